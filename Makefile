@@ -1,0 +1,56 @@
+# Every target sets up what it needs. Only Rust and Python 3.10 or later must be installed.
+
+PYTHON ?= python3
+CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/firesteel
+
+# Shared by all clones, so that the dependencies compile once.
+export CARGO_TARGET_DIR ?= $(CACHE)/target
+export FIRESTEEL_SERVERS ?= $(CACHE)/servers
+export PYO3_PYTHON := $(shell $(PYTHON) -c 'import sys; print(sys.executable)')
+export PYO3_BUILD_EXTENSION_MODULE := 1
+
+DEV := .venv/dev
+BENCH := .venv/bench
+
+.PHONY: build test lint format demo wheel bench clean
+
+build: $(DEV)/ready
+	VIRTUAL_ENV=$(abspath $(DEV)) $(DEV)/bin/maturin develop --quiet --locked
+
+test: build
+	cargo test --locked --lib
+	$(DEV)/bin/pytest $(PYTEST_ARGS)
+
+lint: $(DEV)/ready
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+	$(DEV)/bin/ruff format --check
+	$(DEV)/bin/ruff check
+	$(DEV)/bin/mypy
+
+format: $(DEV)/ready
+	cargo fmt
+	$(DEV)/bin/ruff format
+	$(DEV)/bin/ruff check --fix
+
+demo: build
+	$(DEV)/bin/python -m examples.demo
+
+wheel: $(BENCH)/ready
+	rm -rf dist
+	VIRTUAL_ENV=$(abspath $(BENCH)) $(BENCH)/bin/maturin build --release --locked --out dist
+
+bench: wheel
+	$(BENCH)/bin/pip install --quiet --force-reinstall --no-deps dist/*.whl
+	$(BENCH)/bin/python -m benchmarks.run $(BENCH_ARGS)
+
+clean:
+	rm -rf .venv dist python/firesteel/*.so
+
+.venv/%/ready: pyproject.toml
+	$(PYTHON) -m venv .venv/$*
+	.venv/$*/bin/pip install --quiet --upgrade 'pip>=25.1'
+	.venv/$*/bin/pip install --quiet --group $*
+	touch $@
+
+.PRECIOUS: .venv/%/ready

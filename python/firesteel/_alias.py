@@ -1,0 +1,66 @@
+"""Makes `import pyspark` give firesteel's modules."""
+
+import importlib
+import importlib.util
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+
+from firesteel import _missing
+from firesteel.errors import PySparkImportError
+
+SPARK_VERSION = "4.3.0"
+
+_MISSING_MODULES = tuple(
+    f"pyspark.{name}."
+    for name in (
+        "accumulators broadcast ml mllib pandas rdd streaming taskcontext sql.catalog sql.context"
+        " sql.group sql.pandas sql.streaming sql.udf sql.window"
+    ).split()
+)
+
+
+class _Importer:
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name.partition(".")[0] != "pyspark":
+            return None
+        if _is_missing(name) or importlib.util.find_spec(_own_name(name)):
+            return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
+        raise ModuleNotFoundError(f"firesteel has no module {name!r}", name=name)
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        name = module.__name__
+        if _is_missing(name):
+            vars(module)["__getattr__"] = _missing.names(name)
+            return
+        own = importlib.import_module(_own_name(name))
+        if name == "pyspark":
+            # The one module that is a copy: programs test its version for features of Spark.
+            special = ("__all__", "__doc__", "__file__", "__getattr__")
+            shared = {k: v for k, v in vars(own).items() if k in special or not k.startswith("_")}
+            vars(module).update(shared, __version__=SPARK_VERSION)
+        else:
+            sys.modules[name] = own
+
+
+def _is_missing(name: str) -> bool:
+    return f"{name}.".startswith(_MISSING_MODULES)
+
+
+def _own_name(name: str) -> str:
+    return "firesteel" + name.removeprefix("pyspark")
+
+
+def install() -> None:
+    """Make `import pyspark` give firesteel, for the rest of this process."""
+    if any(isinstance(finder, _Importer) for finder in sys.meta_path):
+        return
+    if "pyspark" in sys.modules:
+        raise PySparkImportError("Call firesteel.install() before anything imports pyspark.")
+    sys.meta_path.insert(0, _Importer())

@@ -1,0 +1,146 @@
+"""Runs a PySpark script on firesteel, with spark-submit's flags."""
+
+import runpy
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from firesteel import _config_files, _native, conf, files
+from firesteel._alias import SPARK_VERSION, install
+from firesteel._missing import refuse
+from firesteel.errors import IllegalArgumentException, PySparkException
+
+USAGE = """\
+Usage: firesteel-submit [options] script.py [arguments]
+
+  --master URL            local[n] uses n cores. A JVM cluster's URL runs the job in this process.
+  --name NAME             The application's name.
+  --conf, -c KEY=VALUE    A setting. The script's own settings win over these.
+  --properties-file FILE  Settings to read instead of spark-defaults.conf.
+  --load-spark-defaults   Read spark-defaults.conf too.
+  --py-files A,B          .py files and archives to put on the module path.
+  --files A,B             Files for SparkFiles.get.
+  --verbose, -v           Print the settings, with secrets hidden.
+  --version, --help
+
+spark-submit's flags for jars, JVM memory, cores and queues are accepted and have no effect.
+"""
+
+_SETTING_FLAGS = {
+    "--master": "spark.master",
+    "--deploy-mode": "spark.submit.deployMode",
+    "--name": "spark.app.name",
+    "--py-files": "spark.submit.pyFiles",
+    "--files": "spark.files",
+    "--archives": "spark.archives",
+    "--jars": "spark.jars",
+    "--packages": "spark.jars.packages",
+    "--exclude-packages": "spark.jars.excludes",
+    "--repositories": "spark.jars.repositories",
+    "--driver-memory": "spark.driver.memory",
+    "--driver-cores": "spark.driver.cores",
+    "--driver-class-path": "spark.driver.extraClassPath",
+    "--driver-java-options": "spark.driver.extraJavaOptions",
+    "--driver-library-path": "spark.driver.extraLibraryPath",
+    "--executor-memory": "spark.executor.memory",
+    "--executor-cores": "spark.executor.cores",
+    "--total-executor-cores": "spark.cores.max",
+    "--num-executors": "spark.executor.instances",
+    "--queue": "spark.yarn.queue",
+    "--principal": "spark.kerberos.principal",
+    "--keytab": "spark.kerberos.keytab",
+}
+_VALUE_FLAGS = {*_SETTING_FLAGS, "--conf", "--properties-file"}
+_SWITCHES = {"--load-spark-defaults", "--verbose", "--supervise", "--version", "--help"}
+_SHORT_FLAGS = {"-c": "--conf", "-v": "--verbose", "-h": "--help"}
+_REFUSED_FLAGS = {"--class", "--remote", "--proxy-user", "--kill", "--status"}
+
+
+@dataclass
+class _Command:
+    flags: list[tuple[str, str]] = field(default_factory=list)
+    switches: set[str] = field(default_factory=set)
+    script_and_arguments: list[str] = field(default_factory=list)
+
+    def values(self, flag: str) -> list[str]:
+        return [value for name, value in self.flags if name == flag]
+
+
+def _parse(arguments: list[str]) -> _Command:
+    """argparse will not do: a value may start with a dash, as in `--driver-java-options -Dx`."""
+    command, rest = _Command(), iter(arguments)
+    for argument in rest:
+        if not argument.startswith("-"):
+            command.script_and_arguments = [argument, *rest]
+            break
+        flag, has_value, attached = argument.partition("=")
+        flag = _SHORT_FLAGS.get(flag, flag)
+        if flag in _SWITCHES:
+            command.switches.add(flag)
+        elif flag in _REFUSED_FLAGS:
+            refuse(f"the flag {flag}")
+        elif flag not in _VALUE_FLAGS:
+            raise IllegalArgumentException(f"There is no option {flag}. Try --help.")
+        elif (value := attached if has_value else next(rest, None)) is None:
+            raise IllegalArgumentException(f"{flag} needs a value.")
+        else:
+            command.flags.append((flag, value))
+    return command
+
+
+def _settings(command: _Command, script: Path) -> dict[str, str]:
+    """Weakest first: the defaults, properties files, `--conf`, and then the named flags."""
+    property_files = command.values("--properties-file")
+    settings = {"spark.app.name": script.name}
+    if not property_files or "--load-spark-defaults" in command.switches:
+        settings |= _config_files.spark_defaults()
+    for path in property_files:
+        settings |= _config_files.read_properties(Path(path))
+    for pair in command.values("--conf"):
+        key, has_value, value = pair.partition("=")
+        if not has_value:
+            raise IllegalArgumentException("--conf needs KEY=VALUE.")
+        settings[key] = value
+    named = (pair for pair in command.flags if pair[0] in _SETTING_FLAGS)
+    return settings | {_SETTING_FLAGS[flag]: value for flag, value in named}
+
+
+def _prepare(command: _Command) -> Path:
+    if not command.script_and_arguments:
+        raise IllegalArgumentException(f"No script is given.\n\n{USAGE}")
+    script = Path(command.script_and_arguments[0].removeprefix("file://"))
+    if script.suffix == ".jar":
+        refuse("running a jar")
+    if not script.is_file():
+        raise IllegalArgumentException(f"The script {script} does not exist.")
+    conf._submitted = _settings(command, script)
+    if "--verbose" in command.switches:
+        print(conf.SparkConf().toDebugString(), file=sys.stderr)
+    sys.path[0] = str(script.resolve().parent)
+    sys.argv = [str(script), *command.script_and_arguments[1:]]
+    files._add_from_settings(conf._submitted)
+    install()
+    return script
+
+
+def main() -> int:
+    try:
+        command = _parse(sys.argv[1:])
+        if command.switches & {"--help", "--version"}:
+            version = f"firesteel {_native.VERSION}, with the API of PySpark {SPARK_VERSION}"
+            print(USAGE.rstrip() if "--help" in command.switches else version)
+            return 0
+        script = _prepare(command)
+    except PySparkException as error:
+        print(f"firesteel-submit: {error}", file=sys.stderr)
+        return 1
+    try:
+        runpy.run_path(str(script), run_name="__main__")
+    except Exception as error:
+        # The traceback starts in the script, as it would under `python script.py`.
+        frames = error.__traceback__
+        while frames and frames.tb_frame.f_code.co_filename != str(script):
+            frames = frames.tb_next
+        sys.excepthook(type(error), error.with_traceback(frames), frames)
+        return 1
+    return 0

@@ -1,0 +1,74 @@
+"""The settings that an application starts with."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from firesteel import _config_files
+
+# What `firesteel-submit` gathered from its flags and files, if it started this process.
+_submitted: dict[str, str] | None = None
+
+_SECRET_KEY = re.compile(r"secret|password|token|access\.?key|encryption\.key", re.IGNORECASE)
+_SECRET_IN_VALUE = re.compile(r"://.*@|password=|token[:=]|secret[^=]*=", re.IGNORECASE)
+
+
+def _as_text(value: Any) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+class SparkConf:
+    """Key-value settings. They start from `firesteel-submit`'s flags and `spark-defaults.conf`."""
+
+    def __init__(self, loadDefaults: bool = True) -> None:
+        self._settings: dict[str, str] = {}
+        if loadDefaults:
+            self._settings |= _config_files.spark_defaults() if _submitted is None else _submitted
+
+    def set(self, key: str, value: Any) -> "SparkConf":
+        self._settings[key] = _as_text(value)
+        return self
+
+    def setIfMissing(self, key: str, value: Any) -> "SparkConf":
+        return self if self.contains(key) else self.set(key, value)
+
+    def setAll(self, pairs: Iterable[tuple[str, Any]]) -> "SparkConf":
+        for key, value in pairs:
+            self.set(key, value)
+        return self
+
+    def setMaster(self, value: str) -> "SparkConf":
+        return self.set("spark.master", value)
+
+    def setAppName(self, value: str) -> "SparkConf":
+        return self.set("spark.app.name", value)
+
+    def setSparkHome(self, value: str) -> "SparkConf":
+        return self.set("spark.home", value)
+
+    def setExecutorEnv(
+        self,
+        key: str | None = None,
+        value: str | None = None,
+        pairs: Iterable[tuple[str, str]] | None = None,
+    ) -> "SparkConf":
+        variables = pairs or [(str(key), str(value))]
+        return self.setAll((f"spark.executorEnv.{name}", text) for name, text in variables)
+
+    def get(self, key: str, defaultValue: str | None = None) -> str | None:
+        return self._settings.get(key, defaultValue)
+
+    def getAll(self) -> list[tuple[str, str]]:
+        return list(self._settings.items())
+
+    def contains(self, key: str) -> bool:
+        return key in self._settings
+
+    def toDebugString(self) -> str:
+        """One `key=value` line for each setting, with secrets hidden."""
+
+        def shown(key: str, value: str) -> str:
+            is_secret = _SECRET_KEY.search(key) or _SECRET_IN_VALUE.search(value)
+            return f"{key}={'*********(redacted)' if is_secret else value}"
+
+        return "\n".join(shown(*pair) for pair in sorted(self._settings.items()))

@@ -1,0 +1,142 @@
+"""PySpark's exception classes, and one of firesteel's own."""
+
+from typing import Any
+
+
+class PySparkException(Exception):
+    """An error, with the name of Spark's condition for it if there is one."""
+
+    def __init__(
+        self,
+        message: str | None = None,
+        errorClass: str | None = None,
+        messageParameters: dict[str, str] | None = None,
+    ) -> None:
+        super().__init__(message, errorClass, messageParameters)
+
+    def getCondition(self) -> str | None:
+        condition: str | None = self.args[1]
+        return condition
+
+    getErrorClass = getCondition
+
+    def getMessageParameters(self) -> dict[str, str] | None:
+        parameters: dict[str, str] | None = self.args[2]
+        return parameters
+
+    def getSqlState(self) -> str | None:
+        return None
+
+    def getQueryContext(self) -> list[Any]:
+        return []
+
+    def getMessage(self) -> str:
+        message, condition = self.args[0] or "", self.getCondition()
+        return f"[{condition}] {message}" if condition else message
+
+    def __str__(self) -> str:
+        return self.getMessage()
+
+
+class AnalysisException(PySparkException):
+    """A name, a type or a path makes the plan invalid."""
+
+
+class ParseException(AnalysisException):
+    """SQL or DDL text is malformed."""
+
+
+class TempTableAlreadyExistsException(AnalysisException):
+    """A temporary view has that name already."""
+
+
+class IllegalArgumentException(PySparkException):
+    """An option, a setting or an argument is invalid."""
+
+
+class NumberFormatException(IllegalArgumentException):
+    """Text is not a number."""
+
+
+class ArithmeticException(PySparkException):
+    """An overflow, or a division by zero."""
+
+
+class ArrayIndexOutOfBoundsException(PySparkException):
+    """An index lies outside its array."""
+
+
+class DateTimeException(PySparkException):
+    """Text or a number is not a date or a time."""
+
+
+class SparkRuntimeException(PySparkException):
+    """A job failed: on a value, or because a server, the network or the disk did."""
+
+
+class DataLossError(SparkRuntimeException):
+    """The job stopped where carrying on would have dropped or changed a value."""
+
+
+class SparkNoSuchElementException(PySparkException):
+    """A setting has no value."""
+
+
+class SparkUpgradeException(PySparkException):
+    """Versions of Spark disagree on the result."""
+
+
+class UnsupportedOperationException(PySparkException):
+    """Spark itself does not allow the operation."""
+
+
+class QueryExecutionException(PySparkException):
+    """A query could not run."""
+
+
+class StreamingQueryException(PySparkException):
+    """A streaming query stopped."""
+
+
+class PythonException(PySparkException):
+    """A user's function raised."""
+
+
+class UnknownException(PySparkException):
+    """A fault in firesteel."""
+
+
+class PySparkTypeError(PySparkException, TypeError):
+    pass
+
+
+class PySparkValueError(PySparkException, ValueError):
+    pass
+
+
+class PySparkIndexError(PySparkException, IndexError):
+    pass
+
+
+class PySparkKeyError(PySparkException, KeyError):
+    pass
+
+
+class PySparkAttributeError(PySparkException, AttributeError):
+    pass
+
+
+class PySparkImportError(PySparkException, ImportError):
+    pass
+
+
+class PySparkRuntimeError(PySparkException, RuntimeError):
+    pass
+
+
+class PySparkAssertionError(PySparkException, AssertionError):
+    pass
+
+
+class PySparkNotImplementedError(PySparkException, NotImplementedError):
+    """Spark has the feature, and firesteel does not."""

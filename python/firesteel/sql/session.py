@@ -1,0 +1,125 @@
+"""The entry point."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+from firesteel import _missing, _native
+from firesteel.conf import SparkConf, _as_text
+from firesteel.context import SparkContext
+from firesteel.errors import PySparkRuntimeError
+from firesteel.sql import _local_data
+from firesteel.sql.conf import RuntimeConfig
+from firesteel.sql.dataframe import DataFrame
+from firesteel.sql.readwriter import DataFrameReader
+from firesteel.sql.types import DataType
+
+
+class _NewBuilder:
+    def __get__(self, instance: object, owner: type) -> "SparkSession.Builder":
+        return SparkSession.Builder()
+
+
+class SparkSession:
+    """Made by `SparkSession.builder.getOrCreate()`."""
+
+    class Builder:
+        def __init__(self) -> None:
+            self._options: dict[str, str] = {}
+
+        def config(
+            self,
+            key: str | None = None,
+            value: Any = None,
+            conf: SparkConf | None = None,
+            *,
+            map: Mapping[str, Any] | None = None,
+        ) -> "SparkSession.Builder":
+            pairs = conf.getAll() if conf else map.items() if map else [(key, value)]
+            self._options |= {k: _as_text(v) for k, v in pairs if k and v is not None}
+            return self
+
+        def master(self, master: str) -> "SparkSession.Builder":
+            return self.config("spark.master", master)
+
+        def appName(self, name: str) -> "SparkSession.Builder":
+            return self.config("spark.app.name", name)
+
+        def enableHiveSupport(self) -> "SparkSession.Builder":
+            return self.config("spark.sql.catalogImplementation", "hive")
+
+        def getOrCreate(self) -> "SparkSession":
+            """The running session, with these settings added, or else a new one."""
+            with SparkContext._lock:
+                context = SparkContext.getOrCreate(SparkConf().setAll(self._options.items()))
+                session = SparkSession.getActiveSession() or SparkSession(context)
+                context._settings.update(dict(self._options))
+                return session
+
+    builder = _NewBuilder()
+    version = SparkContext.version
+
+    _active: ClassVar["SparkSession | None"] = None
+
+    def __init__(self, sparkContext: SparkContext) -> None:
+        self.sparkContext = self._sc = sparkContext
+        self.conf = RuntimeConfig(sparkContext._settings)
+        self._jsc = sparkContext._jsc
+        self._engine = sparkContext._settings.engine
+        SparkSession._active = SparkSession.getActiveSession() or self
+
+    @classmethod
+    def getActiveSession(cls) -> "SparkSession | None":
+        session = SparkSession._active
+        is_running = session and session.sparkContext is SparkContext._active_spark_context
+        return session if is_running else None
+
+    @classmethod
+    def active(cls) -> "SparkSession":
+        if session := cls.getActiveSession():
+            return session
+        raise PySparkRuntimeError("No session is running.", "NO_ACTIVE_OR_DEFAULT_SESSION")
+
+    @property
+    def read(self) -> DataFrameReader:
+        return DataFrameReader(self)
+
+    def range(
+        self, start: int, end: int | None = None, step: int = 1, numPartitions: int | None = None
+    ) -> DataFrame:
+        """One column, `id`, with the numbers of Python's `range`."""
+        start, end = (0, start) if end is None else (start, end)
+        return self._data_frame(self._engine.range(int(start), int(end), int(step), numPartitions))
+
+    def createDataFrame(
+        self,
+        data: Any,
+        schema: DataType | str | Sequence[str] | None = None,
+        samplingRatio: float | None = None,
+        verifySchema: bool = True,
+    ) -> DataFrame:
+        """A DataFrame from rows, a pandas DataFrame or an Arrow table.
+
+        Types that `schema` does not give are inferred from every row, and every value is checked.
+
+        >>> spark.createDataFrame([(1, "a")], "id int, name string")
+        DataFrame[id: int, name: string]
+        """
+        return self._data_frame(_local_data.frame(self._engine, data, schema))
+
+    def _data_frame(self, frame: _native.Frame) -> DataFrame:
+        return DataFrame(frame, self)
+
+    def stop(self) -> None:
+        self.sparkContext.stop()
+
+    def __enter__(self) -> "SparkSession":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+
+_missing.members(
+    SparkSession,
+    "_jvm catalog dataSource newSession readStream sql streams table tvf udf udtf",
+)

@@ -1,0 +1,361 @@
+"""Spark's data types. They reach the engine as Spark's schema JSON."""
+
+import json
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from firesteel import _missing, _native
+from firesteel.errors import PySparkKeyError, PySparkTypeError, PySparkValueError
+from firesteel.sql._row import Row
+
+__all__ = [
+    "ArrayType",
+    "BinaryType",
+    "BooleanType",
+    "ByteType",
+    "DataType",
+    "DateType",
+    "DecimalType",
+    "DoubleType",
+    "FloatType",
+    "IntegerType",
+    "LongType",
+    "MapType",
+    "NullType",
+    "Row",
+    "ShortType",
+    "StringType",
+    "StructField",
+    "StructType",
+    "TimestampNTZType",
+    "TimestampType",
+]
+
+__getattr__ = _missing.names(
+    "pyspark.sql.types",
+    "CalendarIntervalType CharType DayTimeIntervalType TimeType UserDefinedType VarcharType"
+    " VariantType YearMonthIntervalType",
+)
+
+_SQL_NAMES = {"byte": "tinyint", "short": "smallint", "integer": "int", "long": "bigint"}
+
+
+class DataType:
+    @classmethod
+    def typeName(cls) -> str:
+        return cls.__name__.removesuffix("Type").lower()
+
+    @classmethod
+    def fromDDL(cls, ddl: str) -> "DataType":
+        """The type of DDL text: `array<int>`, or a list of fields such as `a int, b string`."""
+        return _parse_json(_native.parse_schema(ddl))
+
+    def simpleString(self) -> str:
+        return _SQL_NAMES.get(self.typeName(), self.typeName())
+
+    def jsonValue(self) -> Any:
+        return self.typeName()
+
+    def json(self) -> str:
+        return json.dumps(self.jsonValue(), separators=(",", ":"), sort_keys=True)
+
+    def _branches(self) -> list[tuple[str, "DataType", str]]:
+        """What a schema's tree shows under this type: each name, its type and a remark."""
+        return []
+
+    def __eq__(self, other: object) -> bool:
+        return type(self) is type(other) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash(self.simpleString())
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}()"
+
+
+class NullType(DataType):
+    @classmethod
+    def typeName(cls) -> str:
+        return "void"
+
+
+class AtomicType(DataType):
+    pass
+
+
+class NumericType(AtomicType):
+    pass
+
+
+class IntegralType(NumericType):
+    pass
+
+
+class FractionalType(NumericType):
+    pass
+
+
+class StringType(AtomicType):
+    pass
+
+
+class BinaryType(AtomicType):
+    pass
+
+
+class BooleanType(AtomicType):
+    pass
+
+
+class DateType(AtomicType):
+    pass
+
+
+class TimestampType(AtomicType):
+    pass
+
+
+class TimestampNTZType(AtomicType):
+    @classmethod
+    def typeName(cls) -> str:
+        return "timestamp_ntz"
+
+
+class ByteType(IntegralType):
+    pass
+
+
+class ShortType(IntegralType):
+    pass
+
+
+class IntegerType(IntegralType):
+    pass
+
+
+class LongType(IntegralType):
+    pass
+
+
+class FloatType(FractionalType):
+    pass
+
+
+class DoubleType(FractionalType):
+    pass
+
+
+class DecimalType(FractionalType):
+    def __init__(self, precision: int = 10, scale: int = 0) -> None:
+        self.precision, self.scale = precision, scale
+
+    def simpleString(self) -> str:
+        return f"decimal({self.precision},{self.scale})"
+
+    def jsonValue(self) -> str:
+        return self.simpleString()
+
+    def __repr__(self) -> str:
+        return f"DecimalType({self.precision},{self.scale})"
+
+
+class ArrayType(DataType):
+    def __init__(self, elementType: DataType, containsNull: bool = True) -> None:
+        self.elementType, self.containsNull = _checked(elementType), containsNull
+
+    def simpleString(self) -> str:
+        return f"array<{self.elementType.simpleString()}>"
+
+    def jsonValue(self) -> dict[str, Any]:
+        return {
+            "type": "array",
+            "elementType": self.elementType.jsonValue(),
+            "containsNull": self.containsNull,
+        }
+
+    @classmethod
+    def fromJson(cls, json: dict[str, Any]) -> "ArrayType":
+        return cls(_from_json_value(json["elementType"]), json["containsNull"])
+
+    def _branches(self) -> list[tuple[str, DataType, str]]:
+        return [("element", self.elementType, _remark("containsNull", self.containsNull))]
+
+    def __repr__(self) -> str:
+        return f"ArrayType({self.elementType!r}, {self.containsNull})"
+
+
+class MapType(DataType):
+    def __init__(
+        self, keyType: DataType, valueType: DataType, valueContainsNull: bool = True
+    ) -> None:
+        self.keyType, self.valueType = _checked(keyType), _checked(valueType)
+        self.valueContainsNull = valueContainsNull
+
+    def simpleString(self) -> str:
+        return f"map<{self.keyType.simpleString()},{self.valueType.simpleString()}>"
+
+    def jsonValue(self) -> dict[str, Any]:
+        return {
+            "type": "map",
+            "keyType": self.keyType.jsonValue(),
+            "valueType": self.valueType.jsonValue(),
+            "valueContainsNull": self.valueContainsNull,
+        }
+
+    @classmethod
+    def fromJson(cls, json: dict[str, Any]) -> "MapType":
+        key, value = _from_json_value(json["keyType"]), _from_json_value(json["valueType"])
+        return cls(key, value, json["valueContainsNull"])
+
+    def _branches(self) -> list[tuple[str, DataType, str]]:
+        remark = _remark("valueContainsNull", self.valueContainsNull)
+        return [("key", self.keyType, ""), ("value", self.valueType, remark)]
+
+    def __repr__(self) -> str:
+        return f"MapType({self.keyType!r}, {self.valueType!r}, {self.valueContainsNull})"
+
+
+class StructField(DataType):
+    def __init__(
+        self,
+        name: str,
+        dataType: DataType,
+        nullable: bool = True,
+        metadata: dict[str, Any] | None = None,
+    ) -> None:
+        self.name, self.dataType = name, _checked(dataType)
+        self.nullable, self.metadata = nullable, metadata or {}
+
+    def simpleString(self) -> str:
+        return f"{self.name}:{self.dataType.simpleString()}"
+
+    def jsonValue(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "type": self.dataType.jsonValue(),
+            "nullable": self.nullable,
+            "metadata": self.metadata,
+        }
+
+    @classmethod
+    def fromJson(cls, json: dict[str, Any]) -> "StructField":
+        data_type = _from_json_value(json["type"])
+        return cls(json["name"], data_type, json.get("nullable", True), json.get("metadata"))
+
+    def __repr__(self) -> str:
+        return f"StructField({self.name!r}, {self.dataType!r}, {self.nullable})"
+
+
+class StructType(DataType):
+    """A list of fields.
+
+    >>> StructType().add("id", "long").add("tags", ArrayType(StringType())).simpleString()
+    'struct<id:bigint,tags:array<string>>'
+    """
+
+    def __init__(self, fields: list[StructField] | None = None) -> None:
+        self.fields = list(fields or [])
+
+    @property
+    def names(self) -> list[str]:
+        return [field.name for field in self.fields]
+
+    def fieldNames(self) -> list[str]:
+        return self.names
+
+    def add(
+        self,
+        field: str | StructField,
+        data_type: str | DataType | None = None,
+        nullable: bool = True,
+        metadata: dict[str, Any] | None = None,
+    ) -> "StructType":
+        if not isinstance(field, StructField):
+            if data_type is None:
+                raise PySparkValueError("A field's name needs a data_type.", "ARGUMENT_REQUIRED")
+            field = StructField(field, _as_type(data_type), nullable, metadata)
+        self.fields.append(field)
+        return self
+
+    def simpleString(self) -> str:
+        return f"struct<{','.join(field.simpleString() for field in self)}>"
+
+    def treeString(self, maxDepth: int = sys.maxsize) -> str:
+        return "root\n" + "".join(_tree(self, " |", maxDepth if maxDepth > 0 else sys.maxsize))
+
+    def jsonValue(self) -> dict[str, Any]:
+        return {"type": "struct", "fields": [field.jsonValue() for field in self]}
+
+    @classmethod
+    def fromJson(cls, json: dict[str, Any]) -> "StructType":
+        return cls([StructField.fromJson(field) for field in json["fields"]])
+
+    def _branches(self) -> list[tuple[str, DataType, str]]:
+        return [(field.name, field.dataType, _remark("nullable", field.nullable)) for field in self]
+
+    def __iter__(self) -> Iterator[StructField]:
+        return iter(self.fields)
+
+    def __len__(self) -> int:
+        return len(self.fields)
+
+    def __getitem__(self, key: str | int | slice) -> Any:
+        if isinstance(key, slice):
+            return StructType(self.fields[key])
+        if isinstance(key, str) and key not in self.names:
+            raise PySparkKeyError(f"The struct has no field `{key}`.", "KEY_NOT_EXISTS")
+        return self.fields[self.names.index(key) if isinstance(key, str) else key]
+
+    def __repr__(self) -> str:
+        return f"StructType({self.fields!r})"
+
+
+_SIMPLE_TYPES = {
+    cls.typeName(): cls
+    for cls in (
+        *(NullType, StringType, BinaryType, BooleanType, DateType, TimestampType, TimestampNTZType),
+        *(ByteType, ShortType, IntegerType, LongType, FloatType, DoubleType),
+    )
+}
+
+
+def _checked(data_type: DataType) -> DataType:
+    if not isinstance(data_type, DataType):
+        message = f"Expected an instance of DataType, such as StringType(), not {data_type!r}."
+        raise PySparkTypeError(message, "NOT_EXPECTED_TYPE")
+    return data_type
+
+
+def _as_type(data_type: DataType | str) -> DataType:
+    return DataType.fromDDL(data_type) if isinstance(data_type, str) else _checked(data_type)
+
+
+def _remark(name: str, flag: bool) -> str:
+    return f" ({name} = {str(flag).lower()})"
+
+
+def _tree(data_type: DataType, indent: str, depth: int) -> Iterator[str]:
+    for name, inner, remark in data_type._branches() if depth > 0 else []:
+        label = inner.simpleString() if isinstance(inner, DecimalType) else inner.typeName()
+        yield f"{indent}-- {name}: {label}{remark}\n"
+        yield from _tree(inner, indent + "    |", depth - 1)
+
+
+def _parse_json(text: str) -> Any:
+    return _from_json_value(json.loads(text))
+
+
+def _from_json_value(value: Any) -> DataType:
+    match value:
+        case {"type": "array"}:
+            return ArrayType.fromJson(value)
+        case {"type": "map"}:
+            return MapType.fromJson(value)
+        case {"type": "struct"}:
+            return StructType.fromJson(value)
+        case str() if value in _SIMPLE_TYPES:
+            return _SIMPLE_TYPES[value]()
+        case str() if value.startswith("decimal("):
+            return DecimalType(*map(int, value.removeprefix("decimal(").rstrip(")").split(",")))
+    _missing.refuse(f"the data type {value}")

@@ -1,0 +1,97 @@
+//! The driver's failures, retold with their cause and the option to change.
+
+use mongodb::error::{Error as DriverError, ErrorKind};
+
+use super::options::MongoOptions;
+use crate::error::Error;
+
+pub const UNAUTHORIZED: i32 = 13;
+
+/// A lost cursor, an unreachable member, a shutdown or an election.
+const TRANSIENT_CODES: [i32; 14] =
+    [6, 7, 43, 89, 91, 134, 189, 237, 262, 9001, 10107, 11600, 11602, 13436];
+const NOT_PRIMARY_NO_SECONDARY_OK: i32 = 13435;
+
+pub fn code(error: &DriverError) -> Option<i32> {
+    match &*error.kind {
+        ErrorKind::Command(failure) => Some(failure.code),
+        _ => None,
+    }
+}
+
+/// Whether the same read may succeed if it is tried again.
+pub fn is_transient(error: &DriverError) -> bool {
+    matches!(
+        *error.kind,
+        ErrorKind::Io(_)
+            | ErrorKind::ConnectionPoolCleared { .. }
+            | ErrorKind::ServerSelection { .. }
+    ) || code(error)
+        .is_some_and(|code| TRANSIENT_CODES.contains(&code) || code == NOT_PRIMARY_NO_SECONDARY_OK)
+}
+
+pub fn explain(options: &MongoOptions, error: &DriverError) -> Error {
+    let MongoOptions { uri, database, collection, .. } = options;
+    let (hosts, key) = (&uri.hosts, options.generation.uri_option());
+    let unreachable = |cause: &str| {
+        let advice = match cause {
+            _ if cause.contains("certificate") => {
+                "Name the server's certificate authority with tlsCAFile"
+            }
+            _ if cause.contains("refused") || cause.contains("lookup") => "Check the host and port",
+            _ => "Check the host, the port, replicaSet and whether tls=true is needed",
+        };
+        format!(
+            "Cannot reach MongoDB at {hosts}: {}. {advice} in the option {key}.",
+            uri.redact(cause)
+        )
+    };
+    Error::External(match &*error.kind {
+        ErrorKind::InvalidArgument { message, .. }
+        | ErrorKind::InvalidTlsConfig { message, .. } => {
+            return Error::argument(format!(
+                "The option {key} is invalid: {}",
+                uri.redact(message)
+            ));
+        }
+        ErrorKind::Authentication { .. } => format!(
+            "MongoDB at {hosts} refused the login: authentication failed. Check the user, the password and authSource in the \
+             option {key}. Without authSource, the user is looked for in the URI's database."
+        ),
+        ErrorKind::Command(failure) if failure.code == UNAUTHORIZED && !uri.has_login() => {
+            format!(
+                "MongoDB at {hosts} requires authentication. Give a user and a password in the option {key}."
+            )
+        }
+        ErrorKind::Command(failure) if failure.code == UNAUTHORIZED => {
+            format!(
+                "The MongoDB user in the option {key} is not authorized to read {database}.{collection}, or a collection that the pipeline uses."
+            )
+        }
+        ErrorKind::Command(failure) => {
+            format!(
+                "MongoDB refused to read {database}.{collection}: {} (error {}, {})",
+                failure.message, failure.code, failure.code_name
+            )
+        }
+        ErrorKind::ServerSelection { message, .. } => unreachable(selection_failure(message)),
+        ErrorKind::DnsResolve { message, .. } => {
+            unreachable(&format!("the DNS lookup failed: {message}"))
+        }
+        ErrorKind::Io(cause) => unreachable(&cause.to_string()),
+        other => format!(
+            "Reading {database}.{collection} from MongoDB at {hosts} failed: {}",
+            uri.redact(&other.to_string())
+        ),
+    })
+}
+
+/// The driver describes the whole topology. The first server's error is the useful part.
+fn selection_failure(message: &str) -> &str {
+    match message.split_once("Error: Kind: ") {
+        Some((_, cause)) => {
+            cause.split(", labels:").next().unwrap_or(cause).trim_start_matches("I/O error: ")
+        }
+        None => "no suitable server answered in time",
+    }
+}

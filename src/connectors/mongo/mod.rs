@@ -1,0 +1,147 @@
+//! The MongoDB source, with the options and types of both generations of Spark's connector.
+//!
+//! A small collection's schema is inferred exactly. A large one's comes from a sample, and the
+//! scan checks every document against it; `docs/mongodb.md` says what happens on a miss.
+
+mod connection;
+mod cursor;
+mod decode;
+mod errors;
+mod infer;
+mod json;
+mod options;
+mod pipeline;
+mod pushdown;
+mod raw;
+mod read;
+mod split;
+mod types;
+mod uri;
+
+use std::fmt;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+
+pub use options::Generation;
+
+use crate::error::{Error, Result};
+use crate::events::{Event, Phase};
+use crate::functions::Rules;
+use crate::operators::{Inference, Scan, ScanRequest, Source, SourceSchema, Task, encode_splits};
+use crate::plan::ReadRequest;
+use crate::settings::Settings;
+use connection::Connection;
+use cursor::Query;
+use options::MongoOptions;
+use read::Reader;
+use split::Read;
+use types::{Schema, Shape};
+
+pub struct MongoSource {
+    connection: Arc<Connection>,
+    state: Mutex<State>,
+}
+
+struct State {
+    schema: Arc<Schema>,
+    /// What has been seen so far, unless the user gave the schema.
+    shape: Option<Shape>,
+    sampled: bool,
+    last_scan: Option<Arc<Reader>>,
+}
+
+impl MongoSource {
+    pub async fn open(
+        generation: Generation,
+        request: &ReadRequest,
+        settings: &Settings,
+        task: &Task,
+    ) -> Result<Self> {
+        let options = MongoOptions::new(generation, request, settings, Rules::new(settings)?.zone)?;
+        let connection = Arc::new(Connection::open(options, task.resources.concurrency).await?);
+        let collection = connection.describe().await?;
+        let state = match &request.schema {
+            Some(fields) => State {
+                schema: Arc::new(Schema::declared(fields)?),
+                shape: None,
+                sampled: false,
+                last_scan: None,
+            },
+            None => {
+                task.job.report(Event::Began(Phase::Inferring));
+                let (shape, sampled) = infer::first_shape(&connection, &collection, task).await?;
+                let schema = Arc::new(Schema::inferred(&shape, &connection.options)?);
+                State { schema, shape: Some(shape), sampled, last_scan: None }
+            }
+        };
+        Ok(Self { connection, state: Mutex::new(state) })
+    }
+}
+
+impl fmt::Display for MongoSource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "MongoDB {}", self.connection.namespace())
+    }
+}
+
+#[async_trait]
+impl Source for MongoSource {
+    fn schema(&self) -> SourceSchema {
+        let state = self.state.lock();
+        SourceSchema { fields: state.schema.fields.clone(), sampled: state.sampled }
+    }
+
+    async fn scan(&self, request: ScanRequest, task: &Task) -> Result<Scan> {
+        let schema = self.state.lock().schema.clone();
+        if schema.fields != request.fields {
+            return Err(Error::Restart(format!(
+                "The schema of {self} changed while a job was being planned."
+            )));
+        }
+        let collection = self.connection.describe().await?;
+        let query =
+            pushdown::query(&request, &schema, &self.connection.options, collection.collated);
+        let read = Read::plan(self.connection.clone(), &collection, query, task).await?;
+        let splits = encode_splits(&read.splits)?;
+        let reader = Arc::new(Reader::new(read, schema, request));
+        self.state.lock().last_scan = Some(reader.clone());
+        Ok(Scan { splits, reader })
+    }
+
+    async fn infer(&self, inference: Inference, task: &Task) -> Result<()> {
+        let missed = {
+            let mut state = self.state.lock();
+            if state.shape.is_none() {
+                return Ok(());
+            }
+            state.last_scan.take().filter(|scan| scan.missed())
+        };
+        let (seen, is_everything) = match (inference, missed) {
+            (Inference::AfterMiss, None) => return Ok(()),
+            (Inference::AfterMiss, Some(scan)) => {
+                task.job.report(Event::Began(Phase::Inferring));
+                (infer::observe(&scan.remainder(task), task).await?, scan.is_everything())
+            }
+            (Inference::Exact, _) => {
+                task.job.report(Event::Began(Phase::Inferring));
+                let read = Read::plan(
+                    self.connection.clone(),
+                    &self.connection.describe().await?,
+                    Query::default(),
+                    task,
+                )
+                .await?;
+                (infer::observe(&read, task).await?, true)
+            }
+        };
+        let state = &mut *self.state.lock();
+        if let Some(shape) = &mut state.shape {
+            shape.merge(&seen, self.connection.options.map_rule.collapse_at);
+            state.schema = Arc::new(Schema::inferred(shape, &self.connection.options)?);
+            state.sampled &= !is_everything;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,306 @@
+//! The options of connector 3 and of connector 10 and later, with their precedence.
+
+use std::collections::BTreeMap;
+
+use mongodb::bson::{self, Bson, doc};
+use mongodb::options::{Collation, Hint};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+
+use super::json::Flavour;
+use super::pipeline::{Pipeline, parse_value};
+use super::types::MapRule;
+use super::uri::Uri;
+use crate::error::{Error, Result};
+use crate::functions::time::Zone;
+use crate::plan::{DataType, Field, ReadRequest};
+use crate::settings::{Options, Settings};
+use crate::sql::parse_schema;
+
+/// Our own option: infer the schema from every document before anything is read.
+pub const EXACT_SCHEMA: &str = "exactSchema";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Generation {
+    Three,
+    Ten,
+}
+
+impl Generation {
+    pub fn of_format(format: &str) -> Option<Self> {
+        match format.to_lowercase().as_str() {
+            "mongo" | "com.mongodb.spark.sql" | "com.mongodb.spark.sql.defaultsource" => {
+                Some(Self::Three)
+            }
+            "mongodb"
+            | "com.mongodb.spark.sql.connector.mongotableprovider"
+            | "com.mongodb.spark.sql.connector.defaultsource" => Some(Self::Ten),
+            _ => None,
+        }
+    }
+
+    pub fn uri_option(self) -> &'static str {
+        self.pick("uri", "connection.uri")
+    }
+
+    fn pick<T>(self, three: T, ten: T) -> T {
+        if self == Self::Three { three } else { ten }
+    }
+}
+
+/// What happens to a value that does not fit a type that the user declared.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    FailFast,
+    Permissive,
+    DropMalformed,
+}
+
+pub struct MongoOptions {
+    pub generation: Generation,
+    pub uri: Uri,
+    pub database: String,
+    pub collection: String,
+    pub pipeline: Pipeline,
+    pub allow_disk_use: bool,
+    pub hint: Option<Hint>,
+    pub collation: Option<Collation>,
+    pub comment: Option<Bson>,
+    pub batch_size: Option<u32>,
+    pub pushdown: bool,
+    pub partition_bytes: u64,
+    pub partitions: Option<u64>,
+    pub sample_size: u64,
+    pub exact_schema: bool,
+    pub map_rule: MapRule,
+    pub schema_hints: Vec<Field>,
+    pub mode: Mode,
+    pub corrupt_column: Option<String>,
+    /// How a value that is not a string reads in a string column.
+    pub flavour: Flavour,
+    /// The zone in which an instant falls on a date.
+    pub zone: Zone,
+}
+
+impl MongoOptions {
+    pub fn new(
+        generation: Generation,
+        request: &ReadRequest,
+        settings: &Settings,
+        zone: Zone,
+    ) -> Result<Self> {
+        let (mut uri, options) = merge_layers(generation, &request.options, settings)?;
+        let required = |key: &str| {
+            let message = || {
+                format!(
+                    "No MongoDB {key} is given. Set the option {key}, or end the path of {} with /database.collection.",
+                    generation.uri_option()
+                )
+            };
+            options.text(key).map(str::to_owned).ok_or_else(|| Error::argument(message()))
+        };
+        let only = |wanted: Generation| {
+            if generation == wanted { options.clone() } else { Options::default() }
+        };
+        let (three, ten) = (only(Generation::Three), only(Generation::Ten));
+        if ten
+            .text("mongoClientFactory")
+            .is_some_and(|class| !class.ends_with("DefaultMongoClientFactory"))
+        {
+            return Err(Error::unsupported(
+                "the option mongoClientFactory, which names a Java class",
+            ));
+        }
+        apply_read_preference(&mut uri, &three)?;
+        let mode = parse_mode(ten.text("mode").unwrap_or("FAILFAST"))?;
+        let partitioner = options.text("partitioner").unwrap_or_default();
+        let partitions = match partitioner {
+            _ if partitioner.contains("Single") => Some(1),
+            _ if partitioner.contains("PaginateByCount")
+                || partitioner.contains("PaginateIntoPartitions") =>
+            {
+                let key = generation.pick(
+                    "partitionerOptions.numberOfPartitions",
+                    "partitioner.options.max.number.of.partitions",
+                );
+                Some(options.number::<u64>(key)?.unwrap_or(64).max(1))
+            }
+            _ => None,
+        };
+        let partition_size = generation
+            .pick("partitionerOptions.partitionSizeMB", "partitioner.options.partition.size");
+        let partition_size =
+            options.number::<u32>(partition_size)?.or(ten.number("partitioner.options.chunkSize")?);
+        let minimum_keys = generation.pick(
+            "sql.inferSchema.mapTypes.minimumKeys",
+            "sql.inferSchema.mapTypes.minimum.key.size",
+        );
+        let maps_enabled = options.flag("sql.inferSchema.mapTypes.enabled", true)?;
+        let minimum_keys = options.number(minimum_keys)?.unwrap_or(250);
+        Ok(Self {
+            generation,
+            database: required("database")?,
+            collection: required("collection")?,
+            pipeline: pipeline(generation, &options, request)?,
+            allow_disk_use: options
+                .flag(generation.pick("allowDiskUse", "aggregation.allowDiskUse"), true)?,
+            hint: three.text("hint").map(parse_hint).transpose()?,
+            collation: three.text("collation").map(parse_collation).transpose()?,
+            comment: ten.text("comment").map(Bson::from),
+            batch_size: three.number("batchSize")?.filter(|size| *size > 0),
+            pushdown: three.flag("sql.pipeline.includeFiltersAndProjections", true)?,
+            partition_bytes: u64::from(partition_size.unwrap_or(64).max(1)) << 20,
+            partitions,
+            sample_size: options.number::<u32>("sampleSize")?.unwrap_or(1000).max(1).into(),
+            exact_schema: options.flag(EXACT_SCHEMA, false)?,
+            map_rule: MapRule::new(maps_enabled.then_some(minimum_keys), generation),
+            schema_hints: ten.text("schemaHints").map(parse_hints).transpose()?.unwrap_or_default(),
+            mode,
+            corrupt_column: ten
+                .text("columnNameOfCorruptRecord")
+                .filter(|_| mode == Mode::Permissive)
+                .map(str::to_owned),
+            flavour: generation.pick(
+                Flavour::Legacy,
+                if ten.flag("outputExtendedJson", false)? {
+                    Flavour::Canonical
+                } else {
+                    Flavour::Plain
+                },
+            ),
+            zone,
+            uri,
+        })
+    }
+}
+
+/// The winning URI, and the options without their prefixes, with `database` and `collection` settled.
+fn merge_layers(
+    generation: Generation,
+    given: &Options,
+    settings: &Settings,
+) -> Result<(Uri, Options)> {
+    let conf: Options = settings.iter().collect();
+    let under = |options: &Options, prefix: &str| options.under(prefix).collect::<Options>();
+    let bare_or = |prefix: &str| given.iter().chain(given.under(prefix)).collect::<Options>();
+    let layers = match generation {
+        Generation::Three => vec![
+            under(&conf, "spark.mongodb.input.")
+                .iter()
+                .chain(bare_or("spark.mongodb.input.").iter())
+                .collect(),
+        ],
+        Generation::Ten => {
+            let (shared, read) = ("spark.mongodb.", "spark.mongodb.read.");
+            vec![under(&conf, shared), under(&conf, read), under(given, shared), bare_or(read)]
+        }
+    };
+    let key = generation.uri_option();
+    let (mut uri, mut pairs) = (Uri::parse("mongodb://localhost:27017/", key)?, Vec::new());
+    for layer in &layers {
+        if let Some(text) = layer.text(key) {
+            uri = Uri::parse(text, key)?;
+            pairs.extend(uri.database().map(|name| ("database", name)));
+            pairs.extend(uri.collection.clone().map(|name| ("collection", name)));
+        }
+        pairs.extend(layer.iter().map(|(key, value)| (key, value.to_owned())));
+    }
+    Ok((uri, pairs.into_iter().collect()))
+}
+
+fn pipeline(generation: Generation, options: &Options, request: &ReadRequest) -> Result<Pipeline> {
+    // The connectors ignore each other's name for it, and then read the whole collection.
+    let keys =
+        generation.pick(["pipeline", "aggregation.pipeline"], ["aggregation.pipeline", "pipeline"]);
+    let given = keys.into_iter().find_map(|key| Some(Pipeline::parse(options.text(key)?, key)));
+    let mut pipeline = given.transpose()?.unwrap_or_default();
+    if generation == Generation::Three && options.flag("sql.pipeline.includeNullFilters", false)? {
+        for field in request.schema.iter().flatten().filter(|field| !field.nullable) {
+            pipeline.stages.push(doc! {"$match": {&field.name: {"$ne": null}}});
+        }
+    }
+    Ok(pipeline)
+}
+
+/// Connector 3 has options for what the URI can also say.
+fn apply_read_preference(uri: &mut Uri, options: &Options) -> Result<()> {
+    let encode = |text: &str| utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
+    for (key, name) in [
+        ("readPreference.name", "readpreference"),
+        ("readConcern.level", "readconcernlevel"),
+        ("localThreshold", "localthresholdms"),
+    ] {
+        if let Some(value) = options.text(key) {
+            uri.set(name, [encode(value)]);
+        }
+    }
+    if let Some(text) = options.text("readPreference.tagSets") {
+        let invalid = |_| {
+            Error::argument(
+                "The option readPreference.tagSets must be a list of documents of strings.",
+            )
+        };
+        let sets: Vec<BTreeMap<String, String>> =
+            bson::deserialize_from_bson(parse_value(text, "readPreference.tagSets")?)
+                .map_err(invalid)?;
+        let tags = |set: &BTreeMap<String, String>| {
+            set.iter()
+                .map(|(tag, value)| format!("{}:{}", encode(tag), encode(value)))
+                .collect::<Vec<_>>()
+        };
+        uri.set("readpreferencetags", sets.iter().map(|set| tags(set).join(",")));
+    }
+    Ok(())
+}
+
+fn parse_mode(name: &str) -> Result<Mode> {
+    match name.to_uppercase().as_str() {
+        "FAILFAST" => Ok(Mode::FailFast),
+        "PERMISSIVE" => Ok(Mode::Permissive),
+        "DROPMALFORMED" => Ok(Mode::DropMalformed),
+        _ => Err(Error::argument(format!(
+            "The option mode must be FAILFAST, PERMISSIVE or DROPMALFORMED, not '{name}'."
+        ))),
+    }
+}
+
+fn parse_hint(text: &str) -> Result<Hint> {
+    match parse_value(text, "hint")? {
+        Bson::Document(keys) => Ok(Hint::Keys(keys)),
+        _ => Err(Error::argument("The option hint must be a document of an index's keys.")),
+    }
+}
+
+fn parse_collation(text: &str) -> Result<Collation> {
+    let given = parse_value(text, "collation")?;
+    let mut collation = Collation::default();
+    let mut set = |(key, value): (&String, &Bson)| {
+        match key.as_str() {
+            "locale" => collation.locale = value.as_str()?.to_owned(),
+            "strength" => {
+                collation.strength = Some(value.as_i32()?.cast_unsigned().try_into().ok()?)
+            }
+            "caseFirst" => collation.case_first = Some(value.as_str()?.parse().ok()?),
+            "alternate" => collation.alternate = Some(value.as_str()?.parse().ok()?),
+            "maxVariable" => collation.max_variable = Some(value.as_str()?.parse().ok()?),
+            "caseLevel" => collation.case_level = Some(value.as_bool()?),
+            "numericOrdering" => collation.numeric_ordering = Some(value.as_bool()?),
+            "normalization" => collation.normalization = Some(value.as_bool()?),
+            "backwards" => collation.backwards = Some(value.as_bool()?),
+            _ => return None,
+        }
+        Some(())
+    };
+    match given.as_document().and_then(|given| given.iter().try_for_each(&mut set)) {
+        Some(()) => Ok(collation),
+        None => Err(Error::argument(format!(
+            "The option collation is not a valid collation document: {text}"
+        ))),
+    }
+}
+
+fn parse_hints(text: &str) -> Result<Vec<Field>> {
+    match if text.starts_with('{') { DataType::from_json(text)? } else { parse_schema(text)? } {
+        DataType::Struct(fields) => Ok(fields.to_vec()),
+        _ => Err(Error::argument("The option schemaHints must name fields and their types.")),
+    }
+}

@@ -1,0 +1,152 @@
+//! Connection strings as the Java driver takes them. No error here repeats any part of one.
+
+use percent_encoding::percent_decode_str;
+
+use crate::error::{Error, Result};
+
+/// The options that the Rust driver knows and that matter to a read. It refuses any other, where
+/// Java's ignores it.
+const KNOWN_OPTIONS: [&str; 28] = [
+    "appname",
+    "authmechanism",
+    "authmechanismproperties",
+    "authsource",
+    "compressors",
+    "connecttimeoutms",
+    "directconnection",
+    "heartbeatfrequencyms",
+    "loadbalanced",
+    "localthresholdms",
+    "maxidletimems",
+    "maxpoolsize",
+    "maxstalenessseconds",
+    "readconcernlevel",
+    "readpreference",
+    "readpreferencetags",
+    "replicaset",
+    "retryreads",
+    "serverselectiontimeoutms",
+    "srvmaxhosts",
+    "srvservicename",
+    "ssl",
+    "tls",
+    "tlsallowinvalidcertificates",
+    "tlscafile",
+    "tlscertificatekeyfile",
+    "tlscertificatekeyfilepassword",
+    "tlsinsecure",
+];
+
+const SECRET_OPTIONS: [&str; 2] = ["authmechanismproperties", "tlscertificatekeyfilepassword"];
+
+#[derive(Clone)]
+pub struct Uri {
+    scheme: String,
+    login: Option<String>,
+    pub hosts: String,
+    /// Still percent-encoded.
+    path_database: String,
+    pub collection: Option<String>,
+    options: Vec<(String, String)>,
+}
+
+fn decode(text: &str) -> String {
+    percent_decode_str(text).decode_utf8_lossy().into_owned()
+}
+
+impl Uri {
+    /// `key` is the option that holds the text.
+    pub fn parse(text: &str, key: &str) -> Result<Self> {
+        let scheme = text
+            .trim()
+            .split_once("://")
+            .filter(|(scheme, _)| matches!(*scheme, "mongodb" | "mongodb+srv"));
+        let (scheme, rest) = scheme.ok_or_else(|| {
+            Error::argument(format!(
+                "The option {key} must start with mongodb:// or mongodb+srv://."
+            ))
+        })?;
+        let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
+        let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
+        let (login, hosts) = authority
+            .rsplit_once('@')
+            .map_or((None, authority), |(login, hosts)| (Some(login), hosts));
+        let pairs = query.split(['&', ';']).map(|pair| pair.split_once('=').unwrap_or((pair, "")));
+        let has_bad_port = |host: &str| {
+            host.rsplit_once(':')
+                .is_some_and(|(_, port)| !port.ends_with(']') && port.parse::<u16>().is_err())
+        };
+        let spills_over = path.contains('@') || pairs.clone().any(|(name, _)| name.contains('@'));
+        if spills_over
+            || hosts.split(',').any(has_bad_port)
+            || login.is_some_and(|login| login.contains('@') || login.matches(':').count() > 1)
+        {
+            return Err(Error::argument(format!(
+                "The option {key} is not of the form mongodb://user:password@host:port/database.collection. \
+                 In a user name or password, the characters @ : / ? and % must be percent-encoded."
+            )));
+        }
+        let mut options = Vec::new();
+        for (name, value) in pairs {
+            let name = name.to_lowercase();
+            if name == "proxyhost" {
+                return Err(Error::unsupported("proxyHost in a MongoDB URI"));
+            }
+            if KNOWN_OPTIONS.contains(&name.as_str()) {
+                // Java reads booleans in any case.
+                let flag =
+                    ["true", "false"].into_iter().find(|flag| flag.eq_ignore_ascii_case(value));
+                options.push((name, flag.unwrap_or(value).to_owned()));
+            }
+        }
+        let (database, collection) = path
+            .split_once('.')
+            .map_or((path, None), |(database, name)| (database, Some(decode(name))));
+        Ok(Self {
+            scheme: scheme.to_owned(),
+            login: login.map(str::to_owned),
+            hosts: hosts.to_owned(),
+            path_database: database.to_owned(),
+            collection: collection.filter(|name| !name.is_empty()),
+            options,
+        })
+    }
+
+    pub fn database(&self) -> Option<String> {
+        Some(decode(&self.path_database)).filter(|name| !name.is_empty())
+    }
+
+    pub fn has_login(&self) -> bool {
+        self.login.is_some()
+    }
+
+    /// Replaces an option, which may be given several times.
+    pub fn set(&mut self, name: &str, values: impl IntoIterator<Item = String>) {
+        self.options.retain(|(other, _)| other != name);
+        self.options.extend(values.into_iter().map(|value| (name.to_owned(), value)));
+    }
+
+    /// Without the collection, which the Rust driver would take for part of the database's name.
+    pub fn for_driver(&self) -> String {
+        let login = self.login.as_ref().map_or(String::new(), |login| format!("{login}@"));
+        let options: Vec<_> =
+            self.options.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        let query =
+            if options.is_empty() { String::new() } else { format!("?{}", options.join("&")) };
+        format!("{}://{login}{}/{}{query}", self.scheme, self.hosts, self.path_database)
+    }
+
+    /// Hides this URI's secrets in a message from the driver.
+    pub fn redact(&self, message: &str) -> String {
+        let password = self.login.as_ref().and_then(|login| Some(login.split_once(':')?.1));
+        let others = self
+            .options
+            .iter()
+            .filter(|(name, _)| SECRET_OPTIONS.contains(&name.as_str()))
+            .map(|(_, value)| value.as_str());
+        let secrets = password.into_iter().chain(others).filter(|secret| !secret.is_empty());
+        secrets.fold(message.to_owned(), |message, secret| {
+            message.replace(secret, "***").replace(&decode(secret), "***")
+        })
+    }
+}

@@ -1,0 +1,92 @@
+//! What a running job reports about itself, and the switch that cancels it.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use crate::error::{Error, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    Inferring,
+    WaitingForLock,
+    Running,
+    Committing,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Event {
+    Began(Phase),
+    /// More work is known to lie ahead: rows to read, or files to commit.
+    Expected(u64),
+    /// A split ended, so its real count replaces its share of the estimate.
+    Settled {
+        expected: u64,
+        actual: u64,
+    },
+    Advanced {
+        units: u64,
+        bytes: u64,
+    },
+}
+
+/// The sum of one phase's events.
+#[derive(Clone, Copy, Debug)]
+pub struct Tally {
+    pub phase: Phase,
+    pub began: Instant,
+    pub expected: u64,
+    pub units: u64,
+    pub bytes: u64,
+}
+
+/// A handle to one action, shared by everything that works on it.
+#[derive(Clone, Debug, Default)]
+pub struct Job {
+    phases: Arc<Mutex<Vec<Tally>>>,
+    cancellation: CancellationToken,
+}
+
+impl Job {
+    pub fn report(&self, event: Event) {
+        let mut phases = self.phases.lock();
+        match (event, phases.last_mut()) {
+            (
+                Event::Began(Phase::WaitingForLock),
+                Some(Tally { phase: Phase::WaitingForLock, .. }),
+            ) => {}
+            (Event::Began(phase), _) => {
+                phases.push(Tally { phase, began: Instant::now(), expected: 0, units: 0, bytes: 0 })
+            }
+            (Event::Expected(units), Some(tally)) => tally.expected += units,
+            (Event::Settled { expected, actual }, Some(tally)) => {
+                tally.expected = (tally.expected + actual).saturating_sub(expected)
+            }
+            (Event::Advanced { units, bytes }, Some(tally)) => {
+                (tally.units, tally.bytes) = (tally.units + units, tally.bytes + bytes)
+            }
+            (_, None) => {}
+        }
+    }
+
+    /// The phases so far. The last is still under way.
+    pub fn phases(&self) -> Vec<Tally> {
+        self.phases.lock().clone()
+    }
+
+    pub fn cancel(&self) {
+        self.cancellation.cancel();
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.cancellation.is_cancelled()
+    }
+
+    /// Runs `work`, dropping it if the job is cancelled first.
+    pub async fn unless_cancelled<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let outcome = self.cancellation.run_until_cancelled(work).await;
+        outcome.unwrap_or(Err(Error::Cancelled))
+    }
+}

@@ -1,0 +1,78 @@
+//! The charset of a CSV file.
+
+use encoding_rs::{EncoderResult, Encoding};
+
+use crate::error::{Error, Result};
+
+pub struct Charset {
+    pub name: String,
+    kind: Kind,
+    /// Java's `UTF-16` starts each file with one.
+    pub byte_order_mark: bool,
+}
+
+/// encoding_rs follows the web, which never writes UTF-16 or UTF-32, and takes Latin-1 and ASCII
+/// for windows-1252.
+enum Kind {
+    Utf8,
+    Utf16(fn(u16) -> [u8; 2]),
+    Utf32(fn(u32) -> [u8; 4]),
+    /// One byte for each character up to this one.
+    UpTo(char),
+    Other(&'static Encoding),
+}
+
+impl Charset {
+    pub fn named(name: &str) -> Result<Self> {
+        let plain = name.to_lowercase().replace(['-', '_'], "");
+        let by_label = |label: &str| {
+            Encoding::for_label(label.as_bytes()).filter(|found| found.output_encoding() == *found)
+        };
+        let kind = match plain.as_str() {
+            "utf8" => Kind::Utf8,
+            "utf16" | "utf16be" => Kind::Utf16(u16::to_be_bytes),
+            "utf16le" => Kind::Utf16(u16::to_le_bytes),
+            "utf32" | "utf32be" => Kind::Utf32(u32::to_be_bytes),
+            "utf32le" => Kind::Utf32(u32::to_le_bytes),
+            "usascii" | "ascii" => Kind::UpTo('\x7f'),
+            "iso88591" | "latin1" => Kind::UpTo('\u{ff}'),
+            "cp949" | "ms949" => Kind::Other(encoding_rs::EUC_KR),
+            "cp932" => Kind::Other(encoding_rs::SHIFT_JIS),
+            _ => Kind::Other(by_label(name).ok_or_else(|| {
+                Error::argument(format!("The option encoding names no known charset: '{name}'."))
+            })?),
+        };
+        Ok(Self { name: name.to_owned(), kind, byte_order_mark: plain == "utf16" })
+    }
+
+    pub fn is_utf8(&self) -> bool {
+        matches!(self.kind, Kind::Utf8)
+    }
+
+    /// Fails with the first character that the charset lacks.
+    pub fn encode(&self, text: &str, out: &mut Vec<u8>) -> Result<(), char> {
+        match self.kind {
+            Kind::Utf8 => out.extend_from_slice(text.as_bytes()),
+            Kind::Utf16(bytes) => out.extend(text.encode_utf16().flat_map(bytes)),
+            Kind::Utf32(bytes) => out.extend(text.chars().flat_map(|c| bytes(c.into()))),
+            Kind::UpTo(last) => match text.chars().find(|c| *c > last) {
+                Some(lacking) => return Err(lacking),
+                None => out.extend(text.chars().map(|c| c as u8)),
+            },
+            Kind::Other(encoding) => {
+                let mut encoder = encoding.new_encoder();
+                out.reserve(
+                    encoder
+                        .max_buffer_length_from_utf8_without_replacement(text.len())
+                        .unwrap_or(usize::MAX),
+                );
+                if let (EncoderResult::Unmappable(lacking), _) =
+                    encoder.encode_from_utf8_to_vec_without_replacement(text, out, true)
+                {
+                    return Err(lacking);
+                }
+            }
+        }
+        Ok(())
+    }
+}

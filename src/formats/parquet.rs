@@ -1,0 +1,161 @@
+//! Writing Parquet, with Spark's names and its schema in the footer.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_writer::ArrowWriterOptions;
+use parquet::basic::Compression;
+use parquet::file::metadata::KeyValue;
+use parquet::file::properties::WriterProperties;
+
+use super::{Encoder, Format, empty_schema, unknown_codec};
+use crate::error::{Class, Error, Result};
+use crate::operators::relabel;
+use crate::plan::{DataType, Field, arrow_schema};
+use crate::settings::{
+    CASE_SENSITIVE, Options, PARQUET_CODEC, PARQUET_TIMESTAMPS, Settings, parse_size,
+};
+
+/// A row group is built in memory, so ours are a quarter of Spark's.
+const ROW_GROUP_BYTES: usize = 32 << 20;
+
+/// With this in the footer, Spark reads old dates on today's calendar, as they were written.
+const SPARK_VERSION: &str = "4.3.0";
+
+pub struct Parquet {
+    schema: SchemaRef,
+    properties: WriterProperties,
+    codec_suffix: &'static str,
+    row_group_bytes: usize,
+}
+
+impl Parquet {
+    pub fn new(fields: &[Field], options: &Options, settings: &Settings) -> Result<Self> {
+        check_columns(fields, settings.flag(CASE_SENSITIVE)?)?;
+        let row = DataType::Struct(fields.into());
+        let timestamps = settings.get(PARQUET_TIMESTAMPS).unwrap_or_default();
+        if !timestamps.eq_ignore_ascii_case("TIMESTAMP_MICROS")
+            && row.contains(&|inner| *inner == DataType::Timestamp)
+        {
+            return Err(Error::unsupported(format!(
+                "{PARQUET_TIMESTAMPS}={timestamps}; timestamps are written as TIMESTAMP_MICROS"
+            )));
+        }
+        let hadoop = settings.hadoop(options);
+        if let Some((key, _)) = hadoop.iter().find(|(key, _)| {
+            key.starts_with("parquet.encryption.") || *key == "parquet.crypto.factory.class"
+        }) {
+            return Err(Error::unsupported(format!("encrypted Parquet ({key})")));
+        }
+        let codec = options
+            .get("compression")
+            .or(options.get("parquet.compression"))
+            .or(settings.get(PARQUET_CODEC));
+        let (compression, codec_suffix) = parse_codec(codec.unwrap_or_default())?;
+        let footer = vec![
+            KeyValue::new("org.apache.spark.version".to_owned(), SPARK_VERSION.to_owned()),
+            KeyValue::new(
+                "org.apache.spark.sql.parquet.row.metadata".to_owned(),
+                row.to_json().to_string(),
+            ),
+        ];
+        let properties = WriterProperties::builder()
+            .set_compression(compression)
+            .set_dictionary_enabled(hadoop.flag("parquet.enable.dictionary", true)?)
+            .set_key_value_metadata(Some(footer))
+            .build();
+        let block_size = hadoop
+            .get("parquet.block.size")
+            .map(|size| parse_size("parquet.block.size", size))
+            .transpose()?;
+        Ok(Self {
+            schema: arrow_schema(fields),
+            properties,
+            codec_suffix,
+            row_group_bytes: block_size.unwrap_or(ROW_GROUP_BYTES),
+        })
+    }
+}
+
+fn check_columns(fields: &[Field], case_sensitive: bool) -> Result<()> {
+    let mut names = HashSet::new();
+    for Field { name, data_type, .. } in fields {
+        if !names.insert(if case_sensitive { name.clone() } else { name.to_lowercase() }) {
+            let message = format!(
+                "The column `{name}` appears twice. Rename one, or set {CASE_SENSITIVE} to true if only their case differs."
+            );
+            return Err(Class::Analysis.error("COLUMN_ALREADY_EXISTS", message));
+        }
+        if data_type
+            .contains(&|inner| matches!(inner, DataType::Struct(members) if members.is_empty()))
+        {
+            return Err(empty_schema(&format!(
+                "Parquet has no struct without fields, so the column `{name}` of type {data_type}"
+            )));
+        }
+    }
+    Ok(())
+}
+
+fn parse_codec(name: &str) -> Result<(Compression, &'static str)> {
+    Ok(match name.to_lowercase().as_str() {
+        "none" | "uncompressed" => (Compression::UNCOMPRESSED, ""),
+        "snappy" => (Compression::SNAPPY, ".snappy"),
+        "gzip" => (Compression::GZIP(Default::default()), ".gz"),
+        "zstd" => (Compression::ZSTD(Default::default()), ".zstd"),
+        "brotli" => (Compression::BROTLI(Default::default()), ".br"),
+        "lz4" => (Compression::LZ4, ".lz4hadoop"),
+        "lz4_raw" => (Compression::LZ4_RAW, ".lz4raw"),
+        _ => return Err(unknown_codec(name, "none, snappy, gzip, zstd, brotli, lz4 and lz4_raw")),
+    })
+}
+
+impl Format for Parquet {
+    fn extension(&self) -> String {
+        format!("{}.parquet", self.codec_suffix)
+    }
+
+    fn encoder(self: Arc<Self>) -> Result<Box<dyn Encoder>> {
+        let options = ArrowWriterOptions::new()
+            .with_properties(self.properties.clone())
+            .with_schema_root("spark_schema".to_owned())
+            .with_skip_arrow_metadata(true);
+        let writer = ArrowWriter::try_new_with_options(Vec::new(), self.schema.clone(), options)
+            .map_err(Error::internal)?;
+        Ok(Box::new(ParquetEncoder { format: self, writer }))
+    }
+}
+
+struct ParquetEncoder {
+    format: Arc<Parquet>,
+    writer: ArrowWriter<Vec<u8>>,
+}
+
+impl Encoder for ParquetEncoder {
+    fn encode(&mut self, batch: &RecordBatch, out: &mut Vec<u8>) -> Result<()> {
+        self.writer.write(&relabel(batch, self.format.schema.clone())?).map_err(Error::internal)?;
+        if self.writer.in_progress_size() >= self.format.row_group_bytes {
+            self.writer.flush().map_err(Error::internal)?;
+        }
+        // The writer counts its own offsets, so what it has written can be taken away.
+        hand_over(std::mem::take(self.writer.inner_mut()), out);
+        Ok(())
+    }
+
+    fn buffered(&self) -> usize {
+        self.writer.memory_size()
+    }
+
+    fn finish(self: Box<Self>, out: &mut Vec<u8>) -> Result<()> {
+        hand_over(self.writer.into_inner().map_err(Error::internal)?, out);
+        Ok(())
+    }
+}
+
+/// Spares copying a whole row group.
+fn hand_over(mut bytes: Vec<u8>, out: &mut Vec<u8>) {
+    if out.is_empty() { *out = bytes } else { out.append(&mut bytes) }
+}

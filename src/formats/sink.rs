@@ -1,0 +1,138 @@
+//! The operator that writes each partition to files and returns a receipt for each. The driver
+//! commits the receipts; a file with no receipt is never seen.
+
+use std::fmt;
+use std::sync::Arc;
+
+use arrow::array::{Array, AsArray, BinaryArray, RecordBatch};
+use arrow::datatypes::SchemaRef;
+use futures::{StreamExt, TryStreamExt};
+
+use super::{Encoder, Format};
+use crate::error::{Error, Result};
+use crate::operators::{Batches, Operator, Plan, Task};
+use crate::plan::{DataType, Field, arrow_schema};
+use crate::storage::{Staged, Stager, Upload};
+
+/// Rows are encoded and written in slices of about this size, which stay in a core's cache.
+const SLICE_BYTES: usize = 256 << 10;
+
+pub struct FileSink {
+    pub format: Arc<dyn Format>,
+    pub stager: Stager,
+    pub max_rows_per_file: usize,
+}
+
+struct OpenFile {
+    encoder: Box<dyn Encoder>,
+    upload: Box<dyn Upload>,
+    bytes: Vec<u8>,
+    rows: usize,
+}
+
+impl OpenFile {
+    async fn write(&mut self, batch: &RecordBatch) -> Result<()> {
+        self.encoder.encode(batch, &mut self.bytes)?;
+        self.rows += batch.num_rows();
+        if self.bytes.len() >= SLICE_BYTES / 2 {
+            self.upload.write(&mut self.bytes).await?;
+        }
+        Ok(())
+    }
+
+    async fn finish(mut self) -> Result<Staged> {
+        self.encoder.finish(&mut self.bytes)?;
+        self.upload.write(&mut self.bytes).await?;
+        self.upload.finish().await
+    }
+}
+
+impl FileSink {
+    async fn open(&self, partition: usize, number: usize) -> Result<OpenFile> {
+        let name = format!(
+            "part-{partition:05}-{}-c{number:03}{}",
+            self.stager.id,
+            self.format.extension()
+        );
+        Ok(OpenFile {
+            encoder: self.format.clone().encoder()?,
+            upload: self.stager.stage(name).await?,
+            bytes: Vec::new(),
+            rows: 0,
+        })
+    }
+
+    async fn write(&self, input: Plan, partition: usize) -> Result<Vec<Staged>> {
+        let memory = Task::of(&input.context)?.reserve("file sink");
+        let (mut batches, mut finished, mut current) = (input.read(partition), Vec::new(), None);
+        while let Some(batch) = batches.try_next().await? {
+            let slice_rows = (SLICE_BYTES * batch.num_rows() / data_bytes(&batch)?.max(1)).max(1);
+            let mut done = 0;
+            while done < batch.num_rows() {
+                let mut file = match current.take() {
+                    Some(file) => file,
+                    None => self.open(partition, finished.len()).await?,
+                };
+                let rows =
+                    slice_rows.min(batch.num_rows() - done).min(self.max_rows_per_file - file.rows);
+                file.write(&batch.slice(done, rows)).await?;
+                done += rows;
+                memory.resize(
+                    file.bytes.capacity() + file.encoder.buffered() + file.upload.buffered(),
+                );
+                match file.rows == self.max_rows_per_file {
+                    true => finished.push(file.finish().await?),
+                    false => current = Some(file),
+                }
+            }
+        }
+        // As in Spark, only the first partition writes a file with no rows, to carry the schema.
+        if partition == 0 && finished.is_empty() && current.is_none() {
+            current = Some(self.open(partition, 0).await?);
+        }
+        if let Some(file) = current {
+            finished.push(file.finish().await?);
+        }
+        Ok(finished)
+    }
+}
+
+fn data_bytes(batch: &RecordBatch) -> Result<usize> {
+    batch.columns().iter().map(|column| Ok(column.to_data().get_slice_memory_size()?)).sum()
+}
+
+fn receipt_schema() -> SchemaRef {
+    arrow_schema(&[Field::new("receipt", DataType::Binary)])
+}
+
+/// The files that a sink's output lists.
+pub fn receipts(batches: &[RecordBatch]) -> Result<Vec<Staged>> {
+    let rows = batches.iter().flat_map(|batch| batch.column(0).as_binary::<i32>().iter().flatten());
+    rows.map(|row| serde_json::from_slice(row).map_err(Error::internal)).collect()
+}
+
+impl Operator for FileSink {
+    fn schema(&self, _: SchemaRef) -> SchemaRef {
+        receipt_schema()
+    }
+
+    fn execute(self: Arc<Self>, input: Plan, partition: usize) -> Result<Batches> {
+        let write = async move {
+            let files = self.write(input, partition).await?;
+            let rows = files
+                .iter()
+                .map(|file| serde_json::to_vec(file).map(Some).map_err(Error::internal));
+            Ok(RecordBatch::try_new(
+                receipt_schema(),
+                vec![Arc::new(rows.collect::<Result<BinaryArray>>()?)],
+            )?)
+        };
+        Ok(futures::stream::once(write).boxed())
+    }
+}
+
+impl fmt::Display for FileSink {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Write: {}", self.format.extension())
+    }
+}

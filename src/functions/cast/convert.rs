@@ -1,0 +1,248 @@
+//! Converts an array from one Spark type to another.
+
+use std::sync::Arc;
+
+use arrow::array::{
+    Array, ArrayRef, ArrowPrimitiveType, AsArray, BinaryArray, BooleanArray, ListArray, MapArray,
+    PrimitiveArray, StructArray, new_null_array,
+};
+use arrow::datatypes::{
+    Date32Type, Decimal128Type, Float32Type, Float64Type, Int64Type, TimestampMicrosecondType,
+};
+
+use super::numbers::{Failure, Number, parse_boolean, read_numbers};
+use crate::error::{Class, Error, Result};
+use crate::functions::kernel::ansi_error;
+use crate::functions::text::{Style, text_array, value_text};
+use crate::functions::time::{MICROS_PER_DAY, Zone, parse_date, parse_timestamp};
+use crate::plan::DataType::{self, *};
+use crate::plan::{arrow_fields, list_element, map_entries};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    /// A value that does not convert is an error.
+    Ansi,
+    /// ANSI's rules, with null for an error.
+    Try,
+    /// Spark 3's rules: integers wrap, and the rest gives null.
+    Lenient,
+}
+
+pub struct Converter<'a> {
+    pub mode: Mode,
+    pub zone: &'a Zone,
+}
+
+/// One array on its way to a type that is not nested.
+struct Conversion<'a> {
+    converter: &'a Converter<'a>,
+    array: &'a ArrayRef,
+    from: &'a DataType,
+    to: &'a DataType,
+}
+
+impl Converter<'_> {
+    pub fn convert(&self, array: &ArrayRef, from: &DataType, to: &DataType) -> Result<ArrayRef> {
+        let target = to.to_arrow();
+        let conversion = Conversion { converter: self, array, from, to };
+        match (from, to) {
+            _ if *array.data_type() == target => Ok(array.clone()),
+            (Null, _) => Ok(new_null_array(&target, array.len())),
+            (Date, _) if !to.is_datetime() && *to != String => {
+                Ok(new_null_array(&target, array.len()))
+            }
+            (Binary, String) => conversion.decode_utf8(),
+            (_, String) => text_array(array, from, Style::Cast, self.zone),
+            (String, Binary)
+            | (Byte | Short | Integer | Long | Float, Double)
+            | (Byte | Short | Integer, Long) => Ok(arrow::compute::cast(array, &target)?),
+            (DataType::Array { element: a, .. }, DataType::Array { element: b, .. }) => {
+                let lists = without_hidden_values(array)?;
+                let (_, offsets, values, nulls) = lists.as_list::<i32>().clone().into_parts();
+                Ok(Arc::new(ListArray::try_new(
+                    list_element(b),
+                    offsets,
+                    self.convert(&values, a, b)?,
+                    nulls,
+                )?))
+            }
+            (Map { key: k, value: a, .. }, Map { key: l, value: b, .. }) => {
+                let maps = without_hidden_values(array)?;
+                let (maps, (entries, pair)) = (maps.as_map(), map_entries(l, b));
+                let columns =
+                    vec![self.convert(maps.keys(), k, l)?, self.convert(maps.values(), a, b)?];
+                let null_key = |_| {
+                    Class::Runtime.error(
+                        "NULL_MAP_KEY",
+                        format!("A map's key cannot be cast to {}.", l.sql()),
+                    )
+                };
+                let pairs = StructArray::try_new(pair, columns, None).map_err(null_key)?;
+                Ok(Arc::new(MapArray::try_new(
+                    entries,
+                    maps.offsets().clone(),
+                    pairs,
+                    maps.nulls().cloned(),
+                    false,
+                )?))
+            }
+            (Struct(a), Struct(b)) => {
+                let (_, members) = array.as_struct().flatten();
+                let members = members.iter().zip(a.iter().zip(b.iter()));
+                let members = members
+                    .map(|(member, (a, b))| self.convert(member, &a.data_type, &b.data_type));
+                let members = members.collect::<Result<_>>()?;
+                Ok(Arc::new(StructArray::try_new_with_length(
+                    arrow_fields(b),
+                    members,
+                    array.nulls().cloned(),
+                    array.len(),
+                )?))
+            }
+            (String, Boolean) => {
+                let texts = array.as_string::<i32>();
+                Ok(Arc::new(
+                    conversion.each::<_, BooleanArray>(|row| parse_boolean(texts.value(row)))?,
+                ))
+            }
+            _ if to.is_datetime() && (from.is_datetime() || *from == String) => {
+                conversion.datetimes()
+            }
+            _ => conversion.numbers(),
+        }
+    }
+}
+
+/// A slice or a null row can hide elements, which must not fail the cast.
+fn without_hidden_values(array: &ArrayRef) -> Result<ArrayRef> {
+    let rows =
+        arrow::array::UInt32Array::new((0..array.len() as u32).collect(), array.nulls().cloned());
+    Ok(arrow::compute::take(array, &rows, None)?)
+}
+
+impl Conversion<'_> {
+    fn each<T, A: FromIterator<Option<T>>>(
+        &self,
+        convert: impl Fn(usize) -> Result<T, Failure>,
+    ) -> Result<A> {
+        let row = |row| match self.array.is_valid(row).then(|| convert(row)) {
+            Some(Err(failure)) if self.converter.mode == Mode::Ansi => {
+                Err(self.error(failure, row))
+            }
+            converted => Ok(converted.and_then(Result::ok)),
+        };
+        (0..self.array.len()).map(row).collect()
+    }
+
+    fn primitives<T: ArrowPrimitiveType>(
+        &self,
+        convert: impl Fn(usize) -> Result<T::Native, Failure>,
+    ) -> Result<ArrayRef> {
+        Ok(Arc::new(self.each::<_, PrimitiveArray<T>>(convert)?.with_data_type(self.to.to_arrow())))
+    }
+
+    fn error(&self, failure: Failure, row: usize) -> Error {
+        let (class, condition, why) = match (failure, self.to) {
+            (Failure::Overflow, Decimal(..)) => {
+                (Class::Arithmetic, "NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION", "too large")
+            }
+            (Failure::Overflow, _) => (Class::Arithmetic, "CAST_OVERFLOW", "too large"),
+            (Failure::Malformed, to) if to.is_numeric() => {
+                (Class::NumberFormat, "CAST_INVALID_INPUT", "malformed")
+            }
+            (Failure::Malformed, to) if to.is_datetime() => {
+                (Class::DateTime, "CAST_INVALID_INPUT", "malformed")
+            }
+            (Failure::Malformed, _) => (Class::Runtime, "CAST_INVALID_INPUT", "malformed"),
+        };
+        let value = value_text(self.array, row, self.from, Style::Cast, self.converter.zone);
+        let problem = format!(
+            "The {} value '{value}' is {why} for a cast to {}.",
+            self.from.sql(),
+            self.to.sql()
+        );
+        ansi_error(class, condition, &problem, "try_cast")
+    }
+
+    /// Spark keeps any bytes in a string. Arrow cannot, and replacing them would change the data.
+    fn decode_utf8(&self) -> Result<ArrayRef> {
+        let values = self.array.as_binary::<i32>();
+        let texts = values.iter().map(|bytes| match bytes.map(std::str::from_utf8).transpose() {
+            Err(_) if self.converter.mode == Mode::Try => Ok(None),
+            decoded => decoded.map_err(|_| {
+                Error::DataLoss("A binary value is not UTF-8 and cannot become a string. Use `try_cast` to get NULL instead.".into())
+            }),
+        });
+        Ok(Arc::new(texts.collect::<Result<arrow::array::StringArray>>()?))
+    }
+
+    fn datetimes(&self) -> Result<ArrayRef> {
+        let zone = self.converter.zone;
+        if let Some(texts) = self.array.as_string_opt::<i32>() {
+            if *self.to == Date {
+                return self.primitives::<Date32Type>(|row| {
+                    parse_date(texts.value(row)).ok_or(Failure::Malformed)
+                });
+            }
+            let zone = (*self.to == Timestamp).then_some(zone);
+            return self.primitives::<TimestampMicrosecondType>(|row| {
+                parse_timestamp(texts.value(row), zone).ok_or(Failure::Malformed)
+            });
+        }
+        let local = |row| match self.array.as_primitive_opt::<TimestampMicrosecondType>() {
+            Some(instants) if *self.from == Timestamp => Ok(zone.to_local(instants.value(row))),
+            Some(locals) => Ok(locals.value(row)),
+            None => {
+                let days = self.array.as_primitive::<Date32Type>().value(row);
+                i64::from(days).checked_mul(MICROS_PER_DAY).ok_or(Failure::Overflow)
+            }
+        };
+        match self.to {
+            Date => self
+                .primitives::<Date32Type>(|row| Ok(local(row)?.div_euclid(MICROS_PER_DAY) as i32)),
+            Timestamp => {
+                self.primitives::<TimestampMicrosecondType>(|row| Ok(zone.to_instant(local(row)?)))
+            }
+            _ => self.primitives::<TimestampMicrosecondType>(local),
+        }
+    }
+
+    fn numbers(&self) -> Result<ArrayRef> {
+        let lenient = self.converter.mode == Mode::Lenient;
+        let number = read_numbers(self.array, self.from)?;
+        match *self.to {
+            Boolean => Ok(Arc::new(
+                self.each::<_, BooleanArray>(|row| Ok(number(row).to_double()? != 0.0))?,
+            )),
+            Double => self.primitives::<Float64Type>(|row| number(row).to_double()),
+            Float => self.primitives::<Float32Type>(|row| number(row).to_float()),
+            Timestamp => self.primitives::<TimestampMicrosecondType>(|row| number(row).to_micros()),
+            Decimal(precision, scale) => {
+                let values = (0..self.array.len()).map(|row| match number(row) {
+                    // Even under ANSI, NaN and the infinities give null.
+                    Number::Float(value) => Some(!value.is_finite()),
+                    _ => Some(false),
+                });
+                let finite = arrow::compute::nullif(self.array, &values.collect())?;
+                Conversion { array: &finite, ..*self }
+                    .primitives::<Decimal128Type>(|row| number(row).to_decimal(precision, scale))
+            }
+            _ => {
+                let integral = if *self.to == Binary { self.from } else { self.to };
+                let bytes = integral
+                    .to_arrow()
+                    .primitive_width()
+                    .ok_or_else(|| Error::internal("an impossible cast"))?;
+                let integer = |row| number(row).to_integer(8 * bytes as u32, lenient);
+                if *self.to == Binary {
+                    let big_endian = |row| Ok(integer(row)?.to_be_bytes()[8 - bytes..].to_vec());
+                    return Ok(Arc::new(self.each::<_, BinaryArray>(big_endian)?));
+                }
+                Ok(arrow::compute::cast(
+                    &self.each::<_, PrimitiveArray<Int64Type>>(integer)?,
+                    &self.to.to_arrow(),
+                )?)
+            }
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Which casts Spark allows. Ours is a kernel, never `Expr::Cast`, which DataFusion would fold
+//! in a branch that no row takes.
+
+mod convert;
+mod numbers;
+
+pub use convert::{Converter, Mode};
+
+use super::coercion::as_decimal;
+use super::kernel::{Args, Run};
+use super::{Call, Function, Rules, Typed};
+use crate::error::{Class, Result};
+use crate::plan::DataType::{self, *};
+use crate::plan::Literal;
+
+pub const CAST: &str = "cast";
+
+pub const FUNCTIONS: &[Function] = &[("typed_literal", 1..=1, typed_literal)];
+
+/// A cast that the user wrote.
+pub fn cast(value: Typed, to: &DataType, null_on_error: bool, rules: &Rules) -> Result<Typed> {
+    let name = format!(
+        "{}({} AS {})",
+        if null_on_error { "TRY_CAST" } else { "CAST" },
+        value.name,
+        to.sql()
+    );
+    let from = value.data_type.clone();
+    let call =
+        Call::new(if null_on_error { "try_cast" } else { CAST }, vec![value], rules).named(name);
+    if !castable(&from, to, rules.ansi || null_on_error) {
+        let condition = match (&from, to) {
+            (Date, other) | (other, Date) if other.is_numeric() => {
+                "DATATYPE_MISMATCH.CAST_WITH_FUNC_SUGGESTION"
+            }
+            _ if castable(&from, to, false) && !null_on_error => {
+                "DATATYPE_MISMATCH.CAST_WITH_CONF_SUGGESTION"
+            }
+            _ => "DATATYPE_MISMATCH.CAST_WITHOUT_SUGGESTION",
+        };
+        return Err(
+            call.mismatch(condition, format!("{} cannot be cast to {}", from.sql(), to.sql()))
+        );
+    }
+    let run: Run = match null_on_error {
+        true => |args| run_in(Mode::Try, args),
+        false => run,
+    };
+    convert(call, to, run)
+        .map(|result| Typed { nullable: result.nullable || null_on_error, ..result })
+}
+
+/// A cast that coercion adds, which does not show in the column's name.
+pub fn implicit_cast(value: Typed, to: &DataType, rules: &Rules) -> Result<Typed> {
+    let name = value.name.clone();
+    convert(Call::new(CAST, vec![value], rules).named(name), to, run)
+}
+
+fn convert(call: Call, to: &DataType, run: Run) -> Result<Typed> {
+    let from = call.arg_type(0).clone();
+    if from.to_arrow() == to.to_arrow() {
+        return call.expression(to.clone(), |mut args| args.remove(0));
+    }
+    let result = call.kernel(to.clone(), run)?;
+    Ok(Typed { nullable: result.nullable || may_give_null(&from, to), ..result })
+}
+
+fn run(args: &Args) -> Result<arrow::array::ArrayRef> {
+    run_in(if args.rules.ansi { Mode::Ansi } else { Mode::Lenient }, args)
+}
+
+fn run_in(mode: Mode, args: &Args) -> Result<arrow::array::ArrayRef> {
+    Converter { mode, zone: &args.rules.zone }.convert(&args.array(0)?, &args.types[0], args.output)
+}
+
+/// `DATE '2024-03-09'` and the like, whose argument is the cast of the text.
+fn typed_literal(call: Call) -> Result<Typed> {
+    let Some(value) = call.args[0].value().filter(|value| !value.is_null()) else {
+        return Err(Class::Parse.error(
+            "INVALID_TYPED_LITERAL",
+            format!("The literal in {} is invalid.", call.args[0].name),
+        ));
+    };
+    Typed::literal(
+        &Literal { value: value.clone(), data_type: call.arg_type(0).clone() },
+        call.rules,
+    )
+}
+
+pub fn castable(from: &DataType, to: &DataType, strict: bool) -> bool {
+    let countable = |data_type: &DataType| data_type.is_numeric() || *data_type == Boolean;
+    match (from, to) {
+        _ if from == to => true,
+        (Null, _) | (_, String) => true,
+        (_, Null) => false,
+        (String, _) => !to.is_nested(),
+        (Array { element: a, .. }, Array { element: b, .. }) => castable(a, b, strict),
+        (Map { key: k, value: a, .. }, Map { key: l, value: b, .. }) => {
+            castable(k, l, strict) && castable(a, b, strict)
+        }
+        (Struct(a), Struct(b)) => {
+            a.len() == b.len()
+                && a.iter().zip(b.iter()).all(|(a, b)| castable(&a.data_type, &b.data_type, strict))
+        }
+        (Timestamp, other) | (other, Timestamp) if countable(other) => {
+            other.is_numeric() || !strict
+        }
+        (Date, _) if countable(to) => !strict,
+        (_, Binary) => from.is_integral() && !strict,
+        _ => (countable(from) && countable(to)) || (from.is_datetime() && to.is_datetime()),
+    }
+}
+
+fn may_give_null(from: &DataType, to: &DataType) -> bool {
+    match (from, to) {
+        (_, String) | (String, Binary) => false,
+        (String, _) => true,
+        (Date, _) => !to.is_datetime(),
+        (Float | Double, _) => to.is_integral() || matches!(to, Timestamp | Decimal(..)),
+        (_, Decimal(precision, scale)) => {
+            as_decimal(from).is_none_or(|(p, s)| p - s + u8::from(s > *scale) > precision - scale)
+        }
+        (Decimal(..) | Timestamp, _) => to.is_integral(),
+        _ => false,
+    }
+}

@@ -1,0 +1,159 @@
+//! One value on its way to a numeric type, by Java's rules.
+
+use std::str::FromStr;
+
+use arrow::array::{ArrayRef, AsArray};
+use arrow::datatypes::{Decimal128Type, Float64Type, Int64Type};
+
+use crate::error::Result;
+use crate::functions::decimal::Exact;
+use crate::functions::time::MICROS_PER_SECOND;
+use crate::plan::DataType;
+
+#[derive(Clone, Copy)]
+pub enum Failure {
+    Malformed,
+    Overflow,
+}
+
+#[derive(Clone, Copy)]
+pub enum Number<'a> {
+    Integer(i64),
+    Float(f64),
+    /// Unscaled value and scale.
+    Decimal(i128, u8),
+    /// A timestamp, which counts as seconds.
+    Micros(i64),
+    Text(&'a str),
+}
+
+pub fn read_numbers<'a>(
+    array: &'a ArrayRef,
+    data_type: &DataType,
+) -> Result<Box<dyn Fn(usize) -> Number<'a> + 'a>> {
+    let widened = |to: DataType| arrow::compute::cast(array, &to.to_arrow());
+    Ok(match *data_type {
+        DataType::String => {
+            let texts = array.as_string::<i32>();
+            Box::new(move |row| Number::Text(trim(texts.value(row))))
+        }
+        DataType::Decimal(_, scale) => {
+            let values = array.as_primitive::<Decimal128Type>();
+            Box::new(move |row| Number::Decimal(values.value(row), scale))
+        }
+        DataType::Float | DataType::Double => {
+            let values = widened(DataType::Double)?.as_primitive::<Float64Type>().clone();
+            Box::new(move |row| Number::Float(values.value(row)))
+        }
+        _ => {
+            let values = widened(DataType::Long)?.as_primitive::<Int64Type>().clone();
+            let number =
+                if *data_type == DataType::Timestamp { Number::Micros } else { Number::Integer };
+            Box::new(move |row| number(values.value(row)))
+        }
+    })
+}
+
+fn trim(text: &str) -> &str {
+    text.trim_matches(|c: char| c == ' ' || c.is_ascii_control())
+}
+
+pub fn parse_boolean(text: &str) -> Result<bool, Failure> {
+    match trim(text).to_ascii_lowercase().as_str() {
+        "t" | "true" | "y" | "yes" | "1" => Ok(true),
+        "f" | "false" | "n" | "no" | "0" => Ok(false),
+        _ => Err(Failure::Malformed),
+    }
+}
+
+/// Java also takes the `d` or `f` that ends a literal.
+fn parse_float<F: FromStr>(text: &str) -> Result<F, Failure> {
+    let literal = text
+        .strip_suffix(['d', 'D', 'f', 'F'])
+        .filter(|rest| rest.ends_with(|c: char| c.is_ascii_digit() || c == '.'));
+    literal.unwrap_or(text).parse().map_err(|_| Failure::Malformed)
+}
+
+/// Leniently, a fraction is dropped.
+fn parse_integer(text: &str, lenient: bool) -> Option<i64> {
+    match text.split_once('.') {
+        Some((whole, fraction))
+            if lenient && fraction.bytes().all(|byte| byte.is_ascii_digit()) =>
+        {
+            if matches!(whole, "" | "+" | "-") { Some(0) } else { whole.parse().ok() }
+        }
+        _ => text.parse().ok(),
+    }
+}
+
+impl Number<'_> {
+    pub fn to_double(self) -> Result<f64, Failure> {
+        match self {
+            Self::Integer(value) => Ok(value as f64),
+            Self::Float(value) => Ok(value),
+            Self::Decimal(unscaled, scale) => Ok(Exact::new(unscaled, scale).to_double()),
+            Self::Micros(micros) => Ok(micros as f64 / MICROS_PER_SECOND as f64),
+            Self::Text(text) => parse_float(text),
+        }
+    }
+
+    pub fn to_float(self) -> Result<f32, Failure> {
+        match self {
+            Self::Integer(value) => Ok(value as f32),
+            Self::Text(text) => parse_float(text),
+            other => Ok(other.to_double()? as f32),
+        }
+    }
+
+    pub fn to_decimal(self, precision: u8, scale: u8) -> Result<i128, Failure> {
+        let exact = match self {
+            Self::Integer(value) => Some(Exact::new(value, 0)),
+            Self::Decimal(unscaled, scale) => Some(Exact::new(unscaled, scale)),
+            Self::Micros(micros) => Some(Exact::new(micros, 6)),
+            Self::Float(value) => Exact::from_double(value),
+            Self::Text(text) => Exact::parse(text),
+        };
+        exact.ok_or(Failure::Malformed)?.rounded(precision, scale).ok_or(Failure::Overflow)
+    }
+
+    pub fn to_micros(self) -> Result<i64, Failure> {
+        match self {
+            Self::Integer(seconds) => Ok(seconds.saturating_mul(MICROS_PER_SECOND)),
+            Self::Decimal(unscaled, scale @ 6..) => {
+                Ok((unscaled / 10i128.pow(u32::from(scale) - 6)) as i64)
+            }
+            Self::Decimal(unscaled, scale) => {
+                Ok(unscaled.wrapping_mul(10i128.pow(6 - u32::from(scale))) as i64)
+            }
+            other => match other.to_double()? {
+                seconds if seconds.is_finite() => Ok((seconds * MICROS_PER_SECOND as f64) as i64),
+                _ => Err(Failure::Malformed),
+            },
+        }
+    }
+
+    /// The value for an integer of `bits` bits. Leniently, integers wrap and floats saturate.
+    pub fn to_integer(self, bits: u32, lenient: bool) -> Result<i64, Failure> {
+        let wrap = |value: i128| ((value as i64) << (64 - bits)) >> (64 - bits);
+        let fitting =
+            |value: i128| Some(wrap(value)).filter(|wrapped| i128::from(*wrapped) == value);
+        let whole = match self {
+            Self::Text(text) => {
+                return parse_integer(text, lenient)
+                    .and_then(|value| fitting(value.into()))
+                    .ok_or(Failure::Malformed);
+            }
+            Self::Micros(micros) => {
+                return fitting(micros.div_euclid(MICROS_PER_SECOND).into())
+                    .ok_or(Failure::Overflow);
+            }
+            Self::Integer(value) => value.into(),
+            Self::Decimal(unscaled, scale) => unscaled / 10i128.pow(scale.into()),
+            Self::Float(value) if lenient && bits < 64 => (value as i32).into(),
+            Self::Float(value) if lenient || value == i64::MAX as f64 => (value as i64).into(),
+            Self::Float(value) if value.is_nan() => return Err(Failure::Overflow),
+            Self::Float(value) => value as i128,
+        };
+        if lenient { Ok(wrap(whole)) } else { fitting(whole).ok_or(Failure::Overflow) }
+    }
+}

@@ -1,0 +1,119 @@
+//! Spark's Murmur3 hash, which also decides the partition that a key goes to.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, Int32Array};
+use arrow::datatypes::{
+    Date32Type, Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type,
+    Int64Type, TimestampMicrosecondType,
+};
+
+use super::kernel::Args;
+use super::{Call, Function, MANY, Rules, Typed};
+use crate::error::Result;
+use crate::plan::DataType;
+
+pub const FUNCTIONS: &[Function] = &[("hash", 1..=MANY, hash)];
+
+const SEED: u32 = 42;
+
+/// Decimals up to this precision hash as a long, and wider ones as their bytes.
+const LONG_DECIMAL_PRECISION: u8 = 18;
+
+fn hash(call: Call) -> Result<Typed> {
+    if call
+        .args
+        .iter()
+        .any(|arg| arg.data_type.contains(&|inner| matches!(inner, DataType::Map { .. })))
+    {
+        return Err(call.mismatch("DATATYPE_MISMATCH.HASH_MAP_TYPE", "maps cannot be hashed"));
+    }
+    Ok(call.kernel(DataType::Integer, hash_rows)?.with_nullable(false))
+}
+
+/// The partition, out of `partitions`, that holds a row with these keys.
+pub fn partition_of(keys: Vec<Typed>, partitions: i32, rules: &Rules) -> Result<Typed> {
+    let args =
+        vec![super::call("hash", keys, rules)?, Typed::constant(partitions, DataType::Integer)];
+    Call::new("partition_of", args, rules).kernel(DataType::Integer, |args| {
+        let partitions = args.array(1)?.as_primitive::<Int32Type>().value(0);
+        let hashes = args.array(0)?;
+        Ok(Arc::new(
+            hashes
+                .as_primitive::<Int32Type>()
+                .unary::<_, Int32Type>(|hash| hash.rem_euclid(partitions)),
+        ))
+    })
+}
+
+fn hash_rows(args: &Args) -> Result<ArrayRef> {
+    let mut hashes = vec![SEED; args.rows];
+    for (column, data_type) in args.arrays()?.iter().zip(args.types) {
+        for (row, hash) in hashes.iter_mut().enumerate() {
+            *hash = hash_value(column, data_type, row, *hash);
+        }
+    }
+    Ok(Arc::new(hashes.into_iter().map(u32::cast_signed).collect::<Int32Array>()))
+}
+
+fn hash_value(array: &ArrayRef, data_type: &DataType, row: usize, seed: u32) -> u32 {
+    let int = |value: i32| murmur3(&value.to_le_bytes(), seed);
+    let long = |value: i64| murmur3(&value.to_le_bytes(), seed);
+    match data_type {
+        _ if array.is_null(row) => seed,
+        DataType::Null | DataType::Map { .. } => seed,
+        DataType::Boolean => int(array.as_boolean().value(row).into()),
+        DataType::Byte => int(array.as_primitive::<Int8Type>().value(row).into()),
+        DataType::Short => int(array.as_primitive::<Int16Type>().value(row).into()),
+        DataType::Integer => int(array.as_primitive::<Int32Type>().value(row)),
+        DataType::Date => int(array.as_primitive::<Date32Type>().value(row)),
+        DataType::Long => long(array.as_primitive::<Int64Type>().value(row)),
+        DataType::Timestamp | DataType::TimestampNtz => {
+            long(array.as_primitive::<TimestampMicrosecondType>().value(row))
+        }
+        DataType::Float => {
+            let value = array.as_primitive::<Float32Type>().value(row);
+            murmur3(&if value.is_nan() { f32::NAN } else { value + 0.0 }.to_le_bytes(), seed)
+        }
+        DataType::Double => {
+            let value = array.as_primitive::<Float64Type>().value(row);
+            murmur3(&if value.is_nan() { f64::NAN } else { value + 0.0 }.to_le_bytes(), seed)
+        }
+        DataType::Decimal(precision, _) => {
+            match array.as_primitive::<Decimal128Type>().value(row) {
+                value if *precision <= LONG_DECIMAL_PRECISION => long(value as i64),
+                value => {
+                    let sign_bits =
+                        if value < 0 { value.leading_ones() } else { value.leading_zeros() };
+                    murmur3(&value.to_be_bytes()[(sign_bits as usize - 1) / 8..], seed)
+                }
+            }
+        }
+        DataType::String => murmur3(array.as_string::<i32>().value(row).as_bytes(), seed),
+        DataType::Binary => murmur3(array.as_binary::<i32>().value(row), seed),
+        DataType::Array { element, .. } => {
+            let values = array.as_list::<i32>().value(row);
+            (0..values.len()).fold(seed, |seed, index| hash_value(&values, element, index, seed))
+        }
+        DataType::Struct(fields) => {
+            let members = array.as_struct().columns().iter().zip(fields.iter());
+            members
+                .fold(seed, |seed, (member, field)| hash_value(member, &field.data_type, row, seed))
+        }
+    }
+}
+
+/// Unlike the standard Murmur3, Spark's mixes each trailing byte as a whole signed word.
+fn murmur3(bytes: &[u8], seed: u32) -> u32 {
+    let (words, tail) = bytes.as_chunks::<4>();
+    let tail = tail.iter().map(|byte| i32::from(byte.cast_signed()).cast_unsigned());
+    let mut hash =
+        words.iter().map(|word| u32::from_le_bytes(*word)).chain(tail).fold(seed, |hash, word| {
+            let word = word.wrapping_mul(0xcc9e_2d51).rotate_left(15).wrapping_mul(0x1b87_3593);
+            (hash ^ word).rotate_left(13).wrapping_mul(5).wrapping_add(0xe654_6b64)
+        });
+    hash ^= bytes.len() as u32;
+    hash = (hash ^ (hash >> 16)).wrapping_mul(0x85eb_ca6b);
+    hash = (hash ^ (hash >> 13)).wrapping_mul(0xc2b2_ae35);
+    hash ^ (hash >> 16)
+}

@@ -1,0 +1,150 @@
+//! Vectorised functions of our own, wrapped for DataFusion.
+//!
+//! A kernel is a plain function plus data, with nothing captured, so a plan can describe it.
+
+use std::hash::{Hash, Hasher};
+
+use arrow::array::{Array, ArrayRef, Datum, Scalar};
+use datafusion::common::ScalarValue;
+use datafusion::logical_expr::{
+    ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility, lit,
+};
+
+use super::{Rules, Typed};
+use crate::error::{Class, Error, Result};
+use crate::plan::DataType;
+use crate::settings::ANSI;
+
+pub type Run = fn(&Args) -> Result<ArrayRef>;
+
+/// One batch of a kernel's arguments.
+pub struct Args<'a> {
+    values: &'a [ColumnarValue],
+    pub rows: usize,
+    pub types: &'a [DataType],
+    pub output: &'a DataType,
+    pub rules: &'a Rules,
+}
+
+impl Args<'_> {
+    pub fn array(&self, index: usize) -> Result<ArrayRef> {
+        Ok(self.values[index].to_array(self.rows)?)
+    }
+
+    pub fn arrays(&self) -> Result<Vec<ArrayRef>> {
+        (0..self.values.len()).map(|index| self.array(index)).collect()
+    }
+
+    /// The argument for an Arrow kernel, without repeating a constant for every row.
+    pub fn datum(&self, index: usize) -> Result<Box<dyn Datum>> {
+        Ok(match &self.values[index] {
+            ColumnarValue::Array(array) => Box::new(array.clone()),
+            ColumnarValue::Scalar(value) => Box::new(Scalar::new(value.to_array()?)),
+        })
+    }
+}
+
+/// An error of ANSI mode, with the two ways to get past it.
+pub fn ansi_error(class: Class, condition: &'static str, problem: &str, lenient: &str) -> Error {
+    class.error(
+        condition,
+        format!("{problem} Use `{lenient}` to get NULL instead, or set {ANSI} to false."),
+    )
+}
+
+/// Calls a kernel, at once if its arguments are constant. A constant call that fails is left
+/// for execution, which may never reach it.
+pub fn apply(
+    name: &'static str,
+    run: Run,
+    args: Vec<Typed>,
+    output: &DataType,
+    rules: &Rules,
+) -> Expr {
+    let constants: Option<Vec<_>> =
+        args.iter().map(|arg| arg.value().cloned().map(ColumnarValue::Scalar)).collect();
+    let (exprs, types) = args.into_iter().map(|arg| (arg.expr, arg.data_type)).unzip();
+    let signature = Signature::variadic_any(Volatility::Immutable);
+    let kernel =
+        Kernel { name, run, types, output: output.clone(), rules: rules.clone(), signature };
+    match constants.map(|values| kernel.evaluate(&values, 1)) {
+        Some(Ok(ColumnarValue::Scalar(value))) => lit(value),
+        _ => ScalarUDF::new_from_impl(kernel).call(exprs),
+    }
+}
+
+#[derive(Debug)]
+struct Kernel {
+    name: &'static str,
+    run: Run,
+    types: Vec<DataType>,
+    output: DataType,
+    rules: Rules,
+    signature: Signature,
+}
+
+impl Kernel {
+    fn identity(&self) -> (&str, &[DataType], &DataType, &Rules) {
+        (self.name, &self.types, &self.output, &self.rules)
+    }
+
+    fn evaluate(&self, values: &[ColumnarValue], rows: usize) -> Result<ColumnarValue> {
+        if rows == 0 {
+            return Ok(ColumnarValue::Array(arrow::array::new_empty_array(
+                &self.output.to_arrow(),
+            )));
+        }
+        let constant = values.iter().all(|value| matches!(value, ColumnarValue::Scalar(_)));
+        let rows = if constant { 1 } else { rows };
+        let result = (self.run)(&Args {
+            values,
+            rows,
+            types: &self.types,
+            output: &self.output,
+            rules: &self.rules,
+        })?;
+        debug_assert_eq!(result.data_type(), &self.output.to_arrow(), "{}", self.name);
+        Ok(match constant {
+            true => ColumnarValue::Scalar(ScalarValue::try_from_array(&result, 0)?),
+            false => ColumnarValue::Array(result),
+        })
+    }
+}
+
+impl PartialEq for Kernel {
+    fn eq(&self, other: &Self) -> bool {
+        self.identity() == other.identity()
+    }
+}
+
+impl Eq for Kernel {}
+
+impl Hash for Kernel {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.identity().hash(state);
+    }
+}
+
+impl ScalarUDFImpl for Kernel {
+    fn name(&self) -> &str {
+        self.name
+    }
+
+    fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    fn return_type(
+        &self,
+        _: &[arrow::datatypes::DataType],
+    ) -> datafusion::error::Result<arrow::datatypes::DataType> {
+        Ok(self.output.to_arrow())
+    }
+
+    fn invoke_with_args(
+        &self,
+        args: ScalarFunctionArgs,
+    ) -> datafusion::error::Result<ColumnarValue> {
+        Ok(self.evaluate(&args.args, args.number_rows)?)
+    }
+}

@@ -1,0 +1,66 @@
+//! Spark's functions and operators, by category, and the casts and value printing that the
+//! formats and connectors share.
+//!
+//! A category lists its functions in one table, from Spark's name to a builder. A builder coerces
+//! its arguments and returns a DataFusion expression, usually around a [`kernel`].
+
+mod arithmetic;
+mod call;
+pub mod cast;
+mod coercion;
+mod conditional;
+pub mod decimal;
+mod hash;
+pub mod kernel;
+pub mod nested;
+mod patterns;
+mod predicates;
+mod strings;
+pub mod text;
+pub mod time;
+mod typed;
+
+use std::ops::RangeInclusive;
+
+pub use call::Call;
+pub use hash::partition_of;
+pub use predicates::NORMALIZE_FLOAT;
+pub use typed::{Rules, Typed};
+
+use crate::error::{Class, Result, near_names};
+
+/// Spark's name, how many arguments it takes, and its builder.
+type Function = (&'static str, RangeInclusive<usize>, fn(Call) -> Result<Typed>);
+
+const MANY: usize = usize::MAX;
+
+const CATEGORIES: &[&[Function]] = &[
+    arithmetic::FUNCTIONS,
+    cast::FUNCTIONS,
+    conditional::FUNCTIONS,
+    hash::FUNCTIONS,
+    nested::FUNCTIONS,
+    patterns::FUNCTIONS,
+    predicates::FUNCTIONS,
+    strings::FUNCTIONS,
+];
+
+pub fn call(name: &str, args: Vec<Typed>, rules: &Rules) -> Result<Typed> {
+    let all = || CATEGORIES.iter().copied().flatten();
+    let Some((name, arity, build)) = all().find(|(known, ..)| *known == name) else {
+        let near =
+            near_names(name, all().map(|(known, ..)| *known).filter(|known| known.len() > 3));
+        let message = format!("firesteel has no function `{name}`. The nearest names are {near}.");
+        return Err(Class::Analysis.error("UNRESOLVED_ROUTINE", message));
+    };
+    if !arity.contains(&args.len()) {
+        let takes = match (*arity.start(), *arity.end()) {
+            (least, MANY) => format!("at least {least}"),
+            (least, most) if least == most => least.to_string(),
+            (least, most) => format!("{least} to {most}"),
+        };
+        let message = format!("`{name}` takes {takes} arguments, but was given {}.", args.len());
+        return Err(Class::Analysis.error("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", message));
+    }
+    build(Call::new(name, args, rules))
+}

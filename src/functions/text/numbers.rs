@@ -1,0 +1,64 @@
+//! Numbers as Java prints them.
+
+pub fn push_integer(out: &mut Vec<u8>, value: impl itoa::Integer) {
+    out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+}
+
+/// The shortest digits that read back as the value: plain from 0.001 up to 10^7, else `1.0E7`.
+pub fn push_float<F: zmij::Float + Into<f64> + Copy>(out: &mut Vec<u8>, value: F) {
+    let wide: f64 = value.into();
+    if !wide.is_finite() {
+        let name = if wide.is_nan() {
+            "NaN"
+        } else if wide > 0.0 {
+            "Infinity"
+        } else {
+            "-Infinity"
+        };
+        return out.extend_from_slice(name.as_bytes());
+    }
+    let mut buffer = zmij::Buffer::new();
+    let shortest = buffer.format_finite(value);
+    if wide == 0.0 || (1e-3..1e7).contains(&wide.abs()) {
+        return out.extend_from_slice(shortest.as_bytes());
+    }
+    let (mantissa, exponent) = shortest.split_once('e').unwrap_or((shortest, "0"));
+    let mantissa = mantissa.trim_start_matches('-');
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let all = [whole, fraction].concat();
+    let digits = all.trim_start_matches('0');
+    let exponent = exponent.parse::<i32>().unwrap_or(0) + whole.len() as i32
+        - (all.len() - digits.len()) as i32
+        - 1;
+    let (first, rest) = digits.trim_end_matches('0').split_at(1);
+    let sign = if wide < 0.0 { "-" } else { "" };
+    out.extend(
+        [sign, first, ".", if rest.is_empty() { "0" } else { rest }, "E"]
+            .into_iter()
+            .flat_map(str::bytes),
+    );
+    push_integer(out, exponent);
+}
+
+/// With `scientific`, a value below 10^-6 prints as `1.00E-8`, as `BigDecimal.toString` has it.
+pub fn push_decimal(out: &mut Vec<u8>, unscaled: i128, scale: u8, scientific: bool) {
+    let mut buffer = itoa::Buffer::new();
+    let digits = buffer.format(unscaled.unsigned_abs()).as_bytes();
+    let exponent = digits.len() as i32 - 1 - i32::from(scale);
+    let scientific = scientific && exponent < -6;
+    let scale = if scientific { digits.len() - 1 } else { scale.into() };
+    let (whole, fraction) = digits.split_at(digits.len().saturating_sub(scale));
+    if unscaled < 0 {
+        out.push(b'-');
+    }
+    out.extend_from_slice(if whole.is_empty() { b"0" } else { whole });
+    if scale > 0 {
+        out.push(b'.');
+        out.resize(out.len() + scale - fraction.len(), b'0');
+        out.extend_from_slice(fraction);
+    }
+    if scientific {
+        out.push(b'E');
+        push_integer(out, exponent);
+    }
+}

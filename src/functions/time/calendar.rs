@@ -1,0 +1,115 @@
+//! Calendar arithmetic and ISO printing. Spark's years run far past the 9999 at which the date
+//! libraries stop.
+
+use super::{MICROS_PER_DAY, MICROS_PER_SECOND};
+
+const DAYS_PER_ERA: i64 = 146_097;
+/// From 0000-03-01, where an era of 400 years starts, to 1970-01-01.
+const DAYS_TO_EPOCH: i64 = 719_468;
+
+/// A date and time on the clock of no particular zone.
+#[derive(Clone, Copy)]
+pub struct Civil {
+    /// Days since 1970-01-01.
+    pub days: i64,
+    pub year: i64,
+    pub month: u32,
+    pub day: u32,
+    pub hour: u32,
+    pub minute: u32,
+    pub second: u32,
+    pub micro: u32,
+}
+
+impl Civil {
+    pub fn from_days(days: i64) -> Self {
+        let (era, day_of_era) = (
+            (days + DAYS_TO_EPOCH).div_euclid(DAYS_PER_ERA),
+            (days + DAYS_TO_EPOCH).rem_euclid(DAYS_PER_ERA) as u32,
+        );
+        let year_of_era =
+            (day_of_era - day_of_era / 1460 + day_of_era / 36_524 - day_of_era / 146_096) / 365;
+        let day_from_march = day_of_era - (365 * year_of_era + year_of_era / 4 - year_of_era / 100);
+        let month_from_march = (5 * day_from_march + 2) / 153;
+        let month = (month_from_march + 2) % 12 + 1;
+        Self {
+            days,
+            year: era * 400 + i64::from(year_of_era) + i64::from(month <= 2),
+            month,
+            day: day_from_march - (153 * month_from_march + 2) / 5 + 1,
+            hour: 0,
+            minute: 0,
+            second: 0,
+            micro: 0,
+        }
+    }
+
+    pub fn from_micros(micros: i64) -> Self {
+        let of_day = micros.rem_euclid(MICROS_PER_DAY);
+        let seconds = (of_day / MICROS_PER_SECOND) as u32;
+        Self {
+            hour: seconds / 3600,
+            minute: seconds / 60 % 60,
+            second: seconds % 60,
+            micro: (of_day % MICROS_PER_SECOND) as u32,
+            ..Self::from_days(micros.div_euclid(MICROS_PER_DAY))
+        }
+    }
+}
+
+/// Days since 1970-01-01, if the date exists.
+pub fn days_from_civil(year: i64, month: u32, day: u32) -> Option<i64> {
+    if !(1..=12).contains(&month) || !(1..=31).contains(&day) {
+        return None;
+    }
+    let year = year - i64::from(month <= 2);
+    let year_of_era = year.rem_euclid(400);
+    let day_from_march = i64::from((153 * ((month + 9) % 12) + 2) / 5 + day - 1);
+    let day_of_era = year_of_era * 365 + year_of_era / 4 - year_of_era / 100 + day_from_march;
+    let days = year.div_euclid(400) * DAYS_PER_ERA + day_of_era - DAYS_TO_EPOCH;
+    (Civil::from_days(days).day == day).then_some(days)
+}
+
+pub(super) fn push_padded(out: &mut Vec<u8>, value: u64, width: usize) {
+    let mut buffer = itoa::Buffer::new();
+    let digits = buffer.format(value);
+    out.resize(out.len() + width.saturating_sub(digits.len()), b'0');
+    out.extend_from_slice(digits.as_bytes());
+}
+
+/// From a width of four, a year with more digits than that gets a plus sign.
+pub(super) fn push_year(out: &mut Vec<u8>, year: i64, width: usize) {
+    if year < 0 {
+        out.push(b'-');
+    } else if width >= 4 && year >= 10i64.pow(width as u32) {
+        out.push(b'+');
+    }
+    push_padded(out, year.unsigned_abs(), width);
+}
+
+fn two_digits(value: u32) -> [u8; 2] {
+    [b'0' + (value / 10) as u8, b'0' + (value % 10) as u8]
+}
+
+/// `2024-03-09`
+pub fn push_date(out: &mut Vec<u8>, civil: &Civil) {
+    push_year(out, civil.year, 4);
+    let ([m1, m2], [d1, d2]) = (two_digits(civil.month), two_digits(civil.day));
+    out.extend_from_slice(&[b'-', m1, m2, b'-', d1, d2]);
+}
+
+/// `01:02:03`
+pub fn push_time(out: &mut Vec<u8>, civil: &Civil) {
+    let ([h1, h2], [m1, m2], [s1, s2]) =
+        (two_digits(civil.hour), two_digits(civil.minute), two_digits(civil.second));
+    out.extend_from_slice(&[h1, h2, b':', m1, m2, b':', s1, s2]);
+}
+
+/// `.45`: the fraction of a second without trailing zeros, or nothing.
+pub fn push_fraction(out: &mut Vec<u8>, micro: u32) {
+    if micro != 0 {
+        out.push(b'.');
+        push_padded(out, micro.into(), 6);
+        while out.pop_if(|digit| *digit == b'0').is_some() {}
+    }
+}

@@ -1,0 +1,15 @@
+//! Dates and times as Spark has them: microseconds on the proleptic Gregorian calendar, with
+//! Java's time zones and patterns.
+
+mod calendar;
+mod parse;
+mod pattern;
+mod zone;
+
+pub use calendar::{Civil, days_from_civil, push_date, push_fraction, push_time};
+pub use parse::{parse_date, parse_timestamp};
+pub use pattern::Pattern;
+pub use zone::{Zone, push_offset};
+
+pub const MICROS_PER_SECOND: i64 = 1_000_000;
+pub const MICROS_PER_DAY: i64 = 86_400 * MICROS_PER_SECOND;

@@ -1,0 +1,191 @@
+//! Time zones, under the names that Java gives them.
+
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
+
+use super::MICROS_PER_SECOND;
+use super::calendar::push_padded;
+use crate::error::{Class, Result};
+
+/// Java's three-letter names that the time zone database lacks or reads otherwise.
+const SHORT_IDS: &[(&str, &str)] = &[
+    ("ACT", "Australia/Darwin"),
+    ("AET", "Australia/Sydney"),
+    ("AGT", "America/Argentina/Buenos_Aires"),
+    ("ART", "Africa/Cairo"),
+    ("AST", "America/Anchorage"),
+    ("BET", "America/Sao_Paulo"),
+    ("BST", "Asia/Dhaka"),
+    ("CAT", "Africa/Harare"),
+    ("CNT", "America/St_Johns"),
+    ("CST", "America/Chicago"),
+    ("CTT", "Asia/Shanghai"),
+    ("EAT", "Africa/Addis_Ababa"),
+    ("ECT", "Europe/Paris"),
+    ("EST", "-05:00"),
+    ("HST", "-10:00"),
+    ("IET", "America/Indiana/Indianapolis"),
+    ("IST", "Asia/Kolkata"),
+    ("JST", "Asia/Tokyo"),
+    ("MIT", "Pacific/Apia"),
+    ("MST", "-07:00"),
+    ("NET", "Asia/Yerevan"),
+    ("NST", "Pacific/Auckland"),
+    ("PLT", "Asia/Karachi"),
+    ("PNT", "America/Phoenix"),
+    ("PRT", "America/Puerto_Rico"),
+    ("PST", "America/Los_Angeles"),
+    ("SST", "Pacific/Guadalcanal"),
+    ("VST", "Asia/Ho_Chi_Minh"),
+];
+
+const MAX_OFFSET_SECONDS: i32 = 18 * 3600;
+
+#[derive(Clone, Debug)]
+pub struct Zone {
+    id: Arc<str>,
+    rules: TimeZone,
+    /// The offset in seconds of a zone that never changes it, which spares the lookup.
+    fixed: Option<i32>,
+}
+
+impl Zone {
+    fn new(id: &str, rules: TimeZone) -> Self {
+        let never_changes = rules.following(Timestamp::MIN).next().is_none();
+        let fixed = never_changes.then(|| rules.to_offset(Timestamp::UNIX_EPOCH).seconds());
+        Self { id: id.into(), rules, fixed }
+    }
+
+    pub fn utc() -> Self {
+        Self::new("UTC", TimeZone::UTC)
+    }
+
+    pub fn system() -> Self {
+        let rules = TimeZone::try_system().unwrap_or(TimeZone::UTC);
+        let id = rules
+            .iana_name()
+            .map_or_else(|| rules.to_offset(Timestamp::now()).to_string(), str::to_owned);
+        Self::new(&id, rules)
+    }
+
+    pub fn parse(id: &str) -> Result<Self> {
+        Self::find(id).ok_or_else(|| {
+            let message = format!("'{id}' is not a time zone. Use a region such as Asia/Seoul, or an offset such as +09:00.");
+            Class::IllegalArgument.error("INVALID_CONF_VALUE.TIME_ZONE", message)
+        })
+    }
+
+    pub fn find(id: &str) -> Option<Self> {
+        let name = SHORT_IDS.iter().find(|(short, _)| *short == id).map_or(id, |(_, name)| name);
+        let offset = ["UTC", "GMT", "UT"]
+            .iter()
+            .find_map(|prefix| name.strip_prefix(prefix))
+            .unwrap_or(name);
+        let rules = match parse_offset(offset) {
+            _ if name.is_empty() => return None,
+            Some(seconds) => TimeZone::fixed(Offset::from_seconds(seconds).ok()?),
+            None => TimeZone::get(name).ok()?,
+        };
+        Some(Self::new(id, rules))
+    }
+
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// Seconds ahead of UTC at an instant.
+    pub fn offset_at(&self, micros: i64) -> i32 {
+        self.fixed.unwrap_or_else(|| self.rules.to_offset(nearest_timestamp(micros)).seconds())
+    }
+
+    pub fn to_local(&self, micros: i64) -> i64 {
+        micros.saturating_add(i64::from(self.offset_at(micros)) * MICROS_PER_SECOND)
+    }
+
+    /// A local time in a gap or an overlap takes the offset from before the change.
+    pub fn to_instant(&self, local: i64) -> i64 {
+        let offset = self.fixed.unwrap_or_else(|| {
+            match self
+                .rules
+                .to_ambiguous_timestamp(Offset::UTC.to_datetime(nearest_timestamp(local)))
+                .offset()
+            {
+                AmbiguousOffset::Unambiguous { offset } => offset.seconds(),
+                AmbiguousOffset::Gap { before, .. } | AmbiguousOffset::Fold { before, .. } => {
+                    before.seconds()
+                }
+            }
+        });
+        local.saturating_sub(i64::from(offset) * MICROS_PER_SECOND)
+    }
+}
+
+fn nearest_timestamp(micros: i64) -> Timestamp {
+    let beyond = if micros < 0 { Timestamp::MIN } else { Timestamp::MAX };
+    Timestamp::from_second(micros.div_euclid(MICROS_PER_SECOND)).unwrap_or(beyond)
+}
+
+/// `Z`, `+9`, `+09`, `+0930`, `+9:30` or `+09:30:15`, as seconds.
+fn parse_offset(text: &str) -> Option<i32> {
+    if matches!(text, "" | "Z") {
+        return Some(0);
+    }
+    let digits = text
+        .strip_prefix(['+', '-'])
+        .filter(|digits| digits.bytes().all(|b| b.is_ascii_digit() || b == b':'))?;
+    let parts: Vec<&str> = match digits.len() {
+        4 | 6 if !digits.contains(':') => {
+            (0..digits.len()).step_by(2).map(|at| &digits[at..at + 2]).collect()
+        }
+        _ => digits.split(':').collect(),
+    };
+    let mut seconds = 0;
+    for (index, part) in parts.iter().enumerate() {
+        let value = part.parse::<i32>().ok().filter(|value| *value < 60 && part.len() <= 2)?;
+        seconds += value * [3600, 60, 1].get(index)?;
+    }
+    (seconds <= MAX_OFFSET_SECONDS).then_some(if text.starts_with('-') {
+        -seconds
+    } else {
+        seconds
+    })
+}
+
+/// `+09:00`, with seconds if there are any, or `Z`.
+pub fn push_offset(out: &mut Vec<u8>, seconds: i32) {
+    match seconds {
+        0 => out.push(b'Z'),
+        _ => push_offset_parts(out, seconds, if seconds % 60 == 0 { 2 } else { 3 }, true),
+    }
+}
+
+/// The sign and the first `parts` of hours, minutes and seconds.
+pub(super) fn push_offset_parts(out: &mut Vec<u8>, seconds: i32, parts: usize, colons: bool) {
+    out.push(if seconds < 0 { b'-' } else { b'+' });
+    let total = u64::from(seconds.unsigned_abs());
+    for (index, value) in
+        [total / 3600, total / 60 % 60, total % 60].into_iter().take(parts).enumerate()
+    {
+        if colons && index > 0 {
+            out.push(b':');
+        }
+        push_padded(out, value, 2);
+    }
+}
+
+impl PartialEq for Zone {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+impl Eq for Zone {}
+
+impl Hash for Zone {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.id.hash(state);
+    }
+}

@@ -1,0 +1,83 @@
+//! A resolved expression, and the settings that decide what expressions mean.
+
+use datafusion::common::ScalarValue;
+use datafusion::logical_expr::{Expr, lit};
+
+use super::text::{Style, value_text};
+use super::time::Zone;
+use crate::error::Result;
+use crate::plan::{DataType, Literal};
+use crate::settings::{ANSI, CASE_SENSITIVE, Settings, TIME_ZONE};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Rules {
+    /// Whether a bad cast or an overflow is an error.
+    pub ansi: bool,
+    pub case_sensitive: bool,
+    pub zone: Zone,
+}
+
+impl Rules {
+    pub fn new(settings: &Settings) -> Result<Self> {
+        Ok(Self {
+            ansi: settings.flag(ANSI)?,
+            case_sensitive: settings.flag(CASE_SENSITIVE)?,
+            zone: settings.get(TIME_ZONE).map_or_else(|| Ok(Zone::system()), Zone::parse)?,
+        })
+    }
+
+    pub fn same_name(&self, a: &str, b: &str) -> bool {
+        match self.case_sensitive {
+            true => a == b,
+            false if a.is_ascii() && b.is_ascii() => a.eq_ignore_ascii_case(b),
+            false => a.to_lowercase() == b.to_lowercase(),
+        }
+    }
+}
+
+/// A DataFusion expression with what Spark knows about it.
+#[derive(Clone, Debug)]
+pub struct Typed {
+    pub expr: Expr,
+    pub data_type: DataType,
+    pub nullable: bool,
+    /// The text that names an unaliased column after this expression.
+    pub name: String,
+}
+
+impl Typed {
+    pub fn literal(literal: &Literal, rules: &Rules) -> Result<Self> {
+        let Literal { value, data_type } = literal;
+        let text = value_text(&value.to_array()?, 0, data_type, Style::Show, &rules.zone);
+        let name = match data_type {
+            _ if value.is_null() => text,
+            DataType::Binary => format!("X'{}'", text.replace(['[', ' ', ']'], "")),
+            _ if data_type.is_datetime() => format!("{} '{text}'", data_type.sql()),
+            _ => text,
+        };
+        Ok(Self {
+            expr: lit(value.clone()),
+            data_type: data_type.clone(),
+            nullable: value.is_null(),
+            name,
+        })
+    }
+
+    pub fn constant(value: impl Into<ScalarValue>, data_type: DataType) -> Self {
+        let value: ScalarValue = value.into();
+        Self { name: value.to_string(), nullable: value.is_null(), expr: lit(value), data_type }
+    }
+
+    /// The value, if it is known before execution.
+    pub fn value(&self) -> Option<&ScalarValue> {
+        self.expr.as_literal()
+    }
+
+    pub fn named(self, name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..self }
+    }
+
+    pub fn with_nullable(self, nullable: bool) -> Self {
+        Self { nullable, ..self }
+    }
+}

@@ -1,0 +1,35 @@
+//! firesteel's engine. A module uses only those listed after it; see `docs/architecture.md`.
+
+// Unit tests link no interpreter, which leaves the bindings' callees unused.
+#![cfg_attr(test, allow(dead_code, unused_imports))]
+
+#[cfg(not(test))]
+mod python;
+
+mod monitor;
+
+mod session;
+
+mod resolve;
+
+mod connectors;
+
+mod formats;
+
+mod storage;
+
+mod operators;
+
+mod functions;
+
+mod sql;
+
+mod plan;
+
+mod error;
+mod events;
+mod settings;
+
+// The system allocator hands multi-megabyte batches back to the kernel and faults them in again.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

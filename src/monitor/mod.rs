@@ -1,0 +1,5 @@
+//! Readers of job events.
+
+mod progress;
+
+pub use progress::Progress;

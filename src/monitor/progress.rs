@@ -1,0 +1,137 @@
+//! Progress on stderr: one line that redraws itself on a terminal, and plain lines elsewhere.
+
+use std::io::{IsTerminal, Write};
+use std::time::{Duration, Instant};
+
+use indicatif::{DecimalBytes, HumanCount, HumanDuration, ProgressBar, ProgressStyle};
+
+use crate::events::{Job, Phase, Tally};
+
+/// Quicker work shows nothing.
+const QUIET_FOR: Duration = Duration::from_secs(1);
+const PLAIN_LINE_EVERY: Duration = Duration::from_secs(5);
+
+pub struct Progress {
+    job: Job,
+    started: Instant,
+    /// How many phases have had their closing line.
+    summarised: usize,
+    last_line: Option<Instant>,
+    bar: Option<ProgressBar>,
+}
+
+impl Progress {
+    pub fn new(job: &Job) -> Self {
+        Self {
+            job: job.clone(),
+            started: Instant::now(),
+            summarised: 0,
+            last_line: None,
+            bar: None,
+        }
+    }
+
+    /// To be called several times a second.
+    pub fn tick(&mut self) {
+        let phases = self.job.phases();
+        let Some(current) = phases.last().filter(|_| self.started.elapsed() >= QUIET_FOR) else {
+            return;
+        };
+        self.summarise(&phases, phases.len() - 1);
+        if std::io::stderr().is_terminal() {
+            let style = || {
+                ProgressStyle::with_template("{spinner} {wide_msg}")
+                    .unwrap_or_else(|_| ProgressStyle::default_spinner())
+            };
+            self.bar
+                .get_or_insert_with(|| ProgressBar::new_spinner().with_style(style()))
+                .set_message(under_way(current));
+            self.bar.iter().for_each(ProgressBar::tick);
+        } else if self.last_line.is_none_or(|last| last.elapsed() >= PLAIN_LINE_EVERY) {
+            self.print(&under_way(current));
+            self.last_line = Some(Instant::now());
+        }
+    }
+
+    pub fn finish(mut self, succeeded: bool) {
+        if succeeded && self.started.elapsed() >= QUIET_FOR {
+            let phases = self.job.phases();
+            self.summarise(&phases, phases.len());
+        }
+        self.bar.iter().for_each(ProgressBar::finish_and_clear);
+    }
+
+    /// Prints the closing lines of the first `ended` phases.
+    fn summarise(&mut self, phases: &[Tally], ended: usize) {
+        for index in std::mem::replace(&mut self.summarised, ended)..ended {
+            let (tally, next) = (&phases[index], phases.get(index + 1));
+            let seconds =
+                (next.map_or_else(Instant::now, |next| next.began) - tally.began).as_secs_f64();
+            let rows = format!("{} rows, {}", HumanCount(tally.units), DecimalBytes(tally.bytes));
+            match tally.phase {
+                Phase::Running if next.is_some_and(|next| next.phase == Phase::Inferring) => {
+                    self.print("a record does not fit the sampled schema, so the schema is widened and the job starts again");
+                }
+                Phase::Running if tally.units > 0 => {
+                    self.print(&format!("read {rows} in {seconds:.1} s"))
+                }
+                Phase::Inferring => {
+                    self.print(&format!("inferred the schema from {rows} in {seconds:.1} s"))
+                }
+                Phase::Committing => self.print(&format!(
+                    "committed {} files in {seconds:.1} s",
+                    HumanCount(tally.units)
+                )),
+                _ => {}
+            }
+            self.last_line =
+                self.last_line.filter(|_| next.is_none_or(|next| next.began.elapsed() < QUIET_FOR));
+        }
+    }
+
+    fn print(&self, line: &str) {
+        // A closed terminal must not end the job.
+        let print = || drop(writeln!(std::io::stderr(), "firesteel: {line}"));
+        self.bar.as_ref().map_or_else(print, |bar| bar.suspend(print));
+    }
+}
+
+fn under_way(tally: &Tally) -> String {
+    let Tally { units, expected, bytes, .. } = *tally;
+    let elapsed = tally.began.elapsed();
+    let rows = || {
+        let rate = |amount: u64| (amount as f64 / elapsed.as_secs_f64()) as u64;
+        let total = if expected > units {
+            format!(" of about {}", HumanCount(expected))
+        } else {
+            String::new()
+        };
+        format!(
+            "{}{total} rows, {}, {} rows/s, {}/s",
+            HumanCount(units),
+            DecimalBytes(bytes),
+            HumanCount(rate(units)),
+            DecimalBytes(rate(bytes))
+        )
+    };
+    let doing = match tally.phase {
+        Phase::WaitingForLock => {
+            return "waiting for another writer's lock on the output".to_owned();
+        }
+        Phase::Inferring => format!("inferring the schema: {}", rows()),
+        Phase::Running => format!("reading: {}", rows()),
+        Phase::Committing => {
+            format!("committing: {} of {} files", HumanCount(units), HumanCount(expected))
+        }
+    };
+    let left = Duration::try_from_secs_f64(
+        elapsed.as_secs_f64() * (expected as f64 - units as f64) / units as f64,
+    );
+    match left {
+        Ok(left) if expected > units => format!(
+            "{doing}, {:#} left",
+            HumanDuration(left.min(Duration::from_secs(u32::MAX.into())))
+        ),
+        _ => doing,
+    }
+}

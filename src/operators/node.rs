@@ -1,0 +1,150 @@
+//! The one `ExecutionPlan` behind each of our physical operators.
+
+use std::fmt;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow::datatypes::SchemaRef;
+use datafusion::common::tree_node::TreeNodeRecursion;
+use datafusion::error::Result as PlanResult;
+use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::physical_expr::{EquivalenceProperties, PhysicalExpr};
+use datafusion::physical_plan::execution_plan::{Boundedness, EmissionType};
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion::physical_plan::{
+    DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PlanProperties,
+};
+use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt};
+
+use crate::error::Result;
+
+pub type Batches = BoxStream<'static, Result<RecordBatch>>;
+
+/// A physical plan together with the context that runs it.
+#[derive(Clone)]
+pub struct Plan {
+    pub node: Arc<dyn ExecutionPlan>,
+    pub context: Arc<TaskContext>,
+}
+
+impl Plan {
+    pub fn partitions(&self) -> usize {
+        self.node.properties().partitioning.partition_count()
+    }
+
+    /// The rows of one partition. Nothing starts until they are asked for.
+    pub fn read(&self, partition: usize) -> Batches {
+        let Self { node, context } = self.clone();
+        let stream = async_stream::try_stream! {
+            let mut batches = node.execute(partition, context)?;
+            while let Some(batch) = batches.try_next().await? {
+                yield batch;
+                // Lets a cancelled task stop even if its input is always ready.
+                tokio::task::yield_now().await;
+            }
+        };
+        stream.boxed()
+    }
+}
+
+/// An operator with one input. It shows in plans as its `Display` text, which holds no secret.
+pub trait Operator: fmt::Display + Send + Sync + 'static {
+    fn schema(&self, input: SchemaRef) -> SchemaRef {
+        input
+    }
+
+    fn partitions(&self, input: usize) -> usize {
+        input
+    }
+
+    fn execute(self: Arc<Self>, input: Plan, partition: usize) -> Result<Batches>;
+}
+
+/// DataFusion's optimizer can see nothing through this node, and moves nothing across it.
+pub struct OperatorExec {
+    operator: Arc<dyn Operator>,
+    input: Arc<dyn ExecutionPlan>,
+    properties: Arc<PlanProperties>,
+}
+
+impl OperatorExec {
+    pub fn over(
+        input: Arc<dyn ExecutionPlan>,
+        operator: Arc<dyn Operator>,
+    ) -> Arc<dyn ExecutionPlan> {
+        let partitions = operator.partitions(input.properties().partitioning.partition_count());
+        let properties = Arc::new(PlanProperties::new(
+            EquivalenceProperties::new(operator.schema(input.schema())),
+            Partitioning::UnknownPartitioning(partitions),
+            EmissionType::Incremental,
+            Boundedness::Bounded,
+        ));
+        Arc::new(Self { operator, input, properties })
+    }
+}
+
+impl fmt::Debug for OperatorExec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.operator.fmt(f)
+    }
+}
+
+impl DisplayAs for OperatorExec {
+    fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
+        self.operator.fmt(f)
+    }
+}
+
+impl ExecutionPlan for OperatorExec {
+    fn name(&self) -> &str {
+        "OperatorExec"
+    }
+
+    fn properties(&self) -> &Arc<PlanProperties> {
+        &self.properties
+    }
+
+    fn children(&self) -> Vec<&Arc<dyn ExecutionPlan>> {
+        vec![&self.input]
+    }
+
+    fn benefits_from_input_partitioning(&self) -> Vec<bool> {
+        vec![false]
+    }
+
+    fn apply_expressions(
+        &self,
+        _: &mut dyn FnMut(&Arc<dyn PhysicalExpr>) -> PlanResult<TreeNodeRecursion>,
+    ) -> PlanResult<TreeNodeRecursion> {
+        Ok(TreeNodeRecursion::Continue)
+    }
+
+    fn with_new_children(
+        self: Arc<Self>,
+        mut children: Vec<Arc<dyn ExecutionPlan>>,
+    ) -> PlanResult<Arc<dyn ExecutionPlan>> {
+        Ok(Self::over(children.remove(0), self.operator.clone()))
+    }
+
+    fn execute(
+        &self,
+        partition: usize,
+        context: Arc<TaskContext>,
+    ) -> PlanResult<SendableRecordBatchStream> {
+        let batches =
+            self.operator.clone().execute(Plan { node: self.input.clone(), context }, partition)?;
+        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches.err_into())))
+    }
+}
+
+/// A batch that keeps its row count even with no columns.
+pub fn batch_of(schema: SchemaRef, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
+    let options = RecordBatchOptions::new().with_row_count(Some(rows));
+    Ok(RecordBatch::try_new_with_options(schema, columns, &options)?)
+}
+
+/// The same columns under other names.
+pub fn relabel(batch: &RecordBatch, schema: SchemaRef) -> Result<RecordBatch> {
+    batch_of(schema, batch.columns().to_vec(), batch.num_rows())
+}

@@ -1,0 +1,79 @@
+//! What a connector or a format implements to be read.
+
+use std::fmt;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{Batches, Filter, Task};
+use crate::error::{Error, Result};
+use crate::plan::Field;
+
+/// An opened source. Its `Display` text names it in plans, and holds no secret.
+#[async_trait]
+pub trait Source: fmt::Display + Send + Sync + 'static {
+    fn schema(&self) -> SourceSchema;
+
+    /// Cuts a read into splits, on the driver.
+    async fn scan(&self, request: ScanRequest, task: &Task) -> Result<Scan>;
+
+    /// Improves a sampled schema.
+    async fn infer(&self, _inference: Inference, _task: &Task) -> Result<()> {
+        Ok(())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct SourceSchema {
+    pub fields: Arc<[Field]>,
+    /// Whether the fields come from a sample, so that a scan may still meet others.
+    pub sampled: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Inference {
+    /// Finish the scan that met a record outside the schema, for types only.
+    AfterMiss,
+    /// Read every record.
+    Exact,
+}
+
+pub struct ScanRequest {
+    /// The schema that the plan was resolved against.
+    pub fields: Arc<[Field]>,
+    /// The positions in `fields` of the columns to return.
+    pub columns: Vec<usize>,
+    /// Whether the result should also hold any column that a sample missed.
+    pub open_ended: bool,
+    /// The plan checks these again, so a source may return more rows, but never fewer.
+    pub filters: Vec<Filter>,
+    pub limit: Option<RowLimit>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum RowLimit {
+    /// No row after this many is used.
+    Exactly(usize),
+    /// This many rows are wanted, but a filter may need more to find them.
+    AtLeast(usize),
+}
+
+/// One partition for each split.
+pub struct Scan {
+    pub splits: Vec<Vec<u8>>,
+    pub reader: Arc<dyn SplitReader>,
+}
+
+pub trait SplitReader: Send + Sync + 'static {
+    fn read(self: Arc<Self>, split: &[u8], task: Task) -> Result<Batches>;
+}
+
+pub fn encode_splits<T: Serialize>(splits: impl IntoIterator<Item = T>) -> Result<Vec<Vec<u8>>> {
+    splits.into_iter().map(|split| serde_json::to_vec(&split).map_err(Error::internal)).collect()
+}
+
+pub fn decode_split<T: DeserializeOwned>(split: &[u8]) -> Result<T> {
+    serde_json::from_slice(split).map_err(Error::internal)
+}

@@ -1,0 +1,80 @@
+//! Batches put aside for later: the first few in memory, the rest on disk.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::PathBuf;
+
+use arrow::array::RecordBatch;
+use arrow::ipc::reader::StreamReader;
+use arrow::ipc::writer::StreamWriter;
+use datafusion::execution::memory_pool::MemoryReservation;
+use parking_lot::Mutex;
+
+use super::Task;
+use crate::error::{Error, Result};
+use crate::settings::LOCAL_DIR;
+
+/// Past this, the operating system's page cache is the better place.
+const MAX_IN_MEMORY: usize = 32 << 20;
+
+pub enum Block {
+    Memory(RecordBatch),
+    Disk { offset: u64, length: usize },
+}
+
+pub struct Spool {
+    memory: MemoryReservation,
+    dir: PathBuf,
+    /// It has no name, so even a killed process leaves nothing behind.
+    file: Mutex<Option<File>>,
+}
+
+impl Spool {
+    pub fn new(task: &Task) -> Self {
+        Self {
+            memory: task.reserve("spool"),
+            dir: task.resources.spill_dir.clone(),
+            file: Mutex::new(None),
+        }
+    }
+
+    pub fn put(&self, batch: RecordBatch) -> Result<Block> {
+        let size = batch.get_array_memory_size();
+        if self.memory.size() + size <= MAX_IN_MEMORY && self.memory.try_grow(size).is_ok() {
+            return Ok(Block::Memory(batch));
+        }
+        let mut writer = StreamWriter::try_new(Vec::new(), batch.schema_ref())?;
+        writer.write(&batch)?;
+        let bytes = writer.into_inner()?;
+        let offset = self.with_file(|file| {
+            let offset = file.seek(SeekFrom::End(0))?;
+            file.write_all(&bytes).map(|()| offset)
+        })?;
+        Ok(Block::Disk { offset, length: bytes.len() })
+    }
+
+    pub fn get(&self, block: &Block) -> Result<RecordBatch> {
+        let (offset, mut bytes) = match block {
+            Block::Memory(batch) => return Ok(batch.clone()),
+            Block::Disk { offset, length } => (*offset, vec![0; *length]),
+        };
+        self.with_file(|file| {
+            file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_exact(&mut bytes))
+        })?;
+        let batch = StreamReader::try_new(bytes.as_slice(), None)?.next();
+        Ok(batch.ok_or_else(|| Error::internal("an empty block in a spool"))??)
+    }
+
+    fn with_file<T>(&self, access: impl FnOnce(&mut File) -> io::Result<T>) -> Result<T> {
+        let outcome = match &mut *self.file.lock() {
+            Some(file) => access(file),
+            unopened => std::fs::create_dir_all(&self.dir)
+                .and_then(|()| tempfile::tempfile_in(&self.dir))
+                .and_then(|file| access(unopened.insert(file))),
+        };
+        let dir = self.dir.display();
+        outcome.map_err(|error| {
+            Error::External(format!("Cannot spill to {dir}: {error}. {LOCAL_DIR} sets the folder."))
+        })
+    }
+}

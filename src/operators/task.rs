@@ -1,0 +1,102 @@
+//! What running work may use, and how it is spread over the cores.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use datafusion::execution::TaskContext;
+use datafusion::execution::memory_pool::{MemoryConsumer, MemoryPool, MemoryReservation};
+use datafusion::prelude::SessionConfig;
+use futures::stream::BoxStream;
+use futures::{Stream, StreamExt, TryStreamExt};
+use tokio::sync::mpsc;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::error::{Error, Result};
+use crate::events::Job;
+
+/// What a session lends to its jobs.
+#[derive(Debug)]
+pub struct Resources {
+    /// How many partitions run at once.
+    pub concurrency: usize,
+    pub memory: Arc<dyn MemoryPool>,
+    pub spill_dir: PathBuf,
+}
+
+/// The job that a piece of work belongs to, and its resources.
+#[derive(Clone, Debug)]
+pub struct Task {
+    pub job: Job,
+    pub resources: Arc<Resources>,
+}
+
+impl Task {
+    pub fn of(context: &TaskContext) -> Result<Self> {
+        Self::in_config(context.session_config())
+    }
+
+    pub(super) fn in_config(config: &SessionConfig) -> Result<Self> {
+        let task = config
+            .get_extension::<Self>()
+            .ok_or_else(|| Error::internal("a plan ran outside a job"))?;
+        Ok(Self::clone(&task))
+    }
+
+    /// An account with the memory budget, for buffers.
+    pub fn reserve(&self, name: &str) -> MemoryReservation {
+        MemoryConsumer::new(name).register(&self.resources.memory)
+    }
+
+    /// Runs work for each item on the runtime's threads, a few at a time. The results keep the
+    /// items' order, and the first error stops the rest.
+    pub async fn for_each<I, T, F>(
+        &self,
+        items: impl IntoIterator<Item = I>,
+        work: impl Fn(I) -> F,
+    ) -> Result<Vec<T>>
+    where
+        T: Send + 'static,
+        F: Future<Output = Result<T>> + Send + 'static,
+    {
+        let mut running = tokio::task::JoinSet::new();
+        let mut results = Vec::new();
+        for (index, item) in items.into_iter().enumerate() {
+            if running.len() >= self.resources.concurrency
+                && let Some(finished) = running.join_next().await
+            {
+                results.push(finished??);
+            }
+            let work = work(item);
+            running.spawn(async move { Ok::<_, Error>((index, work.await?)) });
+        }
+        while let Some(finished) = running.join_next().await {
+            results.push(finished??);
+        }
+        results.sort_by_key(|(index, _)| *index);
+        Ok(results.into_iter().map(|(_, result)| result).collect())
+    }
+}
+
+/// Drives a stream on a task of its own, one item ahead of its consumer. Dropping the result
+/// stops the task.
+pub fn in_background<T: Send + 'static>(
+    items: impl Stream<Item = Result<T>> + Send + 'static,
+) -> BoxStream<'static, Result<T>> {
+    let stream = async_stream::try_stream! {
+        let (sender, mut receiver) = mpsc::channel(1);
+        let producer = AbortOnDropHandle::new(tokio::spawn(async move {
+            let mut items = std::pin::pin!(items);
+            while let Ok(slot) = sender.reserve().await {
+                let Some(item) = items.try_next().await? else { break };
+                slot.send(item);
+            }
+            Ok::<_, Error>(())
+        }));
+        while let Some(item) = receiver.recv().await {
+            yield item;
+        }
+        // A producer that failed or panicked must not look finished.
+        producer.await??;
+    };
+    stream.boxed()
+}

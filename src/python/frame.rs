@@ -1,0 +1,188 @@
+//! The engine behind a `DataFrame`.
+
+use std::sync::Arc;
+
+use pyo3::prelude::*;
+use pyo3_arrow::PyTable;
+
+use super::expr::{PyExpr, unwrap_all};
+use super::run::{run, run_in};
+use super::values::{RowMaker, to_arrow};
+use crate::error::{Error, Result};
+use crate::events::Job;
+use crate::plan::{DataType, Field, RelationId, Step, WriteRequest};
+use crate::session::{BatchIterator, Frame, Session, ShowOptions};
+
+#[pyclass(name = "Frame", module = "firesteel._native", frozen)]
+pub struct PyFrame {
+    frame: Frame,
+    process: u32,
+}
+
+impl From<Frame> for PyFrame {
+    fn from(frame: Frame) -> Self {
+        Self { frame, process: std::process::id() }
+    }
+}
+
+fn schema_json(fields: Vec<Field>) -> String {
+    DataType::struct_of(fields).to_json().to_string()
+}
+
+impl PyFrame {
+    fn run<T: Send>(
+        &self,
+        py: Python,
+        work: impl AsyncFnOnce(&Frame, &Job) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        // Its connections belong to threads that a fork left behind.
+        if self.process != std::process::id() {
+            return Err(Error::argument(
+                "This DataFrame was made before the process forked. Create it again in the child.",
+            )
+            .into());
+        }
+        run(py, &self.frame.session, async |job| work(&self.frame, job).await)
+    }
+
+    fn then(&self, py: Python, step: Step) -> PyResult<Self> {
+        Ok(self.run(py, async |frame, job| frame.then(step, job).await)?.into())
+    }
+}
+
+#[pymethods]
+impl PyFrame {
+    #[getter]
+    fn id(&self) -> RelationId {
+        self.frame.id()
+    }
+
+    fn schema(&self, py: Python) -> PyResult<String> {
+        self.run(py, async |frame, job| frame.fields(job).await).map(schema_json)
+    }
+
+    fn known_schema(&self) -> PyResult<String> {
+        Ok(schema_json(self.frame.known_fields()?))
+    }
+
+    fn select(&self, py: Python, columns: Vec<PyExpr>) -> PyResult<Self> {
+        self.then(py, Step::Select(unwrap_all(columns)))
+    }
+
+    fn with_columns(&self, py: Python, columns: Vec<(String, PyExpr)>) -> PyResult<Self> {
+        self.then(
+            py,
+            Step::WithColumns(columns.into_iter().map(|(name, expr)| (name, expr.0)).collect()),
+        )
+    }
+
+    fn rename(&self, py: Python, pairs: Vec<(String, String)>) -> PyResult<Self> {
+        self.then(py, Step::Rename(pairs))
+    }
+
+    fn rename_all(&self, py: Python, names: Vec<String>) -> PyResult<Self> {
+        self.then(py, Step::RenameAll(names))
+    }
+
+    fn drop(&self, py: Python, columns: Vec<PyExpr>) -> PyResult<Self> {
+        self.then(py, Step::Drop(unwrap_all(columns)))
+    }
+
+    fn filter(&self, py: Python, condition: PyExpr) -> PyResult<Self> {
+        self.then(py, Step::Filter(condition.0))
+    }
+
+    fn limit(&self, py: Python, rows: i64) -> PyResult<Self> {
+        self.then(py, Step::Limit(rows))
+    }
+
+    fn coalesce(&self, py: Python, partitions: i64) -> PyResult<Self> {
+        self.then(py, Step::Coalesce(partitions))
+    }
+
+    fn repartition(
+        &self,
+        py: Python,
+        partitions: Option<i64>,
+        keys: Vec<PyExpr>,
+    ) -> PyResult<Self> {
+        self.then(py, Step::Repartition { partitions, keys: unwrap_all(keys) })
+    }
+
+    fn count(&self, py: Python) -> PyResult<usize> {
+        self.run(py, async |frame, job| frame.count(job).await)
+    }
+
+    fn explain(&self, py: Python) -> PyResult<String> {
+        self.run(py, async |frame, job| frame.explain(job).await)
+    }
+
+    fn show(&self, py: Python, rows: usize, truncate: usize, vertical: bool) -> PyResult<String> {
+        self.run(py, async |frame, job| {
+            frame.show(&ShowOptions { rows, truncate, vertical }, job).await
+        })
+    }
+
+    fn collect<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        let table = self.run(py, async |frame, job| frame.collect(job).await)?;
+        let (maker, mut rows) = (RowMaker::new(py)?, Vec::new());
+        for batch in table.batches {
+            py.check_signals()?;
+            rows.extend(maker.rows(&batch, &table.fields)?);
+        }
+        Ok(rows)
+    }
+
+    /// A `pyarrow.Table`.
+    fn to_arrow<'py>(&self, py: Python<'py>, local_times: bool) -> PyResult<Bound<'py, PyAny>> {
+        let table = self.run(py, async |frame, job| frame.collect(job).await)?;
+        let context = self.frame.session.configuration().context;
+        let (batches, schema) = to_arrow(&table, local_times.then_some(&context.rules.zone))?;
+        PyTable::try_new(batches, schema)?.into_pyarrow(py)
+    }
+
+    fn iterate(&self, py: Python) -> PyResult<PyRowBatches> {
+        let (batches, job) =
+            self.run(py, async |frame, job| Ok((frame.iterate(job).await?, job.clone())))?;
+        Ok(PyRowBatches { batches: Some(batches), job, session: self.frame.session.clone() })
+    }
+
+    fn write(
+        &self,
+        py: Python,
+        format: Option<String>,
+        mode: &str,
+        options: Vec<(String, String)>,
+    ) -> PyResult<()> {
+        let request =
+            WriteRequest { format, mode: mode.parse()?, options: options.into_iter().collect() };
+        self.run(py, async |frame, job| frame.write(&request, job).await)
+    }
+}
+
+/// An iterator over lists of rows.
+#[pyclass(name = "RowBatches", module = "firesteel._native")]
+pub struct PyRowBatches {
+    batches: Option<BatchIterator>,
+    job: Job,
+    session: Arc<Session>,
+}
+
+#[pymethods]
+impl PyRowBatches {
+    fn __iter__(this: PyRef<Self>) -> PyRef<Self> {
+        this
+    }
+
+    fn __next__<'py>(&mut self, py: Python<'py>) -> PyResult<Option<Vec<Bound<'py, PyAny>>>> {
+        let Some(mut batches) = self.batches.take() else {
+            return Ok(None);
+        };
+        let Some(batch) =
+            run_in(py, &self.session, &self.job, async |job| batches.next(job).await)?
+        else {
+            return Ok(None);
+        };
+        RowMaker::new(py)?.rows(&batch, &self.batches.insert(batches).fields).map(Some)
+    }
+}

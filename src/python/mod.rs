@@ -1,0 +1,43 @@
+//! The extension module. A binding converts its arguments, calls one engine function, and
+//! converts the result.
+
+mod errors;
+mod expr;
+mod frame;
+mod run;
+mod session;
+mod values;
+
+use pyo3::prelude::*;
+
+#[pymodule(name = "_native")]
+mod native {
+    #[pymodule_export]
+    use super::expr::PyExpr;
+    #[pymodule_export]
+    use super::frame::{PyFrame, PyRowBatches};
+    #[pymodule_export]
+    use super::session::PySession;
+    use super::*;
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_init]
+    fn init(_module: &Bound<PyModule>) -> PyResult<()> {
+        // Two crypto backends are linked, and rustls will not choose between them.
+        let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+        Ok(())
+    }
+
+    /// DDL text as schema JSON.
+    #[pyfunction]
+    fn parse_schema(text: &str) -> PyResult<String> {
+        Ok(crate::sql::parse_schema(text)?.to_json().to_string())
+    }
+
+    #[pyfunction]
+    fn check_save_mode(name: &str) -> PyResult<()> {
+        Ok(name.parse::<crate::plan::SaveMode>().map(drop)?)
+    }
+}

@@ -1,0 +1,81 @@
+//! The one way that Python waits for the engine: without the GIL, with progress, and with Ctrl-C.
+
+use std::io::Write;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use pyo3::prelude::*;
+use tokio::runtime::{Builder, Runtime};
+
+use crate::error::{Error, Result};
+use crate::events::Job;
+use crate::monitor::Progress;
+use crate::session::Session;
+
+const TICK: Duration = Duration::from_millis(50);
+/// Plans and expressions are run by recursion.
+const STACK_BYTES: usize = 64 << 20;
+
+/// A forked child has none of its parent's threads, so each process gets its own runtime.
+fn runtime() -> Result<&'static Runtime> {
+    static CURRENT: Mutex<Option<(u32, &'static Runtime)>> = Mutex::new(None);
+    let mut current = CURRENT.lock();
+    if let Some((pid, runtime)) = *current
+        && pid == std::process::id()
+    {
+        return Ok(runtime);
+    }
+    let runtime = Builder::new_multi_thread()
+        .enable_all()
+        .thread_name("firesteel")
+        .thread_stack_size(STACK_BYTES)
+        .build();
+    let runtime = runtime
+        .map_err(|error| Error::External(format!("Cannot start the engine's threads: {error}")))?;
+    Ok(current.insert((std::process::id(), Box::leak(Box::new(runtime)))).1)
+}
+
+/// Runs `work` as a new job.
+pub fn run<T: Send>(
+    py: Python,
+    session: &Session,
+    work: impl AsyncFnOnce(&Job) -> Result<T> + Send,
+) -> PyResult<T> {
+    run_in(py, session, &Job::default(), work)
+}
+
+/// A signal that raises in Python cancels the job, which then tidies up and ends. A second one
+/// does not wait for that.
+pub fn run_in<T: Send>(
+    py: Python,
+    session: &Session,
+    job: &Job,
+    work: impl AsyncFnOnce(&Job) -> Result<T> + Send,
+) -> PyResult<T> {
+    let runtime = runtime()?;
+    let mut progress = session.configuration().shows_progress.then(|| Progress::new(job));
+    py.detach(|| {
+        let _in_runtime = runtime.enter();
+        let (mut work, mut interrupt) = (Box::pin(work(job)), None);
+        let outcome = loop {
+            if let Ok(outcome) = runtime.block_on(tokio::time::timeout(TICK, &mut work)) {
+                break outcome;
+            }
+            if let Some(Err(signal)) = Python::try_attach(|py| py.check_signals()) {
+                job.cancel();
+                if interrupt.replace(signal).is_some() {
+                    break Err(Error::Cancelled);
+                }
+            }
+            progress.iter_mut().for_each(Progress::tick);
+        };
+        progress.take().into_iter().for_each(|progress| progress.finish(outcome.is_ok()));
+        // Many scripts catch every exception and carry on.
+        if let Err(error @ (Error::DataLoss(_) | Error::SchemaMiss(_))) = &outcome {
+            let _ =
+                writeln!(std::io::stderr(), "firesteel: stopped so as not to lose data. {error}");
+        }
+        interrupt.map_or(Ok(outcome), Err)
+    })?
+    .map_err(PyErr::from)
+}

@@ -1,0 +1,87 @@
+//! The engine behind a `SparkSession`.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use pyo3::prelude::*;
+use pyo3_arrow::PyTable;
+
+use super::frame::PyFrame;
+use super::run::run;
+use super::values;
+use crate::error::{Error, Result};
+use crate::plan::{DataType, Field, ReadRequest};
+use crate::session::Session;
+use crate::settings::{Settings, TIME_ZONE};
+
+#[pyclass(name = "Session", module = "firesteel._native", frozen)]
+pub struct PySession(Arc<Session>);
+
+fn parse_fields(schema: Option<&str>) -> Result<Option<Vec<Field>>> {
+    match schema.map(DataType::from_json).transpose()? {
+        Some(DataType::Struct(fields)) => Ok(Some(fields.to_vec())),
+        Some(other) => Err(Error::argument(format!("A schema must be a struct, not {other}."))),
+        None => Ok(None),
+    }
+}
+
+#[pymethods]
+impl PySession {
+    #[new]
+    fn new(settings: BTreeMap<String, String>) -> PyResult<Self> {
+        Ok(Self(Arc::new(Session::new(Settings::new(settings)?)?)))
+    }
+
+    fn configure(&self, settings: BTreeMap<String, String>) -> PyResult<()> {
+        Ok(self.0.configure(Settings::new(settings)?)?)
+    }
+
+    /// A setting's value, or its default.
+    fn setting(&self, key: &str) -> Option<String> {
+        let configuration = self.0.configuration();
+        let zone = (key == TIME_ZONE).then(|| configuration.context.rules.zone.id());
+        zone.or(configuration.settings.get(key)).map(str::to_owned)
+    }
+
+    fn default_parallelism(&self) -> PyResult<usize> {
+        Ok(self.0.default_parallelism()?)
+    }
+
+    fn range(&self, start: i64, end: i64, step: i64, partitions: Option<i64>) -> PyResult<PyFrame> {
+        Ok(self.0.range(start, end, step, partitions)?.into())
+    }
+
+    /// With no schema, the types are inferred, and `names` replace the first inferred ones.
+    fn local_rows(
+        &self,
+        rows: Vec<Bound<PyAny>>,
+        schema: Option<&str>,
+        names: Vec<String>,
+    ) -> PyResult<PyFrame> {
+        Ok(self.0.local(&values::from_rows(&rows, parse_fields(schema)?, names)?)?.into())
+    }
+
+    fn local_arrow(&self, table: PyTable, schema: Option<&str>) -> PyResult<PyFrame> {
+        let (batches, arrow_schema) = table.into_inner();
+        let zone = &self.0.configuration().context.rules.zone;
+        Ok(self
+            .0
+            .local(&values::from_arrow(&batches, &arrow_schema, parse_fields(schema)?, zone)?)?
+            .into())
+    }
+
+    fn read(
+        &self,
+        py: Python,
+        format: Option<String>,
+        schema: Option<&str>,
+        options: Vec<(String, String)>,
+    ) -> PyResult<PyFrame> {
+        let request = ReadRequest {
+            format,
+            schema: parse_fields(schema)?,
+            options: options.into_iter().collect(),
+        };
+        Ok(run(py, &self.0, async |job| self.0.read(&request, job).await)?.into())
+    }
+}

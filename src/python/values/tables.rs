@@ -1,0 +1,94 @@
+//! Arrow tables from and for other libraries.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch};
+use arrow::compute::{CastOptions, cast_with_options};
+use arrow::datatypes::{DataType as Arrow, Field as ArrowField, Schema, SchemaRef};
+
+use crate::error::{Class, Error, Result};
+use crate::functions::cast::{Converter, Mode, castable};
+use crate::functions::time::Zone;
+use crate::operators::batch_of;
+use crate::plan::{DataType, Field, LocalData, arrow_schema};
+use crate::session::Table;
+
+/// Columns match the `wanted` fields by position. A timestamp with no zone is taken to be in `zone`.
+pub fn from_arrow(
+    batches: &[RecordBatch],
+    schema: &Schema,
+    wanted: Option<Vec<Field>>,
+    zone: &Zone,
+) -> Result<LocalData> {
+    let DataType::Struct(found) = DataType::from_arrow(&Arrow::Struct(schema.fields().clone()))?
+    else {
+        return Err(Error::internal("a schema that is not a struct"));
+    };
+    let fields = wanted.unwrap_or_else(|| {
+        found
+            .iter()
+            .map(|field| field.replacing(&DataType::TimestampNtz, &DataType::Timestamp))
+            .collect()
+    });
+    if fields.len() != found.len() {
+        let message = format!(
+            "The schema has {} fields, but the data has {} columns.",
+            fields.len(),
+            found.len()
+        );
+        return Err(Class::Value.error("AXIS_LENGTH_MISMATCH", message));
+    }
+    let convert = |batch: &RecordBatch| {
+        let columns = batch.columns().iter().zip(found.iter().zip(&fields));
+        let columns =
+            columns.map(|(column, (found, field))| convert(column, &found.data_type, field, zone));
+        batch_of(arrow_schema(&fields), columns.collect::<Result<_>>()?, batch.num_rows())
+    };
+    Ok(LocalData { batches: batches.iter().map(convert).collect::<Result<_>>()?, fields })
+}
+
+fn convert(column: &ArrayRef, from: &DataType, field: &Field, zone: &Zone) -> Result<ArrayRef> {
+    let Field { name, data_type: to, .. } = field;
+    let refuse = |why: String| {
+        Class::Value
+            .error("CANNOT_CONVERT_TYPE", format!("The column `{name}` cannot become {to}: {why}."))
+    };
+    if !castable(from, to, true) {
+        return Err(refuse(format!("it is {from}")));
+    }
+    let strictly = CastOptions { safe: false, ..CastOptions::default() };
+    let column = cast_with_options(column, &from.to_arrow(), &strictly)
+        .map_err(|error| refuse(error.to_string()))?;
+    let converter = Converter { mode: Mode::Ansi, zone };
+    let converted = converter.convert(&column, from, to)?;
+    if to.is_integral() && from.is_numeric() && *converter.convert(&converted, to, from)? != *column
+    {
+        return Err(refuse("it holds a fraction".to_owned()));
+    }
+    if !field.nullable && converted.logical_null_count() > 0 {
+        return Err(refuse("it holds a null, and the field is not nullable".to_owned()));
+    }
+    Ok(converted)
+}
+
+/// With a `zone`, timestamps become the naive times that its clocks show, as pandas gets them.
+pub fn to_arrow(table: &Table, zone: Option<&Zone>) -> Result<(Vec<RecordBatch>, SchemaRef)> {
+    let exported = |field: &Field| {
+        zone.map_or_else(
+            || field.clone(),
+            |_| field.replacing(&DataType::Timestamp, &DataType::TimestampNtz),
+        )
+    };
+    let fields: Vec<_> = table.fields.iter().map(exported).collect();
+    let arrow_field =
+        |field: &Field| ArrowField::new(&field.name, field.data_type.to_arrow(), field.nullable);
+    let schema = Arc::new(Schema::new(fields.iter().map(arrow_field).collect::<Vec<_>>()));
+    let converter = Converter { mode: Mode::Ansi, zone: &zone.cloned().unwrap_or_else(Zone::utc) };
+    let convert = |batch: &RecordBatch| {
+        let columns = batch.columns().iter().zip(table.fields.iter().zip(&fields));
+        let columns = columns
+            .map(|(column, (from, to))| converter.convert(column, &from.data_type, &to.data_type));
+        batch_of(schema.clone(), columns.collect::<Result<_>>()?, batch.num_rows())
+    };
+    Ok((table.batches.iter().map(convert).collect::<Result<_>>()?, schema))
+}

@@ -1,0 +1,164 @@
+//! Arrow batches as `Row` objects.
+
+use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray, RecordBatch};
+use arrow::datatypes::{
+    Date32Type, Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type,
+    Int64Type, TimestampMicrosecondType,
+};
+use pyo3::prelude::*;
+use pyo3::types::{IntoPyDict, PyBytes, PyDate, PyDateTime, PyList, PyTuple};
+use pyo3::{IntoPyObjectExt, intern};
+
+use super::{EPOCH_ORDINAL, decimal_class};
+use crate::functions::time::{Civil, MICROS_PER_SECOND};
+use crate::plan::{DataType, Field};
+
+type Value<'py> = Bound<'py, PyAny>;
+
+pub struct RowMaker<'py> {
+    py: Python<'py>,
+    row_class: Value<'py>,
+    /// `Row`'s own `__new__` and `__setattr__` are Python, and too slow to call for every row.
+    new_tuple: Value<'py>,
+    set_attribute: Value<'py>,
+}
+
+impl<'py> RowMaker<'py> {
+    pub fn new(py: Python<'py>) -> PyResult<Self> {
+        Ok(Self {
+            py,
+            row_class: py.import("firesteel.sql.types")?.getattr("Row")?,
+            new_tuple: py.get_type::<PyTuple>().getattr("__new__")?,
+            set_attribute: py.get_type::<PyAny>().getattr("__setattr__")?,
+        })
+    }
+
+    pub fn rows(&self, batch: &RecordBatch, fields: &[Field]) -> PyResult<Vec<Value<'py>>> {
+        (0..batch.num_rows()).map(self.row_maker(batch.columns(), fields)?).collect()
+    }
+
+    fn row_maker(
+        &self,
+        columns: &[ArrayRef],
+        fields: &[Field],
+    ) -> PyResult<impl Fn(usize) -> PyResult<Value<'py>>> {
+        let names = PyList::new(self.py, fields.iter().map(|field| &field.name))?;
+        let columns =
+            columns.iter().zip(fields).map(|(column, field)| self.values(column, &field.data_type));
+        let columns = columns.collect::<PyResult<Vec<_>>>()?;
+        Ok(move |index: usize| {
+            let row = self.new_tuple.call1((
+                &self.row_class,
+                PyTuple::new(self.py, columns.iter().map(|column| &column[index]))?,
+            ))?;
+            self.set_attribute.call1((&row, intern!(self.py, "__fields__"), &names))?;
+            Ok(row)
+        })
+    }
+
+    fn each(
+        &self,
+        array: &ArrayRef,
+        convert: impl Fn(usize) -> PyResult<Value<'py>>,
+    ) -> PyResult<Vec<Value<'py>>> {
+        let nulls = array.logical_nulls();
+        let is_null = |row| nulls.as_ref().is_some_and(|nulls| nulls.is_null(row));
+        (0..array.len())
+            .map(
+                |row| {
+                    if is_null(row) { Ok(self.py.None().into_bound(self.py)) } else { convert(row) }
+                },
+            )
+            .collect()
+    }
+
+    fn primitives<T: ArrowPrimitiveType>(
+        &self,
+        array: &ArrayRef,
+        convert: impl Fn(T::Native) -> PyResult<Value<'py>>,
+    ) -> PyResult<Vec<Value<'py>>> {
+        let values = array.as_primitive::<T>();
+        self.each(array, |row| convert(values.value(row)))
+    }
+
+    fn numbers<T: ArrowPrimitiveType<Native: IntoPyObject<'py>>>(
+        &self,
+        array: &ArrayRef,
+    ) -> PyResult<Vec<Value<'py>>> {
+        self.primitives::<T>(array, |number| number.into_bound_py_any(self.py))
+    }
+
+    fn values(&self, array: &ArrayRef, data_type: &DataType) -> PyResult<Vec<Value<'py>>> {
+        let py = self.py;
+        match data_type {
+            DataType::Null | DataType::Boolean => {
+                self.each(array, |row| array.as_boolean().value(row).into_bound_py_any(py))
+            }
+            DataType::Byte => self.numbers::<Int8Type>(array),
+            DataType::Short => self.numbers::<Int16Type>(array),
+            DataType::Integer => self.numbers::<Int32Type>(array),
+            DataType::Long => self.numbers::<Int64Type>(array),
+            DataType::Float => self.numbers::<Float32Type>(array),
+            DataType::Double => self.numbers::<Float64Type>(array),
+            DataType::Decimal(_, scale) => self.primitives::<Decimal128Type>(array, |unscaled| {
+                decimal_class(py)?.call1((format!("{unscaled}E-{scale}"),))
+            }),
+            DataType::String => {
+                self.each(array, |row| array.as_string::<i32>().value(row).into_bound_py_any(py))
+            }
+            DataType::Binary => self.each(array, |row| {
+                Ok(PyBytes::new(py, array.as_binary::<i32>().value(row)).into_any())
+            }),
+            DataType::Date => {
+                let from_ordinal = py.get_type::<PyDate>().getattr("fromordinal")?;
+                self.primitives::<Date32Type>(array, |days| {
+                    from_ordinal.call1((i64::from(days) + EPOCH_ORDINAL,))
+                })
+            }
+            DataType::Timestamp => {
+                let from_timestamp = py.get_type::<PyDateTime>().getattr("fromtimestamp")?;
+                self.primitives::<TimestampMicrosecondType>(array, |micros| {
+                    instant(&from_timestamp, micros)
+                })
+            }
+            DataType::TimestampNtz => {
+                self.primitives::<TimestampMicrosecondType>(array, |micros| {
+                    let Civil { year, month, day, hour, minute, second, micro, .. } =
+                        Civil::from_micros(micros);
+                    py.get_type::<PyDateTime>()
+                        .call1((year, month, day, hour, minute, second, micro))
+                })
+            }
+            DataType::Array { element, .. } => self.each(array, |row| {
+                PyList::new(py, self.values(&array.as_list::<i32>().value(row), element)?)
+                    .map(Bound::into_any)
+            }),
+            DataType::Map { key, value, .. } => self.each(array, |row| {
+                let entries = array.as_map().value(row);
+                let pairs = self
+                    .values(entries.column(0), key)?
+                    .into_iter()
+                    .zip(self.values(entries.column(1), value)?);
+                pairs.into_py_dict(py).map(Bound::into_any)
+            }),
+            DataType::Struct(fields) => {
+                self.each(array, self.row_maker(array.as_struct().columns(), fields)?)
+            }
+        }
+    }
+}
+
+/// A naive datetime in the zone of the process, as in PySpark.
+fn instant<'py>(from_timestamp: &Value<'py>, micros: i64) -> PyResult<Value<'py>> {
+    // Until the year 2106, a double tells microseconds apart.
+    if micros.unsigned_abs() < (1 << 32) * MICROS_PER_SECOND as u64 {
+        return from_timestamp.call1((micros as f64 / MICROS_PER_SECOND as f64,));
+    }
+    let fraction = [("microsecond", micros.rem_euclid(MICROS_PER_SECOND))]
+        .into_py_dict(from_timestamp.py())?;
+    from_timestamp.call1((micros.div_euclid(MICROS_PER_SECOND),))?.call_method(
+        "replace",
+        (),
+        Some(&fraction),
+    )
+}

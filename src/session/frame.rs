@@ -1,0 +1,158 @@
+//! A DataFrame, and the actions that bring its rows to the driver.
+
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use datafusion::physical_plan::displayable;
+use futures::TryStreamExt;
+use parking_lot::Mutex;
+
+use super::Session;
+use crate::error::{Error, Result};
+use crate::events::{Event, Job, Phase};
+use crate::operators::{Inference, Plan, Task, plan_physical};
+use crate::plan::{Field, RelationId, Step};
+use crate::resolve::Relation;
+
+/// The conditions that a field outside a sample can cause.
+const UNKNOWN_NAME: [&str; 4] = [
+    "UNRESOLVED_COLUMN",
+    "FIELD_NOT_FOUND",
+    "INVALID_EXTRACT_BASE_FIELD_TYPE",
+    "CANNOT_RESOLVE_STAR_EXPAND",
+];
+
+/// What precedes each rerun of an action. One is the rule; more are needed only if the wider
+/// schema changes what is pushed down, or if the data keeps changing.
+const RERUNS: [Inference; 3] = [Inference::AfterMiss, Inference::Exact, Inference::Exact];
+
+pub struct Frame {
+    pub session: Arc<Session>,
+    relation: Mutex<Arc<Relation>>,
+}
+
+/// The batches match the fields by position.
+pub struct Table {
+    pub fields: Vec<Field>,
+    pub batches: Vec<RecordBatch>,
+}
+
+impl Frame {
+    pub(super) fn new(session: Arc<Session>, relation: Relation) -> Self {
+        Self { session, relation: Mutex::new(Arc::new(relation)) }
+    }
+
+    pub fn id(&self) -> RelationId {
+        self.relation.lock().id
+    }
+
+    /// The resolved form, for the schemas that the sources have by now.
+    pub(super) fn relation(&self) -> Result<Arc<Relation>> {
+        let mut relation = self.relation.lock();
+        *relation = relation.refreshed()?;
+        Ok(relation.clone())
+    }
+
+    /// The columns as far as they are known, without reading more.
+    pub fn known_fields(&self) -> Result<Vec<Field>> {
+        Ok(self.relation()?.fields())
+    }
+
+    /// The columns, for a program that is about to depend on them.
+    pub async fn fields(&self, job: &Job) -> Result<Vec<Field>> {
+        self.infer_exactly(job).await?;
+        self.known_fields()
+    }
+
+    async fn infer_exactly(&self, job: &Job) -> Result<()> {
+        for source in self.relation()?.sources().filter(|source| source.schema().sampled) {
+            job.unless_cancelled(source.infer(Inference::Exact, &self.session.task(job))).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn then(&self, step: Step, job: &Job) -> Result<Self> {
+        let (step, context) = (Arc::new(step), self.session.configuration().context);
+        if matches!(*step, Step::RenameAll(_)) {
+            self.infer_exactly(job).await?;
+        }
+        let resolve = || self.relation()?.then(step.clone(), context.clone());
+        let relation = match resolve() {
+            Err(error)
+                if error.condition().is_some_and(|condition| {
+                    UNKNOWN_NAME.iter().any(|name| condition.starts_with(name))
+                }) =>
+            {
+                self.infer_exactly(job).await?;
+                resolve()
+            }
+            outcome => outcome,
+        };
+        Ok(Self::new(self.session.clone(), relation?))
+    }
+
+    /// Runs an action that keeps nothing if it fails, and again where that can help.
+    pub(super) async fn run<T>(
+        &self,
+        job: &Job,
+        mut action: impl AsyncFnMut(Vec<Field>, Plan, &Task) -> Result<T>,
+    ) -> Result<T> {
+        let (task, mut reruns) = (self.session.task(job), RERUNS.into_iter());
+        let attempts = async {
+            loop {
+                job.report(Event::Began(Phase::Running));
+                let relation = self.relation()?;
+                let plan =
+                    plan_physical(relation.output_plan()?, relation.open_ended_sources(), &task);
+                let outcome = async { action(relation.fields(), plan.await?, &task).await }.await;
+                match (&outcome, reruns.next()) {
+                    (Err(Error::Restart(_)), Some(_)) => {}
+                    (Err(Error::SchemaMiss(_)), Some(inference)) => {
+                        for source in relation.sources() {
+                            source.infer(inference, &task).await?;
+                        }
+                    }
+                    _ => return outcome,
+                }
+            }
+        };
+        job.unless_cancelled(attempts).await
+    }
+
+    pub async fn collect(&self, job: &Job) -> Result<Table> {
+        self.run(job, async |fields, plan, task| {
+            Ok(Table { fields, batches: collect_partitions(&plan, task).await? })
+        })
+        .await
+    }
+
+    pub async fn count(&self, job: &Job) -> Result<usize> {
+        let no_columns = self.then(Step::Select(Vec::new()), job).await?;
+        let count = |plan: &Plan, partition| {
+            plan.read(partition)
+                .try_fold(0, |rows, batch| async move { Ok(rows + batch.num_rows()) })
+        };
+        no_columns
+            .run(job, async |_, plan, task| {
+                Ok(task
+                    .for_each(0..plan.partitions(), |partition| count(&plan, partition))
+                    .await?
+                    .iter()
+                    .sum())
+            })
+            .await
+    }
+
+    pub async fn explain(&self, job: &Job) -> Result<String> {
+        self.run(job, async |_, plan, _| Ok(displayable(&*plan.node).indent(false).to_string()))
+            .await
+    }
+}
+
+/// Every batch, in partition order.
+pub(super) async fn collect_partitions(plan: &Plan, task: &Task) -> Result<Vec<RecordBatch>> {
+    Ok(task
+        .for_each(0..plan.partitions(), |partition| plan.read(partition).try_collect::<Vec<_>>())
+        .await?
+        .concat())
+}

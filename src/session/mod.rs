@@ -1,0 +1,110 @@
+//! Sessions, DataFrames and their actions: resolve, execute, commit, cancel.
+
+mod frame;
+mod iterate;
+mod resources;
+mod show;
+mod write;
+
+use std::sync::Arc;
+
+use parking_lot::RwLock;
+
+pub use frame::{Frame, Table};
+pub use iterate::BatchIterator;
+pub use show::ShowOptions;
+
+use crate::connectors::{self, Range};
+use crate::error::{Error, Result};
+use crate::events::Job;
+use crate::operators::{Resources, Task};
+use crate::plan::{LocalData, ReadRequest};
+use crate::resolve::{Context, Relation};
+use crate::settings::{DEFAULT_PARALLELISM, SHOW_PROGRESS, Settings};
+
+pub struct Session {
+    configuration: RwLock<Configuration>,
+    resources: Arc<Resources>,
+    cores: usize,
+}
+
+/// The settings, with what is derived from them.
+#[derive(Clone)]
+pub struct Configuration {
+    pub settings: Arc<Settings>,
+    pub context: Arc<Context>,
+    pub shows_progress: bool,
+}
+
+impl Configuration {
+    fn new(settings: Settings) -> Result<Self> {
+        Ok(Self {
+            context: Arc::new(Context::new(&settings)?),
+            shows_progress: settings.flag(SHOW_PROGRESS)?,
+            settings: Arc::new(settings),
+        })
+    }
+}
+
+impl Session {
+    pub fn new(settings: Settings) -> Result<Self> {
+        let cores = resources::cores(&settings)?;
+        let resources = Arc::new(resources::allot(&settings, cores)?);
+        Ok(Self { configuration: RwLock::new(Configuration::new(settings)?), resources, cores })
+    }
+
+    /// Cores and memory stay as they were when the session began.
+    pub fn configure(&self, settings: Settings) -> Result<()> {
+        *self.configuration.write() = Configuration::new(settings)?;
+        Ok(())
+    }
+
+    pub fn configuration(&self) -> Configuration {
+        self.configuration.read().clone()
+    }
+
+    pub fn default_parallelism(&self) -> Result<usize> {
+        Ok(self.configuration().settings.parsed(DEFAULT_PARALLELISM)?.unwrap_or(self.cores).max(1))
+    }
+
+    fn task(&self, job: &Job) -> Task {
+        Task { job: job.clone(), resources: self.resources.clone() }
+    }
+
+    pub fn range(
+        self: &Arc<Self>,
+        start: i64,
+        end: i64,
+        step: i64,
+        partitions: Option<i64>,
+    ) -> Result<Frame> {
+        let partitions = match partitions {
+            None => self.default_parallelism()?,
+            Some(count @ 1..) => count as usize,
+            Some(count) => {
+                return Err(Error::argument(format!(
+                    "The number of partitions must be positive, not {count}."
+                )));
+            }
+        };
+        Ok(Frame::new(
+            self.clone(),
+            Relation::of_source(Arc::new(Range::new(start, end, step, partitions)?))?,
+        ))
+    }
+
+    pub fn local(self: &Arc<Self>, data: &LocalData) -> Result<Frame> {
+        Ok(Frame::new(self.clone(), Relation::of_local(data, self.default_parallelism()?)?))
+    }
+
+    pub async fn read(self: &Arc<Self>, request: &ReadRequest, job: &Job) -> Result<Frame> {
+        let source = job
+            .unless_cancelled(connectors::open(
+                request,
+                &self.configuration().settings,
+                &self.task(job),
+            ))
+            .await?;
+        Ok(Frame::new(self.clone(), Relation::of_source(source)?))
+    }
+}

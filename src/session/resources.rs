@@ -1,0 +1,64 @@
+//! The cores and the memory that a session uses.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use datafusion::execution::memory_pool::FairSpillPool;
+use sysinfo::{MemoryRefreshKind, System};
+
+use crate::error::{Error, Result};
+use crate::operators::Resources;
+use crate::settings::{LOCAL_DIR, MASTER, MEMORY, Settings, parse_size};
+
+/// What one running partition holds at most: a few batches, a row group and some upload parts.
+const TASK_BYTES: usize = 96 << 20;
+const DEFAULT_BYTES_PER_CORE: usize = 128 << 20;
+
+/// `local[n]` gives n. A master that names a cluster runs here, on every core.
+pub fn cores(settings: &Settings) -> Result<usize> {
+    let master = settings.get(MASTER).unwrap_or_default();
+    let all = || std::thread::available_parallelism().map_or(1, NonZero::get);
+    let threads =
+        master.strip_prefix("local[").and_then(|rest| rest.strip_suffix(']')?.split(',').next());
+    match threads.map(str::trim) {
+        Some("*") => Ok(all()),
+        Some(count) if let Ok(count @ 1..) = count.parse() => Ok(count),
+        None if master == "local" => Ok(1),
+        None if ["spark://", "k8s://", "mesos://", "yarn"]
+            .iter()
+            .any(|cluster| master.starts_with(cluster)) =>
+        {
+            Ok(all())
+        }
+        None if master.starts_with("local-cluster[") || master.starts_with("firesteel://") => {
+            Err(Error::unsupported(format!("the master {master}")))
+        }
+        _ => Err(Error::argument(format!(
+            "'{master}' is not a master. Use local[*], or local[n] for n cores."
+        ))),
+    }
+}
+
+pub fn allot(settings: &Settings, cores: usize) -> Result<Resources> {
+    let budget = match settings.get(MEMORY) {
+        Some(size) => parse_size(MEMORY, size)?,
+        None => (cores.max(2) * DEFAULT_BYTES_PER_CORE).min(memory_limit() / 2),
+    };
+    let spill_dir = settings.get(LOCAL_DIR).and_then(|dirs| dirs.split(',').next());
+    Ok(Resources {
+        concurrency: cores.min(budget / TASK_BYTES).max(1),
+        memory: Arc::new(FairSpillPool::new(budget)),
+        spill_dir: spill_dir.map_or_else(std::env::temp_dir, PathBuf::from),
+    })
+}
+
+/// The container's limit, or else the machine's memory.
+fn memory_limit() -> usize {
+    let mut system = System::new();
+    system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
+    match system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory) {
+        0 => usize::MAX,
+        bytes => bytes as usize,
+    }
+}

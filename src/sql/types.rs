@@ -1,0 +1,158 @@
+//! DDL type and schema strings: `array<int>`, `id long not null, name string`.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use sqlparser::tokenizer::Token;
+
+use super::dialect::tokenize;
+use super::syntax_error;
+use crate::error::{Class, Error, Result};
+use crate::plan::{DataType, Field, Metadata};
+
+pub fn parse_type(text: &str) -> Result<DataType> {
+    TypeParser::whole(text, TypeParser::data_type)
+}
+
+/// A list of fields, or else a single type.
+pub fn parse_schema(text: &str) -> Result<DataType> {
+    TypeParser::whole(text, TypeParser::fields).or_else(|as_fields| {
+        let one_word = !text.trim().contains([' ', ':']);
+        parse_type(text).map_err(|as_type| if one_word { as_type } else { as_fields })
+    })
+}
+
+struct TypeParser<'a> {
+    text: &'a str,
+    tokens: VecDeque<Token>,
+}
+
+impl<'a> TypeParser<'a> {
+    fn whole(text: &'a str, rule: fn(&mut Self) -> Result<DataType>) -> Result<DataType> {
+        let tokens = tokenize(text)?.into_iter().flat_map(|next| match next.token {
+            Token::Whitespace(_) => vec![],
+            Token::ShiftRight => vec![Token::Gt, Token::Gt],
+            Token::Neq => vec![Token::Lt, Token::Gt],
+            token => vec![token],
+        });
+        let mut parser = Self { text, tokens: tokens.collect() };
+        let data_type = rule(&mut parser)?;
+        match parser.tokens.is_empty() {
+            true => Ok(data_type),
+            false => Err(parser.expected("the end")),
+        }
+    }
+
+    fn expected(&self, what: &str) -> Error {
+        let found = self.tokens.front().map_or("the end".to_owned(), |token| format!("'{token}'"));
+        syntax_error(self.text, format!("expected {what}, found {found}"))
+    }
+
+    fn take(&mut self, token: &Token) -> bool {
+        self.tokens.pop_front_if(|next| next == token).is_some()
+    }
+
+    fn take_word(&mut self, word: &str) -> bool {
+        let matches = |next: &mut Token| matches!(next, Token::Word(next) if next.value.eq_ignore_ascii_case(word));
+        self.tokens.pop_front_if(matches).is_some()
+    }
+
+    fn expect(&mut self, token: &Token) -> Result<()> {
+        self.take(token).then_some(()).ok_or_else(|| self.expected(&format!("'{token}'")))
+    }
+
+    fn word(&mut self, what: &str) -> Result<String> {
+        let word = match self.tokens.front() {
+            Some(Token::Word(word)) => word.value.clone(),
+            Some(Token::Number(digits, false)) => digits.clone(),
+            _ => return Err(self.expected(what)),
+        };
+        self.tokens.pop_front();
+        Ok(word)
+    }
+
+    /// The numbers of `(10, 2)`, if they are there.
+    fn parameters(&mut self) -> Result<Vec<u64>> {
+        let mut numbers = Vec::new();
+        if self.take(&Token::LParen) {
+            while numbers.is_empty() || self.take(&Token::Comma) {
+                numbers.push(
+                    self.word("a number")?
+                        .parse()
+                        .map_err(|error| syntax_error(self.text, error))?,
+                );
+            }
+            self.expect(&Token::RParen)?;
+        }
+        Ok(numbers)
+    }
+
+    #[recursive::recursive]
+    fn data_type(&mut self) -> Result<DataType> {
+        let name = self.word("a type")?.to_lowercase();
+        if let "array" | "map" | "struct" = name.as_str() {
+            self.expect(&Token::Lt)?;
+            let nested = match name.as_str() {
+                "array" => DataType::array(self.data_type()?, true),
+                "map" => {
+                    let key = self.data_type()?;
+                    self.expect(&Token::Comma)?;
+                    DataType::map(key, self.data_type()?, true)
+                }
+                _ if self.tokens.front() == Some(&Token::Gt) => DataType::struct_of([]),
+                _ => self.fields()?,
+            };
+            self.expect(&Token::Gt)?;
+            return Ok(nested);
+        }
+        match (name.as_str(), self.parameters()?.as_slice()) {
+            ("decimal" | "dec" | "numeric", []) => DataType::decimal(10, 0),
+            ("decimal" | "dec" | "numeric", [precision]) => DataType::decimal(*precision, 0),
+            ("decimal" | "dec" | "numeric", [precision, scale]) => {
+                DataType::decimal(*precision, *scale)
+            }
+            ("char" | "character" | "varchar", [_]) => Ok(DataType::String),
+            ("real", []) => Ok(DataType::Float),
+            ("timestamp_ltz", []) => Ok(DataType::Timestamp),
+            ("interval" | "variant" | "time" | "geometry" | "geography", _) => {
+                Err(Error::unsupported(format!("the data type {name}")))
+            }
+            (_, parameters) => {
+                DataType::named(&name).filter(|_| parameters.is_empty()).ok_or_else(|| {
+                    Class::Parse.error(
+                        "UNSUPPORTED_DATATYPE",
+                        format!("\"{}\" is not a data type.", name.to_uppercase()),
+                    )
+                })
+            }
+        }
+    }
+
+    fn fields(&mut self) -> Result<DataType> {
+        let mut fields = vec![self.field()?];
+        while self.take(&Token::Comma) {
+            fields.push(self.field()?);
+        }
+        Ok(DataType::struct_of(fields))
+    }
+
+    fn field(&mut self) -> Result<Field> {
+        let name = self.word("a field name")?;
+        self.take(&Token::Colon);
+        let mut field = Field::new(name, self.data_type()?);
+        if self.take_word("not") {
+            self.take_word("null").then_some(()).ok_or_else(|| self.expected("NULL"))?;
+            field.nullable = false;
+        }
+        if self.take_word("comment") {
+            let Some(Token::SingleQuotedString(text) | Token::DoubleQuotedString(text)) =
+                self.tokens.pop_front()
+            else {
+                return Err(self.expected("a quoted comment"));
+            };
+            field.metadata =
+                Some(Arc::new(Metadata::from_iter([("comment".to_owned(), text.into())])));
+        }
+        Ok(field)
+    }
+}

@@ -1,0 +1,228 @@
+//! The commit protocol: new files appear only when all are written, and old ones go only after
+//! that. `docs/files.md` describes it, and the files that it keeps in the hidden folder.
+
+mod journal;
+mod lease;
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::RwLock;
+use uuid::Uuid;
+
+use super::folder::{Folder, Staged, Upload, WORK_DIR};
+use crate::error::{Class, Error, Result};
+use crate::events::{Event, Job, Phase};
+use crate::plan::SaveMode;
+use crate::settings::Options;
+use journal::Journal;
+use lease::{Lease, Role, WorkFile};
+
+const SUCCESS: &str = "_SUCCESS";
+
+/// How long a write that failed or was cancelled tidies up. The next writer removes the rest.
+const CLEANUP_AFTER_FAILURE: Duration = Duration::from_secs(30);
+const CLEANUP_AFTER_CANCEL: Duration = Duration::from_millis(600);
+
+/// One write to a folder, from taking its lease to releasing it.
+pub struct Output {
+    stager: Stager,
+    mode: SaveMode,
+    mark_success: bool,
+    lease: Lease,
+    job: Job,
+}
+
+/// The part of an [`Output`] that tasks use.
+#[derive(Clone)]
+pub struct Stager {
+    folder: Arc<dyn Folder>,
+    /// Names the write's files, both visible and hidden.
+    pub id: String,
+    durable: bool,
+    /// Whether the attempt that this belongs to may still open files.
+    active: Arc<RwLock<bool>>,
+}
+
+impl Stager {
+    pub async fn stage(&self, name: String) -> Result<Box<dyn Upload>> {
+        let Self { folder, durable, active, .. } = self.clone();
+        // Each attempt at a file has a name of its own, since a task may run twice.
+        let work = format!("{WORK_DIR}/{}.{}.staged", self.id, Uuid::new_v4().simple());
+        // Opening outlives a cancelled task, so that no upload is left unrecorded.
+        let open = async move {
+            let active = active.read().await;
+            if *active { folder.stage(&name, &work, durable).await } else { Err(Error::Cancelled) }
+        };
+        tokio::spawn(open).await?
+    }
+
+    /// Waits for the files being opened, and lets no straggling task open another.
+    async fn deactivate(&self) {
+        *self.active.write().await = false;
+    }
+}
+
+impl Output {
+    /// Checks access, takes the lease and finishes what a dead writer left, all before any row is
+    /// read. Returns `None` if the save mode says to write nothing.
+    pub async fn begin(
+        path: &str,
+        mode: SaveMode,
+        hadoop: &Options,
+        job: &Job,
+    ) -> Result<Option<Self>> {
+        let mark_success = hadoop.flag("mapreduce.fileoutputcommitter.marksuccessfuljobs", true)?;
+        let folder = job.unless_cancelled(super::open_folder(path, hadoop)).await?;
+        let must_be_new = matches!(mode, SaveMode::ErrorIfExists | SaveMode::Ignore);
+        let existed = job.unless_cancelled(folder.exists()).await?;
+        // A folder that a writer is in, or died in, may hold no output at all.
+        if must_be_new && existed && job.unless_cancelled(folder.list(WORK_DIR)).await?.is_empty() {
+            return already_exists(mode, &*folder);
+        }
+        let id = Uuid::new_v4().to_string();
+        let role = if mode == SaveMode::Append { Role::Append } else { Role::Replace };
+        let lease = job.unless_cancelled(Lease::take(&*folder, &id, role)).await?;
+        let durable = existed && mode == SaveMode::Overwrite;
+        let stager = Stager { folder: folder.clone(), id, durable, active: Arc::default() };
+        let output = Self { stager, mode, mark_success, lease, job: job.clone() };
+        let prepare = async {
+            output.lease.refuse_rivals(&*folder, job).await?;
+            output.enter().await?.release(&*folder).await?;
+            Ok(!must_be_new || output.visible_files().await?.is_empty())
+        };
+        match job.unless_cancelled(prepare).await {
+            Ok(true) => Ok(Some(output)),
+            refusal => {
+                output.abort().await;
+                refusal.and_then(|_| already_exists(mode, &*folder))
+            }
+        }
+    }
+
+    /// Starts an attempt at writing the files, and discards those of the last one.
+    pub async fn attempt(&mut self) -> Result<Stager> {
+        if *self.stager.active.read().await {
+            self.discard_staged(&[]).await?;
+        }
+        self.stager.active = Arc::new(RwLock::new(true));
+        Ok(self.stager.clone())
+    }
+
+    fn folder(&self) -> &dyn Folder {
+        &*self.stager.folder
+    }
+
+    async fn visible_files(&self) -> Result<Vec<String>> {
+        let mut files = self.folder().list("").await?;
+        files.retain(|name| name.split_once('/').is_none_or(|(top, _)| top != WORK_DIR));
+        Ok(files)
+    }
+
+    /// Takes the commit lease. With it, any journal is a dead writer's, so it is finished; then
+    /// whatever else dead writers left is discarded.
+    async fn enter(&self) -> Result<Lease> {
+        let folder = self.folder();
+        let turn = Lease::wait_for_turn(folder, &self.stager.id, &self.job).await?;
+        let files = WorkFile::list(folder).await?;
+        let mut alive = HashSet::from([self.stager.id.as_str()]);
+        for file in &files {
+            if file.is_journal() {
+                Journal::resume(folder, &file.name, &self.job).await?;
+            } else if file.role().is_some()
+                && !alive.contains(file.writer())
+                && folder.is_held(&file.name, &turn.name, false).await?
+            {
+                alive.insert(file.writer());
+            }
+        }
+        let abandoned = files.iter().filter(|file| !alive.contains(file.writer()));
+        discard(folder, abandoned).await?;
+        Ok(turn)
+    }
+
+    async fn discard_staged(&self, keep: &[Staged]) -> Result<()> {
+        self.stager.deactivate().await;
+        let keep: HashSet<_> = keep.iter().map(|file| file.work.as_str()).collect();
+        let files = WorkFile::list(self.folder()).await?;
+        let ours =
+            files.iter().filter(|file| file.writer() == self.stager.id && file.role().is_none());
+        discard(self.folder(), ours.filter(|file| !keep.contains(file.name.as_str()))).await
+    }
+
+    /// Publishes the files. Cancelling undoes that until old files start to go; from then on the
+    /// commit runs to its end.
+    pub async fn commit(self, files: Vec<Staged>) -> Result<()> {
+        let outcome = self.try_commit(files).await;
+        match outcome {
+            Ok(()) => self.finish(true).await,
+            Err(_) => {
+                self.abort().await;
+                outcome
+            }
+        }
+    }
+
+    async fn try_commit(&self, files: Vec<Staged>) -> Result<()> {
+        let prepare = async {
+            let turn = self.enter().await?;
+            if self.folder().read(&self.lease.name).await?.is_none() {
+                let message = format!(
+                    "This write stalled for so long that another took over {}. Nothing was committed.",
+                    self.folder()
+                );
+                return Err(Error::External(message));
+            }
+            self.job.report(Event::Began(Phase::Committing));
+            self.discard_staged(&files).await?;
+            let had_success = self.folder().read(SUCCESS).await?.is_some();
+            let mut delete = if self.mode == SaveMode::Overwrite {
+                self.visible_files().await?
+            } else {
+                Vec::new()
+            };
+            delete.retain(|name| name != SUCCESS);
+            Ok((turn, Journal::new(files, delete, had_success, self.mark_success)))
+        };
+        let (_turn, journal) = self.job.unless_cancelled(prepare).await?;
+        journal.commit(self.folder(), &WorkFile::journal_of(&self.stager.id), &self.job).await
+    }
+
+    /// Gives the write up and leaves the folder as it was.
+    pub async fn abort(self) {
+        let patience =
+            if self.job.is_cancelled() { CLEANUP_AFTER_CANCEL } else { CLEANUP_AFTER_FAILURE };
+        // The error that ended the write matters more than one from here.
+        let _ = tokio::time::timeout(patience, tokio::spawn(self.finish(false))).await;
+    }
+
+    async fn finish(self, committed: bool) -> Result<()> {
+        let Stager { folder, id, .. } = &self.stager;
+        self.stager.deactivate().await;
+        let mut ours = WorkFile::list(&**folder).await?;
+        ours.retain(|file| file.writer() == id);
+        // A commit that could be neither finished nor undone keeps its files for the next writer.
+        let unfinished = ours.iter().any(WorkFile::is_journal);
+        discard(&**folder, ours.iter().filter(|file| !unfinished || file.role().is_some())).await?;
+        folder.close(committed).await
+    }
+}
+
+async fn discard(folder: &dyn Folder, files: impl Iterator<Item = &WorkFile>) -> Result<()> {
+    let (leases, rest): (Vec<_>, Vec<_>) = files.partition(|file| file.role().is_some());
+    let names = |files: Vec<&WorkFile>| files.into_iter().map(|file| file.name.clone()).collect();
+    // Leases go first, so that a writer that only seemed dead finds out.
+    folder.delete(names(leases)).await?;
+    folder.discard(names(rest)).await
+}
+
+fn already_exists(mode: SaveMode, folder: &dyn Folder) -> Result<Option<Output>> {
+    let message = format!(
+        "The path {folder} already exists. Use mode(\"overwrite\") to replace it, or mode(\"append\") to add to it."
+    );
+    match mode {
+        SaveMode::Ignore => Ok(None),
+        _ => Err(Class::Analysis.error("PATH_ALREADY_EXISTS", message)),
+    }
+}

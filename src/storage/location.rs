@@ -1,0 +1,94 @@
+//! Paths as Hadoop reads them. They are not URLs: `%`, `?` and `#` stand for themselves.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use percent_encoding::percent_decode_str;
+
+use crate::error::{Error, Result};
+use crate::settings::Options;
+
+pub enum Location {
+    Local(PathBuf),
+    S3(S3Location),
+}
+
+pub struct S3Location {
+    pub scheme: String,
+    pub bucket: String,
+    /// With no slash at either end.
+    pub key: String,
+    /// The access key and the secret key of `s3a://key:secret@bucket`.
+    pub login: Option<(String, String)>,
+}
+
+impl Location {
+    pub fn parse(path: &str, hadoop: &Options) -> Result<Self> {
+        if path.is_empty() {
+            return Err(Error::argument("The path is empty."));
+        }
+        let Some((scheme, rest)) = split_scheme(path) else {
+            return match hadoop.text("fs.defaultFS").filter(|default| !default.starts_with("file:"))
+            {
+                Some(default) if path.starts_with('/') => Self::parse(
+                    &format!("{}{path}", default.trim_end_matches('/')),
+                    &Options::default(),
+                ),
+                Some(_) => Err(Error::argument(format!(
+                    "The path {path} is relative, but fs.defaultFS is not local. Give a full URL."
+                ))),
+                None => Ok(Self::Local(path.into())),
+            };
+        };
+        match (scheme.to_lowercase().as_str(), rest.strip_prefix("//")) {
+            ("file", None) => Ok(Self::Local(rest.into())),
+            ("file", Some(rest)) => match rest.strip_prefix("localhost").unwrap_or(rest) {
+                absolute if absolute.starts_with('/') => Ok(Self::Local(absolute.into())),
+                _ => Err(Error::argument(format!(
+                    "{path} names a host. A local path needs three slashes: file:///{rest}"
+                ))),
+            },
+            ("s3" | "s3a" | "s3n", Some(rest)) => S3Location::parse(scheme, rest).map(Self::S3),
+            ("s3" | "s3a" | "s3n", None) => {
+                Err(Error::argument(format!("An S3 path starts with {scheme}:// and a bucket.")))
+            }
+            _ => Err(Error::unsupported(format!("the file system {scheme}://"))),
+        }
+    }
+}
+
+fn split_scheme(path: &str) -> Option<(&str, &str)> {
+    let (scheme, rest) = path.split_once(':')?;
+    let is_scheme =
+        scheme.len() > 1 && scheme.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c));
+    (is_scheme && rest.starts_with('/')).then_some((scheme, rest))
+}
+
+impl S3Location {
+    fn parse(scheme: &str, rest: &str) -> Result<Self> {
+        let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
+        // A secret key may hold slashes, so the login ends at its `@`.
+        let login = rest.split_once('@').and_then(|(login, rest)| {
+            let (access, secret) =
+                login.split_once(':').filter(|(access, _)| !access.contains('/'))?;
+            Some(((decode(access), decode(secret)), rest))
+        });
+        let (login, rest) = login.map_or((None, rest), |(login, rest)| (Some(login), rest));
+        let (bucket, key) = rest.split_once('/').unwrap_or((rest, ""));
+        if bucket.is_empty()
+            || !bucket.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
+        {
+            return Err(Error::argument(format!(
+                "{scheme}:// must be followed by a bucket's name. A host and port belong in fs.s3a.endpoint."
+            )));
+        }
+        let key: Vec<_> = key.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
+        Ok(Self { scheme: scheme.to_owned(), bucket: bucket.to_owned(), key: key.join("/"), login })
+    }
+}
+
+impl fmt::Display for S3Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}://{}/{}", self.scheme, self.bucket, self.key)
+    }
+}

@@ -1,0 +1,25 @@
+//! Where output goes: a URL and Hadoop's settings become a [`Folder`], and [`Output`] commits
+//! files to it.
+
+mod commit;
+mod folder;
+mod local;
+mod location;
+mod s3;
+
+use std::sync::Arc;
+
+pub use commit::{Output, Stager};
+pub use folder::{Staged, Upload};
+
+use crate::error::Result;
+use crate::settings::Options;
+use folder::Folder;
+use location::Location;
+
+async fn open_folder(path: &str, hadoop: &Options) -> Result<Arc<dyn Folder>> {
+    Ok(match Location::parse(path, hadoop)? {
+        Location::Local(path) => Arc::new(local::LocalFolder::new(path)?),
+        Location::S3(location) => Arc::new(s3::S3Folder::open(location, hadoop).await?),
+    })
+}

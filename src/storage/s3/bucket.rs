@@ -1,0 +1,100 @@
+//! A checked connection to a bucket.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::TryStreamExt;
+use object_store::aws::{AmazonS3, resolve_bucket_region};
+use object_store::path::Path;
+use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt, RetryConfig};
+
+use super::config::S3Config;
+use super::credentials::Credentials;
+use super::errors;
+use crate::error::{Error, Result};
+use crate::settings::Options;
+use crate::storage::location::S3Location;
+
+/// How long the first request may take, so that a wrong setting fails within seconds.
+const PROBE_TIMEOUT: Duration = Duration::from_secs(8);
+
+pub struct Bucket {
+    pub location: S3Location,
+    pub store: AmazonS3,
+    pub(super) config: S3Config,
+    pub(super) credentials: Arc<Credentials>,
+}
+
+impl Bucket {
+    pub async fn connect(location: S3Location, hadoop: &Options) -> Result<Self> {
+        let config = S3Config::new(&location, hadoop)?;
+        let credentials = Arc::new(Credentials::new(&config)?);
+        credentials.check().await?;
+        let impatient = RetryConfig { max_retries: 2, ..RetryConfig::default() };
+        let store = config.store(credentials.clone(), impatient.clone())?;
+        let mut bucket = Self { location, store, config, credentials };
+        let mut outcome = bucket.probe().await?;
+        if let Err(error) = &outcome
+            && let Some(region) = bucket.true_region(error).await
+        {
+            bucket.config.region = region;
+            bucket.store = bucket.config.store(bucket.credentials.clone(), impatient)?;
+            outcome = bucket.probe().await?;
+        }
+        bucket.check("list", outcome)?;
+        bucket.store = bucket.config.store(bucket.credentials.clone(), RetryConfig::default())?;
+        if !bucket.location.key.is_empty() && bucket.head("").await?.is_some() {
+            let message = format!(
+                "{} is an object, not a folder. Delete it, or write to another path.",
+                bucket.location
+            );
+            return Err(Error::argument(message));
+        }
+        Ok(bucket)
+    }
+
+    async fn probe(&self) -> Result<object_store::Result<()>> {
+        let prefix = self.key(crate::storage::folder::WORK_DIR)?;
+        let listing =
+            tokio::time::timeout(PROBE_TIMEOUT, self.store.list(Some(&prefix)).try_next()).await;
+        Ok(listing.map_err(|_| errors::unreachable(self, "it does not answer"))?.map(drop))
+    }
+
+    /// The bucket's region, if the error says that the request went to another.
+    async fn true_region(&self, error: &object_store::Error) -> Option<String> {
+        match errors::element(error, "Region") {
+            None if errors::is_redirect(error) && self.config.is_amazon() => {
+                resolve_bucket_region(&self.location.bucket, &self.config.client).await.ok()
+            }
+            named => named.filter(|region| *region != self.config.region),
+        }
+    }
+
+    /// The key of a name in the folder. `Path::parse` keeps the text; `Path::from` would escape it.
+    pub fn key(&self, name: &str) -> Result<Path> {
+        let key = format!("{}/{name}", self.location.key);
+        Path::parse(key.trim_matches('/'))
+            .map_err(|error| Error::argument(format!("Cannot use {}: {error}", self.location)))
+    }
+
+    /// Explains a failure to `action` the folder.
+    pub fn check<T>(&self, action: &str, result: object_store::Result<T>) -> Result<T> {
+        result.map_err(|error| errors::explain(self, action, &error))
+    }
+
+    fn if_found<T>(&self, result: object_store::Result<T>) -> Result<Option<T>> {
+        match result {
+            Err(object_store::Error::NotFound { .. }) => Ok(None),
+            other => self.check("read from", other).map(Some),
+        }
+    }
+
+    pub async fn head(&self, name: &str) -> Result<Option<ObjectMeta>> {
+        self.if_found(self.store.head(&self.key(name)?).await)
+    }
+
+    pub async fn read(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        let key = self.key(name)?;
+        self.if_found(async { Ok(self.store.get(&key).await?.bytes().await?.to_vec()) }.await)
+    }
+}

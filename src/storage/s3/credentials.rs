@@ -1,0 +1,345 @@
+//! S3 credentials from Hadoop's keys or AWS's usual chain, renewed before they expire.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+
+use async_trait::async_trait;
+use aws_config::default_provider::credentials::DefaultCredentialsChain;
+use aws_config::ecs::EcsCredentialsProvider;
+use aws_config::environment::EnvironmentVariableCredentialsProvider;
+use aws_config::imds::credentials::ImdsCredentialsProvider;
+use aws_config::profile::ProfileFileCredentialsProvider;
+use aws_config::provider_config::ProviderConfig;
+use aws_config::sts::AssumeRoleProvider;
+use aws_config::web_identity_token::WebIdentityTokenCredentialsProvider;
+use aws_config::{BehaviorVersion, Region};
+use aws_credential_types::Credentials as Keys;
+use aws_credential_types::provider::ProvideCredentials;
+use aws_credential_types::provider::error::CredentialsError;
+use object_store::CredentialProvider;
+use object_store::aws::AwsCredential;
+use parking_lot::Mutex;
+
+use super::config::{S3Config, parse_endpoint};
+use crate::error::{Error, Result};
+use crate::settings::Options;
+
+/// Keys with no stated expiry are read again this often, since a file may have been given new ones.
+const REREAD_AFTER: Duration = Duration::from_secs(60);
+const RETRY_AFTER: Duration = Duration::from_secs(5);
+const LOAD_TIMEOUT: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Provider {
+    Temporary,
+    Simple,
+    Environment,
+    Profile,
+    WebIdentity,
+    Machine,
+    AwsChain,
+    AssumedRole,
+    Anonymous,
+}
+
+impl Provider {
+    fn of_class(class: &str) -> Result<Self> {
+        Ok(match class.rsplit('.').next().unwrap_or(class) {
+            "TemporaryAWSCredentialsProvider" => Self::Temporary,
+            "SimpleAWSCredentialsProvider" | "BasicAWSCredentialsProvider" => Self::Simple,
+            "EnvironmentVariableCredentialsProvider" => Self::Environment,
+            "ProfileCredentialsProvider" | "ProfileAWSCredentialsProvider" => Self::Profile,
+            "WebIdentityTokenCredentialsProvider" | "WebIdentityTokenFileCredentialsProvider" => {
+                Self::WebIdentity
+            }
+            "IAMInstanceCredentialsProvider"
+            | "InstanceProfileCredentialsProvider"
+            | "ContainerCredentialsProvider"
+            | "EC2ContainerCredentialsProviderWrapper" => Self::Machine,
+            "DefaultAWSCredentialsProviderChain" | "DefaultCredentialsProvider" => Self::AwsChain,
+            "AssumedRoleCredentialProvider" => Self::AssumedRole,
+            "AnonymousAWSCredentialsProvider" => Self::Anonymous,
+            _ => return Err(Error::unsupported(format!("the credentials provider {class}"))),
+        })
+    }
+
+    fn list(keys: &Options, key: &str) -> Result<Vec<Self>> {
+        match keys.text(key) {
+            Some(classes) => classes
+                .split(',')
+                .map(str::trim)
+                .filter(|class| !class.is_empty())
+                .map(Self::of_class)
+                .collect(),
+            None => Ok(vec![Self::Temporary, Self::Simple, Self::AwsChain]),
+        }
+    }
+
+    fn origin(self) -> &'static str {
+        match self {
+            Self::Temporary => "fs.s3a.access.key, fs.s3a.secret.key and fs.s3a.session.token",
+            Self::Simple => "fs.s3a.access.key and fs.s3a.secret.key",
+            Self::Environment => "AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN",
+            Self::Profile => "the AWS profile",
+            Self::WebIdentity => "AWS_WEB_IDENTITY_TOKEN_FILE",
+            Self::Machine => "the container's or instance's role",
+            Self::AwsChain => "the AWS_* variables, the AWS profile or the machine's role",
+            Self::AssumedRole => "the role in fs.s3a.assumed.role.arn",
+            Self::Anonymous => "anonymous access",
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Loaded {
+    pub keys: Arc<AwsCredential>,
+    /// The settings or the place that the keys came from.
+    pub origin: &'static str,
+    expiry: Option<SystemTime>,
+    renew_at: Instant,
+}
+
+pub struct Credentials {
+    providers: Vec<Provider>,
+    settings: Options,
+    region: Region,
+    loaded: Mutex<Option<Loaded>>,
+    renewing: tokio::sync::Mutex<()>,
+}
+
+impl Credentials {
+    pub fn new(config: &S3Config) -> Result<Self> {
+        Ok(Self {
+            providers: Provider::list(&config.keys, "aws.credentials.provider")?,
+            settings: config.keys.clone(),
+            region: Region::new(config.region.clone()),
+            loaded: Mutex::new(None),
+            renewing: tokio::sync::Mutex::new(()),
+        })
+    }
+
+    /// Loads the first keys, unless the providers end in anonymous access.
+    pub async fn check(&self) -> Result<()> {
+        match self.current().await {
+            Err(_) if self.providers.contains(&Provider::Anonymous) => Ok(()),
+            outcome => outcome.map(drop),
+        }
+    }
+
+    pub fn is_anonymous(&self) -> bool {
+        self.loaded().is_none()
+    }
+
+    pub fn loaded(&self) -> Option<Loaded> {
+        self.loaded.lock().clone()
+    }
+
+    async fn current(&self) -> Result<Arc<AwsCredential>> {
+        let _only_one = self.renewing.lock().await;
+        let old = self.loaded();
+        if let Some(old) = old.as_ref().filter(|old| Instant::now() < old.renew_at) {
+            return Ok(old.keys.clone());
+        }
+        let timed_out = |_| Err(Error::External("Loading AWS credentials timed out.".to_owned()));
+        let loaded = match (
+            tokio::time::timeout(LOAD_TIMEOUT, self.load(&self.providers))
+                .await
+                .unwrap_or_else(timed_out),
+            old,
+        ) {
+            (Ok((keys, provider)), _) => Loaded::new(&keys, provider),
+            (Err(_), Some(old)) if old.expiry.is_none_or(|expiry| SystemTime::now() < expiry) => {
+                Loaded { renew_at: Instant::now() + RETRY_AFTER, ..old }
+            }
+            (Err(error), _) => return Err(error),
+        };
+        Ok(self.loaded.lock().insert(loaded).keys.clone())
+    }
+
+    /// The keys of the first provider that has any.
+    async fn load(&self, providers: &[Provider]) -> Result<(Keys, Provider)> {
+        for provider in providers.iter().take_while(|provider| **provider != Provider::Anonymous) {
+            match self.ask(*provider).await? {
+                Ok(keys) => return Ok((keys, *provider)),
+                Err(CredentialsError::CredentialsNotLoaded(_)) => {}
+                Err(error) => {
+                    let cause = super::errors::root_cause(&error);
+                    return Err(Error::External(format!(
+                        "Cannot get AWS credentials from {}: {cause}",
+                        provider.origin()
+                    )));
+                }
+            }
+        }
+        let [access, secret, token] = self.static_keys();
+        Err(Error::argument(match (access.and(secret), token) {
+            (Some(_), None) if providers.contains(&Provider::Temporary) => {
+                "fs.s3a.session.token is not set, but fs.s3a.aws.credentials.provider asks for temporary keys, which need their session token.".to_owned()
+            }
+            _ => {
+                let origins: Vec<_> = providers.iter().map(|provider| provider.origin()).collect();
+                format!("No AWS credentials were found in: {}.", origins.join("; "))
+            }
+        }))
+    }
+
+    /// Spark copies the environment's keys into Hadoop's. Here they are never mixed with the script's.
+    fn static_keys(&self) -> [Option<String>; 3] {
+        match ["access.key", "secret.key", "session.token"]
+            .map(|key| self.settings.text(key).map(str::to_owned))
+        {
+            [None, None, _] if self.settings.text("aws.credentials.provider").is_some() => {
+                ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"]
+                    .map(|name| std::env::var(name).ok())
+            }
+            keys => keys,
+        }
+    }
+
+    async fn ask(&self, provider: Provider) -> Result<Result<Keys, CredentialsError>> {
+        let config = || ProviderConfig::without_region().with_region(Some(self.region.clone()));
+        let absent = || Err(CredentialsError::not_loaded_no_source());
+        Ok(match provider {
+            Provider::Temporary | Provider::Simple => match self.static_keys() {
+                [Some(_), Some(_), None] if provider == Provider::Temporary => absent(),
+                [Some(access), Some(secret), token] => {
+                    Ok(Keys::new(access, secret, token, None, "fs.s3a"))
+                }
+                [None, None, _] => absent(),
+                _ => {
+                    return Err(Error::argument(
+                        "fs.s3a.access.key and fs.s3a.secret.key must be set together.",
+                    ));
+                }
+            },
+            Provider::Environment => {
+                EnvironmentVariableCredentialsProvider::new().provide_credentials().await
+            }
+            Provider::Profile => {
+                ProfileFileCredentialsProvider::builder()
+                    .configure(&config())
+                    .build()
+                    .provide_credentials()
+                    .await
+            }
+            Provider::WebIdentity => {
+                WebIdentityTokenCredentialsProvider::builder()
+                    .configure(&config())
+                    .build()
+                    .provide_credentials()
+                    .await
+            }
+            Provider::Machine => match EcsCredentialsProvider::builder()
+                .configure(&config())
+                .build()
+                .provide_credentials()
+                .await
+            {
+                Err(CredentialsError::CredentialsNotLoaded(_)) => {
+                    ImdsCredentialsProvider::builder()
+                        .configure(&config())
+                        .build()
+                        .provide_credentials()
+                        .await
+                }
+                outcome => outcome,
+            },
+            Provider::AwsChain => {
+                DefaultCredentialsChain::builder()
+                    .region(self.region.clone())
+                    .build()
+                    .await
+                    .provide_credentials()
+                    .await
+            }
+            Provider::AssumedRole => self.assume_role().await?.provide_credentials().await,
+            Provider::Anonymous => absent(),
+        })
+    }
+
+    async fn assume_role(&self) -> Result<AssumeRoleProvider> {
+        let setting = |key: &str| self.settings.text(&format!("assumed.role.{key}"));
+        let arn = setting("arn").ok_or_else(|| {
+            Error::argument("AssumedRoleCredentialProvider needs fs.s3a.assumed.role.arn.")
+        })?;
+        let mut signers = Provider::list(&self.settings, "assumed.role.credentials.provider")?;
+        signers.retain(|provider| *provider != Provider::AssumedRole);
+        let (keys, _) = Box::pin(self.load(&signers)).await?;
+        let region = setting("sts.endpoint.region")
+            .map_or_else(|| self.region.clone(), |region| Region::new(region.to_owned()));
+        let mut sts = aws_config::defaults(BehaviorVersion::latest())
+            .region(region)
+            .credentials_provider(keys);
+        if let Some(endpoint) = setting("sts.endpoint") {
+            sts = sts.endpoint_url(parse_endpoint(
+                endpoint,
+                &self.settings,
+                "assumed.role.sts.endpoint",
+            )?);
+        }
+        let mut role = AssumeRoleProvider::builder(arn)
+            .configure(&sts.load().await)
+            .session_name(setting("session.name").unwrap_or("firesteel"))
+            .session_length(parse_duration(setting("session.duration").unwrap_or("30m"))?);
+        if let Some(policy) = setting("policy") {
+            role = role.policy(policy);
+        }
+        if let Some(id) = setting("external.id") {
+            role = role.external_id(id);
+        }
+        Ok(role.build().await)
+    }
+}
+
+/// `30m`, `1h`, or plain seconds.
+fn parse_duration(text: &str) -> Result<Duration> {
+    let with_unit = if text.ends_with(|c: char| c.is_ascii_digit()) {
+        format!("{text}s")
+    } else {
+        text.to_owned()
+    };
+    let duration =
+        with_unit.parse::<jiff::SignedDuration>().ok().map(|duration| duration.unsigned_abs());
+    duration.ok_or_else(|| {
+        Error::argument(format!(
+            "fs.s3a.assumed.role.session.duration must be like 30m, not '{text}'."
+        ))
+    })
+}
+
+impl Loaded {
+    fn new(keys: &Keys, provider: Provider) -> Self {
+        let lifetime = keys
+            .expiry()
+            .map(|expiry| expiry.duration_since(SystemTime::now()).unwrap_or_default());
+        Self {
+            keys: Arc::new(AwsCredential {
+                key_id: keys.access_key_id().to_owned(),
+                secret_key: keys.secret_access_key().to_owned(),
+                token: keys.session_token().map(str::to_owned),
+            }),
+            origin: provider.origin(),
+            expiry: keys.expiry(),
+            // Half the lifetime is left for requests that are signed once and then retried.
+            renew_at: Instant::now() + lifetime.map_or(REREAD_AFTER, |lifetime| lifetime / 2),
+        }
+    }
+}
+
+impl fmt::Debug for Credentials {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Credentials")
+    }
+}
+
+#[async_trait]
+impl CredentialProvider for Credentials {
+    type Credential = AwsCredential;
+
+    async fn get_credential(&self) -> object_store::Result<Arc<AwsCredential>> {
+        self.current()
+            .await
+            .map_err(|error| object_store::Error::Generic { store: "S3", source: Box::new(error) })
+    }
+}
