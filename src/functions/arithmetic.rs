@@ -22,6 +22,7 @@ pub const FUNCTIONS: &[Function] = &[
     ("*", 2..=2, |call| binary::<MULTIPLY>(call.infix("*"))),
     ("/", 2..=2, |call| binary::<DIVIDE>(call.infix("/"))),
     ("%", 2..=2, |call| binary::<REMAINDER>(call.infix("%"))),
+    ("div", 2..=2, |call| integral_divide(call.infix("div"))),
     ("&", 2..=2, |call| bitwise_operator(call, |args| bitwise_kernel(args, '&'))),
     ("|", 2..=2, |call| bitwise_operator(call, |args| bitwise_kernel(args, '|'))),
     ("^", 2..=2, |call| bitwise_operator(call, |args| bitwise_kernel(args, '^'))),
@@ -226,6 +227,32 @@ fn decimals(args: &Args, operator: char) -> Result<ArrayRef> {
             result => Ok(result),
         }
     })
+}
+
+/// The quotient without its fraction.
+fn integral_divide(mut call: Call) -> Result<Typed> {
+    if !call.args.iter().all(|arg| arg.data_type.is_integral() || arg.data_type == DataType::Null) {
+        let remainder = super::call("%", call.args.clone(), call.rules)?;
+        if !matches!(remainder.data_type, DataType::Decimal(..)) {
+            return Err(call.mismatch(
+                "DATATYPE_MISMATCH.BINARY_OP_DIFF_TYPES",
+                "div takes integers or decimals",
+            ));
+        }
+        let multiple = super::call("-", vec![call.args[0].clone(), remainder], call.rules)?;
+        call.args = vec![super::call("/", vec![multiple, call.args[1].clone()], call.rules)?];
+        return call
+            .cast_all(&DataType::Long)?
+            .expression(DataType::Long, |mut args| args.remove(0));
+    }
+    let result = call.cast_all(&DataType::Long)?.kernel(DataType::Long, |args| {
+        pairwise::<Int64Type>(args, |a, b| match a.checked_div(b) {
+            None if b == 0 => zero_divisor(DIVIDE, args.rules),
+            None if args.rules.ansi => Err(overflow(DIVIDE, args.output)),
+            quotient => Ok(quotient.or(Some(a))),
+        })
+    })?;
+    Ok(result.with_nullable(true))
 }
 
 /// Converts the only argument to a number, and returns its type.

@@ -23,7 +23,7 @@ def frame(
     if _is_instance(data, "numpy", "ndarray"):
         data = _numpy_to_arrow(data)
     elif _is_instance(data, "pandas", "DataFrame"):
-        names += [str(name) for name in data.columns[len(names) :]]
+        names += [] if struct else [str(name) for name in data.columns[len(names) :]]
         data = _from_pandas(data, struct)
     elif given is not struct and not _is_instance(data, "pyarrow", "Table"):
         data = [(value,) for value in data]

@@ -83,9 +83,9 @@ class Column:
         self._branches = branches
 
     __neg__ = _unary("negative")
-    __add__, __radd__ = _binary("+"), _reversed("+")
+    __add__ = __radd__ = _binary("+")
     __sub__, __rsub__ = _binary("-"), _reversed("-")
-    __mul__, __rmul__ = _binary("*"), _reversed("*")
+    __mul__ = __rmul__ = _binary("*")
     __truediv__, __rtruediv__ = _binary("/"), _reversed("/")
     __mod__, __rmod__ = _binary("%"), _reversed("%")
     __pow__, __rpow__ = _binary("power"), _reversed("power")

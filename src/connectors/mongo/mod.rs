@@ -9,6 +9,7 @@ mod decode;
 mod errors;
 mod infer;
 mod json;
+mod keys;
 mod options;
 mod pipeline;
 mod pushdown;

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::connection::{CollectionInfo, Connection, Size};
 use super::cursor::Query;
+use super::keys::sample_keys;
 use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::operators::{RowLimit, Task};
@@ -19,6 +20,7 @@ const BATCH_BYTES: u64 = 2 << 20;
 /// Bounds the Arrow batch of tiny documents that have thousands of columns between them.
 const BATCH_CELLS: u64 = 1 << 20;
 const KEYS_PER_SPLIT: u64 = 10;
+const LEAST_KEYS: u64 = 1000;
 const YIELD_SAMPLE: u64 = 200;
 /// An index of the user's is better than all cores if it leaves one document in this many.
 const SELECTIVE: u64 = 10;
@@ -121,11 +123,8 @@ impl Read {
             read.splits[0].expected_rows = rows;
         } else {
             read.route = Route::IdRanges;
-            read.splits = ranges(
-                &read.sample_keys(pieces).await?,
-                pieces as usize,
-                read.estimate_rows(size).await?,
-            )?;
+            let keys = sample_keys(&connection, (pieces * KEYS_PER_SPLIT).max(LEAST_KEYS)).await?;
+            read.splits = ranges(&keys, pieces as usize, read.estimate_rows(size).await?)?;
         }
         task.job.report(Event::Expected(read.splits.iter().map(|split| split.expected_rows).sum()));
         Ok(read)
@@ -172,21 +171,6 @@ impl Read {
         Ok((count < many).then_some(count))
     }
 
-    /// Distinct keys, in the order of the index.
-    async fn sample_keys(&self, pieces: u64) -> Result<Vec<Document>> {
-        if pieces <= 1 {
-            return Ok(Vec::new());
-        }
-        let size = (pieces * KEYS_PER_SPLIT).max(1000) as i64;
-        self.connection
-            .aggregate(vec![
-                doc! {"$sample": {"size": size}},
-                doc! {"$group": {"_id": "$_id"}},
-                doc! {"$sort": {"_id": 1}},
-            ])
-            .await
-    }
-
     /// For the progress report alone.
     async fn estimate_rows(&self, size: Size) -> Result<u64> {
         let stages = self.query.stages(&self.connection.options.pipeline);
@@ -209,11 +193,11 @@ impl Read {
 }
 
 /// Cuts at evenly spaced keys. The first and the last range are open.
-fn ranges(keys: &[Document], pieces: usize, rows: u64) -> Result<Vec<Split>> {
+fn ranges(keys: &[Bson], pieces: usize, rows: u64) -> Result<Vec<Split>> {
     let pieces = pieces.clamp(1, keys.len().max(1));
     let bound = |piece: usize| {
         let key = (piece > 0 && piece < pieces).then(|| &keys[piece * keys.len() / pieces]);
-        key.map(|key| key.to_vec().map_err(Error::internal)).transpose()
+        key.map(|key| doc! {"_id": key}.to_vec().map_err(Error::internal)).transpose()
     };
     let split = |number| {
         Ok(Split {

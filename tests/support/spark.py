@@ -1,0 +1,18 @@
+"""Real Spark, for recording results and for benchmarks. The tests themselves never need it."""
+
+from pathlib import Path
+
+# The MongoDB connector for each environment that the Makefile creates.
+CONNECTORS = {
+    "spark": "org.mongodb.spark:mongo-spark-connector_2.13:11.1.0",
+    "spark3": "org.mongodb.spark:mongo-spark-connector_2.12:3.0.2",
+}
+
+
+def spark_submit(environment, *flags):
+    """The start of a command that runs a script on Spark."""
+    programs = Path(__file__).parents[2] / ".venv" / environment / "bin"
+    variables = ["SPARK_LOCAL_IP=127.0.0.1", f"PYSPARK_PYTHON={programs / 'python'}"]
+    variables += [f"PYSPARK_DRIVER_PYTHON={programs / 'python'}"]
+    quiet = ["--conf", "spark.ui.enabled=false", "--conf", "spark.log.level=ERROR"]
+    return ["env", *variables, str(programs / "spark-submit"), *quiet, *flags]
