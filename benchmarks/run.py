@@ -65,7 +65,9 @@ def start_and_stop(options: argparse.Namespace) -> None:
     script = str(HERE / "workloads/start_and_stop.py")
     commands = {"Sail": SAIL, "firesteel": [FIRESTEEL], "Spark": spark_submit("spark")}
     contenders = [
-        Contender(name, [*command, script], lambda run: run.stdout.strip())
+        Contender(
+            name, [*command, script], lambda run: run.stdout[run.stdout.index("+--") :].strip()
+        )
         for name, command in commands.items()
     ]
     compare("Start, show a small DataFrame, stop", contenders, options)

@@ -1,20 +1,19 @@
 //! Spark's functions and operators, by category, and the casts and value printing that the
 //! formats and connectors share.
 //!
-//! A category lists its functions in one table, from Spark's name to a builder. A builder coerces
+//! Each family in a category lists its functions in one table, from Spark's name to a builder. A builder coerces
 //! its arguments and returns a DataFusion expression, usually around a [`kernel`].
 
-mod arithmetic;
 mod call;
 pub mod cast;
 mod coercion;
-mod conditional;
+pub mod collections;
+mod datetime;
 pub mod decimal;
-mod hash;
+pub mod json;
 pub mod kernel;
-pub mod nested;
-mod patterns;
-mod predicates;
+mod logic;
+mod math;
 mod strings;
 pub mod text;
 pub mod time;
@@ -23,8 +22,8 @@ mod typed;
 use std::ops::RangeInclusive;
 
 pub use call::Call;
-pub use hash::partition_of;
-pub use predicates::NORMALIZE_FLOAT;
+pub use logic::NORMALIZE_FLOAT;
+pub use math::partition_of;
 pub use typed::{Rules, Typed};
 
 use crate::error::{Class, Result, near_names};
@@ -34,19 +33,18 @@ type Function = (&'static str, RangeInclusive<usize>, fn(Call) -> Result<Typed>)
 
 const MANY: usize = usize::MAX;
 
-const CATEGORIES: &[&[Function]] = &[
-    arithmetic::FUNCTIONS,
-    cast::FUNCTIONS,
-    conditional::FUNCTIONS,
-    hash::FUNCTIONS,
-    nested::FUNCTIONS,
-    patterns::FUNCTIONS,
-    predicates::FUNCTIONS,
-    strings::FUNCTIONS,
+const CATEGORIES: &[&[&[Function]]] = &[
+    &[cast::FUNCTIONS],
+    collections::FAMILIES,
+    datetime::FAMILIES,
+    json::FAMILIES,
+    logic::FAMILIES,
+    math::FAMILIES,
+    strings::FAMILIES,
 ];
 
 pub fn call(name: &str, args: Vec<Typed>, rules: &Rules) -> Result<Typed> {
-    let all = || CATEGORIES.iter().copied().flatten();
+    let all = || CATEGORIES.iter().copied().flatten().copied().flatten();
     let Some((name, arity, build)) = all().find(|(known, ..)| *known == name) else {
         let near =
             near_names(name, all().map(|(known, ..)| *known).filter(|known| known.len() > 3));

@@ -5,7 +5,7 @@ use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
 
 use crate::functions::NORMALIZE_FLOAT;
 use crate::functions::cast::CAST;
-use crate::functions::nested::STRUCT_FIELD;
+use crate::functions::collections::STRUCT_FIELD;
 use crate::plan::{DataType, Field};
 
 /// A condition that holds for every row that the plan keeps. Negations are already resolved.

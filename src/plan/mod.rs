@@ -1,12 +1,14 @@
 //! The unresolved plan, its expressions and Spark's types: plain data.
 
 mod expr;
+mod requests;
 mod step;
 mod types;
 mod types_arrow;
 mod types_json;
 
 pub use expr::{Expr, ExprRef, Literal, RelationId};
-pub use step::{LocalData, ReadRequest, SaveMode, Step, WriteRequest};
+pub use requests::{ReadRequest, SaveMode, WriteRequest};
+pub use step::{LocalData, Step};
 pub use types::{DataType, Field, MAX_PRECISION, Metadata};
 pub use types_arrow::{arrow_fields, arrow_schema, list_element, map_entries};

@@ -1,13 +1,9 @@
-//! The operations that build a DataFrame, and the requests to read and write one.
-
-use std::str::FromStr;
+//! The operations that build a DataFrame.
 
 use arrow::array::RecordBatch;
 
 use super::expr::ExprRef;
 use super::types::Field;
-use crate::error::{Class, Error};
-use crate::settings::Options;
 
 /// One operation on a DataFrame.
 #[derive(Debug)]
@@ -36,44 +32,4 @@ pub enum Step {
 pub struct LocalData {
     pub fields: Vec<Field>,
     pub batches: Vec<RecordBatch>,
-}
-
-#[derive(Debug)]
-pub struct ReadRequest {
-    pub format: Option<String>,
-    pub schema: Option<Vec<Field>>,
-    pub options: Options,
-}
-
-#[derive(Debug)]
-pub struct WriteRequest {
-    pub format: Option<String>,
-    pub mode: SaveMode,
-    /// `path` is one of these.
-    pub options: Options,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SaveMode {
-    ErrorIfExists,
-    Ignore,
-    Append,
-    Overwrite,
-}
-
-impl FromStr for SaveMode {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self, Error> {
-        match name.to_lowercase().as_str() {
-            "error" | "errorifexists" | "default" => Ok(Self::ErrorIfExists),
-            "ignore" => Ok(Self::Ignore),
-            "append" => Ok(Self::Append),
-            "overwrite" => Ok(Self::Overwrite),
-            _ => Err(Class::Analysis.error(
-                "INVALID_SAVE_MODE",
-                format!("'{name}' is not a save mode. Use append, overwrite, ignore or error."),
-            )),
-        }
-    }
 }

@@ -10,7 +10,7 @@ use super::run::{run, run_in};
 use super::values::{RowMaker, to_arrow};
 use crate::error::{Error, Result};
 use crate::events::Job;
-use crate::plan::{DataType, Field, RelationId, Step, WriteRequest};
+use crate::plan::{DataType, Field, RelationId, Step};
 use crate::session::{BatchIterator, Frame, Session, ShowOptions};
 
 #[pyclass(name = "Frame", module = "firesteel._native", frozen)]
@@ -30,7 +30,7 @@ fn schema_json(fields: Vec<Field>) -> String {
 }
 
 impl PyFrame {
-    fn run<T: Send>(
+    pub fn run<T: Send>(
         &self,
         py: Python,
         work: impl AsyncFnOnce(&Frame, &Job) -> Result<T> + Send,
@@ -145,18 +145,6 @@ impl PyFrame {
         let (batches, job) =
             self.run(py, async |frame, job| Ok((frame.iterate(job).await?, job.clone())))?;
         Ok(PyRowBatches { batches: Some(batches), job, session: self.frame.session.clone() })
-    }
-
-    fn write(
-        &self,
-        py: Python,
-        format: Option<String>,
-        mode: &str,
-        options: Vec<(String, String)>,
-    ) -> PyResult<()> {
-        let request =
-            WriteRequest { format, mode: mode.parse()?, options: options.into_iter().collect() };
-        self.run(py, async |frame, job| frame.write(&request, job).await)
     }
 }
 

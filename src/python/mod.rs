@@ -4,6 +4,7 @@
 mod errors;
 mod expr;
 mod frame;
+mod io;
 mod run;
 mod session;
 mod values;
@@ -16,6 +17,8 @@ mod native {
     use super::expr::PyExpr;
     #[pymodule_export]
     use super::frame::{PyFrame, PyRowBatches};
+    #[pymodule_export]
+    use super::io::{check_save_mode, read, write};
     #[pymodule_export]
     use super::session::PySession;
     use super::*;
@@ -34,10 +37,5 @@ mod native {
     #[pyfunction]
     fn parse_schema(text: &str) -> PyResult<String> {
         Ok(crate::sql::parse_schema(text)?.to_json().to_string())
-    }
-
-    #[pyfunction]
-    fn check_save_mode(name: &str) -> PyResult<()> {
-        Ok(name.parse::<crate::plan::SaveMode>().map(drop)?)
     }
 }

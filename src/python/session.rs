@@ -7,17 +7,16 @@ use pyo3::prelude::*;
 use pyo3_arrow::PyTable;
 
 use super::frame::PyFrame;
-use super::run::run;
 use super::values;
 use crate::error::{Error, Result};
-use crate::plan::{DataType, Field, ReadRequest};
+use crate::plan::{DataType, Field};
 use crate::session::Session;
 use crate::settings::{Settings, TIME_ZONE};
 
 #[pyclass(name = "Session", module = "firesteel._native", frozen)]
-pub struct PySession(Arc<Session>);
+pub struct PySession(pub Arc<Session>);
 
-fn parse_fields(schema: Option<&str>) -> Result<Option<Vec<Field>>> {
+pub fn parse_fields(schema: Option<&str>) -> Result<Option<Vec<Field>>> {
     match schema.map(DataType::from_json).transpose()? {
         Some(DataType::Struct(fields)) => Ok(Some(fields.to_vec())),
         Some(other) => Err(Error::argument(format!("A schema must be a struct, not {other}."))),
@@ -68,20 +67,5 @@ impl PySession {
             .0
             .local(&values::from_arrow(&batches, &arrow_schema, parse_fields(schema)?, zone)?)?
             .into())
-    }
-
-    fn read(
-        &self,
-        py: Python,
-        format: Option<String>,
-        schema: Option<&str>,
-        options: Vec<(String, String)>,
-    ) -> PyResult<PyFrame> {
-        let request = ReadRequest {
-            format,
-            schema: parse_fields(schema)?,
-            options: options.into_iter().collect(),
-        };
-        Ok(run(py, &self.0, async |job| self.0.read(&request, job).await)?.into())
     }
 }

@@ -8,7 +8,7 @@ use super::projection::expose;
 use super::relation::{Column, Relation};
 use crate::error::{Class, Error, Result, near_names};
 use crate::functions::cast::cast;
-use crate::functions::nested::{extract, make_struct, struct_field};
+use crate::functions::collections::{extract, make_struct, struct_field};
 use crate::functions::{self, Rules, Typed};
 use crate::plan::{DataType, Expr, ExprRef, Field, RelationId};
 

@@ -57,6 +57,10 @@ def _call(name: str, *args: Any) -> "Column":
     return Column(Expr.call(name, [_operand(arg) for arg in args]))
 
 
+def _of_columns(name: str, *columns: Any) -> "Column":
+    return Column(Expr.call(name, _references(columns)))
+
+
 def _unary(name: str) -> Callable[["Column"], "Column"]:
     return lambda self: _call(name, self)
 
@@ -111,7 +115,7 @@ class Column:
 
     def between(self, lowerBound: Any, upperBound: Any) -> "Column":
         """Both bounds count as inside."""
-        return (self >= lowerBound) & (self <= upperBound)
+        return _call("and", self >= lowerBound, self <= upperBound)
 
     def isin(self, *cols: Any) -> "Column":
         return _call("in", self, *_spread(cols))

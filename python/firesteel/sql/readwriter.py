@@ -62,7 +62,7 @@ class DataFrameReader(_Options):
             self.schema(schema)
         self.options(path=path, **options)
         pairs = list(self._options.items())
-        frame = self._session._engine.read(format or self._format, self._schema, pairs)
+        frame = _native.read(self._session._engine, format or self._format, self._schema, pairs)
         return self._session._data_frame(frame)
 
 
@@ -95,7 +95,7 @@ class DataFrameWriter(_Options):
         if partitionBy:
             _missing.refuse("DataFrameWriter.partitionBy")
         self.mode(mode).options(path=path, **options)
-        self._frame.write(format or self._format, self._mode, list(self._options.items()))
+        _native.write(self._frame, format or self._format, self._mode, list(self._options.items()))
 
     def parquet(
         self,

@@ -49,7 +49,7 @@ class DataType:
     @classmethod
     def fromDDL(cls, ddl: str) -> "DataType":
         """The type of DDL text: `array<int>`, or a list of fields such as `a int, b string`."""
-        return _parse_json(_native.parse_schema(ddl))
+        return _from_json_value(json.loads(_native.parse_schema(ddl)))
 
     def simpleString(self) -> str:
         return _SQL_NAMES.get(self.typeName(), self.typeName())

@@ -7,9 +7,9 @@ use arrow::compute::kernels::comparison;
 use arrow::error::ArrowError;
 use fancy_regex::Regex;
 
-use super::kernel::{Args, Run};
-use super::{Call, Function, Typed};
 use crate::error::{Class, Error, Result};
+use crate::functions::kernel::{Args, Run};
+use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType;
 
 pub const FUNCTIONS: &[Function] = &[

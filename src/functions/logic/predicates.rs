@@ -7,10 +7,10 @@ use arrow::array::{ArrayRef, AsArray, BooleanArray};
 use arrow::datatypes::{Float32Type, Float64Type};
 use datafusion::logical_expr::{Expr, Operator, binary_expr, lit};
 
-use super::coercion::comparison_type;
-use super::kernel::{Args, apply};
-use super::{Call, Function, MANY, Typed};
 use crate::error::Result;
+use crate::functions::coercion::comparison_type;
+use crate::functions::kernel::{Args, apply};
+use crate::functions::{Call, Function, MANY, Typed};
 use crate::plan::DataType;
 
 /// The kernel around each floating-point operand of a comparison.
@@ -91,9 +91,14 @@ fn not_equal(call: Call) -> Result<Typed> {
 
 fn between(call: Call) -> Result<Typed> {
     let bound = |comparison, index: usize| {
-        super::call(comparison, vec![call.args[0].clone(), call.args[index].clone()], call.rules)
+        crate::functions::call(
+            comparison,
+            vec![call.args[0].clone(), call.args[index].clone()],
+            call.rules,
+        )
     };
-    Ok(super::call("and", vec![bound(">=", 1)?, bound("<=", 2)?], call.rules)?.named(call.name))
+    Ok(crate::functions::call("and", vec![bound(">=", 1)?, bound("<=", 2)?], call.rules)?
+        .named(call.name))
 }
 
 fn is_in(call: Call) -> Result<Typed> {

@@ -9,11 +9,11 @@ use arrow::datatypes::{
     Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type, i256,
 };
 
-use super::coercion::{operand_as_decimal, wider_type};
-use super::decimal::{Exact, divide_half_up};
-use super::kernel::{Args, ansi_error};
-use super::{Call, Function, Rules, Typed};
 use crate::error::{Class, Error, Result};
+use crate::functions::coercion::{operand_as_decimal, wider_type};
+use crate::functions::decimal::{Exact, divide_half_up};
+use crate::functions::kernel::{Args, ansi_error};
+use crate::functions::{Call, Function, Rules, Typed};
 use crate::plan::{DataType, MAX_PRECISION};
 
 pub const FUNCTIONS: &[Function] = &[
@@ -232,15 +232,17 @@ fn decimals(args: &Args, operator: char) -> Result<ArrayRef> {
 /// The quotient without its fraction.
 fn integral_divide(mut call: Call) -> Result<Typed> {
     if !call.args.iter().all(|arg| arg.data_type.is_integral() || arg.data_type == DataType::Null) {
-        let remainder = super::call("%", call.args.clone(), call.rules)?;
+        let remainder = crate::functions::call("%", call.args.clone(), call.rules)?;
         if !matches!(remainder.data_type, DataType::Decimal(..)) {
             return Err(call.mismatch(
                 "DATATYPE_MISMATCH.BINARY_OP_DIFF_TYPES",
                 "div takes integers or decimals",
             ));
         }
-        let multiple = super::call("-", vec![call.args[0].clone(), remainder], call.rules)?;
-        call.args = vec![super::call("/", vec![multiple, call.args[1].clone()], call.rules)?];
+        let multiple =
+            crate::functions::call("-", vec![call.args[0].clone(), remainder], call.rules)?;
+        call.args =
+            vec![crate::functions::call("/", vec![multiple, call.args[1].clone()], call.rules)?];
         return call
             .cast_all(&DataType::Long)?
             .expression(DataType::Long, |mut args| args.remove(0));
@@ -287,7 +289,7 @@ fn power(call: Call) -> Result<Typed> {
     })
 }
 
-fn bitwise_operator(call: Call, run: super::kernel::Run) -> Result<Typed> {
+fn bitwise_operator(call: Call, run: crate::functions::kernel::Run) -> Result<Typed> {
     let operator = call.function;
     let call = call.infix(operator);
     match wider_type(call.arg_type(0), call.arg_type(1), call.rules) {

@@ -9,9 +9,9 @@ use arrow::buffer::OffsetBuffer;
 use arrow::compute::{SortOptions, interleave, is_null, nullif, take};
 use arrow::datatypes::Int32Type;
 
-use super::kernel::{Args, ansi_error};
-use super::{Call, Function, MANY, Rules, Typed};
 use crate::error::{Class, Error, Result};
+use crate::functions::kernel::{Args, ansi_error};
+use crate::functions::{Call, Function, MANY, Rules, Typed};
 use crate::plan::{DataType, Field, arrow_fields, list_element};
 
 pub const FUNCTIONS: &[Function] = &[("array", 0..=MANY, array)];

@@ -8,9 +8,9 @@ use arrow::datatypes::{
     Int64Type, TimestampMicrosecondType,
 };
 
-use super::kernel::Args;
-use super::{Call, Function, MANY, Rules, Typed};
 use crate::error::Result;
+use crate::functions::kernel::Args;
+use crate::functions::{Call, Function, MANY, Rules, Typed};
 use crate::plan::DataType;
 
 pub const FUNCTIONS: &[Function] = &[("hash", 1..=MANY, hash)];
@@ -33,8 +33,10 @@ fn hash(call: Call) -> Result<Typed> {
 
 /// The partition, out of `partitions`, that holds a row with these keys.
 pub fn partition_of(keys: Vec<Typed>, partitions: i32, rules: &Rules) -> Result<Typed> {
-    let args =
-        vec![super::call("hash", keys, rules)?, Typed::constant(partitions, DataType::Integer)];
+    let args = vec![
+        crate::functions::call("hash", keys, rules)?,
+        Typed::constant(partitions, DataType::Integer),
+    ];
     Call::new("partition_of", args, rules).kernel(DataType::Integer, |args| {
         let partitions = args.array(1)?.as_primitive::<Int32Type>().value(0);
         let hashes = args.array(0)?;

@@ -3,8 +3,8 @@
 
 use datafusion::logical_expr::{Case, Expr};
 
-use super::{Call, Function, MANY, Typed};
 use crate::error::Result;
+use crate::functions::{Call, Function, MANY, Typed};
 use crate::plan::DataType;
 
 pub const FUNCTIONS: &[Function] = &[

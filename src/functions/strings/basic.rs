@@ -6,9 +6,9 @@ use arrow::array::{Array, ArrayRef, AsArray, Int32Array, StringArray, StringBuil
 use arrow::compute::kernels::{concat_elements, length};
 use arrow::datatypes::Int32Type;
 
-use super::kernel::Args;
-use super::{Call, Function, MANY, Typed};
 use crate::error::{Error, Result};
+use crate::functions::kernel::Args;
+use crate::functions::{Call, Function, MANY, Typed};
 use crate::plan::DataType::{self, Binary, Integer, String};
 
 pub const FUNCTIONS: &[Function] = &[

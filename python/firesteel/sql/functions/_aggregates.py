@@ -1,0 +1,1 @@
+"""Functions of groups and windows of rows."""

@@ -1,0 +1,1 @@
+"""JSON and CSV text inside columns."""

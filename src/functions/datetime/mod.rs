@@ -1,0 +1,5 @@
+//! Functions of dates, times and intervals.
+
+use super::Function;
+
+pub const FAMILIES: &[&[Function]] = &[];

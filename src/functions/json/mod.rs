@@ -1,0 +1,5 @@
+//! JSON and CSV text inside columns.
+
+use super::Function;
+
+pub const FAMILIES: &[&[Function]] = &[];
