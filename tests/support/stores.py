@@ -1,0 +1,85 @@
+"""An output folder on local disk or on MinIO, read without firesteel."""
+
+import csv
+import io
+
+
+class Store:
+    def data_files(self):
+        return [name for name in self.files() if not name.startswith(("_", "."))]
+
+    def rows(self):
+        """The rows of the CSV files, in the order of the files."""
+        texts = (self.read(name).decode() for name in self.data_files())
+        dialect = {"escapechar": "\\", "doublequote": False}
+        return [
+            row for text in texts for row in csv.reader(io.StringIO(text, newline=""), **dialect)
+        ]
+
+    def numbers(self):
+        return sorted(int(row[0]) for row in self.rows())
+
+    def snapshot(self):
+        return {name: self.read(name) for name in self.files()}
+
+    def leftovers(self):
+        """Whatever is neither output nor `_SUCCESS`."""
+        hidden = set(self.files()) - set(self.data_files()) - {"_SUCCESS"}
+        return sorted(hidden) + self.open_uploads()
+
+    def flags(self):
+        """What firesteel-submit needs to write here."""
+        return [f"--conf=spark.hadoop.{key}={value}" for key, value in self.hadoop.items()]
+
+
+class LocalStore(Store):
+    def __init__(self, folder):
+        self.folder, self.path, self.hadoop = folder, str(folder), {}
+
+    def files(self):
+        paths = (path for path in self.folder.rglob("*") if path.is_file())
+        return sorted(path.relative_to(self.folder).as_posix() for path in paths)
+
+    def read(self, name):
+        return (self.folder / name).read_bytes()
+
+    def put(self, name, content):
+        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.folder / name).write_bytes(content)
+
+    def open_uploads(self):
+        return []
+
+
+class S3Store(Store):
+    def __init__(self, minio, bucket, prefix="folder1/folder2"):
+        self.client, self.bucket, self.prefix = minio.client(), bucket, f"{prefix}/"
+        self.client.create_bucket(Bucket=bucket)
+        self.path = f"s3a://{bucket}/{prefix}"
+        keys = minio.temporary_keys()
+        self.hadoop = {
+            "fs.s3a.endpoint": minio.endpoint,
+            "fs.s3a.access.key": keys["AccessKeyId"],
+            "fs.s3a.secret.key": keys["SecretAccessKey"],
+            "fs.s3a.session.token": keys["SessionToken"],
+        }
+
+    def files(self):
+        pages = self.client.get_paginator("list_objects_v2").paginate(
+            Bucket=self.bucket, Prefix=self.prefix
+        )
+        return sorted(
+            each["Key"].removeprefix(self.prefix)
+            for page in pages
+            for each in page.get("Contents", [])
+        )
+
+    def read(self, name):
+        return self.client.get_object(Bucket=self.bucket, Key=self.prefix + name)["Body"].read()
+
+    def put(self, name, content):
+        self.client.put_object(Bucket=self.bucket, Key=self.prefix + name, Body=content)
+
+    def open_uploads(self):
+        uploads = self.client.list_multipart_uploads(Bucket=self.bucket).get("Uploads", [])
+        return [upload["Key"] for upload in uploads]
