@@ -12,7 +12,7 @@ export PYO3_BUILD_EXTENSION_MODULE := 1
 DEV := .venv/dev
 BENCH := .venv/bench
 
-.PHONY: build test lint format demo wheel bench clean
+.PHONY: build test lint format record demo wheel bench clean
 
 build: $(DEV)/ready
 	VIRTUAL_ENV=$(abspath $(DEV)) $(DEV)/bin/maturin develop --quiet --locked
@@ -32,6 +32,10 @@ format: $(DEV)/ready
 	cargo fmt
 	$(DEV)/bin/ruff format
 	$(DEV)/bin/ruff check --fix
+
+# Records the expected results of CASES, or of every case, from real Spark. Needs Java.
+record: .venv/spark/ready .venv/spark3/ready
+	.venv/spark/bin/python -m tests.support.record $(CASES)
 
 demo: build
 	$(DEV)/bin/python -m examples.demo

@@ -17,6 +17,7 @@ pub struct Progress {
     /// How many phases have had their closing line.
     summarised: usize,
     last_line: Option<Instant>,
+    stopping: bool,
     bar: Option<ProgressBar>,
 }
 
@@ -27,6 +28,7 @@ impl Progress {
             started: Instant::now(),
             summarised: 0,
             last_line: None,
+            stopping: false,
             bar: None,
         }
     }
@@ -38,6 +40,12 @@ impl Progress {
             return;
         };
         self.summarise(&phases, phases.len() - 1);
+        if self.job.is_cancelled() {
+            if !std::mem::replace(&mut self.stopping, true) {
+                self.print("stopping, and leaving the output whole; interrupt again not to wait");
+            }
+            return;
+        }
         if std::io::stderr().is_terminal() {
             let style = || {
                 ProgressStyle::with_template("{spinner} {wide_msg}")

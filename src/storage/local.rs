@@ -15,6 +15,7 @@ use tokio::task::JoinHandle;
 
 use super::folder::{Folder, Staged, Upload, WORK_DIR};
 use crate::error::{Error, Result};
+use crate::plan::SaveMode;
 
 pub struct LocalFolder {
     /// The path that the user gave.
@@ -42,8 +43,14 @@ fn if_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 }
 
 impl LocalFolder {
-    pub fn new(path: PathBuf) -> Result<Self> {
+    pub fn new(path: PathBuf, mode: SaveMode) -> Result<Self> {
         let path = std::path::absolute(&path).map_err(|error| failure(&path, &error))?;
+        if mode == SaveMode::Append && path.is_file() {
+            return Err(Error::argument(format!(
+                "{} is a file, and a write can only append to a folder.",
+                path.display()
+            )));
+        }
         let root = match path.file_name() {
             Some(name) if path.is_file() => {
                 path.with_file_name(format!(".{}{WORK_DIR}", name.display()))

@@ -13,13 +13,14 @@ pub use commit::{Output, Stager};
 pub use folder::{Staged, Upload};
 
 use crate::error::Result;
+use crate::plan::SaveMode;
 use crate::settings::Options;
 use folder::Folder;
 use location::Location;
 
-async fn open_folder(path: &str, hadoop: &Options) -> Result<Arc<dyn Folder>> {
+async fn open_folder(path: &str, mode: SaveMode, hadoop: &Options) -> Result<Arc<dyn Folder>> {
     Ok(match Location::parse(path, hadoop)? {
-        Location::Local(path) => Arc::new(local::LocalFolder::new(path)?),
+        Location::Local(path) => Arc::new(local::LocalFolder::new(path, mode)?),
         Location::S3(location) => Arc::new(s3::S3Folder::open(location, hadoop).await?),
     })
 }

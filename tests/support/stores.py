@@ -52,7 +52,9 @@ class LocalStore(Store):
 
 
 class S3Store(Store):
-    def __init__(self, minio, bucket, prefix="folder1/folder2"):
+    def __init__(self, minio, bucket):
+        # MinIO lists the open uploads of all buckets together, so the keys must differ too.
+        prefix = f"exports/{bucket}"
         self.client, self.bucket, self.prefix = minio.client(), bucket, f"{prefix}/"
         self.client.create_bucket(Bucket=bucket)
         self.path = f"s3a://{bucket}/{prefix}"
@@ -82,4 +84,4 @@ class S3Store(Store):
 
     def open_uploads(self):
         uploads = self.client.list_multipart_uploads(Bucket=self.bucket).get("Uploads", [])
-        return [upload["Key"] for upload in uploads]
+        return [upload["Key"] for upload in uploads if upload["Key"].startswith(self.prefix)]

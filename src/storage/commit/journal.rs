@@ -118,7 +118,7 @@ impl Journal {
         if published && !self.delete.is_empty() {
             job.unless_cancelled(folder.settle(&self.add)).await?;
         }
-        Ok(published)
+        if job.is_cancelled() { Err(Error::Cancelled) } else { Ok(published) }
     }
 
     async fn complete(&self, folder: &dyn Folder, name: &str) -> Result<()> {

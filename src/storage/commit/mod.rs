@@ -1,5 +1,5 @@
 //! The commit protocol: new files appear only when all are written, and old ones go only after
-//! that. `docs/files.md` describes it, and the files that it keeps in the hidden folder.
+//! that. `docs/commit.md` describes it, and the files that it keeps in the hidden folder.
 
 mod journal;
 mod lease;
@@ -74,7 +74,7 @@ impl Output {
         job: &Job,
     ) -> Result<Option<Self>> {
         let mark_success = hadoop.flag("mapreduce.fileoutputcommitter.marksuccessfuljobs", true)?;
-        let folder = job.unless_cancelled(super::open_folder(path, hadoop)).await?;
+        let folder = job.unless_cancelled(super::open_folder(path, mode, hadoop)).await?;
         let must_be_new = matches!(mode, SaveMode::ErrorIfExists | SaveMode::Ignore);
         let existed = job.unless_cancelled(folder.exists()).await?;
         // A folder that a writer is in, or died in, may hold no output at all.

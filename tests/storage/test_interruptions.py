@@ -1,0 +1,180 @@
+"""Writers that are interrupted, killed, or in each other's way."""
+
+import json
+import re
+import signal
+import threading
+
+import pytest
+
+from firesteel.errors import SparkRuntimeException
+from tests.support.processes import script, started, wait_until
+from tests.support.proxy import Cut, proxy
+from tests.support.stores import LocalStore
+
+# It would run for days. The filter keeps it from filling the disk meanwhile.
+ENDLESS = (
+    "spark.range(0, 10**14, 1, 2).where('id % 100000 = 0').write.csv(sys.argv[1], mode='overwrite')"
+)
+SMALL = "spark.range(10, 14, 1, 4).write.csv(sys.argv[1], mode='overwrite')"
+
+
+@pytest.fixture
+def endless_writer(spark, store, tmp_path):
+    spark.range(3).write.csv(store.path)
+    with started(*store.flags(), script(tmp_path, ENDLESS), store.path) as process:
+        wait_until(lambda: sum(name.endswith(".staged") for name in store.files()) == 2)
+        yield process
+
+
+def test_ctrl_c_leaves_the_old_output_whole(store, endless_writer):
+    endless_writer.send_signal(signal.SIGINT)
+
+    assert "KeyboardInterrupt" in endless_writer.communicate()[1]
+    assert endless_writer.returncode == -signal.SIGINT
+    assert store.numbers() == [0, 1, 2]
+    assert "_SUCCESS" in store.files()
+
+
+@pytest.mark.parametrize("mode", ["overwrite", "append"])
+def test_a_second_writer_fails_on_the_lock(spark, store, endless_writer, mode):
+    with pytest.raises(SparkRuntimeException, match="Another job is writing"):
+        spark.range(1).write.csv(store.path, mode=mode)
+
+    assert endless_writer.poll() is None
+    assert store.numbers() == [0, 1, 2]
+
+
+def test_the_next_writer_clears_up_after_a_killed_one(spark, store, endless_writer):
+    endless_writer.kill()
+    endless_writer.wait()
+    assert store.numbers() == [0, 1, 2]
+    assert store.leftovers() != []
+
+    spark.range(5).write.csv(store.path, mode="overwrite")
+
+    assert store.numbers() == [0, 1, 2, 3, 4]
+    assert store.leftovers() == []
+
+
+def test_a_lease_from_another_machine_expires(spark, s3):
+    s3.put("_firesteel/gone.replace.lease", b'{"version": 1, "pid": 1, "pid_space": "elsewhere"}')
+
+    spark.range(2).write.csv(s3.path)
+
+    assert s3.numbers() == [0, 1]
+    assert s3.leftovers() == []
+
+
+def is_completion(chunk):
+    return re.match(rb"POST \S+uploadId=", chunk)
+
+
+@pytest.fixture
+def mid_commit(spark, s3, minio, tmp_path):
+    """A writer that has published one of its four files, and the event that lets it go on."""
+    spark.range(3).coalesce(1).write.csv(s3.path)
+    only_one, proceed = threading.Lock(), threading.Event()
+
+    def hold_later_completions(chunk):
+        if is_completion(chunk) and not only_one.acquire(blocking=False):
+            proceed.wait()
+
+    with proxy(minio.port, hold_later_completions) as port:
+        endpoint = f"--conf=spark.hadoop.fs.s3a.endpoint=http://127.0.0.1:{port}"
+        with started(*s3.flags(), endpoint, script(tmp_path, SMALL), s3.path) as process:
+            wait_until(lambda: len(s3.data_files()) == 2)
+            yield process, proceed
+
+
+def test_the_next_writer_finishes_an_interrupted_commit(spark, s3, mid_commit):
+    process, _ = mid_commit
+    process.kill()
+    process.wait()
+    assert "_SUCCESS" not in s3.files()
+
+    spark.range(20, 21).write.csv(s3.path, mode="append")
+
+    assert s3.numbers() == [10, 11, 12, 13, 20]
+    assert "_SUCCESS" in s3.files()
+    assert s3.leftovers() == []
+
+
+def test_ctrl_c_while_files_are_published_undoes_the_commit(s3, mid_commit):
+    process, proceed = mid_commit
+    assert any("committing: 1 of 4 files" in line for line in process.stderr)
+    process.send_signal(signal.SIGINT)
+    assert any("stopping" in line for line in process.stderr)
+    proceed.set()
+    process.communicate()
+
+    assert s3.numbers() == [0, 1, 2]
+    assert "_SUCCESS" in s3.files()
+
+
+def test_a_lost_reply_to_a_completion_is_ridden_out(spark, s3, minio):
+    first = threading.Lock()
+
+    def drop_one_reply(chunk):
+        if b"CompleteMultipartUploadResult" in chunk and first.acquire(blocking=False):
+            raise Cut
+
+    with proxy(minio.port, on_reply=drop_one_reply) as port:
+        spark._jsc.hadoopConfiguration().set("fs.s3a.endpoint", f"http://127.0.0.1:{port}")
+        spark.range(4).write.csv(s3.path)
+
+    assert first.locked()
+    assert s3.numbers() == [0, 1, 2, 3]
+    assert s3.leftovers() == []
+
+
+# Later releases must go on reading this.
+JOURNAL_VERSION_1 = {
+    "version": 1,
+    "add": [
+        {"name": "new-0.csv", "work": "_firesteel/dead.a.staged"},
+        {"name": "new-1.csv", "work": "_firesteel/dead.b.staged"},
+    ],
+    "delete": ["old.csv"],
+    "had_success": True,
+    "mark_success": True,
+}
+
+
+def half_committed(folder, **changes):
+    store = LocalStore(folder)
+    store.put("old.csv", b"1\n")
+    store.put("new-0.csv", b"10\n")
+    store.put("_firesteel/dead.journal", json.dumps(JOURNAL_VERSION_1 | changes).encode())
+    return store
+
+
+def test_a_journal_of_version_1_is_finished(spark, tmp_path):
+    store = half_committed(tmp_path)
+    store.put("_firesteel/dead.b.staged", b"11\n")
+
+    spark.range(5).write.csv(store.path, mode="ignore")
+
+    assert store.files() == ["_SUCCESS", "new-0.csv", "new-1.csv"]
+    assert store.numbers() == [10, 11]
+
+
+def test_a_commit_that_lost_a_staged_file_is_undone(spark, tmp_path):
+    store = half_committed(tmp_path)
+
+    spark.range(5).write.csv(store.path, mode="ignore")
+
+    assert store.files() == ["_SUCCESS", "old.csv"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [({"version": 2}, "needs a newer firesteel"), ({"delete": ["../other"]}, "outside the folder")],
+)
+def test_a_journal_that_cannot_be_trusted_is_left_alone(spark, tmp_path, changes, message):
+    store = half_committed(tmp_path, **changes)
+    before = store.snapshot()
+
+    with pytest.raises(SparkRuntimeException, match=message):
+        spark.range(5).write.csv(store.path, mode="overwrite")
+    assert store.snapshot() == before
