@@ -53,6 +53,9 @@ pub fn wider_type(a: &DataType, b: &DataType, rules: &Rules) -> Option<DataType>
         (Decimal(..), other) | (other, Decimal(..)) if other.is_floating() => Some(Double),
         (Decimal(..), _) | (_, Decimal(..)) => Some(wider_decimal(as_decimal(a)?, as_decimal(b)?)),
         (Float, other) | (other, Float) if rules.ansi && other.is_integral() => Some(Double),
+        (DayTime(a, b), DayTime(c, d)) | (YearMonth(a, b), YearMonth(c, d)) => {
+            DataType::interval(*a.min(c), *b.max(d))
+        }
         (Array { element: a, contains_null: m }, Array { element: b, contains_null: n }) => {
             Some(DataType::array(wider_type(a, b, rules)?, *m || *n || a != b))
         }
@@ -82,6 +85,7 @@ fn with_text(other: &DataType, rules: &Rules) -> Option<DataType> {
         _ if other.is_nested() => None,
         Boolean | Binary if !rules.ansi => None,
         _ if !rules.ansi => Some(String),
+        _ if other.is_interval() => None,
         _ if other.is_integral() => Some(Long),
         _ if other.is_numeric() => Some(Double),
         _ => Some(other.clone()),

@@ -63,6 +63,10 @@ impl Exact {
         (whole.len() + fraction.len() > 0).then_some(Self { unscaled, scale })
     }
 
+    pub fn times(self, factor: i64) -> Option<Self> {
+        Some(Self { unscaled: self.unscaled.checked_mul(i256::from_i128(factor.into()))?, ..self })
+    }
+
     /// The unscaled value at another scale, rounded half up.
     pub fn at_scale(self, scale: i32) -> Option<i256> {
         let factor = power_of_ten(scale.abs_diff(self.scale));

@@ -5,6 +5,7 @@ mod requests;
 mod step;
 mod types;
 mod types_arrow;
+mod types_interval;
 mod types_json;
 
 pub use expr::{Expr, ExprRef, Literal, RelationId};
@@ -12,3 +13,4 @@ pub use requests::{ReadRequest, SaveMode, WriteRequest};
 pub use step::{LocalData, Step};
 pub use types::{DataType, Field, MAX_PRECISION, Metadata};
 pub use types_arrow::{arrow_fields, arrow_schema, list_element, map_entries};
+pub use types_interval::{Span, Unit, read_interval_fields};

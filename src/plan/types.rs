@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::Unit;
 use crate::error::{Class, Result};
 
 pub const MAX_PRECISION: u8 = 38;
@@ -26,6 +27,12 @@ pub enum DataType {
     Date,
     Timestamp,
     TimestampNtz,
+    /// An interval of microseconds, with its first and last field.
+    DayTime(Unit, Unit),
+    /// An interval of months, with its first and last field.
+    YearMonth(Unit, Unit),
+    /// Months, days and a time, none of which converts to another.
+    CalendarInterval,
     Array {
         element: Arc<DataType>,
         contains_null: bool,
@@ -62,7 +69,7 @@ impl Field {
 }
 
 /// Each type without parameters, with its name in SQL and its name in schema JSON.
-pub(super) const SIMPLE_TYPES: [(DataType, &str, &str); 13] = [
+pub(super) const SIMPLE_TYPES: [(DataType, &str, &str); 14] = [
     (DataType::Null, "void", "void"),
     (DataType::Boolean, "boolean", "boolean"),
     (DataType::Byte, "tinyint", "byte"),
@@ -76,6 +83,7 @@ pub(super) const SIMPLE_TYPES: [(DataType, &str, &str); 13] = [
     (DataType::Date, "date", "date"),
     (DataType::Timestamp, "timestamp", "timestamp"),
     (DataType::TimestampNtz, "timestamp_ntz", "timestamp_ntz"),
+    (DataType::CalendarInterval, "interval", "interval"),
 ];
 
 impl DataType {
@@ -194,6 +202,10 @@ impl fmt::Display for DataType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Decimal(precision, scale) => write!(f, "decimal({precision},{scale})"),
+            Self::DayTime(start, end) | Self::YearMonth(start, end) => match start == end {
+                true => write!(f, "interval {}", start.name()),
+                false => write!(f, "interval {} to {}", start.name(), end.name()),
+            },
             Self::Array { element, .. } => write!(f, "array<{element}>"),
             Self::Map { key, value, .. } => write!(f, "map<{key},{value}>"),
             Self::Struct(fields) => {

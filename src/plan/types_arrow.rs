@@ -6,7 +6,8 @@
 use std::sync::Arc;
 
 use arrow::datatypes::{
-    DataType as Arrow, Field as ArrowField, FieldRef, Fields, Schema, SchemaRef, TimeUnit,
+    DataType as Arrow, Field as ArrowField, FieldRef, Fields, IntervalUnit, Schema, SchemaRef,
+    TimeUnit,
 };
 
 use super::types::{DataType, Field};
@@ -29,6 +30,9 @@ impl DataType {
             Self::Date => Arrow::Date32,
             Self::Timestamp => Arrow::Timestamp(TimeUnit::Microsecond, Some("UTC".into())),
             Self::TimestampNtz => Arrow::Timestamp(TimeUnit::Microsecond, None),
+            Self::DayTime(..) => Arrow::Duration(TimeUnit::Microsecond),
+            Self::YearMonth(..) => Arrow::Interval(IntervalUnit::YearMonth),
+            Self::CalendarInterval => Arrow::Interval(IntervalUnit::MonthDayNano),
             Self::Array { element, .. } => Arrow::List(list_element(element)),
             Self::Map { key, value, .. } => Arrow::Map(map_entries(key, value).0, false),
             Self::Struct(fields) => Arrow::Struct(arrow_fields(fields)),
@@ -55,6 +59,9 @@ impl DataType {
             Arrow::Date32 | Arrow::Date64 => Self::Date,
             Arrow::Timestamp(_, Some(_)) => Self::Timestamp,
             Arrow::Timestamp(_, None) => Self::TimestampNtz,
+            Arrow::Duration(_) => Self::DAY_TIME,
+            Arrow::Interval(IntervalUnit::YearMonth) => Self::YEAR_MONTH,
+            Arrow::Interval(_) => Self::CalendarInterval,
             Arrow::Dictionary(_, values) => Self::from_arrow(values)?,
             Arrow::List(element) | Arrow::LargeList(element) | Arrow::FixedSizeList(element, _) => {
                 Self::array(Self::from_arrow(element.data_type())?, true)

@@ -68,6 +68,12 @@ fn from_value(json: &Value) -> Result<DataType> {
 }
 
 fn from_name(name: &str) -> Option<Result<DataType>> {
+    if let Some(fields) = name.strip_prefix("interval ") {
+        return DataType::interval_named(fields).map(Ok);
+    }
+    if name.starts_with("char(") || name.starts_with("varchar(") {
+        return Some(Ok(DataType::String));
+    }
     let Some(parameters) = name.strip_prefix("decimal(") else {
         return DataType::named(name).map(Ok);
     };

@@ -2,10 +2,14 @@
 
 mod dialect;
 mod expr;
+#[allow(dead_code)]
+mod interval;
 mod literal;
 mod types;
 
 pub use expr::parse_expr;
+#[allow(unused_imports)]
+pub use interval::parse_interval;
 pub use types::{parse_schema, parse_type};
 
 use crate::error::{Class, Error};

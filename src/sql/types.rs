@@ -8,7 +8,7 @@ use sqlparser::tokenizer::Token;
 use super::dialect::tokenize;
 use super::syntax_error;
 use crate::error::{Class, Error, Result};
-use crate::plan::{DataType, Field, Metadata};
+use crate::plan::{DataType, Field, Metadata, Unit};
 
 pub fn parse_type(text: &str) -> Result<DataType> {
     TypeParser::whole(text, TypeParser::data_type)
@@ -114,7 +114,8 @@ impl<'a> TypeParser<'a> {
             ("char" | "character" | "varchar", [_]) => Ok(DataType::String),
             ("real", []) => Ok(DataType::Float),
             ("timestamp_ltz", []) => Ok(DataType::Timestamp),
-            ("interval" | "variant" | "time" | "geometry" | "geography", _) => {
+            ("interval", []) => self.interval(),
+            ("variant" | "time" | "geometry" | "geography", _) => {
                 Err(Error::unsupported(format!("the data type {name}")))
             }
             (_, parameters) => {
@@ -126,6 +127,20 @@ impl<'a> TypeParser<'a> {
                 })
             }
         }
+    }
+
+    fn interval(&mut self) -> Result<DataType> {
+        let is_unit =
+            |next: &Token| matches!(next, Token::Word(word) if Unit::named(&word.value).is_some());
+        if !self.tokens.front().is_some_and(is_unit) {
+            return Ok(DataType::CalendarInterval);
+        }
+        let mut fields = self.word("a unit")?;
+        if self.take_word("to") {
+            fields = format!("{fields} to {}", self.word("a unit")?);
+        }
+        DataType::interval_named(&fields)
+            .ok_or_else(|| syntax_error(self.text, format!("no interval runs from {fields}")))
     }
 
     fn fields(&mut self) -> Result<DataType> {

@@ -1,12 +1,18 @@
 """Spark's data types. They reach the engine as Spark's schema JSON."""
 
 import json
+import re
 import sys
 from collections.abc import Iterator
 from typing import Any
 
 from firesteel import _missing, _native
-from firesteel.errors import PySparkKeyError, PySparkTypeError, PySparkValueError
+from firesteel.errors import (
+    PySparkKeyError,
+    PySparkRuntimeError,
+    PySparkTypeError,
+    PySparkValueError,
+)
 from firesteel.sql._row import Row
 
 __all__ = [
@@ -14,8 +20,11 @@ __all__ = [
     "BinaryType",
     "BooleanType",
     "ByteType",
+    "CalendarIntervalType",
+    "CharType",
     "DataType",
     "DateType",
+    "DayTimeIntervalType",
     "DecimalType",
     "DoubleType",
     "FloatType",
@@ -30,12 +39,13 @@ __all__ = [
     "StructType",
     "TimestampNTZType",
     "TimestampType",
+    "VarcharType",
+    "YearMonthIntervalType",
 ]
 
 __getattr__ = _missing.names(
     "pyspark.sql.types",
-    "CalendarIntervalType CharType DayTimeIntervalType TimeType UserDefinedType VarcharType"
-    " VariantType YearMonthIntervalType",
+    "Geography GeographyType Geometry GeometryType TimeType UserDefinedType VariantType VariantVal",
 )
 
 _SQL_NAMES = {"byte": "tinyint", "short": "smallint", "integer": "int", "long": "bigint"}
@@ -55,7 +65,7 @@ class DataType:
         return _SQL_NAMES.get(self.typeName(), self.typeName())
 
     def jsonValue(self) -> Any:
-        return self.typeName()
+        return self.typeName() if self.typeName() in _SQL_NAMES else self.simpleString()
 
     def json(self) -> str:
         return json.dumps(self.jsonValue(), separators=(",", ":"), sort_keys=True)
@@ -153,11 +163,67 @@ class DecimalType(FractionalType):
     def simpleString(self) -> str:
         return f"decimal({self.precision},{self.scale})"
 
-    def jsonValue(self) -> str:
-        return self.simpleString()
-
     def __repr__(self) -> str:
         return f"DecimalType({self.precision},{self.scale})"
+
+
+class _BoundedText(AtomicType):
+    def __init__(self, length: int) -> None:
+        self.length = length
+
+    def simpleString(self) -> str:
+        return f"{self.typeName()}({self.length})"
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.length})"
+
+
+class CharType(_BoundedText):
+    pass
+
+
+class VarcharType(_BoundedText):
+    pass
+
+
+class AnsiIntervalType(AtomicType):
+    _units: tuple[str, ...]
+
+    def __init__(self, startField: int | None = None, endField: int | None = None) -> None:
+        if startField is None and endField is None:
+            startField, endField = 0, len(self._units) - 1
+        endField = startField if endField is None else endField
+        if (
+            startField is None
+            or endField is None
+            or not 0 <= startField <= endField < len(self._units)
+        ):
+            message = f"No interval runs from field {startField} to field {endField}."
+            raise PySparkRuntimeError(message, "INVALID_INTERVAL_CASTING")
+        self.startField, self.endField = startField, endField
+
+    def simpleString(self) -> str:
+        start, end = self._units[self.startField], self._units[self.endField]
+        return f"interval {start}" if start == end else f"interval {start} to {end}"
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.startField}, {self.endField})"
+
+
+class DayTimeIntervalType(AnsiIntervalType):
+    DAY, HOUR, MINUTE, SECOND = range(4)
+    _units = ("day", "hour", "minute", "second")
+
+
+class YearMonthIntervalType(AnsiIntervalType):
+    YEAR, MONTH = range(2)
+    _units = ("year", "month")
+
+
+class CalendarIntervalType(DataType):
+    @classmethod
+    def typeName(cls) -> str:
+        return "interval"
 
 
 class ArrayType(DataType):
@@ -315,7 +381,7 @@ _SIMPLE_TYPES = {
     cls.typeName(): cls
     for cls in (
         *(NullType, StringType, BinaryType, BooleanType, DateType, TimestampType, TimestampNTZType),
-        *(ByteType, ShortType, IntegerType, LongType, FloatType, DoubleType),
+        *(ByteType, ShortType, IntegerType, LongType, FloatType, DoubleType, CalendarIntervalType),
     )
 }
 
@@ -337,7 +403,11 @@ def _remark(name: str, flag: bool) -> str:
 
 def _tree(data_type: DataType, indent: str, depth: int) -> Iterator[str]:
     for name, inner, remark in data_type._branches() if depth > 0 else []:
-        label = inner.simpleString() if isinstance(inner, DecimalType) else inner.typeName()
+        label = (
+            inner.typeName()
+            if isinstance(inner, ArrayType | MapType | StructType)
+            else inner.jsonValue()
+        )
         yield f"{indent}-- {name}: {label}{remark}\n"
         yield from _tree(inner, indent + "    |", depth - 1)
 
@@ -356,6 +426,15 @@ def _from_json_value(value: Any) -> DataType:
             return StructType.fromJson(value)
         case str() if value in _SIMPLE_TYPES:
             return _SIMPLE_TYPES[value]()
-        case str() if value.startswith("decimal("):
-            return DecimalType(*map(int, value.removeprefix("decimal(").rstrip(")").split(",")))
+        case str() if sized := re.fullmatch(r"(decimal|char|varchar)\(([\d, ]+)\)", value):
+            kind: Any = {"decimal": DecimalType, "char": CharType, "varchar": VarcharType}[sized[1]]
+            return _checked(kind(*map(int, sized[2].split(","))))
+        case str() if value.startswith("interval "):
+            units = value.split()[1::2]
+            kind = (
+                DayTimeIntervalType
+                if units[0] in DayTimeIntervalType._units
+                else YearMonthIntervalType
+            )
+            return _checked(kind(*map(kind._units.index, units)))
     _missing.refuse(f"the data type {value}")

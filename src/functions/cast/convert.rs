@@ -7,7 +7,7 @@ use arrow::array::{
     PrimitiveArray, StructArray, new_null_array,
 };
 use arrow::datatypes::{
-    Date32Type, Decimal128Type, Float32Type, Float64Type, Int64Type, TimestampMicrosecondType,
+    Date32Type, Decimal128Type, Float32Type, Float64Type, TimestampMicrosecondType,
 };
 
 use super::numbers::{Failure, Number, parse_boolean, read_numbers};
@@ -34,11 +34,11 @@ pub struct Converter<'a> {
 }
 
 /// One array on its way to a type that is not nested.
-struct Conversion<'a> {
-    converter: &'a Converter<'a>,
-    array: &'a ArrayRef,
-    from: &'a DataType,
-    to: &'a DataType,
+pub(super) struct Conversion<'a> {
+    pub converter: &'a Converter<'a>,
+    pub array: &'a ArrayRef,
+    pub from: &'a DataType,
+    pub to: &'a DataType,
 }
 
 impl Converter<'_> {
@@ -46,7 +46,7 @@ impl Converter<'_> {
         let target = to.to_arrow();
         let conversion = Conversion { converter: self, array, from, to };
         match (from, to) {
-            _ if *array.data_type() == target => Ok(array.clone()),
+            _ if *array.data_type() == target && !cuts_fields(from, to) => Ok(array.clone()),
             (Null, _) => Ok(new_null_array(&target, array.len())),
             (Date, _) if !to.is_datetime() && *to != String => {
                 Ok(new_null_array(&target, array.len()))
@@ -99,11 +99,12 @@ impl Converter<'_> {
                     array.len(),
                 )?))
             }
+            _ if from.is_interval() || to.is_interval() => conversion.intervals(),
             (String, Boolean) => {
                 let texts = array.as_string::<i32>();
-                Ok(Arc::new(
-                    conversion.each::<_, BooleanArray>(|row| parse_boolean(texts.value(row)))?,
-                ))
+                Ok(Arc::new(conversion.each::<_, BooleanArray>(|row| {
+                    parse_boolean(texts.value(row)).ok_or(Failure::Malformed)
+                })?))
             }
             _ if to.is_datetime() && (from.is_datetime() || *from == String) => {
                 conversion.datetimes()
@@ -111,6 +112,11 @@ impl Converter<'_> {
             _ => conversion.numbers(),
         }
     }
+}
+
+/// Whether a cast between types of one layout may drop the last fields of an interval.
+pub(super) fn cuts_fields(from: &DataType, to: &DataType) -> bool {
+    from != to && to.contains(&|inner| inner.interval_fields().is_some())
 }
 
 /// A slice or a null row can hide elements, which must not fail the cast.
@@ -121,7 +127,7 @@ fn without_hidden_values(array: &ArrayRef) -> Result<ArrayRef> {
 }
 
 impl Conversion<'_> {
-    fn each<T, A: FromIterator<Option<T>>>(
+    pub fn each<T, A: FromIterator<Option<T>>>(
         &self,
         convert: impl Fn(usize) -> Result<T, Failure>,
     ) -> Result<A> {
@@ -134,7 +140,7 @@ impl Conversion<'_> {
         (0..self.array.len()).map(row).collect()
     }
 
-    fn primitives<T: ArrowPrimitiveType>(
+    pub fn primitives<T: ArrowPrimitiveType>(
         &self,
         convert: impl Fn(usize) -> Result<T::Native, Failure>,
     ) -> Result<ArrayRef> {
@@ -153,6 +159,16 @@ impl Conversion<'_> {
             (Failure::Malformed, to) if to.is_datetime() => {
                 (Class::DateTime, "CAST_INVALID_INPUT", "malformed")
             }
+            (Failure::Malformed, DayTime(..)) => (
+                Class::IllegalArgument,
+                "INVALID_INTERVAL_FORMAT.UNMATCHED_FORMAT_STRING_WITH_NOTICE",
+                "malformed",
+            ),
+            (Failure::Malformed, YearMonth(..)) => (
+                Class::IllegalArgument,
+                "INVALID_INTERVAL_FORMAT.UNMATCHED_FORMAT_STRING",
+                "malformed",
+            ),
             (Failure::Malformed, _) => (Class::Runtime, "CAST_INVALID_INPUT", "malformed"),
         };
         let value = value_text(self.array, row, self.from, Style::Cast, self.converter.zone);
@@ -238,10 +254,7 @@ impl Conversion<'_> {
                     let big_endian = |row| Ok(integer(row)?.to_be_bytes()[8 - bytes..].to_vec());
                     return Ok(Arc::new(self.each::<_, BinaryArray>(big_endian)?));
                 }
-                Ok(arrow::compute::cast(
-                    &self.each::<_, PrimitiveArray<Int64Type>>(integer)?,
-                    &self.to.to_arrow(),
-                )?)
+                super::from_longs(self.each(integer)?, self.to)
             }
         }
     }

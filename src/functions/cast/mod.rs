@@ -2,9 +2,15 @@
 //! in a branch that no row takes.
 
 mod convert;
+mod intervals;
+#[allow(dead_code)]
+mod longs;
 mod numbers;
 
 pub use convert::{Converter, Mode};
+pub use longs::from_longs;
+#[allow(unused_imports)]
+pub use numbers::{parse_boolean, parse_float, parse_integer};
 
 use super::coercion::as_decimal;
 use super::kernel::{Args, Run};
@@ -58,7 +64,7 @@ pub fn implicit_cast(value: Typed, to: &DataType, rules: &Rules) -> Result<Typed
 
 fn convert(call: Call, to: &DataType, run: Run) -> Result<Typed> {
     let from = call.arg_type(0).clone();
-    if from.to_arrow() == to.to_arrow() {
+    if from.to_arrow() == to.to_arrow() && !convert::cuts_fields(&from, to) {
         return call.expression(to.clone(), |mut args| args.remove(0));
     }
     let result = call.kernel(to.clone(), run)?;
@@ -101,6 +107,10 @@ pub fn castable(from: &DataType, to: &DataType, strict: bool) -> bool {
         (Struct(a), Struct(b)) => {
             a.len() == b.len()
                 && a.iter().zip(b.iter()).all(|(a, b)| castable(&a.data_type, &b.data_type, strict))
+        }
+        (DayTime(..), DayTime(..)) | (YearMonth(..), YearMonth(..)) => true,
+        (DayTime(..) | YearMonth(..), other) | (other, DayTime(..) | YearMonth(..)) => {
+            as_decimal(other).is_some()
         }
         (Timestamp, other) | (other, Timestamp) if countable(other) => {
             other.is_numeric() || !strict

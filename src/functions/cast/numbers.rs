@@ -58,24 +58,24 @@ fn trim(text: &str) -> &str {
     text.trim_matches(|c: char| c == ' ' || c.is_ascii_control())
 }
 
-pub fn parse_boolean(text: &str) -> Result<bool, Failure> {
-    match trim(text).to_ascii_lowercase().as_str() {
-        "t" | "true" | "y" | "yes" | "1" => Ok(true),
-        "f" | "false" | "n" | "no" | "0" => Ok(false),
-        _ => Err(Failure::Malformed),
+pub fn parse_boolean(text: &str) -> Option<bool> {
+    let is_any = |words: [&str; 5]| words.iter().any(|word| word.eq_ignore_ascii_case(trim(text)));
+    match is_any(["t", "true", "y", "yes", "1"]) {
+        true => Some(true),
+        false => is_any(["f", "false", "n", "no", "0"]).then_some(false),
     }
 }
 
 /// Java also takes the `d` or `f` that ends a literal.
-fn parse_float<F: FromStr>(text: &str) -> Result<F, Failure> {
+pub fn parse_float<F: FromStr>(text: &str) -> Option<F> {
     let literal = text
         .strip_suffix(['d', 'D', 'f', 'F'])
         .filter(|rest| rest.ends_with(|c: char| c.is_ascii_digit() || c == '.'));
-    literal.unwrap_or(text).parse().map_err(|_| Failure::Malformed)
+    literal.unwrap_or(text).parse().ok()
 }
 
 /// Leniently, a fraction is dropped.
-fn parse_integer(text: &str, lenient: bool) -> Option<i64> {
+pub fn parse_integer(text: &str, lenient: bool) -> Option<i64> {
     match text.split_once('.') {
         Some((whole, fraction))
             if lenient && fraction.bytes().all(|byte| byte.is_ascii_digit()) =>
@@ -93,14 +93,14 @@ impl Number<'_> {
             Self::Float(value) => Ok(value),
             Self::Decimal(unscaled, scale) => Ok(Exact::new(unscaled, scale).to_double()),
             Self::Micros(micros) => Ok(micros as f64 / MICROS_PER_SECOND as f64),
-            Self::Text(text) => parse_float(text),
+            Self::Text(text) => parse_float(text).ok_or(Failure::Malformed),
         }
     }
 
     pub fn to_float(self) -> Result<f32, Failure> {
         match self {
             Self::Integer(value) => Ok(value as f32),
-            Self::Text(text) => parse_float(text),
+            Self::Text(text) => parse_float(text).ok_or(Failure::Malformed),
             other => Ok(other.to_double()? as f32),
         }
     }

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, Int32Array};
 use arrow::datatypes::{
-    Date32Type, Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type,
-    Int64Type, TimestampMicrosecondType,
+    Date32Type, Decimal128Type, DurationMicrosecondType, Float32Type, Float64Type, Int8Type,
+    Int16Type, Int32Type, Int64Type, IntervalMonthDayNanoType, IntervalYearMonthType,
+    TimestampMicrosecondType,
 };
 
 use crate::error::Result;
@@ -72,6 +73,12 @@ fn hash_value(array: &ArrayRef, data_type: &DataType, row: usize, seed: u32) -> 
         DataType::Long => long(array.as_primitive::<Int64Type>().value(row)),
         DataType::Timestamp | DataType::TimestampNtz => {
             long(array.as_primitive::<TimestampMicrosecondType>().value(row))
+        }
+        DataType::DayTime(..) => long(array.as_primitive::<DurationMicrosecondType>().value(row)),
+        DataType::YearMonth(..) => int(array.as_primitive::<IntervalYearMonthType>().value(row)),
+        DataType::CalendarInterval => {
+            let interval = array.as_primitive::<IntervalMonthDayNanoType>().value(row);
+            murmur3(&interval.months.to_le_bytes(), long(interval.nanoseconds / 1000))
         }
         DataType::Float => {
             let value = array.as_primitive::<Float32Type>().value(row);

@@ -47,7 +47,7 @@ pub fn printer<'a>(
         DataType::Float | DataType::Double => {
             quoted(plain(), |text| text.last().is_some_and(u8::is_ascii_digit))
         }
-        DataType::Date | DataType::Timestamp | DataType::TimestampNtz => quoted(plain(), |_| false),
+        _ if data_type.is_datetime() || data_type.is_interval() => quoted(plain(), |_| false),
         DataType::Array { element, .. } => {
             let lists = array.as_list::<i32>();
             let element = member(lists.values(), element);

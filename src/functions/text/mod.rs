@@ -1,5 +1,6 @@
 //! Values as text, the way that Spark prints them in casts, `show` and files.
 
+mod intervals;
 mod json;
 mod numbers;
 
@@ -8,8 +9,9 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray, StringArray};
 use arrow::buffer::OffsetBuffer;
 use arrow::datatypes::{
-    Date32Type, Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type,
-    Int64Type, TimestampMicrosecondType,
+    Date32Type, Decimal128Type, DurationMicrosecondType, Float32Type, Float64Type, Int8Type,
+    Int16Type, Int32Type, Int64Type, IntervalMonthDayNanoType, IntervalYearMonthType,
+    TimestampMicrosecondType,
 };
 
 pub use json::push_json_string;
@@ -173,6 +175,19 @@ pub fn printer<'a>(
         }),
         (DataType::Timestamp, _) => timestamps(array, style, Some(zone)),
         (DataType::TimestampNtz, _) => timestamps(array, style, None),
+        (DataType::DayTime(start, end), _) => {
+            primitives::<DurationMicrosecondType>(array, |out, micros| {
+                intervals::push_interval(out, micros, *start, *end)
+            })
+        }
+        (DataType::YearMonth(start, end), _) => {
+            primitives::<IntervalYearMonthType>(array, |out, months| {
+                intervals::push_interval(out, months.into(), *start, *end)
+            })
+        }
+        (DataType::CalendarInterval, _) => {
+            primitives::<IntervalMonthDayNanoType>(array, intervals::push_calendar_interval)
+        }
         (_, Style::File(patterns)) => json::printer(array, data_type, patterns, zone),
         (DataType::Array { element, .. }, _) => {
             let lists = array.as_list::<i32>();

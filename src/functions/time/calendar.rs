@@ -3,6 +3,23 @@
 
 use super::{MICROS_PER_DAY, MICROS_PER_SECOND};
 
+pub const MONTHS: [&str; 12] = [
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
+];
+pub const WEEKDAYS: [&str; 7] =
+    ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
+
 const DAYS_PER_ERA: i64 = 146_097;
 /// From 0000-03-01, where an era of 400 years starts, to 1970-01-01.
 const DAYS_TO_EPOCH: i64 = 719_468;
@@ -55,22 +72,43 @@ impl Civil {
             ..Self::from_days(micros.div_euclid(MICROS_PER_DAY))
         }
     }
+
+    /// From 0 for Monday.
+    pub fn weekday(&self) -> u32 {
+        (self.days + 3).rem_euclid(7) as u32
+    }
+
+    pub fn day_of_year(&self) -> u32 {
+        (self.days - first_of_month(self.year, 1) + 1) as u32
+    }
 }
 
 /// Days since 1970-01-01, if the date exists.
 pub fn days_from_civil(year: i64, month: u32, day: u32) -> Option<i64> {
-    if !(1..=12).contains(&month) || !(1..=31).contains(&day) {
-        return None;
-    }
-    let year = year - i64::from(month <= 2);
-    let year_of_era = year.rem_euclid(400);
-    let day_from_march = i64::from((153 * ((month + 9) % 12) + 2) / 5 + day - 1);
-    let day_of_era = year_of_era * 365 + year_of_era / 4 - year_of_era / 100 + day_from_march;
-    let days = year.div_euclid(400) * DAYS_PER_ERA + day_of_era - DAYS_TO_EPOCH;
-    (Civil::from_days(days).day == day).then_some(days)
+    ((1..=12).contains(&month) && (1..=days_in_month(year, month)).contains(&day))
+        .then(|| first_of_month(year, month) + i64::from(day) - 1)
 }
 
-pub(super) fn push_padded(out: &mut Vec<u8>, value: u64, width: usize) {
+pub fn first_of_month(year: i64, month: u32) -> i64 {
+    let year = year - i64::from(month <= 2);
+    let year_of_era = year.rem_euclid(400);
+    let day_from_march = i64::from((153 * ((month + 9) % 12) + 2) / 5);
+    let day_of_era = year_of_era * 365 + year_of_era / 4 - year_of_era / 100 + day_from_march;
+    year.div_euclid(400) * DAYS_PER_ERA + day_of_era - DAYS_TO_EPOCH
+}
+
+pub fn days_in_month(year: i64, month: u32) -> u32 {
+    match month {
+        2 => 28 + u32::from(year % 4 == 0 && (year % 100 != 0 || year % 400 == 0)),
+        4 | 6 | 9 | 11 => 30,
+        _ => 31,
+    }
+}
+
+pub fn push_padded(out: &mut Vec<u8>, value: u64, width: usize) {
+    if width == 2 && value < 100 {
+        return out.extend_from_slice(&two_digits(value as u32));
+    }
     let mut buffer = itoa::Buffer::new();
     let digits = buffer.format(value);
     out.resize(out.len() + width.saturating_sub(digits.len()), b'0');

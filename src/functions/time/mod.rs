@@ -3,13 +3,21 @@
 
 mod calendar;
 mod parse;
+#[allow(dead_code)]
 mod pattern;
 mod zone;
 
-pub use calendar::{Civil, days_from_civil, push_date, push_fraction, push_time};
+pub use calendar::{
+    Civil, MONTHS, WEEKDAYS, days_from_civil, push_date, push_fraction, push_padded, push_time,
+};
 pub use parse::{parse_date, parse_timestamp};
 pub use pattern::Pattern;
 pub use zone::{Zone, push_offset};
 
 pub const MICROS_PER_SECOND: i64 = 1_000_000;
 pub const MICROS_PER_DAY: i64 = 86_400 * MICROS_PER_SECOND;
+
+/// Microseconds since 1970.
+pub fn now() -> i64 {
+    jiff::Timestamp::now().as_microsecond()
+}

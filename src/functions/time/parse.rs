@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{MICROS_PER_DAY, MICROS_PER_SECOND, Zone, days_from_civil};
+use super::{MICROS_PER_DAY, MICROS_PER_SECOND, Zone, days_from_civil, now};
 
 struct Cursor<'a>(&'a str);
 
@@ -78,13 +78,12 @@ pub fn parse_timestamp(text: &str, zone: Option<&Zone>) -> Option<i64> {
         Some(_) if !cursor.leaves_date() => return None,
         _ => cursor.time()?,
     };
-    let own_zone = match cursor.0.trim_start() {
-        "" => None,
-        id => Some(Zone::find(id)?),
-    };
-    let zone = zone.map(|default| own_zone.as_ref().unwrap_or(default));
-    let today =
-        || Some(zone?.to_local(jiff::Timestamp::now().as_microsecond()).div_euclid(MICROS_PER_DAY));
-    let local = days.or_else(today)?.checked_mul(MICROS_PER_DAY)?.checked_add(time)?;
-    Some(zone.map_or(local, |zone| zone.to_instant(local)))
+    let at = |days: i64| days.checked_mul(MICROS_PER_DAY)?.checked_add(time);
+    let today = |zone: &Zone| zone.to_local(now()).div_euclid(MICROS_PER_DAY);
+    match (cursor.0.trim_start(), zone) {
+        ("", None) => at(days?),
+        ("", Some(zone)) => Some(zone.to_instant(at(days.unwrap_or_else(|| today(zone)))?)),
+        (id, None) => Zone::instant_in(id, 0).and(at(days?)),
+        (id, Some(_)) => Zone::instant_in(id, at(days.or_else(|| Some(today(&Zone::find(id)?)))?)?),
+    }
 }

@@ -42,7 +42,7 @@ const SHORT_IDS: &[(&str, &str)] = &[
     ("VST", "Asia/Ho_Chi_Minh"),
 ];
 
-const MAX_OFFSET_SECONDS: i32 = 18 * 3600;
+pub(super) const MAX_OFFSET_SECONDS: i32 = 18 * 3600;
 
 #[derive(Clone, Debug)]
 pub struct Zone {
@@ -92,6 +92,23 @@ impl Zone {
         Some(Self::new(id, rules))
     }
 
+    /// The instant of a local time in the zone of this name. An offset allocates nothing.
+    pub fn instant_in(id: &str, local: i64) -> Option<i64> {
+        match parse_offset(id) {
+            Some(seconds) => local.checked_sub(i64::from(seconds) * MICROS_PER_SECOND),
+            None => Some(Self::find(id)?.to_instant(local)),
+        }
+    }
+
+    /// What the time zone database calls the zone at an instant, unless it is a bare offset.
+    pub fn abbreviation_at(&self, micros: i64) -> Option<String> {
+        let info = self.rules.to_offset_info(nearest_timestamp(micros));
+        self.rules
+            .iana_name()
+            .filter(|_| self.fixed.is_none() || self.id.contains('/'))
+            .map(|_| info.abbreviation().to_owned())
+    }
+
     pub fn id(&self) -> &str {
         &self.id
     }
@@ -129,21 +146,17 @@ fn nearest_timestamp(micros: i64) -> Timestamp {
 }
 
 /// `Z`, `+9`, `+09`, `+0930`, `+9:30` or `+09:30:15`, as seconds.
-fn parse_offset(text: &str) -> Option<i32> {
+pub(super) fn parse_offset(text: &str) -> Option<i32> {
     if matches!(text, "" | "Z") {
         return Some(0);
     }
     let digits = text
         .strip_prefix(['+', '-'])
         .filter(|digits| digits.bytes().all(|b| b.is_ascii_digit() || b == b':'))?;
-    let parts: Vec<&str> = match digits.len() {
-        4 | 6 if !digits.contains(':') => {
-            (0..digits.len()).step_by(2).map(|at| &digits[at..at + 2]).collect()
-        }
-        _ => digits.split(':').collect(),
-    };
+    let packed = matches!(digits.len(), 4 | 6) && !digits.contains(':');
+    let pairs = (0..digits.len()).step_by(2).filter(|_| packed).map(|at| &digits[at..at + 2]);
     let mut seconds = 0;
-    for (index, part) in parts.iter().enumerate() {
+    for (index, part) in pairs.chain(digits.split(':').filter(|_| !packed)).enumerate() {
         let value = part.parse::<i32>().ok().filter(|value| *value < 60 && part.len() <= 2)?;
         seconds += value * [3600, 60, 1].get(index)?;
     }

@@ -8,8 +8,8 @@ use arrow::array::{
 };
 use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::datatypes::{
-    Date32Type, Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type,
-    Int64Type, TimestampMicrosecondType,
+    Date32Type, Decimal128Type, DurationMicrosecondType, Float32Type, Float64Type, Int8Type,
+    Int16Type, Int32Type, Int64Type, TimestampMicrosecondType,
 };
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -146,6 +146,18 @@ impl<'py> Column<'_, 'py> {
             }
             DataType::TimestampNtz => {
                 self.primitives::<TimestampMicrosecondType>(&[Kind::DateTime], local_time)
+            }
+            DataType::DayTime(..) => {
+                self.primitives::<DurationMicrosecondType>(&[Kind::Delta], |delta| {
+                    let part = |name| delta.getattr(name)?.extract::<i64>().map(i128::from);
+                    let seconds = part("days")? * 86_400 + part("seconds")?;
+                    let micros = seconds * i128::from(MICROS_PER_SECOND) + part("microseconds")?;
+                    micros.try_into().map_err(|_| self.out_of_bounds(delta))
+                })
+            }
+            DataType::YearMonth(..) | DataType::CalendarInterval => {
+                let nulls: Vec<_> = self.each(&[Kind::None], |_, _| Ok(()))?;
+                Ok(arrow::array::new_null_array(&self.field.data_type.to_arrow(), nulls.len()))
             }
             DataType::Array { element, contains_null } => self.lists(element, *contains_null),
             DataType::Map { key, value, contains_null } => self.maps(key, value, *contains_null),

@@ -10,8 +10,8 @@ use datafusion::common::ScalarValue;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{
-    PyBool, PyByteArray, PyBytes, PyDate, PyDateTime, PyDict, PyFloat, PyInt, PyList, PyString,
-    PyTuple, PyType,
+    PyBool, PyByteArray, PyBytes, PyDate, PyDateTime, PyDelta, PyDict, PyFloat, PyInt, PyList,
+    PyString, PyTuple, PyType,
 };
 
 pub use tables::{from_arrow, to_arrow};
@@ -41,6 +41,7 @@ enum Kind {
     Decimal,
     DateTime,
     Date,
+    Delta,
     Dict,
     List,
     Tuple,
@@ -63,6 +64,7 @@ impl Kind {
             }
             _ if value.is_instance_of::<PyDateTime>() => Self::DateTime,
             _ if value.is_instance_of::<PyDate>() => Self::Date,
+            _ if value.is_instance_of::<PyDelta>() => Self::Delta,
             _ if value.is_instance(decimal_class(value.py())?)? => Self::Decimal,
             _ => Self::Other,
         })

@@ -2,14 +2,15 @@
 
 use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray, RecordBatch};
 use arrow::datatypes::{
-    Date32Type, Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type,
-    Int64Type, TimestampMicrosecondType,
+    Date32Type, Decimal128Type, DurationMicrosecondType, Float32Type, Float64Type, Int8Type,
+    Int16Type, Int32Type, Int64Type, TimestampMicrosecondType,
 };
 use pyo3::prelude::*;
-use pyo3::types::{IntoPyDict, PyBytes, PyDate, PyDateTime, PyList, PyTuple};
+use pyo3::types::{IntoPyDict, PyBytes, PyDate, PyDateTime, PyDelta, PyList, PyTuple};
 use pyo3::{IntoPyObjectExt, intern};
 
 use super::{EPOCH_ORDINAL, decimal_class};
+use crate::error::Error;
 use crate::functions::time::{Civil, MICROS_PER_SECOND};
 use crate::plan::{DataType, Field};
 
@@ -129,6 +130,14 @@ impl<'py> RowMaker<'py> {
                         .call1((year, month, day, hour, minute, second, micro))
                 })
             }
+            DataType::DayTime(..) => self.primitives::<DurationMicrosecondType>(array, |micros| {
+                py.get_type::<PyDelta>().call1((0, 0, micros))
+            }),
+            DataType::YearMonth(..) | DataType::CalendarInterval => self.each(array, |_| {
+                let what =
+                    format!("{data_type} values in Python, nor does PySpark; cast them to string");
+                Err(Error::unsupported(what).into())
+            }),
             DataType::Array { element, .. } => self.each(array, |row| {
                 PyList::new(py, self.values(&array.as_list::<i32>().value(row), element)?)
                     .map(Bound::into_any)
