@@ -95,9 +95,10 @@ fn with_text(other: &DataType, rules: &Rules) -> Option<DataType> {
 /// The type in which two operands are compared.
 pub fn comparison_type(left: &Typed, right: &Typed, rules: &Rules) -> Option<DataType> {
     match (&left.data_type, &right.data_type) {
+        (CalendarInterval, _) | (_, CalendarInterval) => None,
         (String, Decimal(..)) | (Decimal(..), String) => Some(Double),
         (String, other) | (other, String)
-            if !rules.ansi && *other != Null && !other.is_nested() =>
+            if !rules.ansi && *other != Null && !other.is_nested() && !other.is_interval() =>
         {
             Some(other.clone())
         }

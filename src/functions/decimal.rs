@@ -19,13 +19,33 @@ pub fn power_of_ten(exponent: u32) -> Option<i256> {
     }
 }
 
-/// Divides, with halves rounded away from zero.
-pub fn divide_half_up(dividend: i256, divisor: i256) -> Option<i256> {
-    let (quotient, remainder) =
-        (dividend.checked_div(divisor)?, dividend.checked_rem(divisor)?.wrapping_abs());
-    let away =
-        if dividend.is_negative() == divisor.is_negative() { i256::ONE } else { i256::MINUS_ONE };
-    Some(if remainder >= divisor.wrapping_abs() - remainder { quotient + away } else { quotient })
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Rounding {
+    /// Halves go away from zero.
+    HalfUp,
+    HalfEven,
+    /// Towards positive infinity.
+    Up,
+    Down,
+}
+
+fn divide(dividend: i256, divisor: i256, rounding: Rounding) -> Option<i256> {
+    let quotient = match dividend.to_i128().zip(divisor.to_i128()) {
+        Some((dividend, divisor)) => i256::from_i128(dividend.checked_div(divisor)?),
+        None => dividend.checked_div(divisor)?,
+    };
+    let remainder = dividend.wrapping_sub(quotient.wrapping_mul(divisor)).wrapping_abs();
+    let (positive, to_next) =
+        (dividend.is_negative() == divisor.is_negative(), divisor.wrapping_abs() - remainder);
+    let goes_away = match rounding {
+        _ if remainder == i256::ZERO => false,
+        Rounding::HalfEven if remainder == to_next => quotient.as_i128() & 1 == 1,
+        Rounding::HalfUp | Rounding::HalfEven => remainder >= to_next,
+        Rounding::Up => positive,
+        Rounding::Down => !positive,
+    };
+    let away = if positive { i256::ONE } else { i256::MINUS_ONE };
+    Some(if goes_away { quotient + away } else { quotient })
 }
 
 impl Exact {
@@ -67,13 +87,31 @@ impl Exact {
         Some(Self { unscaled: self.unscaled.checked_mul(i256::from_i128(factor.into()))?, ..self })
     }
 
+    /// The quotient at a scale, rounded half up.
+    pub fn divided(self, divisor: Self, scale: i32) -> Option<Self> {
+        let unscaled =
+            divide(self.at_scale(scale + divisor.scale)?, divisor.unscaled, Rounding::HalfUp)?;
+        Some(Self { unscaled, scale })
+    }
+
+    /// With at most this many places after the point.
+    pub fn round(self, places: i32, rounding: Rounding) -> Self {
+        let dropped = u32::try_from(self.scale.saturating_sub(places)).ok();
+        let factor = dropped.and_then(|dropped| power_of_ten(dropped.min(MAX_DIGITS)));
+        let unscaled = factor.and_then(|factor| divide(self.unscaled, factor, rounding));
+        unscaled.map_or(self, |unscaled| Self { unscaled, scale: places })
+    }
+
     /// The unscaled value at another scale, rounded half up.
     pub fn at_scale(self, scale: i32) -> Option<i256> {
+        if scale == self.scale {
+            return Some(self.unscaled);
+        }
         let factor = power_of_ten(scale.abs_diff(self.scale));
         match factor {
             _ if self.unscaled == i256::ZERO => Some(i256::ZERO),
             _ if scale >= self.scale => self.unscaled.checked_mul(factor?),
-            Some(factor) => divide_half_up(self.unscaled, factor),
+            Some(factor) => divide(self.unscaled, factor, Rounding::HalfUp),
             None => Some(i256::ZERO),
         }
     }
@@ -101,6 +139,12 @@ impl Exact {
     }
 
     pub fn to_double(self) -> f64 {
+        // Two exact doubles divide to the nearest one.
+        if let (Some(small), 0..=22) = (self.unscaled.to_i128(), self.scale)
+            && small.unsigned_abs() < 1 << 53
+        {
+            return small as f64 / 10f64.powi(self.scale);
+        }
         format!("{}e{}", self.unscaled, -i64::from(self.scale)).parse().unwrap_or(f64::NAN)
     }
 }

@@ -124,6 +124,11 @@ impl DataType {
         matches!(self, Self::Byte | Self::Short | Self::Integer | Self::Long)
     }
 
+    /// The width of a number, a date or a time.
+    pub fn bits(&self) -> u32 {
+        8 * self.to_arrow().primitive_width().unwrap_or(8) as u32
+    }
+
     pub fn is_floating(&self) -> bool {
         matches!(self, Self::Float | Self::Double)
     }

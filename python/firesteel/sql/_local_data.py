@@ -5,12 +5,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from firesteel import _native
-from firesteel.sql.types import AtomicType, DataType, StructType, _as_type
+from firesteel.errors import PySparkTypeError, PySparkValueError
+from firesteel.sql.types import ArrayType, AtomicType, DataType, StructType, _as_type
 
 
 def frame(
     engine: _native.Session, data: Any, schema: DataType | str | Sequence[str] | None
 ) -> _native.Frame:
+    if _is_instance(data, "firesteel.sql.dataframe", "DataFrame"):
+        raise PySparkTypeError("The data is already a DataFrame.", "INVALID_TYPE")
     given = _as_type(schema) if isinstance(schema, DataType | str) else None
     names = [] if given is not None or schema is None else list(schema)  # type: ignore[arg-type]
     struct = (
@@ -42,9 +45,19 @@ def _is_instance(value: object, module: str, name: str) -> bool:
 def _numpy_to_arrow(array: Any) -> Any:
     import pyarrow
 
-    if array.ndim == 1:
-        return pyarrow.table({"value": array})
+    if array.ndim not in (1, 2):
+        message = f"An array of 1 or 2 dimensions can become a DataFrame, not one of {array.ndim}."
+        raise PySparkValueError(message, "INVALID_NDARRAY_DIMENSION")
+    if array.ndim == 1 or array.shape[1] == 1:
+        return pyarrow.table({"value": array.ravel()})
     return pyarrow.table({f"_{index}": column for index, column in enumerate(array.T, 1)})
+
+
+def _is_plain(data_type: DataType) -> bool:
+    """Whether the type holds no map or struct, which a dict or a tuple could both stand for."""
+    if isinstance(data_type, ArrayType):
+        return _is_plain(data_type.elementType)
+    return isinstance(data_type, AtomicType)
 
 
 def _from_pandas(pdf: Any, schema: StructType | None) -> Any:
@@ -52,7 +65,7 @@ def _from_pandas(pdf: Any, schema: StructType | None) -> Any:
     import pyarrow
 
     columns = [pdf.iloc[:, index] for index in range(pdf.shape[1])]
-    if schema is None or all(isinstance(field.dataType, AtomicType) for field in schema):
+    if schema is None or all(_is_plain(field.dataType) for field in schema):
         try:
             arrays = [pyarrow.Array.from_pandas(column) for column in columns]
             return pyarrow.table(arrays, names=[str(name) for name in pdf.columns])

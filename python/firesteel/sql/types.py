@@ -1,5 +1,6 @@
 """Spark's data types. They reach the engine as Spark's schema JSON."""
 
+import datetime
 import json
 import re
 import sys
@@ -13,7 +14,7 @@ from firesteel.errors import (
     PySparkTypeError,
     PySparkValueError,
 )
-from firesteel.sql._row import Row
+from firesteel.sql._row import Row, _named_row
 
 __all__ = [
     "ArrayType",
@@ -48,6 +49,8 @@ __getattr__ = _missing.names(
     "Geography GeographyType Geometry GeometryType TimeType UserDefinedType VariantType VariantVal",
 )
 
+_EPOCH = datetime.datetime(1970, 1, 1)
+_MICROSECOND = datetime.timedelta(microseconds=1)
 _SQL_NAMES = {"byte": "tinyint", "short": "smallint", "integer": "int", "long": "bigint"}
 
 
@@ -69,6 +72,29 @@ class DataType:
 
     def json(self) -> str:
         return json.dumps(self.jsonValue(), separators=(",", ":"), sort_keys=True)
+
+    def needConversion(self) -> bool:
+        """Whether `toInternal` and `fromInternal` change a value of this type."""
+        return any(inner.needConversion() for _, inner, _ in self._branches())
+
+    def toInternal(self, obj: Any) -> Any:
+        """A Python value as Spark stores it: a date as days, and a time as microseconds."""
+        return None if obj is None else self._store(obj)
+
+    def fromInternal(self, obj: Any) -> Any:
+        return None if obj is None else self._load(obj)
+
+    def _store(self, value: Any) -> Any:
+        return value
+
+    def _load(self, stored: Any) -> Any:
+        return stored
+
+    def _nullable(self) -> "DataType":
+        return self
+
+    def _ddl(self) -> str:
+        return self.simpleString().upper()
 
     def _branches(self) -> list[tuple[str, "DataType", str]]:
         """What a schema's tree shows under this type: each name, its type and a remark."""
@@ -107,7 +133,10 @@ class FractionalType(NumericType):
 
 
 class StringType(AtomicType):
-    pass
+    def __init__(self, collation: str = "UTF8_BINARY") -> None:
+        if collation != "UTF8_BINARY":
+            _missing.refuse(f"the collation {collation}")
+        self.collation = collation
 
 
 class BinaryType(AtomicType):
@@ -118,18 +147,37 @@ class BooleanType(AtomicType):
     pass
 
 
-class DateType(AtomicType):
-    pass
+class DatetimeType(AtomicType):
+    def needConversion(self) -> bool:
+        return True
 
 
-class TimestampType(AtomicType):
-    pass
+class DateType(DatetimeType):
+    def _store(self, value: datetime.date) -> int:
+        return value.toordinal() - _EPOCH.toordinal()
+
+    def _load(self, stored: int) -> datetime.date:
+        return datetime.date.fromordinal(stored + _EPOCH.toordinal())
 
 
-class TimestampNTZType(AtomicType):
+class TimestampType(DatetimeType):
+    def _store(self, value: datetime.datetime) -> int:
+        return int(value.replace(microsecond=0).timestamp()) * 10**6 + value.microsecond
+
+    def _load(self, stored: int) -> datetime.datetime:
+        return datetime.datetime.fromtimestamp(stored // 10**6).replace(microsecond=stored % 10**6)
+
+
+class TimestampNTZType(DatetimeType):
     @classmethod
     def typeName(cls) -> str:
         return "timestamp_ntz"
+
+    def _store(self, value: datetime.datetime) -> int:
+        return (value.replace(tzinfo=None) - _EPOCH) // _MICROSECOND
+
+    def _load(self, stored: int) -> datetime.datetime:
+        return _EPOCH + stored * _MICROSECOND
 
 
 class ByteType(IntegralType):
@@ -214,6 +262,15 @@ class DayTimeIntervalType(AnsiIntervalType):
     DAY, HOUR, MINUTE, SECOND = range(4)
     _units = ("day", "hour", "minute", "second")
 
+    def needConversion(self) -> bool:
+        return True
+
+    def _store(self, value: datetime.timedelta) -> int:
+        return value // _MICROSECOND
+
+    def _load(self, stored: int) -> datetime.timedelta:
+        return stored * _MICROSECOND
+
 
 class YearMonthIntervalType(AnsiIntervalType):
     YEAR, MONTH = range(2)
@@ -244,6 +301,20 @@ class ArrayType(DataType):
     def fromJson(cls, json: dict[str, Any]) -> "ArrayType":
         return cls(_from_json_value(json["elementType"]), json["containsNull"])
 
+    def toNullable(self) -> "ArrayType":
+        return ArrayType(self.elementType._nullable())
+
+    _nullable = toNullable
+
+    def _store(self, value: Any) -> Any:
+        return [self.elementType.toInternal(item) for item in value]
+
+    def _load(self, stored: Any) -> Any:
+        return [self.elementType.fromInternal(item) for item in stored]
+
+    def _ddl(self) -> str:
+        return f"ARRAY<{self.elementType._ddl()}>"
+
     def _branches(self) -> list[tuple[str, DataType, str]]:
         return [("element", self.elementType, _remark("containsNull", self.containsNull))]
 
@@ -273,6 +344,21 @@ class MapType(DataType):
     def fromJson(cls, json: dict[str, Any]) -> "MapType":
         key, value = _from_json_value(json["keyType"]), _from_json_value(json["valueType"])
         return cls(key, value, json["valueContainsNull"])
+
+    def toNullable(self) -> "MapType":
+        return MapType(self.keyType._nullable(), self.valueType._nullable())
+
+    _nullable = toNullable
+
+    def _store(self, value: Any) -> Any:
+        return {self.keyType.toInternal(k): self.valueType.toInternal(v) for k, v in value.items()}
+
+    def _load(self, stored: Any) -> Any:
+        key, value = self.keyType.fromInternal, self.valueType.fromInternal
+        return {key(k): value(v) for k, v in stored.items()}
+
+    def _ddl(self) -> str:
+        return f"MAP<{self.keyType._ddl()}, {self.valueType._ddl()}>"
 
     def _branches(self) -> list[tuple[str, DataType, str]]:
         remark = _remark("valueContainsNull", self.valueContainsNull)
@@ -308,6 +394,23 @@ class StructField(DataType):
     def fromJson(cls, json: dict[str, Any]) -> "StructField":
         data_type = _from_json_value(json["type"])
         return cls(json["name"], data_type, json.get("nullable", True), json.get("metadata"))
+
+    def needConversion(self) -> bool:
+        return self.dataType.needConversion()
+
+    def _store(self, value: Any) -> Any:
+        return self.dataType.toInternal(value)
+
+    def _load(self, stored: Any) -> Any:
+        return self.dataType.fromInternal(stored)
+
+    def _ddl(self, separator: str = " ") -> str:
+        is_plain = re.fullmatch(r"[A-Za-z_]\w*", self.name, re.ASCII)
+        name = self.name if is_plain else "`" + self.name.replace("`", "``") + "`"
+        text = name + separator + self.dataType._ddl() + ("" if self.nullable else " NOT NULL")
+        if "comment" in self.metadata:
+            text += " COMMENT '" + self.metadata["comment"].replace("'", "\\'") + "'"
+        return text
 
     def __repr__(self) -> str:
         return f"StructField({self.name!r}, {self.dataType!r}, {self.nullable})"
@@ -356,6 +459,33 @@ class StructType(DataType):
     @classmethod
     def fromJson(cls, json: dict[str, Any]) -> "StructType":
         return cls([StructField.fromJson(field) for field in json["fields"]])
+
+    def toNullable(self) -> "StructType":
+        return StructType(
+            [StructField(f.name, f.dataType._nullable(), True, f.metadata) for f in self]
+        )
+
+    _nullable = toNullable
+
+    def toDDL(self) -> str:
+        return ",".join(field._ddl() for field in self)
+
+    def needConversion(self) -> bool:
+        return True
+
+    def _store(self, value: Any) -> Any:
+        if not isinstance(value, tuple | list):
+            value = map((value if isinstance(value, dict) else vars(value)).get, self.names)
+        return tuple(field.toInternal(item) for field, item in zip(self, value, strict=False))
+
+    def _load(self, stored: Any) -> Row:
+        if isinstance(stored, Row):
+            return stored
+        values = [field.fromInternal(item) for field, item in zip(self, stored, strict=False)]
+        return _named_row(self.names, values)
+
+    def _ddl(self) -> str:
+        return f"STRUCT<{', '.join(field._ddl(': ') for field in self)}>"
 
     def _branches(self) -> list[tuple[str, DataType, str]]:
         return [(field.name, field.dataType, _remark("nullable", field.nullable)) for field in self]
@@ -414,6 +544,10 @@ def _tree(data_type: DataType, indent: str, depth: int) -> Iterator[str]:
 
 def _parse_json(text: str) -> Any:
     return _from_json_value(json.loads(text))
+
+
+_parse_datatype_json_string = _parse_json
+_parse_datatype_string = DataType.fromDDL
 
 
 def _from_json_value(value: Any) -> DataType:

@@ -12,8 +12,9 @@ use arrow::datatypes::{
 
 use super::numbers::{Failure, Number, parse_boolean, read_numbers};
 use crate::error::{Class, Error, Result};
+use crate::functions::Rules;
 use crate::functions::kernel::ansi_error;
-use crate::functions::text::{Style, text_array, value_text};
+use crate::functions::text::{Style, TimePatterns, text_array, value_text};
 use crate::functions::time::{MICROS_PER_DAY, Zone, parse_date, parse_timestamp};
 use crate::plan::DataType::{self, *};
 use crate::plan::{arrow_fields, list_element, map_entries};
@@ -26,6 +27,12 @@ pub enum Mode {
     Try,
     /// Spark 3's rules: integers wrap, and the rest gives null.
     Lenient,
+}
+
+impl Mode {
+    pub fn of(rules: &Rules) -> Self {
+        if rules.ansi { Self::Ansi } else { Self::Lenient }
+    }
 }
 
 pub struct Converter<'a> {
@@ -52,6 +59,10 @@ impl Converter<'_> {
                 Ok(new_null_array(&target, array.len()))
             }
             (Binary, String) => conversion.decode_utf8(),
+            // Without ANSI, a tiny decimal prints as `1E-8`, as it does in files.
+            (Decimal(..), String) if self.mode == Mode::Lenient => {
+                text_array(array, from, Style::File(&TimePatterns::default()), self.zone)
+            }
             (_, String) => text_array(array, from, Style::Cast, self.zone),
             (String, Binary)
             | (Byte | Short | Integer | Long | Float, Double)
@@ -149,6 +160,9 @@ impl Conversion<'_> {
 
     fn error(&self, failure: Failure, row: usize) -> Error {
         let (class, condition, why) = match (failure, self.to) {
+            (Failure::BeyondDecimals, _) => {
+                (Class::Arithmetic, "NUMERIC_OUT_OF_SUPPORTED_RANGE", "too large")
+            }
             (Failure::Overflow, Decimal(..)) => {
                 (Class::Arithmetic, "NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION", "too large")
             }
@@ -232,7 +246,10 @@ impl Conversion<'_> {
             )),
             Double => self.primitives::<Float64Type>(|row| number(row).to_double()),
             Float => self.primitives::<Float32Type>(|row| number(row).to_float()),
-            Timestamp => self.primitives::<TimestampMicrosecondType>(|row| number(row).to_micros()),
+            Timestamp => self.primitives::<TimestampMicrosecondType>(|row| match *self.from {
+                Boolean => number(row).to_integer(64, true),
+                _ => number(row).to_micros(lenient),
+            }),
             Decimal(precision, scale) => {
                 let values = (0..self.array.len()).map(|row| match number(row) {
                     // Even under ANSI, NaN and the infinities give null.
@@ -245,11 +262,8 @@ impl Conversion<'_> {
             }
             _ => {
                 let integral = if *self.to == Binary { self.from } else { self.to };
-                let bytes = integral
-                    .to_arrow()
-                    .primitive_width()
-                    .ok_or_else(|| Error::internal("an impossible cast"))?;
-                let integer = |row| number(row).to_integer(8 * bytes as u32, lenient);
+                let (bits, bytes) = (integral.bits(), integral.bits() as usize / 8);
+                let integer = |row| number(row).to_integer(bits, lenient);
                 if *self.to == Binary {
                     let big_endian = |row| Ok(integer(row)?.to_be_bytes()[8 - bytes..].to_vec());
                     return Ok(Arc::new(self.each::<_, BinaryArray>(big_endian)?));

@@ -62,7 +62,7 @@ impl Conversion<'_> {
             return self
                 .primitives::<Decimal128Type>(|row| count(row).to_decimal(precision, scale));
         }
-        let bits = 8 * self.to.to_arrow().primitive_width().unwrap_or(8) as u32;
+        let bits = self.to.bits();
         from_longs(self.each(|row| count(row).to_integer(bits, false))?, self.to)
     }
 }

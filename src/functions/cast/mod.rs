@@ -3,12 +3,11 @@
 
 mod convert;
 mod intervals;
-#[allow(dead_code)]
 mod longs;
 mod numbers;
 
 pub use convert::{Converter, Mode};
-pub use longs::from_longs;
+pub use longs::{from_longs, to_longs};
 #[allow(unused_imports)]
 pub use numbers::{parse_boolean, parse_float, parse_integer};
 
@@ -34,9 +33,12 @@ pub fn cast(value: Typed, to: &DataType, null_on_error: bool, rules: &Rules) -> 
     let from = value.data_type.clone();
     let call =
         Call::new(if null_on_error { "try_cast" } else { CAST }, vec![value], rules).named(name);
+    if let Some(time) = named_time(&call, to) {
+        return Ok(time?.named(call.name));
+    }
     if !castable(&from, to, rules.ansi || null_on_error) {
         let condition = match (&from, to) {
-            (Date, other) | (other, Date) if other.is_numeric() => {
+            (Date, other) | (other, Date) if other.is_numeric() && rules.ansi => {
                 "DATATYPE_MISMATCH.CAST_WITH_FUNC_SUGGESTION"
             }
             _ if castable(&from, to, false) && !null_on_error => {
@@ -56,6 +58,29 @@ pub fn cast(value: Typed, to: &DataType, null_on_error: bool, rules: &Rules) -> 
         .map(|result| Typed { nullable: result.nullable || null_on_error, ..result })
 }
 
+/// The date or time that a constant such as 'today' stands for.
+fn named_time(call: &Call, to: &DataType) -> Option<Result<Typed>> {
+    let text = call.args[0].value().filter(|_| to.is_datetime())?.try_as_str()??;
+    let now = |function| super::call(function, Vec::new(), call.rules);
+    let day = |days: i32| {
+        super::call(
+            "date_add",
+            vec![now("current_date")?, Typed::constant(days, Integer)],
+            call.rules,
+        )
+    };
+    let time = match text.trim().to_lowercase().as_str() {
+        "epoch" if *to == Timestamp => Ok(Typed::constant(0i64, Long)),
+        "epoch" => Ok(Typed::constant("1970", String)),
+        "now" => now("now"),
+        "today" => day(0),
+        "tomorrow" => day(1),
+        "yesterday" => day(-1),
+        _ => return None,
+    };
+    Some(time.and_then(|time| implicit_cast(time, to, call.rules)))
+}
+
 /// A cast that coercion adds, which does not show in the column's name.
 pub fn implicit_cast(value: Typed, to: &DataType, rules: &Rules) -> Result<Typed> {
     let name = value.name.clone();
@@ -72,7 +97,7 @@ fn convert(call: Call, to: &DataType, run: Run) -> Result<Typed> {
 }
 
 fn run(args: &Args) -> Result<arrow::array::ArrayRef> {
-    run_in(if args.rules.ansi { Mode::Ansi } else { Mode::Lenient }, args)
+    run_in(Mode::of(args.rules), args)
 }
 
 fn run_in(mode: Mode, args: &Args) -> Result<arrow::array::ArrayRef> {

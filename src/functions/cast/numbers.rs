@@ -8,12 +8,14 @@ use arrow::datatypes::{Decimal128Type, Float64Type, Int64Type};
 use crate::error::Result;
 use crate::functions::decimal::Exact;
 use crate::functions::time::MICROS_PER_SECOND;
-use crate::plan::DataType;
+use crate::plan::{DataType, MAX_PRECISION};
 
 #[derive(Clone, Copy)]
 pub enum Failure {
     Malformed,
     Overflow,
+    /// Too large for any decimal type.
+    BeyondDecimals,
 }
 
 #[derive(Clone, Copy)]
@@ -113,10 +115,16 @@ impl Number<'_> {
             Self::Float(value) => Exact::from_double(value),
             Self::Text(text) => Exact::parse(text),
         };
-        exact.ok_or(Failure::Malformed)?.rounded(precision, scale).ok_or(Failure::Overflow)
+        let exact = exact.ok_or(Failure::Malformed)?;
+        exact.rounded(precision, scale).ok_or_else(|| {
+            match (self, exact.rounded(MAX_PRECISION, 0)) {
+                (Self::Text(_), None) => Failure::BeyondDecimals,
+                _ => Failure::Overflow,
+            }
+        })
     }
 
-    pub fn to_micros(self) -> Result<i64, Failure> {
+    pub fn to_micros(self, lenient: bool) -> Result<i64, Failure> {
         match self {
             Self::Integer(seconds) => Ok(seconds.saturating_mul(MICROS_PER_SECOND)),
             Self::Decimal(unscaled, scale @ 6..) => {
@@ -126,6 +134,11 @@ impl Number<'_> {
                 Ok(unscaled.wrapping_mul(10i128.pow(6 - u32::from(scale))) as i64)
             }
             other => match other.to_double()? {
+                seconds
+                    if seconds.is_finite() && !lenient && seconds.abs() * 1e6 > i64::MAX as f64 =>
+                {
+                    Err(Failure::Overflow)
+                }
                 seconds if seconds.is_finite() => Ok((seconds * MICROS_PER_SECOND as f64) as i64),
                 _ => Err(Failure::Malformed),
             },

@@ -1,5 +1,27 @@
 //! Functions of dates, times and intervals.
 
+mod arguments;
+mod calendar;
+mod clock;
+mod epoch;
+mod intervals;
+mod make;
+mod operators;
+mod parts;
+mod text;
+mod windows;
+
+pub use intervals::negate_interval;
+pub use operators::time_operator;
+
 use super::Function;
 
-pub const FAMILIES: &[&[Function]] = &[];
+pub const FAMILIES: &[&[Function]] = &[
+    calendar::FUNCTIONS,
+    clock::FUNCTIONS,
+    epoch::FUNCTIONS,
+    make::FUNCTIONS,
+    parts::FUNCTIONS,
+    text::FUNCTIONS,
+    windows::FUNCTIONS,
+];

@@ -4,33 +4,34 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, ArrowNativeTypeOp, ArrowPrimitiveType, AsArray, PrimitiveArray};
-use arrow::compute::kernels::{bitwise, numeric};
+use arrow::compute::kernels::numeric;
 use arrow::datatypes::{
     Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type, i256,
 };
 
 use crate::error::{Class, Error, Result};
+use crate::functions::cast::{Mode, cast};
 use crate::functions::coercion::{operand_as_decimal, wider_type};
-use crate::functions::decimal::{Exact, divide_half_up};
+use crate::functions::datetime::time_operator;
+use crate::functions::decimal::Exact;
 use crate::functions::kernel::{Args, ansi_error};
-use crate::functions::{Call, Function, Rules, Typed};
+use crate::functions::{Call, Function, Typed};
 use crate::plan::{DataType, MAX_PRECISION};
 
 pub const FUNCTIONS: &[Function] = &[
-    ("+", 2..=2, |call| binary::<ADD>(call.infix("+"))),
-    ("-", 2..=2, |call| binary::<SUBTRACT>(call.infix("-"))),
-    ("*", 2..=2, |call| binary::<MULTIPLY>(call.infix("*"))),
-    ("/", 2..=2, |call| binary::<DIVIDE>(call.infix("/"))),
-    ("%", 2..=2, |call| binary::<REMAINDER>(call.infix("%"))),
+    ("+", 2..=2, |call| binary::<ADD, false>(call.infix("+"))),
+    ("-", 2..=2, |call| binary::<SUBTRACT, false>(call.infix("-"))),
+    ("*", 2..=2, |call| binary::<MULTIPLY, false>(call.infix("*"))),
+    ("/", 2..=2, |call| binary::<DIVIDE, false>(call.infix("/"))),
+    ("%", 2..=2, |call| binary::<REMAINDER, false>(call.infix("%"))),
+    ("mod", 2..=2, binary::<REMAINDER, false>),
+    ("pmod", 2..=2, binary::<MODULO, false>),
+    ("try_add", 2..=2, binary::<ADD, true>),
+    ("try_subtract", 2..=2, binary::<SUBTRACT, true>),
+    ("try_multiply", 2..=2, binary::<MULTIPLY, true>),
+    ("try_divide", 2..=2, binary::<DIVIDE, true>),
+    ("try_mod", 2..=2, binary::<REMAINDER, true>),
     ("div", 2..=2, |call| integral_divide(call.infix("div"))),
-    ("&", 2..=2, |call| bitwise_operator(call, |args| bitwise_kernel(args, '&'))),
-    ("|", 2..=2, |call| bitwise_operator(call, |args| bitwise_kernel(args, '|'))),
-    ("^", 2..=2, |call| bitwise_operator(call, |args| bitwise_kernel(args, '^'))),
-    ("negative", 1..=1, negative),
-    ("unary-", 1..=1, |call| negative(prefix(call, '-'))),
-    ("unary+", 1..=1, |call| positive(prefix(call, '+'))),
-    ("power", 2..=2, |call| power(call.spelt("POWER"))),
-    ("pow", 2..=2, power),
 ];
 
 const ADD: char = '+';
@@ -38,28 +39,41 @@ const SUBTRACT: char = '-';
 const MULTIPLY: char = '*';
 const DIVIDE: char = '/';
 const REMAINDER: char = '%';
+/// A remainder that is not negative unless the divisor is.
+const MODULO: char = 'm';
 
 /// The fewest fraction digits that a result keeps when it must give some up.
 const MIN_ADJUSTED_SCALE: u8 = 6;
 
-fn prefix(call: Call, sign: char) -> Call {
-    let name = format!("({sign} {})", call.args[0].name);
-    call.named(name)
+impl Call<'_> {
+    /// The error for operands that an arithmetic operator does not take.
+    pub fn wrong_operands(&self) -> Error {
+        match wider_type(self.arg_type(0), self.arg_type(1), self.rules) {
+            None => self.operands_differ(),
+            Some(other) => self.mismatch(
+                "DATATYPE_MISMATCH.BINARY_OP_WRONG_TYPE",
+                format!("{} does not take {}", self.function, other.sql()),
+            ),
+        }
+    }
+}
+
+/// Under ANSI text takes the type of the other operand; without it, it becomes a double.
+fn read_text_operands(call: &mut Call, null_on_error: bool) -> Result<()> {
+    let number = match call.rules.ansi {
+        true => wider_type(call.arg_type(0), call.arg_type(1), call.rules),
+        false => Some(DataType::Double),
+    };
+    for arg in call.args.iter_mut().filter(|arg| arg.data_type == DataType::String) {
+        if let Some(number) = &number {
+            *arg = cast(arg.clone(), number, null_on_error, call.rules)?.named(&arg.name);
+        }
+    }
+    Ok(())
 }
 
 /// Brings the operands to one numeric type, or to a decimal each, and returns the result's type.
 fn coerce_operands(call: &mut Call, operator: char) -> Result<DataType> {
-    if call.args.iter().any(|arg| arg.data_type.is_datetime()) {
-        return Err(Error::unsupported(format!(
-            "arithmetic on dates and timestamps, as in {}",
-            call.name
-        )));
-    }
-    for index in 0..2 {
-        if !call.rules.ansi && *call.arg_type(index) == DataType::String {
-            call.cast(index, &DataType::Double)?;
-        }
-    }
     let has_decimal = call.args.iter().any(|arg| matches!(arg.data_type, DataType::Decimal(..)));
     if has_decimal
         && let (Some(left), Some(right)) =
@@ -70,14 +84,12 @@ fn coerce_operands(call: &mut Call, operator: char) -> Result<DataType> {
         return Ok(decimal_result(operator, left, right));
     }
     let common = match wider_type(call.arg_type(0), call.arg_type(1), call.rules) {
-        None => return Err(call.operands_differ()),
         Some(DataType::Null) => DataType::Double,
-        Some(other) if !other.is_numeric() => {
-            let detail = format!("{operator} takes numbers, not {}", other.sql());
-            return Err(call.mismatch("DATATYPE_MISMATCH.BINARY_OP_WRONG_TYPE", detail));
+        Some(number) if number.is_numeric() && operator == DIVIDE && !has_decimal => {
+            DataType::Double
         }
-        Some(_) if operator == DIVIDE && !has_decimal => DataType::Double,
-        Some(number) => number,
+        Some(number) if number.is_numeric() => number,
+        _ => return Err(call.wrong_operands()),
     };
     call.cast(0, &common)?;
     call.cast(1, &common)?;
@@ -93,7 +105,7 @@ fn decimal_result(operator: char, (p1, s1): (u8, u8), (p2, s2): (u8, u8)) -> Dat
     let (whole, scale) = match operator {
         MULTIPLY => (p1 - s1 + p2 - s2 + 1, s1 + s2),
         DIVIDE => (p1 - s1 + s2, MIN_ADJUSTED_SCALE.max(s1 + p2 + 1)),
-        REMAINDER => ((p1 - s1).min(p2 - s2), s1.max(s2)),
+        REMAINDER | MODULO => ((p1 - s1).min(p2 - s2), s1.max(s2)),
         _ => ((p1 - s1).max(p2 - s2) + 1, s1.max(s2)),
     };
     match whole + scale {
@@ -105,20 +117,31 @@ fn decimal_result(operator: char, (p1, s1): (u8, u8), (p2, s2): (u8, u8)) -> Dat
     }
 }
 
-fn binary<const OPERATOR: char>(mut call: Call) -> Result<Typed> {
+/// With `TRY`, whatever would be an error under ANSI gives null.
+fn binary<const OPERATOR: char, const TRY: bool>(mut call: Call) -> Result<Typed> {
+    if call.args.iter().any(|arg| arg.data_type.is_datetime() || arg.data_type.is_interval()) {
+        return time_operator::<OPERATOR, TRY>(call);
+    }
+    read_text_operands(&mut call, TRY)?;
     let output = coerce_operands(&mut call, OPERATOR)?;
-    let may_give_null =
-        matches!(OPERATOR, DIVIDE | REMAINDER) || matches!(output, DataType::Decimal(..));
-    let result = call.kernel(output, |args| match args.output {
-        DataType::Byte => primitives::<Int8Type>(args, OPERATOR),
-        DataType::Short => primitives::<Int16Type>(args, OPERATOR),
-        DataType::Integer => primitives::<Int32Type>(args, OPERATOR),
-        DataType::Long => primitives::<Int64Type>(args, OPERATOR),
-        DataType::Float => primitives::<Float32Type>(args, OPERATOR),
-        DataType::Double => primitives::<Float64Type>(args, OPERATOR),
-        _ => decimals(args, OPERATOR),
+    let may_give_null = TRY || divides(OPERATOR) || matches!(output, DataType::Decimal(..));
+    let result = call.kernel(output, |args| {
+        let mode = if TRY { Mode::Try } else { Mode::of(args.rules) };
+        match args.output {
+            DataType::Byte => primitives::<Int8Type>(args, OPERATOR, mode),
+            DataType::Short => primitives::<Int16Type>(args, OPERATOR, mode),
+            DataType::Integer => primitives::<Int32Type>(args, OPERATOR, mode),
+            DataType::Long => primitives::<Int64Type>(args, OPERATOR, mode),
+            DataType::Float => primitives::<Float32Type>(args, OPERATOR, mode),
+            DataType::Double => primitives::<Float64Type>(args, OPERATOR, mode),
+            _ => decimals(args, OPERATOR, mode),
+        }
     })?;
     Ok(Typed { nullable: result.nullable || may_give_null, ..result })
+}
+
+fn divides(operator: char) -> bool {
+    matches!(operator, DIVIDE | REMAINDER | MODULO)
 }
 
 fn lenient_function(operator: char) -> &'static str {
@@ -131,9 +154,9 @@ fn lenient_function(operator: char) -> &'static str {
     }
 }
 
-fn zero_divisor<T>(operator: char, rules: &Rules) -> Result<Option<T>> {
+fn zero_divisor<T>(operator: char, mode: Mode) -> Result<Option<T>> {
     let condition = if operator == DIVIDE { "DIVIDE_BY_ZERO" } else { "REMAINDER_BY_ZERO" };
-    match rules.ansi {
+    match mode == Mode::Ansi {
         true => Err(ansi_error(
             Class::Arithmetic,
             condition,
@@ -155,7 +178,7 @@ fn overflow(operator: char, data_type: &DataType) -> Error {
 }
 
 /// Applies a function that may fail or give null to the rows where both operands are present.
-fn pairwise<T: ArrowPrimitiveType>(
+pub fn pairwise<T: ArrowPrimitiveType>(
     args: &Args,
     apply: impl Fn(T::Native, T::Native) -> Result<Option<T::Native>>,
 ) -> Result<ArrayRef> {
@@ -167,26 +190,40 @@ fn pairwise<T: ArrowPrimitiveType>(
     ))
 }
 
-fn primitives<T: ArrowPrimitiveType>(args: &Args, operator: char) -> Result<ArrayRef> {
-    let kernel = match (operator, args.rules.ansi) {
-        (ADD, true) => numeric::add,
-        (ADD, false) => numeric::add_wrapping,
-        (SUBTRACT, true) => numeric::sub,
-        (SUBTRACT, false) => numeric::sub_wrapping,
-        (MULTIPLY, true) => numeric::mul,
-        (MULTIPLY, false) => numeric::mul_wrapping,
+fn primitives<T: ArrowPrimitiveType>(args: &Args, operator: char, mode: Mode) -> Result<ArrayRef> {
+    let kernel = match (operator, mode) {
+        (ADD, Mode::Ansi) => numeric::add,
+        (ADD, Mode::Lenient) => numeric::add_wrapping,
+        (SUBTRACT, Mode::Ansi) => numeric::sub,
+        (SUBTRACT, Mode::Lenient) => numeric::sub_wrapping,
+        (MULTIPLY, Mode::Ansi) => numeric::mul,
+        (MULTIPLY, Mode::Lenient) => numeric::mul_wrapping,
         _ => {
-            return pairwise::<T>(args, |a, b| match operator {
-                _ if b.is_zero() => zero_divisor(operator, args.rules),
-                DIVIDE => Ok(Some(a.div_wrapping(b))),
-                _ => Ok(Some(a.mod_wrapping(b))),
+            return pairwise::<T>(args, |a, b| {
+                Ok(match operator {
+                    ADD => a.add_checked(b).ok(),
+                    SUBTRACT => a.sub_checked(b).ok(),
+                    MULTIPLY => a.mul_checked(b).ok(),
+                    _ if b.is_zero() => return zero_divisor(operator, mode),
+                    DIVIDE => Some(a.div_wrapping(b)),
+                    MODULO if a.mod_wrapping(b) < T::Native::ZERO => {
+                        Some(a.mod_wrapping(b).add_wrapping(b).mod_wrapping(b))
+                    }
+                    _ => Some(a.mod_wrapping(b)),
+                })
             });
         }
     };
     kernel(&*args.datum(0)?, &*args.datum(1)?).map_err(|_| overflow(operator, args.output))
 }
 
-fn decimals(args: &Args, operator: char) -> Result<ArrayRef> {
+/// Applies a function to two decimals, brought to one scale.
+fn aligned(a: Exact, b: Exact, apply: fn(i256, i256) -> Option<i256>) -> Option<Exact> {
+    let scale = a.scale.max(b.scale);
+    Some(Exact { unscaled: apply(a.at_scale(scale)?, b.at_scale(scale)?)?, scale })
+}
+
+fn decimals(args: &Args, operator: char, mode: Mode) -> Result<ArrayRef> {
     let (
         &[DataType::Decimal(_, s1), DataType::Decimal(_, s2)],
         &DataType::Decimal(precision, scale),
@@ -194,36 +231,27 @@ fn decimals(args: &Args, operator: char) -> Result<ArrayRef> {
     else {
         return Err(Error::internal("decimal arithmetic on other types"));
     };
-    let exact = |a: Exact, b: Exact| {
-        let aligned = |apply: fn(i256, i256) -> Option<i256>| {
-            let scale = a.scale.max(b.scale);
-            Some(Exact { unscaled: apply(a.at_scale(scale)?, b.at_scale(scale)?)?, scale })
-        };
-        match operator {
-            ADD => aligned(i256::checked_add),
-            SUBTRACT => aligned(i256::checked_sub),
-            REMAINDER => aligned(i256::checked_rem),
-            MULTIPLY => Some(Exact {
-                unscaled: a.unscaled.checked_mul(b.unscaled)?,
-                scale: a.scale + b.scale,
-            }),
-            _ => {
-                let scale = i32::from(scale);
-                Some(Exact {
-                    unscaled: divide_half_up(a.at_scale(scale + b.scale)?, b.unscaled)?,
-                    scale,
-                })
-            }
+    let exact = |a: Exact, b: Exact| match operator {
+        ADD => aligned(a, b, i256::checked_add),
+        SUBTRACT => aligned(a, b, i256::checked_sub),
+        REMAINDER => aligned(a, b, i256::checked_rem),
+        MODULO => aligned(a, b, |a, b| match a.checked_rem(b)? {
+            rest if rest.is_negative() && b.is_positive() => rest.checked_add(b),
+            rest => Some(rest),
+        }),
+        MULTIPLY => {
+            Some(Exact { unscaled: a.unscaled.checked_mul(b.unscaled)?, scale: a.scale + b.scale })
         }
+        _ => a.divided(b, scale.into()),
     };
     pairwise::<Decimal128Type>(args, |a, b| {
-        if b == 0 && matches!(operator, DIVIDE | REMAINDER) {
-            return zero_divisor(operator, args.rules);
+        if b == 0 && divides(operator) {
+            return zero_divisor(operator, mode);
         }
         match exact(Exact::new(a, s1), Exact::new(b, s2))
             .and_then(|result| result.rounded(precision, scale))
         {
-            None if args.rules.ansi => Err(overflow(operator, args.output)),
+            None if mode == Mode::Ansi => Err(overflow(operator, args.output)),
             result => Ok(result),
         }
     })
@@ -231,86 +259,42 @@ fn decimals(args: &Args, operator: char) -> Result<ArrayRef> {
 
 /// The quotient without its fraction.
 fn integral_divide(mut call: Call) -> Result<Typed> {
-    if !call.args.iter().all(|arg| arg.data_type.is_integral() || arg.data_type == DataType::Null) {
-        let remainder = crate::functions::call("%", call.args.clone(), call.rules)?;
-        if !matches!(remainder.data_type, DataType::Decimal(..)) {
-            return Err(call.mismatch(
-                "DATATYPE_MISMATCH.BINARY_OP_DIFF_TYPES",
-                "div takes integers or decimals",
-            ));
+    read_text_operands(&mut call, false)?;
+    let call = match wider_type(call.arg_type(0), call.arg_type(1), call.rules) {
+        Some(DataType::Decimal(..)) => {
+            coerce_operands(&mut call, DIVIDE)?;
+            call
         }
-        let multiple =
-            crate::functions::call("-", vec![call.args[0].clone(), remainder], call.rules)?;
-        call.args =
-            vec![crate::functions::call("/", vec![multiple, call.args[1].clone()], call.rules)?];
-        return call
-            .cast_all(&DataType::Long)?
-            .expression(DataType::Long, |mut args| args.remove(0));
-    }
-    let result = call.cast_all(&DataType::Long)?.kernel(DataType::Long, |args| {
-        pairwise::<Int64Type>(args, |a, b| match a.checked_div(b) {
-            None if b == 0 => zero_divisor(DIVIDE, args.rules),
-            None if args.rules.ansi => Err(overflow(DIVIDE, args.output)),
-            quotient => Ok(quotient.or(Some(a))),
-        })
-    })?;
-    Ok(result.with_nullable(true))
-}
-
-/// Converts the only argument to a number, and returns its type.
-fn numeric_operand(call: &mut Call) -> Result<DataType> {
-    match call.arg_type(0) {
-        DataType::Null | DataType::String => call.cast(0, &DataType::Double)?,
-        other if !other.is_numeric() => return Err(call.unexpected(0, "a number")),
-        _ => {}
-    }
-    Ok(call.arg_type(0).clone())
-}
-
-fn negative(mut call: Call) -> Result<Typed> {
-    let output = numeric_operand(&mut call)?;
-    call.kernel(output, |args| {
-        let negate = if args.rules.ansi { numeric::neg } else { numeric::neg_wrapping };
-        negate(&args.array(0)?).map_err(|_| overflow(SUBTRACT, args.output))
-    })
-}
-
-fn positive(mut call: Call) -> Result<Typed> {
-    let output = numeric_operand(&mut call)?;
-    call.expression(output, |mut args| args.remove(0))
-}
-
-fn power(call: Call) -> Result<Typed> {
-    call.taking(&[DataType::Double])?.kernel(DataType::Double, |args| {
-        // Java gives NaN for 1 to an infinite or NaN power, where C gives 1.
-        let raise =
-            |a: f64, b: f64| if a.abs() == 1.0 && !b.is_finite() { f64::NAN } else { a.powf(b) };
-        pairwise::<Float64Type>(args, |a, b| Ok(Some(raise(a, b))))
-    })
-}
-
-fn bitwise_operator(call: Call, run: crate::functions::kernel::Run) -> Result<Typed> {
-    let operator = call.function;
-    let call = call.infix(operator);
-    match wider_type(call.arg_type(0), call.arg_type(1), call.rules) {
-        Some(common) if common.is_integral() => call.cast_all(&common)?.kernel(common, run),
-        Some(_) => Err(call.mismatch(
-            "DATATYPE_MISMATCH.BINARY_OP_WRONG_TYPE",
-            format!("{operator} takes integers"),
-        )),
-        None => Err(call.operands_differ()),
-    }
-}
-
-fn bitwise_kernel(args: &Args, operator: char) -> Result<ArrayRef> {
-    let long = |index| {
-        Ok::<_, Error>(arrow::compute::cast(&args.array(index)?, &DataType::Long.to_arrow())?)
+        Some(common) if common.interval_fields().is_some() => call.cast_all(&common)?,
+        Some(common) if common.is_integral() || common == DataType::Null => {
+            call.cast_all(&DataType::Long)?
+        }
+        _ if call.arg_type(0) != call.arg_type(1) => return Err(call.operands_differ()),
+        _ => return Err(call.wrong_operands()),
     };
-    let kernel = match operator {
-        '&' => bitwise::bitwise_and::<Int64Type>,
-        '|' => bitwise::bitwise_or::<Int64Type>,
-        _ => bitwise::bitwise_xor::<Int64Type>,
+    Ok(call.kernel(DataType::Long, quotients)?.with_nullable(true))
+}
+
+fn quotients(args: &Args) -> Result<ArrayRef> {
+    let fitting =
+        |quotient: Option<i256>| match quotient.map(|whole| (whole, whole.as_i128() as i64)) {
+            None => zero_divisor(DIVIDE, Mode::of(args.rules)),
+            Some((whole, long)) if args.rules.ansi && whole != long.into() => {
+                Err(overflow(DIVIDE, args.output))
+            }
+            Some((_, long)) => Ok(Some(long)),
+        };
+    let &[DataType::Decimal(_, s1), DataType::Decimal(_, s2)] = args.types else {
+        return args.long_pairs(|a, b| match a.checked_div(b) {
+            None => fitting(i256::from(a).checked_div(b.into())),
+            quotient => Ok(quotient),
+        });
     };
-    let result = kernel(long(0)?.as_primitive(), long(1)?.as_primitive())?;
-    Ok(arrow::compute::cast(&result, &args.output.to_arrow())?)
+    let (left, right) = (args.array(0)?, args.array(1)?);
+    let (left, right) =
+        (left.as_primitive::<Decimal128Type>(), right.as_primitive::<Decimal128Type>());
+    args.long_rows(&[left, right], |row| {
+        let (a, b) = (Exact::new(left.value(row), s1), Exact::new(right.value(row), s2));
+        fitting(aligned(a, b, i256::checked_div).map(|quotient| quotient.unscaled))
+    })
 }

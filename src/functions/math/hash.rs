@@ -1,27 +1,40 @@
-//! Spark's Murmur3 hash, which also decides the partition that a key goes to.
+//! Spark's hashes. Murmur3 also decides the partition that a key goes to.
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, Int32Array};
+use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::datatypes::{
     Date32Type, Decimal128Type, DurationMicrosecondType, Float32Type, Float64Type, Int8Type,
     Int16Type, Int32Type, Int64Type, IntervalMonthDayNanoType, IntervalYearMonthType,
     TimestampMicrosecondType,
 };
+use twox_hash::XxHash64;
 
 use crate::error::Result;
-use crate::functions::kernel::Args;
+use crate::functions::cast::from_longs;
+use crate::functions::kernel::{Args, Run};
 use crate::functions::{Call, Function, MANY, Rules, Typed};
 use crate::plan::DataType;
 
-pub const FUNCTIONS: &[Function] = &[("hash", 1..=MANY, hash)];
+pub const FUNCTIONS: &[Function] = &[
+    ("hash", 1..=MANY, |call| {
+        hash(call, DataType::Integer, |args| {
+            hash_rows(args, &|bytes, seed| murmur3(bytes, seed as u32).into())
+        })
+    }),
+    ("xxhash64", 1..=MANY, |call| {
+        hash(call, DataType::Long, |args| {
+            hash_rows(args, &|bytes, seed| XxHash64::oneshot(seed, bytes))
+        })
+    }),
+];
 
-const SEED: u32 = 42;
+const SEED: u64 = 42;
 
 /// Decimals up to this precision hash as a long, and wider ones as their bytes.
 const LONG_DECIMAL_PRECISION: u8 = 18;
 
-fn hash(call: Call) -> Result<Typed> {
+fn hash(call: Call, output: DataType, run: Run) -> Result<Typed> {
     if call
         .args
         .iter()
@@ -29,7 +42,7 @@ fn hash(call: Call) -> Result<Typed> {
     {
         return Err(call.mismatch("DATATYPE_MISMATCH.HASH_MAP_TYPE", "maps cannot be hashed"));
     }
-    Ok(call.kernel(DataType::Integer, hash_rows)?.with_nullable(false))
+    Ok(call.kernel(output, run)?.with_nullable(false))
 }
 
 /// The partition, out of `partitions`, that holds a row with these keys.
@@ -49,19 +62,25 @@ pub fn partition_of(keys: Vec<Typed>, partitions: i32, rules: &Rules) -> Result<
     })
 }
 
-fn hash_rows(args: &Args) -> Result<ArrayRef> {
+fn hash_rows(args: &Args, mix: &impl Fn(&[u8], u64) -> u64) -> Result<ArrayRef> {
     let mut hashes = vec![SEED; args.rows];
     for (column, data_type) in args.arrays()?.iter().zip(args.types) {
         for (row, hash) in hashes.iter_mut().enumerate() {
-            *hash = hash_value(column, data_type, row, *hash);
+            *hash = hash_value(column, data_type, row, *hash, mix);
         }
     }
-    Ok(Arc::new(hashes.into_iter().map(u32::cast_signed).collect::<Int32Array>()))
+    from_longs(hashes.into_iter().map(u64::cast_signed).collect(), args.output)
 }
 
-fn hash_value(array: &ArrayRef, data_type: &DataType, row: usize, seed: u32) -> u32 {
-    let int = |value: i32| murmur3(&value.to_le_bytes(), seed);
-    let long = |value: i64| murmur3(&value.to_le_bytes(), seed);
+fn hash_value(
+    array: &ArrayRef,
+    data_type: &DataType,
+    row: usize,
+    seed: u64,
+    mix: &impl Fn(&[u8], u64) -> u64,
+) -> u64 {
+    let int = |value: i32| mix(&value.to_le_bytes(), seed);
+    let long = |value: i64| mix(&value.to_le_bytes(), seed);
     match data_type {
         _ if array.is_null(row) => seed,
         DataType::Null | DataType::Map { .. } => seed,
@@ -78,15 +97,15 @@ fn hash_value(array: &ArrayRef, data_type: &DataType, row: usize, seed: u32) -> 
         DataType::YearMonth(..) => int(array.as_primitive::<IntervalYearMonthType>().value(row)),
         DataType::CalendarInterval => {
             let interval = array.as_primitive::<IntervalMonthDayNanoType>().value(row);
-            murmur3(&interval.months.to_le_bytes(), long(interval.nanoseconds / 1000))
+            mix(&interval.months.to_le_bytes(), long(interval.nanoseconds / 1000))
         }
         DataType::Float => {
             let value = array.as_primitive::<Float32Type>().value(row);
-            murmur3(&if value.is_nan() { f32::NAN } else { value + 0.0 }.to_le_bytes(), seed)
+            mix(&if value.is_nan() { f32::NAN } else { value + 0.0 }.to_le_bytes(), seed)
         }
         DataType::Double => {
             let value = array.as_primitive::<Float64Type>().value(row);
-            murmur3(&if value.is_nan() { f64::NAN } else { value + 0.0 }.to_le_bytes(), seed)
+            mix(&if value.is_nan() { f64::NAN } else { value + 0.0 }.to_le_bytes(), seed)
         }
         DataType::Decimal(precision, _) => {
             match array.as_primitive::<Decimal128Type>().value(row) {
@@ -94,20 +113,22 @@ fn hash_value(array: &ArrayRef, data_type: &DataType, row: usize, seed: u32) -> 
                 value => {
                     let sign_bits =
                         if value < 0 { value.leading_ones() } else { value.leading_zeros() };
-                    murmur3(&value.to_be_bytes()[(sign_bits as usize - 1) / 8..], seed)
+                    mix(&value.to_be_bytes()[(sign_bits as usize - 1) / 8..], seed)
                 }
             }
         }
-        DataType::String => murmur3(array.as_string::<i32>().value(row).as_bytes(), seed),
-        DataType::Binary => murmur3(array.as_binary::<i32>().value(row), seed),
+        DataType::String => mix(array.as_string::<i32>().value(row).as_bytes(), seed),
+        DataType::Binary => mix(array.as_binary::<i32>().value(row), seed),
         DataType::Array { element, .. } => {
             let values = array.as_list::<i32>().value(row);
-            (0..values.len()).fold(seed, |seed, index| hash_value(&values, element, index, seed))
+            (0..values.len())
+                .fold(seed, |seed, index| hash_value(&values, element, index, seed, mix))
         }
         DataType::Struct(fields) => {
             let members = array.as_struct().columns().iter().zip(fields.iter());
-            members
-                .fold(seed, |seed, (member, field)| hash_value(member, &field.data_type, row, seed))
+            members.fold(seed, |seed, (member, field)| {
+                hash_value(member, &field.data_type, row, seed, mix)
+            })
         }
     }
 }

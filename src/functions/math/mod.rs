@@ -1,9 +1,22 @@
 //! Functions of numbers.
 
 mod arithmetic;
+mod bases;
+mod bits;
 mod hash;
+mod real;
+mod rounding;
+mod signs;
 
 use super::Function;
 
-pub const FAMILIES: &[&[Function]] = &[arithmetic::FUNCTIONS, hash::FUNCTIONS];
+pub const FAMILIES: &[&[Function]] = &[
+    arithmetic::FUNCTIONS,
+    bases::FUNCTIONS,
+    bits::FUNCTIONS,
+    hash::FUNCTIONS,
+    real::FUNCTIONS,
+    rounding::FUNCTIONS,
+    signs::FUNCTIONS,
+];
 pub use hash::partition_of;

@@ -6,7 +6,7 @@ mod numbers;
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray, StringArray};
+use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray, NullBufferBuilder, StringArray};
 use arrow::buffer::OffsetBuffer;
 use arrow::datatypes::{
     Date32Type, Decimal128Type, DurationMicrosecondType, Float32Type, Float64Type, Int8Type,
@@ -61,11 +61,19 @@ pub fn text_array(
     zone: &Zone,
 ) -> Result<ArrayRef> {
     let print = printer(array, data_type, style, zone);
-    let (mut bytes, mut offsets) = (Vec::new(), vec![0]);
-    for row in 0..array.len() {
-        if array.is_valid(row) {
-            print(&mut bytes, row);
-        }
+    build_texts(array.len(), |out, row| Ok(array.is_valid(row).then(|| print(out, row))))
+}
+
+/// A column of what `push` appends for each row, which is null where it returns `None`.
+pub fn build_texts(
+    rows: usize,
+    mut push: impl FnMut(&mut Vec<u8>, usize) -> Result<Option<()>>,
+) -> Result<ArrayRef> {
+    let (mut bytes, mut offsets, mut nulls) =
+        (Vec::new(), Vec::with_capacity(rows + 1), NullBufferBuilder::new(rows));
+    offsets.push(0);
+    for row in 0..rows {
+        nulls.append(push(&mut bytes, row)?.is_some());
         offsets.push(
             i32::try_from(bytes.len())
                 .map_err(|_| Error::unsupported("over 2 GB of text in one batch"))?,
@@ -74,7 +82,7 @@ pub fn text_array(
     Ok(Arc::new(StringArray::try_new(
         OffsetBuffer::new(offsets.into()),
         bytes.into(),
-        array.nulls().cloned(),
+        nulls.finish(),
     )?))
 }
 

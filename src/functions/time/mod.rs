@@ -3,8 +3,8 @@
 
 mod calendar;
 mod parse;
-#[allow(dead_code)]
 mod pattern;
+mod shift;
 mod zone;
 
 pub use calendar::{
@@ -12,6 +12,7 @@ pub use calendar::{
 };
 pub use parse::{parse_date, parse_timestamp};
 pub use pattern::Pattern;
+pub use shift::{Step, add_months};
 pub use zone::{Zone, push_offset};
 
 pub const MICROS_PER_SECOND: i64 = 1_000_000;

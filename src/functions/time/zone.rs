@@ -73,9 +73,15 @@ impl Zone {
 
     pub fn parse(id: &str) -> Result<Self> {
         Self::find(id).ok_or_else(|| {
-            let message = format!("'{id}' is not a time zone. Use a region such as Asia/Seoul, or an offset such as +09:00.");
-            Class::IllegalArgument.error("INVALID_CONF_VALUE.TIME_ZONE", message)
+            Class::IllegalArgument.error("INVALID_CONF_VALUE.TIME_ZONE", Self::unknown(id))
         })
+    }
+
+    /// What to say of a name that is not a zone's.
+    pub fn unknown(id: &str) -> String {
+        format!(
+            "'{id}' is not a time zone. Use a region such as Asia/Seoul, or an offset such as +09:00."
+        )
     }
 
     pub fn find(id: &str) -> Option<Self> {
@@ -87,7 +93,7 @@ impl Zone {
         let rules = match parse_offset(offset) {
             _ if name.is_empty() => return None,
             Some(seconds) => TimeZone::fixed(Offset::from_seconds(seconds).ok()?),
-            None => TimeZone::get(name).ok()?,
+            None => TimeZone::get(name).ok().filter(|found| found.iana_name() == Some(name))?,
         };
         Some(Self::new(id, rules))
     }
@@ -120,6 +126,13 @@ impl Zone {
 
     pub fn to_local(&self, micros: i64) -> i64 {
         micros.saturating_add(i64::from(self.offset_at(micros)) * MICROS_PER_SECOND)
+    }
+
+    /// Like [`Self::to_instant`], but an overlap takes the offset of another instant if it can.
+    pub fn to_instant_like(&self, local: i64, other: i64) -> i64 {
+        let offset = self.offset_at(other);
+        let instant = local.saturating_sub(i64::from(offset) * MICROS_PER_SECOND);
+        if self.offset_at(instant) == offset { instant } else { self.to_instant(local) }
     }
 
     /// A local time in a gap or an overlap takes the offset from before the change.

@@ -171,7 +171,7 @@ impl<'py> Column<'_, 'py> {
 
     fn lists(&self, element: &DataType, contains_null: bool) -> PyResult<ArrayRef> {
         let mut elements = Vec::new();
-        let lengths: Vec<_> = self.each(&[Kind::List, Kind::Tuple], |list, _| {
+        let lengths: Vec<_> = self.each(&[Kind::List, Kind::Tuple, Kind::Packed], |list, _| {
             list.try_iter()?.try_for_each(|item| item.map(|item| elements.push(item)))?;
             list.len()
         })?;

@@ -90,7 +90,28 @@ pub fn data_type(value: &Bound<PyAny>, depth: usize) -> PyResult<DataType> {
         Kind::Dict => {
             DataType::map(common(value)?, common(value.cast::<PyDict>()?.values().as_any())?, true)
         }
+        Kind::Packed => DataType::array(packed_type(value)?, false),
+        Kind::Other if !value.hasattr("__dict__")? => {
+            let message =
+                format!("No Spark type holds a value of type `{}`.", value.get_type().name()?);
+            return Err(Class::Type.error("CANNOT_INFER_TYPE_FOR_FIELD", message).into());
+        }
         Kind::Tuple | Kind::Other => DataType::struct_of(row_fields(value, depth)?),
+    })
+}
+
+/// An unsigned integer takes the next wider type.
+fn packed_type(array: &Bound<PyAny>) -> PyResult<DataType> {
+    let code: char = array.getattr("typecode")?.extract()?;
+    let bytes = array.getattr("itemsize")?.extract::<usize>()? << u8::from(code.is_uppercase());
+    Ok(match (code, bytes) {
+        ('f', _) => DataType::Float,
+        ('d', _) => DataType::Double,
+        ('u' | 'w', _) => DataType::String,
+        (_, 1) => DataType::Byte,
+        (_, 2) => DataType::Short,
+        (_, 4) => DataType::Integer,
+        _ => DataType::Long,
     })
 }
 

@@ -30,6 +30,11 @@ fn decimal_class(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
     DECIMAL.import(py, "decimal", "Decimal")
 }
 
+fn packed_class(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
+    static ARRAY: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    ARRAY.import(py, "array", "array")
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
     None,
@@ -45,6 +50,8 @@ enum Kind {
     Dict,
     List,
     Tuple,
+    /// An `array.array`.
+    Packed,
     Other,
 }
 
@@ -66,6 +73,7 @@ impl Kind {
             _ if value.is_instance_of::<PyDate>() => Self::Date,
             _ if value.is_instance_of::<PyDelta>() => Self::Delta,
             _ if value.is_instance(decimal_class(value.py())?)? => Self::Decimal,
+            _ if value.is_instance(packed_class(value.py())?)? => Self::Packed,
             _ => Self::Other,
         })
     }
@@ -93,6 +101,10 @@ pub fn from_rows(
 
 /// A literal takes the narrowest of `int`, `bigint` and `decimal` that holds its number.
 pub fn literal(value: &Bound<PyAny>) -> PyResult<Literal> {
+    static ENUM: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    if value.is_instance(ENUM.import(value.py(), "enum", "Enum")?)? {
+        return literal(&value.getattr("value")?);
+    }
     let data_type = match Kind::of(value)? {
         Kind::Int if value.extract::<i32>().is_ok() => DataType::Integer,
         Kind::Int if value.extract::<i64>().is_ok() => DataType::Long,

@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch};
+use arrow::array::{ArrayRef, AsArray, RecordBatch};
 use arrow::compute::{CastOptions, cast_with_options};
-use arrow::datatypes::{DataType as Arrow, Field as ArrowField, Schema, SchemaRef};
+use arrow::datatypes::{
+    DataType as Arrow, Field as ArrowField, Schema, SchemaRef, TimestampMicrosecondType,
+    TimestampNanosecondType,
+};
 
 use crate::error::{Class, Error, Result};
 use crate::functions::cast::{Converter, Mode, castable};
@@ -56,6 +59,14 @@ fn convert(column: &ArrayRef, from: &DataType, field: &Field, zone: &Zone) -> Re
     if !castable(from, to, true) {
         return Err(refuse(format!("it is {from}")));
     }
+    let column = &match column.as_primitive_opt::<TimestampNanosecondType>() {
+        // Arrow would round a time before 1970 up.
+        Some(nanos) => {
+            let micros = nanos.unary::<_, TimestampMicrosecondType>(|nanos| nanos.div_euclid(1000));
+            Arc::new(micros.with_data_type(from.to_arrow()))
+        }
+        None => column.clone(),
+    };
     let strictly = CastOptions { safe: false, ..CastOptions::default() };
     let column = cast_with_options(column, &from.to_arrow(), &strictly)
         .map_err(|error| refuse(error.to_string()))?;

@@ -135,7 +135,7 @@ impl<'a> Reading<'a> {
             ('y', 2) => 2000 + self.digits(2)?,
             ('y', _) if self.take("-") => -self.number(count, MAX_DIGITS, following)?,
             ('y', 4..) if self.take("+") => self.number(count + 1, MAX_DIGITS, following)?,
-            ('y', 4..) => self.digits(count)?,
+            ('y', 4..) if self.digits_ahead() > count + reserved_digits(following) => return None,
             ('y', _) | ('D', 1) => self.number(count, MAX_DIGITS, following)?,
             ('D', _) => self.number(count, 3, following)?,
             ('M' | 'L', 3..) => self.name(&MONTHS, count >= 4)? + 1,

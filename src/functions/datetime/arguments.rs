@@ -1,0 +1,106 @@
+//! What the date functions share in taking their arguments.
+
+use std::collections::hash_map::Entry;
+
+use arrow::array::AsArray;
+use foldhash::HashMap;
+
+use crate::error::{Class, Error, Result};
+use crate::functions::kernel::Args;
+use crate::functions::time::Zone;
+use crate::functions::{Call, Typed};
+use crate::plan::DataType;
+
+/// A text argument such as a pattern or a zone, parsed once for each distinct value.
+pub struct Parsed<T> {
+    values: Vec<Option<T>>,
+    /// Each row's position in `values`. A constant has one.
+    positions: Vec<usize>,
+}
+
+impl<T> Parsed<T> {
+    pub fn new(
+        args: &Args,
+        index: usize,
+        parse: impl Fn(&str) -> Result<Option<T>>,
+    ) -> Result<Self> {
+        let texts = args.datum(index)?;
+        let (mut values, mut positions, mut seen) = (Vec::new(), Vec::new(), HashMap::default());
+        for text in texts.get().0.as_string::<i32>() {
+            positions.push(match seen.entry(text) {
+                Entry::Occupied(known) => *known.get(),
+                Entry::Vacant(new) => {
+                    values.push(text.map_or(Ok(None), &parse)?);
+                    *new.insert(values.len() - 1)
+                }
+            });
+        }
+        Ok(Self { values, positions })
+    }
+
+    pub fn get(&self, row: usize) -> Option<&T> {
+        self.values[self.positions.get(row).copied().unwrap_or(0)].as_ref()
+    }
+}
+
+pub fn zones(args: &Args, index: usize) -> Result<Parsed<Zone>> {
+    Parsed::new(args, index, |id| {
+        Zone::find(id)
+            .map(Some)
+            .ok_or_else(|| Class::DateTime.error("INVALID_TIMEZONE", Zone::unknown(id)))
+    })
+}
+
+/// The zone whose clocks show an argument. UTC leaves a local time as it is.
+pub fn zone_of(args: &Args, index: usize) -> Zone {
+    if args.types[index] == DataType::Timestamp { args.rules.zone.clone() } else { Zone::utc() }
+}
+
+/// A local time stays one, and anything else becomes an instant.
+pub fn timestamp_type(given: &DataType) -> DataType {
+    if *given == DataType::TimestampNtz { DataType::TimestampNtz } else { DataType::Timestamp }
+}
+
+pub fn text(value: &str) -> Typed {
+    Typed::constant(value, DataType::String)
+}
+
+/// Fills in the last arguments where they were left out, in the call's name too.
+pub fn with_defaults<'a>(mut call: Call<'a>, first: usize, defaults: &[Typed]) -> Call<'a> {
+    call.args.extend_from_slice(&defaults[call.args.len() - first..]);
+    let function = call.function;
+    call.spelt(function)
+}
+
+/// Requires an argument of a type that converts to `to` with no parsing or rounding.
+pub fn require(
+    call: &mut Call,
+    index: usize,
+    to: &DataType,
+    accepts: fn(&DataType) -> bool,
+) -> Result<()> {
+    match call.arg_type(index) {
+        given if accepts(given) || *given == DataType::Null => call.cast(index, to),
+        _ => Err(call.unexpected(index, &to.sql())),
+    }
+}
+
+/// The text of an argument that must be known before execution.
+pub fn constant_text<'a>(call: &'a Call, index: usize) -> Result<Option<&'a str>> {
+    match call.args[index].value() {
+        Some(value) if value.is_null() => Ok(None),
+        Some(value) => value.try_as_str().ok_or_else(|| call.unexpected(index, "STRING")),
+        None => Err(call.mismatch(
+            "NON_FOLDABLE_ARGUMENT",
+            format!("argument {} must be a constant", index + 1),
+        )),
+    }
+}
+
+pub fn in_range(value: Option<i64>) -> Result<Option<i64>> {
+    value.map(Some).ok_or_else(time_overflow)
+}
+
+pub fn time_overflow() -> Error {
+    Class::Arithmetic.error("DATETIME_OVERFLOW", "A date or a timestamp is out of range.")
+}

@@ -1,0 +1,144 @@
+//! The stretches of time that a timestamp falls in.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, StructArray};
+
+use super::arguments::{constant_text, in_range, timestamp_type, zone_of};
+use crate::error::{Class, Error, Result};
+use crate::functions::cast::{from_longs, implicit_cast, to_longs};
+use crate::functions::kernel::Args;
+use crate::functions::time::{MICROS_PER_DAY, Step};
+use crate::functions::{Call, Function, Typed};
+use crate::plan::DataType::{self, Long};
+use crate::plan::{Field, Span, arrow_fields};
+
+pub const FUNCTIONS: &[Function] = &[
+    ("window", 2..=4, window),
+    ("window_time", 1..=1, window_time),
+    ("time_bucket", 2..=3, time_bucket),
+];
+
+fn bounds(time: &DataType) -> [Field; 2] {
+    ["start", "end"].map(|name| Field::new(name, time.clone()))
+}
+
+fn duration(call: &Call, index: usize) -> Result<i64> {
+    let text = constant_text(call, index)?.unwrap_or_default();
+    let span = Span::parse(text).ok_or_else(|| {
+        Class::Analysis.error(
+            "CANNOT_PARSE_INTERVAL",
+            format!("'{text}' is not an interval such as '10 minutes'."),
+        )
+    })?;
+    span.total_micros().filter(|_| span.months == 0).ok_or_else(|| {
+        Error::argument(format!("A window cannot last '{text}', since months vary in length."))
+    })
+}
+
+fn window(mut call: Call) -> Result<Typed> {
+    let length = duration(&call, 1)?;
+    let optional =
+        |index, default| if index < call.args.len() { duration(&call, index) } else { Ok(default) };
+    let (slide, offset) = (optional(2, length)?, optional(3, 0)?);
+    if length <= 0 || slide <= 0 {
+        return Err(
+            call.mismatch("DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE", "durations must be positive")
+        );
+    }
+    if slide > length || offset.unsigned_abs() >= slide.unsigned_abs() {
+        let detail =
+            "the slide must not exceed the window, and the start must be less than the slide";
+        return Err(call.mismatch("DATATYPE_MISMATCH.PARAMETER_CONSTRAINT_VIOLATION", detail));
+    }
+    if slide < length {
+        return Err(Error::unsupported("sliding time windows"));
+    }
+    let time = timestamp_type(call.arg_type(0));
+    call.args.splice(1.., [length, offset].map(|micros| Typed::constant(micros, Long)));
+    let call = call.taking(&[time.clone(), Long])?.named("window".to_owned());
+    call.kernel(DataType::struct_of(bounds(&time)), tumble)
+}
+
+fn tumble(args: &Args) -> Result<ArrayRef> {
+    let (times, length, offset) =
+        (args.longs(0)?, args.longs(1)?.value(0), args.longs(2)?.value(0));
+    let starts =
+        times.unary(|time| time.wrapping_sub(time.wrapping_sub(offset).rem_euclid(length)));
+    let ends = starts.unary(|start: i64| start.wrapping_add(length));
+    let columns = vec![from_longs(starts, &args.types[0])?, from_longs(ends, &args.types[0])?];
+    Ok(Arc::new(StructArray::try_new(
+        arrow_fields(&bounds(&args.types[0])),
+        columns,
+        times.nulls().cloned(),
+    )?))
+}
+
+/// The last microsecond of a window.
+fn window_time(call: Call) -> Result<Typed> {
+    let time = match call.arg_type(0) {
+        DataType::Struct(fields)
+            if fields.len() == 2 && **fields == bounds(&timestamp_type(&fields[1].data_type)) =>
+        {
+            fields[1].data_type.clone()
+        }
+        _ => return Err(call.unexpected(0, "a window")),
+    };
+    call.kernel(time, |args| {
+        let ends = to_longs(&args.array(0)?.as_struct().flatten().1[1])?;
+        from_longs(ends.unary(|end| end.wrapping_sub(1)), args.output)
+    })
+}
+
+/// The start of the bucket that holds a time, on a grid that runs through an origin.
+fn time_bucket(mut call: Call) -> Result<Typed> {
+    let (size, time) = (call.arg_type(0).clone(), timestamp_type(call.arg_type(1)));
+    if size.interval_fields().is_none() {
+        return Err(call.unexpected(0, "a day-time or a year-month interval"));
+    }
+    if call.args.len() == 2 {
+        let epoch = Typed::constant("1970-01-01", DataType::String)
+            .named(format!("{} '1970-01-01 00:00:00'", time.sql()));
+        call.args.push(implicit_cast(epoch, &time, call.rules)?);
+    }
+    let call = call.spelt("time_bucket").taking(&[size, time.clone()])?;
+    if call.args[0].value().is_none() || call.args[2].value().is_none() {
+        return Err(call.mismatch(
+            "DATATYPE_MISMATCH.NON_FOLDABLE_INPUT",
+            "the size and the origin must be constants",
+        ));
+    }
+    call.kernel(time, |args| {
+        let (sizes, times, origins, zone) =
+            (args.longs(0)?, args.longs(1)?, args.longs(2)?, zone_of(args, 1));
+        args.long_rows(&[&sizes, &times, &origins], |row| {
+            let (size, time, origin) = (sizes.value(row), times.value(row), origins.value(row));
+            if size <= 0 {
+                return Err(Class::Analysis.error(
+                    "DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE",
+                    "The size of a time bucket must be positive.",
+                ));
+            }
+            let by_months = matches!(args.types[0], DataType::YearMonth(..));
+            let start = |count: i64| match by_months {
+                true => Step::Months(size).add(origin, count, &zone),
+                false if size < MICROS_PER_DAY => Step::Micros(size).add(origin, count, &zone),
+                false => {
+                    let micros = count.checked_mul(size)?;
+                    Step::Days(1)
+                        .add(origin, micros / MICROS_PER_DAY, &zone)?
+                        .checked_add(micros % MICROS_PER_DAY)
+                }
+            };
+            // Short months and changes of the clocks can put this estimate out by one.
+            let near =
+                if by_months { Step::Months(size) } else { Step::Micros(size) }.count(origin, time);
+            in_range(near.and_then(|near| {
+                [1, 0, -1, -2]
+                    .iter()
+                    .filter_map(|off| start(near.checked_add(*off)?))
+                    .find(|start| *start <= time)
+            }))
+        })
+    })
+}
