@@ -44,7 +44,7 @@ wheel: $(BENCH)/ready
 	rm -rf dist
 	VIRTUAL_ENV=$(abspath $(BENCH)) $(BENCH)/bin/maturin build --release --locked --out dist
 
-bench: wheel .venv/spark/ready .venv/sail/ready
+bench: wheel .venv/spark/ready .venv/spark3/ready .venv/sail/ready
 	$(BENCH)/bin/pip install --quiet --force-reinstall --no-deps dist/*.whl
 	$(BENCH)/bin/python -m benchmarks.run $(BENCH_ARGS)
 

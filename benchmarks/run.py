@@ -105,7 +105,7 @@ def mongo_contenders(mongo: servers.Mongo, minio: servers.Minio, output: Path) -
         "S3_SECRET_KEY": keys["SecretAccessKey"],
         "S3_SESSION_TOKEN": keys["SessionToken"],
     }
-    folder, spark = str(output), spark_submit("spark", "--packages", CONNECTORS["spark"])
+    folder, spark = str(output), spark_submit("spark3", "--packages", CONNECTORS[10])
     return [
         Contender("PyMongo, fetch only", [*peers, "mongo_fetch", mongo.uri(), folder]),
         Contender("firesteel", [FIRESTEEL, *job, folder], on_disk(True), prepare=clear),
@@ -119,7 +119,9 @@ def mongo_contenders(mongo: servers.Mongo, minio: servers.Minio, output: Path) -
             on_disk(False),
             prepare=clear,
         ),
-        Contender("Spark", [*spark, *job, folder, "10"], on_disk(True), prepare=clear),
+        Contender(
+            "Spark 3.5, connector 10.5", [*spark, *job, folder, "10"], on_disk(True), prepare=clear
+        ),
     ]
 
 

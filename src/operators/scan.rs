@@ -140,6 +140,8 @@ impl Operator for ReadSplits {
                     let mut batches = self.reader.clone().read(split, task.clone())?;
                     while let Some(batch) = batches.try_next().await? {
                         yield super::relabel(&batch, self.schema.clone())?;
+                        // A filter that passes nothing would otherwise never let the task stop.
+                        tokio::task::yield_now().await;
                     }
                 }
             }

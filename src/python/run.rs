@@ -1,7 +1,11 @@
 //! The one way that Python waits for the engine: without the GIL, with progress, and with Ctrl-C.
 
 use std::io::Write;
-use std::time::Duration;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, Wake, Waker};
+use std::thread::Thread;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use pyo3::prelude::*;
@@ -35,6 +39,30 @@ fn runtime() -> Result<&'static Runtime> {
     Ok(current.insert((std::process::id(), Box::leak(Box::new(runtime)))).1)
 }
 
+/// Drives a future on this thread for a while. The runtime's own timers will not do: they stand
+/// still while every one of its threads is computing.
+fn poll_for<T>(duration: Duration, mut work: Pin<&mut impl Future<Output = T>>) -> Poll<T> {
+    struct Unpark(Thread);
+
+    impl Wake for Unpark {
+        fn wake(self: Arc<Self>) {
+            self.0.unpark();
+        }
+    }
+
+    let (deadline, waker) =
+        (Instant::now() + duration, Waker::from(Arc::new(Unpark(std::thread::current()))));
+    loop {
+        match (
+            work.as_mut().poll(&mut Context::from_waker(&waker)),
+            deadline.checked_duration_since(Instant::now()),
+        ) {
+            (Poll::Pending, Some(left)) => std::thread::park_timeout(left),
+            (poll, _) => return poll,
+        }
+    }
+}
+
 /// Runs `work` as a new job.
 pub fn run<T: Send>(
     py: Python,
@@ -58,7 +86,7 @@ pub fn run_in<T: Send>(
         let _in_runtime = runtime.enter();
         let (mut work, mut interrupt) = (Box::pin(work(job)), None);
         let outcome = loop {
-            if let Ok(outcome) = runtime.block_on(tokio::time::timeout(TICK, &mut work)) {
+            if let Poll::Ready(outcome) = poll_for(TICK, work.as_mut()) {
                 break outcome;
             }
             if let Some(Err(signal)) = Python::try_attach(|py| py.check_signals()) {

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-# The MongoDB connector for each environment that the Makefile creates.
+# Each generation of MongoDB's connector. Both run on the Spark 3.5 of the environment `spark3`.
 CONNECTORS = {
-    "spark": "org.mongodb.spark:mongo-spark-connector_2.13:11.1.0",
-    "spark3": "org.mongodb.spark:mongo-spark-connector_2.12:3.0.2",
+    10: "org.mongodb.spark:mongo-spark-connector_2.12:10.5.0",
+    3: "org.mongodb.spark:mongo-spark-connector_2.12:3.0.2",
 }
 
 

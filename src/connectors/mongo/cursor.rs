@@ -242,13 +242,13 @@ impl Read {
         let mut filter = self.index_filter();
         let mut options = FindOptions::default();
         match self.route {
-            Route::IdRanges => {
-                (options.hint, options.min, options.max) = (Some(id_index()), min, max)
-            }
-            _ => {
-                filter.extend(between(min, None));
-                options.allow_disk_use = Some(true);
-            }
+            Route::IdRanges => options.hint = Some(id_index()),
+            _ => options.allow_disk_use = Some(true),
+        }
+        // `min` with no `max` stops short of a document whose key is MaxKey.
+        match max {
+            Some(max) => (options.min, options.max) = (min, Some(max)),
+            None => filter.extend(between(min, None)),
         }
         options.sort = Some(doc! {"_id": 1});
         options.projection = self.query.projection.clone();

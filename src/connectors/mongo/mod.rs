@@ -94,19 +94,23 @@ impl Source for MongoSource {
         SourceSchema { fields: state.schema.fields.clone(), sampled: state.sampled }
     }
 
-    async fn scan(&self, request: ScanRequest, task: &Task) -> Result<Scan> {
+    async fn scan(&self, mut request: ScanRequest, task: &Task) -> Result<Scan> {
         let schema = self.state.lock().schema.clone();
         if schema.fields != request.fields {
             return Err(Error::Restart(format!(
                 "The schema of {self} changed while a job was being planned."
             )));
         }
+        let returned = request.columns.clone();
+        if self.connection.options.judges_whole_documents() {
+            request.columns = (0..schema.fields.len()).collect();
+        }
         let collection = self.connection.describe().await?;
         let query =
             pushdown::query(&request, &schema, &self.connection.options, collection.collated);
         let read = Read::plan(self.connection.clone(), &collection, query, task).await?;
         let splits = encode_splits(&read.splits)?;
-        let reader = Arc::new(Reader::new(read, schema, request));
+        let reader = Arc::new(Reader::new(read, schema, request, &returned));
         self.state.lock().last_scan = Some(reader.clone());
         Ok(Scan { splits, reader })
     }

@@ -171,6 +171,11 @@ impl MongoOptions {
             uri,
         })
     }
+
+    /// Whether a bad value in one column shows in another, so that none may be pruned.
+    pub fn judges_whole_documents(&self) -> bool {
+        self.mode == Mode::DropMalformed || self.corrupt_column.is_some()
+    }
 }
 
 /// The winning URI, and the options without their prefixes, with `database` and `collection` settled.

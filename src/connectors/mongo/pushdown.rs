@@ -34,8 +34,7 @@ pub fn query(
         other => other,
     };
     let columns = schema.layouts.len();
-    // The corrupt record is the whole document, and is not a field that the server could test.
-    if !options.pushdown || options.corrupt_column.is_some() {
+    if !options.pushdown {
         return Query { limit, columns, ..Query::default() };
     }
     let translator = Translator { schema, options, collated };
@@ -89,7 +88,10 @@ impl Translator<'_> {
             Filter::Or(left, right) => {
                 Some(joined("$or", [self.filter(left)?, self.filter(right)?]))
             }
-            Filter::Test { path, data_type, test } if path.iter().all(|name| is_plain(name)) => {
+            Filter::Test { path, data_type, test }
+                if path.iter().all(|name| is_plain(name))
+                    && self.options.corrupt_column.as_ref() != Some(&path[0]) =>
+            {
                 self.test(path, data_type, test)
             }
             Filter::Test { .. } => None,
@@ -150,7 +152,8 @@ impl Translator<'_> {
                 arrays_can_pass = texts().any(|text| text.starts_with('['));
                 if is_text && !texts().any(|text| text.starts_with('{')) {
                     candidates.extend(object_ids(values));
-                    judged.push(tag::OBJECT_ID);
+                    // To the server a symbol is a string.
+                    judged.extend([tag::OBJECT_ID, tag::SYMBOL]);
                 }
                 conditions.push(doc! {"$in": candidates});
             }

@@ -18,17 +18,24 @@ pub struct Reader {
     read: Arc<Read>,
     schema: Arc<Schema>,
     request: ScanRequest,
+    /// The positions, among the request's columns, of those to return.
+    returned: Vec<usize>,
     /// The splits in which every document fitted the schema.
     finished: Mutex<HashSet<usize>>,
     missed: AtomicBool,
 }
 
 impl Reader {
-    pub fn new(read: Read, schema: Arc<Schema>, request: ScanRequest) -> Self {
+    pub fn new(read: Read, schema: Arc<Schema>, request: ScanRequest, returned: &[usize]) -> Self {
+        let returned = returned
+            .iter()
+            .filter_map(|column| request.columns.iter().position(|other| other == column))
+            .collect();
         Self {
             read: Arc::new(read),
             schema,
             request,
+            returned,
             finished: Mutex::default(),
             missed: AtomicBool::new(false),
         }
@@ -73,7 +80,7 @@ impl SplitReader for Reader {
                 rows += documents.count as u64;
                 task.job.report(Event::Advanced { units: documents.count as u64, bytes: documents.bytes() as u64 });
                 drop(documents);
-                yield batch;
+                yield batch.project(&self.returned)?;
             }
             task.job.report(Event::Settled { expected: split.expected_rows, actual: rows });
             self.finished.lock().insert(split.number);

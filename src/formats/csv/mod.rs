@@ -3,6 +3,7 @@
 
 mod charset;
 mod dialect;
+mod object_ids;
 mod write;
 
 use std::sync::Arc;
@@ -57,7 +58,10 @@ impl Csv {
             )));
         }
         Ok(Self {
-            fields: fields.to_vec(),
+            fields: fields
+                .iter()
+                .map(|field| Field::new(&field.name, object_ids::type_as_hex(&field.data_type)))
+                .collect(),
             dialect: Dialect::new(options)?,
             header: options.flag("header", false)?,
             patterns,

@@ -6,6 +6,7 @@ use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use arrow::buffer::NullBuffer;
 
 use super::Csv;
+use super::object_ids::as_hex;
 use crate::error::{Error, Result};
 use crate::formats::Encoder;
 use crate::functions::text::{Printer, Style, printer};
@@ -69,9 +70,14 @@ impl Csv {
         out.extend_from_slice(&self.dialect.line_end);
     }
 
-    fn push_rows(&self, out: &mut Vec<u8>, batch: &RecordBatch) {
-        let columns: Vec<_> = batch
+    fn push_rows(&self, out: &mut Vec<u8>, batch: &RecordBatch) -> Result<()> {
+        let arrays = batch
             .columns()
+            .iter()
+            .zip(&self.fields)
+            .map(|(array, field)| as_hex(array, &field.data_type));
+        let arrays = arrays.collect::<Result<Vec<_>>>()?;
+        let columns: Vec<_> = arrays
             .iter()
             .enumerate()
             .map(|(position, array)| self.column(position, array))
@@ -99,6 +105,7 @@ impl Csv {
                 }
             });
         }
+        Ok(())
     }
 
     /// Spark would write `?` in place of the character.
@@ -149,7 +156,7 @@ impl CsvEncoder {
             }
         }
         if let Some(batch) = batch {
-            csv.push_rows(text, batch);
+            csv.push_rows(text, batch)?;
         }
         if !self.text.is_empty() {
             let text = std::str::from_utf8(&self.text).map_err(Error::internal)?;

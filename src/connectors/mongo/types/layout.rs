@@ -147,7 +147,8 @@ impl Layout {
         if members.is_empty() && options.generation == Generation::Three {
             return map(Self::Scalar(DataType::String, Origin::Inferred));
         }
-        if members.len() >= options.map_rule.minimum_keys {
+        // Connector 3 looks for a map only as it merges two documents.
+        if shape.has_several_documents && members.len() >= options.map_rule.minimum_keys {
             let values = all_values();
             if values.data_type() != DataType::String
                 || shape.members.values().all(|member| member.only(&[tag::STRING]))

@@ -23,6 +23,7 @@ pub struct Shape {
     pub(super) element: Option<Box<Shape>>,
     /// The members of the documents, in the order first seen.
     pub(super) members: IndexMap<Vec<u8>, Shape, foldhash::fast::RandomState>,
+    pub(super) has_several_documents: bool,
     /// Whether the documents differ in their keys or in the order of them.
     pub(super) keys_vary: bool,
     /// All members together, once there are too many keys to keep apart.
@@ -107,6 +108,7 @@ impl Shape {
             (expected, count) = (index + 1, count + 1);
         }
         self.keys_vary |= !is_first && count != known;
+        self.has_several_documents |= !is_first;
         self.collapse_from(max_keys, collapse_at);
         Ok(())
     }
@@ -136,6 +138,7 @@ impl Shape {
         let both_documents = self.has(tag::DOCUMENT) && other.has(tag::DOCUMENT);
         self.keys_vary |=
             other.keys_vary || (both_documents && !self.members.keys().eq(other.members.keys()));
+        self.has_several_documents |= both_documents || other.has_several_documents;
         self.types |= other.types;
         self.numbers.merge(&other.numbers);
         self.binary_subtypes.extend(&other.binary_subtypes);

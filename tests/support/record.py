@@ -1,0 +1,33 @@
+"""Record the expected results of case files from real Spark: record.py [FILE ...]."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.support import servers
+from tests.support.spark import CONNECTORS, spark_submit
+
+TESTS = Path(__file__).parents[1]
+GENERATIONS = {f"connector{generation}.py": generation for generation in CONNECTORS}
+
+
+def record(command, files, **variables):
+    variables["PYTHONPATH"] = str(TESTS.parent)
+    command = [*command, TESTS / "conformance/run.py", "--record", *files]
+    subprocess.run(command, env=os.environ | variables | {"TZ": "UTC"}, check=True)
+
+
+def main():
+    everything = [*TESTS.glob("conformance/cases/*.py"), *TESTS.glob("mongo/recorded/*.py")]
+    files = [Path(name) for name in sys.argv[1:]] or everything
+    if plain := [file for file in files if file.name not in GENERATIONS]:
+        record(spark_submit("spark"), plain)
+    for file in set(files) - set(plain):
+        with servers.mongo() as mongo:
+            command = spark_submit("spark3", "--packages", CONNECTORS[GENERATIONS[file.name]])
+            record(command, [file], MONGO_URI=mongo.uri())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,22 @@
+"""The cases in conformance/cases give the results that were recorded from Spark."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.support import recorded
+
+FOLDER = Path(__file__).with_name("conformance")
+# These need RDDs or Python functions.
+UNSUPPORTED = ("rdds::", "udfs::", "errors::case_udf_failure")
+CASES = [
+    case
+    for case in recorded.cases(FOLDER.glob("cases/*.py"))
+    if not case.id.startswith(UNSUPPORTED)
+]
+
+
+@pytest.mark.parametrize(("case", "expected"), CASES)
+def test_gives_sparks_result(spark, case, expected):
+    spark.conf.set("spark.sql.shuffle.partitions", 2)
+    recorded.check(spark, case, expected)
