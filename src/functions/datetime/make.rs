@@ -19,7 +19,11 @@ use crate::settings::ANSI;
 pub const FUNCTIONS: &[Function] = &[
     ("make_date", 3..=3, |call| fallible(call.taking(&[Integer])?, Date, make_date)),
     ("make_timestamp", 1..=7, |call| timestamp(call, Timestamp)),
-    ("try_make_timestamp", 1..=7, |call| timestamp(call, Timestamp)),
+    ("try_make_timestamp", 1..=7, |call| {
+        // Spark leaves the zone out of this one's name.
+        let fields = call.arg_names().into_iter().take(6).collect::<Vec<_>>().join(", ");
+        timestamp(call.named(format!("try_make_timestamp({fields})")), Timestamp)
+    }),
     ("make_timestamp_ltz", 6..=7, |call| timestamp(call, Timestamp)),
     ("try_make_timestamp_ltz", 6..=7, |call| timestamp(call, Timestamp)),
     ("make_timestamp_ntz", 6..=6, |call| timestamp(call, TimestampNtz)),

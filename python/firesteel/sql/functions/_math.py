@@ -9,10 +9,6 @@ def _of_numbers(name: str, *args: "Column | str | float | None") -> Column:
     return _call(name, *(Column(_reference(arg)) if isinstance(arg, str) else arg for arg in given))
 
 
-def _of_doubles(name: str, *args: "Column | str | float") -> Column:
-    return _of_numbers(name, *(float(arg) if isinstance(arg, int) else arg for arg in args))
-
-
 def abs(col: ColumnOrName) -> Column:
     return _of_columns("abs", col)
 
@@ -83,19 +79,19 @@ def pi() -> Column:
 
 def log(arg1: "Column | str | float", arg2: "Column | str | None" = None) -> Column:
     """The natural logarithm of `arg1`, or that of `arg2` to the base `arg1`."""
-    return _of_doubles("ln", arg1) if arg2 is None else _of_doubles("log", arg1, arg2)
+    return _of_numbers("ln", arg1) if arg2 is None else _of_numbers("log", arg1, arg2)
 
 
 def pow(col1: "Column | str | float", col2: "Column | str | float") -> Column:
-    return _of_doubles("power", col1, col2)
+    return _of_numbers("power", col1, col2)
 
 
 def atan2(col1: "Column | str | float", col2: "Column | str | float") -> Column:
-    return _of_doubles("atan2", col1, col2)
+    return _of_numbers("atan2", col1, col2)
 
 
 def hypot(col1: "Column | str | float", col2: "Column | str | float") -> Column:
-    return _of_doubles("hypot", col1, col2)
+    return _of_numbers("hypot", col1, col2)
 
 
 def pmod(dividend: "Column | str | float", divisor: "Column | str | float") -> Column:
