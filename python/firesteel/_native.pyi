@@ -7,10 +7,18 @@ VERSION: str
 
 def parse_schema(text: str) -> str: ...
 def read(
-    session: Session, format: str | None, schema: str | None, options: Sequence[tuple[str, str]]
+    session: Session,
+    format: str | None,
+    paths: Sequence[str],
+    schema: str | None,
+    options: Sequence[tuple[str, str]],
 ) -> Frame: ...
 def write(
-    frame: Frame, format: str | None, mode: str, options: Sequence[tuple[str, str]]
+    frame: Frame,
+    format: str | None,
+    mode: str,
+    partition_by: Sequence[str],
+    options: Sequence[tuple[str, str]],
 ) -> None: ...
 def check_save_mode(name: str) -> None: ...
 

@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 pub use range::Range;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::formats;
 use crate::operators::{Source, Task};
 use crate::plan::ReadRequest;
 use crate::settings::{DEFAULT_FORMAT, Settings};
@@ -23,6 +24,6 @@ pub async fn open(
         Some(generation) => {
             Ok(Arc::new(mongo::MongoSource::open(generation, request, settings, task).await?))
         }
-        None => Err(Error::unsupported(format!("reading the format {format}"))),
+        None => Ok(Arc::new(formats::open(format, request, settings, task).await?)),
     }
 }

@@ -1,19 +1,29 @@
-//! File formats, and the sink that writes each partition's files.
+//! File formats, the source that reads their files and the sink that writes them.
 
-mod compression;
 mod csv;
+mod json;
 mod parquet;
+mod partitions;
 mod sink;
+mod source;
+mod text;
+mod text_file;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 
+pub use partitions::Layout;
 pub use sink::{FileSink, receipts};
+use source::{Decoder, FileSource};
 
 use crate::error::{Class, Error, Result};
-use crate::plan::Field;
-use crate::settings::{Options, Settings};
+use crate::functions::Rules;
+use crate::functions::json::{Malformed, Mode};
+use crate::operators::Task;
+use crate::plan::{DataType, Field, ReadRequest};
+use crate::settings::{CASE_SENSITIVE, Options, Settings};
 
 /// A format with its options read and checked against the columns.
 pub trait Format: Send + Sync {
@@ -36,6 +46,58 @@ pub trait Encoder: Send {
     fn finish(self: Box<Self>, out: &mut Vec<u8>) -> Result<()>;
 }
 
+/// The options of one read or write, and the settings in force.
+struct Setup<'a> {
+    options: &'a Options,
+    settings: &'a Settings,
+    rules: Rules,
+}
+
+impl<'a> Setup<'a> {
+    fn new(options: &'a Options, settings: &'a Settings) -> Result<Self> {
+        Ok(Self { options, settings, rules: Rules::new(settings)? })
+    }
+
+    /// An option, for which a setting may give the default.
+    fn flag(&self, option: &str, setting: &str, default: bool) -> Result<bool> {
+        self.options.flag(option, self.settings.parsed(setting)?.unwrap_or(default))
+    }
+
+    fn malformed(&self) -> Malformed {
+        let column = self.settings.get("spark.sql.columnNameOfCorruptRecord");
+        let default = column.map(|name| ("columnNameOfCorruptRecord", name));
+        Malformed::new(&default.into_iter().chain(self.options.iter()).collect(), Mode::Lossless)
+    }
+}
+
+fn short_name(format: &str) -> String {
+    let lower = format.to_lowercase();
+    let prefixes = ["org.apache.spark.sql.", "com.databricks.spark."];
+    prefixes.iter().find_map(|prefix| lower.strip_prefix(prefix)).unwrap_or(&lower).to_owned()
+}
+
+/// Lists the files of a read and finds their schema.
+pub async fn open(
+    name: &str,
+    request: &ReadRequest,
+    settings: &Settings,
+    task: &Task,
+) -> Result<FileSource> {
+    let (setup, given) = (Setup::new(&request.options, settings)?, request.schema.as_deref());
+    let decoder: Arc<dyn Decoder> = match short_name(name).as_str() {
+        "csv" => Arc::new(csv::CsvDecoder::new(given, &setup)?),
+        "json" => Arc::new(json::JsonDecoder::new(given, &setup)?),
+        "parquet" => Arc::new(parquet::ParquetDecoder::new(&setup)?),
+        "text" => Arc::new(text::TextDecoder::new(&setup)?),
+        _ => return Err(Error::unsupported(format!("reading the format {name}"))),
+    };
+    if request.options.get("singleVariantColumn").is_some() {
+        return Err(Error::unsupported("the option singleVariantColumn"));
+    }
+    FileSource::open(decoder, request, &setup, task).await
+}
+
+/// `fields` are the columns that go into the files.
 pub fn for_writing(
     name: &str,
     fields: &[Field],
@@ -45,12 +107,40 @@ pub fn for_writing(
     if fields.is_empty() {
         return Err(empty_schema("A DataFrame with no columns"));
     }
-    match name.to_lowercase().trim_start_matches("org.apache.spark.sql.") {
-        "csv" | "com.databricks.spark.csv" => {
-            Ok(Arc::new(csv::Csv::new(fields, options, settings)?))
+    let setup = Setup::new(options, settings)?;
+    Ok(match short_name(name).as_str() {
+        "csv" => Arc::new(csv::format(fields, &setup)?),
+        "json" => Arc::new(json::format(fields, &setup)?),
+        "parquet" => Arc::new(parquet::Parquet::new(fields, &setup)?),
+        "text" => Arc::new(text::format(fields, &setup)?),
+        _ => return Err(Error::unsupported(format!("writing the format {name}"))),
+    })
+}
+
+fn check_distinct(fields: &[Field], rules: &Rules) -> Result<()> {
+    let mut names = HashSet::new();
+    let key = |name: &str| if rules.case_sensitive { name.to_owned() } else { name.to_lowercase() };
+    match fields.iter().find(|field| !names.insert(key(&field.name))) {
+        Some(Field { name, .. }) => {
+            let message = format!(
+                "The column `{name}` appears twice. Rename one, or set {CASE_SENSITIVE} to true if only their case differs."
+            );
+            Err(Class::Analysis.error("COLUMN_ALREADY_EXISTS", message))
         }
-        "parquet" => Ok(Arc::new(parquet::Parquet::new(fields, options, settings)?)),
-        _ => Err(Error::unsupported(format!("writing the format {name}"))),
+        None => Ok(()),
+    }
+}
+
+fn check_types(format: &str, fields: &[Field], holds: fn(&DataType) -> bool) -> Result<()> {
+    match fields.iter().find(|field| !holds(&field.data_type)) {
+        Some(Field { name, data_type, .. }) => {
+            let message = format!(
+                "A {format} file cannot hold the column `{name}`, which is {}.",
+                data_type.sql()
+            );
+            Err(Class::Analysis.error("UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE", message))
+        }
+        None => Ok(()),
     }
 }
 

@@ -8,7 +8,8 @@ use arrow::array::{Array, AsArray, BinaryArray, RecordBatch};
 use arrow::datatypes::SchemaRef;
 use futures::{StreamExt, TryStreamExt};
 
-use super::{Encoder, Format};
+use super::partitions::by_folder;
+use super::{Encoder, Format, Layout};
 use crate::error::{Error, Result};
 use crate::operators::{Batches, Operator, Plan, Task};
 use crate::plan::{DataType, Field, arrow_schema};
@@ -19,6 +20,7 @@ const SLICE_BYTES: usize = 256 << 10;
 
 pub struct FileSink {
     pub format: Arc<dyn Format>,
+    pub layout: Arc<Layout>,
     pub stager: Stager,
     pub max_rows_per_file: usize,
 }
@@ -48,12 +50,10 @@ impl OpenFile {
 }
 
 impl FileSink {
-    async fn open(&self, partition: usize, number: usize) -> Result<OpenFile> {
-        let name = format!(
-            "part-{partition:05}-{}-c{number:03}{}",
-            self.stager.id,
-            self.format.extension()
-        );
+    async fn open(&self, folder: &str, partition: usize, number: usize) -> Result<OpenFile> {
+        let (id, extension) = (&self.stager.id, self.format.extension());
+        let link = if self.layout.is_partitioned() { '.' } else { '-' };
+        let name = format!("{folder}part-{partition:05}-{id}{link}c{number:03}{extension}");
         Ok(OpenFile {
             encoder: self.format.clone().encoder()?,
             upload: self.stager.stage(name).await?,
@@ -63,15 +63,25 @@ impl FileSink {
     }
 
     async fn write(&self, input: Plan, partition: usize) -> Result<Vec<Staged>> {
-        let memory = Task::of(&input.context)?.reserve("file sink");
-        let (mut batches, mut finished, mut current) = (input.read(partition), Vec::new(), None);
-        while let Some(batch) = batches.try_next().await? {
+        let task = Task::of(&input.context)?;
+        let memory = task.reserve("file sink");
+        let mut batches = by_folder(input.read(partition), self.layout.clone(), task);
+        let (mut finished, mut current) = (Vec::new(), None::<OpenFile>);
+        // The folder being written, and how many files were finished before it.
+        let (mut folder, mut earlier) = (Arc::from(""), 0);
+        while let Some((destination, batch)) = batches.try_next().await? {
+            if destination != folder {
+                if let Some(file) = current.take() {
+                    finished.push(file.finish().await?);
+                }
+                (folder, earlier) = (destination, finished.len());
+            }
             let slice_rows = (SLICE_BYTES * batch.num_rows() / data_bytes(&batch)?.max(1)).max(1);
             let mut done = 0;
             while done < batch.num_rows() {
                 let mut file = match current.take() {
                     Some(file) => file,
-                    None => self.open(partition, finished.len()).await?,
+                    None => self.open(&folder, partition, finished.len() - earlier).await?,
                 };
                 let rows =
                     slice_rows.min(batch.num_rows() - done).min(self.max_rows_per_file - file.rows);
@@ -87,8 +97,12 @@ impl FileSink {
             }
         }
         // As in Spark, only the first partition writes a file with no rows, to carry the schema.
-        if partition == 0 && finished.is_empty() && current.is_none() {
-            current = Some(self.open(partition, 0).await?);
+        if partition == 0
+            && finished.is_empty()
+            && current.is_none()
+            && !self.layout.is_partitioned()
+        {
+            current = Some(self.open("", partition, 0).await?);
         }
         if let Some(file) = current {
             finished.push(file.finish().await?);
@@ -97,7 +111,7 @@ impl FileSink {
     }
 }
 
-fn data_bytes(batch: &RecordBatch) -> Result<usize> {
+pub(super) fn data_bytes(batch: &RecordBatch) -> Result<usize> {
     batch.columns().iter().map(|column| Ok(column.to_data().get_slice_memory_size()?)).sum()
 }
 

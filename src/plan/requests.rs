@@ -9,6 +9,9 @@ use crate::settings::Options;
 #[derive(Debug)]
 pub struct ReadRequest {
     pub format: Option<String>,
+    /// Files, folders or globs. If there are none, the option `path` gives one.
+    pub paths: Vec<String>,
+    /// It may name partition columns too, and so settle their types.
     pub schema: Option<Vec<Field>>,
     pub options: Options,
 }
@@ -17,6 +20,7 @@ pub struct ReadRequest {
 pub struct WriteRequest {
     pub format: Option<String>,
     pub mode: SaveMode,
+    pub partition_by: Vec<String>,
     /// `path` is one of these.
     pub options: Options,
 }
@@ -27,6 +31,8 @@ pub enum SaveMode {
     Ignore,
     Append,
     Overwrite,
+    /// Replaces only the partitions that get new rows. `partitionOverwriteMode` selects it.
+    OverwritePartitions,
 }
 
 impl FromStr for SaveMode {

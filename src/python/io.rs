@@ -12,11 +12,13 @@ pub fn read(
     py: Python,
     session: &PySession,
     format: Option<String>,
+    paths: Vec<String>,
     schema: Option<&str>,
     options: Vec<(String, String)>,
 ) -> PyResult<PyFrame> {
     let request = ReadRequest {
         format,
+        paths,
         schema: parse_fields(schema)?,
         options: options.into_iter().collect(),
     };
@@ -29,10 +31,15 @@ pub fn write(
     frame: &PyFrame,
     format: Option<String>,
     mode: &str,
+    partition_by: Vec<String>,
     options: Vec<(String, String)>,
 ) -> PyResult<()> {
-    let request =
-        WriteRequest { format, mode: mode.parse()?, options: options.into_iter().collect() };
+    let request = WriteRequest {
+        format,
+        mode: mode.parse()?,
+        partition_by,
+        options: options.into_iter().collect(),
+    };
     frame.run(py, async |frame, job| frame.write(&request, job).await)
 }
 

@@ -45,7 +45,7 @@ fn if_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 impl LocalFolder {
     pub fn new(path: PathBuf, mode: SaveMode) -> Result<Self> {
         let path = std::path::absolute(&path).map_err(|error| failure(&path, &error))?;
-        if mode == SaveMode::Append && path.is_file() {
+        if matches!(mode, SaveMode::Append | SaveMode::OverwritePartitions) && path.is_file() {
             return Err(Error::argument(format!(
                 "{} is a file, and a write can only append to a folder.",
                 path.display()

@@ -1,8 +1,9 @@
-//! Where output goes: a URL and Hadoop's settings become a [`Folder`], and [`Output`] commits
-//! files to it.
+//! Where files are. A URL and Hadoop's settings become [`InputFile`]s to read, or a [`Folder`]
+//! that [`Output`] commits files to.
 
 mod commit;
 mod folder;
+mod input;
 mod local;
 mod location;
 mod s3;
@@ -11,6 +12,9 @@ use std::sync::Arc;
 
 pub use commit::{Output, Stager};
 pub use folder::{Staged, Upload};
+pub use input::{
+    FILE_GONE, Glob, InputFile, Listing, Root, absolute_path, file_name, list_inputs, parent,
+};
 
 use crate::error::Result;
 use crate::plan::SaveMode;

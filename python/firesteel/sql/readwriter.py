@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from firesteel import _missing, _native
 from firesteel.conf import _as_text
+from firesteel.sql.column import _spread
 from firesteel.sql.types import StructType, _as_type
 
 if TYPE_CHECKING:
@@ -14,6 +15,22 @@ if TYPE_CHECKING:
 
 _Self = TypeVar("_Self", bound="_Options")
 _Path = str | os.PathLike[str]
+_Paths = _Path | Sequence[_Path]
+
+
+def _path_list(paths: _Paths | None) -> list[str]:
+    if paths is None:
+        return []
+    if isinstance(paths, str | os.PathLike):
+        return [os.fspath(paths)]
+    if not isinstance(paths, list | tuple):
+        _missing.refuse(f"reading from a {type(paths).__name__} in place of a path")
+    return [os.fspath(path) for path in paths]
+
+
+def _given(arguments: dict[str, Any]) -> dict[str, Any]:
+    """A method's `locals()` as keywords."""
+    return {name: value for name, value in arguments.items() if name != "self"}
 
 
 class _Options:
@@ -52,7 +69,7 @@ class DataFrameReader(_Options):
 
     def load(
         self,
-        path: _Path | None = None,
+        path: _Paths | None = None,
         format: str | None = None,
         schema: StructType | str | None = None,
         **options: Any,
@@ -60,10 +77,102 @@ class DataFrameReader(_Options):
         """Connect and find the schema. Rows are read when an action needs them."""
         if schema is not None:
             self.schema(schema)
-        self.options(path=path, **options)
-        pairs = list(self._options.items())
-        frame = _native.read(self._session._engine, format or self._format, self._schema, pairs)
+        if format is not None:
+            self.format(format)
+        paths, pairs = _path_list(path), list(self.options(**options)._options.items())
+        frame = _native.read(self._session._engine, self._format, paths, self._schema, pairs)
         return self._session._data_frame(frame)
+
+    def parquet(self, *paths: _Path, **options: Any) -> "DataFrame":
+        return self.load(paths, "parquet", **options)
+
+    def text(
+        self,
+        paths: _Paths,
+        wholetext: bool | None = None,
+        lineSep: str | None = None,
+        pathGlobFilter: str | None = None,
+        recursiveFileLookup: bool | str | None = None,
+        modifiedBefore: str | None = None,
+        modifiedAfter: str | None = None,
+    ) -> "DataFrame":
+        """A row for each line, or with `wholetext` for each file."""
+        options = _given(locals())
+        return self.load(options.pop("paths"), "text", **options)
+
+    def csv(
+        self,
+        path: _Paths,
+        schema: StructType | str | None = None,
+        sep: str | None = None,
+        encoding: str | None = None,
+        quote: str | None = None,
+        escape: str | None = None,
+        comment: str | None = None,
+        header: bool | str | None = None,
+        inferSchema: bool | str | None = None,
+        ignoreLeadingWhiteSpace: bool | str | None = None,
+        ignoreTrailingWhiteSpace: bool | str | None = None,
+        nullValue: str | None = None,
+        nanValue: str | None = None,
+        positiveInf: str | None = None,
+        negativeInf: str | None = None,
+        dateFormat: str | None = None,
+        timestampFormat: str | None = None,
+        maxColumns: int | str | None = None,
+        maxCharsPerColumn: int | str | None = None,
+        maxMalformedLogPerPartition: int | str | None = None,
+        mode: str | None = None,
+        columnNameOfCorruptRecord: str | None = None,
+        multiLine: bool | str | None = None,
+        charToEscapeQuoteEscaping: str | None = None,
+        samplingRatio: float | str | None = None,
+        enforceSchema: bool | str | None = None,
+        emptyValue: str | None = None,
+        locale: str | None = None,
+        lineSep: str | None = None,
+        pathGlobFilter: str | None = None,
+        recursiveFileLookup: bool | str | None = None,
+        modifiedBefore: str | None = None,
+        modifiedAfter: str | None = None,
+        unescapedQuoteHandling: str | None = None,
+    ) -> "DataFrame":
+        """With no `mode`, a value that cannot be read is an error."""
+        return self.load(format="csv", **_given(locals()))
+
+    def json(
+        self,
+        path: _Paths,
+        schema: StructType | str | None = None,
+        primitivesAsString: bool | str | None = None,
+        prefersDecimal: bool | str | None = None,
+        allowComments: bool | str | None = None,
+        allowUnquotedFieldNames: bool | str | None = None,
+        allowSingleQuotes: bool | str | None = None,
+        allowNumericLeadingZero: bool | str | None = None,
+        allowBackslashEscapingAnyCharacter: bool | str | None = None,
+        mode: str | None = None,
+        columnNameOfCorruptRecord: str | None = None,
+        dateFormat: str | None = None,
+        timestampFormat: str | None = None,
+        multiLine: bool | str | None = None,
+        allowUnquotedControlChars: bool | str | None = None,
+        lineSep: str | None = None,
+        samplingRatio: float | str | None = None,
+        dropFieldIfAllNull: bool | str | None = None,
+        encoding: str | None = None,
+        locale: str | None = None,
+        pathGlobFilter: str | None = None,
+        recursiveFileLookup: bool | str | None = None,
+        modifiedBefore: str | None = None,
+        modifiedAfter: str | None = None,
+        allowNonNumericNumbers: bool | str | None = None,
+        useUnsafeRow: bool | str | None = None,
+    ) -> "DataFrame":
+        """With no `mode`, a record that cannot be read is an error."""
+        options = _given(locals())
+        options["allowNumericLeadingZeros"] = options.pop("allowNumericLeadingZero")
+        return self.load(format="json", **options)
 
 
 class DataFrameWriter(_Options):
@@ -76,6 +185,12 @@ class DataFrameWriter(_Options):
         super().__init__()
         self._frame = frame
         self._mode = "error"
+        self._partition_by: list[str] = []
+
+    def partitionBy(self, *cols: str | Sequence[str]) -> "DataFrameWriter":
+        """Put the rows in a folder `column=value` for each of these columns' values."""
+        self._partition_by = _spread(cols)
+        return self
 
     def mode(self, saveMode: str | None) -> "DataFrameWriter":
         """What to do if the path exists: `error`, `ignore`, `append` or `overwrite`."""
@@ -92,10 +207,11 @@ class DataFrameWriter(_Options):
         partitionBy: str | Sequence[str] | None = None,
         **options: Any,
     ) -> None:
-        if partitionBy:
-            _missing.refuse("DataFrameWriter.partitionBy")
+        if partitionBy is not None:
+            self.partitionBy(partitionBy)
         self.mode(mode).options(path=path, **options)
-        _native.write(self._frame, format or self._format, self._mode, list(self._options.items()))
+        pairs = list(self._options.items())
+        _native.write(self._frame, format or self._format, self._mode, self._partition_by, pairs)
 
     def parquet(
         self,
@@ -127,12 +243,25 @@ class DataFrameWriter(_Options):
         emptyValue: str | None = None,
         lineSep: str | None = None,
     ) -> None:
-        arguments = {name: value for name, value in locals().items() if name != "self"}
-        self.save(format="csv", **arguments)
+        self.save(format="csv", **_given(locals()))
+
+    def json(
+        self,
+        path: _Path,
+        mode: str | None = None,
+        compression: str | None = None,
+        dateFormat: str | None = None,
+        timestampFormat: str | None = None,
+        lineSep: str | None = None,
+        encoding: str | None = None,
+        ignoreNullFields: bool | str | None = None,
+    ) -> None:
+        self.save(format="json", **_given(locals()))
+
+    def text(self, path: _Path, compression: str | None = None, lineSep: str | None = None) -> None:
+        """Write one string column, a line for each row."""
+        self.save(path, "text", compression=compression, lineSep=lineSep)
 
 
-_missing.members(DataFrameReader, "csv jdbc json orc parquet table text xml")
-_missing.members(
-    DataFrameWriter,
-    "bucketBy clusterBy insertInto jdbc json orc partitionBy saveAsTable sortBy text xml",
-)
+_missing.members(DataFrameReader, "jdbc orc table xml")
+_missing.members(DataFrameWriter, "bucketBy clusterBy insertInto jdbc orc saveAsTable sortBy xml")

@@ -1,19 +1,49 @@
 //! Batches to CSV text.
 
-use std::sync::Arc;
-
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use arrow::buffer::NullBuffer;
 
-use super::Csv;
-use super::object_ids::as_hex;
+use super::object_ids::{as_hex, type_as_hex};
 use crate::error::{Error, Result};
-use crate::formats::Encoder;
-use crate::functions::text::{Printer, Style, printer};
-use crate::plan::DataType;
+use crate::formats::Setup;
+use crate::formats::text_file::{Lines, TextOutput};
+use crate::functions::json::csv::Dialect;
+use crate::functions::json::{time_patterns, zone_of};
+use crate::functions::text::{Printer, Style, TimePatterns, printer};
+use crate::functions::time::Zone;
+use crate::plan::{DataType, Field};
 
 /// Every byte that a number, a boolean or an ISO date can be printed with.
 const PLAIN_ALPHABET: &[u8] = b"0123456789+-.:ETZNaNInfinitytruefalse";
+
+struct Csv {
+    fields: Vec<Field>,
+    dialect: Dialect,
+    header: bool,
+    patterns: TimePatterns,
+    zone: Zone,
+}
+
+pub fn format(fields: &[Field], Setup { options, rules, .. }: &Setup) -> Result<TextOutput> {
+    let extension = options.get("extension").unwrap_or("csv");
+    if extension.is_empty() || !extension.chars().all(char::is_alphanumeric) {
+        return Err(Error::argument(format!(
+            "The option extension must be letters, such as tsv, not '{extension}'."
+        )));
+    }
+    let zone = zone_of(options, &rules.zone)?;
+    let csv = Csv {
+        fields: fields
+            .iter()
+            .map(|field| Field::new(&field.name, type_as_hex(&field.data_type)))
+            .collect(),
+        dialect: Dialect::new(options)?,
+        header: options.flag("header", false)?,
+        patterns: time_patterns(options, |pattern| pattern.for_printing(&zone))?,
+        zone,
+    };
+    TextOutput::new(csv, fields, extension, options)
+}
 
 /// One column of a batch. It is settled once whether any of its values can need quotes.
 struct Column<'a> {
@@ -43,7 +73,7 @@ impl Csv {
                     DataType::Date => self.patterns.date.is_some(),
                     DataType::Timestamp => self.patterns.timestamp.is_some(),
                     DataType::TimestampNtz => self.patterns.timestamp_ntz.is_some(),
-                    other => other.is_nested() || *other == DataType::Binary,
+                    other => other.is_nested() || other.is_interval() || *other == DataType::Binary,
                 };
                 let print = printer(array, data_type, Style::File(&self.patterns), &self.zone);
                 (Values::Printed(print), (!free_form).then_some(PLAIN_ALPHABET))
@@ -63,11 +93,22 @@ impl Csv {
             }
             push_field(out, position);
         }
-        // Readers skip a blank line, so a row of one null would vanish.
-        if out.len() == start {
-            self.dialect.push_quoted(out, b"");
+        // Readers skip a blank line, so a row of one null, or of blanks, would vanish.
+        if self.fields.len() == 1 && out[start..].iter().all(|byte| *byte <= b' ') {
+            let blanks = out.split_off(start);
+            self.dialect.push_quoted(out, &blanks);
         }
         out.extend_from_slice(&self.dialect.line_end);
+    }
+}
+
+impl Lines for Csv {
+    fn push_header(&self, out: &mut Vec<u8>) {
+        if self.header {
+            self.push_line(out, |out, position| {
+                self.dialect.push_value(out, self.fields[position].name.as_bytes(), position == 0)
+            });
+        }
     }
 
     fn push_rows(&self, out: &mut Vec<u8>, batch: &RecordBatch) -> Result<()> {
@@ -106,73 +147,5 @@ impl Csv {
             });
         }
         Ok(())
-    }
-
-    /// Spark would write `?` in place of the character.
-    fn unencodable(&self, lacking: char, batch: Option<&RecordBatch>) -> Error {
-        let columns = batch.iter().flat_map(|batch| batch.columns().iter().zip(&self.fields));
-        let mut texts =
-            columns.filter_map(|(array, field)| Some((array.as_string_opt::<i32>()?, field)));
-        let found = texts.find_map(|(texts, field)| {
-            Some((texts.iter().flatten().find(|text| text.contains(lacking))?, field))
-        });
-        let place = found.map_or("the output".to_owned(), |(text, field)| {
-            format!(
-                "the value '{}' of the column `{}`",
-                text.chars().take(80).collect::<String>(),
-                field.name
-            )
-        });
-        let charset = &self.charset.name;
-        Error::DataLoss(format!(
-            "The charset {charset} has no '{lacking}', which is in {place}. Set the option encoding to UTF-8."
-        ))
-    }
-}
-
-pub struct CsvEncoder {
-    csv: Arc<Csv>,
-    started: bool,
-    /// The UTF-8 text, when the file has another charset.
-    text: Vec<u8>,
-}
-
-impl CsvEncoder {
-    pub fn new(csv: Arc<Csv>) -> Self {
-        Self { csv, started: false, text: Vec::new() }
-    }
-
-    fn push(&mut self, batch: Option<&RecordBatch>, out: &mut Vec<u8>) -> Result<()> {
-        let csv = &self.csv;
-        let text = if csv.charset.is_utf8() { &mut *out } else { &mut self.text };
-        if !std::mem::replace(&mut self.started, true) {
-            if csv.charset.byte_order_mark {
-                text.extend_from_slice("\u{feff}".as_bytes());
-            }
-            if csv.header {
-                csv.push_line(text, |out, position| {
-                    csv.dialect.push_value(out, csv.fields[position].name.as_bytes(), position == 0)
-                });
-            }
-        }
-        if let Some(batch) = batch {
-            csv.push_rows(text, batch)?;
-        }
-        if !self.text.is_empty() {
-            let text = std::str::from_utf8(&self.text).map_err(Error::internal)?;
-            csv.charset.encode(text, out).map_err(|lacking| csv.unencodable(lacking, batch))?;
-            self.text.clear();
-        }
-        Ok(())
-    }
-}
-
-impl Encoder for CsvEncoder {
-    fn encode(&mut self, batch: &RecordBatch, out: &mut Vec<u8>) -> Result<()> {
-        self.push(Some(batch), out)
-    }
-
-    fn finish(mut self: Box<Self>, out: &mut Vec<u8>) -> Result<()> {
-        self.push(None, out)
     }
 }

@@ -74,7 +74,16 @@ impl Journal {
         )))
     }
 
-    fn parse(content: &[u8]) -> Result<Self, String> {
+    /// The names that a reader passes over, given the files that are present: the old ones once
+    /// every new one is in place, and until then the new ones. `None` if neither set is whole.
+    pub fn invisible(&self, present: &HashSet<&str>) -> Option<Vec<&str>> {
+        let new: Vec<_> = self.add.iter().map(|file| file.name.as_str()).collect();
+        let old: Vec<_> = self.delete.iter().map(String::as_str).collect();
+        let is_whole = |names: &[&str]| names.iter().all(|name| present.contains(name));
+        if is_whole(&new) { Some(old) } else { is_whole(&old).then_some(new) }
+    }
+
+    pub fn parse(content: &[u8]) -> Result<Self, String> {
         let json: serde_json::Value =
             serde_json::from_slice(content).map_err(|error| error.to_string())?;
         if json["version"] != VERSION {

@@ -12,7 +12,7 @@ use crate::storage::folder::{Folder, WORK_DIR};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
-    /// Held throughout an append. Appends may run side by side.
+    /// Held throughout an append or an overwrite of partitions. These may run side by side.
     Append,
     /// Held throughout any other write, which must be alone.
     Replace,

@@ -16,7 +16,7 @@ use crate::error::{Class, Error, Result};
 use crate::events::{Event, Job, Phase};
 use crate::plan::SaveMode;
 use crate::settings::Options;
-use journal::Journal;
+pub(super) use journal::Journal;
 use lease::{Lease, Role, WorkFile};
 
 const SUCCESS: &str = "_SUCCESS";
@@ -82,9 +82,11 @@ impl Output {
             return already_exists(mode, &*folder);
         }
         let id = Uuid::new_v4().to_string();
-        let role = if mode == SaveMode::Append { Role::Append } else { Role::Replace };
+        let shares_folder = matches!(mode, SaveMode::Append | SaveMode::OverwritePartitions);
+        let role = if shares_folder { Role::Append } else { Role::Replace };
         let lease = job.unless_cancelled(Lease::take(&*folder, &id, role)).await?;
-        let durable = existed && mode == SaveMode::Overwrite;
+        let durable =
+            existed && matches!(mode, SaveMode::Overwrite | SaveMode::OverwritePartitions);
         let stager = Stager { folder: folder.clone(), id, durable, active: Arc::default() };
         let output = Self { stager, mode, mark_success, lease, job: job.clone() };
         let prepare = async {
@@ -177,16 +179,25 @@ impl Output {
             self.job.report(Event::Began(Phase::Committing));
             self.discard_staged(&files).await?;
             let had_success = self.folder().read(SUCCESS).await?.is_some();
-            let mut delete = if self.mode == SaveMode::Overwrite {
-                self.visible_files().await?
-            } else {
-                Vec::new()
-            };
-            delete.retain(|name| name != SUCCESS);
+            let delete = self.replaced_by(&files).await?;
             Ok((turn, Journal::new(files, delete, had_success, self.mark_success)))
         };
         let (_turn, journal) = self.job.unless_cancelled(prepare).await?;
         journal.commit(self.folder(), &WorkFile::journal_of(&self.stager.id), &self.job).await
+    }
+
+    /// The old files that go once the new ones are in place.
+    async fn replaced_by(&self, new: &[Staged]) -> Result<Vec<String>> {
+        let mut old = match self.mode {
+            SaveMode::Overwrite | SaveMode::OverwritePartitions => self.visible_files().await?,
+            _ => Vec::new(),
+        };
+        old.retain(|name| name != SUCCESS);
+        if self.mode == SaveMode::OverwritePartitions {
+            let written: HashSet<_> = new.iter().map(|file| super::parent(&file.name)).collect();
+            old.retain(|name| name.match_indices('/').any(|(at, _)| written.contains(&name[..at])));
+        }
+        Ok(old)
     }
 
     /// Gives the write up and leaves the folder as it was.

@@ -26,7 +26,36 @@ pub struct Bucket {
 }
 
 impl Bucket {
+    /// Connects to the folder that a write goes to.
     pub async fn connect(location: S3Location, hadoop: &Options) -> Result<Self> {
+        let (bucket, probed) = Self::reach(location, hadoop).await?;
+        bucket.check("list", probed)?;
+        if !bucket.location.key.is_empty() && bucket.head("").await?.is_some() {
+            let message = format!(
+                "{} is an object, not a folder. Delete it, or write to another path.",
+                bucket.location
+            );
+            return Err(Error::argument(message));
+        }
+        Ok(bucket)
+    }
+
+    /// One object can be read without the permission to list.
+    pub async fn connect_to_read(location: S3Location, hadoop: &Options) -> Result<Self> {
+        let (bucket, probed) = Self::reach(location, hadoop).await?;
+        let is_denied = |error| errors::code(error).as_deref() == Some("AccessDenied");
+        if !(probed.as_ref().is_err_and(is_denied) && matches!(bucket.head("").await, Ok(Some(_))))
+        {
+            bucket.check("list", probed)?;
+        }
+        Ok(bucket)
+    }
+
+    /// Finds the bucket's region, and returns how a first request went there.
+    async fn reach(
+        location: S3Location,
+        hadoop: &Options,
+    ) -> Result<(Self, object_store::Result<()>)> {
         let config = S3Config::new(&location, hadoop)?;
         let credentials = Arc::new(Credentials::new(&config)?);
         credentials.check().await?;
@@ -41,16 +70,8 @@ impl Bucket {
             bucket.store = bucket.config.store(bucket.credentials.clone(), impatient)?;
             outcome = bucket.probe().await?;
         }
-        bucket.check("list", outcome)?;
         bucket.store = bucket.config.store(bucket.credentials.clone(), RetryConfig::default())?;
-        if !bucket.location.key.is_empty() && bucket.head("").await?.is_some() {
-            let message = format!(
-                "{} is an object, not a folder. Delete it, or write to another path.",
-                bucket.location
-            );
-            return Err(Error::argument(message));
-        }
-        Ok(bucket)
+        Ok((bucket, outcome))
     }
 
     async fn probe(&self) -> Result<object_store::Result<()>> {
@@ -82,7 +103,7 @@ impl Bucket {
         result.map_err(|error| errors::explain(self, action, &error))
     }
 
-    fn if_found<T>(&self, result: object_store::Result<T>) -> Result<Option<T>> {
+    pub(super) fn if_found<T>(&self, result: object_store::Result<T>) -> Result<Option<T>> {
         match result {
             Err(object_store::Error::NotFound { .. }) => Ok(None),
             other => self.check("read from", other).map(Some),

@@ -5,6 +5,7 @@ mod bucket;
 mod config;
 mod credentials;
 mod errors;
+mod input;
 mod lease;
 mod upload;
 
@@ -16,6 +17,8 @@ use async_trait::async_trait;
 use futures::{StreamExt, TryStreamExt};
 use object_store::multipart::{MultipartStore, PartId};
 use object_store::{ObjectStore, ObjectStoreExt};
+
+pub use input::S3Store;
 
 use super::folder::{Folder, Staged, Upload};
 use super::location::S3Location;

@@ -1,19 +1,22 @@
-//! The charset of a CSV file.
+//! The charset of a text file.
 
 use encoding_rs::{EncoderResult, Encoding};
 
-use crate::error::{Error, Result};
+use crate::error::{Class, Result};
+use crate::settings::Options;
 
+#[derive(Clone)]
 pub struct Charset {
     pub name: String,
-    kind: Kind,
-    /// Java's `UTF-16` starts each file with one.
+    pub(super) kind: Kind,
+    /// Java's `UTF-16` and Python's `utf-8-sig` start each file with one.
     pub byte_order_mark: bool,
 }
 
 /// encoding_rs follows the web, which never writes UTF-16 or UTF-32, and takes Latin-1 and ASCII
 /// for windows-1252.
-enum Kind {
+#[derive(Clone, Copy)]
+pub(super) enum Kind {
     Utf8,
     Utf16(fn(u16) -> [u8; 2]),
     Utf32(fn(u32) -> [u8; 4]),
@@ -23,26 +26,40 @@ enum Kind {
 }
 
 impl Charset {
+    pub fn from_options(options: &Options) -> Result<Self> {
+        Self::named(options.get("encoding").or(options.get("charset")).unwrap_or("UTF-8"))
+    }
+
     pub fn named(name: &str) -> Result<Self> {
         let plain = name.to_lowercase().replace(['-', '_'], "");
         let by_label = |label: &str| {
             Encoding::for_label(label.as_bytes()).filter(|found| found.output_encoding() == *found)
         };
         let kind = match plain.as_str() {
-            "utf8" => Kind::Utf8,
+            "utf8" | "utf8sig" => Kind::Utf8,
             "utf16" | "utf16be" => Kind::Utf16(u16::to_be_bytes),
             "utf16le" => Kind::Utf16(u16::to_le_bytes),
             "utf32" | "utf32be" => Kind::Utf32(u32::to_be_bytes),
             "utf32le" => Kind::Utf32(u32::to_le_bytes),
             "usascii" | "ascii" => Kind::UpTo('\x7f'),
             "iso88591" | "latin1" => Kind::UpTo('\u{ff}'),
-            "cp949" | "ms949" => Kind::Other(encoding_rs::EUC_KR),
+            "cp949" | "ms949" | "xwindows949" => Kind::Other(encoding_rs::EUC_KR),
+            "cp936" | "ms936" => Kind::Other(encoding_rs::GBK),
+            "cp950" | "ms950" => Kind::Other(encoding_rs::BIG5),
+            "macroman" | "xmacroman" => Kind::Other(encoding_rs::MACINTOSH),
             "cp932" => Kind::Other(encoding_rs::SHIFT_JIS),
-            _ => Kind::Other(by_label(name).ok_or_else(|| {
-                Error::argument(format!("The option encoding names no known charset: '{name}'."))
-            })?),
+            _ => Kind::Other(
+                by_label(name).or_else(|| by_label(&name.replace('_', "-"))).ok_or_else(|| {
+                    let message = format!("The option encoding names no known charset: '{name}'.");
+                    Class::IllegalArgument.error("INVALID_PARAMETER_VALUE.CHARSET", message)
+                })?,
+            ),
         };
-        Ok(Self { name: name.to_owned(), kind, byte_order_mark: plain == "utf16" })
+        Ok(Self {
+            name: name.to_owned(),
+            kind,
+            byte_order_mark: matches!(&*plain, "utf16" | "utf8sig"),
+        })
     }
 
     pub fn is_utf8(&self) -> bool {

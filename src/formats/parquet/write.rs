@@ -1,6 +1,5 @@
 //! Writing Parquet, with Spark's names and its schema in the footer.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
@@ -11,13 +10,12 @@ use parquet::basic::Compression;
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 
-use super::{Encoder, Format, empty_schema, unknown_codec};
-use crate::error::{Class, Error, Result};
+use super::{SCHEMA_KEY, VERSION_KEY};
+use crate::error::{Error, Result};
+use crate::formats::{Encoder, Format, Setup, check_distinct, empty_schema, unknown_codec};
 use crate::operators::relabel;
 use crate::plan::{DataType, Field, arrow_schema};
-use crate::settings::{
-    CASE_SENSITIVE, Options, PARQUET_CODEC, PARQUET_TIMESTAMPS, Settings, parse_size,
-};
+use crate::settings::{PARQUET_CODEC, PARQUET_TIMESTAMPS, parse_size};
 
 /// A row group is built in memory, so ours are a quarter of Spark's.
 const ROW_GROUP_BYTES: usize = 32 << 20;
@@ -33,8 +31,10 @@ pub struct Parquet {
 }
 
 impl Parquet {
-    pub fn new(fields: &[Field], options: &Options, settings: &Settings) -> Result<Self> {
-        check_columns(fields, settings.flag(CASE_SENSITIVE)?)?;
+    pub fn new(fields: &[Field], setup: &Setup) -> Result<Self> {
+        let Setup { options, settings, rules } = setup;
+        check_distinct(fields, rules)?;
+        check_columns(fields)?;
         let row = DataType::Struct(fields.into());
         let timestamps = settings.get(PARQUET_TIMESTAMPS).unwrap_or_default();
         if !timestamps.eq_ignore_ascii_case("TIMESTAMP_MICROS")
@@ -56,11 +56,8 @@ impl Parquet {
             .or(settings.get(PARQUET_CODEC));
         let (compression, codec_suffix) = parse_codec(codec.unwrap_or_default())?;
         let footer = vec![
-            KeyValue::new("org.apache.spark.version".to_owned(), SPARK_VERSION.to_owned()),
-            KeyValue::new(
-                "org.apache.spark.sql.parquet.row.metadata".to_owned(),
-                row.to_json().to_string(),
-            ),
+            KeyValue::new(VERSION_KEY.to_owned(), SPARK_VERSION.to_owned()),
+            KeyValue::new(SCHEMA_KEY.to_owned(), row.to_json().to_string()),
         ];
         let properties = WriterProperties::builder()
             .set_compression(compression)
@@ -80,14 +77,15 @@ impl Parquet {
     }
 }
 
-fn check_columns(fields: &[Field], case_sensitive: bool) -> Result<()> {
-    let mut names = HashSet::new();
+fn check_columns(fields: &[Field]) -> Result<()> {
     for Field { name, data_type, .. } in fields {
-        if !names.insert(if case_sensitive { name.clone() } else { name.to_lowercase() }) {
-            let message = format!(
-                "The column `{name}` appears twice. Rename one, or set {CASE_SENSITIVE} to true if only their case differs."
-            );
-            return Err(Class::Analysis.error("COLUMN_ALREADY_EXISTS", message));
+        // Arrow's layout for these is one that Spark cannot read.
+        if data_type.contains(&|inner| {
+            matches!(inner, DataType::YearMonth(..) | DataType::CalendarInterval)
+        }) {
+            return Err(Error::unsupported(format!(
+                "writing the column `{name}` of type {data_type} to Parquet"
+            )));
         }
         if data_type
             .contains(&|inner| matches!(inner, DataType::Struct(members) if members.is_empty()))

@@ -1,4 +1,4 @@
-//! The options that decide how a field is delimited, quoted and escaped.
+//! The options that decide how a written field is delimited, quoted and escaped.
 
 use memchr::{memchr, memchr2, memchr3};
 
@@ -25,7 +25,7 @@ pub struct Dialect {
 }
 
 /// An empty option means NUL, as it does in Spark.
-fn character(options: &Options, key: &str, default: &[u8]) -> Result<Vec<u8>> {
+pub(super) fn character(options: &Options, key: &str, default: &[u8]) -> Result<Vec<u8>> {
     match options.get(key) {
         None => Ok(default.to_vec()),
         Some("") => Ok(vec![0]),
@@ -38,7 +38,8 @@ fn character(options: &Options, key: &str, default: &[u8]) -> Result<Vec<u8>> {
 }
 
 /// A separator may be spelt with backslash escapes, as in `\t`.
-fn parse_separator(text: &str) -> Result<Vec<u8>> {
+pub(super) fn separator(options: &Options) -> Result<Vec<u8>> {
+    let text = options.get("sep").or(options.get("delimiter")).unwrap_or(",");
     let invalid = || {
         Error::argument(format!(
             "The option sep must be one or more characters, with a backslash doubled, not '{text}'."
@@ -64,8 +65,7 @@ fn parse_separator(text: &str) -> Result<Vec<u8>> {
 
 impl Dialect {
     pub fn new(options: &Options) -> Result<Self> {
-        let separator =
-            parse_separator(options.get("sep").or(options.get("delimiter")).unwrap_or(","))?;
+        let separator = separator(options)?;
         let line_end = options.get("lineSep").unwrap_or("\n");
         if !(1..=2).contains(&line_end.chars().count()) {
             let condition = if line_end.is_empty() {

@@ -1,0 +1,181 @@
+//! The first records of a file: they name the columns, and show whether the options fit it.
+
+use super::read::CsvDecoder;
+use crate::error::Result;
+use crate::formats::text_file::{Chunk, Window};
+use crate::functions::Rules;
+use crate::functions::json::csv::{CsvSyntax, Tokenizer};
+use crate::functions::json::{Fault, Mode, excerpt};
+use crate::storage::InputFile;
+
+const HEAD_BYTES: u64 = 64 << 10;
+const HEAD_RECORDS: usize = 50;
+
+/// A field's text, and whether it is a null.
+type Cell = (String, bool);
+
+struct Line {
+    start: usize,
+    cells: Vec<Cell>,
+}
+
+impl Line {
+    /// The number of fields up to the last that holds anything.
+    fn reach(&self) -> usize {
+        self.cells.iter().rposition(|(text, _)| !text.is_empty()).map_or(0, |last| last + 1)
+    }
+
+    fn could_be_header(&self) -> bool {
+        self.cells.iter().all(|(text, _)| text.contains(char::is_alphabetic))
+    }
+}
+
+fn have_one_width(lines: &[Line]) -> bool {
+    lines.iter().all(|line| line.cells.len() == lines[0].cells.len())
+}
+
+impl CsvDecoder {
+    /// `width` is the number of columns in the user's schema.
+    pub(super) fn first_record(
+        &self,
+        file: &InputFile,
+        width: Option<usize>,
+    ) -> Result<Option<Vec<Cell>>> {
+        let (mut window, mut first) = (Window::open(file, 0..HEAD_BYTES, &self.input)?, None);
+        window.chunk_bytes = HEAD_BYTES as usize;
+        while first.is_none() && !window.is_at_file_end() {
+            window.feed(|chunk| {
+                let (lines, fault) = self.head(&self.syntax, &chunk);
+                self.check_separator(&lines, &chunk, width)?;
+                self.check_title(&lines, &chunk, width)?;
+                match (lines.into_iter().next(), fault) {
+                    (Some(line), _) => first = Some(line.cells),
+                    (None, Some(fault)) => return Err(fault),
+                    (None, None) => {}
+                }
+                Ok(if chunk.last { chunk.text.len() } else { 0 })
+            })?;
+        }
+        Ok(first)
+    }
+
+    /// The first records, and the error that ended them early.
+    fn head(&self, syntax: &CsvSyntax, chunk: &Chunk) -> (Vec<Line>, Option<Fault>) {
+        let (mut tokens, mut lines) = (Tokenizer::new(syntax, chunk.text, chunk.last), Vec::new());
+        let is_past_title = (0..self.skip_rows).all(|_| tokens.skip_line());
+        while is_past_title && lines.len() < HEAD_RECORDS {
+            match tokens.next(usize::MAX) {
+                Ok(Some(record)) => {
+                    let cell = |at| (record.text(at).to_owned(), record.value(at).is_none());
+                    lines.push(Line {
+                        start: record.start,
+                        cells: (0..record.width()).map(cell).collect(),
+                    });
+                }
+                end => return (lines, end.err()),
+            }
+        }
+        (lines, None)
+    }
+
+    /// Stops if the options name no separator, and another than the comma cuts every record alike.
+    fn check_separator(
+        &self,
+        lines: &[Line],
+        chunk: &Chunk,
+        width: Option<usize>,
+    ) -> Result<(), Fault> {
+        let first_line = chunk.text.lines().next().unwrap_or_default();
+        if let Some(named) = first_line.strip_prefix("sep=").filter(|named| named.len() == 1)
+            && self.options.get("skipRows").is_none()
+            && self.header
+        {
+            let fix = format!("Set the option sep to '{}' and skipRows to 1", excerpt(named));
+            return Err(Fault::loss(0, format!("The first line names the separator. {fix}.")));
+        }
+        if self.options.get("sep").or(self.options.get("delimiter")).is_some() || width == Some(1) {
+            return Ok(());
+        }
+        let by_commas = lines.first().map_or(1, |line| line.cells.len());
+        if by_commas > 1 && have_one_width(lines) && (!self.header || width == Some(by_commas)) {
+            return Ok(());
+        }
+        for candidate in [";", "\t", "|"] {
+            let mut syntax = self.syntax.clone();
+            syntax.separator = candidate.into();
+            let (others, _) = self.head(&syntax, chunk);
+            let is_telling = others.len() > usize::from(!self.header && width.is_none());
+            if is_telling && have_one_width(&others) && others[0].cells.len() > by_commas {
+                let shown = excerpt(candidate);
+                let message = format!(
+                    "The columns seem to be separated by '{shown}', not by commas. Set the option \
+                     sep to '{shown}', or to ',' to read the file as it is."
+                );
+                return Err(Fault::loss(others[0].start, message));
+            }
+        }
+        Ok(())
+    }
+
+    /// Stops if what would be taken for the header, or would set the number of columns, is a title.
+    fn check_title(
+        &self,
+        lines: &[Line],
+        chunk: &Chunk,
+        width: Option<usize>,
+    ) -> Result<(), Fault> {
+        let Some(first) = lines.first().filter(|_| self.options.get("skipRows").is_none()) else {
+            return Ok(());
+        };
+        let widest = lines.iter().map(Line::reach).max().unwrap_or(0);
+        let Some(table) = lines.iter().position(|line| line.reach() == widest).filter(|at| *at > 0)
+        else {
+            return Ok(());
+        };
+        let is_lone =
+            self.header && first.reach() <= 1 && width != Some(1) && lines[table].could_be_header();
+        let is_title = match first.cells.len() {
+            // A spreadsheet pads a title to the table's width.
+            padded if padded >= widest => {
+                is_lone && (padded > 2 || first.cells[0].0.contains(' ') || first.reach() == 0)
+            }
+            _ if width.is_none() && self.malformed.mode == Mode::Lossless => {
+                table == 1 || lines[table].could_be_header()
+            }
+            _ => {
+                is_lone
+                    && lines[table..].iter().all(|line| line.cells.len() > 1)
+                    && lines.len() > table + 1
+            }
+        };
+        if !is_title {
+            return Ok(());
+        }
+        let (mut above, mut skip) = (&chunk.text.as_bytes()[..lines[table].start], 0);
+        while let Some((_, length)) = self.syntax.line_end.first_line(above, false) {
+            (above, skip) = (&above[length..], skip + 1);
+        }
+        let (shown, line) = (excerpt(&first.cells[0].0), skip + 1);
+        let message = format!(
+            "The first record, '{shown}', fills {} of the {widest} columns that line {line} has. If \
+             it is a title, set the option skipRows to {skip}. If it is not, set skipRows to 0, and \
+             to keep every column give a schema, or to drop some set the option mode to PERMISSIVE.",
+            first.reach()
+        );
+        Err(Fault::loss(first.start, message))
+    }
+}
+
+/// A blank name becomes `_c` and its position, and a repeated one is followed by its position.
+pub fn column_names(first: &[Cell], is_header: bool, rules: &Rules) -> Vec<String> {
+    let name = |(position, (text, is_null)): (usize, &Cell)| {
+        if !is_header || *is_null || text.is_empty() {
+            format!("_c{position}")
+        } else if first.iter().filter(|(other, _)| rules.same_name(other, text)).count() > 1 {
+            format!("{text}{position}")
+        } else {
+            text.clone()
+        }
+    };
+    first.iter().enumerate().map(name).collect()
+}

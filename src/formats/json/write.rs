@@ -1,0 +1,43 @@
+//! Writing JSON lines.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch, StructArray};
+
+use crate::error::Result;
+use crate::formats::text_file::{Lines, TextOutput};
+use crate::formats::{Setup, check_distinct};
+use crate::functions::json::{JsonStyle, LineEnd};
+use crate::plan::{DataType, Field};
+
+const IGNORE_NULL_FIELDS: &str = "spark.sql.jsonGenerator.ignoreNullFields";
+
+struct JsonLines {
+    row: DataType,
+    style: JsonStyle,
+    line_end: String,
+}
+
+pub fn format(fields: &[Field], setup: &Setup) -> Result<TextOutput> {
+    check_distinct(fields, &setup.rules)?;
+    let default = setup.settings.get(IGNORE_NULL_FIELDS).map(|value| ("ignoreNullFields", value));
+    let options = default.into_iter().chain(setup.options.iter()).collect();
+    let lines = JsonLines {
+        row: DataType::Struct(fields.into()),
+        style: JsonStyle::new(&options, &setup.rules.zone)?,
+        line_end: LineEnd::new(&options)?.0.unwrap_or("\n".to_owned()),
+    };
+    TextOutput::new(lines, fields, "json", &options)
+}
+
+impl Lines for JsonLines {
+    fn push_rows(&self, out: &mut Vec<u8>, batch: &RecordBatch) -> Result<()> {
+        let rows: ArrayRef = Arc::new(StructArray::from(batch.clone()));
+        let print = self.style.printer(&rows, &self.row);
+        for row in 0..batch.num_rows() {
+            print(out, row);
+            out.extend_from_slice(self.line_end.as_bytes());
+        }
+        Ok(())
+    }
+}

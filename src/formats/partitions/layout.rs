@@ -1,0 +1,86 @@
+//! Which columns of a write name folders, and which go into the files.
+
+use arrow::array::{Array, RecordBatch};
+
+use super::{NULL_VALUE, push_escaped};
+use crate::error::{Class, Result, near_names};
+use crate::formats::check_distinct;
+use crate::functions::Rules;
+use crate::functions::text::{Style, printer};
+use crate::functions::time::Zone;
+use crate::plan::{DataType, Field};
+
+pub struct Layout {
+    /// Each partition column's position, and its field under the name that the user gave.
+    keys: Vec<(usize, Field)>,
+    /// The positions of the other columns.
+    pub stored: Vec<usize>,
+    zone: Zone,
+}
+
+impl Layout {
+    pub fn new(fields: &[Field], partition_by: &[String], rules: &Rules) -> Result<Self> {
+        let key = |name: &String| {
+            let Some(position) = fields.iter().position(|field| rules.same_name(&field.name, name))
+            else {
+                let near = near_names(name, fields.iter().map(|field| field.name.as_str()));
+                let message =
+                    format!("There is no column `{name}` to partition by. Did you mean {near}?");
+                return Err(Class::Analysis.error("_LEGACY_ERROR_TEMP_1155", message));
+            };
+            let data_type = &fields[position].data_type;
+            if data_type.is_nested() || *data_type == DataType::Null {
+                let message =
+                    format!("Cannot partition by `{name}`, which is {}.", data_type.sql());
+                return Err(Class::Analysis.error("INVALID_PARTITION_COLUMN_DATA_TYPE", message));
+            }
+            Ok((position, Field::new(name, data_type.clone())))
+        };
+        let keys = partition_by.iter().map(key).collect::<Result<Vec<_>>>()?;
+        check_distinct(&keys.iter().map(|(_, field)| field.clone()).collect::<Vec<_>>(), rules)?;
+        let stored: Vec<_> =
+            (0..fields.len()).filter(|at| keys.iter().all(|(key, _)| key != at)).collect();
+        if stored.is_empty() && !keys.is_empty() {
+            let message = "Partitioning by every column would leave nothing for the files.";
+            return Err(Class::Analysis.error("ALL_PARTITION_COLUMNS_NOT_ALLOWED", message));
+        }
+        Ok(Self { keys, stored, zone: rules.zone.clone() })
+    }
+
+    pub fn is_partitioned(&self) -> bool {
+        !self.keys.is_empty()
+    }
+
+    /// Gives `visit` the folder of each row, with a slash at its end.
+    pub(super) fn each_folder(&self, batch: &RecordBatch, mut visit: impl FnMut(&[u8])) {
+        let describe = |(position, field): &'_ (usize, Field)| {
+            let mut label = Vec::new();
+            push_escaped(&mut label, field.name.as_bytes());
+            label.push(b'=');
+            (label, batch.column(*position))
+        };
+        let keys: Vec<_> = self.keys.iter().map(describe).collect();
+        let printers: Vec<_> = (keys.iter().zip(&self.keys))
+            .map(|((_, column), (_, field))| {
+                printer(column, &field.data_type, Style::Cast, &self.zone)
+            })
+            .collect();
+        let (mut folder, mut value) = (Vec::new(), Vec::new());
+        for row in 0..batch.num_rows() {
+            folder.clear();
+            for ((label, column), print) in keys.iter().zip(&printers) {
+                value.clear();
+                if column.is_valid(row) {
+                    print(&mut value, row);
+                }
+                folder.extend_from_slice(label);
+                push_escaped(
+                    &mut folder,
+                    if value.is_empty() { NULL_VALUE.as_bytes() } else { &value },
+                );
+                folder.push(b'/');
+            }
+            visit(&folder);
+        }
+    }
+}

@@ -1,0 +1,272 @@
+//! Files as a source: which files, how they are cut into splits, and the columns that come from
+//! their paths. A [`Decoder`] supplies what is particular to a format.
+
+mod prune;
+mod read;
+mod select;
+mod splits;
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::ArrayRef;
+use async_trait::async_trait;
+use datafusion::common::ScalarValue;
+
+pub use prune::{Bounds, may_hold};
+pub use splits::{Sizing, even_ranges};
+
+use super::partitions::Partitioning;
+use super::{Setup, check_distinct};
+use crate::error::{Class, Error, Result};
+use crate::operators::{Filter, Scan, ScanRequest, Source, SourceSchema, Task, encode_splits};
+use crate::plan::{Field, ReadRequest};
+use crate::storage::{FILE_GONE, InputFile, list_inputs};
+use read::{FileReader, Origin};
+use splits::Piece;
+
+/// A scan gives each row's `input_file_name()` for any column that is not among the source's own
+/// and has this name.
+pub const FILE_NAME_COLUMN: &str = "input_file_name()";
+
+/// Some rows of the wanted columns.
+pub struct Rows {
+    pub columns: Vec<ArrayRef>,
+    pub count: usize,
+    /// How many of the file's bytes they stand for.
+    pub bytes: u64,
+    /// The memory that their reader holds.
+    pub held: usize,
+}
+
+/// Gives the next rows of a range. It may block.
+pub type NextRows = Box<dyn FnMut() -> Result<Option<Rows>> + Send>;
+
+/// What a scan needs from inside the files.
+pub struct Wanted {
+    pub fields: Vec<Field>,
+    /// Positions in `fields`.
+    pub columns: Vec<usize>,
+    pub filters: Vec<Filter>,
+}
+
+impl Wanted {
+    pub fn selected(&self) -> impl Iterator<Item = Field> {
+        self.columns.iter().map(|column| self.fields[*column].clone())
+    }
+}
+
+/// The files that a schema is found from.
+pub struct Sample<'a> {
+    pub files: &'a [InputFile],
+    pub sizing: Sizing,
+    pub skipped: Skipped,
+    pub task: &'a Task,
+}
+
+/// A format with its reading options.
+#[async_trait]
+pub trait Decoder: Send + Sync + 'static {
+    fn name(&self) -> &'static str;
+
+    /// The columns in the files: those `given`, once checked, or else those found.
+    async fn fields(
+        self: Arc<Self>,
+        given: Option<Vec<Field>>,
+        sample: Sample<'_>,
+    ) -> Result<Vec<Field>>;
+
+    /// Ranges that can be read apart.
+    async fn cut(
+        self: Arc<Self>,
+        file: &InputFile,
+        sizing: Sizing,
+        task: &Task,
+    ) -> Result<Vec<Range<u64>>>;
+
+    /// Whether these columns can only be known by reading all the others.
+    fn needs_every_column(&self, _wanted: &Wanted) -> bool {
+        false
+    }
+
+    /// It may block.
+    fn open(
+        self: Arc<Self>,
+        file: &InputFile,
+        range: Range<u64>,
+        wanted: &Arc<Wanted>,
+    ) -> Result<NextRows>;
+}
+
+/// The files that the options say to pass over instead of failing.
+#[derive(Clone, Copy)]
+pub struct Skipped {
+    missing: bool,
+    corrupt: bool,
+}
+
+impl Skipped {
+    pub fn excuse<T>(self, outcome: Result<T>) -> Result<Option<T>> {
+        match outcome.as_ref().err().and_then(Error::condition) {
+            Some(FILE_GONE) if self.missing => Ok(None),
+            Some("FAILED_READ_FILE.NO_HINT") if self.corrupt => Ok(None),
+            _ => outcome.map(Some),
+        }
+    }
+}
+
+pub async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work).await?
+}
+
+pub struct FileSource {
+    decoder: Arc<dyn Decoder>,
+    files: Arc<[InputFile]>,
+    partitioning: Arc<Partitioning>,
+    /// The columns inside the files. One that is also a partition column is never read.
+    stored: Vec<Field>,
+    fields: Arc<[Field]>,
+    origins: Vec<Origin>,
+    sizing: Sizing,
+    skipped: Skipped,
+}
+
+impl FileSource {
+    /// Lists the files, which the source then keeps to, and finds the schema.
+    pub(super) async fn open(
+        decoder: Arc<dyn Decoder>,
+        request: &ReadRequest,
+        setup: &Setup<'_>,
+        task: &Task,
+    ) -> Result<Self> {
+        let Setup { options, settings, rules } = setup;
+        let paths = match options.get("path") {
+            Some(path) if request.paths.is_empty() => &[path.to_owned()],
+            _ => &request.paths[..],
+        };
+        let listing = list_inputs(paths, &settings.hadoop(options)).await?;
+        let given: Option<Vec<_>> = request.schema.as_ref().map(|fields| {
+            let nullable = |field: &Field| Field {
+                data_type: field.data_type.nullable(),
+                nullable: true,
+                ..field.clone()
+            };
+            fields.iter().map(nullable).collect()
+        });
+        check_distinct(given.as_deref().unwrap_or_default(), rules)?;
+        let select::Selection { files, partitioning, found_any } =
+            select::files(listing, given.as_deref().unwrap_or_default(), setup)?;
+        if !found_any && given.is_none() && decoder.name() != "text" {
+            let message = format!(
+                "There is no {} file to take a schema from. Give a schema, or set the option \
+                 recursiveFileLookup to true if the files lie in folders further down.",
+                decoder.name()
+            );
+            return Err(Class::Analysis.error("UNABLE_TO_INFER_SCHEMA", message));
+        }
+        let partition_of = |field: &Field| {
+            partitioning.fields.iter().position(|other| rules.same_name(&other.name, &field.name))
+        };
+        let given = given.map(|fields| {
+            fields.into_iter().filter(|field| partition_of(field).is_none()).collect()
+        });
+        let skipped = Skipped {
+            missing: setup.flag(
+                "ignoreMissingFiles",
+                "spark.sql.files.ignoreMissingFiles",
+                false,
+            )?,
+            corrupt: setup.flag(
+                "ignoreCorruptFiles",
+                "spark.sql.files.ignoreCorruptFiles",
+                false,
+            )?,
+        };
+        let sizing = Sizing::new(settings, task)?;
+        let sample =
+            Sample { files: &files, sizing: sizing.for_files(files.iter()), skipped, task };
+        let stored = decoder.clone().fields(given, sample).await?;
+        check_distinct(&stored, rules)?;
+
+        let inside = stored.iter().enumerate();
+        let mut origins: Vec<_> = inside
+            .map(|(at, field)| partition_of(field).map_or(Origin::Stored(at), Origin::Partition))
+            .collect();
+        let outside = (0..partitioning.fields.len()).map(Origin::Partition);
+        origins.extend(outside.filter(|origin| !origins.contains(origin)).collect::<Vec<_>>());
+        let field = |origin: &Origin| match *origin {
+            Origin::Stored(at) => Some(stored[at].clone()),
+            Origin::Partition(at) => Some(partitioning.fields[at].clone()),
+            Origin::FileName => None,
+        };
+        let fields = origins.iter().filter_map(field).collect();
+        let (files, partitioning) = (files.into(), Arc::new(partitioning));
+        Ok(Self { decoder, files, partitioning, stored, fields, origins, sizing, skipped })
+    }
+
+    /// Whether the partition values of a file allow a row that passes the filters.
+    fn may_match(&self, file: usize, filters: &[Filter]) -> bool {
+        let Partitioning { fields, values } = &*self.partitioning;
+        let bounds = |name: &str| {
+            let column = fields.iter().position(|field| field.name == name)?;
+            ScalarValue::try_from_array(&values[column], file).ok().map(Bounds::exactly)
+        };
+        filters.iter().all(|filter| may_hold(filter, &bounds))
+    }
+}
+
+impl fmt::Display for FileSource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.files[..] {
+            [] => write!(f, "{}, no files", self.decoder.name()),
+            [only] => write!(f, "{} {only}", self.decoder.name()),
+            [first, rest @ ..] => {
+                write!(f, "{} {first} and {} more", self.decoder.name(), rest.len())
+            }
+        }
+    }
+}
+
+#[async_trait]
+impl Source for FileSource {
+    fn schema(&self) -> SourceSchema {
+        SourceSchema { fields: self.fields.clone(), sampled: false }
+    }
+
+    async fn scan(&self, request: ScanRequest, task: &Task) -> Result<Scan> {
+        let matching: Vec<_> =
+            (0..self.files.len()).filter(|file| self.may_match(*file, &request.filters)).collect();
+        let mut sizing = self.sizing.for_files(matching.iter().map(|file| &self.files[*file]));
+        if request.limit.is_some() {
+            sizing = sizing.for_reading_in_order();
+        }
+        let mut pieces = Vec::new();
+        for file in matching {
+            let ranges = self.decoder.clone().cut(&self.files[file], sizing, task).await;
+            let ranges = self.skipped.excuse(ranges)?.into_iter().flatten();
+            pieces.extend(ranges.map(|range| Piece { file, range }));
+        }
+        let origin = |column: &usize| match self.origins.get(*column) {
+            Some(origin) => Ok(*origin),
+            None if request.fields[*column].name == FILE_NAME_COLUMN => Ok(Origin::FileName),
+            None => Err(Error::internal("a scan asked for a column that its files lack")),
+        };
+        let origins = request.columns.iter().map(origin).collect::<Result<Vec<_>>>()?;
+        let schema: Vec<_> = request.columns.iter().map(|at| request.fields[*at].clone()).collect();
+        let mut wanted = Wanted {
+            fields: self.stored.clone(),
+            columns: (0..self.stored.len())
+                .filter(|at| origins.contains(&Origin::Stored(*at)))
+                .collect(),
+            filters: request.filters,
+        };
+        if self.decoder.needs_every_column(&wanted) {
+            wanted.columns = (0..self.stored.len()).collect();
+        }
+        let reader = FileReader::new(self, wanted, origins, &schema, &pieces);
+        Ok(Scan { splits: encode_splits(sizing.pack(pieces))?, reader: Arc::new(reader) })
+    }
+}

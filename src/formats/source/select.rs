@@ -1,0 +1,117 @@
+//! Which of the listed files are read.
+
+use std::collections::HashSet;
+
+use crate::error::{Class, Error, Result};
+use crate::formats::Setup;
+use crate::formats::partitions::{Partitioning, partitions_above};
+use crate::functions::json::zone_of;
+use crate::functions::time::parse_timestamp;
+use crate::plan::Field;
+use crate::storage::{Glob, InputFile, Listing, Root, absolute_path, file_name, parent};
+
+pub struct Selection {
+    /// None of them is empty.
+    pub files: Vec<InputFile>,
+    pub partitioning: Partitioning,
+    /// Whether there was any file, even an empty one.
+    pub found_any: bool,
+}
+
+/// `given` is the user's schema, which settles the types of the partition columns in it.
+pub fn files(mut listing: Listing, given: &[Field], setup: &Setup) -> Result<Selection> {
+    apply_filters(&mut listing, setup)?;
+    let is_recursive = setup.options.flag("recursiveFileLookup", false)?;
+    let is_direct = |root: &Root, file: &InputFile| {
+        is_recursive || !root.is_folder || parent(file.path()) == root.path
+    };
+    let listed =
+        listing.roots.iter().flat_map(|root| root.files.iter().map(move |file| (root, file)));
+    let found_any = listed.clone().any(|(root, file)| is_direct(root, file));
+    let listed: Vec<_> = listed.filter(|(_, file)| file.size() > 0).collect();
+
+    let bases = bases(&listing, setup)?;
+    let above = |(_, file): &(&Root, &InputFile)| partitions_above(parent(file.path()), &bases);
+    let paths: Vec<_> = listed.iter().filter(|_| !is_recursive).map(above).collect();
+    let Some(example) = paths.iter().position(|path| !path.parts.is_empty()) else {
+        // As in Spark, folders that are not partitions are not looked into.
+        let direct = listed.into_iter().filter(|(root, file)| is_direct(root, file));
+        let files = direct.map(|(_, file)| file.clone()).collect();
+        return Ok(Selection { files, partitioning: Partitioning::default(), found_any });
+    };
+    let ignores_invalid = setup.flag(
+        "ignoreInvalidPartitionPaths",
+        "spark.sql.files.ignoreInvalidPartitionPaths",
+        false,
+    )?;
+    let (mut files, mut parts) = (Vec::new(), Vec::new());
+    let (model, model_file) = (&paths[example], listed[example].1);
+    for (path, (_, file)) in paths.iter().zip(&listed) {
+        let has_same_names = path.parts.len() == model.parts.len()
+            && path.parts.iter().zip(&model.parts).all(|(a, b)| setup.rules.same_name(&a.0, &b.0));
+        let conflict = |fix: &str| {
+            format!("{file} and {model_file} do not lie in the same partition folders. {fix}")
+        };
+        if path.parts.is_empty() && ignores_invalid {
+            continue;
+        } else if path.parts.is_empty() {
+            return Err(Error::DataLoss(conflict(
+                "Set the option recursiveFileLookup to true to read both with no partition columns, \
+                 or ignoreInvalidPartitionPaths to true to skip the first.",
+            )));
+        } else if path.base != model.base && !ignores_invalid {
+            let message =
+                conflict("Give their table's folder in the option basePath, or read them apart.");
+            return Err(Class::Runtime.error("CONFLICTING_DIRECTORY_STRUCTURES", message));
+        } else if !has_same_names {
+            let message = conflict("Every file of a table needs the same partition columns.");
+            return Err(Class::Runtime.error("CONFLICTING_PARTITION_COLUMN_NAMES", message));
+        }
+        files.push(InputFile::clone(file));
+        parts.push(&path.parts[..]);
+    }
+    let partitioning = Partitioning::new(&files, &parts, given, setup)?;
+    Ok(Selection { files, partitioning, found_any: true })
+}
+
+/// The folders above which no partition is looked for.
+fn bases(listing: &Listing, setup: &Setup) -> Result<HashSet<String>> {
+    let Some(given) = setup.options.get("basePath") else {
+        let folder =
+            |root: &Root| if root.is_folder { &root.path } else { parent(&root.path) }.to_owned();
+        return Ok(listing.roots.iter().map(folder).collect());
+    };
+    let base = absolute_path(given, &setup.settings.hadoop(setup.options))?;
+    let is_outside = |root: &&Root| !format!("{}/", root.path).starts_with(&format!("{base}/"));
+    match listing.roots.iter().find(is_outside) {
+        Some(root) => {
+            Err(Error::argument(format!("{} is not inside the basePath {base}.", root.path)))
+        }
+        None => Ok(HashSet::from([base])),
+    }
+}
+
+fn apply_filters(listing: &mut Listing, setup: &Setup) -> Result<()> {
+    let (options, zone) = (setup.options, zone_of(setup.options, &setup.rules.zone)?);
+    let time = |key| {
+        let parse = |text| {
+            parse_timestamp(text, Some(&zone)).ok_or_else(|| {
+                let message = format!(
+                    "The option {key} must be a time such as 2024-03-09T10:00:00, not '{text}'."
+                );
+                Class::Analysis.error("INVALID_PARAMETER_VALUE.TIMESTAMP", message)
+            })
+        };
+        options.get(key).map(parse).transpose()
+    };
+    let (after, before) = (time("modifiedAfter")?, time("modifiedBefore")?);
+    let glob = options.get("pathGlobFilter").map(Glob::new);
+    for root in &mut listing.roots {
+        root.files.retain(|file| {
+            glob.as_ref().is_none_or(|glob| glob.matches(file_name(file.path())))
+                && after.is_none_or(|after| file.modified() > after)
+                && before.is_none_or(|before| file.modified() < before)
+        });
+    }
+    Ok(())
+}

@@ -1,0 +1,58 @@
+//! What the text formats share: charsets, compression, and reading a part of a file in chunks of
+//! whole lines.
+
+mod charset;
+mod compression;
+mod decode;
+mod window;
+mod write;
+
+use std::ops::Range;
+
+pub use window::{Chunk, Window};
+pub use write::{Lines, TextOutput};
+
+use super::source::even_ranges;
+use crate::error::Result;
+use crate::functions::json::LineEnd;
+use crate::settings::Options;
+use crate::storage::InputFile;
+use charset::Charset;
+use compression::Codec;
+
+/// How the bytes of an input file become text.
+#[derive(Clone)]
+pub struct TextInput {
+    charset: Charset,
+    /// `None` if lines mean nothing to the format.
+    pub line_end: Option<LineEnd>,
+}
+
+impl TextInput {
+    pub fn new(options: &Options, by_lines: bool) -> Result<Self> {
+        let line_end = Some(LineEnd::new(options)?).filter(|_| by_lines);
+        Ok(Self { charset: Charset::from_options(options)?, line_end })
+    }
+
+    /// Ranges of about `bytes`, or just one if lines cannot be found from the middle of the file.
+    /// A line belongs to the range that it starts in.
+    pub async fn cut(&self, file: &InputFile, bytes: u64) -> Result<Vec<Range<u64>>> {
+        // Nothing tells where an end such as `||` starts within `|||`.
+        let has_plain_ends =
+            |LineEnd(end): &LineEnd| end.as_ref().is_none_or(|end| end.len() == 1 || end == "\r\n");
+        let mut can_cut = file.size() > bytes.max(2)
+            && self.charset.is_utf8()
+            && self.line_end.as_ref().is_some_and(has_plain_ends)
+            && Codec::of_file(file.path()).is_none();
+        if can_cut {
+            let file = file.clone();
+            let read = move || file.ranges(std::slice::from_ref(&(0..1)));
+            // The other byte order marks start with one of these.
+            can_cut = !matches!(
+                tokio::task::spawn_blocking(read).await??.concat()[..],
+                [0 | 0xfe | 0xff]
+            );
+        }
+        Ok(even_ranges(file.size(), if can_cut { bytes } else { u64::MAX }))
+    }
+}

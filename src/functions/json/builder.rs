@@ -1,0 +1,151 @@
+//! A column of any type under construction. Unlike Arrow's builders it can take values back,
+//! which a record that proves malformed halfway needs.
+
+use arrow::array::{ArrayData, ArrayRef, BooleanBufferBuilder, make_array};
+use arrow::buffer::{BooleanBuffer, Buffer, MutableBuffer, NullBuffer};
+use arrow::datatypes::{ArrowNativeType, DataType as Arrow};
+use foldhash::HashMap;
+
+use crate::error::Result;
+use crate::plan::DataType;
+
+pub struct Builder {
+    pub data_type: DataType,
+    /// An array's elements, a map's keys and values, or a struct's fields.
+    pub children: Vec<Builder>,
+    layout: Layout,
+    valid: BooleanBufferBuilder,
+    values: MutableBuffer,
+    offsets: Vec<i32>,
+    /// The positions of a struct's fields.
+    positions: HashMap<String, usize>,
+}
+
+#[derive(Clone, Copy)]
+enum Layout {
+    /// This many bytes for each value. A boolean takes one until the column is finished.
+    Fixed(usize),
+    Bytes,
+    List,
+    Struct,
+}
+
+impl Builder {
+    pub fn new(data_type: &DataType) -> Self {
+        let mut positions = HashMap::default();
+        let (layout, children) = match data_type {
+            DataType::String | DataType::Binary => (Layout::Bytes, Vec::new()),
+            DataType::Array { element, .. } => (Layout::List, vec![Self::new(element)]),
+            DataType::Map { key, value, .. } => {
+                (Layout::List, vec![Self::new(key), Self::new(value)])
+            }
+            DataType::Struct(fields) => {
+                positions.extend(fields.iter().map(|field| field.name.clone()).zip(0..));
+                (Layout::Struct, fields.iter().map(|field| Self::new(&field.data_type)).collect())
+            }
+            other => (Layout::Fixed(other.to_arrow().primitive_width().unwrap_or(1)), Vec::new()),
+        };
+        Self {
+            data_type: data_type.clone(),
+            children,
+            layout,
+            valid: BooleanBufferBuilder::new(0),
+            values: MutableBuffer::new(0),
+            offsets: vec![0],
+            positions,
+        }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.valid.len()
+    }
+
+    pub fn position(&self, field: &str) -> Option<usize> {
+        self.positions.get(field).copied()
+    }
+
+    #[inline]
+    pub fn push<T: ArrowNativeType>(&mut self, value: T) {
+        self.values.push(value);
+        self.valid.append(true);
+    }
+
+    #[inline]
+    pub fn push_bytes(&mut self, bytes: &[u8]) {
+        self.values.extend_from_slice(bytes);
+        self.offsets.push(self.values.len() as i32);
+        self.valid.append(true);
+    }
+
+    /// Ends an array, a map or a struct. Fields that were given no value are null.
+    pub fn close(&mut self) {
+        self.end_row(true);
+    }
+
+    #[inline]
+    pub fn push_null(&mut self) {
+        self.end_row(false);
+    }
+
+    fn end_row(&mut self, valid: bool) {
+        match self.layout {
+            Layout::Fixed(width) => self.values.extend_zeros(width),
+            Layout::Bytes => self.offsets.push(self.values.len() as i32),
+            Layout::List => self.offsets.push(self.children[0].rows() as i32),
+            Layout::Struct => {
+                let row = self.valid.len();
+                self.children
+                    .iter_mut()
+                    .filter(|field| field.rows() == row)
+                    .for_each(Self::push_null);
+            }
+        }
+        self.valid.append(valid);
+    }
+
+    /// Keeps the first rows, and drops what was pushed for a row that is not closed.
+    pub fn truncate(&mut self, rows: usize) {
+        self.valid.truncate(rows);
+        self.offsets.truncate(rows + 1);
+        let (bytes, inner_rows) = match self.layout {
+            Layout::Fixed(width) => (rows * width, 0),
+            Layout::Bytes => (self.offsets[rows] as usize, 0),
+            Layout::List => (0, self.offsets[rows] as usize),
+            Layout::Struct => (0, rows),
+        };
+        self.values.truncate(bytes);
+        self.children.iter_mut().for_each(|child| child.truncate(inner_rows));
+    }
+
+    /// Takes the column and leaves the builder empty, with room for as much again.
+    pub fn finish(&mut self) -> Result<ArrayRef> {
+        self.take().map(make_array)
+    }
+
+    fn take(&mut self) -> Result<ArrayData> {
+        let (arrow, rows) = (self.data_type.to_arrow(), self.rows());
+        let nulls = Some(NullBuffer::new(self.valid.finish()));
+        let room = MutableBuffer::new(self.values.len() + self.values.len() / 16);
+        let values = Buffer::from(std::mem::replace(&mut self.values, room));
+        let offsets = Buffer::from_slice_ref(&self.offsets);
+        self.offsets.truncate(1);
+        let mut children = self.children.iter_mut().map(Self::take).collect::<Result<Vec<_>>>()?;
+        let buffers = match (&arrow, self.layout) {
+            (Arrow::Null, _) => return Ok(ArrayData::new_null(&arrow, rows)),
+            (Arrow::Boolean, _) => {
+                vec![BooleanBuffer::collect_bool(rows, |row| values[row] != 0).into_inner()]
+            }
+            (Arrow::Map(entries, _), _) => {
+                let pairs = ArrayData::builder(entries.data_type().clone()).len(children[0].len());
+                children = vec![pairs.child_data(children).build()?];
+                vec![offsets]
+            }
+            (_, Layout::Fixed(_)) => vec![values],
+            (_, Layout::Bytes) => vec![offsets, values],
+            (_, Layout::List) => vec![offsets],
+            (_, Layout::Struct) => Vec::new(),
+        };
+        let column = ArrayData::builder(arrow).len(rows).nulls(nulls);
+        Ok(column.buffers(buffers).child_data(children).build()?)
+    }
+}

@@ -1,0 +1,225 @@
+//! Parsed JSON to rows.
+
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use recursive::recursive;
+
+use super::print::push_compact;
+use super::values::fix_for;
+use super::{Builder, Fault, JsonSyntax, Kind, Malformed, Mode, Value, ValueReader, excerpt};
+use crate::functions::decimal::Exact;
+use crate::functions::time::MICROS_PER_SECOND;
+use crate::plan::DataType;
+
+/// Past this, the rows of one malformed array each keep their own text instead of the record's.
+const MAX_REPEATED_BYTES: usize = 16 << 20;
+
+pub struct JsonRows {
+    pub rows: Builder,
+    converter: Converter,
+    malformed: Malformed,
+    /// The position of the column for malformed records.
+    corrupt: Option<usize>,
+}
+
+struct Converter {
+    values: Arc<ValueReader>,
+    number_words: bool,
+    lossless: bool,
+    /// Whether a value that is wanted as a string keeps its spelling.
+    verbatim: bool,
+    /// The record's first value that does not have its type.
+    mismatch: Option<Mismatch>,
+}
+
+struct Mismatch {
+    at: usize,
+    shown: String,
+    wanted: DataType,
+    /// The names of the fields that hold the value, innermost first.
+    path: Vec<String>,
+}
+
+impl JsonRows {
+    pub fn new(
+        row: &DataType,
+        values: Arc<ValueReader>,
+        syntax: &JsonSyntax,
+        malformed: Malformed,
+        verbatim: bool,
+    ) -> Self {
+        let (rows, number_words) = (Builder::new(row), syntax.number_words);
+        let lossless = malformed.mode == Mode::Lossless;
+        let converter = Converter { values, number_words, lossless, verbatim, mismatch: None };
+        Self { corrupt: rows.position(&malformed.column), rows, converter, malformed }
+    }
+
+    /// Adds a row for each of the values of one record.
+    pub fn push<'a>(
+        &mut self,
+        values: impl Iterator<Item = Value<'a>> + Clone,
+        record: &str,
+    ) -> Result<(), Fault> {
+        let first = self.rows.rows();
+        for value in values.clone() {
+            if self.converter.push_row(&mut self.rows, value).is_none() {
+                self.rows.push_null();
+            }
+        }
+        let Some(Mismatch { at, shown, wanted, mut path }) = self.converter.mismatch.take() else {
+            return Ok(());
+        };
+        self.malformed.tolerate(at, || {
+            path.reverse();
+            let place = match path.is_empty() {
+                true => String::new(),
+                false => format!(" in the column `{}`", path.join(".")),
+            };
+            (format!("{shown}{place} is no {}", wanted.sql()), fix_for(&wanted))
+        })?;
+        let is_small = record.len() * (self.rows.rows() - first) <= MAX_REPEATED_BYTES;
+        match self.corrupt.map(|position| &mut self.rows.children[position]) {
+            _ if self.malformed.mode == Mode::DropMalformed => self.rows.truncate(first),
+            Some(column) => {
+                column.truncate(first);
+                for value in values {
+                    column.push_bytes(if is_small { record } else { value.raw() }.as_bytes());
+                }
+            }
+            None => {}
+        }
+        Ok(())
+    }
+
+    /// Adds the row for a record that holds no row, if the mode keeps it.
+    pub fn push_malformed(&mut self, record: &str) {
+        if let Some(position) = self.corrupt {
+            self.rows.children[position].push_bytes(record.as_bytes());
+        }
+        match self.rows.data_type {
+            _ if self.malformed.mode == Mode::DropMalformed => self.rows.truncate(self.rows.rows()),
+            DataType::Struct(_) => self.rows.close(),
+            _ => self.rows.push_null(),
+        }
+    }
+}
+
+impl Converter {
+    /// At the top, one object may stand for an array of structs.
+    fn push_row(&mut self, column: &mut Builder, value: Value) -> Option<()> {
+        match (&column.data_type, value.kind()) {
+            (DataType::Array { element, .. }, Kind::Object)
+                if matches!(**element, DataType::Struct(_)) =>
+            {
+                self.push(&mut column.children[0], value).map(|()| column.close())
+            }
+            _ => self.push(column, value),
+        }
+    }
+
+    /// A struct keeps the fields that can be read. Any other value is pushed whole or not at all.
+    #[recursive]
+    fn push(&mut self, column: &mut Builder, value: Value) -> Option<()> {
+        let row = column.rows();
+        let is_whole = match (&column.data_type, value.kind()) {
+            (DataType::Struct(_), Kind::Object) => {
+                self.push_fields(column, value);
+                true
+            }
+            (DataType::Array { .. }, Kind::Array) => {
+                value.items().all(|item| self.push(&mut column.children[0], item).is_some())
+            }
+            (DataType::Map { .. }, Kind::Object) => value.members().all(|(key, member)| {
+                column.children[0].push_bytes(key.as_bytes());
+                self.push(&mut column.children[1], member).is_some()
+            }),
+            _ => return self.push_leaf(column, value),
+        };
+        if is_whole {
+            column.close()
+        } else {
+            column.truncate(row)
+        }
+        is_whole.then_some(())
+    }
+
+    fn push_fields(&mut self, column: &mut Builder, object: Value) {
+        let row = column.rows();
+        for (name, member) in object.members() {
+            let Some(position) = column.position(name) else {
+                continue;
+            };
+            let (field, was_sound) = (&mut column.children[position], self.mismatch.is_none());
+            // Of two fields with one name, the last counts.
+            if field.rows() > row {
+                field.truncate(row);
+            }
+            match member.kind() {
+                Kind::Array | Kind::Object => self.push(field, member),
+                _ => self.push_leaf(field, member),
+            };
+            if was_sound && let Some(mismatch) = &mut self.mismatch {
+                mismatch.path.push(name.to_owned());
+            }
+        }
+    }
+
+    fn push_leaf(&mut self, column: &mut Builder, value: Value) -> Option<()> {
+        let outcome = self.push_scalar(column, value);
+        if outcome.is_none() && self.mismatch.is_none() {
+            let (shown, wanted) = (excerpt(value.raw()), column.data_type.clone());
+            self.mismatch = Some(Mismatch { at: value.start(), shown, wanted, path: Vec::new() });
+        }
+        outcome
+    }
+
+    fn push_scalar(&self, column: &mut Builder, value: Value) -> Option<()> {
+        use DataType::*;
+        let text = value.text();
+        match (&column.data_type, value.kind()) {
+            (_, Kind::Null) => column.push_null(),
+            (String, kind) if self.verbatim || kind == Kind::String => {
+                column.push_bytes(text.as_bytes())
+            }
+            (String, _) => {
+                let mut compact = Vec::new();
+                push_compact(&mut compact, value);
+                column.push_bytes(&compact);
+            }
+            (Binary, Kind::String) => column.push_bytes(&BASE64_STANDARD.decode(text).ok()?),
+            // Inference takes an empty string for a null.
+            (_, Kind::String) if text.is_empty() && self.lossless => column.push_null(),
+            (Float | Double, Kind::Float | Kind::String)
+                if let Some(word) = number_word(text).filter(|_| self.number_words) =>
+            {
+                self.values.push(column, word)?
+            }
+            (&Decimal(precision, scale), Kind::Integer | Kind::Float) => {
+                column.push(Exact::parse(text)?.rounded(precision, scale)?)
+            }
+            (Timestamp, Kind::Integer) => {
+                column.push(text.parse::<i64>().ok()?.checked_mul(MICROS_PER_SECOND)?)
+            }
+            (Boolean, Kind::Boolean)
+            | (Byte | Short | Integer | Long | Float | Double, Kind::Integer)
+            | (Float | Double, Kind::Float)
+            | (Decimal(..) | Date | Timestamp | TimestampNtz, Kind::String) => {
+                self.values.push(column, text)?
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+}
+
+/// Java's spelling of a number that has no digits.
+pub(super) fn number_word(text: &str) -> Option<&'static str> {
+    match text {
+        "NaN" => Some("NaN"),
+        "Infinity" | "+Infinity" | "+INF" => Some("Infinity"),
+        "-Infinity" | "-INF" => Some("-Infinity"),
+        _ => None,
+    }
+}

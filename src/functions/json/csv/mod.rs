@@ -1,0 +1,14 @@
+//! CSV text: cutting it into fields, finding their types, converting them, and quoting values.
+
+mod dialect;
+mod infer;
+mod marks;
+mod rows;
+mod syntax;
+mod tokenizer;
+
+pub use dialect::Dialect;
+pub use infer::{Guess, TypeGuesser};
+pub use rows::CsvRows;
+pub use syntax::CsvSyntax;
+pub use tokenizer::{Record, Tokenizer};

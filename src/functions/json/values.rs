@@ -1,0 +1,205 @@
+//! Single values from their text in CSV, JSON and folder names.
+
+use std::str::FromStr;
+
+use super::Builder;
+use crate::error::{Error, Result};
+use crate::functions::cast::parse_float;
+use crate::functions::decimal::Exact;
+use crate::functions::text::TimePatterns;
+use crate::functions::time::{MICROS_PER_DAY, Pattern, Zone, parse_date, parse_timestamp};
+use crate::plan::DataType;
+use crate::settings::Options;
+
+const POINT_LANGUAGES: [&str; 4] = ["en", "ja", "ko", "zh"];
+/// These also group thousands with a point.
+const COMMA_LOCALES: [&str; 16] = [
+    "da", "da-DK", "de", "de-DE", "es", "es-ES", "id", "id-ID", "it", "it-IT", "nl", "nl-NL", "pt",
+    "pt-BR", "tr", "tr-TR",
+];
+
+pub fn zone_of(options: &Options, session: &Zone) -> Result<Zone> {
+    options.get("timeZone").map_or_else(|| Ok(session.clone()), Zone::parse)
+}
+
+/// The options that give patterns, each of which must pass `check`.
+pub fn time_patterns(
+    options: &Options,
+    check: impl Fn(Pattern) -> Result<Pattern>,
+) -> Result<TimePatterns> {
+    let foreign = options.text("locale").filter(|locale| !matches!(*locale, "en" | "en-US"));
+    let pattern = |key| {
+        let parse = |text| match (check(Pattern::parse(text)?)?, foreign) {
+            (pattern, Some(locale)) if pattern.has_words() => {
+                Err(Error::unsupported(format!("names of months and days in the locale {locale}")))
+            }
+            (pattern, _) => Ok(pattern),
+        };
+        options.get(key).map(parse).transpose()
+    };
+    Ok(TimePatterns {
+        date: pattern("dateFormat")?.map(|pattern| pattern.without_zone(false)).transpose()?,
+        timestamp: pattern("timestampFormat")?,
+        timestamp_ntz: pattern("timestampNTZFormat")?
+            .map(|pattern| pattern.without_zone(true))
+            .transpose()?,
+    })
+}
+
+pub struct ValueReader {
+    pub patterns: TimePatterns,
+    zone: Zone,
+    /// Whether text that does not match a pattern is tried as ISO text.
+    falls_back: bool,
+    /// The words for NaN and the two infinities.
+    words: [(String, f64); 3],
+    locale: String,
+    /// What precedes a decimal's fraction, and what parts its thousands.
+    marks: Option<(char, char)>,
+}
+
+impl ValueReader {
+    pub fn new(options: &Options, session: &Zone) -> Result<Self> {
+        let word = |key, default: &str, value| (options.get(key).unwrap_or(default).into(), value);
+        let locale = options.text("locale").unwrap_or("en-US");
+        let marks = match locale.split('-').next().unwrap_or_default() {
+            language if POINT_LANGUAGES.contains(&language) => Some(('.', ',')),
+            _ => COMMA_LOCALES.contains(&locale).then_some((',', '.')),
+        };
+        Ok(Self {
+            patterns: time_patterns(options, Pattern::for_reading)?,
+            zone: zone_of(options, session)?,
+            falls_back: options.flag("enableDateTimeParsingFallback", false)?,
+            words: [
+                word("nanValue", "NaN", f64::NAN),
+                word("positiveInf", "Inf", f64::INFINITY),
+                word("negativeInf", "-Inf", f64::NEG_INFINITY),
+            ],
+            locale: locale.to_owned(),
+            marks,
+        })
+    }
+
+    /// Refuses a type whose text cannot be read.
+    pub fn check(&self, data_type: &DataType) -> Result<()> {
+        if self.marks.is_none()
+            && data_type.contains(&|inner| matches!(inner, DataType::Decimal(..)))
+        {
+            return Err(Error::unsupported(format!("decimals in the locale {}", self.locale)));
+        }
+        if data_type.contains(&DataType::is_interval) {
+            return Err(Error::unsupported("reading intervals from CSV or JSON"));
+        }
+        Ok(())
+    }
+
+    /// Pushes nothing if the text is no value of the column's type.
+    #[inline]
+    pub fn push(&self, column: &mut Builder, text: &str) -> Option<()> {
+        match column.data_type {
+            DataType::String | DataType::Binary => column.push_bytes(text.as_bytes()),
+            DataType::Boolean => column.push(u8::from(boolean(text)?)),
+            DataType::Byte => column.push(text.parse::<i8>().ok()?),
+            DataType::Short => column.push(text.parse::<i16>().ok()?),
+            DataType::Integer => column.push(text.parse::<i32>().ok()?),
+            DataType::Long => column.push(text.parse::<i64>().ok()?),
+            DataType::Float => column.push(self.float(text, |special| special as f32)?),
+            DataType::Double => column.push(self.float(text, |special| special)?),
+            DataType::Decimal(precision, scale) => {
+                column.push(self.decimal(text)?.rounded(precision, scale)?)
+            }
+            DataType::Date => column.push(self.date(text)?),
+            DataType::Timestamp => column.push(self.timestamp(text)?),
+            DataType::TimestampNtz => column.push(self.local_timestamp(text)?),
+            _ => return None,
+        }
+        Some(())
+    }
+
+    pub fn float<F: FromStr>(&self, text: &str, narrow: fn(f64) -> F) -> Option<F> {
+        if let Some((_, special)) = self.words.iter().find(|(word, _)| word == text) {
+            return Some(narrow(*special));
+        }
+        // Rust would also take `nan` and `inf`, in any case.
+        let text = text.trim_ascii();
+        let unsigned = text.trim_start_matches(['+', '-']);
+        let is_word = unsigned.as_bytes().first().is_some_and(u8::is_ascii_alphabetic);
+        if is_word && !matches!(unsigned, "NaN" | "Infinity") { None } else { parse_float(text) }
+    }
+
+    /// Spark drops every grouping mark, and so reads `3,50` as 350. Here they must part thousands.
+    pub fn decimal(&self, text: &str) -> Option<Exact> {
+        let (point, grouping) = self.marks?;
+        if point == '.' && !text.contains(grouping) {
+            return Exact::parse(text);
+        }
+        let (whole, fraction) = text.split_once(point).unwrap_or((text, ""));
+        let in_thousands = whole.split(grouping).skip(1).all(|group| group.len() == 3);
+        Exact::parse(&format!("{}.{fraction}", whole.replace(grouping, "")))
+            .filter(|_| in_thousands)
+    }
+
+    fn by_pattern(
+        &self,
+        pattern: &Option<Pattern>,
+        text: &str,
+        zone: Option<&Zone>,
+        iso: impl FnOnce() -> Option<i64>,
+    ) -> Option<i64> {
+        match pattern {
+            Some(pattern) => pattern.read(text, zone).or_else(|| self.falls_back.then(iso)?),
+            None => iso(),
+        }
+    }
+
+    pub fn date(&self, text: &str) -> Option<i32> {
+        if self.patterns.date.is_none() {
+            return parse_date(text);
+        }
+        let iso = || MICROS_PER_DAY.checked_mul(parse_date(text)?.into());
+        let micros = self.by_pattern(&self.patterns.date, text, None, iso)?;
+        micros.div_euclid(MICROS_PER_DAY).try_into().ok()
+    }
+
+    fn timestamp(&self, text: &str) -> Option<i64> {
+        let zone = Some(&self.zone);
+        self.by_pattern(&self.patterns.timestamp, text, zone, || parse_timestamp(text, zone))
+    }
+
+    fn local_timestamp(&self, text: &str) -> Option<i64> {
+        let iso = || {
+            let time = text.trim_ascii().split_once([' ', 'T']).map_or("", |(_, time)| time);
+            let has_zone = time.bytes().any(|byte| !matches!(byte, b'0'..=b'9' | b':' | b'.'));
+            parse_timestamp(text, None).filter(|_| !has_zone)
+        };
+        self.by_pattern(&self.patterns.timestamp_ntz, text, None, iso)
+    }
+
+    /// Whether inference may take the text for a timestamp. Spark also takes `9:35` for one of
+    /// today, and `02134` for a year.
+    pub fn is_timestamp(&self, text: &str) -> bool {
+        if let Some(pattern) = &self.patterns.timestamp {
+            return pattern.read(text, Some(&self.zone)).is_some();
+        }
+        let dated = matches!(
+            text.trim_ascii().as_bytes(),
+            [b'0', _, _, _, b'-', _, _, b'-', ..] | [b'1'..=b'9', _, _, _, b'-', ..]
+        );
+        dated && self.timestamp(text).is_some()
+    }
+}
+
+pub fn boolean(text: &str) -> Option<bool> {
+    let is = |word: &str| text.eq_ignore_ascii_case(word);
+    (is("true") || is("false")).then(|| text.len() == "true".len())
+}
+
+/// How to read a value that does not have its column's type.
+pub fn fix_for(data_type: &DataType) -> &'static str {
+    match data_type {
+        DataType::Date => "Give its pattern in the option dateFormat",
+        DataType::Timestamp => "Give its pattern in the option timestampFormat",
+        DataType::TimestampNtz => "Give its pattern in the option timestampNTZFormat",
+        _ => "Change the column's type in the schema",
+    }
+}

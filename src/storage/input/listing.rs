@@ -1,0 +1,173 @@
+//! The files that a path stands for. Of a commit that is unfinished or under way, a listing holds
+//! either all the old files or all the new.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::glob::{Glob, expand_braces, fixed_start, is_glob};
+use super::{Entry, FILE_GONE, InputFile, Store, shown};
+use crate::error::{Class, Error, Result};
+use crate::storage::commit::Journal;
+use crate::storage::folder::WORK_DIR;
+
+/// How often a folder is listed in the hope of finding it twice the same.
+const ATTEMPTS: usize = 5;
+
+pub fn file_name(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(_, name)| name)
+}
+
+pub fn parent(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(parent, _)| parent)
+}
+
+fn is_hidden(name: &str) -> bool {
+    name.starts_with('.')
+        || (name.starts_with('_') && !name.contains('='))
+        || name.ends_with("._COPYING_")
+}
+
+fn is_journal(path: &str) -> bool {
+    path.ends_with(".journal") && file_name(parent(path)) == WORK_DIR
+}
+
+/// A file or a folder that a path named or matched.
+pub struct Root {
+    pub path: String,
+    pub is_folder: bool,
+    /// In the order of their paths.
+    pub files: Vec<InputFile>,
+}
+
+pub struct Listing {
+    pub roots: Vec<Root>,
+}
+
+impl Listing {
+    pub(super) fn join(listings: Vec<Self>) -> Self {
+        Self { roots: listings.into_iter().flat_map(|listing| listing.roots).collect() }
+    }
+
+    /// A listing takes time, and a whole commit can fall within it, so it is made until two agree.
+    /// A folder that others keep adding to never does, and its last listing counts.
+    pub(super) fn of(store: Arc<dyn Store>, path: &str) -> Result<Self> {
+        let mut listing = Self::attempt(&store, path)?;
+        for _ in 1..ATTEMPTS {
+            if matches!(&listing, Some(Self { roots }) if roots.iter().all(|root| root.path == path && !root.is_folder))
+            {
+                break;
+            }
+            let earlier = std::mem::replace(&mut listing, Self::attempt(&store, path)?);
+            if earlier.zip(listing.as_ref()).is_some_and(|(a, b)| a.paths().eq(b.paths())) {
+                break;
+            }
+        }
+        let place = shown(&*store, path);
+        match listing {
+            Some(listing) if listing.roots.is_empty() => {
+                Err(Class::Analysis.error("PATH_NOT_FOUND", format!("Nothing exists at {place}.")))
+            }
+            Some(listing) => Ok(listing),
+            None => Err(Error::External(format!(
+                "A commit to {place} was interrupted, and both old and new files have since been removed."
+            ))),
+        }
+    }
+
+    fn paths(&self) -> impl Iterator<Item = &str> {
+        self.roots.iter().flat_map(|root| &root.files).map(InputFile::path)
+    }
+
+    /// `None` if a commit is in a state that allows neither view.
+    fn attempt(store: &Arc<dyn Store>, path: &str) -> Result<Option<Self>> {
+        let (mut roots, mut journals) = (Vec::new(), Vec::new());
+        for root in matches(&**store, path)? {
+            let mut files = vec![root.clone()];
+            if root.is_folder {
+                files = store.tree(&root.path, |name| name == WORK_DIR || !is_hidden(name))?;
+                journals.extend(files.iter().filter(|file| is_journal(&file.path)).cloned());
+                files.retain(|file| !file.path[root.path.len()..].split('/').any(is_hidden));
+                files.sort_by(|a, b| a.path.cmp(&b.path));
+            }
+            let files = files.into_iter().map(|entry| InputFile { store: store.clone(), entry });
+            roots.push(Root { files: files.collect(), path: root.path, is_folder: root.is_folder });
+        }
+        let named_file = |root: &&Root| root.path == path && !root.is_folder;
+        for folder in outputs_around(roots.iter().filter(|root| !named_file(root)), path) {
+            // Whoever may read one partition need not be allowed to list the folder above it.
+            let work = store.children(&format!("{folder}/{WORK_DIR}")).unwrap_or_default();
+            journals.extend(work.into_iter().filter(|file| is_journal(&file.path)));
+        }
+        for journal in journals {
+            let Some(uncommitted) = uncommitted(&**store, &journal)? else {
+                return Ok(None);
+            };
+            for root in &mut roots {
+                root.files.retain(|file| !uncommitted.contains(file.path()));
+            }
+        }
+        Ok(Some(Self { roots }))
+    }
+}
+
+/// The folders whose commits may have put these roots in place: a file's own, and those above
+/// partitions.
+fn outputs_around<'a>(roots: impl Iterator<Item = &'a Root>, path: &str) -> HashSet<&'a str> {
+    let above = |root: &'a Root| {
+        let is_inside = !root.is_folder || file_name(&root.path).contains('=') || root.path != path;
+        std::iter::successors(is_inside.then(|| parent(&root.path)), |folder| {
+            file_name(folder).contains('=').then(|| parent(folder))
+        })
+    };
+    roots.flat_map(above).collect()
+}
+
+/// The paths that a reader must pass over because of this journal.
+fn uncommitted(store: &dyn Store, journal: &Entry) -> Result<Option<HashSet<String>>> {
+    let content = match store.ranges(journal, std::slice::from_ref(&(0..journal.size))) {
+        // The commit has just ended.
+        Err(error) if error.condition() == Some(FILE_GONE) => return Ok(None),
+        content => content?.concat(),
+    };
+    let parsed = Journal::parse(&content).map_err(|why| {
+        Error::External(format!(
+            "Cannot read past the commit in {}: {why}.",
+            shown(store, &journal.path)
+        ))
+    })?;
+    let folder = parent(parent(&journal.path));
+    let files = store.tree(folder, |_| true)?;
+    let present = files.iter().map(|file| &file.path[folder.len() + 1..]).collect();
+    let names = parsed.invisible(&present);
+    Ok(names.map(|names| names.into_iter().map(|name| format!("{folder}/{name}")).collect()))
+}
+
+/// What a path names. A wildcard passes over hidden names, but a name that is spelt out is read.
+fn matches(store: &dyn Store, path: &str) -> Result<Vec<Entry>> {
+    let mut found = Vec::new();
+    for choice in expand_braces(path).iter().filter(|_| is_glob(path)) {
+        let fixed = fixed_start(choice);
+        let mut entries = Vec::from_iter(store.entry(fixed)?);
+        for part in choice[fixed.len()..].split('/').skip(1) {
+            let (glob, folders) = (Glob::new(part), std::mem::take(&mut entries));
+            for folder in folders.iter().filter(|entry| entry.is_folder) {
+                match is_glob(part) {
+                    true => {
+                        entries.extend(store.children(&folder.path)?.into_iter().filter(|child| {
+                            let name = file_name(&child.path);
+                            glob.matches(name) && (!is_hidden(name) || is_hidden(part))
+                        }))
+                    }
+                    false => entries.extend(store.entry(&format!("{}/{part}", folder.path))?),
+                }
+            }
+        }
+        found.append(&mut entries);
+    }
+    if found.is_empty() {
+        found.extend(store.entry(path)?);
+    }
+    found.sort_by(|a, b| a.path.cmp(&b.path));
+    found.dedup();
+    Ok(found)
+}

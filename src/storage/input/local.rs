@@ -1,0 +1,115 @@
+//! Input files on a file system. Links are followed.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
+use std::ops::Range;
+use std::path::{Component, Path};
+use std::time::UNIX_EPOCH;
+
+use bytes::Bytes;
+
+use super::{Entry, Store, file_name, gone};
+use crate::error::{Error, Result};
+
+pub struct LocalStore;
+
+fn failure(path: &str, error: &io::Error) -> Error {
+    Error::External(format!("Cannot read {path}: {error}"))
+}
+
+fn if_found<T>(path: &str, result: io::Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        other => other.map(Some).map_err(|error| failure(path, &error)),
+    }
+}
+
+/// Like Hadoop, resolves `..` by the text alone.
+pub fn absolute(path: &Path) -> Result<String> {
+    let full =
+        std::path::absolute(path).map_err(|error| failure(&path.to_string_lossy(), &error))?;
+    let mut parts = Vec::new();
+    for part in full.components() {
+        match part {
+            Component::Normal(name) => parts.push(format!("/{}", name.display())),
+            Component::ParentDir => drop(parts.pop()),
+            _ => {}
+        }
+    }
+    Ok(parts.concat())
+}
+
+fn describe(path: &str, metadata: &Metadata) -> Entry {
+    let modified = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+    Entry {
+        path: path.to_owned(),
+        is_folder: metadata.is_dir(),
+        size: metadata.len(),
+        modified: modified.map_or(0, |since| since.as_micros() as i64),
+        tag: None,
+    }
+}
+
+impl LocalStore {
+    fn open(&self, file: &Entry) -> Result<File> {
+        let opened = File::open(&file.path).and_then(|opened| Ok((opened.metadata()?, opened)));
+        match if_found(&file.path, opened)? {
+            Some((metadata, opened)) if describe(&file.path, &metadata) == *file => Ok(opened),
+            _ => Err(gone(self, file)),
+        }
+    }
+}
+
+impl Store for LocalStore {
+    fn origin(&self) -> String {
+        "file://".to_owned()
+    }
+
+    fn entry(&self, path: &str) -> Result<Option<Entry>> {
+        let metadata = if_found(path, fs::metadata(if path.is_empty() { "/" } else { path }))?;
+        Ok(metadata.map(|metadata| describe(path, &metadata)))
+    }
+
+    fn children(&self, folder: &str) -> Result<Vec<Entry>> {
+        let mut children = Vec::new();
+        for child in if_found(folder, fs::read_dir(format!("{folder}/")))?.into_iter().flatten() {
+            let name = child.map_err(|error| failure(folder, &error))?.file_name();
+            let name = name.to_str().ok_or_else(|| {
+                Error::External(format!("Cannot read {folder}: the name {name:?} is not UTF-8"))
+            })?;
+            children.extend(self.entry(&format!("{folder}/{name}"))?);
+        }
+        Ok(children)
+    }
+
+    fn tree(&self, folder: &str, enters: fn(&str) -> bool) -> Result<Vec<Entry>> {
+        let (folders, mut files): (Vec<_>, Vec<_>) =
+            self.children(folder)?.into_iter().partition(|child| child.is_folder);
+        for inner in folders.iter().filter(|inner| enters(file_name(&inner.path))) {
+            files.append(&mut self.tree(&inner.path, enters)?);
+        }
+        Ok(files)
+    }
+
+    fn stream(&self, file: &Entry, range: Range<u64>) -> Result<Box<dyn Read + Send>> {
+        let mut opened = self.open(file)?;
+        opened.seek(SeekFrom::Start(range.start)).map_err(|error| failure(&file.path, &error))?;
+        Ok(Box::new(opened))
+    }
+
+    fn ranges(&self, file: &Entry, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
+        let mut opened = self.open(file)?;
+        let read = |range: &Range<u64>| {
+            let mut bytes = vec![0; (range.end - range.start) as usize];
+            opened.seek(SeekFrom::Start(range.start))?;
+            opened.read_exact(&mut bytes).map(|()| bytes.into())
+        };
+        ranges
+            .iter()
+            .map(read)
+            .collect::<io::Result<_>>()
+            .map_err(|error| failure(&file.path, &error))
+    }
+}
