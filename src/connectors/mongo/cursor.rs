@@ -267,8 +267,10 @@ impl Read {
         let range = Some(between(min, max))
             .filter(|range| !range.is_empty())
             .map(|range| doc! {"$match": range});
+        // The index gives this order anyway, but shards merge their results in it only if asked.
+        let order = (self.route == Route::IdRanges).then(|| doc! {"$sort": {"_id": 1}});
         let mut stages: Vec<_> =
-            range.into_iter().chain(self.query.stages(&given.pipeline)).collect();
+            range.into_iter().chain(order).chain(self.query.stages(&given.pipeline)).collect();
         stages.extend(self.query.exact_limit().map(|rows| doc! {"$limit": rows}));
         stages.extend(self.query.projection.iter().map(|projection| doc! {"$project": projection}));
         let mut options = AggregateOptions::default();
