@@ -1,8 +1,28 @@
 //! Functions of arrays, maps and structs.
 
+mod arrays;
+mod build;
+mod join;
+mod lookup;
+mod maps;
 mod nested;
+pub(super) mod order;
+mod sequence;
+mod sets;
+mod sorting;
+pub(super) mod typing;
 
 use super::Function;
 
-pub const FAMILIES: &[&[Function]] = &[nested::FUNCTIONS];
+pub const FAMILIES: &[&[Function]] = &[
+    arrays::FUNCTIONS,
+    join::FUNCTIONS,
+    lookup::FUNCTIONS,
+    maps::FUNCTIONS,
+    nested::FUNCTIONS,
+    sequence::FUNCTIONS,
+    sets::FUNCTIONS,
+    sorting::FUNCTIONS,
+];
+pub(super) use build::presence;
 pub use nested::{STRUCT_FIELD, extract, make_struct, struct_field};

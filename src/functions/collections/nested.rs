@@ -2,19 +2,18 @@
 
 use std::sync::Arc;
 
-use arrow::array::{
-    Array, ArrayRef, AsArray, ListArray, StructArray, UInt32Array, make_comparator, new_empty_array,
-};
+use arrow::array::{Array, ArrayRef, AsArray, ListArray, StructArray, new_empty_array};
 use arrow::buffer::OffsetBuffer;
-use arrow::compute::{SortOptions, interleave, is_null, nullif, take};
+use arrow::compute::{interleave, is_null, nullif};
 use arrow::datatypes::Int32Type;
 
+use super::lookup::{indexed, map_value};
 use crate::error::{Class, Error, Result};
-use crate::functions::kernel::{Args, ansi_error};
 use crate::functions::{Call, Function, MANY, Rules, Typed};
 use crate::plan::{DataType, Field, arrow_fields, list_element};
 
-pub const FUNCTIONS: &[Function] = &[("array", 0..=MANY, array)];
+pub const FUNCTIONS: &[Function] =
+    &[("array", 0..=MANY, array), ("named_struct", 0..=MANY, named_struct)];
 
 /// The kernel that takes a field out of a struct. Its second argument is the field's position.
 pub const STRUCT_FIELD: &str = "struct_field";
@@ -36,6 +35,23 @@ fn array(mut call: Call) -> Result<Typed> {
         Ok(Arc::new(ListArray::try_new(element, offsets, values, None)?))
     })?;
     Ok(result.with_nullable(false))
+}
+
+fn named_struct(call: Call) -> Result<Typed> {
+    let (pairs, []) = call.args.as_chunks() else {
+        return Err(call.mismatch("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "each name needs a value"));
+    };
+    let member = |[name, value]: &[Typed; 2]| match name.value().and_then(|name| name.try_as_str())
+    {
+        Some(Some(name)) => Ok((name.to_owned(), value.clone())),
+        Some(None) => Err(call.mismatch("DATATYPE_MISMATCH.UNEXPECTED_NULL", "a name is null")),
+        None => Err(call.mismatch(
+            "DATATYPE_MISMATCH.CREATE_NAMED_STRUCT_WITHOUT_FOLDABLE_STRING",
+            "each name must be constant text",
+        )),
+    };
+    let members = pairs.iter().map(member).collect::<Result<_>>()?;
+    Ok(make_struct(members, call.rules)?.named(&call.name))
 }
 
 /// A struct of named values.
@@ -71,7 +87,7 @@ pub fn extract(base: Typed, key: Typed, rules: &Rules) -> Result<Typed> {
     let result = match &base_type {
         DataType::Array { element, .. } => call("array_element")
             .taking(&[base_type.clone(), DataType::Integer])?
-            .kernel((**element).clone(), array_element),
+            .kernel((**element).clone(), |args| indexed(args, args.rules.ansi)),
         DataType::Map { key, value, .. } => call("map_value")
             .taking(&[base_type.clone(), (**key).clone()])?
             .kernel((**value).clone(), map_value),
@@ -148,35 +164,4 @@ pub fn struct_field(base: Typed, position: usize, rules: &Rules) -> Result<Typed
         }
     })?;
     Ok(result.with_nullable(nullable))
-}
-
-fn array_element(args: &Args) -> Result<ArrayRef> {
-    let (lists, indexes) = (args.array(0)?, args.array(1)?);
-    let lists = lists.as_list::<i32>();
-    let positions = indexes.as_primitive::<Int32Type>().iter().enumerate().map(|(row, index)| {
-        let length = lists.value_length(row);
-        match index.filter(|_| lists.is_valid(row)) {
-            Some(index) if (0..length).contains(&index) => {
-                Ok(Some((lists.value_offsets()[row] + index) as u32))
-            }
-            Some(index) if args.rules.ansi => {
-                let problem =
-                    format!("The index {index} is outside an array of {length} elements.");
-                Err(ansi_error(Class::ArrayIndex, "INVALID_ARRAY_INDEX", &problem, "get"))
-            }
-            _ => Ok(None),
-        }
-    });
-    Ok(take(lists.values(), &positions.collect::<Result<UInt32Array>>()?, None)?)
-}
-
-fn map_value(args: &Args) -> Result<ArrayRef> {
-    let (maps, keys) = (args.array(0)?, args.array(1)?);
-    let maps = maps.as_map();
-    let compare = make_comparator(maps.keys(), &keys, SortOptions::default())?;
-    let positions = maps.value_offsets().windows(2).enumerate().map(|(row, span)| {
-        let mut entries = (span[0] as u32..span[1] as u32).filter(|_| maps.is_valid(row));
-        entries.find(|entry| compare(*entry as usize, row).is_eq())
-    });
-    Ok(take(maps.values(), &positions.collect::<UInt32Array>(), None)?)
 }

@@ -4,7 +4,8 @@
 use datafusion::logical_expr::{Case, Expr};
 
 use crate::error::Result;
-use crate::functions::{Call, Function, MANY, Typed};
+use crate::functions::strings::rows::{int_constant, null_constant};
+use crate::functions::{self, Call, Function, MANY, Typed};
 use crate::plan::DataType;
 
 pub const FUNCTIONS: &[Function] = &[
@@ -16,6 +17,11 @@ pub const FUNCTIONS: &[Function] = &[
     ("coalesce", 1..=MANY, coalesce),
     ("nvl", 2..=2, coalesce),
     ("ifnull", 2..=2, coalesce),
+    ("zeroifnull", 1..=1, |call| coalesce(with_zero(call))),
+    ("nvl2", 3..=3, |call| if_test(call, "isnotnull")),
+    ("nullif", 2..=2, null_if),
+    ("nullifzero", 1..=1, |call| null_if(with_zero(call))),
+    ("nanvl", 2..=2, nanvl),
 ];
 
 fn spelt_as_case(call: Call) -> Call {
@@ -65,4 +71,31 @@ fn coalesce(mut call: Call) -> Result<Typed> {
         case(args.into_iter().map(|arg| (arg.clone().is_not_null(), arg)), last)
     })?;
     Ok(result.with_nullable(nullable))
+}
+
+fn with_zero(mut call: Call) -> Call {
+    call.args.push(int_constant(0));
+    call
+}
+
+/// An IF whose condition is a test of the first argument.
+fn if_test(mut call: Call, test: &str) -> Result<Typed> {
+    call.args[0] = functions::call(test, vec![call.args[0].clone()], call.rules)?;
+    choose(call)
+}
+
+fn null_if(mut call: Call) -> Result<Typed> {
+    let value = call.args[0].clone();
+    let equal = functions::call("=", call.args, call.rules)?;
+    call.args = vec![equal, null_constant(), value];
+    choose(call)
+}
+
+fn nanvl(call: Call) -> Result<Typed> {
+    let single =
+        call.args.iter().all(|arg| matches!(arg.data_type, DataType::Float | DataType::Null));
+    let single = single && *call.arg_type(0) == DataType::Float;
+    let mut call = call.taking(&[if single { DataType::Float } else { DataType::Double }])?;
+    call.args.push(call.args[0].clone());
+    if_test(call, "isnan")
 }

@@ -4,11 +4,12 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, BooleanArray};
-use arrow::datatypes::{Float32Type, Float64Type};
+use arrow::datatypes::Float64Type;
 use datafusion::logical_expr::{Expr, Operator, binary_expr, lit};
 
 use crate::error::Result;
 use crate::functions::coercion::comparison_type;
+use crate::functions::collections::order::{check_orderable, normalized};
 use crate::functions::kernel::{Args, apply};
 use crate::functions::{Call, Function, MANY, Typed};
 use crate::plan::DataType;
@@ -18,9 +19,8 @@ pub const NORMALIZE_FLOAT: &str = "normalize_float";
 
 pub const FUNCTIONS: &[Function] = &[
     ("=", 2..=2, |call| compare(call.infix("="), Operator::Eq)),
-    ("<=>", 2..=2, |call| {
-        Ok(compare(call.infix("<=>"), Operator::IsNotDistinctFrom)?.with_nullable(false))
-    }),
+    ("<=>", 2..=2, |call| null_safe_equal(call.infix("<=>"))),
+    ("equal_null", 2..=2, null_safe_equal),
     ("<", 2..=2, |call| compare(call.infix("<"), Operator::Lt)),
     ("<=", 2..=2, |call| compare(call.infix("<="), Operator::LtEq)),
     (">", 2..=2, |call| compare(call.infix(">"), Operator::Gt)),
@@ -45,15 +45,11 @@ fn operator(call: Call, operator: Operator) -> Result<Typed> {
 /// Checks that the operands, by now of one type, have an order, and gives floats Spark's.
 fn ordered(mut call: Call) -> Result<Call> {
     let common = call.arg_type(0).clone();
-    if common.contains(&|inner| matches!(inner, DataType::Map { .. })) {
-        return Err(
-            call.mismatch("DATATYPE_MISMATCH.INVALID_ORDERING_TYPE", "maps cannot be compared")
-        );
-    }
+    check_orderable(&call, &common)?;
     if common == DataType::Null {
         return call.cast_all(&DataType::Boolean);
     }
-    if common.is_floating() {
+    if common.contains(&DataType::is_floating) {
         for arg in &mut call.args {
             arg.expr =
                 apply(NORMALIZE_FLOAT, normalize_float, vec![arg.clone()], &common, call.rules);
@@ -62,20 +58,12 @@ fn ordered(mut call: Call) -> Result<Call> {
     Ok(call)
 }
 
-/// Arrow orders floats by their bits. In Spark -0.0 equals 0.0, and every NaN is the largest value.
 fn normalize_float(args: &Args) -> Result<ArrayRef> {
-    let values = args.array(0)?;
-    Ok(match values.as_primitive_opt::<Float32Type>() {
-        Some(floats) => Arc::new(
-            floats.unary::<_, Float32Type>(|x| if x.is_nan() { f32::NAN } else { x + 0.0 }),
-        ),
-        None => {
-            let doubles = values.as_primitive::<Float64Type>();
-            Arc::new(
-                doubles.unary::<_, Float64Type>(|x| if x.is_nan() { f64::NAN } else { x + 0.0 }),
-            )
-        }
-    })
+    normalized(&args.array(0)?)
+}
+
+fn null_safe_equal(call: Call) -> Result<Typed> {
+    Ok(compare(call, Operator::IsNotDistinctFrom)?.with_nullable(false))
 }
 
 fn compare(call: Call, comparison: Operator) -> Result<Typed> {

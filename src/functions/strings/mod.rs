@@ -1,8 +1,37 @@
 //! Functions of text and bytes.
 
 mod basic;
+mod charsets;
+mod codecs;
+mod decimal_format;
+mod digests;
+mod edit;
+mod java_regex;
+mod number_format;
 mod patterns;
+mod printf;
+mod regexp;
+pub(super) mod rows;
+mod search;
+mod similarity;
+mod urls;
 
 use super::Function;
 
-pub const FAMILIES: &[&[Function]] = &[basic::FUNCTIONS, patterns::FUNCTIONS];
+pub const FAMILIES: &[&[Function]] = &[
+    basic::FUNCTIONS,
+    charsets::FUNCTIONS,
+    codecs::FUNCTIONS,
+    decimal_format::FUNCTIONS,
+    digests::FUNCTIONS,
+    edit::FUNCTIONS,
+    number_format::FUNCTIONS,
+    patterns::FUNCTIONS,
+    printf::FUNCTIONS,
+    regexp::FUNCTIONS,
+    search::FUNCTIONS,
+    similarity::FUNCTIONS,
+    urls::FUNCTIONS,
+];
+pub(super) use basic::{concat_text, reverse_text};
+pub(super) use regexp::{Patterns, split_pieces};

@@ -1,13 +1,14 @@
-//! Tests of text against a prefix, a LIKE pattern or a regular expression.
+//! Tests of text against a prefix, a suffix, a part or a LIKE pattern.
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, BooleanArray, Datum};
+use arrow::array::{ArrayRef, AsArray, BooleanArray, Datum, Scalar, StringArray};
 use arrow::compute::kernels::comparison;
 use arrow::error::ArrowError;
-use fancy_regex::Regex;
 
-use crate::error::{Class, Error, Result};
+use super::basic::text_or_bytes;
+use super::rows::text_constant;
+use crate::error::{Class, Result};
 use crate::functions::kernel::{Args, Run};
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType;
@@ -16,93 +17,78 @@ pub const FUNCTIONS: &[Function] = &[
     ("startswith", 2..=2, |call| test(call, |args| with_arrow(args, comparison::starts_with))),
     ("endswith", 2..=2, |call| test(call, |args| with_arrow(args, comparison::ends_with))),
     ("contains", 2..=2, |call| test(call, |args| with_arrow(args, comparison::contains))),
-    ("ilike", 2..=2, |call| test(call, |args| with_arrow(args, comparison::ilike))),
-    ("like", 2..=2, |call| {
-        let name = call.arg_names().join(" LIKE ");
-        test(call.named(name), |args| with_arrow(args, comparison::like))
+    ("like", 2..=3, |call| {
+        let names = call.arg_names();
+        let escape = names.get(2).filter(|escape| **escape != r"\");
+        let escape = escape.map_or_else(String::new, |escape| format!(" ESCAPE '{escape}'"));
+        let name = format!("{} LIKE {}{escape}", names[0], names[1]);
+        like(call.named(name), |args| matches_like(args, comparison::like))
     }),
-    ("rlike", 2..=2, |call| test(call.spelt("RLIKE"), matches_regex)),
+    ("ilike", 2..=3, |call| {
+        let name = format!("ilike({})", call.arg_names()[..2].join(", "));
+        like(call.named(name), |args| matches_like(args, comparison::ilike))
+    }),
 ];
 
+type Comparison = fn(&dyn Datum, &dyn Datum) -> Result<BooleanArray, ArrowError>;
+
 fn test(call: Call, run: Run) -> Result<Typed> {
+    let input = text_or_bytes(&call.args);
+    call.taking(&[input])?.kernel(DataType::Boolean, run)
+}
+
+fn with_arrow(args: &Args, compare: Comparison) -> Result<ArrayRef> {
+    Ok(Arc::new(compare(&args.array(0)?, &*args.datum(1)?)?))
+}
+
+fn like(mut call: Call, run: Run) -> Result<Typed> {
+    if call.args.len() == 2 {
+        call.args.push(text_constant(r"\"));
+    }
+    let escape = call.args[2].value().and_then(|value| value.try_as_str().flatten());
+    if escape.is_none_or(|escape| escape.chars().count() != 1) {
+        return Err(
+            call.mismatch("INVALID_ESCAPE_CHAR", "the escape must be one constant character")
+        );
+    }
     call.taking(&[DataType::String])?.kernel(DataType::Boolean, run)
 }
 
-fn with_arrow(
-    args: &Args,
-    kernel: fn(&dyn Datum, &dyn Datum) -> Result<BooleanArray, ArrowError>,
-) -> Result<ArrayRef> {
-    Ok(Arc::new(kernel(&args.array(0)?, &*args.datum(1)?)?))
-}
-
-fn matches_regex(args: &Args) -> Result<ArrayRef> {
-    let (texts, patterns) = (args.array(0)?, args.array(1)?);
-    let mut last: Option<(&str, Regex)> = None;
-    let rows = texts.as_string::<i32>().iter().zip(patterns.as_string::<i32>());
-    let tests = rows.map(|(text, pattern)| {
-        let Some((text, pattern)) = text.zip(pattern) else {
-            return Ok(None);
-        };
-        let regex = match last.take() {
-            Some((known, regex)) if known == pattern => regex,
-            _ => java_regex(pattern)?,
-        };
-        let found = regex.is_match(text).map_err(|error| bad_regex(pattern, &error))?;
-        last = Some((pattern, regex));
-        Ok(Some(found))
+fn matches_like(args: &Args, compare: Comparison) -> Result<ArrayRef> {
+    let (texts, patterns, escape) = (args.array(0)?, args.datum(1)?, args.datum(2)?);
+    let escape = escape.get().0.as_string::<i32>().value(0).chars().next().unwrap_or('\\');
+    let (patterns, constant) = patterns.get();
+    let patterns = patterns.as_string::<i32>().iter().enumerate().map(|(row, pattern)| {
+        let pattern = pattern.filter(|_| constant || texts.is_valid(row));
+        pattern.map(|pattern| with_backslashes(pattern, escape)).transpose()
     });
-    Ok(Arc::new(tests.collect::<Result<BooleanArray>>()?))
+    let patterns = patterns.collect::<Result<StringArray>>()?;
+    Ok(Arc::new(match constant {
+        true => compare(&texts, &Scalar::new(patterns))?,
+        false => compare(&texts, &patterns)?,
+    }))
 }
 
-fn bad_regex(pattern: &str, error: &fancy_regex::Error) -> Error {
-    let message = format!("The regular expression '{pattern}' cannot be used: {error}");
-    Class::Runtime.error("INVALID_PARAMETER_VALUE.PATTERN", message)
-}
-
-/// Java's classes, such as `\d` and `\p{Alpha}`, hold only ASCII; `\Q...\E` quotes text; and `$`
-/// also matches before a final line break.
-fn java_regex(pattern: &str) -> Result<Regex> {
-    let mut translated = String::new();
-    let (mut rest, mut class_depth) = (pattern, 0usize);
-    while let Some(c) = rest.chars().next() {
-        let length =
-            if c == '\\' { rest.chars().take(2).map(char::len_utf8).sum() } else { c.len_utf8() };
-        let token;
-        (token, rest) = rest.split_at(length);
-        match token {
-            r"\d" => translated.push_str("[0-9]"),
-            r"\D" => translated.push_str("[^0-9]"),
-            r"\w" => translated.push_str("[0-9A-Za-z_]"),
-            r"\W" => translated.push_str("[^0-9A-Za-z_]"),
-            r"\s" => translated.push_str(r"[ \t\n\x0B\f\r]"),
-            r"\S" => translated.push_str(r"[^ \t\n\x0B\f\r]"),
-            r"\<" | r"\>" => translated.push_str(&token[1..]),
-            r"\Q" => {
-                let quoted;
-                (quoted, rest) = rest.split_once(r"\E").unwrap_or((rest, ""));
-                translated.push_str(&regex::escape(quoted));
+/// The pattern as Arrow reads it. Spark lets an escape precede only a wildcard or itself.
+fn with_backslashes(pattern: &str, escape: char) -> Result<String> {
+    let invalid = |condition, problem: &str| {
+        Class::Analysis.error(condition, format!("The LIKE pattern '{pattern}' {problem}."))
+    };
+    let (mut rewritten, mut characters) = (String::new(), pattern.chars());
+    while let Some(c) = characters.next() {
+        let escaped = c == escape;
+        let c = match if escaped { characters.next() } else { Some(c) } {
+            Some(c) if !escaped || c == escape || c == '%' || c == '_' => c,
+            Some(c) => {
+                let problem = format!("escapes '{c}', which is no wildcard");
+                return Err(invalid("INVALID_FORMAT.ESC_IN_THE_MIDDLE", &problem));
             }
-            r"\p" | r"\P" if let Some((class, after)) = posix_class(rest) => {
-                translated
-                    .push_str(&format!("[{}[:{class}:]]", if token == r"\P" { "^" } else { "" }));
-                rest = after;
-            }
-            "$" if class_depth == 0 => translated.push_str(r"(?:$|(?=\r?\n\z))"),
-            _ => {
-                class_depth = (class_depth + usize::from(token == "["))
-                    .saturating_sub(usize::from(token == "]"));
-                translated.push_str(token);
-            }
+            None => return Err(invalid("INVALID_FORMAT.ESC_AT_THE_END", "ends with its escape")),
+        };
+        if c == '\\' || (escaped && (c == '%' || c == '_')) {
+            rewritten.push('\\');
         }
+        rewritten.push(c);
     }
-    Regex::new(&translated).map_err(|error| bad_regex(pattern, &error))
-}
-
-fn posix_class(text: &str) -> Option<(String, &str)> {
-    const CLASSES: [&str; 13] = [
-        "Lower", "Upper", "ASCII", "Alpha", "Digit", "Alnum", "Punct", "Graph", "Print", "Blank",
-        "Cntrl", "XDigit", "Space",
-    ];
-    let (name, after) = text.strip_prefix('{')?.split_once('}')?;
-    CLASSES.contains(&name).then(|| (name.to_lowercase(), after))
+    Ok(rewritten)
 }

@@ -1,0 +1,41 @@
+//! Functions with which a job inspects its own values, or stops on them.
+
+use std::sync::Arc;
+
+use arrow::array::NullArray;
+
+use crate::error::{Class, Error, Result};
+use crate::functions::strings::rows::{Rows, text_constant};
+use crate::functions::{Call, Function, Typed};
+use crate::plan::DataType::{Boolean, Null, String};
+
+pub const FUNCTIONS: &[Function] = &[
+    ("assert_true", 1..=2, assert_true),
+    ("raise_error", 1..=1, raise_error),
+    ("typeof", 1..=1, |call| Ok(text_constant(&call.arg_type(0).to_string()).named(call.name))),
+];
+
+fn raised(message: Option<&str>) -> Error {
+    Class::Runtime.error("USER_RAISED_EXCEPTION", message.unwrap_or("null"))
+}
+
+/// A null condition fails too.
+fn assert_true(call: Call) -> Result<Typed> {
+    let message = text_constant(&format!("'{}' is not true!", call.args[0].name));
+    call.defaulting(1, [message]).taking(&[Boolean, String])?.partial_kernel(Null, |args| {
+        let rows = Rows::of(args)?;
+        let mut checks = rows.iter::<(Option<bool>, Option<&str>)>().flatten();
+        match checks.find(|(holds, _)| *holds != Some(true)) {
+            Some((_, message)) => Err(raised(message)),
+            None => Ok(Arc::new(NullArray::new(args.rows))),
+        }
+    })
+}
+
+fn raise_error(call: Call) -> Result<Typed> {
+    let name =
+        format!("raise_error(USER_RAISED_EXCEPTION, map(errorMessage, {}))", call.args[0].name);
+    call.named(name)
+        .taking(&[String])?
+        .partial_kernel(Null, |args| Err(raised(Rows::of(args)?.iter::<&str>().next().flatten())))
+}

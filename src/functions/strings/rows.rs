@@ -1,0 +1,317 @@
+//! A batch of arguments read as rows of plain values, without repeating the constants.
+//!
+//! A kernel names the types that it reads: `|(text, width): (&str, i32)|`. A row in which any of
+//! them is null gives null, unless it is read as an `Option`.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::{
+    Array, ArrayRef, AsArray, BinaryArray, BooleanArray, Float64Array, Int32Array, Int64Array,
+    NullBufferBuilder, StringArray,
+};
+use arrow::buffer::{NullBuffer, OffsetBuffer};
+use arrow::datatypes::{Decimal128Type, Float64Type, Int32Type, Int64Type};
+use datafusion::common::ScalarValue;
+
+use crate::error::{Error, Result};
+use crate::functions::kernel::{Args, Run};
+use crate::functions::{Call, Typed};
+use crate::plan::DataType;
+
+/// Where the elements of one array, or the entries of one map, lie among those of the batch.
+pub type Span = Range<usize>;
+
+/// Where a value of any type lies in its argument's array.
+#[derive(Clone, Copy)]
+pub struct Place(pub usize);
+
+pub struct Operand {
+    pub array: ArrayRef,
+    nulls: Option<NullBuffer>,
+    constant: bool,
+}
+
+impl Operand {
+    #[inline]
+    fn place(&self, row: usize) -> Option<usize> {
+        let place = if self.constant { 0 } else { row };
+        self.nulls.as_ref().is_none_or(|nulls| nulls.is_valid(place)).then_some(place)
+    }
+}
+
+/// What a row can be read as, from the first of some operands on.
+pub trait Read<'a>: Sized {
+    fn reader(operands: &'a [Operand]) -> impl Fn(usize) -> Option<Self>;
+}
+
+impl<'a> Read<'a> for Place {
+    fn reader(operands: &'a [Operand]) -> impl Fn(usize) -> Option<Self> {
+        let operand = &operands[0];
+        |row| operand.place(row).map(Place)
+    }
+}
+
+impl<'a> Read<'a> for &'a str {
+    fn reader(operands: &'a [Operand]) -> impl Fn(usize) -> Option<Self> {
+        let (operand, texts) = (&operands[0], operands[0].array.as_string::<i32>());
+        |row| Some(texts.value(operand.place(row)?))
+    }
+}
+
+/// Binary values, or the bytes of text.
+impl<'a> Read<'a> for &'a [u8] {
+    fn reader(operands: &'a [Operand]) -> impl Fn(usize) -> Option<Self> {
+        let operand = &operands[0];
+        let (offsets, data) = match operand.array.as_string_opt::<i32>() {
+            Some(texts) => (texts.value_offsets(), texts.value_data()),
+            None => {
+                let bytes = operand.array.as_binary::<i32>();
+                (bytes.value_offsets(), bytes.value_data())
+            }
+        };
+        |row| Some(&data[span(offsets, operand.place(row)?)])
+    }
+}
+
+impl<'a> Read<'a> for Span {
+    fn reader(operands: &'a [Operand]) -> impl Fn(usize) -> Option<Self> {
+        let operand = &operands[0];
+        let offsets = match operand.array.as_map_opt() {
+            Some(maps) => maps.value_offsets(),
+            None => operand.array.as_list::<i32>().value_offsets(),
+        };
+        |row| Some(span(offsets, operand.place(row)?))
+    }
+}
+
+#[inline]
+pub fn span(offsets: &[i32], place: usize) -> Span {
+    offsets[place] as usize..offsets[place + 1] as usize
+}
+
+impl<'a> Read<'a> for bool {
+    fn reader(operands: &'a [Operand]) -> impl Fn(usize) -> Option<Self> {
+        let (operand, flags) = (&operands[0], operands[0].array.as_boolean());
+        |row| Some(flags.value(operand.place(row)?))
+    }
+}
+
+impl<'a, T: Read<'a>> Read<'a> for Option<T> {
+    fn reader(operands: &'a [Operand]) -> impl Fn(usize) -> Option<Self> {
+        // An argument that was left out reads as null.
+        let read = (!operands.is_empty()).then(|| T::reader(operands));
+        move |row| Some(read.as_ref().and_then(|read| read(row)))
+    }
+}
+
+macro_rules! read_numbers {
+    ($($native:ty: $arrow:ty),*) => {$(
+        impl<'a> Read<'a> for $native {
+            fn reader(operands: &'a [Operand]) -> impl Fn(usize) -> Option<Self> {
+                let (operand, numbers) = (&operands[0], operands[0].array.as_primitive::<$arrow>());
+                |row| Some(numbers.value(operand.place(row)?))
+            }
+        }
+    )*};
+}
+read_numbers!(i32: Int32Type, i64: Int64Type, i128: Decimal128Type, f64: Float64Type);
+
+macro_rules! read_tuple {
+    ($($member:ident $index:tt),*) => {
+        impl<'a, $($member: Read<'a>),*> Read<'a> for ($($member,)*) {
+            fn reader(operands: &'a [Operand]) -> impl Fn(usize) -> Option<Self> {
+                let readers = ($($member::reader(&operands[$index..]),)*);
+                move |row| Some(($(readers.$index(row)?,)*))
+            }
+        }
+    };
+}
+read_tuple!(A 0, B 1);
+read_tuple!(A 0, B 1, C 2);
+read_tuple!(A 0, B 1, C 2, D 3);
+
+/// A result of fixed width.
+pub trait Fixed: Sized {
+    type Array: Array + FromIterator<Option<Self>> + 'static;
+}
+
+impl Fixed for bool {
+    type Array = BooleanArray;
+}
+
+impl Fixed for i32 {
+    type Array = Int32Array;
+}
+
+impl Fixed for i64 {
+    type Array = Int64Array;
+}
+
+impl Fixed for f64 {
+    type Array = Float64Array;
+}
+
+pub struct Rows {
+    pub operands: Vec<Operand>,
+    pub count: usize,
+    pub output: DataType,
+}
+
+impl Rows {
+    pub fn of(args: &Args) -> Result<Self> {
+        let operand = |index| {
+            let datum = args.datum(index)?;
+            let (array, constant) = datum.get();
+            Ok(Operand {
+                array: array.slice(0, array.len()),
+                nulls: array.logical_nulls(),
+                constant,
+            })
+        };
+        let operands = (0..args.types.len()).map(operand).collect::<Result<_>>()?;
+        Ok(Self { operands, count: args.rows, output: args.output.clone() })
+    }
+
+    pub fn array(&self, index: usize) -> &ArrayRef {
+        &self.operands[index].array
+    }
+
+    pub fn iter<'a, T: Read<'a>>(&'a self) -> impl Iterator<Item = Option<T>> {
+        (0..self.count).map(T::reader(&self.operands))
+    }
+
+    /// A reader for each argument from `first` on.
+    pub fn readers<'a, T: Read<'a>>(&'a self, first: usize) -> Vec<impl Fn(usize) -> Option<T>> {
+        (first..self.operands.len()).map(|index| T::reader(&self.operands[index..])).collect()
+    }
+
+    pub fn map<'a, T: Read<'a>, R: Fixed>(
+        &'a self,
+        mut compute: impl FnMut(T) -> R,
+    ) -> Result<ArrayRef> {
+        Ok(Arc::new(self.iter().map(|row| row.map(&mut compute)).collect::<R::Array>()))
+    }
+
+    pub fn try_map<'a, T: Read<'a>, R: Fixed>(
+        &'a self,
+        mut compute: impl FnMut(T) -> Result<Option<R>>,
+    ) -> Result<ArrayRef> {
+        let results = self.iter().map(|row| row.map_or(Ok(None), &mut compute));
+        Ok(Arc::new(results.collect::<Result<Vec<_>>>()?.into_iter().collect::<R::Array>()))
+    }
+
+    /// Text or bytes, each row appended to one buffer.
+    pub fn write<'a, T: Read<'a>>(
+        &'a self,
+        mut push: impl FnMut(T, &mut Vec<u8>),
+    ) -> Result<ArrayRef> {
+        self.try_write(|row, out| {
+            push(row, out);
+            Ok(true)
+        })
+    }
+
+    /// Like [`Self::write`]; a row for which `push` gives false is null.
+    pub fn try_write<'a, T: Read<'a>>(
+        &'a self,
+        mut push: impl FnMut(T, &mut Vec<u8>) -> Result<bool>,
+    ) -> Result<ArrayRef> {
+        let read = T::reader(&self.operands);
+        self.write_numbered(|row, out| read(row).map_or(Ok(false), |values| push(values, out)))
+    }
+
+    pub fn write_numbered(
+        &self,
+        push: impl FnMut(usize, &mut Vec<u8>) -> Result<bool>,
+    ) -> Result<ArrayRef> {
+        let (bytes, offsets, nulls) = gather(self.count, push)?;
+        Ok(match self.output {
+            DataType::Binary => Arc::new(BinaryArray::try_new(offsets, bytes.into(), nulls)?),
+            _ => Arc::new(StringArray::try_new(offsets, bytes.into(), nulls)?),
+        })
+    }
+}
+
+/// The items that `push` appends for each row, with their offsets and the rows that it declined.
+pub fn gather<T>(
+    rows: usize,
+    mut push: impl FnMut(usize, &mut Vec<T>) -> Result<bool>,
+) -> Result<(Vec<T>, OffsetBuffer<i32>, Option<NullBuffer>)> {
+    let (mut items, mut offsets) = (Vec::new(), Vec::with_capacity(rows + 1));
+    let mut nulls = NullBufferBuilder::new(rows);
+    offsets.push(0);
+    for row in 0..rows {
+        let start = items.len();
+        let valid = push(row, &mut items)?;
+        if !valid {
+            items.truncate(start);
+        }
+        nulls.append(valid);
+        offsets.push(i32::try_from(items.len()).map_err(|_| too_large())?);
+    }
+    Ok((items, OffsetBuffer::new(offsets.into()), nulls.finish()))
+}
+
+/// Makes room for a size that the data chose, unless no batch could hold it.
+pub fn reserve<T>(out: &mut Vec<T>, more: usize) -> Result<()> {
+    i32::try_from(out.len().saturating_add(more)).map_err(|_| too_large())?;
+    out.try_reserve(more).map_err(|_| too_large())
+}
+
+fn too_large() -> Error {
+    Error::unsupported("over two billion bytes or elements in one batch of a column")
+}
+
+#[inline]
+pub fn push_text(out: &mut Vec<u8>, text: &str) {
+    out.extend_from_slice(text.as_bytes());
+}
+
+pub fn push_char(out: &mut Vec<u8>, c: char) {
+    push_text(out, c.encode_utf8(&mut [0; 4]));
+}
+
+pub fn text_constant(text: &str) -> Typed {
+    Typed::constant(text, DataType::String)
+}
+
+pub fn int_constant(value: i32) -> Typed {
+    Typed::constant(value, DataType::Integer)
+}
+
+pub fn null_constant() -> Typed {
+    Typed::constant(ScalarValue::Null, DataType::Null)
+}
+
+impl Call<'_> {
+    /// Fills in the optional arguments, which start at `first`. Spark shows them in the name.
+    pub fn defaulting(mut self, first: usize, defaults: impl IntoIterator<Item = Typed>) -> Self {
+        let given = self.args.len() - first;
+        self.args.extend(defaults.into_iter().skip(given));
+        let function = self.function;
+        self.spelt(function)
+    }
+
+    /// A kernel that can give null where no argument is.
+    pub fn partial_kernel(self, output: DataType, run: Run) -> Result<Typed> {
+        Ok(self.kernel(output, run)?.with_nullable(true))
+    }
+
+    /// The value of an argument that must be known before execution.
+    pub fn foldable(&self, index: usize) -> Result<&ScalarValue> {
+        self.args[index].value().ok_or_else(|| {
+            let detail = format!("argument {} must be a constant", index + 1);
+            self.mismatch("DATATYPE_MISMATCH.NON_FOLDABLE_INPUT", detail)
+        })
+    }
+
+    pub fn foldable_text(&self, index: usize) -> Result<Option<&str>> {
+        Ok(self.foldable(index)?.try_as_str().flatten())
+    }
+
+    /// This call as another function of other arguments, under its own name.
+    pub fn rewritten(&self, function: &str, args: Vec<Typed>) -> Result<Typed> {
+        Ok(crate::functions::call(function, args, self.rules)?.named(&self.name))
+    }
+}
