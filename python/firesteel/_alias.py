@@ -16,7 +16,7 @@ _MISSING_MODULES = tuple(
     f"pyspark.{name}."
     for name in (
         "accumulators broadcast ml mllib pandas rdd streaming taskcontext sql.catalog sql.context"
-        " sql.group sql.pandas sql.streaming sql.udf sql.window"
+        " sql.pandas sql.streaming sql.udf"
     ).split()
 )
 

@@ -4,24 +4,34 @@
 //! Each family in a category lists its functions in one table, from Spark's name to a builder. A builder coerces
 //! its arguments and returns a DataFusion expression, usually around a [`kernel`].
 
+pub mod aggregates;
 mod call;
 pub mod cast;
 mod coercion;
 pub mod collections;
 mod datetime;
 pub mod decimal;
+mod fields;
+pub mod generators;
 pub mod json;
 pub mod kernel;
+pub mod keys;
+pub mod lambdas;
+mod lazy_logic;
 mod logic;
 mod math;
+pub mod program;
+pub mod series;
 mod strings;
 pub mod text;
 pub mod time;
 mod typed;
+pub mod windows;
 
 use std::ops::RangeInclusive;
 
 pub use call::Call;
+pub use coercion::wider_type;
 pub use logic::NORMALIZE_FLOAT;
 pub use math::partition_of;
 pub use typed::{Rules, Typed};
@@ -34,7 +44,7 @@ type Function = (&'static str, RangeInclusive<usize>, fn(Call) -> Result<Typed>)
 const MANY: usize = usize::MAX;
 
 const CATEGORIES: &[&[&[Function]]] = &[
-    &[cast::FUNCTIONS],
+    &[cast::FUNCTIONS, fields::FUNCTIONS],
     collections::FAMILIES,
     datetime::FAMILIES,
     json::FAMILIES,
@@ -51,14 +61,19 @@ pub fn call(name: &str, args: Vec<Typed>, rules: &Rules) -> Result<Typed> {
         let message = format!("firesteel has no function `{name}`. The nearest names are {near}.");
         return Err(Class::Analysis.error("UNRESOLVED_ROUTINE", message));
     };
-    if !arity.contains(&args.len()) {
+    check_arity(name, arity, args.len())?;
+    build(Call::new(name, args, rules))
+}
+
+pub fn check_arity(name: &str, arity: &RangeInclusive<usize>, given: usize) -> Result<()> {
+    if !arity.contains(&given) {
         let takes = match (*arity.start(), *arity.end()) {
             (least, MANY) => format!("at least {least}"),
             (least, most) if least == most => least.to_string(),
             (least, most) => format!("{least} to {most}"),
         };
-        let message = format!("`{name}` takes {takes} arguments, but was given {}.", args.len());
+        let message = format!("`{name}` takes {takes} arguments, but was given {}.", given);
         return Err(Class::Analysis.error("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", message));
     }
-    build(Call::new(name, args, rules))
+    Ok(())
 }

@@ -1,8 +1,9 @@
 //! A resolved expression, and the settings that decide what expressions mean.
 
 use datafusion::common::ScalarValue;
-use datafusion::logical_expr::{Expr, lit};
+use datafusion::logical_expr::{Case, Expr, lit};
 
+use super::program::reference;
 use super::text::{Style, value_text};
 use super::time::Zone;
 use crate::error::Result;
@@ -66,6 +67,27 @@ impl Typed {
     pub fn constant(value: impl Into<ScalarValue>, data_type: DataType) -> Self {
         let value: ScalarValue = value.into();
         Self { name: value.to_string(), nullable: value.is_null(), expr: lit(value), data_type }
+    }
+
+    /// A column of the plan, by its id.
+    pub fn column(id: &str, data_type: DataType) -> Self {
+        Self { expr: reference(id), data_type, nullable: true, name: String::new() }
+    }
+
+    pub fn null(data_type: DataType) -> Result<Self> {
+        Ok(Self::constant(ScalarValue::try_from(data_type.to_arrow())?, data_type))
+    }
+
+    /// Null, and not evaluated, where the condition does not hold.
+    pub fn only_where(self, condition: Expr) -> Self {
+        let branch = (Box::new(condition), Box::new(self.expr));
+        Self { expr: Expr::Case(Case::new(None, vec![branch], None)), nullable: true, ..self }
+    }
+
+    /// The value of an integer constant.
+    pub fn integer(&self) -> Option<i64> {
+        let value = self.value().filter(|_| self.data_type.is_integral())?;
+        value.cast_to(&arrow::datatypes::DataType::Int64).ok()?.try_into().ok()
     }
 
     /// The value, if it is known before execution.

@@ -1,5 +1,6 @@
 //! The operators that join partitions in their order.
 
+use std::collections::VecDeque;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
@@ -35,30 +36,73 @@ impl fmt::Display for Coalesce {
     }
 }
 
-pub(super) struct Limit(pub usize);
+pub(super) struct Slice {
+    pub skip: usize,
+    pub take: usize,
+}
 
-impl Operator for Limit {
+impl Operator for Slice {
     fn partitions(&self, _: usize) -> usize {
         1
     }
 
     fn execute(self: Arc<Self>, input: Plan, _: usize) -> Result<Batches> {
         let stream = async_stream::try_stream! {
-            let (mut wanted, partitions) = (self.0, input.partitions());
+            let (mut unwanted, mut wanted, partitions) = (self.skip, self.take, input.partitions());
             let mut batches = in_order(input, 0..partitions);
             while wanted > 0 {
                 let Some(batch) = batches.try_next().await? else { break };
-                let taken = wanted.min(batch.num_rows());
-                wanted -= taken;
-                yield batch.slice(0, taken);
+                let skipped = unwanted.min(batch.num_rows());
+                let taken = wanted.min(batch.num_rows() - skipped);
+                (unwanted, wanted) = (unwanted - skipped, wanted - taken);
+                yield batch.slice(skipped, taken);
             }
         };
         Ok(stream.boxed())
     }
 }
 
-impl fmt::Display for Limit {
+impl fmt::Display for Slice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Limit: {}", self.0)
+        match self.skip {
+            0 => write!(f, "Limit: {}", self.take),
+            skip => write!(f, "Offset: {skip}"),
+        }
+    }
+}
+
+pub(super) struct Tail(pub usize);
+
+impl Operator for Tail {
+    fn partitions(&self, _: usize) -> usize {
+        1
+    }
+
+    fn execute(self: Arc<Self>, input: Plan, _: usize) -> Result<Batches> {
+        let stream = async_stream::try_stream! {
+            let (mut kept, mut rows, partitions) = (VecDeque::new(), 0, input.partitions());
+            let mut batches = in_order(input, 0..partitions);
+            while let Some(batch) = batches.try_next().await? {
+                rows += batch.num_rows();
+                kept.push_back(batch);
+                while rows > self.0 && let Some(oldest) = kept.pop_front() {
+                    let surplus = oldest.num_rows().min(rows - self.0);
+                    rows -= surplus;
+                    if surplus < oldest.num_rows() {
+                        kept.push_front(oldest.slice(surplus, oldest.num_rows() - surplus));
+                    }
+                }
+            }
+            for batch in kept {
+                yield batch;
+            }
+        };
+        Ok(stream.boxed())
+    }
+}
+
+impl fmt::Display for Tail {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Tail: {}", self.0)
     }
 }

@@ -1,27 +1,37 @@
-//! The plan nodes that DataFusion lacks, and the planning that puts them in place.
+//! The logical plan, the operators that run it, and the planning in between.
 //!
 //! DataFusion treats partitions as an implementation detail: it merges them in any order and
-//! removes repartitions. In Spark they decide the order of rows and the files of an output, so
-//! the nodes that shape them are ours.
+//! removes repartitions. In Spark they decide the order of rows and the files of an output. So
+//! the operators are ours. Those that need all their input take it in first, a few partitions at
+//! a time and through a spool, after which their output can be read in any order.
 
-mod arrange;
+mod aggregate;
+mod cache;
 mod coalesce;
+mod compute;
 mod filter;
-mod lazy_logic;
+mod generate;
+mod join;
+mod key_table;
+pub mod logical;
 mod node;
+mod optimizer;
 mod planner;
 mod repartition;
 mod scan;
+mod series;
+mod sort;
 mod source;
 mod spool;
+mod stored;
 mod task;
+mod window;
 
-pub use arrange::Arrangement;
+pub use cache::Cache;
 pub use coalesce::in_order;
 pub use filter::{Comparison, Filter, Test};
 pub use node::{Batches, Operator, OperatorExec, Plan, batch_of, relabel};
 pub use planner::plan_physical;
-pub use scan::scan_plan;
 pub use source::{
     Inference, RowLimit, Scan, ScanRequest, Source, SourceSchema, SplitReader, decode_split,
     encode_splits,

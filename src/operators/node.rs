@@ -4,7 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
-use arrow::datatypes::SchemaRef;
+use arrow::compute::interleave;
+use arrow::datatypes::{DataType as Arrow, Field, Schema, SchemaRef};
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::error::Result as PlanResult;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
@@ -18,6 +19,9 @@ use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 
 use crate::error::Result;
+
+/// The most rows that an operator puts in a batch of its own making.
+pub(super) const BATCH_ROWS: usize = 8192;
 
 pub type Batches = BoxStream<'static, Result<RecordBatch>>;
 
@@ -56,6 +60,11 @@ pub trait Operator: fmt::Display + Send + Sync + 'static {
 
     fn partitions(&self, input: usize) -> usize {
         input
+    }
+
+    /// The plan of a second input, which the operator holds and reads by itself.
+    fn side_input(&self) -> Option<&Arc<dyn ExecutionPlan>> {
+        None
     }
 
     fn execute(self: Arc<Self>, input: Plan, partition: usize) -> Result<Batches>;
@@ -106,11 +115,11 @@ impl ExecutionPlan for OperatorExec {
     }
 
     fn children(&self) -> Vec<&Arc<dyn ExecutionPlan>> {
-        vec![&self.input]
+        std::iter::once(&self.input).chain(self.operator.side_input()).collect()
     }
 
     fn benefits_from_input_partitioning(&self) -> Vec<bool> {
-        vec![false]
+        vec![false; self.children().len()]
     }
 
     fn apply_expressions(
@@ -147,4 +156,47 @@ pub fn batch_of(schema: SchemaRef, columns: Vec<ArrayRef>, rows: usize) -> Resul
 /// The same columns under other names.
 pub fn relabel(batch: &RecordBatch, schema: SchemaRef) -> Result<RecordBatch> {
     batch_of(schema, batch.columns().to_vec(), batch.num_rows())
+}
+
+/// The rows at these pairs of a batch's and a row's number.
+pub(super) fn gather(batches: &[RecordBatch], rows: &[(usize, usize)]) -> Result<RecordBatch> {
+    let column = |index| {
+        let arrays: Vec<_> = batches.iter().map(|batch| batch.column(index).as_ref()).collect();
+        interleave(&arrays, rows)
+    };
+    let columns = (0..batches[0].num_columns()).map(column).collect::<Result<_, _>>()?;
+    batch_of(batches[0].schema(), columns, rows.len())
+}
+
+pub(super) fn slices(batch: RecordBatch) -> impl Iterator<Item = RecordBatch> {
+    let starts = (0..batch.num_rows()).step_by(BATCH_ROWS);
+    starts.map(move |start| batch.slice(start, BATCH_ROWS.min(batch.num_rows() - start)))
+}
+
+pub(super) fn columns_at(batch: &RecordBatch, positions: &[usize]) -> Vec<ArrayRef> {
+    positions.iter().map(|position| batch.column(*position).clone()).collect()
+}
+
+/// The size of the rows, without the rest of the buffers that they may be a slice of.
+pub(super) fn bytes_of(batch: &RecordBatch) -> usize {
+    let size = |column: &ArrayRef| {
+        column.to_data().get_slice_memory_size().unwrap_or_else(|_| column.get_array_memory_size())
+    };
+    batch.columns().iter().map(size).sum::<usize>() + batch.num_rows()
+}
+
+pub(super) fn schema_of<'a>(columns: impl IntoIterator<Item = (&'a str, Arrow)>) -> SchemaRef {
+    let fields = columns.into_iter().map(|(id, data_type)| Field::new(id, data_type, true));
+    Arc::new(Schema::new(fields.collect::<Vec<_>>()))
+}
+
+pub(super) fn columns_of(schema: &Schema) -> impl Iterator<Item = (&str, Arrow)> {
+    schema.fields().iter().map(|field| (field.name().as_str(), field.data_type().clone()))
+}
+
+pub(super) fn positions_of<'a>(
+    schema: &Schema,
+    ids: impl IntoIterator<Item = &'a Arc<str>>,
+) -> Result<Vec<usize>> {
+    ids.into_iter().map(|id| Ok(schema.index_of(id)?)).collect()
 }

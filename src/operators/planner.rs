@@ -1,150 +1,130 @@
 //! From a resolved plan to one that runs.
-//!
-//! The resolver has already coerced types and folded constants by Spark's rules. Of DataFusion's
-//! own rules, only those that cannot change a result or an error are used.
 
 use std::sync::Arc;
 
-use async_trait::async_trait;
-use datafusion::catalog::Session;
-use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
-use datafusion::error::Result as PlanResult;
-use datafusion::execution::SessionStateBuilder;
-use datafusion::execution::runtime_env::RuntimeEnvBuilder;
-use datafusion::logical_expr::physical_planning_context::PhysicalPlanningContext;
-use datafusion::logical_expr::{LogicalPlan, TableScan, UserDefinedLogicalNode};
-use datafusion::optimizer::Optimizer;
-use datafusion::optimizer::optimize_projections::OptimizeProjections;
-use datafusion::optimizer::push_down_filter::PushDownFilter;
+use arrow::datatypes::Schema;
+use datafusion::datasource::memory::MemorySourceConfig;
+use datafusion::execution::TaskContext;
 use datafusion::physical_plan::ExecutionPlan;
-use datafusion::physical_plan::filter::{FilterExec, FilterExecBuilder};
-use datafusion::physical_plan::projection::ProjectionExec;
-use datafusion::physical_planner::{DefaultPhysicalPlanner, ExtensionPlanner, PhysicalPlanner};
+use datafusion::physical_plan::empty::EmptyExec;
+use datafusion::physical_plan::union::UnionExec;
 use datafusion::prelude::SessionConfig;
 
-use super::arrange::Arrange;
-use super::coalesce::{Coalesce, Limit};
-use super::lazy_logic::make_lazy;
+use super::aggregate::Aggregate;
+use super::cache::ReadCache;
+use super::coalesce::{Coalesce, Slice, Tail};
+use super::compute::Compute;
+use super::generate::Spread;
+use super::join::Join;
+use super::logical::{Layout, Node, Op, SortKey};
+use super::node::positions_of;
+use super::optimizer::{Optimizer, Stage};
 use super::repartition::Repartition;
-use super::scan::OpenEnded;
-use super::{Arrangement, Operator, OperatorExec, Plan, Source, Task};
-use crate::error::Result;
+use super::scan::scan;
+use super::series::AddSeries;
+use super::sort::Sort;
+use super::window::Window;
+use super::{Operator, OperatorExec, Plan, Source, Task};
+use crate::error::{Error, Result};
+use crate::functions::program::{Id, fresh_id};
 
-/// `open_ended` lists the sources whose every column, sampled or not, belongs in the result.
+/// A plan that gives these columns of a node. `open_ended` lists the sources whose every column,
+/// sampled or not, belongs in the result.
 pub async fn plan_physical(
-    logical: LogicalPlan,
+    logical: &Node,
+    columns: Vec<Id>,
     open_ended: Vec<Arc<dyn Source>>,
     task: &Task,
 ) -> Result<Plan> {
-    let config = SessionConfig::new()
-        .with_create_default_catalog_and_schema(false)
-        .with_extension(Arc::new(task.clone()))
-        .with_extension(Arc::new(OpenEnded(open_ended)));
-    let state = SessionStateBuilder::new()
-        .with_config(config)
-        .with_runtime_env(
-            RuntimeEnvBuilder::new().with_memory_pool(task.resources.memory.clone()).build_arc()?,
-        )
-        .with_physical_optimizer_rules(Vec::new())
-        .build();
-    let optimizer = Optimizer::with_rules(vec![
-        Arc::new(PushDownFilter::new()),
-        Arc::new(OptimizeProjections::new()),
-    ]);
-    let logical =
-        optimizer.optimize(logical, &state, |_, _| {})?.transform_down(push_limit).data()?;
-    let planner = DefaultPhysicalPlanner::with_extension_planners(vec![Arc::new(ArrangePlanner)]);
-    let node =
-        planner.create_physical_plan(&logical, &state).await?.transform_up(adapt_node).data()?;
-    Ok(Plan { node, context: state.task_ctx() })
-}
-
-/// Tells the source under a limit how many rows are wanted. The limit itself stays.
-fn push_limit(plan: LogicalPlan) -> PlanResult<Transformed<LogicalPlan>> {
-    match Arrange::within(&plan) {
-        Some(&Arrange { arrangement: Arrangement::Limit(rows), .. }) => {
-            plan.map_children(|input| limit_scan(input, rows))
-        }
-        _ => Ok(Transformed::no(plan)),
-    }
-}
-
-#[recursive::recursive]
-fn limit_scan(plan: LogicalPlan, rows: usize) -> PlanResult<Transformed<LogicalPlan>> {
-    let passes = match &plan {
-        LogicalPlan::Projection(_) => true,
-        // A scan that lists a filter takes the limit as a hint.
-        LogicalPlan::Filter(filter) => {
-            matches!(&*filter.input, LogicalPlan::TableScan(scan) if !scan.filters.is_empty())
-        }
-        other => matches!(
-            Arrange::within(other).map(|node| &node.arrangement),
-            Some(Arrangement::Limit(_) | Arrangement::Coalesce(_))
-        ),
-    };
-    match plan {
-        LogicalPlan::TableScan(scan) => {
-            let fetch = Some(scan.fetch.map_or(rows, |fetch| fetch.min(rows)));
-            Ok(Transformed::yes(LogicalPlan::TableScan(TableScan { fetch, ..scan })))
-        }
-        _ if passes => plan.map_children(|input| limit_scan(input, rows)),
-        _ => Ok(Transformed::no(plan)),
-    }
-}
-
-fn adapt_node(node: Arc<dyn ExecutionPlan>) -> PlanResult<Transformed<Arc<dyn ExecutionPlan>>> {
-    if let Some(filter) = node.downcast_ref::<FilterExec>() {
-        // Waiting for 8,192 matches would stall a limit, and hold 8,192 documents of any size.
-        let filter = FilterExecBuilder::from(filter)
-            .with_predicate(make_lazy(filter.predicate().clone())?)
-            .with_batch_size(1);
-        return Ok(Transformed::yes(Arc::new(filter.build()?)));
-    }
-    if let Some(projection) = node.downcast_ref::<ProjectionExec>() {
-        let columns = projection
-            .expr()
-            .iter()
-            .map(|column| Ok((make_lazy(column.expr.clone())?, column.alias.clone())));
-        let columns = columns.collect::<PlanResult<Vec<_>>>()?;
-        return Ok(Transformed::yes(Arc::new(ProjectionExec::try_new(
-            columns,
-            projection.input().clone(),
-        )?)));
-    }
-    Ok(Transformed::no(node))
-}
-
-struct ArrangePlanner;
-
-#[async_trait]
-impl ExtensionPlanner for ArrangePlanner {
-    async fn plan_extension(
-        &self,
-        planner: &dyn PhysicalPlanner,
-        node: &dyn UserDefinedLogicalNode,
-        _: &[&LogicalPlan],
-        inputs: &[Arc<dyn ExecutionPlan>],
-        session: &dyn Session,
-        context: &PhysicalPlanningContext,
-    ) -> PlanResult<Option<Arc<dyn ExecutionPlan>>> {
-        let Some(Arrange { arrangement, input }) = node.as_any().downcast_ref() else {
-            return Ok(None);
+    let mut optimizer = Optimizer { stages: Vec::new(), open_ended: &open_ended };
+    optimizer.result(logical, columns.into_iter().map(|id| (fresh_id(), id)).collect())?;
+    let mut stack = Vec::new();
+    for stage in optimizer.stages {
+        let branch = match stage {
+            Stage::Scan(source, request, ids) => scan(&*source, request, &ids, task).await?.into(),
+            other => build(other, &mut stack, task)?,
         };
-        let operator: Arc<dyn Operator> = match arrangement {
-            Arrangement::Limit(rows) => Arc::new(Limit(*rows)),
-            Arrangement::Coalesce(partitions) => Arc::new(Coalesce(*partitions)),
-            Arrangement::Repartition { partitions, target } => {
-                let physical = |target| {
-                    make_lazy(planner.create_physical_expr(
-                        target,
-                        input.schema(),
-                        session,
-                        context,
-                    )?)
-                };
-                Arc::new(Repartition::new(*partitions, target.as_ref().map(physical).transpose()?))
-            }
-        };
-        Ok(Some(OperatorExec::over(inputs[0].clone(), operator)))
+        stack.push(branch);
     }
+    let config = SessionConfig::new().with_extension(Arc::new(task.clone()));
+    let context = Arc::new(TaskContext::default().with_session_config(config));
+    Ok(Plan { node: pop(&mut stack)?.node, context })
+}
+
+/// A physical plan under construction.
+struct Branch {
+    node: Arc<dyn ExecutionPlan>,
+    /// The computed columns and filters that the next `Keep` turns into one operator.
+    pending: Vec<Op>,
+    /// The sort that the rows are still in.
+    sorted: Option<(Vec<SortKey>, Layout)>,
+}
+
+impl From<Arc<dyn ExecutionPlan>> for Branch {
+    fn from(node: Arc<dyn ExecutionPlan>) -> Self {
+        Self { node, pending: Vec::new(), sorted: None }
+    }
+}
+
+fn pop(stack: &mut Vec<Branch>) -> Result<Branch> {
+    stack.pop().ok_or_else(|| Error::internal("a stage without input"))
+}
+
+fn over(input: Arc<dyn ExecutionPlan>, operator: impl Operator) -> Branch {
+    OperatorExec::over(input, Arc::new(operator)).into()
+}
+
+fn build(stage: Stage, stack: &mut Vec<Branch>, task: &Task) -> Result<Branch> {
+    Ok(match stage {
+        Stage::Scan(..) => return Err(Error::internal("a scan among the operators")),
+        Stage::Local(schema, partitions) => {
+            Branch::from(MemorySourceConfig::try_new_exec(&partitions, schema, None)? as Arc<_>)
+        }
+        Stage::Cached(reader) => over(Arc::new(EmptyExec::new(Arc::new(Schema::empty()))), reader),
+        Stage::Keep(columns) => {
+            let Branch { node, pending, sorted } = pop(stack)?;
+            let compute = Compute::new(&node.schema(), &pending, &columns)?;
+            let node =
+                if compute.changes(&node.schema()) { over(node, compute).node } else { node };
+            Branch { sorted, ..node.into() }
+        }
+        Stage::Op(op) => operate(op, pop(stack)?, task)?,
+        Stage::Join { kind, keys, residual } => {
+            let (right, left) = (pop(stack)?.node, pop(stack)?.node);
+            over(left.clone(), Join::new(kind, &left.schema(), right, &keys, residual, task)?)
+        }
+        Stage::Union(count) => {
+            let inputs = stack.drain(stack.len() - count..).map(|branch| branch.node);
+            UnionExec::try_new(inputs.collect())?.into()
+        }
+    })
+}
+
+fn operate(op: Op, mut branch: Branch, task: &Task) -> Result<Branch> {
+    let (input, schema) = (branch.node.clone(), branch.node.schema());
+    Ok(match op {
+        Op::Extend(..) | Op::Filter(_) => {
+            branch.pending.push(op);
+            branch
+        }
+        Op::Series(id, series) => over(input, AddSeries::new(&schema, &id, series)),
+        Op::Slice { skip, take } => over(input, Slice { skip, take }),
+        Op::Tail(rows) => over(input, Tail(rows)),
+        Op::Coalesce(partitions) => over(input, Coalesce(partitions)),
+        Op::Repartition { partitions, target } => {
+            over(input, Repartition::new(partitions, positions_of(&schema, &target)?.pop()))
+        }
+        Op::Sort { keys, layout } => {
+            let sort = Sort::new(&schema, &keys, layout, task)?;
+            let sorted = Some((keys, layout));
+            if branch.sorted == sorted { branch } else { Branch { sorted, ..over(input, sort) } }
+        }
+        Op::Aggregate { keys, folds } => over(input, Aggregate::new(&schema, &keys, folds, task)?),
+        Op::Window { partition, order, calls } => {
+            let window = Window::new(&schema, &partition, &order, calls)?;
+            Branch { sorted: branch.sorted, ..over(input, window) }
+        }
+        Op::Generate(generate) => over(input, Spread::new(&schema, &generate)?),
+        Op::Cache(cache, _) => over(input, ReadCache::new(&cache)),
+    })
 }

@@ -1,104 +1,36 @@
-//! A source in a plan: a table in the logical one, and a reader above a list of splits in the
-//! physical one. A scheduler can divide that list among tasks, which it cannot do with a leaf
-//! of our own.
+//! A source in a physical plan: a reader above a list of splits. A scheduler can divide that list
+//! among tasks, which it cannot do with a leaf of our own.
 
 use std::fmt;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, BinaryArray, RecordBatch};
 use arrow::datatypes::{DataType as Arrow, Field as ArrowField, Schema, SchemaRef};
-use async_trait::async_trait;
-use datafusion::catalog::{Session, TableProvider};
 use datafusion::datasource::memory::MemorySourceConfig;
-use datafusion::datasource::provider_as_source;
-use datafusion::error::Result as PlanResult;
-use datafusion::logical_expr::{
-    Expr, LogicalPlan, LogicalPlanBuilder, TableProviderFilterPushDown, TableType,
-};
 use datafusion::physical_plan::ExecutionPlan;
 use futures::{StreamExt, TryStreamExt};
 use tokio::sync::Semaphore;
 
-use super::filter::translate;
-use super::{
-    Batches, Operator, OperatorExec, Plan, RowLimit, ScanRequest, Source, SplitReader, Task,
-};
+use super::node::schema_of;
+use super::{Batches, Operator, OperatorExec, Plan, ScanRequest, Source, SplitReader, Task};
 use crate::error::{Error, Result};
-use crate::plan::Field;
+use crate::functions::program::Id;
 
-/// The scan of a source. Its columns are named by their positions in `fields`.
-pub fn scan_plan(source: Arc<dyn Source>, fields: Arc<[Field]>) -> Result<LogicalPlan> {
-    let column = |(position, field): (usize, &Field)| {
-        ArrowField::new(position.to_string(), field.data_type.to_arrow(), true)
-    };
-    let schema = Arc::new(Schema::new(fields.iter().enumerate().map(column).collect::<Vec<_>>()));
-    let table = provider_as_source(Arc::new(SourceTable { source, fields, schema }));
-    Ok(LogicalPlanBuilder::scan("source", table, None)?.build()?)
-}
-
-/// The sources whose unsampled columns would reach the job's result.
-pub(super) struct OpenEnded(pub Vec<Arc<dyn Source>>);
-
-struct SourceTable {
-    source: Arc<dyn Source>,
-    fields: Arc<[Field]>,
-    schema: SchemaRef,
-}
-
-impl fmt::Debug for SourceTable {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.source.fmt(f)
-    }
-}
-
-#[async_trait]
-impl TableProvider for SourceTable {
-    fn schema(&self) -> SchemaRef {
-        self.schema.clone()
-    }
-
-    fn table_type(&self) -> TableType {
-        TableType::Base
-    }
-
-    fn supports_filters_pushdown(
-        &self,
-        filters: &[&Expr],
-    ) -> PlanResult<Vec<TableProviderFilterPushDown>> {
-        Ok(vec![TableProviderFilterPushDown::Inexact; filters.len()])
-    }
-
-    async fn scan(
-        &self,
-        session: &dyn Session,
-        projection: Option<&Vec<usize>>,
-        filters: &[Expr],
-        limit: Option<usize>,
-    ) -> PlanResult<Arc<dyn ExecutionPlan>> {
-        let task = Task::in_config(session.config())?;
-        let open_ended = session.config().get_extension::<OpenEnded>();
-        let columns = projection.cloned().unwrap_or_else(|| (0..self.fields.len()).collect());
-        let schema = Arc::new(self.schema.project(&columns)?);
-        let names: Vec<_> =
-            columns.iter().map(|column| self.fields[*column].name.as_str()).collect();
-        let description = format!("Scan {}: [{}]", self.source, names.join(", "));
-        let request = ScanRequest {
-            fields: self.fields.clone(),
-            columns,
-            open_ended: open_ended
-                .is_some_and(|open| open.0.iter().any(|source| Arc::ptr_eq(source, &self.source))),
-            filters: filters.iter().filter_map(|filter| translate(filter, &self.fields)).collect(),
-            limit: limit.map(if filters.is_empty() {
-                RowLimit::Exactly
-            } else {
-                RowLimit::AtLeast
-            }),
-        };
-        let scan = self.source.scan(request, &task).await?;
-        let permits = Semaphore::new(task.resources.concurrency);
-        let reader = ReadSplits { reader: scan.reader, schema, permits, description };
-        Ok(OperatorExec::over(split_list(&scan.splits)?, Arc::new(reader)))
-    }
+/// `ids` names each of the source's fields, whether it is requested or not.
+pub(super) async fn scan(
+    source: &dyn Source,
+    request: ScanRequest,
+    ids: &[Id],
+    task: &Task,
+) -> Result<Arc<dyn ExecutionPlan>> {
+    let wanted = || request.columns.iter().map(|column| (&*ids[*column], &request.fields[*column]));
+    let schema = schema_of(wanted().map(|(id, field)| (id, field.data_type.to_arrow())));
+    let names: Vec<_> = wanted().map(|(id, field)| format!("{}{id}", field.name)).collect();
+    let description = format!("Scan {source}: [{}]", names.join(", "));
+    let scan = source.scan(request, task).await?;
+    let permits = Semaphore::new(task.resources.concurrency);
+    let reader = ReadSplits { reader: scan.reader, schema, permits, description };
+    Ok(OperatorExec::over(split_list(&scan.splits)?, Arc::new(reader)))
 }
 
 /// One partition for each split, holding its descriptor.
@@ -115,7 +47,7 @@ fn split_list(splits: &[Vec<u8>]) -> Result<Arc<dyn ExecutionPlan>> {
 struct ReadSplits {
     reader: Arc<dyn SplitReader>,
     schema: SchemaRef,
-    /// DataFusion's operators start all their input partitions at once.
+    /// However many partitions are started, only a few splits are open at once.
     permits: Semaphore,
     description: String,
 }

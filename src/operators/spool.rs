@@ -24,6 +24,7 @@ pub enum Block {
 
 pub struct Spool {
     memory: MemoryReservation,
+    room: usize,
     dir: PathBuf,
     /// It has no name, so even a killed process leaves nothing behind.
     file: Mutex<Option<File>>,
@@ -33,6 +34,7 @@ impl Spool {
     pub fn new(task: &Task) -> Self {
         Self {
             memory: task.reserve("spool"),
+            room: MAX_IN_MEMORY.min(task.working_bytes()),
             dir: task.resources.spill_dir.clone(),
             file: Mutex::new(None),
         }
@@ -40,7 +42,7 @@ impl Spool {
 
     pub fn put(&self, batch: RecordBatch) -> Result<Block> {
         let size = batch.get_array_memory_size();
-        if self.memory.size() + size <= MAX_IN_MEMORY && self.memory.try_grow(size).is_ok() {
+        if self.memory.size() + size <= self.room && self.memory.try_grow(size).is_ok() {
             return Ok(Block::Memory(batch));
         }
         let mut writer = StreamWriter::try_new(Vec::new(), batch.schema_ref())?;

@@ -4,7 +4,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use datafusion::execution::TaskContext;
-use datafusion::execution::memory_pool::{MemoryConsumer, MemoryPool, MemoryReservation};
+use datafusion::execution::memory_pool::{
+    MemoryConsumer, MemoryLimit, MemoryPool, MemoryReservation,
+};
 use datafusion::prelude::SessionConfig;
 use futures::stream::BoxStream;
 use futures::{Stream, StreamExt, TryStreamExt};
@@ -45,6 +47,19 @@ impl Task {
     /// An account with the memory budget, for buffers.
     pub fn reserve(&self, name: &str) -> MemoryReservation {
         MemoryConsumer::new(name).register(&self.resources.memory)
+    }
+
+    /// How much one partition of a sort, an aggregate or a join holds before it spills. Several
+    /// such steps may run in one pipeline, and each makes a copy as it spills.
+    pub(super) fn working_bytes(&self) -> usize {
+        const LEAST: usize = 1 << 20;
+        const MOST: usize = 256 << 20;
+        match self.resources.memory.memory_limit() {
+            MemoryLimit::Finite(budget) => {
+                (budget / self.resources.concurrency / 4).clamp(LEAST, MOST)
+            }
+            _ => MOST,
+        }
     }
 
     /// Runs work for each item on the runtime's threads, a few at a time. The results keep the

@@ -11,6 +11,14 @@ use crate::error::{Class, Result};
 /// Identifies a DataFrame, so that `df["a"]` means that DataFrame's column.
 pub type RelationId = u64;
 
+/// What `df["a"]` was taken from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Binding {
+    pub relation: RelationId,
+    /// Stays with a column through every step that passes it on unchanged. Unused for a star.
+    pub identity: u64,
+}
+
 pub type ExprRef = Arc<Expr>;
 
 #[derive(Debug)]
@@ -18,12 +26,12 @@ pub enum Expr {
     /// A column, followed by the names of fields inside it.
     Column {
         path: Vec<String>,
-        origin: Option<RelationId>,
+        origin: Option<Binding>,
     },
     /// Every column, or every field of the struct at `path`.
     Star {
         path: Vec<String>,
-        origin: Option<RelationId>,
+        origin: Option<Binding>,
     },
     Literal(Literal),
     /// A function or an operator, under its lower-case name in Spark.
@@ -46,6 +54,67 @@ pub enum Expr {
         name: String,
         metadata: Option<Arc<Metadata>>,
     },
+    /// A name for each column of a generator.
+    Aliases {
+        value: ExprRef,
+        names: Vec<String>,
+    },
+    /// The columns whose whole names match a regular expression.
+    Matching(String),
+    /// A call of an aggregate or window function with clauses around its arguments.
+    Modified {
+        name: String,
+        args: Vec<ExprRef>,
+        modifiers: Modifiers,
+    },
+    Window {
+        function: ExprRef,
+        spec: WindowSpec,
+    },
+    /// A sort key with its direction. Any other expression sorts ascending, nulls first.
+    Sorted {
+        value: ExprRef,
+        descending: bool,
+        nulls_first: bool,
+    },
+    /// Inside the body, a parameter is a `Column` of its name.
+    Lambda {
+        parameters: Vec<String>,
+        body: ExprRef,
+    },
+    /// A position in the select list, from 1, as a sort or grouping key.
+    Ordinal(i64),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Modifiers {
+    pub distinct: bool,
+    pub filter: Option<ExprRef>,
+    pub ignore_nulls: bool,
+    pub within_group: Vec<ExprRef>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct WindowSpec {
+    pub partition: Vec<ExprRef>,
+    pub order: Vec<ExprRef>,
+    pub frame: Option<WindowFrame>,
+}
+
+#[derive(Clone, Debug)]
+pub struct WindowFrame {
+    /// Whether the bounds count rows, and not values of the sort key.
+    pub rows: bool,
+    pub start: Bound,
+    pub end: Bound,
+}
+
+#[derive(Clone, Debug)]
+pub enum Bound {
+    Unbounded,
+    Current,
+    /// A constant, which is negative for what precedes the row.
+    Offset(ExprRef),
 }
 
 #[derive(Clone, Debug)]
@@ -56,7 +125,7 @@ pub struct Literal {
 
 impl Expr {
     /// A column as the DataFrame API names it: `a`, `a.b`, `` `a.b` ``, `*` or `a.*`.
-    pub fn column(name: &str, origin: Option<RelationId>) -> Result<Self> {
+    pub fn column(name: &str, origin: Option<Binding>) -> Result<Self> {
         Ok(match name.strip_suffix(".*") {
             _ if name == "*" => Self::Star { path: Vec::new(), origin },
             Some(parent) => Self::Star { path: parse_name(parent)?, origin },
@@ -68,13 +137,41 @@ impl Expr {
         Arc::new(Self::Call { name: name.to_lowercase(), args: args.into_iter().collect() })
     }
 
+    /// The expressions directly inside this one.
+    pub fn children(&self) -> Vec<&ExprRef> {
+        match self {
+            Self::Call { args, .. } => args.iter().collect(),
+            Self::Modified { args, modifiers, .. } => {
+                args.iter().chain(&modifiers.filter).chain(&modifiers.within_group).collect()
+            }
+            Self::Extract { base, key } => vec![base, key],
+            Self::Cast { value, .. }
+            | Self::Alias { value, .. }
+            | Self::Aliases { value, .. }
+            | Self::Sorted { value, .. }
+            | Self::Lambda { body: value, .. } => vec![value],
+            Self::Window { function, spec } => {
+                function.children().into_iter().chain(&spec.partition).chain(&spec.order).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// The name and the arguments, if this is a call.
+    pub fn as_call(&self) -> Option<(&str, &[ExprRef])> {
+        match self {
+            Self::Call { name, args } | Self::Modified { name, args, .. } => Some((name, args)),
+            _ => None,
+        }
+    }
+
     pub fn literal(value: impl Into<ScalarValue>, data_type: DataType) -> ExprRef {
         Arc::new(Self::Literal(Literal { value: value.into(), data_type }))
     }
 }
 
 /// Splits a name at its dots. Backticks protect a whole part, and two of them stand for one.
-fn parse_name(name: &str) -> Result<Vec<String>> {
+pub fn parse_name(name: &str) -> Result<Vec<String>> {
     let invalid = || {
         let message = format!(
             "The column name {name} is malformed. Put backticks around a part that holds a dot or a backtick."
@@ -117,7 +214,7 @@ impl fmt::Display for Expr {
                 .and_then(|()| f.write_str("*")),
             Self::Literal(Literal { value, data_type: DataType::String }) => write!(f, "'{value}'"),
             Self::Literal(literal) => literal.value.fmt(f),
-            Self::Call { name, args } => write!(
+            Self::Call { name, args } | Self::Modified { name, args, .. } => write!(
                 f,
                 "{name}({})",
                 args.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
@@ -130,6 +227,17 @@ impl fmt::Display for Expr {
                 to.sql()
             ),
             Self::Alias { value, name, .. } => write!(f, "{value} AS {name}"),
+            Self::Aliases { value, names } => write!(f, "{value} AS ({})", names.join(", ")),
+            Self::Matching(pattern) => write!(f, "`{pattern}`"),
+            Self::Window { function, .. } => write!(f, "{function} OVER (...)"),
+            Self::Sorted { value, descending, nulls_first } => write!(
+                f,
+                "{value} {} NULLS {}",
+                if *descending { "DESC" } else { "ASC" },
+                if *nulls_first { "FIRST" } else { "LAST" }
+            ),
+            Self::Lambda { parameters, body } => write!(f, "({}) -> {body}", parameters.join(", ")),
+            Self::Ordinal(position) => position.fmt(f),
         }
     }
 }

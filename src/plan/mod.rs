@@ -8,9 +8,12 @@ mod types_arrow;
 mod types_interval;
 mod types_json;
 
-pub use expr::{Expr, ExprRef, Literal, RelationId};
+pub use expr::{
+    Binding, Bound, Expr, ExprRef, Literal, Modifiers, RelationId, WindowFrame, WindowSpec,
+    parse_name,
+};
 pub use requests::{ReadRequest, SaveMode, WriteRequest};
-pub use step::{LocalData, Step};
+pub use step::{Grouping, JoinKind, JoinOn, LocalData, Pivot, Query, SetOperation, Step};
 pub use types::{DataType, Field, MAX_PRECISION, Metadata};
 pub use types_arrow::{arrow_fields, arrow_schema, list_element, map_entries};
 pub use types_interval::{Span, Unit, read_interval_fields};

@@ -25,6 +25,105 @@ pub enum Step {
         partitions: Option<i64>,
         keys: Vec<ExprRef>,
     },
+    RepartitionByRange {
+        partitions: Option<i64>,
+        keys: Vec<ExprRef>,
+    },
+    Offset(i64),
+    Tail(i64),
+    Sort {
+        keys: Vec<ExprRef>,
+        within_partitions: bool,
+    },
+    /// Qualifies every column with this name, such as `t` or `db.t`.
+    Alias(Vec<String>),
+    /// One row for each value of these columns, or of all of them.
+    Distinct(Option<Vec<String>>),
+    Query(Query),
+    /// Appends a generator's columns, as a lateral view does. It may carry aliases.
+    Generate {
+        generator: ExprRef,
+        outer: bool,
+        qualifier: Option<String>,
+    },
+    /// Without `values`, every column that is not among the `ids`.
+    Unpivot {
+        ids: Vec<ExprRef>,
+        values: Option<Vec<ExprRef>>,
+        variable_name: String,
+        value_name: String,
+    },
+    /// Keeps the rows once they have been computed.
+    Cache,
+    /// Takes a second DataFrame.
+    Join {
+        kind: JoinKind,
+        on: JoinOn,
+    },
+    /// Takes a second DataFrame, whose columns match by position. `all` keeps duplicates.
+    Set {
+        operation: SetOperation,
+        all: bool,
+    },
+    /// Takes a second DataFrame.
+    UnionByName {
+        allow_missing: bool,
+    },
+}
+
+/// A select list with the clauses that share its aggregates. Without `grouping`, an aggregate
+/// in any of them makes one group of all the rows.
+#[derive(Clone, Debug, Default)]
+pub struct Query {
+    pub outputs: Vec<ExprRef>,
+    pub grouping: Option<Grouping>,
+    /// This and `order` see the outputs' names first, and then the input's.
+    pub having: Option<ExprRef>,
+    pub order: Vec<ExprRef>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Grouping {
+    pub keys: Vec<ExprRef>,
+    /// Grouping sets, as positions in `keys`. A key may be listed more than once.
+    pub sets: Option<Vec<Vec<usize>>>,
+    /// Whether the keys come before the outputs, as `groupBy` has it.
+    pub shows_keys: bool,
+    pub pivot: Option<Pivot>,
+}
+
+/// Repeats the outputs for each of a column's values. A value may carry an alias.
+#[derive(Clone, Debug)]
+pub struct Pivot {
+    pub column: ExprRef,
+    pub values: Vec<ExprRef>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum JoinKind {
+    Inner,
+    Left,
+    Right,
+    Full,
+    Semi,
+    Anti,
+}
+
+#[derive(Clone, Debug)]
+pub enum JoinOn {
+    /// Every pair of rows.
+    Nothing,
+    Condition(ExprRef),
+    Using(Vec<String>),
+    /// Using the names that both sides have.
+    Natural,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SetOperation {
+    Union,
+    Intersect,
+    Except,
 }
 
 /// Rows that the program holds in memory.

@@ -6,7 +6,9 @@ use pyo3::prelude::*;
 
 use super::values;
 use crate::error::Error;
-use crate::plan::{DataType, Expr, ExprRef, RelationId};
+use crate::plan::{
+    Bound as FrameBound, DataType, Expr, ExprRef, Modifiers, WindowFrame, WindowSpec,
+};
 use crate::sql;
 
 #[pyclass(name = "Expr", module = "firesteel._native", frozen, from_py_object)]
@@ -26,16 +28,25 @@ pub fn unwrap_all(exprs: Vec<PyExpr>) -> Vec<ExprRef> {
 #[pymethods]
 impl PyExpr {
     #[staticmethod]
-    #[pyo3(signature = (name, origin=None))]
-    fn column(name: &str, origin: Option<RelationId>) -> PyResult<Self> {
-        Ok(Expr::column(name, origin)?.into())
+    fn column(name: &str) -> PyResult<Self> {
+        Ok(Expr::column(name, None)?.into())
     }
 
     /// A column whose name is taken as it is, dots and all.
     #[staticmethod]
-    #[pyo3(signature = (name, origin=None))]
-    fn exact_column(name: String, origin: Option<RelationId>) -> Self {
-        Expr::Column { path: vec![name], origin }.into()
+    fn exact_column(name: String) -> Self {
+        Expr::Column { path: vec![name], origin: None }.into()
+    }
+
+    #[staticmethod]
+    fn matching(pattern: String) -> Self {
+        Expr::Matching(pattern).into()
+    }
+
+    #[staticmethod]
+    fn distinct_call(name: String, args: Vec<Self>) -> Self {
+        let modifiers = Modifiers { distinct: true, ..Modifiers::default() };
+        Expr::Modified { name, args: unwrap_all(args), modifiers }.into()
     }
 
     #[staticmethod]
@@ -70,6 +81,41 @@ impl PyExpr {
     fn alias(&self, name: String, metadata: Option<&str>) -> PyResult<Self> {
         let metadata = metadata.map(serde_json::from_str).transpose().map_err(Error::argument)?;
         Ok(Expr::Alias { value: self.0.clone(), name, metadata }.into())
+    }
+
+    fn aliases(&self, names: Vec<String>) -> Self {
+        Expr::Aliases { value: self.0.clone(), names }.into()
+    }
+
+    /// Replaces any direction that the expression has.
+    fn sorted(&self, descending: bool, nulls_first: bool) -> Self {
+        let value = if let Expr::Sorted { value, .. } = &*self.0 { value } else { &self.0 };
+        Expr::Sorted { value: value.clone(), descending, nulls_first }.into()
+    }
+
+    fn as_lambda(&self, parameters: Vec<String>) -> Self {
+        Expr::Lambda { parameters, body: self.0.clone() }.into()
+    }
+
+    /// A frame says whether it counts rows, and has two offsets, which are `None` if unbounded.
+    fn over(
+        &self,
+        partition: Vec<Self>,
+        order: Vec<Self>,
+        frame: Option<(bool, Option<i64>, Option<i64>)>,
+    ) -> Self {
+        let bound = |offset| match offset {
+            None => FrameBound::Unbounded,
+            Some(0i64) => FrameBound::Current,
+            Some(offset) => FrameBound::Offset(Expr::literal(offset, DataType::Long)),
+        };
+        let frame = frame.map(|(rows, start, end)| WindowFrame {
+            rows,
+            start: bound(start),
+            end: bound(end),
+        });
+        let spec = WindowSpec { partition: unwrap_all(partition), order: unwrap_all(order), frame };
+        Expr::Window { function: self.0.clone(), spec }.into()
     }
 
     fn __str__(&self) -> String {

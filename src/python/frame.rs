@@ -8,9 +8,9 @@ use pyo3_arrow::PyTable;
 use super::expr::{PyExpr, unwrap_all};
 use super::run::{run, run_in};
 use super::values::{RowMaker, to_arrow};
-use crate::error::{Error, Result};
+use crate::error::{Class, Error, Result};
 use crate::events::Job;
-use crate::plan::{DataType, Field, RelationId, Step};
+use crate::plan::{DataType, Field, Grouping, JoinKind, JoinOn, Pivot, Query, SetOperation, Step};
 use crate::session::{BatchIterator, Frame, Session, ShowOptions};
 
 #[pyclass(name = "Frame", module = "firesteel._native", frozen)]
@@ -48,13 +48,33 @@ impl PyFrame {
     fn then(&self, py: Python, step: Step) -> PyResult<Self> {
         Ok(self.run(py, async |frame, job| frame.then(step, job).await)?.into())
     }
+
+    fn combine(&self, py: Python, step: Step, other: &Self) -> PyResult<Self> {
+        Ok(self.run(py, async |frame, job| frame.combine(step, &other.frame, job).await)?.into())
+    }
+}
+
+fn join_kind(name: &str) -> Result<JoinKind> {
+    Ok(match name.to_lowercase().replace('_', "").as_str() {
+        "inner" | "cross" => JoinKind::Inner,
+        "outer" | "full" | "fullouter" => JoinKind::Full,
+        "left" | "leftouter" => JoinKind::Left,
+        "right" | "rightouter" => JoinKind::Right,
+        "semi" | "leftsemi" => JoinKind::Semi,
+        "anti" | "leftanti" => JoinKind::Anti,
+        _ => {
+            let message = format!(
+                "'{name}' is not a join type. Use inner, cross, left, right, full, semi or anti."
+            );
+            return Err(Class::Analysis.error("UNSUPPORTED_JOIN_TYPE", message));
+        }
+    })
 }
 
 #[pymethods]
 impl PyFrame {
-    #[getter]
-    fn id(&self) -> RelationId {
-        self.frame.id()
+    fn bind(&self, py: Python, column: PyExpr) -> PyResult<PyExpr> {
+        Ok(self.run(py, async |frame, job| frame.bind(column.0, job).await)?.into())
     }
 
     fn schema(&self, py: Python) -> PyResult<String> {
@@ -107,6 +127,111 @@ impl PyFrame {
         keys: Vec<PyExpr>,
     ) -> PyResult<Self> {
         self.then(py, Step::Repartition { partitions, keys: unwrap_all(keys) })
+    }
+
+    fn repartition_by_range(
+        &self,
+        py: Python,
+        partitions: Option<i64>,
+        keys: Vec<PyExpr>,
+    ) -> PyResult<Self> {
+        self.then(py, Step::RepartitionByRange { partitions, keys: unwrap_all(keys) })
+    }
+
+    fn offset(&self, py: Python, rows: i64) -> PyResult<Self> {
+        self.then(py, Step::Offset(rows))
+    }
+
+    fn tail(&self, py: Python, rows: i64) -> PyResult<Self> {
+        self.then(py, Step::Tail(rows))
+    }
+
+    fn sort(&self, py: Python, keys: Vec<PyExpr>, within_partitions: bool) -> PyResult<Self> {
+        self.then(py, Step::Sort { keys: unwrap_all(keys), within_partitions })
+    }
+
+    fn alias(&self, py: Python, name: String) -> PyResult<Self> {
+        self.then(py, Step::Alias(vec![name]))
+    }
+
+    fn distinct(&self, py: Python, names: Option<Vec<String>>) -> PyResult<Self> {
+        self.then(py, Step::Distinct(names))
+    }
+
+    fn aggregate(
+        &self,
+        py: Python,
+        keys: Vec<PyExpr>,
+        sets: Option<Vec<Vec<usize>>>,
+        pivot: Option<(PyExpr, Vec<PyExpr>)>,
+        outputs: Vec<PyExpr>,
+    ) -> PyResult<Self> {
+        let pivot =
+            pivot.map(|(column, values)| Pivot { column: column.0, values: unwrap_all(values) });
+        let grouping = Some(Grouping { keys: unwrap_all(keys), sets, shows_keys: true, pivot });
+        self.then(
+            py,
+            Step::Query(Query { outputs: unwrap_all(outputs), grouping, ..Query::default() }),
+        )
+    }
+
+    fn unpivot(
+        &self,
+        py: Python,
+        ids: Vec<PyExpr>,
+        values: Option<Vec<PyExpr>>,
+        variable_name: String,
+        value_name: String,
+    ) -> PyResult<Self> {
+        self.then(
+            py,
+            Step::Unpivot {
+                ids: unwrap_all(ids),
+                values: values.map(unwrap_all),
+                variable_name,
+                value_name,
+            },
+        )
+    }
+
+    fn join(
+        &self,
+        py: Python,
+        other: &Self,
+        kind: &str,
+        using: Vec<String>,
+        condition: Option<PyExpr>,
+    ) -> PyResult<Self> {
+        let on = match condition {
+            Some(condition) => JoinOn::Condition(condition.0),
+            None if using.is_empty() => JoinOn::Nothing,
+            None => JoinOn::Using(using),
+        };
+        self.combine(py, Step::Join { kind: join_kind(kind)?, on }, other)
+    }
+
+    fn union(&self, py: Python, other: &Self) -> PyResult<Self> {
+        self.combine(py, Step::Set { operation: SetOperation::Union, all: true }, other)
+    }
+
+    fn union_by_name(&self, py: Python, other: &Self, allow_missing: bool) -> PyResult<Self> {
+        self.combine(py, Step::UnionByName { allow_missing }, other)
+    }
+
+    fn intersect(&self, py: Python, other: &Self, all: bool) -> PyResult<Self> {
+        self.combine(py, Step::Set { operation: SetOperation::Intersect, all }, other)
+    }
+
+    fn subtract(&self, py: Python, other: &Self, all: bool) -> PyResult<Self> {
+        self.combine(py, Step::Set { operation: SetOperation::Except, all }, other)
+    }
+
+    fn cache(&self) -> PyResult<()> {
+        Ok(self.frame.cache()?)
+    }
+
+    fn uncache(&self) {
+        self.frame.uncache();
     }
 
     fn count(&self, py: Python) -> PyResult<usize> {

@@ -1,11 +1,18 @@
-//! From the unresolved plan to DataFusion's, by Spark's rules for names and types.
+//! From the unresolved plan to the resolved one, by Spark's rules for names and types.
 //!
-//! Inside DataFusion every column has an opaque id, and names return at the very end. So
+//! In the resolved plan every column has an opaque id, and names return at the very end. So
 //! duplicate names and lookup that ignores case need no special cases.
 
-mod projection;
+mod column;
+mod generate;
+mod groups;
+mod join;
+mod names;
+mod query;
 mod relation;
 mod scope;
+mod sets;
 mod steps;
+mod window;
 
 pub use relation::{Context, Relation};

@@ -5,14 +5,15 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use arrow::array::RecordBatch;
-use datafusion::datasource::{MemTable, provider_as_source};
-use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
+use foldhash::HashSet;
 
-use super::projection::projection;
-use super::steps;
-use crate::error::Result;
-use crate::functions::{Rules, Typed};
-use crate::operators::{Source, relabel, scan_plan};
+use super::column::{Column, ColumnRef, identify};
+use super::steps::{self, Outcome};
+use crate::error::{Error, Result};
+use crate::functions::Rules;
+use crate::functions::program::{Id, fresh_id};
+use crate::operators::logical::{Node, Op};
+use crate::operators::{Cache, Plan, Source, Task, plan_physical, relabel};
 use crate::plan::{Field, LocalData, RelationId, Step, arrow_schema};
 use crate::settings::{SHUFFLE_PARTITIONS, Settings};
 
@@ -37,28 +38,6 @@ impl Context {
 }
 
 #[derive(Clone)]
-pub(super) struct Column {
-    /// The column's name inside DataFusion.
-    pub id: Arc<str>,
-    pub field: Field,
-}
-
-impl Column {
-    pub fn new(field: Field) -> Self {
-        Self { id: format!("#{}", next_id()).into(), field }
-    }
-
-    pub fn expr(&self) -> Expr {
-        Expr::Column(datafusion::common::Column::new_unqualified(&*self.id))
-    }
-
-    pub fn typed(&self) -> Typed {
-        let Field { name, data_type, nullable, .. } = self.field.clone();
-        Typed { expr: self.expr(), data_type, nullable, name }
-    }
-}
-
-#[derive(Clone)]
 pub(super) struct SourceUse {
     pub source: Arc<dyn Source>,
     /// The source's schema when it was resolved.
@@ -67,40 +46,44 @@ pub(super) struct SourceUse {
     pub open_ended: bool,
 }
 
-pub(super) enum Origin {
-    Source,
-    Local,
-    Step { step: Arc<Step>, input: Arc<Relation>, context: Arc<Context> },
+pub(super) struct Origin {
+    pub step: Arc<Step>,
+    pub inputs: Vec<Arc<Relation>>,
+    pub context: Arc<Context>,
 }
 
 pub struct Relation {
     pub id: RelationId,
-    pub(super) origin: Origin,
+    /// `None` for a source or local rows.
+    pub(super) origin: Option<Origin>,
     /// The plan may hold more than these, and one of its columns may stand here twice.
-    pub(super) columns: Vec<Column>,
-    pub(super) plan: Arc<LogicalPlan>,
+    pub(super) columns: Vec<ColumnRef>,
+    /// The keys that a join merged. A qualified name or `df["a"]` still finds them.
+    pub(super) hidden: Vec<ColumnRef>,
+    pub(super) plan: Arc<Node>,
+    /// Whether a filter or a sort may still use the input's columns.
+    pub(super) shows_input: bool,
     pub(super) sources: Vec<SourceUse>,
 }
 
 impl Relation {
     pub fn of_source(source: Arc<dyn Source>) -> Result<Self> {
+        Ok(Self::scanning(source, next_id()))
+    }
+
+    fn scanning(source: Arc<dyn Source>, id: RelationId) -> Self {
         let fields = source.schema().fields;
-        let scan = scan_plan(source.clone(), fields.clone())?;
-        let relation = Self::of_scan(scan, &fields)?;
-        Ok(Self {
-            origin: Origin::Source,
-            sources: vec![SourceUse { source, fields, open_ended: true }],
-            ..relation
-        })
+        let ids: Arc<[Id]> = fields.iter().map(|_| fresh_id()).collect();
+        let scan = Node::Scan { source: source.clone(), fields: fields.clone(), ids: ids.clone() };
+        let leaf = Self::leaf(id, scan, &ids, &fields);
+        Self { sources: vec![SourceUse { source, fields, open_ended: true }], ..leaf }
     }
 
     /// The rows are cut into `partitions` runs of equal length.
     pub fn of_local(data: &LocalData, partitions: usize) -> Result<Self> {
-        let by_position = |(position, field): (usize, &Field)| {
-            Field::new(position.to_string(), field.data_type.clone())
-        };
-        let schema =
-            arrow_schema(&data.fields.iter().enumerate().map(by_position).collect::<Vec<_>>());
+        let ids: Vec<_> = data.fields.iter().map(|_| fresh_id()).collect();
+        let by_id = |(id, field): (&Id, &Field)| Field::new(&**id, field.data_type.clone());
+        let schema = arrow_schema(&ids.iter().zip(&data.fields).map(by_id).collect::<Vec<_>>());
         let total: usize = data.batches.iter().map(RecordBatch::num_rows).sum();
         let (mut parts, mut start) = (vec![Vec::new(); partitions], 0);
         for batch in &data.batches {
@@ -117,68 +100,129 @@ impl Relation {
             }
             start += batch.num_rows();
         }
-        let table = provider_as_source(Arc::new(MemTable::try_new(schema, parts)?));
-        Self::of_scan(LogicalPlanBuilder::scan("local", table, None)?.build()?, &data.fields)
+        Ok(Self::leaf(
+            next_id(),
+            Node::Local { schema, partitions: parts.into() },
+            &ids,
+            &data.fields,
+        ))
     }
 
-    fn of_scan(scan: LogicalPlan, fields: &[Field]) -> Result<Self> {
-        let columns: Vec<_> = fields.iter().cloned().map(Column::new).collect();
-        let scanned = scan.schema().columns().into_iter().map(Expr::Column);
-        let plan = Arc::new(projection(Arc::new(scan), columns.iter().zip(scanned))?);
-        Ok(Self { id: next_id(), origin: Origin::Local, columns, plan, sources: Vec::new() })
+    fn leaf(id: RelationId, plan: Node, ids: &[Id], fields: &[Field]) -> Self {
+        let columns =
+            ids.iter().zip(fields).map(|(id, field)| Column::new(id.clone(), field.clone()));
+        Self::detached(id, Outcome::new(columns.collect(), Arc::new(plan)))
     }
 
-    pub fn then(self: &Arc<Self>, step: Arc<Step>, context: Arc<Context>) -> Result<Self> {
-        let steps::Outcome { columns, plan, keeps_unknown_columns } =
-            steps::resolve(&step, self, &context)?;
-        let mut sources = self.sources.clone();
-        sources.iter_mut().for_each(|source| source.open_ended &= keeps_unknown_columns);
-        Ok(Self {
-            id: next_id(),
-            origin: Origin::Step { step, input: self.clone(), context },
-            columns,
-            plan,
-            sources,
-        })
+    /// A relation without a past.
+    pub(super) fn detached(id: RelationId, outcome: Outcome) -> Self {
+        let Outcome { mut columns, hidden, plan, shows_input, .. } = outcome;
+        identify(&mut columns, id);
+        Self { id, origin: None, columns, hidden, plan, shows_input, sources: Vec::new() }
+    }
+
+    /// `inputs` has two relations for a join or a set operation, and otherwise one.
+    pub fn of_step(step: Arc<Step>, inputs: Vec<Arc<Self>>, context: Arc<Context>) -> Result<Self> {
+        // A cached DataFrame is still the same one.
+        let id = if matches!(*step, Step::Cache) { inputs[0].id } else { next_id() };
+        Self::resolved(id, Origin { step, inputs, context })
+    }
+
+    fn resolved(id: RelationId, origin: Origin) -> Result<Self> {
+        let outcome = steps::resolve(&origin)?;
+        let mut sources: Vec<SourceUse> = Vec::new();
+        for (input, keeps) in origin.inputs.iter().zip(outcome.keeps_unknown_columns) {
+            for used in &input.sources {
+                let open_ended = used.open_ended && keeps;
+                let is_same = |other: &&mut SourceUse| {
+                    Arc::ptr_eq(&other.source, &used.source)
+                        && Arc::ptr_eq(&other.fields, &used.fields)
+                };
+                match sources.iter_mut().find(is_same) {
+                    Some(same) => same.open_ended |= open_ended,
+                    None => sources.push(SourceUse { open_ended, ..used.clone() }),
+                }
+            }
+        }
+        Ok(Self { origin: Some(origin), sources, ..Self::detached(id, outcome) })
     }
 
     /// The relation for its sources' present schemas, under the same id.
     #[recursive::recursive]
     pub fn refreshed(self: &Arc<Self>) -> Result<Arc<Self>> {
         let is_current = |used: &SourceUse| Arc::ptr_eq(&used.fields, &used.source.schema().fields);
-        let fresh = match &self.origin {
+        Ok(Arc::new(match &self.origin {
             _ if self.sources.iter().all(is_current) => return Ok(self.clone()),
-            Origin::Step { step, input, context } => {
-                input.refreshed()?.then(step.clone(), context.clone())?
+            Some(Origin { step, inputs, context }) => {
+                let inputs = inputs.iter().map(Self::refreshed).collect::<Result<_>>()?;
+                Self::resolved(
+                    self.id,
+                    Origin { step: step.clone(), inputs, context: context.clone() },
+                )?
             }
-            _ => Self::of_source(self.sources[0].source.clone())?,
-        };
-        Ok(Arc::new(Self { id: self.id, ..fresh }))
+            None => Self::scanning(self.sources[0].source.clone(), self.id),
+        }))
     }
 
-    /// This relation, its input, that one's input, and so on.
+    /// For a step that depends on all the columns, or on their positions. The error makes the
+    /// session infer the schema exactly and resolve the step again.
+    pub(super) fn require_all_columns(&self) -> Result<()> {
+        match self.sources.iter().find(|used| used.open_ended && used.source.schema().sampled) {
+            Some(used) => {
+                Err(Error::SchemaMiss(format!("The schema of {} is only a sample.", used.source)))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// This relation, and each earlier one whose columns a filter may still use.
     pub(super) fn lineage(&self) -> impl Iterator<Item = &Self> {
-        std::iter::successors(Some(self), |relation| match &relation.origin {
-            Origin::Step { input, .. } => Some(input),
-            _ => None,
+        std::iter::successors(Some(self), |relation| {
+            relation
+                .origin
+                .as_ref()
+                .filter(|_| relation.shows_input)
+                .map(|origin| &*origin.inputs[0])
         })
+    }
+
+    /// This relation or one that it was made from.
+    pub(super) fn ancestor(&self, id: RelationId) -> Option<&Self> {
+        let (mut open, mut seen) = (vec![self], HashSet::default());
+        while let Some(relation) = open.pop() {
+            if relation.id == id {
+                return Some(relation);
+            }
+            let inputs = relation.origin.iter().flat_map(|origin| origin.inputs.iter().rev());
+            open.extend(inputs.filter(|input| seen.insert(Arc::as_ptr(input))).map(Arc::as_ref));
+        }
+        None
+    }
+
+    /// The cache that this very relation reads from, unless it was released.
+    pub fn cache(&self) -> Option<&Cache> {
+        match (&*self.origin.as_ref()?.step, &*self.plan) {
+            (Step::Cache, Node::Unary(Op::Cache(cache, _), _)) if cache.is_wanted() => Some(cache),
+            _ => None,
+        }
     }
 
     pub fn fields(&self) -> Vec<Field> {
         self.columns.iter().map(|column| column.field.clone()).collect()
     }
 
+    pub(super) fn ids(&self) -> Vec<Id> {
+        self.columns.iter().map(|column| column.id.clone()).collect()
+    }
+
     pub fn sources(&self) -> impl Iterator<Item = &Arc<dyn Source>> {
         self.sources.iter().map(|used| &used.source)
     }
 
-    pub fn open_ended_sources(&self) -> Vec<Arc<dyn Source>> {
-        self.sources.iter().filter(|used| used.open_ended).map(|used| used.source.clone()).collect()
-    }
-
     /// A plan that gives exactly the relation's columns, in their order.
-    pub fn output_plan(&self) -> Result<LogicalPlan> {
-        let outputs: Vec<_> = self.fields().into_iter().map(Column::new).collect();
-        projection(self.plan.clone(), outputs.iter().zip(self.columns.iter().map(Column::expr)))
+    pub async fn physical_plan(&self, task: &Task) -> Result<Plan> {
+        let open_ended = self.sources.iter().filter(|used| used.open_ended);
+        let open_ended = open_ended.map(|used| used.source.clone()).collect();
+        plan_physical(&self.plan, self.ids(), open_ended, task).await
     }
 }

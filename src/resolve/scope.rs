@@ -1,131 +1,231 @@
-//! Expressions, resolved against the columns of one relation.
+//! Expressions, resolved against the columns of one relation. What cannot be computed row by row
+//! (an aggregate, a window, a generator, a random number) becomes an operator below them.
 
 use std::sync::Arc;
 
-use datafusion::logical_expr::LogicalPlan;
+use arrow::compute::SortOptions;
+use datafusion::logical_expr::Expr as Resolved;
+use foldhash::HashMap;
 
-use super::projection::expose;
-use super::relation::{Column, Relation};
-use crate::error::{Class, Error, Result, near_names};
-use crate::functions::cast::cast;
+use super::column::{ColumnRef, Output};
+use super::groups::Groups;
+use super::names::{Found, is_qualified_by, missing};
+use super::relation::Relation;
+use crate::error::{Class, Error, Result};
+use crate::functions::aggregates::check_orderable;
+use crate::functions::cast::{cast, implicit_cast};
 use crate::functions::collections::{extract, make_struct, struct_field};
-use crate::functions::{self, Rules, Typed};
-use crate::plan::{DataType, Expr, ExprRef, Field, RelationId};
+use crate::functions::lambdas::{self, Lambda, Parameter};
+use crate::functions::program::{Id, fresh_id};
+use crate::functions::{self, Rules, Typed, aggregates, generators, series, windows};
+use crate::operators::logical::{Node, Op, SortKey};
+use crate::plan::{Binding, DataType, Expr, ExprRef, Field};
+
+/// Where the expressions stand, which decides what they may use.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Clause {
+    Select,
+    /// A filter, a sort and a repartition may use a column that an earlier step dropped.
+    Filter,
+    Keys,
+    Join,
+    GroupKeys,
+    AggregateArgument,
+}
 
 pub struct Scope<'a> {
-    input: &'a Relation,
-    rules: &'a Rules,
-    /// A filter may use a column that an earlier step dropped. These are the ones it did use.
-    borrowed: Option<Vec<&'a Column>>,
+    pub input: &'a Relation,
+    pub rules: &'a Rules,
+    pub clause: Clause,
     /// Whether a star was expanded into all the input's columns.
     pub saw_star: bool,
-}
-
-/// An expression as a column of a result.
-pub struct Output {
-    pub column: Column,
-    pub value: Typed,
-}
-
-impl Output {
-    fn unchanged(column: &Column) -> Self {
-        Self { column: column.clone(), value: column.typed() }
-    }
-
-    pub fn computed(name: &str, value: Typed) -> Self {
-        Self {
-            column: Column::new(
-                Field::new(name, value.data_type.clone()).with_nullable(value.nullable),
-            ),
-            value,
-        }
-    }
+    /// The operators that the expressions need, in order.
+    pub ops: Vec<Op>,
+    /// Present while expressions are about groups, not rows.
+    pub groups: Option<Groups>,
+    /// The outputs so far, which later expressions may name.
+    pub aliases: Vec<Output>,
+    pub prefers_aliases: bool,
+    /// The parameters of the enclosing lambdas, innermost last.
+    parameters: Vec<(String, Typed)>,
+    computed: HashMap<Resolved, Id>,
 }
 
 impl<'a> Scope<'a> {
-    pub fn new(input: &'a Relation, rules: &'a Rules) -> Self {
-        Self { input, rules, borrowed: None, saw_star: false }
+    pub fn new(input: &'a Relation, rules: &'a Rules, clause: Clause) -> Self {
+        Self {
+            input,
+            rules,
+            clause,
+            saw_star: false,
+            ops: Vec::new(),
+            groups: None,
+            aliases: Vec::new(),
+            prefers_aliases: false,
+            parameters: Vec::new(),
+            computed: HashMap::default(),
+        }
     }
 
-    pub fn with_dropped_columns(self) -> Self {
-        Self { borrowed: Some(Vec::new()), ..self }
+    /// The input's plan, with the operators that the expressions need.
+    pub fn plan(self) -> Arc<Node> {
+        let below = self.groups.map(Groups::into_ops).unwrap_or_default();
+        below.into_iter().chain(self.ops).fold(self.input.plan.clone(), Node::then)
     }
 
-    /// The input's plan, with every column that the expressions use.
-    pub fn plan(&self) -> Result<Arc<LogicalPlan>> {
-        let with = |plan: Arc<LogicalPlan>, column: &&Column| {
-            expose(Arc::unwrap_or_clone(plan), column).map(Arc::new)
-        };
-        self.borrowed.iter().flatten().try_fold(self.input.plan.clone(), with)
+    /// An id for a column that an operator is about to add.
+    pub fn new_id(&mut self) -> Id {
+        let id = fresh_id();
+        self.groups.iter_mut().for_each(|groups| groups.admit(id.clone()));
+        id
+    }
+
+    /// Puts a value in the plan.
+    pub fn materialize(&mut self, value: Resolved) -> Result<Id> {
+        let value = self.grouped(value)?;
+        if let Some(column) = value.try_as_col() {
+            return Ok(column.name.as_str().into());
+        }
+        if let Some(id) = self
+            .computed
+            .get(&value)
+            .filter(|id| self.groups.as_ref().is_none_or(|groups| groups.has(id)))
+        {
+            return Ok(id.clone());
+        }
+        let id = self.new_id();
+        self.computed.insert(value.clone(), id.clone());
+        self.ops.push(Op::Extend(id.clone(), value));
+        Ok(id)
+    }
+
+    pub fn column_for(&mut self, Output { column, value }: Output) -> Result<ColumnRef> {
+        let id = self.materialize(value.expr)?;
+        let nullable = column.field.nullable
+            || self.groups.as_ref().is_some_and(|groups| groups.may_blank(&id));
+        Ok(match id == column.id {
+            true => column,
+            false => column.edited(|column| (column.id, column.field.nullable) = (id, nullable)),
+        })
     }
 
     /// The columns that one expression of a `select` gives.
     pub fn outputs(&mut self, expr: &Expr) -> Result<Vec<Output>> {
-        let output = match expr {
+        if let Some(outputs) = self.generated(expr, false)? {
+            return Ok(outputs);
+        }
+        Ok(vec![match expr {
             Expr::Star { path, origin } => return self.expand(path, *origin),
-            Expr::Column { path, origin } if path.len() == 1 => {
-                let mut output = Output::unchanged(self.column(&path[0], *origin)?);
-                output.column.field.name.clone_from(&path[0]);
-                output
-            }
+            Expr::Matching(pattern) => return self.matching(pattern),
             Expr::Alias { value, name, metadata } => {
                 let mut output = self.named(name, value)?;
-                output.column.field.metadata = metadata.clone().or(output.column.field.metadata);
+                if metadata.is_some() {
+                    output.column =
+                        output.column.edited(|column| column.field.metadata = metadata.clone());
+                }
                 output
             }
-            _ => {
-                let value = self.value(expr)?;
-                Output::computed(
-                    &own_name(expr).map_or_else(|| value.name.clone(), str::to_owned),
-                    value,
-                )
-            }
-        };
-        Ok(vec![output])
+            _ => match self.plain_column(expr) {
+                Some((column, name)) if column.field.name == name => Output::unchanged(column),
+                Some((column, name)) => {
+                    Output::unchanged(&column.edited(|column| column.field.name = name.into()))
+                }
+                None => {
+                    let value = self.value(expr)?;
+                    Output::computed(
+                        &own_name(expr).map_or_else(|| value.name.clone(), str::to_owned),
+                        value,
+                    )
+                }
+            },
+        }])
+    }
+
+    /// The column, and its name as it is spelt here, if the expression is just that.
+    fn plain_column<'e>(&self, expr: &'e Expr) -> Option<(&'a ColumnRef, &'e str)> {
+        let Expr::Column { path, origin } = expr else { return None };
+        let (column, fields) = self.column(path, *origin).ok()?;
+        Some((column, path.last().filter(|_| fields.is_empty())?))
     }
 
     /// An expression under a new name. A plain column keeps its metadata.
     pub fn named(&mut self, name: &str, expr: &Expr) -> Result<Output> {
-        let mut output = Output::computed(name, self.value(expr)?);
-        if let Expr::Column { path, origin } = expr
-            && path.len() == 1
-        {
-            output.column.field.metadata = self.column(&path[0], *origin)?.field.metadata.clone();
-        }
-        Ok(output)
+        Ok(match (self.plain_column(expr), expr) {
+            (Some((column, _)), _) => Output::unchanged(column).renamed(name),
+            (_, Expr::Alias { .. }) => self.outputs(expr)?.remove(0).renamed(name),
+            _ => Output::computed(name, self.value(expr)?),
+        })
     }
 
-    fn expand(&mut self, path: &[String], origin: Option<RelationId>) -> Result<Vec<Output>> {
-        if path.is_empty() {
-            self.saw_star = true;
-            let columns = self.relation(origin, "*")?.columns.iter();
-            return columns.map(|column| self.available(column).map(Output::unchanged)).collect();
-        }
-        let parent = self.reference(path, origin)?;
-        let DataType::Struct(fields) = parent.data_type.clone() else {
-            let message = format!(
-                "Only a struct expands with *, but `{}` is {}.",
-                parent.name,
-                parent.data_type.sql()
-            );
-            return Err(Class::Analysis.error("CANNOT_RESOLVE_STAR_EXPAND", message));
+    fn matching(&mut self, pattern: &str) -> Result<Vec<Output>> {
+        self.input.require_all_columns()?;
+        let flags = if self.rules.case_sensitive { "" } else { "(?i)" };
+        let regex =
+            fancy_regex::Regex::new(&format!("{flags}^(?:{pattern})$")).map_err(Error::argument)?;
+        let columns = self.input.columns.iter();
+        Ok(columns
+            .filter(|column| regex.is_match(&column.field.name).unwrap_or(false))
+            .map(Output::unchanged)
+            .collect())
+    }
+
+    fn expand(&mut self, path: &[String], origin: Option<Binding>) -> Result<Vec<Output>> {
+        let relation = match origin {
+            Some(binding) => self.input.ancestor(binding.relation).ok_or_else(|| missing("*"))?,
+            None => self.input,
         };
+        let hidden = relation.hidden.iter().filter(|_| !path.is_empty());
+        let all = hidden.chain(&relation.columns);
+        let columns: Vec<_> =
+            all.filter(|column| is_qualified_by(column, path, self.rules)).collect();
+        if path.is_empty() || !columns.is_empty() {
+            self.saw_star = true;
+            let present = |column: &'a ColumnRef| {
+                let Some(binding) = origin.filter(|_| relation.id != self.input.id) else {
+                    return Ok(Output::unchanged(column));
+                };
+                let binding = Binding { identity: column.identity.unwrap_or(0), ..binding };
+                let name = std::slice::from_ref(&column.field.name);
+                Ok(Output::unchanged(self.column(name, Some(binding))?.0))
+            };
+            return columns.into_iter().map(present).collect();
+        }
+        let cannot_expand = |what: String| {
+            let message =
+                format!("Only a struct or a DataFrame's alias expands with *, but {what}.");
+            Class::Analysis.error("CANNOT_RESOLVE_STAR_EXPAND", message)
+        };
+        if relation.find(path, self.rules)?.is_none() {
+            return Err(cannot_expand(format!("there is no `{}`", path.join("."))));
+        }
+        let parent = self.value(
+            &relation.bind(&Expr::Column { path: path.to_vec(), origin: None }, self.rules)?,
+        )?;
+        match &parent.data_type {
+            DataType::Struct(_) => self.fields_of(&parent),
+            other => Err(cannot_expand(format!("`{}` is {}", parent.name, other.sql()))),
+        }
+    }
+
+    pub fn fields_of(&self, parent: &Typed) -> Result<Vec<Output>> {
+        let DataType::Struct(fields) = &parent.data_type else { return Ok(Vec::new()) };
         let member = |(position, field): (usize, &Field)| {
-            let value = struct_field(parent.clone(), position, self.rules)?
-                .named(format!("{}.{}", parent.name, field.name));
-            Ok(Output::computed(&field.name, value))
+            let value = struct_field(parent.clone(), position, self.rules)?;
+            Ok(Output::computed(
+                &field.name,
+                value.named(format!("{}.{}", parent.name, field.name)),
+            ))
         };
         fields.iter().enumerate().map(member).collect()
     }
 
     #[recursive::recursive]
     pub fn value(&mut self, expr: &Expr) -> Result<Typed> {
+        let misplaced = |condition, what: &str| {
+            Err(Class::Analysis.error(condition, format!("{what} cannot be used here: {expr}.")))
+        };
         match expr {
             Expr::Column { path, origin } => self.reference(path, *origin),
-            Expr::Star { .. } => {
-                Err(Class::Analysis
-                    .error("INVALID_USAGE_OF_STAR_OR_REGEX", "* cannot be used here."))
-            }
             Expr::Literal(literal) => Typed::literal(literal, self.rules),
             Expr::Extract { base, key } => extract(self.value(base)?, self.value(key)?, self.rules),
             Expr::Cast { value, to, null_on_error } => {
@@ -134,11 +234,111 @@ impl<'a> Scope<'a> {
             Expr::Alias { value, name, .. } => self
                 .value(value)
                 .map(|value| Typed { name: format!("{} AS {name}", value.name), ..value }),
-            Expr::Call { name, args } if name == "struct" => {
-                make_struct(self.members(args)?, self.rules)
+            Expr::Call { name, args } if !aggregates::exists(name) => self.call(name, args),
+            Expr::Call { name, args } => self.aggregate(name, args, &Default::default()),
+            Expr::Modified { name, args, modifiers } if aggregates::exists(name) => {
+                self.aggregate(name, args, modifiers)
             }
-            Expr::Call { name, args } => functions::call(name, self.values(args)?, self.rules),
+            Expr::Modified { name, args, .. } => self.call(name, args).and_then(|_| {
+                misplaced(
+                    "INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX",
+                    "An aggregate's clause",
+                )
+            }),
+            Expr::Window { function, spec } => self.window(function, spec),
+            Expr::Ordinal(position) => self.ordinal(*position),
+            Expr::Star { .. } | Expr::Matching(_) => {
+                misplaced("INVALID_USAGE_OF_STAR_OR_REGEX", "Several columns")
+            }
+            Expr::Aliases { .. } => misplaced("MULTI_ALIAS_WITHOUT_GENERATOR", "Several names"),
+            Expr::Sorted { .. } => misplaced("UNSUPPORTED_EXPR_FOR_OPERATOR", "A sort order"),
+            Expr::Lambda { .. } => {
+                misplaced("INVALID_LAMBDA_FUNCTION_CALL.NON_HIGHER_ORDER_FUNCTION", "A lambda")
+            }
         }
+    }
+
+    fn call(&mut self, name: &str, args: &[ExprRef]) -> Result<Typed> {
+        let refuse = |condition, why: &str| {
+            Err(Class::Analysis.error(condition, format!("`{name}` {why}.")))
+        };
+        let first_lambda = args.iter().position(|arg| matches!(**arg, Expr::Lambda { .. }));
+        match name {
+            "struct" => make_struct(self.members(args)?, self.rules),
+            "grouping" | "grouping_id" => self.grouping(name, args),
+            "=" | "<=>" if let Some(sides) = self.both_copies(args) => {
+                functions::call(name, sides, self.rules)
+            }
+            _ if let Some(first) = first_lambda => {
+                let (values, rules) = (self.values(&args[..first])?, self.rules);
+                let mut resolve = |index: usize, parameters: &[Parameter], required| {
+                    self.lambda(&args[first + index], parameters, required)
+                };
+                lambdas::call(name, values, args.len() - first, &mut resolve, rules)
+            }
+            _ if windows::exists(name) => {
+                refuse("WINDOW_FUNCTION_WITHOUT_OVER_CLAUSE", "needs a window, from over()")
+            }
+            _ if generators::exists(name) && self.clause == Clause::Select => refuse(
+                "UNSUPPORTED_GENERATOR.NESTED_IN_EXPRESSIONS",
+                "cannot be inside another expression",
+            ),
+            _ if generators::exists(name) => {
+                refuse("UNSUPPORTED_GENERATOR.OUTSIDE_SELECT", "can only be selected")
+            }
+            _ if series::exists(name) && self.clause == Clause::Join => {
+                refuse("INVALID_NON_DETERMINISTIC_EXPRESSIONS", "cannot be in a join's condition")
+            }
+            _ if series::exists(name) => {
+                let (series, name) = series::call(name, self.values(args)?, self.rules)?;
+                let id = self.new_id();
+                self.ops.push(Op::Series(id.clone(), series));
+                Ok(Typed::column(&id, series.data_type()).named(name).with_nullable(false))
+            }
+            _ => functions::call(name, self.values(args)?, self.rules),
+        }
+    }
+
+    /// In a self-join, `a["id"] == b["id"]` compares the two sides, though both are one column.
+    fn both_copies(&self, args: &[ExprRef]) -> Option<Vec<Typed>> {
+        let identity = |arg: &Expr| match arg {
+            Expr::Column { path, origin } if path.len() == 1 => Some(origin.as_ref()?.identity),
+            _ => None,
+        };
+        let [left, right] = args else { return None };
+        let shared = identity(left)
+            .filter(|shared| self.clause == Clause::Join && Some(*shared) == identity(right))?;
+        if let (Some((a, _)), Some((b, _))) = (self.plain_column(left), self.plain_column(right))
+            && a.id != b.id
+        {
+            return None;
+        }
+        match self.input.copies(shared)[..] {
+            [first, .., last] => Some(vec![first.typed(), last.typed()]),
+            _ => None,
+        }
+    }
+
+    fn lambda(&mut self, lambda: &Expr, offered: &[Parameter], required: usize) -> Result<Lambda> {
+        let mismatch = || {
+            let message = format!("The lambda {lambda} should take {required} arguments.");
+            Class::Analysis.error("INVALID_LAMBDA_FUNCTION_CALL.NUM_ARGS_MISMATCH", message)
+        };
+        let Expr::Lambda { parameters: names, body } = lambda else { return Err(mismatch()) };
+        if !(required..=offered.len()).contains(&names.len()) {
+            return Err(mismatch());
+        }
+        let (depth, mut parameters) = (self.parameters.len(), Vec::new());
+        for (name, (data_type, nullable)) in names.iter().zip(offered) {
+            // By place, so that the same lambda resolves to an equal expression twice.
+            let id: Id = format!("${}", self.parameters.len()).into();
+            let value = Typed::column(&id, data_type.clone()).with_nullable(*nullable);
+            self.parameters.push((name.clone(), value.named("namedlambdavariable()")));
+            parameters.push((id, data_type.to_arrow()));
+        }
+        let body = self.value(body);
+        self.parameters.truncate(depth);
+        Ok(Lambda { parameters, body: body? })
     }
 
     /// The arguments of a call, with stars expanded.
@@ -150,12 +350,13 @@ impl<'a> Scope<'a> {
     fn members(&mut self, args: &[ExprRef]) -> Result<Vec<(String, Typed)>> {
         let mut members = Vec::new();
         for arg in args {
-            if let Expr::Star { path, origin } = &**arg {
-                members.extend(
-                    self.expand(path, *origin)?
-                        .into_iter()
-                        .map(|output| (output.column.field.name, output.value)),
-                );
+            if matches!(**arg, Expr::Star { .. } | Expr::Matching(_)) {
+                let saw_star = std::mem::take(&mut self.saw_star);
+                let outputs = self.outputs(arg)?.into_iter();
+                members.extend(outputs.map(|output| (output.name().to_owned(), output.value)));
+                if std::mem::replace(&mut self.saw_star, saw_star) {
+                    self.input.require_all_columns()?;
+                }
                 continue;
             }
             let name = own_name(arg).filter(|_| !matches!(**arg, Expr::Cast { .. }));
@@ -167,71 +368,97 @@ impl<'a> Scope<'a> {
         Ok(members)
     }
 
-    fn reference(&mut self, path: &[String], origin: Option<RelationId>) -> Result<Typed> {
-        let column = self.column(&path[0], origin)?.typed().named(&path[0]);
-        let field = |base, name: &String| {
-            extract(base, Typed::constant(name.as_str(), DataType::String), self.rules)
-        };
-        path[1..].iter().try_fold(column, field)
-    }
-
-    /// The input, or the ancestor that `df[name]` was taken from.
-    fn relation(&self, origin: Option<RelationId>, name: &str) -> Result<&'a Relation> {
-        let found = self.input.lineage().find(|relation| origin.is_none_or(|id| id == relation.id));
-        found.ok_or_else(|| missing(name, "belongs to another DataFrame"))
-    }
-
-    pub fn column(&mut self, name: &str, origin: Option<RelationId>) -> Result<&'a Column> {
-        let start = self.relation(origin, name)?;
-        let searches_ancestors = origin.is_none() && self.borrowed.is_some();
-        for relation in start.lineage().take(if searches_ancestors { usize::MAX } else { 1 }) {
-            let mut matches = relation
-                .columns
-                .iter()
-                .filter(|column| self.rules.same_name(&column.field.name, name));
-            let Some(first) = matches.next() else {
-                continue;
-            };
-            if let Some(other) = matches.find(|other| other.id != first.id) {
-                let message = format!(
-                    "The name `{name}` is ambiguous: it could be `{}` or `{}`.",
-                    first.field.name, other.field.name
-                );
-                return Err(Class::Analysis.error("AMBIGUOUS_REFERENCE", message));
-            }
-            return if relation.id == self.input.id { Ok(first) } else { self.available(first) };
+    pub fn condition(&mut self, expr: &Expr) -> Result<Typed> {
+        let condition = self.value(expr)?;
+        if !matches!(condition.data_type, DataType::Boolean | DataType::Null) {
+            let Typed { name, data_type, .. } = condition;
+            let message =
+                format!("A condition must be BOOLEAN, but \"{name}\" is {}.", data_type.sql());
+            return Err(match self.clause {
+                Clause::Join => {
+                    Class::Analysis.error("JOIN_CONDITION_IS_NOT_BOOLEAN_TYPE", message)
+                }
+                _ => Class::Analysis.error("DATATYPE_MISMATCH.FILTER_NOT_BOOLEAN", message),
+            });
         }
-        Err(match near_names(name, start.columns.iter().map(|column| column.field.name.as_str())) {
-            near if near.is_empty() => Class::Analysis.error(
-                "UNRESOLVED_COLUMN.WITHOUT_SUGGESTION",
-                format!("There is no column `{name}`."),
-            ),
-            near => Class::Analysis.error(
-                "UNRESOLVED_COLUMN.WITH_SUGGESTION",
-                format!("There is no column `{name}`. Did you mean {near}?"),
-            ),
+        implicit_cast(condition, &DataType::Boolean, self.rules)
+    }
+
+    pub fn ordering(&mut self, keys: &[ExprRef]) -> Result<Vec<(Typed, SortOptions)>> {
+        let key = |key: &ExprRef| {
+            let (value, options) = match &**key {
+                &Expr::Sorted { ref value, descending, nulls_first } => {
+                    (value, SortOptions { descending, nulls_first })
+                }
+                _ => (key, SortOptions::default()),
+            };
+            let value = self.value(value)?;
+            check_orderable(&value, "A sort").map(|()| (value, options))
+        };
+        keys.iter().map(key).collect()
+    }
+
+    pub fn sort_keys(&mut self, ordering: Vec<(Typed, SortOptions)>) -> Result<Vec<SortKey>> {
+        ordering
+            .into_iter()
+            .map(|(key, options)| Ok((self.materialize(key.expr)?, options)))
+            .collect()
+    }
+
+    fn ordinal(&self, position: i64) -> Result<Typed> {
+        self.input.require_all_columns()?;
+        let index = usize::try_from(position.saturating_sub(1)).unwrap_or(usize::MAX);
+        let found = match self.prefers_aliases {
+            true => self.aliases.get(index).map(|output| output.value.clone()),
+            false => self.input.columns.get(index).map(|column| column.typed()),
+        };
+        found.ok_or_else(|| {
+            Class::Analysis.error(
+                "ORDER_BY_POS_OUT_OF_RANGE",
+                format!("There is no column at position {position}."),
+            )
         })
     }
 
-    /// Checks that an ancestor's column is still there, or may be brought back.
-    fn available(&mut self, column: &'a Column) -> Result<&'a Column> {
-        if !self.input.columns.iter().any(|present| present.id == column.id) {
-            self.borrowed
-                .as_mut()
-                .ok_or_else(|| {
-                    missing(&column.field.name, "was dropped or replaced by an earlier step")
-                })?
-                .push(column);
-        }
-        Ok(column)
+    fn reference(&mut self, path: &[String], origin: Option<Binding>) -> Result<Typed> {
+        let is_named = |name: &str| origin.is_none() && self.rules.same_name(name, &path[0]);
+        let parameter = self.parameters.iter().rfind(|(name, _)| is_named(name));
+        let alias = || self.aliases.iter().find(|output| is_named(output.name()));
+        let preferred = self.prefers_aliases && self.clause != Clause::AggregateArgument;
+        let (base, fields) = match (parameter, self.column(path, origin)) {
+            (Some((_, value)), _) => (value.clone(), &path[1..]),
+            (_, found)
+                if (preferred || found.is_err())
+                    && let Some(output) = alias() =>
+            {
+                let name = format!("lateralAliasReference({})", path[0]);
+                (output.value.clone().named(name), &path[1..])
+            }
+            (_, found) => {
+                let (column, fields) = found?;
+                (column.typed().named(&path[path.len() - fields.len() - 1]), fields)
+            }
+        };
+        let field = |base, name: &String| {
+            extract(base, Typed::constant(name.as_str(), DataType::String), self.rules)
+        };
+        fields.iter().try_fold(base, field)
     }
-}
 
-fn missing(name: &str, why: &str) -> Error {
-    Class::Analysis.error(
-        "MISSING_ATTRIBUTES.RESOLVED_ATTRIBUTE_MISSING_FROM_INPUT",
-        format!("The column `{name}` {why}."),
-    )
+    pub fn column<'p>(&self, path: &'p [String], origin: Option<Binding>) -> Result<Found<'a, 'p>> {
+        let depth =
+            if matches!(self.clause, Clause::Filter | Clause::Keys) { usize::MAX } else { 1 };
+        for relation in self.input.lineage().take(depth) {
+            let found = match origin {
+                Some(binding) => relation.find_bound(binding)?.map(|column| (column, &path[1..])),
+                None => relation.find(path, self.rules)?,
+            };
+            if let Some(found) = found {
+                return Ok(found);
+            }
+        }
+        Err(if origin.is_some() { missing(&path[0]) } else { self.input.unresolved(path) })
+    }
 }
 
 /// The name that an expression brings with it. A cast passes on that of a top-level column.

@@ -2,68 +2,122 @@
 
 use std::sync::Arc;
 
-use datafusion::logical_expr::{Filter, LogicalPlan};
-
-use super::projection::projection;
-use super::relation::{Column, Context, Relation};
-use super::scope::{Output, Scope};
+use super::column::ColumnRef;
+use super::relation::{Origin, Relation};
+use super::scope::{Clause, Scope};
+use super::{generate, join, query, sets};
 use crate::error::{Class, Error, Result};
-use crate::functions::cast::implicit_cast;
 use crate::functions::{Rules, partition_of};
-use crate::operators::Arrangement;
-use crate::plan::{DataType, Expr, ExprRef, Step};
+use crate::operators::logical::{Layout, Node, Op};
+use crate::plan::{Expr, ExprRef, Query, Step};
 
 /// Each partition costs memory before it holds any row.
 const MAX_PARTITIONS: i64 = 1_000_000;
 
+/// The parts of a [`Relation`] that a step decides.
 pub struct Outcome {
-    pub columns: Vec<Column>,
-    pub plan: Arc<LogicalPlan>,
-    /// Whether a further column of the input would also be one of the output.
-    pub keeps_unknown_columns: bool,
+    pub columns: Vec<ColumnRef>,
+    pub hidden: Vec<ColumnRef>,
+    pub plan: Arc<Node>,
+    pub shows_input: bool,
+    /// For each input, whether a further column of it would also be one of the output.
+    pub keeps_unknown_columns: [bool; 2],
 }
 
-pub fn resolve(step: &Step, input: &Relation, context: &Context) -> Result<Outcome> {
-    let rules = &context.rules;
+impl Outcome {
+    /// These columns, and nothing else of the input.
+    pub fn new(columns: Vec<ColumnRef>, plan: Arc<Node>) -> Self {
+        Self {
+            columns,
+            hidden: Vec::new(),
+            plan,
+            shows_input: false,
+            keeps_unknown_columns: [false; 2],
+        }
+    }
+
+    pub fn same_columns(input: &Relation, plan: Arc<Node>) -> Self {
+        let (columns, hidden) = (input.columns.clone(), input.hidden.clone());
+        Self { columns, hidden, plan, shows_input: true, keeps_unknown_columns: [true; 2] }
+    }
+}
+
+pub fn resolve(origin: &Origin) -> Result<Outcome> {
+    let Origin { step, inputs, context } = origin;
+    let (input, rules) = (&*inputs[0], &context.rules);
+    let takes_two =
+        matches!(**step, Step::Join { .. } | Step::Set { .. } | Step::UnionByName { .. });
+    if inputs.len() != 1 + usize::from(takes_two) {
+        return Err(Error::internal("a step with the wrong number of inputs"));
+    }
     let with_columns =
-        |columns| Outcome { columns, plan: input.plan.clone(), keeps_unknown_columns: true };
-    let with_plan = |plan| Outcome {
-        columns: input.columns.clone(),
-        plan: Arc::new(plan),
-        keeps_unknown_columns: true,
-    };
-    Ok(match step {
-        Step::Select(exprs) => select(exprs, input, rules)?,
+        |columns| Outcome { columns, ..Outcome::same_columns(input, input.plan.clone()) };
+    let with_op = |op| Outcome::same_columns(input, input.plan.clone().then(op));
+    let partitions =
+        |count: &Option<i64>| partition_count(count.unwrap_or(context.shuffle_partitions));
+    Ok(match &**step {
+        Step::Select(outputs) => {
+            query::resolve(&Query { outputs: outputs.clone(), ..Query::default() }, input, rules)?
+        }
+        Step::Query(query) => query::resolve(query, input, rules)?,
         Step::WithColumns(additions) => add_columns(additions, input, rules)?,
         Step::Rename(pairs) => with_columns(rename(pairs, input, rules)),
         Step::RenameAll(names) => with_columns(rename_all(names, input)?),
-        Step::Drop(references) => with_columns(drop_columns(references, input, rules)),
-        Step::Filter(condition) => with_plan(filter(condition, input, rules)?),
-        Step::Limit(rows) => {
-            let negative = |_| {
-                Class::Analysis.error(
-                    "INVALID_LIMIT_LIKE_EXPRESSION.IS_NEGATIVE",
-                    format!("A limit cannot be {rows}."),
-                )
-            };
-            with_plan(
-                Arrangement::Limit((*rows).try_into().map_err(negative)?).of(input.plan.clone()),
-            )
+        Step::Drop(references) => with_columns(drop_columns(references, input, rules)?),
+        Step::Alias(name) => {
+            let qualifier = Arc::<[String]>::from(name.as_slice());
+            let qualify =
+                |column: &ColumnRef| column.edited(|column| column.qualifier = qualifier.clone());
+            Outcome {
+                hidden: Vec::new(),
+                shows_input: false,
+                ..with_columns(input.columns.iter().map(qualify).collect())
+            }
         }
-        Step::Coalesce(partitions) => with_plan(
-            Arrangement::Coalesce(partition_count(*partitions.min(&MAX_PARTITIONS))?)
-                .of(input.plan.clone()),
-        ),
-        Step::Repartition { partitions, keys } => {
-            let partitions = partition_count(partitions.unwrap_or(context.shuffle_partitions))?;
-            let mut scope = Scope::new(input, rules).with_dropped_columns();
-            let keys = Some(scope.values(keys)?).filter(|keys| !keys.is_empty());
-            let target = keys
-                .map(|keys| partition_of(keys, partitions as i32, rules))
-                .transpose()?
-                .map(|target| target.expr);
-            with_plan(Arrangement::Repartition { partitions, target }.of(scope.plan()?))
+        Step::Filter(condition) => filter(condition, input, rules).or_else(|error| {
+            let both = |earlier| Expr::call("and", [earlier, condition.clone()]);
+            regroup(input, |query| {
+                query.having = Some(query.having.take().map_or(condition.clone(), both))
+            })
+            .ok_or(error)
+        })?,
+        Step::Sort { keys, within_partitions: true } => {
+            sort(keys, Layout::Unchanged, input, rules)?
         }
+        Step::Sort { keys, .. } => sort(keys, Layout::Together(keys.len()), input, rules)
+            .or_else(|error| regroup(input, |query| query.order.clone_from(keys)).ok_or(error))?,
+        Step::RepartitionByRange { partitions: count, keys } => {
+            sort(keys, Layout::Ranges(partitions(count)?), input, rules)?
+        }
+        Step::Limit(rows) => with_op(Op::Slice { skip: 0, take: row_count(*rows)? }),
+        Step::Offset(rows) => with_op(Op::Slice { skip: row_count(*rows)?, take: usize::MAX }),
+        Step::Tail(rows) => with_op(Op::Tail(row_count(*rows)?)),
+        Step::Coalesce(count) => {
+            with_op(Op::Coalesce(partition_count(*count.min(&MAX_PARTITIONS))?))
+        }
+        Step::Repartition { partitions: count, keys } => {
+            repartition(partitions(count)?, keys, input, rules)?
+        }
+        Step::Cache => with_op(Op::Cache(Arc::default(), input.ids())),
+        Step::Distinct(names) => sets::distinct(names.as_deref(), input, rules)?,
+        Step::Generate { generator, outer, qualifier } => {
+            generate::lateral_view(generator, *outer, qualifier, input, rules)?
+        }
+        Step::Unpivot { ids, values, variable_name, value_name } => {
+            generate::unpivot(ids, values.as_deref(), [variable_name, value_name], input, rules)?
+        }
+        Step::Join { kind, on } => join::resolve(*kind, on, origin)?,
+        Step::Set { operation, all } => sets::combine(*operation, *all, inputs, rules)?,
+        Step::UnionByName { allow_missing } => sets::union_by_name(*allow_missing, inputs, rules)?,
+    })
+}
+
+fn row_count(rows: i64) -> Result<usize> {
+    rows.try_into().map_err(|_| {
+        Class::Analysis.error(
+            "INVALID_LIMIT_LIKE_EXPRESSION.IS_NEGATIVE",
+            format!("A number of rows cannot be {rows}."),
+        )
     })
 }
 
@@ -76,25 +130,45 @@ fn partition_count(count: i64) -> Result<usize> {
     }
 }
 
-/// Choosing among the columns needs no plan node; only computing one does.
-fn project(outputs: Vec<Output>, input: &Relation, keeps_unknown_columns: bool) -> Result<Outcome> {
-    let computes = outputs.iter().any(|output| output.value.expr != output.column.expr());
-    let (columns, exprs): (Vec<_>, Vec<_>) =
-        outputs.into_iter().map(|output| (output.column, output.value.expr)).unzip();
-    let plan = if computes {
-        Arc::new(projection(input.plan.clone(), columns.iter().zip(exprs))?)
-    } else {
-        input.plan.clone()
-    };
-    Ok(Outcome { columns, plan, keeps_unknown_columns })
+fn filter(condition: &Expr, input: &Relation, rules: &Rules) -> Result<Outcome> {
+    let mut scope = Scope::new(input, rules, Clause::Filter);
+    let condition = scope.condition(condition)?.expr;
+    Ok(Outcome::same_columns(input, scope.plan().then(Op::Filter(condition))))
 }
 
-fn select(exprs: &[ExprRef], input: &Relation, rules: &Rules) -> Result<Outcome> {
-    let (mut scope, mut outputs) = (Scope::new(input, rules), Vec::new());
-    for expr in exprs {
-        outputs.extend(scope.outputs(expr)?);
+fn sort(keys: &[ExprRef], layout: Layout, input: &Relation, rules: &Rules) -> Result<Outcome> {
+    let mut scope = Scope::new(input, rules, Clause::Keys);
+    let ordering = scope.ordering(keys)?;
+    let keys = scope.sort_keys(ordering)?;
+    Ok(Outcome::same_columns(input, scope.plan().then(Op::Sort { keys, layout })))
+}
+
+/// A filter or a sort right after an aggregation may use aggregates that it did not compute.
+/// This resolves that aggregation again, with the clause added.
+fn regroup(input: &Relation, add_clause: impl FnOnce(&mut Query)) -> Option<Outcome> {
+    let Origin { step, inputs, context } = input.origin.as_ref()?;
+    let Step::Query(query) = &**step else { return None };
+    let mut query = Some(query.clone()).filter(query::is_grouped)?;
+    add_clause(&mut query);
+    let mut outcome = query::resolve(&query, &inputs[0], &context.rules).ok()?;
+    for (column, before) in outcome.columns.iter_mut().zip(&input.columns) {
+        Arc::make_mut(column).identity = before.identity;
     }
-    project(outputs, input, scope.saw_star)
+    Some(outcome)
+}
+
+fn repartition(
+    partitions: usize,
+    keys: &[ExprRef],
+    input: &Relation,
+    rules: &Rules,
+) -> Result<Outcome> {
+    let mut scope = Scope::new(input, rules, Clause::Keys);
+    let target = match scope.values(keys)? {
+        keys if keys.is_empty() => None,
+        keys => Some(scope.materialize(partition_of(keys, partitions as i32, rules)?.expr)?),
+    };
+    Ok(Outcome::same_columns(input, scope.plan().then(Op::Repartition { partitions, target })))
 }
 
 fn add_columns(
@@ -102,83 +176,71 @@ fn add_columns(
     input: &Relation,
     rules: &Rules,
 ) -> Result<Outcome> {
-    let mut scope = Scope::new(input, rules);
-    let mut outputs = scope.outputs(&Expr::Star { path: Vec::new(), origin: None })?;
+    let (mut scope, mut columns) =
+        (Scope::new(input, rules, Clause::Select), input.columns.clone());
     for (index, (name, expr)) in additions.iter().enumerate() {
         if additions[..index].iter().any(|(earlier, _)| rules.same_name(earlier, name)) {
             return Err(Class::Analysis
                 .error("COLUMN_ALREADY_EXISTS", format!("The column `{name}` is given twice.")));
         }
-        let replaced: Vec<_> = (0..outputs.len())
-            .filter(|position| rules.same_name(&outputs[*position].column.field.name, name))
-            .collect();
-        if replaced.is_empty() {
-            outputs.push(scope.named(name, expr)?);
-        }
-        for position in replaced {
-            outputs[position] = scope.named(name, expr)?;
+        let output = scope
+            .outputs(&Expr::Alias { value: expr.clone(), name: name.clone(), metadata: None })?
+            .remove(0);
+        let column = scope.column_for(output.clone())?;
+        scope.aliases.push(output);
+        let replaced = columns.iter_mut().filter(|old| rules.same_name(&old.field.name, name));
+        if replaced.map(|old| *old = column.clone()).count() == 0 {
+            columns.push(column);
         }
     }
-    project(outputs, input, true)
+    Ok(Outcome { columns, ..Outcome::same_columns(input, scope.plan()) })
 }
 
-fn rename(pairs: &[(String, String)], input: &Relation, rules: &Rules) -> Vec<Column> {
+fn rename(pairs: &[(String, String)], input: &Relation, rules: &Rules) -> Vec<ColumnRef> {
     let mut columns = input.columns.clone();
     for (old, new) in pairs {
         for column in columns.iter_mut().filter(|column| rules.same_name(&column.field.name, old)) {
-            column.field.name.clone_from(new);
+            *column = column.renamed(new);
         }
     }
     columns
 }
 
-fn rename_all(names: &[String], input: &Relation) -> Result<Vec<Column>> {
-    let mut columns = input.columns.clone();
-    if names.len() != columns.len() {
+fn rename_all(names: &[String], input: &Relation) -> Result<Vec<ColumnRef>> {
+    input.require_all_columns()?;
+    if names.len() != input.columns.len() {
         let message = format!(
             "The DataFrame has {} columns, but {} names were given.",
-            columns.len(),
+            input.columns.len(),
             names.len()
         );
         return Err(Class::Analysis.error("ASSIGNMENT_ARITY_MISMATCH", message));
     }
-    columns.iter_mut().zip(names).for_each(|(column, name)| column.field.name.clone_from(name));
-    Ok(columns)
+    Ok(input.columns.iter().zip(names).map(|(column, name)| column.renamed(name)).collect())
 }
 
-fn drop_columns(references: &[ExprRef], input: &Relation, rules: &Rules) -> Vec<Column> {
+/// A name drops every column that has it. Of a self-join's two copies, `df["a"]` drops the first.
+fn drop_columns(references: &[ExprRef], input: &Relation, rules: &Rules) -> Result<Vec<ColumnRef>> {
     let mut columns = input.columns.clone();
     for reference in references {
-        match &**reference {
+        let dropped = match &**reference {
             Expr::Column { path, origin: None } if path.len() == 1 => {
-                columns.retain(|column| !rules.same_name(&column.field.name, &path[0]))
+                columns.retain(|column| !rules.same_name(&column.field.name, &path[0]));
+                None
             }
-            Expr::Column { path, origin } if path.len() == 1 => {
-                if let Ok(dropped) = Scope::new(input, rules).column(&path[0], *origin) {
-                    columns.retain(|column| {
-                        column.id != dropped.id || column.field.name != dropped.field.name
-                    });
-                }
+            Expr::Column { path, origin: None } => {
+                input.find(path, rules)?.filter(|found| found.1.is_empty()).map(|found| found.0)
             }
-            _ => {}
-        }
+            Expr::Column { path, origin: Some(binding) } if path.len() == 1 => {
+                input.copies(binding.identity).first().copied()
+            }
+            _ => None,
+        };
+        columns.retain(|column| {
+            dropped.is_none_or(|dropped| {
+                (&column.id, column.identity) != (&dropped.id, dropped.identity)
+            })
+        });
     }
-    columns
-}
-
-fn filter(condition: &Expr, input: &Relation, rules: &Rules) -> Result<LogicalPlan> {
-    let mut scope = Scope::new(input, rules).with_dropped_columns();
-    let condition = scope.value(condition)?;
-    if !matches!(condition.data_type, DataType::Boolean | DataType::Null) {
-        let message = format!(
-            "A filter must be BOOLEAN, but \"{}\" is {}.",
-            condition.name,
-            condition.data_type.sql()
-        );
-        return Err(Class::Analysis.error("DATATYPE_MISMATCH.FILTER_NOT_BOOLEAN", message));
-    }
-    Ok(LogicalPlan::Filter(Filter::try_new(
-        implicit_cast(condition, &DataType::Boolean, rules)?.expr,
-        scope.plan()?,
-    )?))
+    Ok(columns)
 }

@@ -10,17 +10,25 @@ use parking_lot::Mutex;
 use super::Session;
 use crate::error::{Error, Result};
 use crate::events::{Event, Job, Phase};
-use crate::operators::{Inference, Plan, Task, plan_physical};
-use crate::plan::{Field, RelationId, Step};
+use crate::operators::{Cache, Inference, Plan, Task};
+use crate::plan::{Expr, ExprRef, Field, Step};
 use crate::resolve::Relation;
 
 /// The conditions that a field outside a sample can cause.
-const UNKNOWN_NAME: [&str; 4] = [
+const UNKNOWN_NAME: [&str; 5] = [
+    "UNRESOLVED_USING_COLUMN",
     "UNRESOLVED_COLUMN",
     "FIELD_NOT_FOUND",
     "INVALID_EXTRACT_BASE_FIELD_TYPE",
     "CANNOT_RESOLVE_STAR_EXPAND",
 ];
+
+/// Whether a step may have failed only because a source's schema is a sample.
+fn may_lack_fields(error: &Error) -> bool {
+    let is_unknown_name =
+        |condition: &str| UNKNOWN_NAME.iter().any(|name| condition.starts_with(name));
+    matches!(error, Error::SchemaMiss(_)) || error.condition().is_some_and(is_unknown_name)
+}
 
 /// What precedes each rerun of an action. One is the rule; more are needed only if the wider
 /// schema changes what is pushed down, or if the data keeps changing.
@@ -40,10 +48,6 @@ pub struct Table {
 impl Frame {
     pub(super) fn new(session: Arc<Session>, relation: Relation) -> Self {
         Self { session, relation: Mutex::new(Arc::new(relation)) }
-    }
-
-    pub fn id(&self) -> RelationId {
-        self.relation.lock().id
     }
 
     /// The resolved form, for the schemas that the sources have by now.
@@ -72,23 +76,51 @@ impl Frame {
     }
 
     pub async fn then(&self, step: Step, job: &Job) -> Result<Self> {
+        self.step(step, &[self], job).await
+    }
+
+    /// A step that takes a second DataFrame.
+    pub async fn combine(&self, step: Step, other: &Self, job: &Job) -> Result<Self> {
+        self.step(step, &[self, other], job).await
+    }
+
+    async fn step(&self, step: Step, inputs: &[&Self], job: &Job) -> Result<Self> {
         let (step, context) = (Arc::new(step), self.session.configuration().context);
-        if matches!(*step, Step::RenameAll(_)) {
-            self.infer_exactly(job).await?;
-        }
-        let resolve = || self.relation()?.then(step.clone(), context.clone());
+        let resolve = || {
+            let inputs = inputs.iter().map(|input| input.relation()).collect::<Result<_>>()?;
+            Relation::of_step(step.clone(), inputs, context.clone())
+        };
         let relation = match resolve() {
-            Err(error)
-                if error.condition().is_some_and(|condition| {
-                    UNKNOWN_NAME.iter().any(|name| condition.starts_with(name))
-                }) =>
-            {
-                self.infer_exactly(job).await?;
+            Err(error) if may_lack_fields(&error) => {
+                for input in inputs {
+                    input.infer_exactly(job).await?;
+                }
                 resolve()
             }
             outcome => outcome,
         };
         Ok(Self::new(self.session.clone(), relation?))
+    }
+
+    /// `df["name"]`: a column reference that keeps to this DataFrame's column.
+    pub async fn bind(&self, column: ExprRef, job: &Job) -> Result<Expr> {
+        self.then(Step::Select(vec![column.clone()]), job).await?;
+        self.relation()?.bind(&column, &self.session.configuration().context.rules)
+    }
+
+    /// Has this DataFrame, and those made from it afterwards, compute its rows only once.
+    pub fn cache(&self) -> Result<()> {
+        let relation = self.relation()?;
+        if relation.cache().is_none() {
+            let context = self.session.configuration().context;
+            *self.relation.lock() =
+                Arc::new(Relation::of_step(Arc::new(Step::Cache), vec![relation], context)?);
+        }
+        Ok(())
+    }
+
+    pub fn uncache(&self) {
+        self.relation.lock().cache().into_iter().for_each(Cache::release);
     }
 
     /// Runs an action that keeps nothing if it fails, and again where that can help.
@@ -102,8 +134,7 @@ impl Frame {
             loop {
                 job.report(Event::Began(Phase::Running));
                 let relation = self.relation()?;
-                let plan =
-                    plan_physical(relation.output_plan()?, relation.open_ended_sources(), &task);
+                let plan = relation.physical_plan(&task);
                 let outcome = async { action(relation.fields(), plan.await?, &task).await }.await;
                 match (&outcome, reruns.next()) {
                     (Err(Error::Restart(_)), Some(_)) => {}

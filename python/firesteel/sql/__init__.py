@@ -2,15 +2,28 @@
 
 from firesteel import _missing
 from firesteel.sql.column import Column
-from firesteel.sql.dataframe import DataFrame
+from firesteel.sql.dataframe import DataFrame, DataFrameNaFunctions, DataFrameStatFunctions
+from firesteel.sql.group import GroupedData
 from firesteel.sql.readwriter import DataFrameReader, DataFrameWriter
 from firesteel.sql.session import SparkSession
 from firesteel.sql.types import Row
+from firesteel.sql.window import Window, WindowSpec
 
-__all__ = ["Column", "DataFrame", "DataFrameReader", "DataFrameWriter", "Row", "SparkSession"]
+__all__ = [
+    "Column",
+    "DataFrame",
+    "DataFrameNaFunctions",
+    "DataFrameReader",
+    "DataFrameStatFunctions",
+    "DataFrameWriter",
+    "GroupedData",
+    "Row",
+    "SparkSession",
+    "Window",
+    "WindowSpec",
+]
 
 __getattr__ = _missing.names(
     "pyspark.sql",
-    "Catalog DataFrameNaFunctions DataFrameStatFunctions DataFrameWriterV2 GroupedData HiveContext"
-    " Observation SQLContext UDFRegistration Window WindowSpec",
+    "Catalog DataFrameWriterV2 HiveContext Observation SQLContext UDFRegistration",
 )

@@ -1,8 +1,9 @@
 """An expression over a DataFrame's columns."""
 
+import functools
 import json
 from collections.abc import Callable, Iterable
-from typing import Any, NoReturn, TypeAlias
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 from firesteel import _missing
 from firesteel._native import Expr
@@ -13,6 +14,9 @@ from firesteel.errors import (
     PySparkValueError,
 )
 from firesteel.sql.types import DataType
+
+if TYPE_CHECKING:
+    from firesteel.sql.window import WindowSpec
 
 ColumnOrName: TypeAlias = "Column | str"
 
@@ -73,6 +77,15 @@ def _reversed(name: str) -> Callable[["Column", Any], "Column"]:
     return lambda self, other: _call(name, other, self)
 
 
+def _sorted(descending: bool, nulls_first: bool) -> Callable[["Column"], "Column"]:
+    return lambda self: Column(self._expr.sorted(descending, nulls_first))
+
+
+def _exact(name: str) -> "Column":
+    """The column of just that name, dots and all."""
+    return Column(Expr.exact_column(name))
+
+
 class Column:
     """Made by `col`, `lit` and `df["name"]`, and combined with Python's operators.
 
@@ -107,6 +120,11 @@ class Column:
     startswith, endswith = _binary("startswith"), _binary("endswith")
     like, ilike, rlike = _binary("like"), _binary("ilike"), _binary("rlike")
 
+    asc = asc_nulls_first = _sorted(descending=False, nulls_first=True)
+    asc_nulls_last = _sorted(descending=False, nulls_first=False)
+    desc = desc_nulls_last = _sorted(descending=True, nulls_first=False)
+    desc_nulls_first = _sorted(descending=True, nulls_first=True)
+
     def __eq__(self, other: Any) -> "Column":  # type: ignore[override]
         return _call("=", self, other)
 
@@ -136,8 +154,14 @@ class Column:
 
     def alias(self, *alias: str, metadata: dict[str, Any] | None = None) -> "Column":
         if len(alias) != 1:
-            _missing.refuse("several names for one column")
-        return Column(self._expr.alias(alias[0], json.dumps(metadata) if metadata else None))
+            if metadata:
+                raise PySparkValueError(
+                    "Metadata takes a single name.", "ONLY_ALLOWED_FOR_SINGLE_COLUMN"
+                )
+            return Column(self._expr.aliases(alias))
+        return Column(
+            self._expr.alias(alias[0], None if metadata is None else json.dumps(metadata))
+        )
 
     name = alias
 
@@ -157,6 +181,27 @@ class Column:
 
     def getField(self, name: str) -> "Column":
         return self.getItem(name)
+
+    def withField(self, fieldName: str, col: "Column") -> "Column":
+        """The struct with a field added or replaced. Dots in the name lead into inner structs."""
+        if not isinstance(col, Column):
+            _wrong_type("col", "a Column", col)
+        return _call("with_field", self, fieldName, col)
+
+    def dropFields(self, *fieldNames: str) -> "Column":
+        return functools.reduce(
+            lambda rest, name: _call("drop_field", rest, name), fieldNames, self
+        )
+
+    def over(self, window: "WindowSpec") -> "Column":
+        from firesteel.sql.window import WindowSpec
+
+        if not isinstance(window, WindowSpec):
+            _wrong_type("window", "a WindowSpec", window)
+        return Column(self._expr.over(window._partition, window._order, window._frame))
+
+    def transform(self, f: Callable[["Column"], "Column"]) -> "Column":
+        return f(self)
 
     def __getitem__(self, key: Any) -> "Column":
         return self.substr(key.start, key.stop) if isinstance(key, slice) else self.getItem(key)
@@ -193,8 +238,4 @@ def _type_text(data_type: DataType | str) -> str:
     return data_type if isinstance(data_type, str) else data_type.json()
 
 
-_missing.members(
-    Column,
-    "asc asc_nulls_first asc_nulls_last desc desc_nulls_first desc_nulls_last dropFields outer over"
-    " transform withField",
-)
+_missing.members(Column, "outer")

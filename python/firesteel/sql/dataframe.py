@@ -1,15 +1,34 @@
 """A table of rows, described by a plan that runs when an action asks for a result."""
 
+import functools
 import itertools
-from collections.abc import Callable, Iterator, Mapping
+import operator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
 from firesteel import _missing, _native
 from firesteel._native import Expr
-from firesteel.errors import AnalysisException, PySparkAttributeError
-from firesteel.sql.column import Column, ColumnOrName, _references, _spread, _wrong_type
+from firesteel.errors import (
+    AnalysisException,
+    PySparkAttributeError,
+    PySparkIndexError,
+    PySparkValueError,
+)
+from firesteel.sql import _na, _stat
+from firesteel.sql import functions as F
+from firesteel.sql.column import (
+    Column,
+    ColumnOrName,
+    _exact,
+    _reference,
+    _references,
+    _spread,
+    _wrong_type,
+)
+from firesteel.sql.group import GroupedData
 from firesteel.sql.readwriter import DataFrameWriter
-from firesteel.sql.types import Row, StructType, _parse_json
+from firesteel.sql.types import Row, StructField, StructType, _parse_json
+from firesteel.storagelevel import StorageLevel
 
 if TYPE_CHECKING:
     import pandas
@@ -21,9 +40,12 @@ if TYPE_CHECKING:
 class DataFrame:
     """Each step checks its names and types at once, and returns a new DataFrame."""
 
+    isStreaming = False
+
     def __init__(self, frame: _native.Frame, session: "SparkSession") -> None:
         self._frame = frame
         self.sparkSession = session
+        self.storageLevel = StorageLevel.NONE
 
     def _with(self, frame: _native.Frame) -> "DataFrame":
         return DataFrame(frame, self.sparkSession)
@@ -62,23 +84,46 @@ class DataFrame:
     def __getitem__(self, item: Column | list[Any] | tuple[Any, ...]) -> "DataFrame": ...
     def __getitem__(self, item: Any) -> "Column | DataFrame":
         if isinstance(item, str):
-            return self._column(Expr.column(item, self._frame.id))
+            return Column(self._frame.bind(Expr.column(item)))
         if isinstance(item, int):
-            return self._column(Expr.exact_column(self.columns[item], self._frame.id))
+            return Column(self._frame.bind(Expr.exact_column(self.columns[item])))
         return self.filter(item) if isinstance(item, Column) else self.select(item)
 
     def __getattr__(self, name: str) -> Column:
         # Tools probe for such names, and looking one up could scan a whole collection.
         if not name.startswith(("__", "_repr_", "_ipython_", "_frame")):
             try:
-                return self._column(Expr.exact_column(name, self._frame.id))
+                return Column(self._frame.bind(Expr.exact_column(name)))
             except AnalysisException as error:
                 raise PySparkAttributeError(error.args[0], "ATTRIBUTE_NOT_SUPPORTED") from None
         raise AttributeError(name)
 
-    def _column(self, expr: Expr) -> Column:
-        self._frame.select([expr])  # Raises if there is no such column.
-        return Column(expr)
+    def colRegex(self, colName: str) -> Column:
+        """The columns whose names match a regular expression in backticks."""
+        is_quoted = len(colName) > 2 and colName[0] == colName[-1] == "`"
+        return Column(Expr.matching(colName[1:-1])) if is_quoted else self[colName]
+
+    def alias(self, alias: str) -> "DataFrame":
+        """The same rows, whose columns can also be named as `alias.column`."""
+        return self._with(self._frame.alias(alias))
+
+    def withMetadata(self, columnName: str, metadata: dict[str, Any]) -> "DataFrame":
+        return self.withColumn(columnName, self[columnName].alias(columnName, metadata=metadata))
+
+    def to(self, schema: StructType) -> "DataFrame":
+        """The schema's columns, found by name and cast. A nullable one that is absent is null."""
+        present = {name.lower() for name in self.columns}
+
+        def conform(field: StructField) -> Column:
+            is_absent = field.nullable and field.name.lower() not in present
+            value = F.lit(None) if is_absent else _exact(field.name)
+            return value.cast(field.dataType).alias(field.name, metadata=field.metadata or None)
+
+        return self.select([conform(field) for field in schema])
+
+    def zipWithIndex(self, indexColName: str = "index") -> "DataFrame":
+        """Append each row's number, from 0. The rows pass through one partition."""
+        return self.offset(0).select("*", F.monotonically_increasing_id().alias(indexColName))
 
     def select(self, *cols: Any) -> "DataFrame":
         """These columns and expressions.
@@ -112,7 +157,7 @@ class DataFrame:
 
     def drop(self, *cols: ColumnOrName) -> "DataFrame":
         """A name that matches no column is ignored."""
-        exact = (Column(Expr.exact_column(col)) if isinstance(col, str) else col for col in cols)
+        exact = (_exact(col) if isinstance(col, str) else col for col in cols)
         return self._with(self._frame.drop(_references(exact)))
 
     # Rows and partitions
@@ -133,6 +178,54 @@ class DataFrame:
     def limit(self, num: int) -> "DataFrame":
         return self._with(self._frame.limit(num))
 
+    def offset(self, num: int) -> "DataFrame":
+        return self._with(self._frame.offset(num))
+
+    def sort(self, *cols: Any, ascending: bool | Sequence[bool] = True) -> "DataFrame":
+        """Rows with equal keys keep their order.
+
+        >>> [row.id for row in spark.range(4).sort(col("id") % 2, col("id").desc()).collect()]
+        [2, 0, 3, 1]
+        """
+        return self._with(self._frame.sort(self._sort_keys(cols, ascending), False))
+
+    orderBy = sort
+
+    def sortWithinPartitions(
+        self, *cols: Any, ascending: bool | Sequence[bool] = True
+    ) -> "DataFrame":
+        return self._with(self._frame.sort(self._sort_keys(cols, ascending), True))
+
+    def _sort_keys(self, cols: Iterable[Any], ascending: bool | Sequence[bool]) -> list[Expr]:
+        def key(col: Any) -> Column:
+            if not isinstance(col, int):
+                return Column(_reference(col))
+            return self._at(col) if col >= 0 else self._at(-col).desc()
+
+        keys = [key(col) for col in _spread(cols)]
+        if not keys:
+            raise PySparkValueError("A sort needs a column.", "CANNOT_BE_EMPTY")
+        if not isinstance(ascending, int | list | tuple):
+            _wrong_type("ascending", "a bool or a list", ascending)
+        flags = [ascending] * len(keys) if isinstance(ascending, int) else ascending
+        return [(k if flag else k.desc())._expr for k, flag in zip(keys, flags, strict=False)]
+
+    def _at(self, position: int) -> Column:
+        if position < 1:
+            raise PySparkIndexError("Positions of columns start at 1.", "INDEX_NOT_POSITIVE")
+        return self[position - 1]
+
+    def distinct(self) -> "DataFrame":
+        return self.dropDuplicates()
+
+    def dropDuplicates(self, subset: Sequence[str] | None = None) -> "DataFrame":
+        """The first row for each value of these columns, or of all of them."""
+        if subset is not None and (isinstance(subset, str) or not isinstance(subset, Sequence)):
+            _wrong_type("subset", "a list or a tuple", subset)
+        return self._with(self._frame.distinct(subset))
+
+    drop_duplicates = dropDuplicates
+
     def coalesce(self, numPartitions: int) -> "DataFrame":
         """Join neighbouring partitions, keeping the order of the rows."""
         return self._with(self._frame.coalesce(numPartitions))
@@ -142,6 +235,173 @@ class DataFrame:
         if isinstance(numPartitions, int):
             return self._with(self._frame.repartition(numPartitions, _references(cols)))
         return self._with(self._frame.repartition(None, _references([numPartitions, *cols])))
+
+    def repartitionByRange(
+        self, numPartitions: int | str | Column, *cols: ColumnOrName
+    ) -> "DataFrame":
+        count = numPartitions if isinstance(numPartitions, int) else None
+        keys = self._sort_keys([numPartitions, *cols] if count is None else cols, True)
+        return self._with(self._frame.repartition_by_range(count, keys))
+
+    def hint(self, name: str, *parameters: Any) -> "DataFrame":
+        """Hints about partitions are followed. A join chooses its own strategy."""
+        name = name.lower()
+        if name == "coalesce":
+            return self.coalesce(*parameters)
+        if name == "repartition" or (name == "rebalance" and parameters):
+            return self.repartition(
+                *parameters
+                or [int(self.sparkSession.conf.get("spark.sql.shuffle.partitions") or 1)]
+            )
+        return self.repartitionByRange(*parameters) if name == "repartition_by_range" else self
+
+    def persist(
+        self, storageLevel: StorageLevel = StorageLevel.MEMORY_AND_DISK_DESER
+    ) -> "DataFrame":
+        """Keep the rows for this DataFrame and for those made from it afterwards.
+
+        At any level, a little stays in memory and the rest goes to disk.
+        """
+        self._frame.cache()
+        self.storageLevel = storageLevel
+        return self
+
+    def cache(self) -> "DataFrame":
+        return self.persist()
+
+    def unpersist(self, blocking: bool = False) -> "DataFrame":
+        self._frame.uncache()
+        self.storageLevel = StorageLevel.NONE
+        return self
+
+    @property
+    def is_cached(self) -> bool:
+        return self.storageLevel != StorageLevel.NONE
+
+    def localCheckpoint(
+        self, eager: bool = True, storageLevel: StorageLevel | None = None
+    ) -> "DataFrame":
+        kept = self.select("*")
+        kept._frame.cache()
+        if eager:
+            kept.count()
+        return kept
+
+    def checkpoint(self, eager: bool = True) -> "DataFrame":
+        return self.localCheckpoint(eager)
+
+    def isLocal(self) -> bool:
+        return False
+
+    # Two DataFrames
+
+    def join(
+        self,
+        other: "DataFrame",
+        on: str | Column | Sequence[str] | Sequence[Column] | None = None,
+        how: str | None = None,
+    ) -> "DataFrame":
+        """Join on conditions, or on the names of columns that both sides have.
+
+        >>> spark.range(3).join(spark.range(2), "id", "anti").collect()
+        [Row(id=2)]
+        """
+        terms: list[Any] = [] if on is None else _spread([on])
+        if all(isinstance(term, str) for term in terms):
+            return self._with(self._frame.join(_frame_of(other), how or "inner", terms, None))
+        condition = functools.reduce(operator.and_, [Column(_reference(term)) for term in terms])
+        return self._with(self._frame.join(_frame_of(other), how or "inner", [], condition._expr))
+
+    def crossJoin(self, other: "DataFrame") -> "DataFrame":
+        return self.join(other)
+
+    def union(self, other: "DataFrame") -> "DataFrame":
+        """All rows of both. Columns match by position."""
+        return self._with(self._frame.union(_frame_of(other)))
+
+    unionAll = union
+
+    def unionByName(self, other: "DataFrame", allowMissingColumns: bool = False) -> "DataFrame":
+        return self._with(self._frame.union_by_name(_frame_of(other), allowMissingColumns))
+
+    def intersect(self, other: "DataFrame") -> "DataFrame":
+        return self._with(self._frame.intersect(_frame_of(other), all=False))
+
+    def intersectAll(self, other: "DataFrame") -> "DataFrame":
+        return self._with(self._frame.intersect(_frame_of(other), all=True))
+
+    def subtract(self, other: "DataFrame") -> "DataFrame":
+        return self._with(self._frame.subtract(_frame_of(other), all=False))
+
+    def exceptAll(self, other: "DataFrame") -> "DataFrame":
+        return self._with(self._frame.subtract(_frame_of(other), all=True))
+
+    # Groups
+
+    def groupBy(self, *cols: Any) -> GroupedData:
+        return GroupedData(self, self._group_keys(cols))
+
+    groupby = groupBy
+
+    def rollup(self, *cols: Any) -> GroupedData:
+        keys = self._group_keys(cols)
+        return GroupedData(self, keys, [range(size) for size in range(len(keys), -1, -1)])
+
+    def cube(self, *cols: Any) -> GroupedData:
+        keys = self._group_keys(cols)
+        choices = itertools.product([True, False], repeat=len(keys))
+        return GroupedData(
+            self, keys, [list(itertools.compress(range(len(keys)), c)) for c in choices]
+        )
+
+    def groupingSets(
+        self, groupingSets: Sequence[Sequence[ColumnOrName]], *cols: Any
+    ) -> GroupedData:
+        keys = self._group_keys(cols)
+        names = [str(key) for key in keys]
+
+        def position(col: ColumnOrName) -> int:
+            name = str(_reference(col))
+            if name not in names:
+                raise AnalysisException(
+                    f"The grouping set's `{name}` is not among the columns {names}."
+                )
+            return names.index(name)
+
+        return GroupedData(self, keys, [[position(col) for col in one] for one in groupingSets])
+
+    def _group_keys(self, cols: Iterable[Any]) -> list[Expr]:
+        return [_reference(self._at(c) if isinstance(c, int) else c) for c in _spread(cols)]
+
+    def agg(self, *exprs: Column | dict[str, str]) -> "DataFrame":
+        return self.groupBy().agg(*exprs)
+
+    def unpivot(
+        self, ids: Any, values: Any, variableColumnName: str, valueColumnName: str
+    ) -> "DataFrame":
+        """A row for each of the `values` columns, or for each column that is not among the `ids`."""
+        columns = None if values is None else _references([values])
+        return self._with(
+            self._frame.unpivot(_references([ids]), columns, variableColumnName, valueColumnName)
+        )
+
+    melt = unpivot
+
+    # Missing values, samples and statistics
+
+    @property
+    def na(self) -> "DataFrameNaFunctions":
+        return DataFrameNaFunctions(self)
+
+    @property
+    def stat(self) -> "DataFrameStatFunctions":
+        return DataFrameStatFunctions(self)
+
+    dropna, fillna, replace = _na.drop, _na.fill, _na.replace
+    sample, sampleBy, randomSplit = _stat.sample, _stat.sample_by, _stat.random_split
+    describe, summary = _stat.describe, _stat.summary
+    approxQuantile, corr, cov = _stat.approx_quantile, _stat.corr, _stat.cov
+    crosstab, freqItems = _stat.crosstab, _stat.frequent_items
 
     def transform(self, func: Callable[..., "DataFrame"], *args: Any, **kwargs: Any) -> "DataFrame":
         return func(self, *args, **kwargs)
@@ -163,6 +423,9 @@ class DataFrame:
 
     def take(self, num: int) -> list[Row]:
         return self.limit(num).collect()
+
+    def tail(self, num: int) -> list[Row]:
+        return self._frame.tail(num).collect()
 
     @overload
     def head(self) -> Row | None: ...
@@ -202,14 +465,33 @@ class DataFrame:
         print(self._frame.show(max(n, 0), width, vertical))
 
 
+def _frame_of(other: DataFrame) -> _native.Frame:
+    if not isinstance(other, DataFrame):
+        _wrong_type("other", "a DataFrame", other)
+    return other._frame
+
+
+class DataFrameNaFunctions:
+    """`df.na`: other names for `dropna`, `fillna` and `replace`."""
+
+    def __init__(self, df: DataFrame) -> None:
+        self.df = df
+        self.drop, self.fill, self.replace = df.dropna, df.fillna, df.replace
+
+
+class DataFrameStatFunctions:
+    """`df.stat`: other names for the DataFrame's statistics."""
+
+    def __init__(self, df: DataFrame) -> None:
+        self.df = df
+        self.approxQuantile, self.corr, self.cov = df.approxQuantile, df.corr, df.cov
+        self.crosstab, self.freqItems, self.sampleBy = df.crosstab, df.freqItems, df.sampleBy
+
+
 _missing.members(
     DataFrame,
-    "agg alias approxQuantile cache checkpoint colRegex corr cov createGlobalTempView"
-    " createOrReplaceGlobalTempView createOrReplaceTempView createTempView crossJoin crosstab cube"
-    " describe distinct dropDuplicates drop_duplicates dropna exceptAll fillna foreach"
-    " foreachPartition freqItems groupBy groupby groupingSets hint inputFiles intersect"
-    " intersectAll join localCheckpoint mapInArrow mapInPandas melt na observe offset orderBy"
-    " pandas_api persist randomSplit rdd registerTempTable repartitionByRange replace rollup sample"
-    " sampleBy sort sortWithinPartitions stat storageLevel subtract summary tail toJSON transpose"
-    " union unionAll unionByName unpersist unpivot withMetadata withWatermark writeStream writeTo",
+    "asTable createGlobalTempView createOrReplaceGlobalTempView createOrReplaceTempView"
+    " createTempView dropDuplicatesWithinWatermark exists foreach foreachPartition inputFiles"
+    " lateralJoin mapInArrow mapInPandas mergeInto observe pandas_api rdd registerTempTable"
+    " sameSemantics scalar semanticHash toJSON transpose withWatermark writeStream writeTo",
 )

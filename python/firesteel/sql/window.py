@@ -1,0 +1,55 @@
+"""Windows: which rows a window function sees."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+from firesteel._native import Expr
+from firesteel.sql.column import _references
+
+_LONG_MAX = 2**63 - 1
+
+
+@dataclasses.dataclass(frozen=True)
+class WindowSpec:
+    """With an order and no frame, a window reaches from the first row to the current row's peers."""
+
+    _partition: Sequence[Expr] = ()
+    _order: Sequence[Expr] = ()
+    _frame: tuple[bool, int | None, int | None] | None = None
+
+    def partitionBy(self, *cols: Any) -> "WindowSpec":
+        return dataclasses.replace(self, _partition=_references(cols))
+
+    def orderBy(self, *cols: Any) -> "WindowSpec":
+        return dataclasses.replace(self, _order=_references(cols))
+
+    def rowsBetween(self, start: int, end: int) -> "WindowSpec":
+        """Both bounds count as inside. A negative one precedes the row."""
+        return self._between(True, start, end)
+
+    def rangeBetween(self, start: int, end: int) -> "WindowSpec":
+        """The bounds are differences from the row's sort key."""
+        return self._between(False, start, end)
+
+    def _between(self, rows: bool, start: int, end: int) -> "WindowSpec":
+        frame = (rows, None if start <= -_LONG_MAX else start, None if end >= _LONG_MAX else end)
+        return dataclasses.replace(self, _frame=frame)
+
+
+class Window:
+    """Where a `WindowSpec` starts.
+
+    >>> total = sum("id").over(Window.orderBy("id").rowsBetween(-1, Window.currentRow))
+    >>> [row[0] for row in spark.range(4).select(total).collect()]
+    [0, 1, 3, 5]
+    """
+
+    unboundedPreceding = -_LONG_MAX - 1
+    unboundedFollowing = _LONG_MAX
+    currentRow = 0
+
+    partitionBy = staticmethod(WindowSpec().partitionBy)
+    orderBy = staticmethod(WindowSpec().orderBy)
+    rowsBetween = staticmethod(WindowSpec().rowsBetween)
+    rangeBetween = staticmethod(WindowSpec().rangeBetween)

@@ -1,0 +1,122 @@
+//! Aggregate functions. Each is a few [`Fold`]s and an expression over their results, so one
+//! definition serves groups and window frames alike.
+
+mod folds;
+mod lists;
+mod moments;
+mod picks;
+mod sums;
+mod values;
+
+use std::ops::RangeInclusive;
+
+use arrow::compute::SortOptions;
+
+pub use folds::{Accumulator, Fold};
+pub use picks::any_row;
+
+use super::kernel::Run;
+use super::program::{Id, fresh_id};
+use super::{Call, Rules, Typed, check_arity};
+use crate::error::{Class, Error, Result};
+use crate::plan::DataType;
+
+type Aggregate = (&'static str, RangeInclusive<usize>, fn(Call, &mut Folds) -> Result<Typed>);
+
+const FAMILIES: &[&[Aggregate]] =
+    &[lists::FUNCTIONS, moments::FUNCTIONS, picks::FUNCTIONS, sums::FUNCTIONS];
+
+/// One fold of one expression, whose result is the column `id`.
+#[derive(Clone, Debug)]
+pub struct Measure {
+    pub id: Id,
+    pub fold: Fold,
+    pub input: Typed,
+    pub output: DataType,
+}
+
+/// The clauses of one call, and the folds that it turns out to need.
+#[derive(Default)]
+pub struct Folds {
+    pub ignore_nulls: bool,
+    pub within_group: Vec<(Typed, SortOptions)>,
+    pub measures: Vec<Measure>,
+}
+
+impl Folds {
+    pub fn add(&mut self, fold: Fold, input: Typed, output: DataType) -> Typed {
+        let id = fresh_id();
+        let result = Typed::column(&id, output.clone());
+        self.measures.push(Measure { id, fold, input, output });
+        result
+    }
+
+    /// A fold whose result has the type of its input.
+    fn reduce(&mut self, fold: Fold, input: Typed) -> Typed {
+        let output = input.data_type.clone();
+        self.add(fold, input, output)
+    }
+
+    pub fn count(&mut self, input: Typed) -> Typed {
+        self.add(Fold::Count, input, DataType::Long).with_nullable(false)
+    }
+}
+
+fn find(name: &str) -> Option<&'static Aggregate> {
+    FAMILIES.iter().copied().flatten().find(|(known, ..)| *known == name)
+}
+
+pub fn exists(name: &str) -> bool {
+    find(name).is_some()
+}
+
+pub fn call(name: &str, args: Vec<Typed>, folds: &mut Folds, rules: &Rules) -> Result<Typed> {
+    let (name, arity, build) = find(name).ok_or_else(|| Error::internal("not an aggregate"))?;
+    check_arity(name, arity, args.len())?;
+    let result = build(Call::new(name, args, rules), folds)?;
+    // A function takes the clauses that it understands.
+    if folds.ignore_nulls || !folds.within_group.is_empty() {
+        let message = format!("`{name}` takes neither IGNORE NULLS nor WITHIN GROUP.");
+        return Err(
+            Class::Analysis.error("INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX", message)
+        );
+    }
+    Ok(result)
+}
+
+/// The call's result, as a kernel over the results of its folds.
+fn finish(call: &Call, states: Vec<Typed>, output: DataType, run: Run) -> Result<Typed> {
+    let result = Call::new(call.function, states, call.rules).kernel(output, run)?;
+    Ok(result.named(&call.name).with_nullable(true))
+}
+
+/// The value, for the rows in which no argument is null.
+fn both_present(call: &Call, value: Typed) -> Typed {
+    let tests = call.args.iter().map(|arg| arg.expr.clone().is_not_null());
+    match tests.reduce(|a, b| a.and(b)) {
+        Some(present) => value.only_where(present),
+        None => value,
+    }
+}
+
+pub fn check_orderable(value: &Typed, user: &str) -> Result<()> {
+    if value.data_type.contains(&|inner| matches!(inner, DataType::Map { .. })) {
+        let message =
+            format!("{user} needs an order, but \"{}\" is {}.", value.name, value.data_type.sql());
+        return Err(Class::Analysis.error("DATATYPE_MISMATCH.INVALID_ORDERING_TYPE", message));
+    }
+    Ok(())
+}
+
+/// Sort keys as they are spelt in a column's name.
+pub fn order_text(keys: &[(Typed, SortOptions)]) -> String {
+    let sorted = |(key, options): &(Typed, SortOptions)| {
+        let direction = if options.descending { "DESC" } else { "ASC" };
+        format!(
+            "{} {direction} NULLS {}",
+            key.name,
+            if options.nulls_first { "FIRST" } else { "LAST" }
+        )
+    };
+    keys.iter().map(sorted).collect::<Vec<_>>().join(", ")
+}

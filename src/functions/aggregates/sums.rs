@@ -1,0 +1,170 @@
+//! Counts, sums, averages and the other aggregates that combine numbers or booleans.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray};
+use arrow::datatypes::Decimal128Type;
+
+use super::{Aggregate, Fold, Folds, both_present, finish};
+use crate::error::{Class, Result};
+use crate::functions::cast::{cast, implicit_cast};
+use crate::functions::decimal::Exact;
+use crate::functions::kernel::{Args, ansi_error};
+use crate::functions::{self, Call, MANY, Rules, Typed};
+use crate::plan::{DataType, MAX_PRECISION};
+
+pub(super) const FUNCTIONS: &[Aggregate] = &[
+    ("count", 1..=MANY, count),
+    // The resolver makes the argument distinct, so the count is exact.
+    ("approx_count_distinct", 1..=2, |mut call, folds| {
+        call.args.truncate(1);
+        count(call.spelt("approx_count_distinct"), folds)
+    }),
+    ("regr_count", 2..=2, count),
+    ("count_if", 1..=1, |call, folds| {
+        let call = call.taking(&[DataType::Boolean])?;
+        let condition = call.args[0].clone();
+        Ok(folds.count(condition.clone().only_where(condition.expr)).named(call.name))
+    }),
+    ("sum", 1..=1, sum),
+    ("try_sum", 1..=1, try_sum),
+    ("avg", 1..=1, average),
+    ("mean", 1..=1, average),
+    ("try_avg", 1..=1, |call, folds| {
+        average(Call { rules: &Rules { ansi: false, ..call.rules.clone() }, ..call }, folds)
+    }),
+    ("regr_avgy", 2..=2, |call, folds| average_of_pairs(call, folds, 0)),
+    ("regr_avgx", 2..=2, |call, folds| average_of_pairs(call, folds, 1)),
+    ("product", 1..=1, |call, folds| {
+        whole(call.taking(&[DataType::Double])?, folds, Fold::Product)
+    }),
+    ("bit_and", 1..=1, |call, folds| bits(call, folds, Fold::BitAnd)),
+    ("bit_or", 1..=1, |call, folds| bits(call, folds, Fold::BitOr)),
+    ("bit_xor", 1..=1, |call, folds| bits(call, folds, Fold::BitXor)),
+    ("bool_and", 1..=1, all),
+    ("every", 1..=1, all),
+    ("bool_or", 1..=1, any),
+    ("some", 1..=1, any),
+    ("any", 1..=1, any),
+];
+
+pub(super) fn whole(mut call: Call, folds: &mut Folds, fold: Fold) -> Result<Typed> {
+    Ok(folds.reduce(fold, call.args.remove(0)).named(call.name))
+}
+
+fn all(call: Call, folds: &mut Folds) -> Result<Typed> {
+    whole(call.taking(&[DataType::Boolean])?, folds, Fold::Min)
+}
+
+fn any(call: Call, folds: &mut Folds) -> Result<Typed> {
+    whole(call.taking(&[DataType::Boolean])?, folds, Fold::Max)
+}
+
+fn count(call: Call, folds: &mut Folds) -> Result<Typed> {
+    let counted = match call.args.as_slice() {
+        [only] => only.clone(),
+        _ => both_present(&call, Typed::constant(true, DataType::Boolean)),
+    };
+    Ok(folds.count(counted).named(call.name))
+}
+
+fn bits(call: Call, folds: &mut Folds, fold: Fold) -> Result<Typed> {
+    let (output, rules) = (call.arg_type(0).clone(), call.rules);
+    if !output.is_integral() {
+        return Err(call.unexpected(0, "an integer"));
+    }
+    implicit_cast(whole(call.cast_all(&DataType::Long)?, folds, fold)?, &output, rules)
+}
+
+fn is_interval(data_type: &DataType) -> bool {
+    data_type.to_string().starts_with("interval ")
+}
+
+fn sum(call: Call, folds: &mut Folds) -> Result<Typed> {
+    match *call.arg_type(0) {
+        DataType::Decimal(precision, scale) => {
+            let output = DataType::Decimal(MAX_PRECISION.min(precision + 10), scale);
+            let call = call.cast_all(&output)?;
+            let total = folds.reduce(Fold::Sum, call.args[0].clone());
+            finish(&call, vec![total], output, within_precision)
+        }
+        ref other if other.is_integral() => {
+            let fold = if call.rules.ansi { Fold::Sum } else { Fold::WrappingSum };
+            whole(call.cast_all(&DataType::Long)?, folds, fold)
+        }
+        ref other if is_interval(other) => whole(call, folds, Fold::Sum),
+        _ => whole(call.taking(&[DataType::Double])?, folds, Fold::Sum),
+    }
+}
+
+fn within_precision(args: &Args) -> Result<ArrayRef> {
+    let totals = args.array(0)?;
+    let totals = totals.as_primitive::<Decimal128Type>();
+    if args.rules.ansi && totals.validate_decimal_precision(totals.precision()).is_err() {
+        let problem = format!("A sum does not fit {}.", args.output.sql());
+        return Err(ansi_error(Class::Arithmetic, "ARITHMETIC_OVERFLOW", &problem, "try_sum"));
+    }
+    let fitting = totals.null_if_overflow_precision(totals.precision());
+    Ok(Arc::new(fitting.with_data_type(args.output.to_arrow())))
+}
+
+fn try_sum(call: Call, folds: &mut Folds) -> Result<Typed> {
+    let rules = &Rules { ansi: false, ..call.rules.clone() };
+    let (call, name) = (Call { rules, name: call.name.clone(), ..call }, call.name);
+    if !call.arg_type(0).is_integral() {
+        return sum(call, folds);
+    }
+    let total = sum(call.cast_all(&DataType::Decimal(20, 0))?, folds)?;
+    Ok(cast(total, &DataType::Long, true, rules)?.named(name))
+}
+
+fn average(call: Call, folds: &mut Folds) -> Result<Typed> {
+    let (name, rules) = (call.name.clone(), call.rules);
+    let (call, output) = match call.arg_type(0).clone() {
+        DataType::Decimal(precision, scale) => {
+            let wider = |digits: u8| MAX_PRECISION.min(digits + 4);
+            (call, DataType::Decimal(wider(precision), wider(scale)))
+        }
+        other if is_interval(&other) => (call, other),
+        _ => (call.taking(&[DataType::Double])?, DataType::Double),
+    };
+    let count = folds.count(call.args[0].clone());
+    let any = count.expr.clone().gt(datafusion::logical_expr::lit(0i64));
+    let total = sum(call, folds)?;
+    let quotient = match output {
+        DataType::Decimal(..) => {
+            Call::new("avg", vec![total, count], rules).kernel(output, divide)?
+        }
+        _ => functions::call("/", vec![total, count], rules)?,
+    };
+    Ok(quotient.only_where(any).named(name))
+}
+
+/// Rounds once, at the result's scale, which the `/` operator would not reach.
+fn divide(args: &Args) -> Result<ArrayRef> {
+    let (totals, counts) = (args.array(0)?, args.array(1)?);
+    let totals = totals.as_primitive::<Decimal128Type>();
+    let &DataType::Decimal(precision, scale) = args.output else { return args.array(0) };
+    let counts = counts.as_primitive::<arrow::datatypes::Int64Type>().values();
+    let quotient = |total: i128, count: i64| {
+        Exact::new(total, totals.scale())
+            .divided(Exact::new(count, 0), scale.into())?
+            .rounded(precision, scale)
+    };
+    let means = totals.iter().zip(counts).map(|(total, count)| {
+        match total.map(|total| quotient(total, *count)) {
+            Some(None) if args.rules.ansi => {
+                let problem = format!("An average does not fit {}.", args.output.sql());
+                Err(ansi_error(Class::Arithmetic, "ARITHMETIC_OVERFLOW", &problem, "try_avg"))
+            }
+            mean => Ok(mean.flatten()),
+        }
+    });
+    let means = means.collect::<Result<arrow::array::Decimal128Array>>()?;
+    Ok(Arc::new(means.with_data_type(args.output.to_arrow())))
+}
+
+fn average_of_pairs(call: Call, folds: &mut Folds, index: usize) -> Result<Typed> {
+    let args = vec![both_present(&call, call.args[index].clone())];
+    average(Call { args, ..call }, folds)
+}

@@ -1,0 +1,133 @@
+//! A function with lambdas, wrapped for DataFusion. The columns that a lambda's body uses are
+//! passed as further arguments, so the plan sees them like any others.
+
+use std::hash::{Hash, Hasher};
+
+use arrow::array::{ArrayRef, UInt32Array, new_empty_array};
+use arrow::compute::take;
+use arrow::datatypes::DataType as Arrow;
+use datafusion::error::Result as PlanResult;
+use datafusion::logical_expr::{
+    ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
+};
+
+use super::Lambda;
+use crate::error::Result;
+use crate::functions::program::{Id, Program, ids_in, reference};
+use crate::functions::{Call, Typed};
+use crate::plan::DataType;
+
+pub type Run = fn(&Invocation) -> Result<ArrayRef>;
+
+/// One batch of a function's arguments.
+pub struct Invocation<'a> {
+    pub args: &'a [ArrayRef],
+    pub output: Arrow,
+    pub rows: usize,
+    captures: &'a [ArrayRef],
+    programs: Vec<Program>,
+}
+
+impl Invocation<'_> {
+    pub fn lambdas(&self) -> usize {
+        self.programs.len()
+    }
+
+    /// A lambda's results. `owners` gives the row that each set of parameters comes from.
+    pub fn apply(
+        &self,
+        lambda: usize,
+        parameters: &[ArrayRef],
+        owners: &UInt32Array,
+    ) -> Result<ArrayRef> {
+        let column = |position: &usize| match self.captures.get(*position) {
+            Some(captured) => take(captured, owners, None),
+            None => Ok(parameters[*position - self.captures.len()].clone()),
+        };
+        let program = &self.programs[lambda];
+        program.run(program.positions.iter().map(column).collect::<Result<_, _>>()?, owners.len())
+    }
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+struct Description {
+    name: &'static str,
+    captures: Vec<Id>,
+    /// Each body, with the ids and types of its parameters.
+    lambdas: Vec<(Expr, Vec<(Id, Arrow)>)>,
+    output: Arrow,
+}
+
+#[derive(Debug)]
+struct HigherOrder {
+    description: Description,
+    run: Run,
+    signature: Signature,
+}
+
+/// The call's result, which is null where an argument may be.
+pub fn invoke(call: Call, lambdas: Vec<Lambda>, output: DataType, run: Run) -> Result<Typed> {
+    let free = |lambda: &Lambda| {
+        let mut ids = ids_in(&lambda.body.expr);
+        ids.retain(|id| lambda.parameters.iter().all(|(own, _)| own != id));
+        ids
+    };
+    let captures: Vec<_> = lambdas.iter().flat_map(free).collect();
+    let references: Vec<_> = captures.iter().map(|id| reference(id)).collect();
+    let lambdas = lambdas.into_iter().map(|lambda| (lambda.body.expr, lambda.parameters)).collect();
+    let description =
+        Description { name: call.function, captures, lambdas, output: output.to_arrow() };
+    let signature = Signature::variadic_any(Volatility::Immutable);
+    let function = ScalarUDF::new_from_impl(HigherOrder { description, run, signature });
+    call.expression(output, |args| function.call([args, references].concat()))
+}
+
+impl PartialEq for HigherOrder {
+    fn eq(&self, other: &Self) -> bool {
+        self.description == other.description
+    }
+}
+
+impl Eq for HigherOrder {}
+
+impl Hash for HigherOrder {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.description.hash(state);
+    }
+}
+
+impl ScalarUDFImpl for HigherOrder {
+    fn name(&self) -> &str {
+        self.description.name
+    }
+
+    fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    fn return_type(&self, _: &[Arrow]) -> PlanResult<Arrow> {
+        Ok(self.description.output.clone())
+    }
+
+    fn invoke_with_args(&self, args: ScalarFunctionArgs) -> PlanResult<ColumnarValue> {
+        let (Description { captures: ids, lambdas, output, .. }, rows) =
+            (&self.description, args.number_rows);
+        if rows == 0 {
+            return Ok(ColumnarValue::Array(new_empty_array(output)));
+        }
+        let arrays =
+            args.args.iter().map(|arg| arg.to_array(rows)).collect::<PlanResult<Vec<_>>>()?;
+        let (args, captures) = arrays.split_at(arrays.len() - ids.len());
+        let compile = |(body, parameters): &(Expr, Vec<(Id, Arrow)>)| {
+            Program::new(body, |wanted| {
+                let captured = ids.iter().zip(captures.iter().map(|array| array.data_type()));
+                let mut all =
+                    captured.chain(parameters.iter().map(|(id, kind)| (id, kind))).enumerate();
+                all.find(|(_, (id, _))| ***id == *wanted).map(|(at, (_, kind))| (at, kind.clone()))
+            })
+        };
+        let programs = lambdas.iter().map(compile).collect::<Result<_>>()?;
+        let invocation = Invocation { args, output: output.clone(), rows, captures, programs };
+        Ok(ColumnarValue::Array((self.run)(&invocation)?))
+    }
+}

@@ -1,0 +1,160 @@
+//! The resolved plan.
+//!
+//! Columns are named by opaque ids, and no node drops one, short of an aggregate or a union. So a
+//! step costs the same however wide the DataFrame is, and a filter can use a column that was
+//! deselected. The optimizer computes only the columns that the result needs.
+
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::compute::SortOptions;
+use datafusion::logical_expr::Expr;
+
+use super::{Cache, Source};
+use crate::functions::aggregates::Fold;
+use crate::functions::program::Id;
+use crate::functions::series::Series;
+use crate::functions::windows::Positional;
+use crate::plan::{DataType, Field, JoinKind};
+
+pub enum Node {
+    Scan {
+        source: Arc<dyn Source>,
+        fields: Arc<[Field]>,
+        ids: Arc<[Id]>,
+    },
+    /// The schema's names are the columns' ids.
+    Local {
+        schema: arrow::datatypes::SchemaRef,
+        partitions: Arc<[Vec<RecordBatch>]>,
+    },
+    Unary(Op, Arc<Node>),
+    Join(Join),
+    /// Each input with the columns of its own that become `ids`.
+    Union {
+        ids: Vec<Id>,
+        inputs: Vec<(Arc<Node>, Vec<Id>)>,
+    },
+}
+
+impl Node {
+    pub fn then(self: Arc<Self>, op: Op) -> Arc<Self> {
+        Arc::new(Self::Unary(op, self))
+    }
+}
+
+#[derive(Clone)]
+pub enum Op {
+    /// Adds a column.
+    Extend(Id, Expr),
+    /// Adds a column whose values depend on the row's place.
+    Series(Id, Series),
+    Filter(Expr),
+    /// Some of the rows, in partition order, as one partition.
+    Slice {
+        skip: usize,
+        take: usize,
+    },
+    Tail(usize),
+    /// Neighbouring partitions, joined in order.
+    Coalesce(usize),
+    /// `target` gives each row's partition. Without it, rows are dealt out in turn.
+    Repartition {
+        partitions: usize,
+        target: Option<Id>,
+    },
+    Sort {
+        keys: Vec<SortKey>,
+        layout: Layout,
+    },
+    /// Gives the keys, under the ids they had, and the results of the folds.
+    Aggregate {
+        keys: Vec<Id>,
+        folds: Vec<Folded>,
+    },
+    Window {
+        partition: Vec<Id>,
+        order: Vec<SortKey>,
+        calls: Vec<WindowCall>,
+    },
+    Generate(Generate),
+    /// Keeps these columns for later jobs.
+    Cache(Arc<Cache>, Vec<Id>),
+}
+
+pub type SortKey = (Id, SortOptions);
+
+/// How sorted rows are spread over partitions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    /// Each partition is sorted by itself.
+    Unchanged,
+    /// Ranges, as many as are worth it. Rows that agree in this many keys stay together.
+    Together(usize),
+    Ranges(usize),
+    /// One partition, of which only this many rows are wanted.
+    Top(usize),
+}
+
+#[derive(Clone)]
+pub struct Folded {
+    pub id: Id,
+    pub fold: Fold,
+    pub input: Id,
+    pub output: DataType,
+}
+
+#[derive(Clone)]
+pub struct WindowCall {
+    pub id: Id,
+    pub function: WindowFunction,
+    pub args: Vec<Id>,
+    pub frame: [Edge; 2],
+    pub output: DataType,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum WindowFunction {
+    Fold(Fold),
+    Positional(Positional),
+}
+
+/// Where a frame starts or ends.
+#[derive(Clone, PartialEq, Eq)]
+pub enum Edge {
+    Partition,
+    Peers,
+    Rows(i64),
+    /// Where the sort key passes this column's value.
+    Value(Id),
+}
+
+impl WindowCall {
+    pub fn inputs(&self) -> impl Iterator<Item = &Id> {
+        let bounds = self.frame.iter().filter_map(|edge| match edge {
+            Edge::Value(id) => Some(id),
+            _ => None,
+        });
+        self.args.iter().chain(bounds)
+    }
+}
+
+/// Repeats each row for its `items`: an array, a map, or just a count.
+#[derive(Clone)]
+pub struct Generate {
+    pub items: Id,
+    pub outer: bool,
+    pub position: Id,
+    pub item: Id,
+}
+
+/// A right join is a left join with the sides swapped.
+pub struct Join {
+    pub kind: JoinKind,
+    pub left: Arc<Node>,
+    pub right: Arc<Node>,
+    /// The id that each column of the right side has in the join, and the one it had before.
+    /// That is what lets both sides come from one DataFrame.
+    pub renamed: Vec<(Id, Id)>,
+    pub condition: Option<Expr>,
+}

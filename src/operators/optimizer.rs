@@ -1,0 +1,389 @@
+//! One pass down a logical plan that prunes columns and moves filters and limits towards the
+//! sources. It gives the stages of the physical plan, inputs first.
+
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::compute::SortOptions;
+use arrow::datatypes::SchemaRef;
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
+use datafusion::logical_expr::utils::split_conjunction_owned;
+use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
+use foldhash::{HashMap, HashSet};
+
+use super::cache::ReadCache;
+use super::filter::translate;
+use super::logical::{Generate, Join, Layout, Node, Op};
+use super::{RowLimit, ScanRequest, Source};
+use crate::error::Result;
+use crate::functions::program::{Id, fresh_id, ids_in, reference};
+use crate::plan::JoinKind;
+
+/// A filter is moved below a computed column, as a copy of its expression, up to this many nodes.
+const MAX_INLINED_NODES: usize = 100;
+
+/// Each stage takes its inputs from a stack of plans, and leaves its own there.
+pub(super) enum Stage {
+    Scan(Arc<dyn Source>, ScanRequest, Arc<[Id]>),
+    Local(SchemaRef, Arc<[Vec<RecordBatch>]>),
+    Cached(ReadCache),
+    /// Leaves exactly these columns: each under the first id, from the column with the second.
+    Keep(Vec<(Id, Id)>),
+    Op(Op),
+    Join {
+        kind: JoinKind,
+        keys: Vec<JoinKey>,
+        residual: Option<Expr>,
+    },
+    Union(usize),
+}
+
+pub(super) struct JoinKey {
+    pub left: Id,
+    pub right: Id,
+    pub null_safe: bool,
+}
+
+/// What the plan above asks of a node.
+#[derive(Default)]
+struct Demand {
+    columns: HashSet<Id>,
+    /// Conditions still to be applied, last first. Their columns need not be in `columns`.
+    filters: Vec<Expr>,
+    /// No row after this many is used.
+    limit: Option<usize>,
+    /// Whether the rows are kept for jobs that may want any column.
+    cached: bool,
+    /// Whether a row's place in its partition shows in the result.
+    numbered: bool,
+}
+
+pub(super) struct Optimizer<'a> {
+    pub stages: Vec<Stage>,
+    pub open_ended: &'a [Arc<dyn Source>],
+}
+
+fn unchanged(ids: impl IntoIterator<Item = Id>) -> Vec<(Id, Id)> {
+    let mut ids: Vec<_> = ids.into_iter().collect();
+    ids.sort();
+    ids.dedup();
+    ids.into_iter().map(|id| (id.clone(), id)).collect()
+}
+
+fn substitute(expr: Expr, replacement: impl Fn(&str) -> Option<Expr>) -> Result<Expr> {
+    let replace = |expr: Expr| {
+        let found = expr.try_as_col().and_then(|column| replacement(&column.name));
+        Ok(found.map_or(Transformed::no(expr), Transformed::yes))
+    };
+    Ok(expr.transform_up(replace).data()?)
+}
+
+fn count_nodes(expr: &Expr, counts: impl Fn(&Expr) -> bool) -> usize {
+    let mut count = 0;
+    let _ = expr.apply(|node| {
+        count += usize::from(counts(node));
+        Ok(TreeNodeRecursion::Continue)
+    });
+    count
+}
+
+impl Demand {
+    /// Takes out the filters that do not pass, and asks for their columns instead.
+    fn hold_back(&mut self, passes: impl Fn(&Expr) -> bool) -> Vec<Expr> {
+        let held: Vec<_> = self.filters.extract_if(.., |filter| !passes(filter)).collect();
+        self.add_columns_of(&held);
+        held
+    }
+
+    fn add_columns_of(&mut self, held: &[Expr]) {
+        self.columns.extend(held.iter().flat_map(ids_in));
+        self.limit = self.limit.filter(|_| held.is_empty());
+    }
+
+    /// Rewrites the filters to hold before the column `id` is computed, as far as they stay
+    /// small. Returns the rest.
+    fn inline(&mut self, id: &str, value: &Expr) -> Result<Vec<Expr>> {
+        let (mut passed, mut held) = (Vec::new(), Vec::new());
+        let is_use = |node: &Expr| node.try_as_col().is_some_and(|column| column.name == id);
+        for filter in std::mem::take(&mut self.filters).into_iter().rev() {
+            let uses = count_nodes(&filter, is_use);
+            let size = |expr| count_nodes(expr, |_| true);
+            // An earlier filter may be what keeps a later one's functions from failing.
+            let is_guarded = !held.is_empty()
+                && (uses > 0
+                    || count_nodes(&filter, |node| matches!(node, Expr::ScalarFunction(_))) > 0);
+            if is_guarded || (uses > 0 && size(&filter) + uses * size(value) > MAX_INLINED_NODES) {
+                held.push(filter);
+            } else if uses > 0 {
+                let inlined = substitute(filter, |name| (name == id).then(|| value.clone()))?;
+                passed.extend(split_conjunction_owned(inlined));
+            } else {
+                passed.push(filter);
+            }
+        }
+        self.filters = passed.into_iter().rev().collect();
+        held.reverse();
+        self.add_columns_of(&held);
+        Ok(held)
+    }
+}
+
+impl Optimizer<'_> {
+    /// Plans a node so that it gives exactly the columns in `keep`.
+    pub fn result(&mut self, node: &Node, keep: Vec<(Id, Id)>) -> Result<()> {
+        self.exactly(node, keep, Demand::default())
+    }
+
+    fn exactly(&mut self, node: &Node, keep: Vec<(Id, Id)>, demand: Demand) -> Result<()> {
+        let columns = keep.iter().map(|(_, id)| id.clone()).collect();
+        self.lower(node, Demand { columns, ..demand })?;
+        self.stages.push(Stage::Keep(keep));
+        Ok(())
+    }
+
+    /// Plans an operator's input, with no column to spare.
+    fn input(&mut self, node: &Node, mut demand: Demand) -> Result<()> {
+        self.exactly(node, unchanged(std::mem::take(&mut demand.columns)), demand)
+    }
+
+    #[recursive::recursive]
+    fn lower(&mut self, node: &Node, mut demand: Demand) -> Result<()> {
+        let held = match node {
+            Node::Scan { source, fields, ids } => {
+                let limit = demand.limit.map(match demand.filters.is_empty() {
+                    true => RowLimit::Exactly,
+                    false => RowLimit::AtLeast,
+                });
+                let held = demand.hold_back(|_| false);
+                let position = |id: &str| ids.iter().position(|known| **known == *id);
+                let mut filters = Vec::new();
+                for filter in held.iter().rev().cloned() {
+                    let by_position = |id: &str| Some(reference(&position(id)?.to_string()));
+                    filters.extend(translate(&substitute(filter, by_position)?, fields));
+                }
+                let request = ScanRequest {
+                    fields: fields.clone(),
+                    columns: (0..ids.len())
+                        .filter(|at| demand.columns.contains(&ids[*at]))
+                        .collect(),
+                    open_ended: demand.cached
+                        || self.open_ended.iter().any(|open| Arc::ptr_eq(open, source)),
+                    filters,
+                    limit,
+                };
+                self.stages.push(Stage::Scan(source.clone(), request, ids.clone()));
+                held
+            }
+            Node::Local { schema, partitions } => {
+                self.stages.push(Stage::Local(schema.clone(), partitions.clone()));
+                demand.filters
+            }
+            Node::Unary(op, input) => self.unary(op, input, demand)?,
+            Node::Join(join) => self.join(join, demand)?,
+            Node::Union { ids, inputs } => {
+                for (input, own_ids) in inputs {
+                    let pairs = || ids.iter().cloned().zip(own_ids.iter().cloned());
+                    let keep = pairs().filter(|(id, _)| demand.columns.contains(id)).collect();
+                    let filters = renamed(&demand.filters, &pairs().collect())?;
+                    self.exactly(
+                        input,
+                        keep,
+                        Demand { filters, columns: HashSet::default(), ..demand },
+                    )?;
+                }
+                self.stages.push(Stage::Union(inputs.len()));
+                Vec::new()
+            }
+        };
+        self.stages.extend(held.into_iter().rev().map(|filter| Stage::Op(Op::Filter(filter))));
+        Ok(())
+    }
+
+    /// Returns the filters that must be applied above the operator.
+    fn unary(&mut self, op: &Op, input: &Node, mut demand: Demand) -> Result<Vec<Expr>> {
+        let only_on = |ids: &[Id], filter: &Expr| ids_in(filter).iter().all(|id| ids.contains(id));
+        let held = match op {
+            Op::Extend(id, value) => demand.inline(id, value)?,
+            Op::Filter(_) | Op::Coalesce(_) | Op::Repartition { .. } | Op::Sort { .. } => {
+                Vec::new()
+            }
+            Op::Aggregate { keys, .. } if !keys.is_empty() => {
+                demand.hold_back(|f| only_on(keys, f))
+            }
+            Op::Window { partition, .. } => demand.hold_back(|filter| only_on(partition, filter)),
+            Op::Generate(Generate { position, item, .. }) => demand
+                .hold_back(|filter| ids_in(filter).iter().all(|id| id != position && id != item)),
+            _ => demand.hold_back(|_| false),
+        };
+        let limit = demand.limit.take();
+        let mut op = op.clone();
+        let is_needed = match &mut op {
+            Op::Extend(id, value) => {
+                let is_needed = demand.columns.remove(id);
+                demand.columns.extend(is_needed.then(|| ids_in(value)).into_iter().flatten());
+                // No Keep, so that a run of these becomes one operator.
+                self.lower(input, Demand { limit, ..demand })?;
+                self.stages.extend(is_needed.then_some(Stage::Op(op)));
+                return Ok(held);
+            }
+            Op::Filter(condition) => {
+                demand.filters.extend(split_conjunction_owned(condition.clone()).into_iter().rev());
+                demand.limit = limit;
+                false
+            }
+            Op::Series(id, _) => {
+                (demand.limit, demand.numbered) = (limit, true);
+                demand.columns.remove(id)
+            }
+            Op::Slice { skip, take } => {
+                let wanted = limit.map_or(*take, |limit| limit.min(*take));
+                demand.limit = (wanted < usize::MAX).then(|| wanted.saturating_add(*skip));
+                true
+            }
+            Op::Coalesce(_) => {
+                demand.limit = limit;
+                true
+            }
+            Op::Tail(_) => true,
+            Op::Repartition { target, .. } => {
+                demand.columns.extend(target.clone());
+                true
+            }
+            // Rows without columns have no order, as under a count.
+            Op::Sort { layout: Layout::Unchanged | Layout::Together(_), .. }
+                if demand.columns.is_empty() && !demand.numbered =>
+            {
+                false
+            }
+            Op::Sort { keys, layout } => {
+                demand.columns.extend(keys.iter().map(|(id, _)| id.clone()));
+                if let (Some(rows), Layout::Together(_)) = (limit, *layout) {
+                    *layout = Layout::Top(rows);
+                }
+                true
+            }
+            Op::Aggregate { keys, folds } => {
+                folds.retain(|folded| demand.columns.contains(&folded.id));
+                let inputs = folds.iter().map(|folded| &folded.input);
+                demand.columns = keys.iter().chain(inputs).cloned().collect();
+                true
+            }
+            Op::Window { partition, order, calls } => {
+                calls.retain(|call| demand.columns.remove(&call.id));
+                if !calls.is_empty() {
+                    let ascending = partition.iter().map(|id| (id.clone(), SortOptions::default()));
+                    let keys: Vec<_> = ascending.chain(order.iter().cloned()).collect();
+                    let inputs = calls.iter().flat_map(|call| call.inputs());
+                    demand.columns.extend(inputs.chain(keys.iter().map(|(id, _)| id)).cloned());
+                    let sort = Op::Sort { keys, layout: Layout::Together(partition.len()) };
+                    self.input(input, demand)?;
+                    self.stages.extend([sort, op].map(Stage::Op));
+                    return Ok(held);
+                }
+                false
+            }
+            Op::Generate(generate) => {
+                demand.columns.retain(|id| *id != generate.position && *id != generate.item);
+                // The operator uses up its items, so it gets a copy of its own.
+                let items = std::mem::replace(&mut generate.items, fresh_id());
+                let mut keep = unchanged(std::mem::take(&mut demand.columns));
+                keep.push((generate.items.clone(), items));
+                self.exactly(input, keep, demand)?;
+                self.stages.push(Stage::Op(op));
+                return Ok(held);
+            }
+            Op::Cache(cache, ids) => {
+                let serves = cache.is_wanted() && demand.columns.iter().all(|id| ids.contains(id));
+                if let Some(reader) = cache.filled().filter(|_| serves) {
+                    self.stages.push(Stage::Cached(reader));
+                    return Ok(held);
+                }
+                if serves {
+                    demand =
+                        Demand { columns: ids.iter().cloned().collect(), cached: true, ..demand };
+                }
+                serves
+            }
+        };
+        if is_needed {
+            self.input(input, demand)?;
+            self.stages.push(Stage::Op(op));
+        } else {
+            self.lower(input, demand)?;
+        }
+        Ok(held)
+    }
+
+    fn join(&mut self, join: &Join, mut demand: Demand) -> Result<Vec<Expr>> {
+        let (kind, right_ids) =
+            (join.kind, join.renamed.iter().cloned().collect::<HashMap<_, _>>());
+        let on_left = |expr: &Expr| ids_in(expr).iter().all(|id| !right_ids.contains_key(id));
+        let on_right = |expr: &Expr| ids_in(expr).iter().all(|id| right_ids.contains_key(id));
+        let held = demand.hold_back(|filter| match kind {
+            JoinKind::Inner => true,
+            JoinKind::Full => false,
+            _ => on_left(filter),
+        });
+        let mut conditions =
+            join.condition.clone().map(split_conjunction_owned).unwrap_or_default();
+        if kind == JoinKind::Inner {
+            conditions.extend(demand.filters.drain(..).rev());
+        }
+        let (mut left, mut right) = (Vec::new(), Vec::new());
+        let (mut left_plan, mut right_plan) = (join.left.clone(), join.right.clone());
+        let (mut keys, mut residual) = (Vec::new(), Vec::new());
+        for condition in conditions {
+            match condition {
+                _ if matches!(kind, JoinKind::Inner | JoinKind::Semi) && on_left(&condition) => {
+                    left.push(condition)
+                }
+                _ if kind != JoinKind::Full && on_right(&condition) => right.push(condition),
+                Expr::BinaryExpr(BinaryExpr { left: a, op, right: b })
+                    if matches!(op, Operator::Eq | Operator::IsNotDistinctFrom)
+                        && (on_left(&a) && on_right(&b) || on_right(&a) && on_left(&b)) =>
+                {
+                    let (a, b) = if on_left(&a) && on_right(&b) { (a, b) } else { (b, a) };
+                    let key = JoinKey {
+                        left: fresh_id(),
+                        right: fresh_id(),
+                        null_safe: op != Operator::Eq,
+                    };
+                    left_plan = left_plan.then(Op::Extend(key.left.clone(), *a));
+                    let b = renamed(&[*b], &right_ids)?.remove(0);
+                    right_plan = right_plan.then(Op::Extend(key.right.clone(), b));
+                    keys.push(key);
+                }
+                other => residual.push(other),
+            }
+        }
+        demand.columns.extend(residual.iter().flat_map(ids_in));
+        let (right_columns, left_columns): (Vec<_>, Vec<_>) =
+            demand.columns.into_iter().partition(|id| right_ids.contains_key(id));
+        let side = |filters| Demand { filters, cached: demand.cached, ..Demand::default() };
+
+        let keep =
+            unchanged(left_columns.into_iter().chain(keys.iter().map(|key| key.left.clone())));
+        demand.filters.extend(left.into_iter().rev());
+        self.exactly(&left_plan, keep, side(demand.filters))?;
+
+        let mut keep = unchanged(keys.iter().map(|key| key.right.clone()));
+        keep.extend(
+            unchanged(right_columns)
+                .into_iter()
+                .map(|(id, _)| (id.clone(), right_ids[&id].clone())),
+        );
+        right.reverse();
+        self.exactly(&right_plan, keep, side(renamed(&right, &right_ids)?))?;
+        self.stages.push(Stage::Join {
+            kind,
+            keys,
+            residual: residual.into_iter().reduce(Expr::and),
+        });
+        Ok(held)
+    }
+}
+
+fn renamed(filters: &[Expr], ids: &HashMap<Id, Id>) -> Result<Vec<Expr>> {
+    let rename = |filter: &Expr| substitute(filter.clone(), |id| Some(reference(ids.get(id)?)));
+    filters.iter().map(rename).collect()
+}

@@ -1,0 +1,170 @@
+//! Whole inputs, put aside in a spool so that they can be measured, divided and read again.
+
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use futures::{StreamExt, TryStreamExt};
+use tokio::sync::OnceCell;
+
+use super::key_table::hash;
+use super::node::{bytes_of, columns_at, gather};
+use super::spool::Block;
+use super::{Batches, Spool, Task};
+use crate::error::Result;
+use crate::functions::keys::Encoder;
+
+/// Below this, spreading work over the cores gains nothing, and would only scatter the rows.
+pub(super) const SMALL_BYTES: usize = 4 << 20;
+/// How much larger rows become in a hash table.
+pub(super) const TABLE_GROWTH: usize = 3;
+
+/// What an operator prepares once, for all its output partitions.
+pub(super) struct Prepared<T>(OnceCell<Result<T>>);
+
+impl<T> Default for Prepared<T> {
+    fn default() -> Self {
+        Self(OnceCell::new())
+    }
+}
+
+impl<T> Prepared<T> {
+    pub async fn get(&self, prepare: impl Future<Output = Result<T>>) -> Result<&T> {
+        self.0.get_or_init(|| prepare).await.as_ref().map_err(Clone::clone)
+    }
+}
+
+/// Gives each row of a batch its part, from the input's number and its rows so far.
+pub(super) type Assign =
+    Arc<dyn Fn(&RecordBatch, usize, usize) -> Result<Vec<usize>> + Send + Sync>;
+
+pub(super) struct Stored {
+    spool: Arc<Spool>,
+    /// For each part, its blocks in the order of the input.
+    parts: Vec<Vec<Block>>,
+    pub bytes: usize,
+}
+
+impl Stored {
+    /// One part for each input.
+    pub async fn gather(
+        inputs: usize,
+        read: impl Fn(usize) -> Batches + Sync,
+        task: &Task,
+    ) -> Result<Arc<Self>> {
+        let spool = Arc::new(Spool::new(task));
+        let store = |input| {
+            let (mut batches, spool) = (read(input), spool.clone());
+            async move {
+                let (mut blocks, mut bytes) = (Vec::new(), 0);
+                while let Some(batch) = batches.try_next().await? {
+                    bytes += bytes_of(&batch);
+                    blocks.push(spool.put(batch)?);
+                }
+                Ok((blocks, bytes))
+            }
+        };
+        let (parts, sizes): (_, Vec<_>) =
+            task.for_each(0..inputs, store).await?.into_iter().unzip();
+        Ok(Arc::new(Self { spool, parts, bytes: sizes.iter().sum() }))
+    }
+
+    pub async fn divide(
+        inputs: usize,
+        read: impl Fn(usize) -> Batches + Sync,
+        count: usize,
+        assign: Assign,
+        task: &Task,
+    ) -> Result<Arc<Self>> {
+        let spool = Arc::new(Spool::new(task));
+        let divide = |input| {
+            let divider = Divider { input, count, assign: assign.clone(), spool: spool.clone() };
+            divider.run(read(input), task.clone())
+        };
+        let (mut parts, mut bytes) = ((0..count).map(|_| Vec::new()).collect::<Vec<_>>(), 0);
+        for (part, size, block) in task.for_each(0..inputs, divide).await?.into_iter().flatten() {
+            parts[part].push(block);
+            bytes += size;
+        }
+        Ok(Arc::new(Self { spool, parts, bytes }))
+    }
+
+    /// How many parts these rows need so that the hash table of each fits in memory.
+    pub fn buckets_needed(&self, task: &Task) -> usize {
+        match (self.bytes * TABLE_GROWTH).div_ceil(task.working_bytes()) {
+            ..=1 if self.bytes < SMALL_BYTES => 1,
+            // Parts are not all of one size.
+            needed => (needed + needed / 4).next_multiple_of(task.resources.concurrency),
+        }
+    }
+
+    pub fn parts(&self) -> usize {
+        self.parts.len()
+    }
+
+    pub fn read(self: &Arc<Self>, part: usize) -> Batches {
+        let stored = self.clone();
+        let stream = async_stream::try_stream! {
+            for block in stored.parts.get(part).map_or(&[][..], Vec::as_slice) {
+                yield stored.spool.get(block)?;
+                tokio::task::yield_now().await;
+            }
+        };
+        stream.boxed()
+    }
+
+    pub fn read_all(self: &Arc<Self>) -> Batches {
+        let stored = self.clone();
+        futures::stream::iter(0..self.parts()).flat_map(move |part| stored.read(part)).boxed()
+    }
+}
+
+/// Sends rows with equal keys to the same one of `count` parts.
+pub(super) fn by_hash(encoder: Arc<Encoder>, keys: Vec<usize>, count: usize) -> Assign {
+    Arc::new(move |batch, _, _| {
+        let rows = encoder.keys(&columns_at(batch, &keys), batch.num_rows())?;
+        // The low bits choose the slot in each part's own table.
+        Ok(rows.iter().map(|row| (hash(row.data()) >> 32) as usize % count).collect())
+    })
+}
+
+struct Divider {
+    input: usize,
+    count: usize,
+    assign: Assign,
+    spool: Arc<Spool>,
+}
+
+impl Divider {
+    /// Divides one input into blocks, each with its part and its size. It gathers a good deal
+    /// first, so that the blocks are not tiny.
+    async fn run(self, mut batches: Batches, task: Task) -> Result<Vec<(usize, usize, Block)>> {
+        let memory = task.reserve("shuffle");
+        let (mut gathered, mut blocks, mut seen) = (Vec::new(), Vec::new(), 0);
+        let mut rows = vec![Vec::new(); self.count];
+        loop {
+            let batch = batches.try_next().await?;
+            let ended = batch.is_none();
+            if let Some(batch) = batch {
+                for (row, part) in (self.assign)(&batch, self.input, seen)?.into_iter().enumerate()
+                {
+                    rows[part].push((gathered.len(), row));
+                }
+                seen += batch.num_rows();
+                memory.grow(bytes_of(&batch) + 16 * batch.num_rows());
+                gathered.push(batch);
+            }
+            if ended || memory.size() >= task.working_bytes() / 2 {
+                for (part, rows) in rows.iter_mut().enumerate().filter(|(_, rows)| !rows.is_empty())
+                {
+                    let block = gather(&gathered, &std::mem::take(rows))?;
+                    blocks.push((part, bytes_of(&block), self.spool.put(block)?));
+                }
+                gathered.clear();
+                memory.free();
+            }
+            if ended {
+                return Ok(blocks);
+            }
+        }
+    }
+}

@@ -1,0 +1,350 @@
+//! Aggregates, grouping keys and grouping sets.
+
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
+use datafusion::logical_expr::{Case, Expr as Resolved, lit};
+use foldhash::HashSet;
+
+use super::scope::{Clause, Scope};
+use crate::error::{Class, Result};
+use crate::functions::Typed;
+use crate::functions::aggregates::{self, Folds, Measure};
+use crate::functions::program::{Id, fresh_id, ids_in, reference};
+use crate::operators::logical::{Folded, Generate, Op};
+use crate::plan::{DataType, Expr, ExprRef, Modifiers};
+
+#[derive(Default)]
+pub struct Groups {
+    /// The operators below the aggregation.
+    below: Vec<Op>,
+    /// Each key as an expression over rows, and as a column of the groups.
+    keys: Vec<(Resolved, Id)>,
+    /// The column that numbers a row's grouping set, and for each set whether it has each key.
+    sets: Option<(Id, Vec<Vec<bool>>)>,
+    measures: Vec<Measure>,
+    distinct: Vec<DistinctArguments>,
+    /// The columns that exist above the aggregation.
+    results: HashSet<Id>,
+    /// A condition on the rows of every aggregate, under a pivot.
+    pub filter: Option<Resolved>,
+}
+
+/// The arguments that some DISTINCT aggregates share, and those aggregates.
+struct DistinctArguments {
+    values: Vec<(Typed, Id)>,
+    measures: Vec<Measure>,
+}
+
+/// Repeats each row, and returns the column that numbers the copies.
+pub fn repeat(count: Resolved, ops: &mut Vec<Op>) -> Id {
+    let (items, position) = (fresh_id(), fresh_id());
+    ops.push(Op::Extend(items.clone(), count));
+    ops.push(Op::Generate(Generate {
+        items,
+        outer: false,
+        position: position.clone(),
+        item: fresh_id(),
+    }));
+    position
+}
+
+/// Adds the measures' inputs to the plan, and returns the folds over them.
+pub fn folded(measures: Vec<Measure>, ops: &mut Vec<Op>) -> Vec<Folded> {
+    let fold = |Measure { id, fold, input: value, output }| {
+        let input = fresh_id();
+        ops.push(Op::Extend(input.clone(), value.expr));
+        Folded { id, fold, input, output }
+    };
+    measures.into_iter().map(fold).collect()
+}
+
+fn is_among(number: &str, numbers: impl Iterator<Item = usize>) -> Resolved {
+    numbers
+        .map(|one| reference(number).eq(lit(one as i32)))
+        .reduce(Resolved::or)
+        .unwrap_or(lit(false))
+}
+
+impl Groups {
+    pub fn admit(&mut self, id: Id) {
+        self.results.insert(id);
+    }
+
+    pub fn has(&self, id: &str) -> bool {
+        self.results.contains(id)
+    }
+
+    /// Whether this is a key that some grouping set may leave null.
+    pub fn may_blank(&self, id: &Id) -> bool {
+        self.sets.is_some() && self.keys.iter().any(|(_, key)| key == id)
+    }
+
+    pub fn key_for(&self, value: &Resolved) -> Option<&Id> {
+        self.keys.iter().find(|(key, _)| key == value).map(|(_, id)| id)
+    }
+
+    /// With DISTINCT there are two rounds. The first also groups by the distinct arguments, each
+    /// list of them on its own copy of the rows.
+    pub fn into_ops(self) -> Vec<Op> {
+        let Self { below: mut ops, mut measures, distinct, .. } = self;
+        let keys = self.keys.into_iter().map(|(_, id)| id).chain(self.sets.map(|(id, _)| id));
+        let keys: Vec<_> = keys.collect();
+        if distinct.is_empty() {
+            let folds = folded(measures, &mut ops);
+            ops.push(Op::Aggregate { keys, folds });
+            return ops;
+        }
+        let copy = (distinct.len() > 1).then(|| repeat(lit(distinct.len() as i64), &mut ops));
+        let on_copy = |value: Typed, number: usize| match &copy {
+            Some(copy) => value.only_where(reference(copy).eq(lit(number as i32))),
+            None => value,
+        };
+        let (mut finer_keys, mut later) = (keys.clone(), Vec::new());
+        for (number, arguments) in distinct.into_iter().enumerate() {
+            for (value, id) in arguments.values {
+                ops.push(Op::Extend(id.clone(), on_copy(value, number).expr));
+                finer_keys.push(id);
+            }
+            later.extend(arguments.measures);
+        }
+        for measure in &mut measures {
+            let partial = fresh_id();
+            let input = Typed::column(&partial, measure.output.clone());
+            later.push(Measure { fold: measure.fold.merging(), input, ..measure.clone() });
+            (measure.id, measure.input) = (partial, on_copy(measure.input.clone(), 0));
+        }
+        for (keys, measures) in [(finer_keys, measures), (keys, later)] {
+            let folds = folded(measures, &mut ops);
+            ops.push(Op::Aggregate { keys, folds });
+        }
+        ops
+    }
+}
+
+impl Scope<'_> {
+    /// From here on, expressions are about the groups with these keys.
+    pub fn group_by(&mut self, values: &[Typed], sets: Option<&[Vec<usize>]>) -> Result<()> {
+        let mut unique: Vec<&Typed> = Vec::new();
+        for value in values {
+            if unique.iter().all(|key| key.expr != value.expr) {
+                unique.push(value);
+            }
+        }
+        let mut groups = Groups::default();
+        if let Some(sets) = sets {
+            let has = |set: &[usize], key: &Typed| {
+                set.iter()
+                    .filter_map(|index| values.get(*index))
+                    .any(|value| value.expr == key.expr)
+            };
+            let members = sets.iter().map(|set| unique.iter().map(|key| has(set, key)).collect());
+            let number = repeat(lit(sets.len() as i64), &mut self.ops);
+            groups.admit(number.clone());
+            groups.sets = Some((number, members.collect()));
+        }
+        for (index, key) in unique.into_iter().enumerate() {
+            let value = match &groups.sets {
+                Some((number, sets)) => key
+                    .clone()
+                    .only_where(is_among(number, (0..sets.len()).filter(|set| sets[*set][index]))),
+                None => key.clone(),
+            };
+            let id = self.materialize(value.expr)?;
+            groups.admit(id.clone());
+            groups.keys.push((key.expr.clone(), id));
+        }
+        groups.below = std::mem::take(&mut self.ops);
+        self.groups = Some(groups);
+        Ok(())
+    }
+
+    /// Rewrites an expression to use the groups' keys, and checks that it uses no other column.
+    pub fn grouped(&self, value: Resolved) -> Result<Resolved> {
+        let Some(groups) = &self.groups else { return Ok(value) };
+        let replace = |expr: Resolved| {
+            Ok(match groups.key_for(&expr).filter(|_| expr.as_literal().is_none()) {
+                Some(id) => Transformed::new(reference(id), true, TreeNodeRecursion::Jump),
+                None => Transformed::no(expr),
+            })
+        };
+        let value = value.transform_down(replace).data()?;
+        let Some(stray) = ids_in(&value).into_iter().find(|id| !groups.has(id)) else {
+            return Ok(value);
+        };
+        let column = self.input.columns.iter().find(|column| column.id == stray);
+        let message = format!(
+            "The column `{}` is neither a grouping key nor inside an aggregate. Group by it, or wrap it in first().",
+            column.map_or("", |column| &column.field.name)
+        );
+        let condition =
+            if groups.keys.is_empty() { "MISSING_GROUP_BY" } else { "MISSING_AGGREGATION" };
+        Err(Class::Analysis.error(condition, message))
+    }
+
+    /// An aggregate's arguments, its filter, and its other clauses.
+    pub fn aggregate_arguments(
+        &mut self,
+        name: &str,
+        args: &[ExprRef],
+        modifiers: &Modifiers,
+    ) -> Result<(Vec<Typed>, Option<Typed>, Folds)> {
+        let is_star = |arg: &ExprRef| matches!(&**arg, Expr::Star { path, .. } if path.is_empty());
+        let args =
+            match name == "count" && !modifiers.distinct && matches!(args, [arg] if is_star(arg)) {
+                true => vec![Typed::constant(1, DataType::Integer)],
+                false => self.values(args)?,
+            };
+        let filter = modifiers.filter.as_ref().map(|filter| self.condition(filter)).transpose()?;
+        let within_group = self.ordering(&modifiers.within_group)?;
+        Ok((
+            args,
+            filter,
+            Folds { ignore_nulls: modifiers.ignore_nulls, within_group, measures: Vec::new() },
+        ))
+    }
+
+    pub fn aggregate(
+        &mut self,
+        name: &str,
+        args: &[ExprRef],
+        modifiers: &Modifiers,
+    ) -> Result<Typed> {
+        let Some(mut groups) = self.groups.take() else {
+            let (condition, place) = match self.clause {
+                Clause::AggregateArgument => {
+                    ("NESTED_AGGREGATE_FUNCTION", "inside another aggregate")
+                }
+                Clause::GroupKeys => ("GROUP_BY_AGGREGATE", "as a grouping key"),
+                Clause::Filter => ("INVALID_WHERE_CONDITION", "in a filter on rows"),
+                Clause::Select => {
+                    ("MISSING_GROUP_BY", "beside other columns, without groupBy() or over()")
+                }
+                _ => ("UNSUPPORTED_EXPR_FOR_OPERATOR", "here"),
+            };
+            return Err(Class::Analysis
+                .error(condition, format!("The aggregate `{name}` cannot be used {place}.")));
+        };
+        // The arguments are about rows, and so is any operator that they need.
+        let clause = std::mem::replace(&mut self.clause, Clause::AggregateArgument);
+        std::mem::swap(&mut self.ops, &mut groups.below);
+        let arguments = self.aggregate_arguments(name, args, modifiers);
+        std::mem::swap(&mut self.ops, &mut groups.below);
+        self.clause = clause;
+        let groups = self.groups.insert(groups);
+
+        let (mut args, filter, mut folds) = arguments?;
+        let conditions = groups.filter.iter().chain(filter.as_ref().map(|filter| &filter.expr));
+        let condition = conditions.cloned().reduce(Resolved::and);
+        let filtered = |value: Typed| condition.iter().cloned().fold(value, Typed::only_where);
+        let is_distinct = modifiers.distinct || name == "approx_count_distinct";
+        let mut list = None;
+        if is_distinct {
+            let mut varying: Vec<_> = args
+                .iter_mut()
+                .enumerate()
+                .filter(|(at, arg)| *at == 0 || arg.value().is_none())
+                .map(|(_, arg)| arg)
+                .collect();
+            let values: Vec<_> = varying.iter().map(|arg| filtered((**arg).clone())).collect();
+            let is_same = |known: &DistinctArguments| {
+                known
+                    .values
+                    .iter()
+                    .map(|(value, _)| &value.expr)
+                    .eq(values.iter().map(|value| &value.expr))
+            };
+            let index = groups.distinct.iter().position(is_same).unwrap_or(groups.distinct.len());
+            if index == groups.distinct.len() {
+                let values = values.into_iter().map(|value| (value, fresh_id())).collect();
+                groups.distinct.push(DistinctArguments { values, measures: Vec::new() });
+            }
+            for (arg, (_, id)) in varying.iter_mut().zip(&groups.distinct[index].values) {
+                for (key, _) in
+                    folds.within_group.iter_mut().filter(|(key, _)| key.expr == arg.expr)
+                {
+                    key.expr = reference(id);
+                }
+                (arg.expr, arg.nullable) = (reference(id), true);
+            }
+            if folds
+                .within_group
+                .iter()
+                .any(|(key, _)| varying.iter().all(|arg| arg.expr != key.expr))
+            {
+                let condition = "INVALID_WITHIN_GROUP_EXPRESSION.MISMATCH_WITH_DISTINCT_INPUT";
+                return Err(Class::Analysis
+                    .error(condition, "With DISTINCT, the order must be by the argument."));
+            }
+            list = Some(index);
+        }
+        if let Some(first) = args.first_mut().filter(|_| modifiers.distinct) {
+            first.name.insert_str(0, "DISTINCT ");
+        }
+        let result = aggregates::call(name, args, &mut folds, self.rules)?;
+        for measure in folds.measures {
+            groups.admit(measure.id.clone());
+            match list {
+                Some(index) => groups.distinct[index].measures.push(measure),
+                None => groups.measures.push(Measure { input: filtered(measure.input), ..measure }),
+            }
+        }
+        Ok(with_filter_named(result, filter))
+    }
+
+    /// `grouping` and `grouping_id`: a bit for each key that the row's grouping set leaves out.
+    pub fn grouping(&mut self, name: &str, args: &[ExprRef]) -> Result<Typed> {
+        let args = self.values(args)?;
+        let Some(Groups { keys, sets: Some((number, sets)), .. }) = &self.groups else {
+            let message = format!("`{name}` needs a rollup, a cube or grouping sets.");
+            return Err(Class::Analysis.error("UNSUPPORTED_GROUPING_EXPRESSION", message));
+        };
+        let is_whole = name == "grouping_id";
+        let position = |arg: &Typed| {
+            keys.iter().position(|(key, id)| *key == arg.expr || reference(id) == arg.expr)
+        };
+        let chosen = match args.iter().map(position).collect::<Option<Vec<_>>>() {
+            Some(all) if is_whole && (all.is_empty() || all.iter().copied().eq(0..keys.len())) => {
+                (0..keys.len()).collect()
+            }
+            Some(one) if !is_whole && one.len() == 1 => one,
+            _ => {
+                let condition = if is_whole {
+                    "GROUPING_ID_COLUMN_MISMATCH"
+                } else {
+                    "GROUPING_COLUMN_MISMATCH"
+                };
+                return Err(Class::Analysis.error(
+                    condition,
+                    format!("The arguments of `{name}` must be the grouping keys."),
+                ));
+            }
+        };
+        let branch = |(index, set): (usize, &Vec<bool>)| {
+            let bits = chosen.iter().fold(0i64, |bits, key| bits << 1 | i64::from(!set[*key]));
+            (
+                Box::new(lit(index as i32)),
+                Box::new(if is_whole { lit(bits) } else { lit(bits as i8) }),
+            )
+        };
+        let case = Case::new(
+            Some(Box::new(reference(number))),
+            sets.iter().enumerate().map(branch).collect(),
+            None,
+        );
+        let names: Vec<_> = args.iter().map(|arg| arg.name.as_str()).collect();
+        Ok(Typed {
+            expr: Resolved::Case(case),
+            data_type: if is_whole { DataType::Long } else { DataType::Byte },
+            nullable: false,
+            name: format!("{name}({})", names.join(", ")),
+        })
+    }
+}
+
+pub fn with_filter_named(result: Typed, filter: Option<Typed>) -> Typed {
+    match filter {
+        Some(filter) => {
+            Typed { name: format!("{} FILTER (WHERE {})", result.name, filter.name), ..result }
+        }
+        None => result,
+    }
+}

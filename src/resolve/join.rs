@@ -1,0 +1,137 @@
+//! Joins.
+
+use std::sync::Arc;
+
+use datafusion::logical_expr::Expr as Resolved;
+use foldhash::{HashMap, HashSet};
+
+use super::column::{ColumnRef, Output};
+use super::relation::{Origin, Relation};
+use super::scope::{Clause, Scope};
+use super::steps::Outcome;
+use crate::error::{Class, Result, near_names};
+use crate::functions::program::{Id, fresh_id};
+use crate::functions::{self, Rules};
+use crate::operators::logical::{Join, Node, Op};
+use crate::plan::{JoinKind, JoinOn};
+
+/// One input's columns as they are in the join.
+struct Side {
+    columns: Vec<ColumnRef>,
+    hidden: Vec<ColumnRef>,
+    /// The new id for each old one, on the side that gets new ids.
+    renamed: HashMap<Id, Id>,
+}
+
+impl Side {
+    fn new(input: &Arc<Relation>, other: &Relation, renames: bool, is_optional: bool) -> Self {
+        let shared: HashSet<_> =
+            other.columns.iter().chain(&other.hidden).map(|column| column.identity).collect();
+        let mut renamed = HashMap::default();
+        let mut adapt = |column: &ColumnRef| {
+            column.edited(|column| {
+                if renames {
+                    column.id =
+                        Id::clone(renamed.entry(column.id.clone()).or_insert_with(fresh_id));
+                }
+                if shared.contains(&column.identity) {
+                    column.branch.get_or_insert_with(|| input.clone());
+                }
+                column.field.nullable |= is_optional;
+            })
+        };
+        let columns = input.columns.iter().map(&mut adapt).collect();
+        let hidden = input.hidden.iter().map(&mut adapt).collect();
+        Self { columns, hidden, renamed }
+    }
+
+    fn key(&self, name: &str, which: &str, rules: &Rules) -> Result<ColumnRef> {
+        let found = self.columns.iter().find(|column| rules.same_name(&column.field.name, name));
+        found.cloned().ok_or_else(|| {
+            let near =
+                near_names(name, self.columns.iter().map(|column| column.field.name.as_str()));
+            let message = format!(
+                "The {which} side of the join has no column `{name}`. Did you mean {near}?"
+            );
+            Class::Analysis.error("UNRESOLVED_USING_COLUMN_FOR_JOIN", message)
+        })
+    }
+}
+
+pub fn resolve(kind: JoinKind, on: &JoinOn, origin: &Origin) -> Result<Outcome> {
+    let (inputs, rules) = (&origin.inputs, &origin.context.rules);
+    let (is_right, only_tests) =
+        (kind == JoinKind::Right, matches!(kind, JoinKind::Semi | JoinKind::Anti));
+    let left = Side::new(&inputs[0], &inputs[1], is_right, is_right || kind == JoinKind::Full);
+    let right = Side::new(
+        &inputs[1],
+        &inputs[0],
+        !is_right,
+        matches!(kind, JoinKind::Left | JoinKind::Full),
+    );
+    let names = match on {
+        JoinOn::Using(names) => names.clone(),
+        JoinOn::Natural => {
+            inputs.iter().try_for_each(|input| input.require_all_columns())?;
+            let names = left.columns.iter().map(|column| column.field.name.clone());
+            names.filter(|name| right.key(name, "", rules).is_ok()).collect()
+        }
+        _ => Vec::new(),
+    };
+    let pair =
+        |name: &String| Ok([left.key(name, "left", rules)?, right.key(name, "right", rules)?]);
+    let keys = names.iter().map(pair).collect::<Result<Vec<_>>>()?;
+    let of_pair = |name, pair: &[ColumnRef; 2]| {
+        functions::call(name, pair.iter().map(|key| key.typed()).collect(), rules)
+    };
+
+    let (mut columns, mut hidden) =
+        ([&*left.columns, &right.columns].concat(), [&*left.hidden, &right.hidden].concat());
+    let condition = match on {
+        JoinOn::Condition(condition) => {
+            let outcome = Outcome {
+                hidden: hidden.clone(),
+                ..Outcome::new(columns.clone(), inputs[0].plan.clone())
+            };
+            let both = Relation::detached(inputs[0].id, outcome);
+            Some(Scope::new(&both, rules, Clause::Join).condition(condition)?.expr)
+        }
+        _ => {
+            let equalities = keys.iter().map(|pair| Ok(of_pair("=", pair)?.expr));
+            equalities.collect::<Result<Vec<_>>>()?.into_iter().reduce(Resolved::and)
+        }
+    };
+    let mut plan = Arc::new(Node::Join(Join {
+        kind: if is_right { JoinKind::Left } else { kind },
+        left: inputs[usize::from(is_right)].plan.clone(),
+        right: inputs[usize::from(!is_right)].plan.clone(),
+        renamed: left
+            .renamed
+            .into_iter()
+            .chain(right.renamed)
+            .map(|(old, new)| (new, old))
+            .collect(),
+        condition,
+    }));
+    if only_tests {
+        (columns, hidden) = (left.columns, left.hidden);
+    }
+
+    columns.retain(|column| !keys.iter().flatten().any(|key| Arc::ptr_eq(key, column)));
+    for (position, pair) in keys.iter().enumerate() {
+        let mut shown = pair[usize::from(is_right)].clone();
+        if kind == JoinKind::Full {
+            let (Output { column, value }, id) =
+                (Output::computed(&shown.field.name, of_pair("coalesce", pair)?), fresh_id());
+            plan = plan.then(Op::Extend(id.clone(), value.expr));
+            shown = column.edited(|column| column.id = id);
+        }
+        hidden.extend(pair.iter().filter(|key| key.id != shown.id && !only_tests).cloned());
+        columns.insert(position, shown);
+    }
+    Ok(Outcome {
+        hidden,
+        keeps_unknown_columns: [true, !only_tests],
+        ..Outcome::new(columns, plan)
+    })
+}
