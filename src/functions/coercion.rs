@@ -96,9 +96,10 @@ fn with_text(other: &DataType, rules: &Rules) -> Option<DataType> {
 pub fn comparison_type(left: &Typed, right: &Typed, rules: &Rules) -> Option<DataType> {
     match (&left.data_type, &right.data_type) {
         (CalendarInterval, _) | (_, CalendarInterval) => None,
+        (String, other) | (other, String) if other.is_interval() => None,
         (String, Decimal(..)) | (Decimal(..), String) => Some(Double),
         (String, other) | (other, String)
-            if !rules.ansi && *other != Null && !other.is_nested() && !other.is_interval() =>
+            if !rules.ansi && *other != Null && !other.is_nested() =>
         {
             Some(other.clone())
         }

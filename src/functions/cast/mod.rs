@@ -8,8 +8,7 @@ mod numbers;
 
 pub use convert::{Converter, Mode};
 pub use longs::{from_longs, to_longs};
-#[allow(unused_imports)]
-pub use numbers::{parse_boolean, parse_float, parse_integer};
+pub use numbers::parse_float;
 
 use super::coercion::as_decimal;
 use super::kernel::{Args, Run};

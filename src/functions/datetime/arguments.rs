@@ -6,9 +6,9 @@ use arrow::array::AsArray;
 use foldhash::HashMap;
 
 use crate::error::{Class, Error, Result};
-use crate::functions::kernel::Args;
+use crate::functions::kernel::{Args, Run};
 use crate::functions::time::Zone;
-use crate::functions::{Call, Typed};
+use crate::functions::{Call, Rules, Typed};
 use crate::plan::DataType;
 
 /// A text argument such as a pattern or a zone, parsed once for each distinct value.
@@ -40,6 +40,18 @@ impl<T> Parsed<T> {
 
     pub fn get(&self, row: usize) -> Option<&T> {
         self.values[self.positions.get(row).copied().unwrap_or(0)].as_ref()
+    }
+}
+
+impl Call<'_> {
+    /// A kernel that gives null for bad input unless ANSI is on, which a `try_` function turns off.
+    pub(super) fn fallible(self, output: DataType, run: Run) -> Result<Typed> {
+        let rules = Rules {
+            ansi: self.rules.ansi && !self.function.starts_with("try_"),
+            ..self.rules.clone()
+        };
+        let result = Call { rules: &rules, ..self }.kernel(output, run)?;
+        Ok(Typed { nullable: result.nullable || !rules.ansi, ..result })
     }
 }
 

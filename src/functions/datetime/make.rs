@@ -11,13 +11,13 @@ use crate::error::{Class, Error, Result};
 use crate::functions::cast::{implicit_cast, to_longs};
 use crate::functions::kernel::{Args, ansi_error};
 use crate::functions::time::{MICROS_PER_DAY, MICROS_PER_SECOND, days_from_civil};
-use crate::functions::{Call, Function, Rules, Typed};
+use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType::{self, Date, Decimal, Integer, Timestamp, TimestampNtz};
 use crate::plan::{Span, Unit};
 use crate::settings::ANSI;
 
 pub const FUNCTIONS: &[Function] = &[
-    ("make_date", 3..=3, |call| fallible(call.taking(&[Integer])?, Date, make_date)),
+    ("make_date", 3..=3, |call| call.taking(&[Integer])?.fallible(Date, make_date)),
     ("make_timestamp", 1..=7, |call| timestamp(call, Timestamp)),
     ("try_make_timestamp", 1..=7, |call| {
         // Spark leaves the zone out of this one's name.
@@ -52,14 +52,6 @@ fn with_seconds(call: Call, integers: usize) -> Result<Call> {
     defaults.push(zero().named("0.000000"));
     types.push(SECONDS);
     with_defaults(call, 0, &defaults).taking(&types)
-}
-
-/// A kernel that gives null for bad fields unless ANSI is on, which a `try_` function turns off.
-fn fallible(call: Call, output: DataType, run: crate::functions::kernel::Run) -> Result<Typed> {
-    let rules =
-        Rules { ansi: call.rules.ansi && !call.function.starts_with("try_"), ..call.rules.clone() };
-    let result = Call { rules: &rules, ..call }.kernel(output, run)?;
-    Ok(Typed { nullable: result.nullable || !rules.ansi, ..result })
 }
 
 /// The first arguments, with seconds as microseconds.
@@ -113,7 +105,7 @@ fn timestamp(call: Call, output: DataType) -> Result<Typed> {
         2..=5 => Err(Error::unsupported(format!("the TIME type, as in {}", call.name))),
         _ => {
             let types = [Integer, Integer, Integer, Integer, Integer, SECONDS, DataType::String];
-            fallible(call.taking(&types)?, output, make_timestamp)
+            call.taking(&types)?.fallible(output, make_timestamp)
         }
     }
 }
@@ -172,7 +164,7 @@ fn total(args: &Args, first: Unit) -> Result<ArrayRef> {
 }
 
 fn calendar_interval(call: Call) -> Result<Typed> {
-    fallible(with_seconds(call, 6)?, DataType::CalendarInterval, |args| {
+    with_seconds(call, 6)?.fallible(DataType::CalendarInterval, |args| {
         let fields = Fields::new(args, 7)?;
         let interval = |counts: [i64; 7]| {
             let months = sum(&counts[..2], Unit::Year)?.try_into().ok()?;

@@ -44,7 +44,7 @@ fn convert(mut call: Call, to: DataType) -> Result<Typed> {
     let rules = Rules { ansi: call.rules.ansi && !lenient, ..call.rules.clone() };
     let value = match call.args.remove(0) {
         value if !has_pattern || (given.is_datetime() && given != Timestamp) => value,
-        // With a pattern, an instant keeps its microseconds, whatever the type.
+        // With a pattern, Spark takes an instant's time in UTC as the local time.
         value if given == Timestamp && to == TimestampNtz => {
             functions::call("convert_timezone", vec![text("UTC"), value], &rules)?
         }
@@ -54,10 +54,10 @@ fn convert(mut call: Call, to: DataType) -> Result<Typed> {
             Call::new("parse_time", vec![value, call.args.remove(0)], &rules)
                 .named(call.name.clone())
                 .taking(&[DataType::String])?
-                .kernel(parsed, |args| read(args, 1))?
+                .fallible(parsed, |args| read(args, 1))?
         }
     };
-    Ok(cast(value, &to, false, &rules)?.named(call.name).with_nullable(true))
+    Ok(cast(value, &to, false, &rules)?.named(call.name))
 }
 
 fn unix_timestamp(mut call: Call) -> Result<Typed> {
@@ -67,10 +67,9 @@ fn unix_timestamp(mut call: Call) -> Result<Typed> {
     let mut call = with_defaults(call, 1, &[text(DEFAULT_PATTERN)]);
     match call.arg_type(0) {
         DataType::String | Null => {
-            let call = call.taking(&[DataType::String])?;
-            return Ok(call
-                .kernel(Long, |args| read(args, MICROS_PER_SECOND))?
-                .with_nullable(true));
+            return call
+                .taking(&[DataType::String])?
+                .fallible(Long, |args| read(args, MICROS_PER_SECOND));
         }
         Date => call.cast(0, &Timestamp)?,
         Timestamp | TimestampNtz => {}
