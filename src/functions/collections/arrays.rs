@@ -193,7 +193,8 @@ fn inserted(args: &Args) -> Result<ArrayRef> {
 fn given_name(arg: &Typed) -> Option<&str> {
     let alias = arg.name.rsplit_once(" AS ").map(|(_, alias)| alias);
     alias.filter(|alias| !alias.contains(')')).or(match &arg.expr {
-        Expr::Column(_) => Some(&arg.name),
+        // The result of an aggregate or a window is a column too, named like a call.
+        Expr::Column(_) if !arg.name.ends_with(')') => Some(&arg.name),
         Expr::ScalarFunction(call) if call.name() == STRUCT_FIELD => arg.name.rsplit('.').next(),
         _ => None,
     })

@@ -99,7 +99,10 @@ fn checked_maps(
         reset(&mut seen, entries.len());
         if let Some(repeated) = entries.find(|at| !seen.insert(keys[0].row(*at))) {
             let key = value_text(&key_array, repeated, key, Style::Show, &args.rules.zone);
-            let message = format!("A map was given the key {key} twice.");
+            let message = format!(
+                "A map was given the key {key} twice. \
+                 firesteel does not support spark.sql.mapKeyDedupPolicy=LAST_WIN."
+            );
             return Err(Class::Runtime.error("DUPLICATED_MAP_KEY", message));
         }
     }

@@ -7,6 +7,7 @@ mod lookup;
 mod maps;
 mod nested;
 pub(super) mod order;
+mod random;
 mod sequence;
 mod sets;
 mod sorting;
@@ -20,6 +21,7 @@ pub const FAMILIES: &[&[Function]] = &[
     lookup::FUNCTIONS,
     maps::FUNCTIONS,
     nested::FUNCTIONS,
+    random::FUNCTIONS,
     sequence::FUNCTIONS,
     sets::FUNCTIONS,
     sorting::FUNCTIONS,

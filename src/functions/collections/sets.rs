@@ -1,14 +1,15 @@
 //! Arrays as sets. Results keep the order in which elements first appear, and null is an element.
 
 use arrow::array::ArrayRef;
-use arrow::row::{Row, RowConverter, Rows as Keys, SortField};
+use arrow::row::{Row, Rows as Keys};
 use foldhash::HashSet;
 
 use super::build::{elements, from, lists, numbered_lists, presence};
-use super::order::{check_orderable, normalized};
+use super::order::check_orderable;
 use super::typing::{array_or_null_arg, two_arrays};
 use crate::error::Result;
 use crate::functions::kernel::{Args, Run};
+use crate::functions::keys::Encoder;
 use crate::functions::strings::rows::{Rows, Span};
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType;
@@ -28,9 +29,8 @@ pub const FUNCTIONS: &[Function] = &[
 
 /// Bytes for each value of each source, equal where Spark takes the values as equal.
 pub(super) fn keys(sources: &[&ArrayRef]) -> Result<Vec<Keys>> {
-    let fields = sources.iter().take(1).map(|source| SortField::new(source.data_type().clone()));
-    let converter = RowConverter::new(fields.collect())?;
-    sources.iter().map(|source| Ok(converter.convert_columns(&[normalized(source)?])?)).collect()
+    let encoder = Encoder::new(sources.iter().take(1).map(|source| source.data_type().clone()))?;
+    sources.iter().map(|source| encoder.keys(&[(*source).clone()], source.len())).collect()
 }
 
 /// Empties a set in a time that does not depend on the largest row so far.

@@ -120,7 +120,8 @@ fn is_strict_base64(text: &[u8]) -> bool {
     let significant = || text.iter().filter(|byte| !byte.is_ascii_whitespace());
     let padding = significant().filter(|byte| **byte == b'=').count();
     significant().all(|byte| *byte == b'=' || base64_digit(*byte).is_some())
-        && (padding == 0 || (padding <= 2 && significant().count().is_multiple_of(4)))
+        && (padding == 0
+            || (padding <= 2 && text.ends_with(b"=") && significant().count().is_multiple_of(4)))
 }
 
 fn unbase64(call: Call) -> Result<Typed> {

@@ -205,7 +205,19 @@ def case_like_with_an_escape(spark):
 
 
 def case_lenient_decoders(spark):
-    values = ["4a6B", "abc", "YQ==", "YQ=", "Y Q", "YWJj\r\nZA==", "a!", "YQ==YQ==", "====", ""]
+    values = [
+        "4a6B",
+        "abc",
+        "YQ==",
+        "YQ=",
+        "YQ== ",
+        "Y Q",
+        "YWJj\r\nZA==",
+        "a!",
+        "YQ==YQ==",
+        "====",
+        "",
+    ]
     return text(
         spark,
         values,

@@ -132,6 +132,10 @@ def sort_array(col: ColumnOrName, asc: bool = True) -> Column:
     return _of_columns("sort_array", col, lit(asc))
 
 
+def shuffle(col: ColumnOrName, seed: Column | int | None = None) -> Column:
+    return _of_given("shuffle", col, _optional_value(seed))
+
+
 def sequence(start: ColumnOrName, stop: ColumnOrName, step: Column | str | None = None) -> Column:
     """The values from `start` to `stop`, both included."""
     return _of_given("sequence", start, stop, step)

@@ -278,6 +278,11 @@ def soundex(col: ColumnOrName) -> Column:
     return _of_columns("soundex", col)
 
 
+def randstr(length: Column | int, seed: Column | int | None = None) -> Column:
+    """Random letters and digits."""
+    return _of_given("randstr", lit(length), _optional_value(seed))
+
+
 def format_string(format: str, *cols: ColumnOrName) -> Column:
     """Formats as Java's `String.format` does."""
     return _of_columns("format_string", lit(format), *cols)

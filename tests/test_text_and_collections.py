@@ -1,0 +1,54 @@
+"""What recorded cases cannot show: random results, and agreement with Python on generated rows."""
+
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from firesteel.errors import PySparkNotImplementedError
+from firesteel.sql import SparkSession
+from firesteel.sql import functions as F
+
+
+def test_shuffle_permutes_each_row_afresh(spark: SparkSession) -> None:
+    numbers = list(range(20))
+    rows = [row[0] for row in spark.range(50).select(F.shuffle(F.lit(numbers))).collect()]
+    assert all(sorted(row) == numbers for row in rows)
+    assert len(set(map(tuple, rows))) == 50
+
+
+def test_randstr_differs_between_rows_and_calls(spark: SparkSession) -> None:
+    rows = spark.range(50).select(F.randstr(16), F.randstr(16)).collect()
+    texts = {text for row in rows for text in row}
+    assert len(texts) == 100
+    assert all(re.fullmatch("[0-9A-Za-z]{16}", text) for text in texts)
+
+
+def test_a_seed_is_refused_by_name(spark: SparkSession) -> None:
+    with pytest.raises(PySparkNotImplementedError, match="seed in randstr"):
+        spark.range(1).select(F.randstr(4, 1))
+
+
+def test_arrays_of_text_agree_with_python(spark: SparkSession) -> None:
+    @settings(derandomize=True, deadline=None, max_examples=25)
+    @given(st.lists(st.lists(st.text("ab한", max_size=3), max_size=5), min_size=3, max_size=20))
+    def check(arrays: list[list[str]]) -> None:
+        frame = spark.createDataFrame([(array,) for array in arrays], "a array<string>")
+        distinct = F.array_distinct("a")
+        result = frame.select(
+            F.sort_array("a"),
+            F.lpad(F.concat_ws("-", "a"), 30, "."),
+            F.map_from_arrays(distinct, F.reverse(distinct)),
+            F.try_element_at("a", F.lit(-1)),
+        )
+        for array, row in zip(arrays, result.collect(), strict=True):
+            keys = list(dict.fromkeys(array))
+            assert tuple(row) == (
+                sorted(array),
+                "-".join(array).rjust(30, "."),
+                dict(zip(keys, reversed(keys), strict=True)),
+                array[-1] if array else None,
+            )
+
+    check()
