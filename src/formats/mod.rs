@@ -20,7 +20,6 @@ use source::{Decoder, FileSource};
 
 use crate::error::{Class, Error, Result};
 use crate::functions::Rules;
-use crate::functions::json::{Malformed, Mode};
 use crate::operators::Task;
 use crate::plan::{DataType, Field, ReadRequest};
 use crate::settings::{CASE_SENSITIVE, Options, Settings};
@@ -46,27 +45,33 @@ pub trait Encoder: Send {
     fn finish(self: Box<Self>, out: &mut Vec<u8>) -> Result<()>;
 }
 
+/// Options, and the settings that give their defaults.
+const SETTINGS: [(&str, &str); 10] = [
+    ("columnNameOfCorruptRecord", "spark.sql.columnNameOfCorruptRecord"),
+    ("columnPruning", "spark.sql.csv.parser.columnPruning.enabled"),
+    ("datetimeRebaseMode", "spark.sql.parquet.datetimeRebaseModeInRead"),
+    ("ignoreCorruptFiles", "spark.sql.files.ignoreCorruptFiles"),
+    ("ignoreInvalidPartitionPaths", "spark.sql.files.ignoreInvalidPartitionPaths"),
+    ("ignoreMissingFiles", "spark.sql.files.ignoreMissingFiles"),
+    ("ignoreNullFields", "spark.sql.jsonGenerator.ignoreNullFields"),
+    ("int96RebaseMode", "spark.sql.parquet.int96RebaseModeInRead"),
+    ("mergeSchema", "spark.sql.parquet.mergeSchema"),
+    ("timeParserPolicy", "spark.sql.legacy.timeParserPolicy"),
+];
+
 /// The options of one read or write, and the settings in force.
 struct Setup<'a> {
-    options: &'a Options,
+    options: Options,
     settings: &'a Settings,
     rules: Rules,
 }
 
 impl<'a> Setup<'a> {
-    fn new(options: &'a Options, settings: &'a Settings) -> Result<Self> {
+    fn new(options: &Options, settings: &'a Settings) -> Result<Self> {
+        let defaults =
+            SETTINGS.iter().filter_map(|(option, key)| Some((*option, settings.get(key)?)));
+        let options = defaults.chain(options.iter()).collect();
         Ok(Self { options, settings, rules: Rules::new(settings)? })
-    }
-
-    /// An option, for which a setting may give the default.
-    fn flag(&self, option: &str, setting: &str, default: bool) -> Result<bool> {
-        self.options.flag(option, self.settings.parsed(setting)?.unwrap_or(default))
-    }
-
-    fn malformed(&self) -> Malformed {
-        let column = self.settings.get("spark.sql.columnNameOfCorruptRecord");
-        let default = column.map(|name| ("columnNameOfCorruptRecord", name));
-        Malformed::new(&default.into_iter().chain(self.options.iter()).collect(), Mode::Lossless)
     }
 }
 

@@ -26,8 +26,8 @@ fn check_columns(fields: &[Field]) -> Result<()> {
 
 pub fn format(fields: &[Field], setup: &Setup) -> Result<TextOutput> {
     check_columns(fields)?;
-    let line_end = LineEnd::new(setup.options)?.0.unwrap_or("\n".to_owned());
-    TextOutput::new(TextLines { line_end }, fields, "txt", setup.options)
+    let line_end = LineEnd::new(&setup.options)?.0.unwrap_or("\n".to_owned());
+    TextOutput::new(TextLines { line_end }, fields, "txt", &setup.options)
 }
 
 struct TextLines {
@@ -48,7 +48,7 @@ pub struct TextDecoder(TextInput);
 
 impl TextDecoder {
     pub fn new(setup: &Setup) -> Result<Self> {
-        TextInput::new(setup.options, !setup.options.flag("wholetext", false)?).map(Self)
+        TextInput::new(&setup.options, !setup.options.flag("wholetext", false)?).map(Self)
     }
 }
 

@@ -25,6 +25,17 @@ impl Line {
         self.cells.iter().rposition(|(text, _)| !text.is_empty()).map_or(0, |last| last + 1)
     }
 
+    /// Whether the first line has words above another's numbers.
+    fn heads(lines: &[Self]) -> bool {
+        let has_number =
+            |line: &Self| line.cells.iter().any(|(text, _)| text.parse::<f64>().is_ok());
+        matches!(lines, [first, rest @ ..] if first.could_be_header() && rest.iter().any(has_number))
+    }
+
+    fn filled(&self) -> usize {
+        self.cells.iter().filter(|(text, _)| !text.is_empty()).count()
+    }
+
     fn could_be_header(&self) -> bool {
         self.cells.iter().all(|(text, _)| text.contains(char::is_alphabetic))
     }
@@ -104,17 +115,30 @@ impl CsvDecoder {
             let mut syntax = self.syntax.clone();
             syntax.separator = candidate.into();
             let (others, _) = self.head(&syntax, chunk);
-            let is_telling = others.len() > usize::from(!self.header && width.is_none());
-            if is_telling && have_one_width(&others) && others[0].cells.len() > by_commas {
+            if let Some(table) = self.table_start(&others, by_commas, width) {
                 let shown = excerpt(candidate);
                 let message = format!(
                     "The columns seem to be separated by '{shown}', not by commas. Set the option \
                      sep to '{shown}', or to ',' to read the file as it is."
                 );
-                return Err(Fault::loss(others[0].start, message));
+                return Err(Fault::loss(table, message));
             }
         }
         Ok(())
+    }
+
+    /// Where the table starts that these records form, if it is wider than commas make it.
+    fn table_start(&self, lines: &[Line], by_commas: usize, width: Option<usize>) -> Option<usize> {
+        let title = lines.iter().position(|line| line.cells.len() > 1)?;
+        let (first, table) = (&lines[title], &lines[title..]);
+        let alike = table.iter().filter(|line| line.cells.len() == first.cells.len()).count();
+        let is_table = match (title, self.header) {
+            (0, true) => alike == table.len() || (by_commas == 1 && alike > table.len() / 2),
+            (0, false) => alike == table.len() && (alike > 1 || width.is_some()),
+            (_, true) => alike == table.len() && Line::heads(table),
+            (_, false) => false,
+        };
+        (is_table && first.cells.len() > by_commas).then_some(first.start)
     }
 
     /// Stops if what would be taken for the header, or would set the number of columns, is a title.
@@ -128,13 +152,21 @@ impl CsvDecoder {
             return Ok(());
         };
         let widest = lines.iter().map(Line::reach).max().unwrap_or(0);
-        let Some(table) = lines.iter().position(|line| line.reach() == widest).filter(|at| *at > 0)
-        else {
+        let is_full = |line: &Line| line.reach() == widest && 2 * line.filled() > widest;
+        let Some(table) = lines.iter().position(is_full).filter(|at| *at > 0) else {
             return Ok(());
         };
         let is_lone =
             self.header && first.reach() <= 1 && width != Some(1) && lines[table].could_be_header();
         let is_title = match first.cells.len() {
+            // Headings over groups of columns, or a note of several cells.
+            _ if self.header
+                && width.is_none()
+                && first.filled() + 2 <= widest
+                && Line::heads(&lines[table..]) =>
+            {
+                true
+            }
             // A spreadsheet pads a title to the table's width.
             padded if padded >= widest => {
                 is_lone && (padded > 2 || first.cells[0].0.contains(' ') || first.reach() == 0)
@@ -160,7 +192,7 @@ impl CsvDecoder {
             "The first record, '{shown}', fills {} of the {widest} columns that line {line} has. If \
              it is a title, set the option skipRows to {skip}. If it is not, set skipRows to 0, and \
              to keep every column give a schema, or to drop some set the option mode to PERMISSIVE.",
-            first.reach()
+            first.filled()
         );
         Err(Fault::loss(first.start, message))
     }

@@ -41,8 +41,9 @@ pub struct CsvDecoder {
 
 impl CsvDecoder {
     pub fn new(given: Option<&[Field]>, setup: &Setup) -> Result<Self> {
-        let options = setup.options;
-        let mut malformed = setup.malformed().for_schema(given.unwrap_or_default())?;
+        let options = &setup.options;
+        let mut malformed =
+            Malformed::new(options, Mode::Lossless).for_schema(given.unwrap_or_default())?;
         if given.is_none() {
             // A header's column is data, whatever it is called.
             malformed.column.clear();
@@ -61,11 +62,7 @@ impl CsvDecoder {
             skip_rows: options.number("skipRows")?.unwrap_or(0),
             prefers_dates: options.flag("preferDate", true)?,
             enforces_schema: enforces_schema.transpose()?,
-            prunes_columns: setup.flag(
-                "columnPruning",
-                "spark.sql.csv.parser.columnPruning.enabled",
-                true,
-            )?,
+            prunes_columns: setup.options.flag("columnPruning", true)?,
             expected_header: OnceLock::new(),
             ranges: Mutex::default(),
         })

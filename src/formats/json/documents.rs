@@ -111,6 +111,7 @@ impl Documents {
                     Ok((Place::Outside, at + 1))
                 }
                 (Place::AfterItem, Some(b',')) => Ok((Place::AfterComma, at + 1)),
+                (Place::AfterComma, Some(b']')) => fail("a closing bracket follows a comma"),
                 (Place::AfterItem, _) => fail("a comma or a closing bracket is missing"),
                 (place, _) => match self.tape.parse(&self.syntax, text, at) {
                     Ok(value) if value.kind() == Kind::Object => {
@@ -141,7 +142,7 @@ impl Documents {
             let shown = excerpt(text[line_start..].lines().next().unwrap_or_default());
             let fix = match error.fix {
                 Some(fix) => fix,
-                None if self.line_end.is_some() => MULTI_LINE,
+                None if self.line_end.is_some() && error.at == text.len() => MULTI_LINE,
                 None => "Repair the file",
             };
             (format!("'{shown}' is no JSON record: at character {column}, {}", error.problem), fix)

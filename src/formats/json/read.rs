@@ -32,9 +32,10 @@ pub struct JsonDecoder {
 
 impl JsonDecoder {
     pub fn new(given: Option<&[Field]>, setup: &Setup) -> Result<Self> {
-        let options = setup.options;
+        let options = &setup.options;
         let values = Arc::new(ValueReader::new(options, &setup.rules.zone)?);
-        let mut malformed = setup.malformed().for_schema(given.unwrap_or_default())?;
+        let mut malformed =
+            Malformed::new(options, Mode::Lossless).for_schema(given.unwrap_or_default())?;
         // Naming the column asks inference to add it.
         if given.is_none()
             && malformed.mode == Mode::Lossless

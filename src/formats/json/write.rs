@@ -10,8 +10,6 @@ use crate::formats::{Setup, check_distinct};
 use crate::functions::json::{JsonStyle, LineEnd};
 use crate::plan::{DataType, Field};
 
-const IGNORE_NULL_FIELDS: &str = "spark.sql.jsonGenerator.ignoreNullFields";
-
 struct JsonLines {
     row: DataType,
     style: JsonStyle,
@@ -20,14 +18,13 @@ struct JsonLines {
 
 pub fn format(fields: &[Field], setup: &Setup) -> Result<TextOutput> {
     check_distinct(fields, &setup.rules)?;
-    let default = setup.settings.get(IGNORE_NULL_FIELDS).map(|value| ("ignoreNullFields", value));
-    let options = default.into_iter().chain(setup.options.iter()).collect();
+    let options = &setup.options;
     let lines = JsonLines {
         row: DataType::Struct(fields.into()),
-        style: JsonStyle::new(&options, &setup.rules.zone)?,
-        line_end: LineEnd::new(&options)?.0.unwrap_or("\n".to_owned()),
+        style: JsonStyle::new(options, &setup.rules.zone)?,
+        line_end: LineEnd::new(options)?.0.unwrap_or("\n".to_owned()),
     };
-    TextOutput::new(lines, fields, "json", &options)
+    TextOutput::new(lines, fields, "json", options)
 }
 
 impl Lines for JsonLines {

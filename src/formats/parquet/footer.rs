@@ -8,7 +8,7 @@ use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 use parquet::basic::Type as Physical;
 use parquet::errors::ParquetError;
-use parquet::file::metadata::{ParquetMetaDataReader, RowGroupMetaData};
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaDataReader, RowGroupMetaData};
 
 use super::{SCHEMA_KEY, VERSION_KEY};
 use crate::error::Result;
@@ -35,6 +35,14 @@ impl Footer {
         }
         .map_err(damaged)?;
         let metadata = Arc::new(reader.finish().map_err(damaged)?);
+        // The library panics at these.
+        let is_negative = |chunk: &ColumnChunkMetaData| {
+            let start = chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset());
+            start < 0 || chunk.compressed_size() < 0
+        };
+        if metadata.row_groups().iter().flat_map(RowGroupMetaData::columns).any(is_negative) {
+            return Err(file.damaged("its footer has a negative position"));
+        }
         // Like Spark, goes by Parquet's own types and not by an Arrow schema stored beside them.
         let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
         let plain =

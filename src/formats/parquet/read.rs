@@ -35,17 +35,11 @@ pub struct ParquetDecoder {
 
 impl ParquetDecoder {
     pub fn new(setup: &Setup) -> Result<Self> {
-        let is_legacy = |key: &str| {
-            let setting = setup.settings.get(&format!("spark.sql.parquet.{key}InRead"));
-            setup
-                .options
-                .get(key)
-                .or(setting)
-                .is_some_and(|mode| mode.eq_ignore_ascii_case("LEGACY"))
-        };
+        let is_legacy =
+            |key| setup.options.get(key).is_some_and(|mode| mode.eq_ignore_ascii_case("LEGACY"));
         Ok(Self {
             rules: setup.rules.clone(),
-            merges_schemas: setup.flag("mergeSchema", "spark.sql.parquet.mergeSchema", false)?,
+            merges_schemas: setup.options.flag("mergeSchema", false)?,
             binary_as_string: setup.settings.flag("spark.sql.parquet.binaryAsString")?,
             assumes_julian_dates: is_legacy("datetimeRebaseMode") || is_legacy("int96RebaseMode"),
         })
@@ -165,7 +159,9 @@ impl Decoder for ParquetDecoder {
             })
         };
         let mut merged: Option<Vec<Field>> = None;
-        for files in sample.files.chunks(if self.merges_schemas { 256 } else { 1 }) {
+        let mut by_path = sample.files.to_vec();
+        by_path.sort_by(|a, b| a.path().cmp(b.path()));
+        for files in by_path.chunks(if self.merges_schemas { 256 } else { 1 }) {
             let schemas = sample.task.for_each(files.to_vec(), read).await?;
             for fields in schemas.into_iter().flatten() {
                 match &mut merged {

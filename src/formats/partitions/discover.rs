@@ -8,6 +8,7 @@ use super::{NULL_VALUE, unescape};
 use crate::error::{Class, Result};
 use crate::formats::Setup;
 use crate::functions::cast::{Converter, Mode};
+use crate::functions::decimal::Exact;
 use crate::functions::json::csv::{Guess, TypeGuesser};
 use crate::functions::json::{Builder, ValueReader, zone_of};
 use crate::plan::{DataType, Field};
@@ -56,7 +57,7 @@ impl Partitioning {
         given: &[Field],
         setup: &Setup,
     ) -> Result<Self> {
-        let zone = zone_of(setup.options, &setup.rules.zone)?;
+        let zone = zone_of(&setup.options, &setup.rules.zone)?;
         let reader = ValueReader::new(&Options::default(), &zone)?;
         let infers_types = setup.settings.parsed(INFERS_TYPES)?.unwrap_or(true);
         let mut found = Self::default();
@@ -113,6 +114,7 @@ fn infer<'a>(texts: impl Iterator<Item = &'a str>, values: &ValueReader) -> Data
         ) => Guess::Timestamp,
         (Guess::Timestamp | Guess::Boolean, _) => Guess::String,
         (Guess::Double, _) if text.ends_with("Inf") => Guess::String,
+        (Guess::Double, _) => Exact::parse(text).and_then(Guess::of_whole).unwrap_or(Guess::Double),
         (other, _) => other,
     };
     let guesses: Vec<_> = texts.map(guess).collect();

@@ -174,16 +174,8 @@ impl FileSource {
             fields.into_iter().filter(|field| partition_of(field).is_none()).collect()
         });
         let skipped = Skipped {
-            missing: setup.flag(
-                "ignoreMissingFiles",
-                "spark.sql.files.ignoreMissingFiles",
-                false,
-            )?,
-            corrupt: setup.flag(
-                "ignoreCorruptFiles",
-                "spark.sql.files.ignoreCorruptFiles",
-                false,
-            )?,
+            missing: setup.options.flag("ignoreMissingFiles", false)?,
+            corrupt: setup.options.flag("ignoreCorruptFiles", false)?,
         };
         let sizing = Sizing::new(settings, task)?;
         let sample =

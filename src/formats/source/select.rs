@@ -1,5 +1,6 @@
 //! Which of the listed files are read.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use crate::error::{Class, Error, Result};
@@ -21,6 +22,8 @@ pub struct Selection {
 /// `given` is the user's schema, which settles the types of the partition columns in it.
 pub fn files(mut listing: Listing, given: &[Field], setup: &Setup) -> Result<Selection> {
     apply_filters(&mut listing, setup)?;
+    // Spark starts with the largest file. Within a folder, names keep a sorted write in order.
+    listing.roots.sort_by_cached_key(|root| Reverse(root.files.iter().map(InputFile::size).max()));
     let is_recursive = setup.options.flag("recursiveFileLookup", false)?;
     let is_direct = |root: &Root, file: &InputFile| {
         is_recursive || !root.is_folder || parent(file.path()) == root.path
@@ -39,11 +42,7 @@ pub fn files(mut listing: Listing, given: &[Field], setup: &Setup) -> Result<Sel
         let files = direct.map(|(_, file)| file.clone()).collect();
         return Ok(Selection { files, partitioning: Partitioning::default(), found_any });
     };
-    let ignores_invalid = setup.flag(
-        "ignoreInvalidPartitionPaths",
-        "spark.sql.files.ignoreInvalidPartitionPaths",
-        false,
-    )?;
+    let ignores_invalid = setup.options.flag("ignoreInvalidPartitionPaths", false)?;
     let (mut files, mut parts) = (Vec::new(), Vec::new());
     let (model, model_file) = (&paths[example], listed[example].1);
     for (path, (_, file)) in paths.iter().zip(&listed) {
@@ -81,7 +80,7 @@ fn bases(listing: &Listing, setup: &Setup) -> Result<HashSet<String>> {
             |root: &Root| if root.is_folder { &root.path } else { parent(&root.path) }.to_owned();
         return Ok(listing.roots.iter().map(folder).collect());
     };
-    let base = absolute_path(given, &setup.settings.hadoop(setup.options))?;
+    let base = absolute_path(given, &setup.settings.hadoop(&setup.options))?;
     let is_outside = |root: &&Root| !format!("{}/", root.path).starts_with(&format!("{base}/"));
     match listing.roots.iter().find(is_outside) {
         Some(root) => {
@@ -92,14 +91,14 @@ fn bases(listing: &Listing, setup: &Setup) -> Result<HashSet<String>> {
 }
 
 fn apply_filters(listing: &mut Listing, setup: &Setup) -> Result<()> {
-    let (options, zone) = (setup.options, zone_of(setup.options, &setup.rules.zone)?);
+    let (options, zone) = (&setup.options, zone_of(&setup.options, &setup.rules.zone)?);
     let time = |key| {
         let parse = |text| {
             parse_timestamp(text, Some(&zone)).ok_or_else(|| {
                 let message = format!(
                     "The option {key} must be a time such as 2024-03-09T10:00:00, not '{text}'."
                 );
-                Class::Analysis.error("INVALID_PARAMETER_VALUE.TIMESTAMP", message)
+                Class::Analysis.error("_LEGACY_ERROR_TEMP_1294", message)
             })
         };
         options.get(key).map(parse).transpose()

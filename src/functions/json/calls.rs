@@ -6,14 +6,13 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray};
 use datafusion::common::ScalarValue;
 
-use super::csv::{CsvRows, CsvSyntax, Dialect, Tokenizer, TypeGuesser};
+use super::csv::{CellStyle, CsvRows, CsvSyntax, Dialect, Tokenizer, TypeGuesser};
 use super::{
     Builder, Fault, JsonInference, JsonRows, JsonStyle, JsonSyntax, Kind, Malformed, Mode, Shape,
-    Tape, ValueReader, excerpt, time_patterns, zone_of,
+    Tape, ValueReader, excerpt,
 };
 use crate::error::{Class, Error, Result};
 use crate::functions::kernel::{Args, Run};
-use crate::functions::text::{Style, printer};
 use crate::functions::{Call, Function, Typed};
 use crate::plan::{DataType, Field};
 use crate::settings::Options;
@@ -236,14 +235,10 @@ fn print_csv(args: &Args) -> Result<ArrayRef> {
     let DataType::Struct(fields) = &args.types[0] else {
         return Err(Error::internal("to_csv takes a struct"));
     };
-    let (dialect, zone) = (Dialect::new(&options)?, zone_of(&options, &args.rules.zone)?);
-    let patterns = time_patterns(&options, Ok)?;
+    let (dialect, style) = (Dialect::new(&options)?, CellStyle::new(&options, &args.rules.zone)?);
     let columns = rows.as_struct().columns().iter().zip(fields.iter());
     let columns: Vec<_> = columns
-        .map(|(column, Field { data_type, .. })| {
-            let style = if data_type.is_nested() { Style::Show } else { Style::File(&patterns) };
-            (column.logical_nulls(), printer(column, data_type, style, &zone))
-        })
+        .map(|(column, field)| (column.logical_nulls(), style.printer(column, &field.data_type)))
         .collect();
     let mut value = Vec::new();
     print_rows(&rows, |out, row| {

@@ -213,7 +213,13 @@ impl Parser<'_> {
                     continue;
                 }
                 _ if count == container + 1 => {}
-                Some(b',') => self.at += 1,
+                Some(b',') => {
+                    self.at += 1;
+                    if matches!(self.peek(), Some(b']' | b'}')) {
+                        return self
+                            .fail("a closing bracket follows a comma", Some("Remove the comma"));
+                    }
+                }
                 _ => return self.fail("a comma or a closing bracket is missing", None),
             }
             if kind == Kind::Object {

@@ -22,6 +22,10 @@ pub fn zone_of(options: &Options, session: &Zone) -> Result<Zone> {
     options.get("timeZone").map_or_else(|| Ok(session.clone()), Zone::parse)
 }
 
+fn is_legacy(options: &Options) -> bool {
+    options.text("timeParserPolicy").is_some_and(|policy| policy.eq_ignore_ascii_case("LEGACY"))
+}
+
 /// The options that give patterns, each of which must pass `check`.
 pub fn time_patterns(
     options: &Options,
@@ -29,7 +33,7 @@ pub fn time_patterns(
 ) -> Result<TimePatterns> {
     let foreign = options.text("locale").filter(|locale| !matches!(*locale, "en" | "en-US"));
     let pattern = |key| {
-        let parse = |text| match (check(Pattern::parse(text)?)?, foreign) {
+        let parse = |text| match (check(Pattern::new(text, is_legacy(options))?)?, foreign) {
             (pattern, Some(locale)) if pattern.has_words() => {
                 Err(Error::unsupported(format!("names of months and days in the locale {locale}")))
             }
@@ -69,7 +73,7 @@ impl ValueReader {
         Ok(Self {
             patterns: time_patterns(options, Pattern::for_reading)?,
             zone: zone_of(options, session)?,
-            falls_back: options.flag("enableDateTimeParsingFallback", false)?,
+            falls_back: options.flag("enableDateTimeParsingFallback", is_legacy(options))?,
             words: [
                 word("nanValue", "NaN", f64::NAN),
                 word("positiveInf", "Inf", f64::INFINITY),

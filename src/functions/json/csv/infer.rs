@@ -1,5 +1,6 @@
 //! The type of a column of untyped text.
 
+use crate::functions::decimal::Exact;
 use crate::functions::json::ValueReader;
 use crate::functions::json::values::boolean;
 use crate::plan::{DataType, MAX_PRECISION};
@@ -20,6 +21,13 @@ pub enum Guess {
 }
 
 impl Guess {
+    /// The decimal type for a number that has no fraction, unless it is too long for one.
+    pub fn of_whole(number: Exact) -> Option<Self> {
+        let zeros = u32::try_from(number.scale.checked_neg()?).ok()?;
+        let digits = u8::try_from(number.precision() + zeros).ok()?;
+        (digits <= MAX_PRECISION).then_some(Self::Digits(digits))
+    }
+
     pub fn data_type(self) -> DataType {
         match self {
             Self::Integer => DataType::Integer,
@@ -67,7 +75,9 @@ impl TypeGuesser<'_> {
         let has_date_form = self.values.patterns.date.is_some()
             || matches!(text.as_bytes(), [_, _, _, _, b'-', _, _, b'-', _, b'0'..=b'9']);
         if !is_code && self.values.float(text, |special| special).is_some() {
-            Guess::Double
+            // Spark takes `1.5e1` for a decimal, as it has no digit after the point.
+            let whole = Exact::parse(text).filter(|number| number.scale == 0);
+            whole.and_then(Guess::of_whole).unwrap_or(Guess::Double)
         } else if self.prefers_dates && has_date_form && self.values.date(text).is_some() {
             Guess::Date
         } else if self.values.is_timestamp(text) {

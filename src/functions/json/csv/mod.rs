@@ -1,5 +1,6 @@
 //! CSV text: cutting it into fields, finding their types, converting them, and quoting values.
 
+mod cells;
 mod dialect;
 mod infer;
 mod marks;
@@ -7,6 +8,7 @@ mod rows;
 mod syntax;
 mod tokenizer;
 
+pub use cells::CellStyle;
 pub use dialect::Dialect;
 pub use infer::{Guess, TypeGuesser};
 pub use rows::CsvRows;

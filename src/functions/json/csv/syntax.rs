@@ -14,7 +14,6 @@ const MAX_QUOTED_BYTES: usize = 64 << 20;
 pub enum StrayQuotes {
     StopAtDelimiter,
     StopAtClosingQuote,
-    BackToDelimiter,
     SkipValue,
     RaiseError,
 }
@@ -52,12 +51,14 @@ impl CsvSyntax {
         let stray_quotes = |name: &str| match name.to_uppercase().as_str() {
             "STOP_AT_DELIMITER" => Ok(StrayQuotes::StopAtDelimiter),
             "STOP_AT_CLOSING_QUOTE" => Ok(StrayQuotes::StopAtClosingQuote),
-            "BACK_TO_DELIMITER" => Ok(StrayQuotes::BackToDelimiter),
+            "BACK_TO_DELIMITER" => {
+                Err(Error::unsupported("unescapedQuoteHandling=BACK_TO_DELIMITER"))
+            }
             "SKIP_VALUE" => Ok(StrayQuotes::SkipValue),
             "RAISE_ERROR" => Ok(StrayQuotes::RaiseError),
             _ => Err(Error::argument(format!(
                 "The option unescapedQuoteHandling must be STOP_AT_DELIMITER, \
-                 STOP_AT_CLOSING_QUOTE, BACK_TO_DELIMITER, SKIP_VALUE or RAISE_ERROR, not '{name}'."
+                 STOP_AT_CLOSING_QUOTE, SKIP_VALUE or RAISE_ERROR, not '{name}'."
             ))),
         };
         let multi_line = options.get("multiLine").map(|_| options.flag("multiLine", false));

@@ -279,7 +279,6 @@ impl<'a> Tokenizer<'a> {
                 _ if self.ends_field(next) => break (at, next),
                 None | Some(StrayQuotes::RaiseError) => return Err(Halt::Stray(open, at)),
                 Some(StrayQuotes::StopAtClosingQuote) => at += quote.len(),
-                Some(StrayQuotes::BackToDelimiter) => return Ok(self.bare(open)),
                 Some(StrayQuotes::SkipValue) => {
                     self.record.push(open, open, Origin::Bare);
                     return Ok(self.field_end(next));
