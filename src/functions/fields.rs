@@ -18,7 +18,8 @@ fn update(call: Call) -> Result<Typed> {
     let path = parse_name(path.ok_or_else(|| call.unexpected(1, "constant text"))?)?;
     let change =
         value.as_ref().map_or("dropfield()".into(), |value| format!("WithField({})", value.name));
-    let call = call.named(format!("update_fields({}, {change})", base.name));
+    let earlier = base.name.strip_prefix("update_fields(").and_then(|rest| rest.strip_suffix(')'));
+    let call = call.named(format!("update_fields({}, {change})", earlier.unwrap_or(&base.name)));
     let mut positions = Vec::new();
     let output = updated_type(&call, &base.data_type, &path, value.as_ref(), &mut positions)?;
     let nullable = base.nullable;

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, make_array};
-use arrow::compute::SortOptions;
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, MapArray, UInt32Array, make_array};
+use arrow::compute::{SortOptions, take};
 use arrow::datatypes::{DataType as Arrow, Float32Type, Float64Type};
 use arrow::row::{RowConverter, Rows, SortField};
 
@@ -28,7 +28,8 @@ impl Encoder {
         Ok(Self { converter: RowConverter::new(fields)?, is_empty })
     }
 
-    /// Equal values give equal bytes: -0.0 is 0.0, and there is one NaN, above every number.
+    /// Equal values give equal bytes: -0.0 is 0.0, there is one NaN, above every number, and a
+    /// map's entries have no order.
     pub fn keys(&self, columns: &[ArrayRef], rows: usize) -> Result<Rows> {
         if self.is_empty {
             return self.values(&[Arc::new(BooleanArray::new_null(rows))]);
@@ -60,20 +61,34 @@ fn normalized(array: &ArrayRef) -> Result<ArrayRef> {
             let normalize = |x: f64| if x.is_nan() { f64::NAN } else { x + 0.0 };
             Arc::new(array.as_primitive::<Float64Type>().unary::<_, Float64Type>(normalize))
         }
-        nested if nested.is_nested() && holds_floats(nested) => {
+        nested if nested.is_nested() && has_variants(nested) => {
             let data = array.to_data();
             let child = |child: &_| Ok(normalized(&make_array(Clone::clone(child)))?.to_data());
             let children = data.child_data().iter().map(child).collect::<Result<_>>()?;
-            make_array(data.into_builder().child_data(children).build()?)
+            let array = make_array(data.into_builder().child_data(children).build()?);
+            array.as_map_opt().map_or(Ok(array.clone()), sorted_by_key)?
         }
         _ => array.clone(),
     })
 }
 
-fn holds_floats(data_type: &Arrow) -> bool {
+fn sorted_by_key(maps: &MapArray) -> Result<ArrayRef> {
+    let (entry, offsets, entries, nulls, _) = maps.clone().into_parts();
+    let keys = Encoder::new([maps.key_type().clone()])?.values(&entries.columns()[..1])?;
+    let mut order: Vec<_> = (0..entries.len() as u32).collect();
+    for ends in offsets.windows(2) {
+        order[ends[0] as usize..ends[1] as usize].sort_by_key(|at| keys.row(*at as usize));
+    }
+    let entries = take(&entries, &UInt32Array::from(order), None)?.as_struct().clone();
+    Ok(Arc::new(MapArray::try_new(entry, offsets, entries, nulls, false)?))
+}
+
+/// Whether equal values of a type may be stored differently.
+fn has_variants(data_type: &Arrow) -> bool {
     match data_type {
-        Arrow::List(inner) | Arrow::Map(inner, _) => holds_floats(inner.data_type()),
-        Arrow::Struct(fields) => fields.iter().any(|field| holds_floats(field.data_type())),
+        Arrow::Map(..) => true,
+        Arrow::List(inner) => has_variants(inner.data_type()),
+        Arrow::Struct(fields) => fields.iter().any(|field| has_variants(field.data_type())),
         other => other.is_floating(),
     }
 }

@@ -89,7 +89,7 @@ pub type SortKey = (Id, SortOptions);
 pub enum Layout {
     /// Each partition is sorted by itself.
     Unchanged,
-    /// Ranges, as many as are worth it. Rows that agree in this many keys stay together.
+    /// Ranges, as many as are worth it. Rows that agree in this many keys, or in all, stay together.
     Together(usize),
     Ranges(usize),
     /// One partition, of which only this many rows are wanted.

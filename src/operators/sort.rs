@@ -73,7 +73,8 @@ impl Sort {
             let types = positions.iter().map(|position| input.field(*position).data_type().clone());
             Encoder::ordered(types.zip(keys.iter().map(|(_, options)| *options)).take(count))
         };
-        let leading = if let Layout::Together(count) = layout { count } else { keys.len() };
+        let leading =
+            if let Layout::Together(count) = layout { count.min(keys.len()) } else { keys.len() };
         let sorter = Arc::new(Sorter {
             encoder: encoder(keys.len())?,
             leading: (encoder(leading)?, leading),

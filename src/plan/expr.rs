@@ -82,7 +82,7 @@ pub enum Expr {
         parameters: Vec<String>,
         body: ExprRef,
     },
-    /// A position in the select list, from 1, as a sort or grouping key.
+    /// A position, from 1: in a query's select list for its keys and order, and else in the input.
     Ordinal(i64),
 }
 

@@ -17,6 +17,8 @@ pub enum Step {
     RenameAll(Vec<String>),
     /// Column references. Unknown ones are ignored.
     Drop(Vec<ExprRef>),
+    /// Every column that has one of these names.
+    DropNamed(Vec<String>),
     Filter(ExprRef),
     Limit(i64),
     Coalesce(i64),
@@ -24,6 +26,11 @@ pub enum Step {
     Repartition {
         partitions: Option<i64>,
         keys: Vec<ExprRef>,
+    },
+    /// Each row goes to the partition with that number, modulo their count.
+    RepartitionById {
+        partitions: i64,
+        id: ExprRef,
     },
     RepartitionByRange {
         partitions: Option<i64>,

@@ -39,6 +39,11 @@ impl PyExpr {
     }
 
     #[staticmethod]
+    fn ordinal(position: i64) -> Self {
+        Expr::Ordinal(position).into()
+    }
+
+    #[staticmethod]
     fn matching(pattern: String) -> Self {
         Expr::Matching(pattern).into()
     }

@@ -108,6 +108,10 @@ impl PyFrame {
         self.then(py, Step::Drop(unwrap_all(columns)))
     }
 
+    fn drop_named(&self, py: Python, names: Vec<String>) -> PyResult<Self> {
+        self.then(py, Step::DropNamed(names))
+    }
+
     fn filter(&self, py: Python, condition: PyExpr) -> PyResult<Self> {
         self.then(py, Step::Filter(condition.0))
     }
@@ -136,6 +140,10 @@ impl PyFrame {
         keys: Vec<PyExpr>,
     ) -> PyResult<Self> {
         self.then(py, Step::RepartitionByRange { partitions, keys: unwrap_all(keys) })
+    }
+
+    fn repartition_by_id(&self, py: Python, partitions: i64, id: PyExpr) -> PyResult<Self> {
+        self.then(py, Step::RepartitionById { partitions, id: id.0 })
     }
 
     fn offset(&self, py: Python, rows: i64) -> PyResult<Self> {

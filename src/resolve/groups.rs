@@ -198,7 +198,7 @@ impl Scope<'_> {
         Ok((
             args,
             filter,
-            Folds { ignore_nulls: modifiers.ignore_nulls, within_group, measures: Vec::new() },
+            Folds { ignore_nulls: modifiers.ignore_nulls, within_group, ..Folds::default() },
         ))
     }
 
@@ -235,9 +235,9 @@ impl Scope<'_> {
         let conditions = groups.filter.iter().chain(filter.as_ref().map(|filter| &filter.expr));
         let condition = conditions.cloned().reduce(Resolved::and);
         let filtered = |value: Typed| condition.iter().cloned().fold(value, Typed::only_where);
-        let is_distinct = modifiers.distinct || name == "approx_count_distinct";
+        folds.has_distinct_input = modifiers.distinct || name == "approx_count_distinct";
         let mut list = None;
-        if is_distinct {
+        if folds.has_distinct_input {
             let mut varying: Vec<_> = args
                 .iter_mut()
                 .enumerate()

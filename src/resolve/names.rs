@@ -58,6 +58,18 @@ impl Relation {
         }
     }
 
+    pub(super) fn missing(&self, name: &str, rules: &Rules) -> Error {
+        let condition =
+            match self.columns.iter().any(|column| rules.same_name(&column.field.name, name)) {
+                true => "MISSING_ATTRIBUTES.RESOLVED_ATTRIBUTE_APPEAR_IN_OPERATION",
+                false => "MISSING_ATTRIBUTES.RESOLVED_ATTRIBUTE_MISSING_FROM_INPUT",
+            };
+        let message = format!(
+            "The column `{name}` belongs to another DataFrame, or an earlier step dropped or replaced it."
+        );
+        Class::Analysis.error(condition, message)
+    }
+
     /// The columns with an identity. Only a self-join gives several.
     pub(super) fn copies(&self, identity: u64) -> Vec<&ColumnRef> {
         let has_identity = |column: &&ColumnRef| column.identity == Some(identity);
@@ -107,11 +119,4 @@ impl Relation {
             _ => Err(Error::internal("only a column can be bound")),
         }
     }
-}
-
-pub fn missing(name: &str) -> Error {
-    Class::Analysis.error(
-        "MISSING_ATTRIBUTES.RESOLVED_ATTRIBUTE_MISSING_FROM_INPUT",
-        format!("The column `{name}` belongs to another DataFrame, or an earlier step dropped or replaced it."),
-    )
 }

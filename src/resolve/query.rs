@@ -57,7 +57,7 @@ pub fn resolve(query: &Query, input: &Relation, rules: &Rules) -> Result<Outcome
         scope.clause = Clause::Keys;
         let ordering = scope.ordering(&query.order)?;
         let keys = scope.sort_keys(ordering)?;
-        scope.ops.push(Op::Sort { layout: Layout::Together(keys.len()), keys });
+        scope.ops.push(Op::Sort { layout: Layout::Together(usize::MAX), keys });
     }
     Ok(match is_grouped {
         true => Outcome::new(columns, scope.plan()),

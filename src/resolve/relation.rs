@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use arrow::array::RecordBatch;
 use foldhash::HashSet;
+use parking_lot::Mutex;
 
 use super::column::{Column, ColumnRef, identify};
 use super::steps::{self, Outcome};
@@ -46,6 +47,12 @@ pub(super) struct SourceUse {
     pub open_ended: bool,
 }
 
+impl SourceUse {
+    fn is_current(&self) -> bool {
+        self.fields == self.source.schema().fields
+    }
+}
+
 pub(super) struct Origin {
     pub step: Arc<Step>,
     pub inputs: Vec<Arc<Relation>>,
@@ -64,6 +71,8 @@ pub struct Relation {
     /// Whether a filter or a sort may still use the input's columns.
     pub(super) shows_input: bool,
     pub(super) sources: Vec<SourceUse>,
+    /// The refreshed form, so that all who use this relation go on sharing one.
+    successor: Mutex<Option<Arc<Self>>>,
 }
 
 impl Relation {
@@ -118,7 +127,16 @@ impl Relation {
     pub(super) fn detached(id: RelationId, outcome: Outcome) -> Self {
         let Outcome { mut columns, hidden, plan, shows_input, .. } = outcome;
         identify(&mut columns, id);
-        Self { id, origin: None, columns, hidden, plan, shows_input, sources: Vec::new() }
+        Self {
+            id,
+            origin: None,
+            columns,
+            hidden,
+            plan,
+            shows_input,
+            sources: Vec::new(),
+            successor: Mutex::default(),
+        }
     }
 
     /// `inputs` has two relations for a join or a set operation, and otherwise one.
@@ -135,8 +153,7 @@ impl Relation {
             for used in &input.sources {
                 let open_ended = used.open_ended && keeps;
                 let is_same = |other: &&mut SourceUse| {
-                    Arc::ptr_eq(&other.source, &used.source)
-                        && Arc::ptr_eq(&other.fields, &used.fields)
+                    Arc::ptr_eq(&other.source, &used.source) && other.fields == used.fields
                 };
                 match sources.iter_mut().find(is_same) {
                     Some(same) => same.open_ended |= open_ended,
@@ -150,18 +167,22 @@ impl Relation {
     /// The relation for its sources' present schemas, under the same id.
     #[recursive::recursive]
     pub fn refreshed(self: &Arc<Self>) -> Result<Arc<Self>> {
-        let is_current = |used: &SourceUse| Arc::ptr_eq(&used.fields, &used.source.schema().fields);
-        Ok(Arc::new(match &self.origin {
-            _ if self.sources.iter().all(is_current) => return Ok(self.clone()),
-            Some(Origin { step, inputs, context }) => {
+        if self.sources.iter().all(SourceUse::is_current) {
+            return Ok(self.clone());
+        }
+        let mut successor = self.successor.lock();
+        let fresh = match (&*successor, &self.origin) {
+            (Some(successor), _) => successor.refreshed()?,
+            (_, Some(Origin { step, inputs, context })) => {
                 let inputs = inputs.iter().map(Self::refreshed).collect::<Result<_>>()?;
-                Self::resolved(
+                Arc::new(Self::resolved(
                     self.id,
                     Origin { step: step.clone(), inputs, context: context.clone() },
-                )?
+                )?)
             }
-            None => Self::scanning(self.sources[0].source.clone(), self.id),
-        }))
+            _ => Arc::new(Self::scanning(self.sources[0].source.clone(), self.id)),
+        };
+        Ok(successor.insert(fresh).clone())
     }
 
     /// For a step that depends on all the columns, or on their positions. The error makes the

@@ -9,7 +9,7 @@ use foldhash::HashMap;
 
 use super::column::{ColumnRef, Output};
 use super::groups::Groups;
-use super::names::{Found, is_qualified_by, missing};
+use super::names::{Found, is_qualified_by};
 use super::relation::Relation;
 use crate::error::{Class, Error, Result};
 use crate::functions::aggregates::check_orderable;
@@ -142,7 +142,21 @@ impl<'a> Scope<'a> {
     }
 
     /// The column, and its name as it is spelt here, if the expression is just that.
-    fn plain_column<'e>(&self, expr: &'e Expr) -> Option<(&'a ColumnRef, &'e str)> {
+    fn plain_column<'e>(&self, expr: &'e Expr) -> Option<(&'a ColumnRef, &'e str)>
+    where
+        'a: 'e,
+    {
+        if let Expr::Ordinal(position @ 1..) = expr
+            && !self.prefers_aliases
+        {
+            let column = self
+                .input
+                .columns
+                .get(*position as usize - 1)
+                .filter(|_| self.input.require_all_columns().is_ok())?;
+            return Some((column, &column.field.name));
+        }
+
         let Expr::Column { path, origin } = expr else { return None };
         let (column, fields) = self.column(path, *origin).ok()?;
         Some((column, path.last().filter(|_| fields.is_empty())?))
@@ -171,7 +185,10 @@ impl<'a> Scope<'a> {
 
     fn expand(&mut self, path: &[String], origin: Option<Binding>) -> Result<Vec<Output>> {
         let relation = match origin {
-            Some(binding) => self.input.ancestor(binding.relation).ok_or_else(|| missing("*"))?,
+            Some(binding) => self
+                .input
+                .ancestor(binding.relation)
+                .ok_or_else(|| self.input.missing("*", self.rules))?,
             None => self.input,
         };
         let hidden = relation.hidden.iter().filter(|_| !path.is_empty());
@@ -399,10 +416,17 @@ impl<'a> Scope<'a> {
     }
 
     pub fn sort_keys(&mut self, ordering: Vec<(Typed, SortOptions)>) -> Result<Vec<SortKey>> {
-        ordering
-            .into_iter()
-            .map(|(key, options)| Ok((self.materialize(key.expr)?, options)))
-            .collect()
+        let mut keys = Vec::new();
+        for (key, mut options) in ordering {
+            // Inside a struct or an array a null is the least value, wherever whole nulls go.
+            if key.data_type.is_nested() && options.nulls_first == options.descending {
+                let nulls = SortOptions { descending: options.nulls_first, nulls_first: true };
+                keys.push((self.materialize(key.expr.clone().is_null())?, nulls));
+                options.nulls_first = !options.descending;
+            }
+            keys.push((self.materialize(key.expr)?, options));
+        }
+        Ok(keys)
     }
 
     fn ordinal(&self, position: i64) -> Result<Typed> {
@@ -457,7 +481,11 @@ impl<'a> Scope<'a> {
                 return Ok(found);
             }
         }
-        Err(if origin.is_some() { missing(&path[0]) } else { self.input.unresolved(path) })
+        Err(if origin.is_some() {
+            self.input.missing(&path[0], self.rules)
+        } else {
+            self.input.unresolved(path)
+        })
     }
 }
 

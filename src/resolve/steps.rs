@@ -7,9 +7,9 @@ use super::relation::{Origin, Relation};
 use super::scope::{Clause, Scope};
 use super::{generate, join, query, sets};
 use crate::error::{Class, Error, Result};
-use crate::functions::{Rules, partition_of};
+use crate::functions::{self, Call, Rules, Typed, partition_of};
 use crate::operators::logical::{Layout, Node, Op};
-use crate::plan::{Expr, ExprRef, Query, Step};
+use crate::plan::{DataType, Expr, ExprRef, Query, Step};
 
 /// Each partition costs memory before it holds any row.
 const MAX_PARTITIONS: i64 = 1_000_000;
@@ -63,6 +63,12 @@ pub fn resolve(origin: &Origin) -> Result<Outcome> {
         Step::WithColumns(additions) => add_columns(additions, input, rules)?,
         Step::Rename(pairs) => with_columns(rename(pairs, input, rules)),
         Step::RenameAll(names) => with_columns(rename_all(names, input)?),
+        Step::DropNamed(names) => {
+            let is_kept = |column: &&ColumnRef| {
+                !names.iter().any(|name| rules.same_name(&column.field.name, name))
+            };
+            with_columns(input.columns.iter().filter(is_kept).cloned().collect())
+        }
         Step::Drop(references) => with_columns(drop_columns(references, input, rules)?),
         Step::Alias(name) => {
             let qualifier = Arc::<[String]>::from(name.as_slice());
@@ -84,7 +90,7 @@ pub fn resolve(origin: &Origin) -> Result<Outcome> {
         Step::Sort { keys, within_partitions: true } => {
             sort(keys, Layout::Unchanged, input, rules)?
         }
-        Step::Sort { keys, .. } => sort(keys, Layout::Together(keys.len()), input, rules)
+        Step::Sort { keys, .. } => sort(keys, Layout::Together(usize::MAX), input, rules)
             .or_else(|error| regroup(input, |query| query.order.clone_from(keys)).ok_or(error))?,
         Step::RepartitionByRange { partitions: count, keys } => {
             sort(keys, Layout::Ranges(partitions(count)?), input, rules)?
@@ -97,6 +103,9 @@ pub fn resolve(origin: &Origin) -> Result<Outcome> {
         }
         Step::Repartition { partitions: count, keys } => {
             repartition(partitions(count)?, keys, input, rules)?
+        }
+        Step::RepartitionById { partitions, id } => {
+            repartition_by_id(partition_count(*partitions)?, id, input, rules)?
         }
         Step::Cache => with_op(Op::Cache(Arc::default(), input.ids())),
         Step::Distinct(names) => sets::distinct(names.as_deref(), input, rules)?,
@@ -171,6 +180,25 @@ fn repartition(
     Ok(Outcome::same_columns(input, scope.plan().then(Op::Repartition { partitions, target })))
 }
 
+fn repartition_by_id(
+    partitions: usize,
+    id: &Expr,
+    input: &Relation,
+    rules: &Rules,
+) -> Result<Outcome> {
+    let mut scope = Scope::new(input, rules, Clause::Keys);
+    let number = |value: usize| Typed::constant(value as i32, DataType::Integer);
+    let id = Call::new("repartitionById", vec![scope.value(id)?], rules)
+        .taking(&[DataType::Integer])?
+        .args
+        .remove(0);
+    let id = functions::call("coalesce", vec![id, number(0)], rules)?;
+    let target = Some(
+        scope.materialize(functions::call("pmod", vec![id, number(partitions)], rules)?.expr)?,
+    );
+    Ok(Outcome::same_columns(input, scope.plan().then(Op::Repartition { partitions, target })))
+}
+
 fn add_columns(
     additions: &[(String, ExprRef)],
     input: &Relation,
@@ -219,15 +247,11 @@ fn rename_all(names: &[String], input: &Relation) -> Result<Vec<ColumnRef>> {
     Ok(input.columns.iter().zip(names).map(|(column, name)| column.renamed(name)).collect())
 }
 
-/// A name drops every column that has it. Of a self-join's two copies, `df["a"]` drops the first.
+///  Of a self-join's two copies, `df["a"]` drops the first.
 fn drop_columns(references: &[ExprRef], input: &Relation, rules: &Rules) -> Result<Vec<ColumnRef>> {
     let mut columns = input.columns.clone();
     for reference in references {
         let dropped = match &**reference {
-            Expr::Column { path, origin: None } if path.len() == 1 => {
-                columns.retain(|column| !rules.same_name(&column.field.name, &path[0]));
-                None
-            }
             Expr::Column { path, origin: None } => {
                 input.find(path, rules)?.filter(|found| found.1.is_empty()).map(|found| found.0)
             }

@@ -171,7 +171,7 @@ impl Scope<'_> {
         let offset = self.value(offset)?;
         let offset = match (&key.data_type, offset.data_type.is_numeric()) {
             (number, true) if number.is_numeric() => implicit_cast(offset, number, self.rules)?,
-            (DataType::Date, true) => implicit_cast(offset, &DataType::Integer, self.rules)?,
+            (DataType::Date, true) if offset.data_type == DataType::Integer => offset,
             (time, false) if time.is_datetime() => offset,
             (other, _) => {
                 let message = format!(

@@ -1,13 +1,14 @@
 """The DataFrame's methods for missing values. NaN counts as missing."""
 
 import functools
+import itertools
 import operator
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from firesteel.errors import PySparkTypeError, PySparkValueError
 from firesteel.sql import functions as F
-from firesteel.sql.column import Column, _call, _exact, _wrong_type
+from firesteel.sql.column import Column, _call, _wrong_type
 from firesteel.sql.types import (
     BooleanType,
     DataType,
@@ -28,9 +29,24 @@ def _fields(
     df: "DataFrame", subset: str | Iterable[str] | None
 ) -> list[tuple[Column, StructField]]:
     if subset is None:
-        return [(_exact(field.name), field) for field in df.schema]
+        return df._by_position()
     names = [subset] if isinstance(subset, str) else list(subset)
     return list(zip(map(F.col, names), df.select(names).schema, strict=True))
+
+
+def _changing(
+    df: "DataFrame",
+    subset: str | Iterable[str] | None,
+    change: Callable[[Column, StructField], Column | None],
+) -> "DataFrame":
+    """Changes the subset's columns, except those for which `change` gives None."""
+    names = {field.name.lower() for _, field in _fields(df, subset)}
+
+    def output(column: Column, field: StructField) -> Column:
+        changed = change(column, field) if field.name.lower() in names else None
+        return column if changed is None else changed.alias(field.name)
+
+    return df.select([output(*pair) for pair in df._by_position()])
 
 
 def _is_present(column: Column, field: StructField) -> Column:
@@ -73,21 +89,24 @@ def fill(
     subset: str | Iterable[str] | None = None,
 ) -> "DataFrame":
     """Fill the columns of the value's kind. A dict gives a value for each column, of any kind."""
+    kinds: list[type[DataType]]
     if isinstance(value, Mapping):
-        chosen = list(zip(_fields(self, value), value.values(), strict=True))
-        for one in value.values():
-            _kind(one)
+        subset, kinds = value, [DataType for one in value.values() if _kind(one)]
+        names = (field.name.lower() for _, field in _fields(self, subset))
+        fillers = dict(zip(names, value.values(), strict=True))
     else:
-        kind = _kind(value)
-        chosen = [
-            (pair, value) for pair in _fields(self, subset) if isinstance(pair[1].dataType, kind)
-        ]
-    filled = {}
-    for (column, field), filler in chosen:
+        kinds, fillers = [_kind(value)], {}
+
+    def filled(column: Column, field: StructField) -> Column | None:
+        if not isinstance(field.dataType, tuple(kinds)):
+            return None
         if isinstance(field.dataType, FloatType | DoubleType):
             column = F.when(~column.isNaN(), column)
-        filled[field.name] = F.coalesce(column, F.lit(filler).cast(field.dataType))
-    return self.withColumns(filled)
+        return F.coalesce(
+            column, F.lit(fillers.get(field.name.lower(), value)).cast(field.dataType)
+        )
+
+    return _changing(self, subset, filled)
 
 
 def replace(
@@ -101,14 +120,14 @@ def replace(
     kinds = {_kind(one) for pair in pairs for one in pair if one is not None}
     if len(kinds) > 1:
         raise PySparkValueError("The values must all be of one kind.", "MIXED_TYPE_REPLACEMENT")
-    replaced = {}
-    for column, field in _fields(self, subset):
-        if isinstance(field.dataType, tuple(kinds)):
-            branches = [(column == old, F.lit(new).cast(field.dataType)) for old, new in pairs]
-            replaced[field.name] = _call(
-                "when", *(part for branch in branches for part in branch), column
-            )
-    return self.withColumns(replaced)
+
+    def replaced(column: Column, field: StructField) -> Column | None:
+        if not isinstance(field.dataType, tuple(kinds)):
+            return None
+        branches = [(column == old, F.lit(new).cast(field.dataType)) for old, new in pairs]
+        return _call("when", *itertools.chain(*branches), column)
+
+    return _changing(self, subset, replaced)
 
 
 def _replacements(old: Any, new: Any) -> list[tuple[Any, Any]]:

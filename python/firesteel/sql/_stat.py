@@ -17,7 +17,7 @@ from firesteel.sql.column import (
     _spread,
     _wrong_type,
 )
-from firesteel.sql.types import NumericType, StringType
+from firesteel.sql.types import DataType, DecimalType, NumericType, StringType
 
 if TYPE_CHECKING:
     from firesteel.sql.dataframe import DataFrame
@@ -73,7 +73,7 @@ def random_split(
     if min(weights, default=0) < 0 or sum(weights) <= 0:
         raise PySparkValueError("The weights must be positive.", "VALUE_NOT_POSITIVE")
     # Each part is a job of its own, and all must draw the same number for a row.
-    keys = [_exact(name) for name, kind in self.dtypes if "map<" not in kind]
+    keys = [c for c, field in self._by_position() if "map<" not in field.dataType.simpleString()]
     ordered = self.sortWithinPartitions(keys) if keys else self.localCheckpoint(eager=False)
     drawn, draw = ordered.withColumn(_SCRATCH, F.rand(_seed(seed))), F.col(_SCRATCH)
     bounds = [0.0, *itertools.accumulate(weight / sum(weights) for weight in weights[:-1]), 1.0]
@@ -92,12 +92,13 @@ def summary(self: "DataFrame", *statistics: str) -> "DataFrame":
     """Like `describe`, with quartiles. A statistic may be any percentile, such as "90%"."""
     names = _spread(statistics) or "count mean stddev min 25% 50% 75% max".split()
     fields = [
-        field for field in self.schema if isinstance(field.dataType, NumericType | StringType)
+        (c, f) for c, f in self._by_position() if isinstance(f.dataType, NumericType | StringType)
     ]
 
-    def statistic(name: str, column: Column, is_text: bool) -> Column:
-        number, name = column.try_cast("double") if is_text else column, name.lower()
+    def statistic(name: str, column: Column, kind: DataType) -> Column:
+        number, name = column.try_cast("double") if kind == StringType() else column, name.lower()
         if name.endswith("%"):
+            number = number.cast("double") if isinstance(kind, DecimalType) else number
             return F.percentile_approx(number, float(name[:-1]) / 100)
         if name in ("mean", "stddev"):
             return _call(name, number)
@@ -108,10 +109,7 @@ def summary(self: "DataFrame", *statistics: str) -> "DataFrame":
         raise IllegalArgumentException(f"'{name}' is not a statistic.", "UNRECOGNIZED_STATISTIC")
 
     def row(name: str) -> Column:
-        cells = (
-            statistic(name, _exact(f.name), f.dataType == StringType()).cast("string").alias(f.name)
-            for f in fields
-        )
+        cells = (statistic(name, c, f.dataType).cast("string").alias(f.name) for c, f in fields)
         return F.struct(F.lit(name).alias("summary"), *cells)
 
     return self.agg(F.inline(F.array(*map(row, names))))

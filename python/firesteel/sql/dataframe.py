@@ -37,6 +37,9 @@ if TYPE_CHECKING:
     from firesteel.sql.session import SparkSession
 
 
+_ARROW_BATCH_ROWS = 10_000
+
+
 class DataFrame:
     """Each step checks its names and types at once, and returns a new DataFrame."""
 
@@ -98,6 +101,10 @@ class DataFrame:
                 raise PySparkAttributeError(error.args[0], "ATTRIBUTE_NOT_SUPPORTED") from None
         raise AttributeError(name)
 
+    def _by_position(self) -> list[tuple[Column, StructField]]:
+        """Every column, even if several share a name."""
+        return [(Column(Expr.ordinal(at)), field) for at, field in enumerate(self.schema, 1)]
+
     def colRegex(self, colName: str) -> Column:
         """The columns whose names match a regular expression in backticks."""
         is_quoted = len(colName) > 2 and colName[0] == colName[-1] == "`"
@@ -157,8 +164,10 @@ class DataFrame:
 
     def drop(self, *cols: ColumnOrName) -> "DataFrame":
         """A name that matches no column is ignored."""
-        exact = (_exact(col) if isinstance(col, str) else col for col in cols)
-        return self._with(self._frame.drop(_references(exact)))
+        columns = [_reference(col) for col in cols if not isinstance(col, str)]
+        return self._with(
+            self._frame.drop(columns).drop_named([c for c in cols if isinstance(c, str)])
+        )
 
     # Rows and partitions
 
@@ -242,6 +251,9 @@ class DataFrame:
         count = numPartitions if isinstance(numPartitions, int) else None
         keys = self._sort_keys([numPartitions, *cols] if count is None else cols, True)
         return self._with(self._frame.repartition_by_range(count, keys))
+
+    def repartitionById(self, numPartitions: int, partitionIdCol: ColumnOrName) -> "DataFrame":
+        return self._with(self._frame.repartition_by_id(numPartitions, _reference(partitionIdCol)))
 
     def hint(self, name: str, *parameters: Any) -> "DataFrame":
         """Hints about partitions are followed. A join chooses its own strategy."""
@@ -387,6 +399,16 @@ class DataFrame:
 
     melt = unpivot
 
+    def transpose(self, indexColumn: Column | str | None = None) -> "DataFrame":
+        """A column for each value of the index, by default the first column, and a row for each other."""
+        index = self[0] if indexColumn is None else Column(_reference(indexColumn))
+        values = self.drop(index).columns
+        cells = self.where(index.isNotNull()).unpivot(
+            index.alias("index"), [_exact(v) for v in values], "key", "value"
+        )
+        position = F.array_position(F.lit(values), F.col("key"))
+        return cells.groupBy("key").pivot("index").agg(F.first("value")).sort(position)
+
     # Missing values, samples and statistics
 
     @property
@@ -442,7 +464,8 @@ class DataFrame:
         return itertools.chain.from_iterable(self._frame.iterate())
 
     def toArrow(self) -> "pyarrow.Table":
-        return self._frame.to_arrow(local_times=False)
+        table = self._frame.to_arrow(local_times=False)
+        return table.combine_chunks() if table.num_rows <= _ARROW_BATCH_ROWS else table
 
     def toPandas(self) -> "pandas.DataFrame":
         """Timestamps come as naive times in the session's zone."""
@@ -493,5 +516,6 @@ _missing.members(
     "asTable createGlobalTempView createOrReplaceGlobalTempView createOrReplaceTempView"
     " createTempView dropDuplicatesWithinWatermark exists foreach foreachPartition inputFiles"
     " lateralJoin mapInArrow mapInPandas mergeInto observe pandas_api rdd registerTempTable"
-    " sameSemantics scalar semanticHash toJSON transpose withWatermark writeStream writeTo",
+    " sameSemantics scalar semanticHash toJSON withWatermark writeStream writeTo"
+    " nearestByJoin plot zip",
 )

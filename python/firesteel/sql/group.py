@@ -55,6 +55,11 @@ class GroupedData:
             [e if isinstance(e, Column) else _wrong_type("exprs", "a Column", e) for e in exprs]
         )
 
+    def __repr__(self) -> str:
+        keys, columns = ", ".join(map(str, self._keys)), repr(self._df).removeprefix("DataFrame")
+        kind = "Pivot" if self._pivot else "GroupBy" if self._sets is None else "GroupingSets"
+        return f"GroupedData[grouping expressions: [{keys}], value: {columns}, type: {kind}]"
+
     def _aggregate(self, columns: Sequence[Column]) -> "DataFrame":
         outputs = [column._expr for column in columns]
         return self._df._with(

@@ -38,6 +38,7 @@ pub struct Measure {
 /// The clauses of one call, and the folds that it turns out to need.
 #[derive(Default)]
 pub struct Folds {
+    pub has_distinct_input: bool,
     pub ignore_nulls: bool,
     pub within_group: Vec<(Typed, SortOptions)>,
     pub measures: Vec<Measure>,

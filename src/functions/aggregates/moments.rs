@@ -9,8 +9,8 @@ use arrow::datatypes::Float64Type;
 
 use super::folds::{Fold, Reduction};
 use super::{Aggregate, Folds, both_present, finish};
-use crate::error::{Class, Result};
-use crate::functions::kernel::{Args, Run, ansi_error};
+use crate::error::Result;
+use crate::functions::kernel::{Args, Run};
 use crate::functions::{Call, Typed};
 use crate::plan::{DataType, list_element};
 
@@ -39,7 +39,7 @@ pub(super) const FUNCTIONS: &[Aggregate] = &[
     statistic!("kurtosis", 1, |[n, _, m2, _, m4, _]| (m2 != 0.0).then(|| n * m4 / (m2 * m2) - 3.0)),
     statistic!("covar_pop", 2, |[n, _, _, ab, ..]| Some(ab / n)),
     statistic!("covar_samp", 2, |[n, _, _, ab, ..]| (n > 1.0).then(|| ab / (n - 1.0))),
-    ("corr", 2..=2, |call, folds| statistic(call, folds, correlation)),
+    statistic!("corr", 2, |[.., ab, aa, bb]| (aa * bb != 0.0).then(|| ab / (aa * bb).sqrt())),
     statistic!("regr_sxy", 2, |[_, _, _, xy, ..]| Some(xy)),
     statistic!("regr_syy", 2, |[.., yy, _]| Some(yy)),
     statistic!("regr_sxx", 2, |[.., xx]| Some(xx)),
@@ -53,15 +53,6 @@ pub(super) const FUNCTIONS: &[Aggregate] = &[
 
 fn sample_variance([n, _, m2, ..]: State) -> Option<f64> {
     (n > 1.0).then(|| m2 / (n - 1.0))
-}
-
-fn correlation(args: &Args) -> Result<ArrayRef> {
-    let is_constant = |[n, .., aa, bb]: State| n > 1.0 && aa * bb == 0.0;
-    if args.rules.ansi && states(&args.array(0)?).any(is_constant) {
-        let problem = "A correlation with a constant column divides by zero.";
-        return Err(ansi_error(Class::Arithmetic, "DIVIDE_BY_ZERO", problem, "try_divide"));
-    }
-    each(args, |[n, _, _, ab, aa, bb]| (n > 1.0 && aa * bb != 0.0).then(|| ab / (aa * bb).sqrt()))
 }
 
 fn statistic(call: Call, folds: &mut Folds, run: Run) -> Result<Typed> {

@@ -15,11 +15,7 @@ use crate::plan::{DataType, MAX_PRECISION};
 
 pub(super) const FUNCTIONS: &[Aggregate] = &[
     ("count", 1..=MANY, count),
-    // The resolver makes the argument distinct, so the count is exact.
-    ("approx_count_distinct", 1..=2, |mut call, folds| {
-        call.args.truncate(1);
-        count(call.spelt("approx_count_distinct"), folds)
-    }),
+    ("approx_count_distinct", 1..=2, count_distinct),
     ("regr_count", 2..=2, count),
     ("count_if", 1..=1, |call, folds| {
         let call = call.taking(&[DataType::Boolean])?;
@@ -66,6 +62,22 @@ fn count(call: Call, folds: &mut Folds) -> Result<Typed> {
         _ => both_present(&call, Typed::constant(true, DataType::Boolean)),
     };
     Ok(folds.count(counted).named(call.name))
+}
+
+/// Exact, whatever error is allowed.
+fn count_distinct(mut call: Call, folds: &mut Folds) -> Result<Typed> {
+    call.args.truncate(1);
+    let call = call.spelt("approx_count_distinct");
+    if folds.has_distinct_input {
+        return count(call, folds);
+    }
+    let set = folds.add(
+        Fold::Collect { distinct: true },
+        call.args[0].clone(),
+        DataType::array(call.arg_type(0).clone(), false),
+    );
+    let size = functions::call("size", vec![set.with_nullable(false)], call.rules)?;
+    Ok(implicit_cast(size, &DataType::Long, call.rules)?.named(call.name))
 }
 
 fn bits(call: Call, folds: &mut Folds, fold: Fold) -> Result<Typed> {
