@@ -8,6 +8,7 @@ mod generate;
 mod groups;
 mod join;
 mod names;
+mod outputs;
 mod query;
 mod relation;
 mod scope;

@@ -182,6 +182,9 @@ fn take_fractions(call: &mut Call, element: DataType) -> Result<DataType> {
 
 /// Interpolates between the two nearest values, each of which counts as often as its frequency.
 fn percentile(mut call: Call, folds: &mut Folds) -> Result<Typed> {
+    if call.arg_type(0).is_interval() {
+        return Err(Error::unsupported(format!("{} of intervals", call.function)));
+    }
     if !crate::functions::coercion::converts_implicitly(call.arg_type(0), &DataType::Double) {
         return Err(call.unexpected(0, "a number"));
     }

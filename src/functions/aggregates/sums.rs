@@ -88,10 +88,6 @@ fn bits(call: Call, folds: &mut Folds, fold: Fold) -> Result<Typed> {
     implicit_cast(whole(call.cast_all(&DataType::Long)?, folds, fold)?, &output, rules)
 }
 
-fn is_interval(data_type: &DataType) -> bool {
-    data_type.to_string().starts_with("interval ")
-}
-
 fn sum(call: Call, folds: &mut Folds) -> Result<Typed> {
     match *call.arg_type(0) {
         DataType::Decimal(precision, scale) => {
@@ -104,7 +100,7 @@ fn sum(call: Call, folds: &mut Folds) -> Result<Typed> {
             let fold = if call.rules.ansi { Fold::Sum } else { Fold::WrappingSum };
             whole(call.cast_all(&DataType::Long)?, folds, fold)
         }
-        ref other if is_interval(other) => whole(call, folds, Fold::Sum),
+        DataType::DayTime(..) | DataType::YearMonth(..) => whole(call, folds, Fold::Sum),
         _ => whole(call.taking(&[DataType::Double])?, folds, Fold::Sum),
     }
 }
@@ -137,7 +133,8 @@ fn average(call: Call, folds: &mut Folds) -> Result<Typed> {
             let wider = |digits: u8| MAX_PRECISION.min(digits + 4);
             (call, DataType::Decimal(wider(precision), wider(scale)))
         }
-        other if is_interval(&other) => (call, other),
+        DataType::DayTime(..) => (call, DataType::DAY_TIME),
+        DataType::YearMonth(..) => (call, DataType::YEAR_MONTH),
         _ => (call.taking(&[DataType::Double])?, DataType::Double),
     };
     let count = folds.count(call.args[0].clone());

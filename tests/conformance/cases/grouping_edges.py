@@ -379,3 +379,13 @@ def case_job_items_bought_together(spark):
     return together.join(F.broadcast(buyers), together.a == buyers.item).selectExpr(
         "a", "b", "both / count AS confidence"
     )
+
+
+def case_aggregates_of_intervals(spark):
+    waits = orders(spark).select((F.col("day") - F.lit(date(2024, 1, 1))).alias("wait"))
+    return waits.agg(F.sum("wait"), F.avg("wait"), F.max("wait"))
+
+
+def case_lists_in_order(spark):
+    columns = [F.listagg("item", "/"), F.max_by("item", "id", 2), F.mode("qty", True)]
+    return orders(spark).groupBy("user").agg(*columns)

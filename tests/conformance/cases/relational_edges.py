@@ -4,7 +4,7 @@ from datetime import date
 from decimal import Decimal
 
 from pyspark.sql import functions as F
-from run import ansi_off, ordered, probe, raises
+from run import ansi_off, ordered, parts, probe, raises
 
 A = F.col("a")
 NAN = float("nan")
@@ -339,3 +339,15 @@ def case_rows_numbered_across_partitions(spark):
         df.zipWithIndex(),
         df.repartitionById(3, (F.col("id") - 2).cast("int")).select("id", F.spark_partition_id()),
     ]
+
+
+def case_seeded_uuids(spark):
+    return spark.range(0, 400, 1, 2).select("id", F.uuid(-5)).where("id % 199 = 0")
+
+
+def case_small_results_are_written_as_one_file(spark, tmp):
+    df = staff(spark).coalesce(1)
+    results = [df.sort("id"), df.groupBy("dept").count(), df.join(teams(spark), "dept", "full")]
+    for number, result in enumerate(results):
+        result.write.csv(str(tmp / str(number)))
+    return [len(parts(tmp / str(number))) for number in range(len(results))]

@@ -1,0 +1,109 @@
+//! The random number generators that Spark uses, so that a seed gives the same values.
+
+/// Spark's generator, under the distributions of `java.util.Random`.
+pub struct XorShift {
+    state: u64,
+    spare_normal: Option<f64>,
+}
+
+/// Murmur3 of a seed's big-endian bytes.
+fn scramble(seed: i64, start: u32) -> u32 {
+    let round = |state: u32, half: i64| {
+        let word = (half as u32).swap_bytes().wrapping_mul(0xcc9e_2d51).rotate_left(15);
+        (state ^ word.wrapping_mul(0x1b87_3593))
+            .rotate_left(13)
+            .wrapping_mul(5)
+            .wrapping_add(0xe654_6b64)
+    };
+    let avalanche =
+        |state: u32, (shift, factor): (u32, u32)| (state ^ (state >> shift)).wrapping_mul(factor);
+    [(16, 0x85eb_ca6b), (13, 0xc2b2_ae35), (16, 1)]
+        .into_iter()
+        .fold(round(round(start, seed >> 32), seed) ^ 8, avalanche)
+}
+
+impl XorShift {
+    pub fn new(seed: i64) -> Self {
+        let low = scramble(seed, 0x3c07_4a61);
+        let high = scramble(seed, low);
+        Self { state: u64::from(high) << 32 | u64::from(low), spare_normal: None }
+    }
+
+    fn bits(&mut self, count: u32) -> u64 {
+        self.state ^= self.state << 21;
+        self.state ^= self.state >> 35;
+        self.state ^= self.state << 4;
+        self.state & ((1 << count) - 1)
+    }
+
+    pub fn uniform(&mut self) -> f64 {
+        ((self.bits(26) << 27) + self.bits(27)) as f64 / (1u64 << 53) as f64
+    }
+
+    /// The polar method, which gives two at a time.
+    pub fn normal(&mut self) -> f64 {
+        if let Some(spare) = self.spare_normal.take() {
+            return spare;
+        }
+        loop {
+            let (x, y) = (2.0 * self.uniform() - 1.0, 2.0 * self.uniform() - 1.0);
+            let square = x * x + y * y;
+            if square < 1.0 && square != 0.0 {
+                let factor = (-2.0 * square.ln() / square).sqrt();
+                self.spare_normal = Some(y * factor);
+                return x * factor;
+            }
+        }
+    }
+
+    /// Counts the arrivals within `mean`, each after an exponential wait.
+    pub fn poisson(&mut self, mean: f64) -> i64 {
+        let mut time = 0.0;
+        let waits = std::iter::repeat_with(|| -(1.0 - self.uniform()).ln());
+        waits
+            .take_while(|wait| {
+                time += wait;
+                time < mean
+            })
+            .count() as i64
+    }
+}
+
+const WORDS: usize = 624;
+
+/// MT19937, seeded with an array of the seed's two halves.
+pub struct MersenneTwister {
+    words: [u32; WORDS],
+    at: usize,
+}
+
+impl MersenneTwister {
+    pub fn new(seed: i64) -> Self {
+        let spread = |word: u32, factor: u32| (word ^ (word >> 30)).wrapping_mul(factor);
+        let mut words = [19_650_218; WORDS];
+        for at in 1..WORDS {
+            words[at] = spread(words[at - 1], 1_812_433_253).wrapping_add(at as u32);
+        }
+        let key = [(seed >> 32) as u32, (seed as u32).wrapping_add(1)];
+        for (step, at) in (1..WORDS).cycle().take(2 * WORDS - 1).enumerate() {
+            words[at] = match step < WORDS {
+                true => (words[at] ^ spread(words[at - 1], 1_664_525)).wrapping_add(key[step % 2]),
+                false => (words[at] ^ spread(words[at - 1], 1_566_083_941)).wrapping_sub(at as u32),
+            };
+            words[0] = if at == WORDS - 1 { words[at] } else { words[0] };
+        }
+        words[0] = 1 << 31;
+        Self { words, at: 0 }
+    }
+
+    pub fn next(&mut self) -> u32 {
+        let ahead = |distance: usize| self.words[(self.at + distance) % WORDS];
+        let joined = ahead(0) & (1 << 31) | ahead(1) & (u32::MAX >> 1);
+        let mut word = ahead(397) ^ (joined >> 1) ^ ((joined & 1) * 0x9908_b0df);
+        (self.words[self.at], self.at) = (word, (self.at + 1) % WORDS);
+        word ^= word >> 11;
+        word ^= (word << 7) & 0x9d2c_5680;
+        word ^= (word << 15) & 0xefc6_0000;
+        word ^ (word >> 18)
+    }
+}
