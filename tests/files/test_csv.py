@@ -59,6 +59,12 @@ def test_a_surplus_value_stops_even_a_count(spark, file):
         spark.read.csv(file("1,a\n2,b,c\n"), "n int, s string").count()
 
 
+@pytest.mark.parametrize("text", ["a,b\n1,2,3\n", "a,b\nx,y,z\n4,5\n"])
+def test_a_long_record_is_not_taken_for_the_header_below_a_title(spark, file, text):
+    with pytest.raises(DataLossError, match=r"line 2: The record .* has 3 columns"):
+        spark.read.csv(file(text), header=True).collect()
+
+
 def test_short_rows_empty_surplus_and_blanks_around_numbers_lose_nothing(spark, file):
     df = spark.read.csv(file("1\n 2 ,b,,\n ,c\n"), "n int, s string")
 

@@ -67,6 +67,12 @@ def test_a_filter_on_a_partition_leaves_the_other_files_unopened(spark, store):
         df.count()
 
 
+def test_the_files_of_one_write_are_read_in_their_order(spark, store):
+    spark.range(0, 12, 1, 4).selectExpr("repeat('x', id + 1)").write.text(store.path)
+
+    assert [len(line) for line in lines(spark, store.path)] == list(range(1, 13))
+
+
 def test_a_partition_value_keeps_its_leading_zeros(spark, store):
     store.put("agent=007/a", b"x")
 

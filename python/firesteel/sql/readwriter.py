@@ -1,6 +1,10 @@
 """Reading and writing DataFrames. The engine interprets the options."""
 
+import atexit
+import copy
 import os
+import shutil
+import tempfile
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -83,6 +87,21 @@ class DataFrameReader(_Options):
         frame = _native.read(self._session._engine, self._format, paths, self._schema, pairs)
         return self._session._data_frame(frame)
 
+    def _records(self, format: str, path: "_Paths | DataFrame", **options: Any) -> "DataFrame":
+        """A DataFrame of records is put in a file, which lasts as long as the process."""
+        from firesteel.sql.dataframe import DataFrame
+
+        if not isinstance(path, DataFrame):
+            return self.load(path, format, **options)
+        folder = tempfile.mkdtemp(prefix="firesteel-")
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+        # This code point is set aside for a program's own use, so a record may hold line breaks.
+        layout: dict[str, Any] = {"lineSep": "\uffff", "encoding": "UTF-8", "multiLine": False}
+        path.coalesce(1).write.save(f"file:{folder}", "text", "append", None, **layout)
+        reader = copy.copy(self)
+        reader._options = dict(self._options)
+        return reader.load(f"file:{folder}", format, **options | layout)
+
     def parquet(self, *paths: _Path, **options: Any) -> "DataFrame":
         return self.load(paths, "parquet", **options)
 
@@ -102,7 +121,7 @@ class DataFrameReader(_Options):
 
     def csv(
         self,
-        path: _Paths,
+        path: "_Paths | DataFrame",
         schema: StructType | str | None = None,
         sep: str | None = None,
         encoding: str | None = None,
@@ -138,11 +157,11 @@ class DataFrameReader(_Options):
         unescapedQuoteHandling: str | None = None,
     ) -> "DataFrame":
         """With no `mode`, a value that cannot be read is an error."""
-        return self.load(format="csv", **_given(locals()))
+        return self._records("csv", **_given(locals()))
 
     def json(
         self,
-        path: _Paths,
+        path: "_Paths | DataFrame",
         schema: StructType | str | None = None,
         primitivesAsString: bool | str | None = None,
         prefersDecimal: bool | str | None = None,
@@ -172,7 +191,7 @@ class DataFrameReader(_Options):
         """With no `mode`, a record that cannot be read is an error."""
         options = _given(locals())
         options["allowNumericLeadingZeros"] = options.pop("allowNumericLeadingZero")
-        return self.load(format="json", **options)
+        return self._records("json", **options)
 
 
 class DataFrameWriter(_Options):

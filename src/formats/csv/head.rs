@@ -156,6 +156,9 @@ impl CsvDecoder {
         let Some(table) = lines.iter().position(is_full).filter(|at| *at > 0) else {
             return Ok(());
         };
+        // One long record among short ones is only that.
+        let is_table =
+            lines.len() > table + 1 && lines[table..].iter().all(|line| line.cells.len() >= widest);
         let is_lone =
             self.header && first.reach() <= 1 && width != Some(1) && lines[table].could_be_header();
         let is_title = match first.cells.len() {
@@ -172,13 +175,10 @@ impl CsvDecoder {
                 is_lone && (padded > 2 || first.cells[0].0.contains(' ') || first.reach() == 0)
             }
             _ if width.is_none() && self.malformed.mode == Mode::Lossless => {
-                table == 1 || lines[table].could_be_header()
+                (table == 1 && first.cells.len() == 1)
+                    || (is_table && lines[table].could_be_header())
             }
-            _ => {
-                is_lone
-                    && lines[table..].iter().all(|line| line.cells.len() > 1)
-                    && lines.len() > table + 1
-            }
+            _ => is_lone && is_table,
         };
         if !is_title {
             return Ok(());

@@ -1,7 +1,7 @@
 //! Which of the listed files are read.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use crate::error::{Class, Error, Result};
 use crate::formats::Setup;
@@ -22,8 +22,6 @@ pub struct Selection {
 /// `given` is the user's schema, which settles the types of the partition columns in it.
 pub fn files(mut listing: Listing, given: &[Field], setup: &Setup) -> Result<Selection> {
     apply_filters(&mut listing, setup)?;
-    // Spark starts with the largest file. Within a folder, names keep a sorted write in order.
-    listing.roots.sort_by_cached_key(|root| Reverse(root.files.iter().map(InputFile::size).max()));
     let is_recursive = setup.options.flag("recursiveFileLookup", false)?;
     let is_direct = |root: &Root, file: &InputFile| {
         is_recursive || !root.is_folder || parent(file.path()) == root.path
@@ -31,7 +29,8 @@ pub fn files(mut listing: Listing, given: &[Field], setup: &Setup) -> Result<Sel
     let listed =
         listing.roots.iter().flat_map(|root| root.files.iter().map(move |file| (root, file)));
     let found_any = listed.clone().any(|(root, file)| is_direct(root, file));
-    let listed: Vec<_> = listed.filter(|(_, file)| file.size() > 0).collect();
+    let mut listed: Vec<_> = listed.filter(|(_, file)| file.size() > 0).collect();
+    put_largest_first(&mut listed);
 
     let bases = bases(&listing, setup)?;
     let above = |(_, file): &(&Root, &InputFile)| partitions_above(parent(file.path()), &bases);
@@ -71,6 +70,25 @@ pub fn files(mut listing: Listing, given: &[Field], setup: &Setup) -> Result<Sel
     }
     let partitioning = Partitioning::new(&files, &parts, given, setup)?;
     Ok(Selection { files, partitioning, found_any: true })
+}
+
+/// This is Spark's order, except that the part files of one write stay together in the order of
+/// their names, so that sorted rows read back sorted.
+fn put_largest_first(listed: &mut [(&Root, &InputFile)]) {
+    fn write_of(file: &InputFile) -> &str {
+        let after_number =
+            file_name(file.path()).strip_prefix("part-").and_then(|rest| rest.split_once('-'));
+        after_number
+            .and_then(|(_, rest)| rest.get(..uuid::fmt::Hyphenated::LENGTH))
+            .unwrap_or(file.path())
+    }
+    // For each write, its largest file and where its first one stands.
+    let mut ranks = HashMap::new();
+    for (position, &(_, file)) in listed.iter().enumerate() {
+        let (Reverse(size), _) = ranks.entry(write_of(file)).or_insert((Reverse(0), position));
+        *size = file.size().max(*size);
+    }
+    listed.sort_by_cached_key(|(_, file)| ranks[write_of(file)]);
 }
 
 /// The folders above which no partition is looked for.

@@ -205,9 +205,8 @@ impl Converter {
             (Boolean, Kind::Boolean)
             | (Byte | Short | Integer | Long | Float | Double, Kind::Integer)
             | (Float | Double, Kind::Float)
-            | (Decimal(..) | Date | Timestamp | TimestampNtz, Kind::String) => {
-                self.values.push(column, text)?
-            }
+            | (Decimal(..) | Date | Timestamp | TimestampNtz, Kind::String)
+            | (DayTime(..) | YearMonth(..), Kind::String) => self.values.push(column, text)?,
             _ => return None,
         }
         Some(())

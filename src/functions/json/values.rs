@@ -1,10 +1,13 @@
 //! Single values from their text in CSV, JSON and folder names.
 
 use std::str::FromStr;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, StringArray};
 
 use super::Builder;
 use crate::error::{Error, Result};
-use crate::functions::cast::parse_float;
+use crate::functions::cast::{Converter, Mode, parse_float, to_longs};
 use crate::functions::decimal::Exact;
 use crate::functions::text::TimePatterns;
 use crate::functions::time::{MICROS_PER_DAY, Pattern, Zone, parse_date, parse_timestamp};
@@ -91,8 +94,8 @@ impl ValueReader {
         {
             return Err(Error::unsupported(format!("decimals in the locale {}", self.locale)));
         }
-        if data_type.contains(&DataType::is_interval) {
-            return Err(Error::unsupported("reading intervals from CSV or JSON"));
+        if data_type.contains(&|inner| *inner == DataType::CalendarInterval) {
+            return Err(Error::unsupported("reading calendar intervals from CSV or JSON"));
         }
         Ok(())
     }
@@ -115,9 +118,18 @@ impl ValueReader {
             DataType::Date => column.push(self.date(text)?),
             DataType::Timestamp => column.push(self.timestamp(text)?),
             DataType::TimestampNtz => column.push(self.local_timestamp(text)?),
+            DataType::DayTime(..) => column.push(self.interval(text, &column.data_type)?),
+            DataType::YearMonth(..) => column.push(self.interval(text, &column.data_type)? as i32),
             _ => return None,
         }
         Some(())
+    }
+
+    /// In microseconds or in months.
+    fn interval(&self, text: &str, to: &DataType) -> Option<i64> {
+        let texts: ArrayRef = Arc::new(StringArray::from(vec![text]));
+        let converter = Converter { mode: Mode::Try, zone: &self.zone };
+        to_longs(&converter.convert(&texts, &DataType::String, to).ok()?).ok()?.iter().next()?
     }
 
     pub fn float<F: FromStr>(&self, text: &str, narrow: fn(f64) -> F) -> Option<F> {

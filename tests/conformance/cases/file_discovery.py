@@ -1,7 +1,7 @@
 """Which files a read finds, their partition columns, and Parquet from other writers."""
 
 import os
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 import pyarrow as pa
@@ -39,6 +39,11 @@ def case_subfolders_need_recursive_lookup(spark, tmp):
         spark.read.text(path, recursiveFileLookup=True),
         spark.read.text(path, recursiveFileLookup=True, pathGlobFilter="*.{log,csv}"),
     ]
+
+
+@ordered
+def case_largest_file_comes_first(spark, tmp):
+    return spark.read.text(tree(tmp, "a", "bbb", "cc")).coalesce(1)
 
 
 def case_modification_times(spark, tmp):
@@ -187,6 +192,18 @@ def case_partition_by_every_column(spark, tmp):
 def case_partition_by_an_array(spark, tmp):
     df = spark.range(1).withColumn("a", F.array("id"))
     return df.write.partitionBy("a").json(str(tmp / "out"))
+
+
+def case_intervals_in_every_format(spark, tmp):
+    df = spark.createDataFrame(
+        [(1, timedelta(1, 2, 3)), (2, None)], "n int, i interval day to second"
+    )
+    for kind in ("csv", "json", "parquet"):
+        df.write.format(kind).save(str(tmp / kind))
+    back = [
+        spark.read.load(str(tmp / kind), kind, df.schema) for kind in ("csv", "json", "parquet")
+    ]
+    return [written(tmp / "csv"), written(tmp / "json"), *back]
 
 
 def case_parquet_int96_at_any_depth(spark, tmp):

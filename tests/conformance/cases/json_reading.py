@@ -103,6 +103,12 @@ def case_map_with_number_keys(spark, tmp):
     return read(spark, tmp, "{}\n", "a map<int,int>")
 
 
+def case_records_from_a_data_frame(spark):
+    documents = spark.createDataFrame([('{"a":\n1}',), ('[{"b":"x"}]',)], "value string")
+    lines = spark.createDataFrame([("n,s",), ('1,"a\nb"',), ("2,",)], "value string")
+    return [spark.read.json(documents), spark.read.csv(lines, header=True, inferSchema=True)]
+
+
 def case_paths_with_wildcards(spark):
     paths = "$.a[*].b $.a[*].c $.s[*] $.n[*][*] $.n[*][0] $.a[*].b[*] $.a[0].b[*] $.a[*].q $.n[5]"
     return probe(spark, "j string", [DOC], *[F.get_json_object("j", p) for p in paths.split()])
