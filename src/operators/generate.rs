@@ -10,7 +10,7 @@ use arrow::datatypes::{DataType as Arrow, Int64Type, Schema, SchemaRef};
 use futures::{StreamExt, TryStreamExt};
 
 use super::logical::Generate;
-use super::node::{BATCH_ROWS, columns_at, columns_of, schema_of};
+use super::node::{columns_at, columns_of, row_bytes, rows_per_batch, schema_of};
 use super::{Batches, Operator, Plan, batch_of};
 use crate::error::Result;
 
@@ -57,6 +57,7 @@ impl Spread {
             let padding = (outer && span.is_empty()).then_some((row as u32, None));
             span.enumerate().map(move |item| (row as u32, Some(item))).chain(padding)
         });
+        let size = rows_per_batch(batch.project(&self.repeated).map_or(0, |kept| row_bytes(&kept)));
         let build = move |cells: Vec<(u32, Option<(usize, usize)>)>| {
             let rows = UInt32Array::from_iter_values(cells.iter().map(|cell| cell.0));
             let mut columns = take_arrays(&columns_at(&batch, &self.repeated), &rows, None)?;
@@ -72,7 +73,7 @@ impl Spread {
             });
             batch_of(self.schema.clone(), columns, cells.len())
         };
-        let chunk = move || Some(cells.by_ref().take(BATCH_ROWS).collect::<Vec<_>>());
+        let chunk = move || Some(cells.by_ref().take(size).collect::<Vec<_>>());
         std::iter::from_fn(chunk).take_while(|cells| !cells.is_empty()).map(build)
     }
 }

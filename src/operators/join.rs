@@ -15,7 +15,9 @@ use datafusion::physical_plan::ExecutionPlan;
 use futures::{StreamExt, TryStreamExt};
 
 use super::key_table::KeyTable;
-use super::node::{BATCH_ROWS, bytes_of, columns_at, columns_of, positions_of, schema_of};
+use super::node::{
+    bytes_of, columns_at, columns_of, positions_of, row_bytes, rows_per_batch, schema_of,
+};
 use super::optimizer::JoinKey;
 use super::stored::{Prepared, Stored, TABLE_GROWTH, by_hash};
 use super::{Batches, Operator, Plan, Task, batch_of};
@@ -48,6 +50,7 @@ enum Strategy {
 /// Rows of the right side, by key.
 struct Table {
     rows: RecordBatch,
+    row_bytes: usize,
     keys: KeyTable,
     /// The first row with each key, and for each row the next with its key.
     first: Vec<Option<u32>>,
@@ -61,6 +64,7 @@ struct Probe<'a> {
     table: &'a Table,
     batch: &'a RecordBatch,
     keys: Rows,
+    most_pairs: usize,
     row: usize,
     /// The next row of the table to pair `row` with.
     candidate: Option<u32>,
@@ -138,7 +142,7 @@ impl Join {
         }
         let memory = self.task.reserve("join");
         memory.grow(bytes_of(&rows) + keys.bytes() + 8 * (first.len() + next.len()));
-        Ok(Table { rows, keys, first, next, _memory: memory })
+        Ok(Table { row_bytes: row_bytes(&rows), rows, keys, first, next, _memory: memory })
     }
 
     fn probe<'a>(
@@ -148,7 +152,10 @@ impl Join {
         is_last: bool,
     ) -> Result<Probe<'a>> {
         let keys = self.encoder.keys(&columns_at(batch, &self.left_keys), batch.num_rows())?;
-        let mut probe = Probe { join: self, table, batch, keys, row: 0, candidate: None, is_last };
+        // Each left row also has a pair that only marks its end.
+        let most_pairs = 2 * rows_per_batch(row_bytes(batch) + table.row_bytes);
+        let mut probe =
+            Probe { join: self, most_pairs, table, batch, keys, row: 0, candidate: None, is_last };
         probe.look_up();
         Ok(probe)
     }
@@ -209,7 +216,7 @@ impl Probe<'_> {
     fn candidates(&mut self, matched: &[bool]) -> Vec<(u32, Option<u32>)> {
         let only_tests = matches!(self.join.kind, JoinKind::Semi | JoinKind::Anti);
         let mut pairs = Vec::new();
-        while pairs.len() < BATCH_ROWS && self.row < self.batch.num_rows() {
+        while pairs.len() < self.most_pairs && self.row < self.batch.num_rows() {
             self.candidate = self.candidate.filter(|_| !(only_tests && matched[self.row]));
             pairs.push((self.row as u32, self.candidate));
             match self.candidate {

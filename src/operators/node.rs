@@ -168,6 +168,16 @@ pub(super) fn gather(batches: &[RecordBatch], rows: &[(usize, usize)]) -> Result
     batch_of(batches[0].schema(), columns, rows.len())
 }
 
+/// How many rows go in a batch that repeats rows of this size.
+pub(super) fn rows_per_batch(row_bytes: usize) -> usize {
+    const BATCH_BYTES: usize = 4 << 20;
+    (BATCH_BYTES / row_bytes.max(1)).clamp(1, BATCH_ROWS)
+}
+
+pub(super) fn row_bytes(batch: &RecordBatch) -> usize {
+    bytes_of(batch) / batch.num_rows().max(1)
+}
+
 pub(super) fn slices(batch: RecordBatch) -> impl Iterator<Item = RecordBatch> {
     let starts = (0..batch.num_rows()).step_by(BATCH_ROWS);
     starts.map(move |start| batch.slice(start, BATCH_ROWS.min(batch.num_rows() - start)))

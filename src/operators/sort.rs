@@ -84,6 +84,8 @@ impl Sort {
             task: task.clone(),
         });
         let shown: Vec<_> = keys.iter().map(|(id, options)| format!("{id} {options}")).collect();
+        let layout =
+            if let Layout::Together(_) = layout { Layout::Together(leading) } else { layout };
         let description = format!("Sort: [{}], {layout:?}", shown.join(", "));
         Ok(Self { sorter, layout, description, sorted: Prepared::default() })
     }

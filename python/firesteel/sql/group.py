@@ -43,7 +43,7 @@ class GroupedData:
     def agg(self, *exprs: Column | dict[str, str]) -> "DataFrame":
         """The keys and these aggregates. A dict gives a function's name for each column.
 
-        >>> spark.range(4).groupBy((col("id") % 2).alias("odd")).agg(sum("id")).sort("odd").collect()
+        >>> spark.range(4).groupBy((col("id") % 2).alias("odd")).agg({"id": "sum"}).sort("odd").collect()
         [Row(odd=0, sum(id)=2), Row(odd=1, sum(id)=4)]
         """
         if not exprs:

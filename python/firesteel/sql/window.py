@@ -40,7 +40,8 @@ class WindowSpec:
 class Window:
     """Where a `WindowSpec` starts.
 
-    >>> total = sum("id").over(Window.orderBy("id").rowsBetween(-1, Window.currentRow))
+    >>> from firesteel.sql import functions as F
+    >>> total = F.sum("id").over(Window.orderBy("id").rowsBetween(-1, Window.currentRow))
     >>> [row[0] for row in spark.range(4).select(total).collect()]
     [0, 1, 3, 5]
     """
