@@ -144,11 +144,3 @@ def _replacements(old: Any, new: Any) -> list[tuple[Any, Any]]:
             "`to_replace` and `value` differ in length.", "LENGTH_SHOULD_BE_THE_SAME"
         )
     return list(zip(olds, news, strict=True))
-
-
-class DataFrameNaFunctions:
-    """`df.na`: other names for `dropna`, `fillna` and `replace`."""
-
-    def __init__(self, df: "DataFrame") -> None:
-        self.df = df
-        self.drop, self.fill, self.replace = df.dropna, df.fillna, df.replace

@@ -168,12 +168,3 @@ def frequent_items(
         return counts.agg(items.alias(f"{name}_freqItems"))
 
     return functools.reduce(lambda left, right: left.crossJoin(right), map(frequent, cols))
-
-
-class DataFrameStatFunctions:
-    """`df.stat`: other names for the DataFrame's statistics."""
-
-    def __init__(self, df: "DataFrame") -> None:
-        self.df = df
-        self.approxQuantile, self.corr, self.cov = df.approxQuantile, df.corr, df.cov
-        self.crosstab, self.freqItems, self.sampleBy = df.crosstab, df.freqItems, df.sampleBy

@@ -16,8 +16,6 @@ from firesteel.errors import (
 )
 from firesteel.sql import _na, _stat
 from firesteel.sql import functions as F
-from firesteel.sql._na import DataFrameNaFunctions
-from firesteel.sql._stat import DataFrameStatFunctions
 from firesteel.sql.column import (
     Column,
     ColumnOrName,
@@ -38,8 +36,6 @@ if TYPE_CHECKING:
 
     from firesteel.sql.session import SparkSession
 
-
-__all__ = ["DataFrame", "DataFrameNaFunctions", "DataFrameStatFunctions"]
 
 _ARROW_BATCH_ROWS = 10_000
 
@@ -416,11 +412,11 @@ class DataFrame:
     # Missing values, samples and statistics
 
     @property
-    def na(self) -> DataFrameNaFunctions:
+    def na(self) -> "DataFrameNaFunctions":
         return DataFrameNaFunctions(self)
 
     @property
-    def stat(self) -> DataFrameStatFunctions:
+    def stat(self) -> "DataFrameStatFunctions":
         return DataFrameStatFunctions(self)
 
     dropna, fillna, replace = _na.drop, _na.fill, _na.replace
@@ -496,6 +492,23 @@ def _frame_of(other: DataFrame) -> _native.Frame:
     if not isinstance(other, DataFrame):
         _wrong_type("other", "a DataFrame", other)
     return other._frame
+
+
+class DataFrameNaFunctions:
+    """`df.na`: other names for `dropna`, `fillna` and `replace`."""
+
+    def __init__(self, df: DataFrame) -> None:
+        self.df = df
+        self.drop, self.fill, self.replace = df.dropna, df.fillna, df.replace
+
+
+class DataFrameStatFunctions:
+    """`df.stat`: other names for the DataFrame's statistics."""
+
+    def __init__(self, df: DataFrame) -> None:
+        self.df = df
+        self.approxQuantile, self.corr, self.cov = df.approxQuantile, df.corr, df.cov
+        self.crosstab, self.freqItems, self.sampleBy = df.crosstab, df.freqItems, df.sampleBy
 
 
 _missing.members(
