@@ -12,7 +12,7 @@ export PYO3_BUILD_EXTENSION_MODULE := 1
 DEV := .venv/dev
 BENCH := .venv/bench
 
-.PHONY: build test lint format record demo wheel bench clean
+.PHONY: build test lint format record names docs demo wheel bench clean
 
 build: $(DEV)/ready
 	VIRTUAL_ENV=$(abspath $(DEV)) $(DEV)/bin/maturin develop --quiet --locked
@@ -36,6 +36,14 @@ format: $(DEV)/ready
 # Records the expected results of CASES, or of every case, from real Spark. Needs Java.
 record: .venv/spark/ready .venv/spark3/ready
 	.venv/spark/bin/python -m tests.support.record $(CASES)
+
+# Records PySpark's public names, after a change of its version.
+names: .venv/spark/ready
+	.venv/spark/bin/python -m tests.compatibility.record_names
+
+# Generates docs/compatibility.md.
+docs: build
+	$(DEV)/bin/python -m tests.compatibility.page
 
 demo: build
 	$(DEV)/bin/python -m examples.demo
