@@ -16,6 +16,7 @@ use arrow::array::RecordBatch;
 
 pub use partitions::Layout;
 pub use sink::{FileSink, receipts};
+pub use source::FILE_NAME_COLUMN;
 use source::{Decoder, FileSource};
 
 use crate::error::{Class, Error, Result};

@@ -16,6 +16,11 @@ use crate::plan::Field;
 pub trait Source: fmt::Display + Send + Sync + 'static {
     fn schema(&self) -> SourceSchema;
 
+    /// Whether a scan can add the name of each row's file.
+    fn reads_files(&self) -> bool {
+        false
+    }
+
     /// Cuts a read into splits, on the driver.
     async fn scan(&self, request: ScanRequest, task: &Task) -> Result<Scan>;
 

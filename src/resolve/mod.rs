@@ -4,6 +4,7 @@
 //! duplicate names and lookup that ignores case need no special cases.
 
 mod column;
+mod file_name;
 mod generate;
 mod groups;
 mod join;

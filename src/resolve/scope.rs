@@ -36,6 +36,9 @@ pub enum Clause {
 
 pub struct Scope<'a> {
     pub input: &'a Relation,
+    /// The input's plan, which gains the column `file_name` when that is first used.
+    pub base: Arc<Node>,
+    pub file_name: Option<Id>,
     pub rules: &'a Rules,
     pub clause: Clause,
     /// Whether a star was expanded into all the input's columns.
@@ -56,6 +59,8 @@ impl<'a> Scope<'a> {
     pub fn new(input: &'a Relation, rules: &'a Rules, clause: Clause) -> Self {
         Self {
             input,
+            base: input.plan.clone(),
+            file_name: None,
             rules,
             clause,
             saw_star: false,
@@ -71,7 +76,7 @@ impl<'a> Scope<'a> {
     /// The input's plan, with the operators that the expressions need.
     pub fn plan(self) -> Arc<Node> {
         let below = self.groups.map(Groups::into_ops).unwrap_or_default();
-        below.into_iter().chain(self.ops).fold(self.input.plan.clone(), Node::then)
+        below.into_iter().chain(self.ops).fold(self.base, Node::then)
     }
 
     /// An id for a column that an operator is about to add.
@@ -177,7 +182,13 @@ impl<'a> Scope<'a> {
             _ if generators::exists(name) => {
                 refuse("UNSUPPORTED_GENERATOR.OUTSIDE_SELECT", "can only be selected")
             }
-            _ if series::exists(name) && self.clause == Clause::Join => {
+            "input_file_name" if !args.is_empty() => {
+                refuse("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "takes no arguments")
+            }
+            "input_file_name" if self.clause != Clause::Join => self.input_file_name(),
+            _ if (series::exists(name) || name == "input_file_name")
+                && self.clause == Clause::Join =>
+            {
                 refuse("INVALID_NON_DETERMINISTIC_EXPRESSIONS", "cannot be in a join's condition")
             }
             _ if series::exists(name) => {

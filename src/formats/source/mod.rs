@@ -228,6 +228,10 @@ impl Source for FileSource {
         SourceSchema { fields: self.fields.clone(), sampled: false }
     }
 
+    fn reads_files(&self) -> bool {
+        true
+    }
+
     async fn scan(&self, request: ScanRequest, task: &Task) -> Result<Scan> {
         let matching: Vec<_> =
             (0..self.files.len()).filter(|file| self.may_match(*file, &request.filters)).collect();

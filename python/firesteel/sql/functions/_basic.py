@@ -106,6 +106,11 @@ def monotonically_increasing_id() -> Column:
     return _call("monotonically_increasing_id")
 
 
+def input_file_name() -> Column:
+    """The URI of the row's file, or "" if it has none or was shuffled since."""
+    return _call("input_file_name")
+
+
 def spark_partition_id() -> Column:
     return _call("spark_partition_id")
 
