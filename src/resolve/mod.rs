@@ -15,6 +15,7 @@ mod relation;
 mod scope;
 mod sets;
 mod steps;
+mod time_window;
 mod window;
 
 pub use relation::{Context, Relation};

@@ -160,6 +160,7 @@ impl<'a> Scope<'a> {
         };
         let first_lambda = args.iter().position(|arg| matches!(**arg, Expr::Lambda { .. }));
         match name {
+            "window" => self.time_window(args),
             "struct" => make_struct(self.members(args)?, self.rules),
             "grouping" | "grouping_id" => self.grouping(name, args),
             "=" | "<=>" if let Some(sides) = self.both_copies(args) => {
@@ -219,6 +220,10 @@ impl<'a> Scope<'a> {
             [first, .., last] => Some(vec![first.typed(), last.typed()]),
             _ => None,
         }
+    }
+
+    pub fn is_in_lambda(&self) -> bool {
+        !self.parameters.is_empty()
     }
 
     fn lambda(&mut self, lambda: &Expr, offered: &[Parameter], required: usize) -> Result<Lambda> {
