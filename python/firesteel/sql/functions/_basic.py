@@ -24,8 +24,25 @@ def col(col: str) -> Column:
 column = col
 
 
+_NUMPY_NUMBERS = {
+    "int8": "tinyint",
+    "int16": "smallint",
+    "int32": "int",
+    "int64": "bigint",
+    "float32": "float",
+    "float64": "double",
+}
+
+
 def lit(col: Any) -> Column:
-    return Column(_operand(col))
+    """NumPy's numbers, and arrays of them, keep their width."""
+    if isinstance(col, list):
+        return _call("array", *map(lit, col))
+    value = Column(_operand(col))
+    if type(col).__module__ != "numpy" or col.dtype.name not in _NUMPY_NUMBERS:
+        return value
+    value = value.cast("array<" * col.ndim + _NUMPY_NUMBERS[col.dtype.name] + ">" * col.ndim)
+    return value if col.ndim else value.alias(str(col))
 
 
 def expr(str: str) -> Column:
