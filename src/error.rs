@@ -44,6 +44,8 @@ pub enum Class {
     DateTime,
     NumberFormat,
     Runtime,
+    /// Something that only an older Spark took.
+    Upgrade,
     /// A Python value of the wrong type.
     Type,
     /// A Python value of the right type that cannot be used.

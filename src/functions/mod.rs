@@ -33,6 +33,7 @@ use std::ops::RangeInclusive;
 
 pub use call::Call;
 pub use coercion::wider_type;
+pub use datetime::at_start_time;
 pub use logic::NORMALIZE_FLOAT;
 pub use math::partition_of;
 pub use typed::{Rules, Typed};

@@ -5,7 +5,7 @@ use datafusion::logical_expr::{Case, Expr, lit};
 
 use super::program::reference;
 use super::text::{Style, value_text};
-use super::time::Zone;
+use super::time::{PARSER_POLICY, Zone};
 use crate::error::Result;
 use crate::plan::{DataType, Literal};
 use crate::settings::{ANSI, CASE_SENSITIVE, Settings, TIME_ZONE};
@@ -16,6 +16,8 @@ pub struct Rules {
     pub ansi: bool,
     pub case_sensitive: bool,
     pub zone: Zone,
+    /// Whether date patterns mean what they did in Spark 2.
+    pub legacy_patterns: bool,
 }
 
 impl Rules {
@@ -24,6 +26,9 @@ impl Rules {
             ansi: settings.flag(ANSI)?,
             case_sensitive: settings.flag(CASE_SENSITIVE)?,
             zone: settings.get(TIME_ZONE).map_or_else(|| Ok(Zone::system()), Zone::parse)?,
+            legacy_patterns: settings
+                .get(PARSER_POLICY)
+                .is_some_and(|policy| policy.eq_ignore_ascii_case("legacy")),
         })
     }
 

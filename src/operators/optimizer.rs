@@ -16,6 +16,7 @@ use super::filter::translate;
 use super::logical::{Generate, Join, Layout, Node, Op};
 use super::{RowLimit, ScanRequest, Source};
 use crate::error::Result;
+use crate::functions::at_start_time;
 use crate::functions::program::{Id, fresh_id, ids_in, reference};
 use crate::plan::JoinKind;
 
@@ -61,6 +62,7 @@ struct Demand {
 pub(super) struct Optimizer<'a> {
     pub stages: Vec<Stage>,
     pub open_ended: &'a [Arc<dyn Source>],
+    pub start_time: i64,
 }
 
 fn unchanged(ids: impl IntoIterator<Item = Id>) -> Vec<(Id, Id)> {
@@ -202,7 +204,11 @@ impl Optimizer<'_> {
     /// Returns the filters that must be applied above the operator.
     fn unary(&mut self, op: &Op, input: &Node, mut demand: Demand) -> Result<Vec<Expr>> {
         let only_on = |ids: &[Id], filter: &Expr| ids_in(filter).iter().all(|id| ids.contains(id));
-        let held = match op {
+        let mut op = op.clone();
+        if let Op::Extend(_, expr) | Op::Filter(expr) = &mut op {
+            *expr = at_start_time(std::mem::take(expr), self.start_time)?;
+        }
+        let held = match &op {
             Op::Extend(id, value) => demand.inline(id, value)?,
             Op::Filter(_) | Op::Coalesce(_) | Op::Repartition { .. } | Op::Sort { .. } => {
                 Vec::new()
@@ -216,7 +222,6 @@ impl Optimizer<'_> {
             _ => demand.hold_back(|_| false),
         };
         let limit = demand.limit.take();
-        let mut op = op.clone();
         let is_needed = match &mut op {
             Op::Extend(id, value) => {
                 let is_needed = demand.columns.remove(id);
@@ -324,8 +329,9 @@ impl Optimizer<'_> {
             JoinKind::Full => false,
             _ => on_left(filter),
         });
+        let condition = join.condition.clone().map(|expr| at_start_time(expr, self.start_time));
         let mut conditions =
-            join.condition.clone().map(split_conjunction_owned).unwrap_or_default();
+            condition.transpose()?.map(split_conjunction_owned).unwrap_or_default();
         if kind == JoinKind::Inner {
             conditions.extend(demand.filters.drain(..).rev());
         }

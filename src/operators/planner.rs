@@ -27,6 +27,7 @@ use super::window::Window;
 use super::{Operator, OperatorExec, Plan, Source, Task};
 use crate::error::{Error, Result};
 use crate::functions::program::{Id, fresh_id};
+use crate::functions::time::now;
 
 /// A plan that gives these columns of a node. `open_ended` lists the sources whose every column,
 /// sampled or not, belongs in the result.
@@ -36,7 +37,8 @@ pub async fn plan_physical(
     open_ended: Vec<Arc<dyn Source>>,
     task: &Task,
 ) -> Result<Plan> {
-    let mut optimizer = Optimizer { stages: Vec::new(), open_ended: &open_ended };
+    let mut optimizer =
+        Optimizer { stages: Vec::new(), open_ended: &open_ended, start_time: now() };
     optimizer.result(logical, columns.into_iter().map(|id| (fresh_id(), id)).collect())?;
     let mut stack = Vec::new();
     for stage in optimizer.stages {

@@ -10,6 +10,8 @@ pub use convert::{Converter, Mode};
 pub use longs::{from_longs, to_longs};
 pub use numbers::parse_float;
 
+use datafusion::common::ScalarValue;
+
 use super::coercion::as_decimal;
 use super::kernel::{Args, Run};
 use super::{Call, Function, Rules, Typed};
@@ -60,18 +62,23 @@ pub fn cast(value: Typed, to: &DataType, null_on_error: bool, rules: &Rules) -> 
 /// The date or time that a constant such as 'today' stands for.
 fn named_time(call: &Call, to: &DataType) -> Option<Result<Typed>> {
     let text = call.args[0].value().filter(|_| to.is_datetime())?.try_as_str()??;
-    let now = |function| super::call(function, Vec::new(), call.rules);
-    let day = |days: i32| {
-        super::call(
-            "date_add",
-            vec![now("current_date")?, Typed::constant(days, Integer)],
+    let now = |to| {
+        implicit_cast(
+            Typed::constant(
+                ScalarValue::TimestampMicrosecond(Some(super::time::now()), Some("UTC".into())),
+                Timestamp,
+            ),
+            to,
             call.rules,
         )
+    };
+    let day = |days: i32| {
+        super::call("date_add", vec![now(&Date)?, Typed::constant(days, Integer)], call.rules)
     };
     let time = match text.trim().to_lowercase().as_str() {
         "epoch" if *to == Timestamp => Ok(Typed::constant(0i64, Long)),
         "epoch" => Ok(Typed::constant("1970", String)),
-        "now" => now("now"),
+        "now" => now(&Timestamp),
         "today" => day(0),
         "tomorrow" => day(1),
         "yesterday" => day(-1),

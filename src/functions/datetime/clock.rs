@@ -1,13 +1,13 @@
 //! The present time, and conversions between zones.
 
 use arrow::array::ArrayRef;
-use datafusion::common::ScalarValue;
 
 use super::arguments::{text, zones};
+use super::start_time::start_time;
 use crate::error::Result;
 use crate::functions::cast::implicit_cast;
 use crate::functions::kernel::Args;
-use crate::functions::time::{Zone, now};
+use crate::functions::time::Zone;
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType::{self, Date, String, Timestamp, TimestampNtz};
 
@@ -28,8 +28,9 @@ pub const FUNCTIONS: &[Function] = &[
 ];
 
 fn present(call: Call, to: DataType) -> Result<Typed> {
-    let instant = ScalarValue::TimestampMicrosecond(Some(now()), Some("UTC".into()));
-    Ok(implicit_cast(Typed::constant(instant, Timestamp), &to, call.rules)?.named(call.name))
+    let instant =
+        Typed { expr: start_time(), data_type: Timestamp, nullable: false, name: call.name };
+    implicit_cast(instant, &to, call.rules)
 }
 
 fn session_zone(call: &Call) -> Typed {

@@ -8,11 +8,13 @@ mod intervals;
 mod make;
 mod operators;
 mod parts;
+mod start_time;
 mod text;
 mod windows;
 
 pub use intervals::negate_interval;
 pub use operators::time_operator;
+pub use start_time::at_start_time;
 
 use super::Function;
 

@@ -88,7 +88,7 @@ fn from_unixtime(call: Call) -> Result<Typed> {
 }
 
 fn patterns(args: &Args, check: impl Fn(Pattern) -> Result<Pattern>) -> Result<Parsed<Pattern>> {
-    Parsed::new(args, 1, |text| check(Pattern::parse(text)?).map(Some))
+    Parsed::new(args, 1, |text| check(Pattern::new(text, args.rules.legacy_patterns)?).map(Some))
 }
 
 /// The result counts units of this many microseconds.

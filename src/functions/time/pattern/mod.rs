@@ -168,7 +168,7 @@ fn invalid(pattern: &str, why: &str) -> Error {
 }
 
 fn only_legacy(pattern: &str, part: &str) -> Error {
-    Class::IllegalArgument.error(
+    Class::Upgrade.error(
         "INCONSISTENT_BEHAVIOR_CROSS_VERSION.DATETIME_PATTERN_RECOGNITION",
         format!("Only Spark 2 took the {part} in the date pattern '{pattern}'. Change it, or set {PARSER_POLICY} to LEGACY."),
     )
