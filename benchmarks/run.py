@@ -9,7 +9,10 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+
+import polars
 
 from benchmarks import generate
 from benchmarks.digest import digest
@@ -20,6 +23,7 @@ from tests.support.spark import CONNECTORS, spark_submit
 HERE = Path(__file__).parent
 FIRESTEEL = str(Path(sys.executable).with_name("firesteel-submit"))
 SAIL = [str(HERE.parent / ".venv/sail/bin/python"), str(HERE / "on_sail.py")]
+PEERS = [sys.executable, str(HERE / "peers.py")]
 BUCKET = "bench"
 
 
@@ -75,7 +79,6 @@ def start_and_stop(options: argparse.Namespace) -> None:
 
 def mongo_contenders(mongo: servers.Mongo, minio: servers.Minio, output: Path) -> list[Contender]:
     job = [str(HERE / "workloads/mongo_to_csv.py"), mongo.uri("shop.items")]
-    peers = [sys.executable, str(HERE / "peers.py")]
     s3, keys = minio.client(), minio.temporary_keys(DurationSeconds=43_200)
     expected = mongo.client.shop.items.count_documents({"start_day": "20200919"})
 
@@ -107,7 +110,7 @@ def mongo_contenders(mongo: servers.Mongo, minio: servers.Minio, output: Path) -
     }
     folder, spark = str(output), spark_submit("spark3", "--packages", CONNECTORS[10])
     return [
-        Contender("PyMongo, fetch only", [*peers, "mongo_fetch", mongo.uri(), folder]),
+        Contender("PyMongo, fetch only", [*PEERS, "mongo_fetch", mongo.uri(), folder]),
         Contender("firesteel", [FIRESTEEL, *job, folder], on_disk(True), prepare=clear),
         Contender("firesteel, over its last output", [FIRESTEEL, *job, folder], on_disk(True)),
         Contender(
@@ -115,7 +118,7 @@ def mongo_contenders(mongo: servers.Mongo, minio: servers.Minio, output: Path) -
         ),
         Contender(
             "PyMongoArrow and Polars",
-            [*peers, "mongo_pymongoarrow", mongo.uri(), folder],
+            [*PEERS, "mongo_pymongoarrow", mongo.uri(), folder],
             on_disk(False),
             prepare=clear,
         ),
@@ -150,11 +153,36 @@ def mongo_to_csv(options: argparse.Namespace) -> None:
         compare(f"MongoDB to CSV, {3 * options.documents:,} documents", quick, options)
 
 
+def crashes_to_parquet(options: argparse.Namespace) -> None:
+    with tempfile.TemporaryDirectory() as tmp:
+        source, output = f"{tmp}/crashes.csv", f"{tmp}/out"
+        generate.write_crashes(source, options.crashes)
+
+        def fingerprint(_: Measurement) -> object:
+            rows = polars.read_parquet(output, hive_partitioning=True).cast(polars.String)
+            return tuple(sorted(rows.select("day", "time", "injured", "killed").rows()))
+
+        job = str(HERE / "workloads/crashes_to_parquet.py")
+        commands = {
+            "Sail": [*SAIL, job],
+            "firesteel": [FIRESTEEL, job],
+            "DuckDB": [*PEERS, "crashes_duckdb"],
+            "Spark": [*spark_submit("spark"), job],
+        }
+        clear = partial(shutil.rmtree, output, ignore_errors=True)
+        contenders = [
+            Contender(name, [*command, source, output], fingerprint, prepare=clear)
+            for name, command in commands.items()
+        ]
+        compare(f"CSV to partitioned Parquet, {options.crashes:,} rows", contenders, options)
+
+
 def main() -> None:
-    workloads = {"start": start_and_stop, "mongo": mongo_to_csv}
+    workloads = {"start": start_and_stop, "mongo": mongo_to_csv, "crashes": crashes_to_parquet}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=workloads)
     parser.add_argument("--documents", type=int, default=1_000_000)
+    parser.add_argument("--crashes", type=int, default=2_000_000)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--skip", nargs="*", default=[], metavar="TOOL", help="such as Spark")
     options = parser.parse_args()

@@ -12,6 +12,8 @@ mod session;
 
 mod resolve;
 
+mod catalog;
+
 mod connectors;
 
 mod formats;

@@ -15,7 +15,7 @@ SPARK_VERSION = "4.3.0"
 _MISSING_MODULES = tuple(
     f"pyspark.{name}."
     for name in (
-        "accumulators broadcast ml mllib pandas rdd streaming taskcontext sql.catalog sql.context"
+        "accumulators broadcast ml mllib pandas rdd streaming taskcontext sql.context"
         " sql.pandas sql.streaming sql.udf"
     ).split()
 )

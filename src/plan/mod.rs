@@ -2,7 +2,10 @@
 
 mod expr;
 mod requests;
+mod rewrite;
+mod statement;
 mod step;
+mod tree;
 mod types;
 mod types_arrow;
 mod types_interval;
@@ -13,7 +16,9 @@ pub use expr::{
     parse_name,
 };
 pub use requests::{ReadRequest, SaveMode, WriteRequest};
+pub use statement::{GLOBAL_VIEWS, IfExists, Insert, Statement, TableSpec, ViewBody};
 pub use step::{Grouping, JoinKind, JoinOn, LocalData, Pivot, Query, SetOperation, Step};
+pub use tree::{Definition, Name, Select, Subquery, SubqueryKind, Tree};
 pub use types::{DataType, Field, MAX_PRECISION, Metadata};
 pub use types_arrow::{arrow_fields, arrow_schema, list_element, map_entries};
 pub use types_interval::{Span, Unit, read_interval_fields};

@@ -6,7 +6,7 @@ use super::expr::ExprRef;
 use super::types::Field;
 
 /// One operation on a DataFrame.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Step {
     Select(Vec<ExprRef>),
     /// Replaces columns in place, or adds them at the end.

@@ -7,6 +7,7 @@ mod frame;
 mod io;
 mod run;
 mod session;
+mod sql;
 mod values;
 
 use pyo3::prelude::*;
@@ -21,6 +22,11 @@ mod native {
     use super::io::{check_save_mode, read, write};
     #[pymodule_export]
     use super::session::PySession;
+    #[pymodule_export]
+    use super::sql::{
+        create_view, current_database, drop_view, insert_into, is_managed, save_as_table, sql,
+        table, table_name,
+    };
     use super::*;
 
     #[pymodule_export]

@@ -47,7 +47,11 @@ pub struct Table {
 
 impl Frame {
     pub(super) fn new(session: Arc<Session>, relation: Relation) -> Self {
-        Self { session, relation: Mutex::new(Arc::new(relation)) }
+        Self::sharing(session, Arc::new(relation))
+    }
+
+    pub(super) fn sharing(session: Arc<Session>, relation: Arc<Relation>) -> Self {
+        Self { session, relation: Mutex::new(relation) }
     }
 
     /// The resolved form, for the schemas that the sources have by now.

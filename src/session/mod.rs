@@ -4,6 +4,7 @@ mod frame;
 mod iterate;
 mod resources;
 mod show;
+mod sql;
 mod write;
 
 use std::sync::Arc;
@@ -26,6 +27,7 @@ pub struct Session {
     configuration: RwLock<Configuration>,
     resources: Arc<Resources>,
     cores: usize,
+    pub names: sql::Names,
 }
 
 /// The settings, with what is derived from them.
@@ -50,7 +52,13 @@ impl Session {
     pub fn new(settings: Settings) -> Result<Self> {
         let cores = resources::cores(&settings)?;
         let resources = Arc::new(resources::allot(&settings, cores)?);
-        Ok(Self { configuration: RwLock::new(Configuration::new(settings)?), resources, cores })
+        let names = sql::Names::new(&settings);
+        Ok(Self {
+            configuration: RwLock::new(Configuration::new(settings)?),
+            resources,
+            cores,
+            names,
+        })
     }
 
     /// Cores and memory stay as they were when the session began.

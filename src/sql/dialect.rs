@@ -1,13 +1,30 @@
 //! Spark's SQL syntax, where sqlparser's own Spark dialect departs from it.
 
-use sqlparser::ast::{BinaryOperator, CastKind, DataType, Expr, Ident, ObjectName};
+use sqlparser::ast::{
+    BinaryOperator, CastKind, DataType, DateTimeField, Expr, ExtractSyntax, Ident, ObjectName,
+    TypedString,
+};
 use sqlparser::dialect::{Dialect, Precedence};
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
-use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
+use sqlparser::tokenizer::Token;
 
-use super::syntax_error;
+use super::tokens::tokenize;
 use crate::error::Result;
+
+/// Marks the expression that holds an interval's text.
+pub const INTERVAL_PREFIX: &str = "interval#";
+const INTERVAL_UNITS: [&str; 9] =
+    ["year", "month", "week", "day", "hour", "minute", "second", "millisecond", "microsecond"];
+const MAX_NESTING: usize = 1000;
+
+macro_rules! enable {
+    ($($flag:ident)*) => {
+        $(fn $flag(&self) -> bool {
+            true
+        })*
+    };
+}
 
 #[derive(Debug)]
 pub struct Spark;
@@ -25,20 +42,26 @@ impl Dialect for Spark {
         c.is_alphanumeric() || c == '_'
     }
 
-    fn supports_string_literal_backslash_escape(&self) -> bool {
-        true
-    }
-
-    fn supports_string_literal_concatenation(&self) -> bool {
-        true
-    }
-
-    fn supports_bang_not_operator(&self) -> bool {
-        true
-    }
-
-    fn supports_nested_comments(&self) -> bool {
-        true
+    enable! {
+        supports_bang_not_operator
+        supports_bitwise_shift_operators
+        supports_comma_separated_trim
+        supports_comment_optimizer_hint
+        supports_cte_without_as
+        supports_filter_during_aggregation
+        supports_group_by_expr
+        supports_group_by_with_modifier
+        supports_lambda_functions
+        supports_nested_comments
+        supports_order_by_all
+        supports_select_item_multi_column_alias
+        supports_select_wildcard_except
+        supports_string_literal_backslash_escape
+        supports_string_literal_concatenation
+        supports_struct_literal
+        supports_values_as_table_factor
+        supports_window_clause_named_window_reference
+        supports_window_function_null_treatment_arg
     }
 
     fn get_next_precedence(&self, parser: &Parser) -> Option<Result<u8, ParserError>> {
@@ -48,14 +71,33 @@ impl Dialect for Spark {
     }
 
     fn parse_prefix(&self, parser: &mut Parser) -> Option<Result<Expr, ParserError>> {
-        let kind = match parser.peek_tokens() {
-            [Token::Word(word), Token::LParen] if word.keyword == Keyword::CAST => CastKind::Cast,
-            [Token::Word(word), Token::LParen] if word.keyword == Keyword::TRY_CAST => {
-                CastKind::TryCast
+        let Token::Word(word) = &parser.peek_token_ref().token else { return None };
+        let name = word.quote_style.is_none().then(|| word.value.to_lowercase())?;
+        let [_, next, third, fourth] = parser.peek_tokens();
+        let is_word = |token: &Token, keywords: &[Keyword]| matches!(token, Token::Word(word) if keywords.contains(&word.keyword));
+        Some(match (name.as_str(), next) {
+            ("cast", Token::LParen) => parse_cast(parser, CastKind::Cast),
+            ("try_cast", Token::LParen) => parse_cast(parser, CastKind::TryCast),
+            ("interval", _) => Ok(parse_interval(parser)),
+            ("extract", Token::LParen) if is_word(&fourth, &[Keyword::FROM]) => {
+                parse_extract(parser)
             }
+            ("exists", Token::LParen)
+                if third == Token::LParen
+                    || is_word(&third, &[Keyword::SELECT, Keyword::WITH, Keyword::VALUES]) =>
+            {
+                return None;
+            }
+            ("ceil" | "floor" | "exists" | "extract" | "array" | "map", Token::LParen) => {
+                parse_plain_call(parser)
+            }
+            (
+                "date" | "timestamp" | "timestamp_ltz" | "timestamp_ntz",
+                Token::SingleQuotedString(_) | Token::DoubleQuotedString(_),
+            ) => parse_typed_string(parser),
+
             _ => return None,
-        };
-        Some(parse_cast(parser, kind))
+        })
     }
 
     fn parse_infix(
@@ -80,42 +122,99 @@ fn parse_cast(parser: &mut Parser, kind: CastKind) -> Result<Expr, ParserError> 
     parser.advance_token();
     let expr = Box::new(parser.parse_expr()?);
     parser.expect_keyword_is(Keyword::AS)?;
+    let data_type = named_type(text_until_closed(parser)?);
+    Ok(Expr::Cast { kind, expr, data_type, array: false, format: None })
+}
+
+/// The text up to the bracket that closes the one just taken, which is taken too.
+pub fn text_until_closed(parser: &mut Parser) -> Result<String, ParserError> {
     let (mut words, mut depth) = (Vec::new(), 0);
     loop {
         let next = parser.next_token();
         match next.token {
-            Token::RParen if depth == 0 => break,
+            Token::RParen if depth == 0 => return Ok(words.join(" ")),
             Token::RParen => depth -= 1,
             Token::LParen => depth += 1,
             Token::EOF => return parser.expected(")", next),
             _ => {}
         }
-        words.push(next.to_string());
+        words.push(match &next.token {
+            Token::Word(word) if word.quote_style.is_some() => {
+                format!("`{}`", word.value.replace('`', "``"))
+            }
+            other => other.to_string(),
+        });
     }
-    let data_type =
-        DataType::Custom(ObjectName::from(vec![Ident::new(words.join(" "))]), Vec::new());
-    Ok(Expr::Cast { kind, expr, data_type, array: false, format: None })
 }
 
-/// Tokens with string escapes left as written, and suffixes such as the `D` of `1.5D` joined
-/// to their numbers.
-pub fn tokenize(text: &str) -> Result<Vec<TokenWithSpan>> {
-    let raw = Tokenizer::new(&Spark, text).with_unescape(false).tokenize_with_location();
-    let mut tokens: Vec<TokenWithSpan> = Vec::new();
-    for mut next in raw.map_err(|error| syntax_error(text, error))? {
-        match (tokens.last_mut().map(|last| &mut last.token), &mut next.token) {
-            (Some(Token::Number(digits, false)), Token::Word(suffix))
-                if suffix.quote_style.is_none() =>
-            {
-                digits.push_str(&suffix.value);
-                continue;
-            }
-            (_, Token::Word(word)) if word.quote_style.is_some() => {
-                word.value = word.value.replace("``", "`")
-            }
-            _ => {}
+fn is_amount(token: &Token) -> bool {
+    matches!(token, Token::Number(..) | Token::SingleQuotedString(_) | Token::DoubleQuotedString(_))
+}
+
+fn is_unit(token: &Token) -> bool {
+    let Token::Word(word) = token else { return false };
+    let unit = word.value.to_lowercase();
+    word.quote_style.is_none() && INTERVAL_UNITS.contains(&unit.strip_suffix('s').unwrap_or(&unit))
+}
+
+/// How many tokens the next part of an interval has, such as `-2 days` or `TO SECOND`.
+fn interval_part(parser: &Parser, is_first: bool) -> Option<usize> {
+    let tokens: [Token; 3] = parser.peek_tokens();
+    let sign = usize::from(matches!(tokens[0], Token::Minus | Token::Plus));
+    match &tokens[sign..] {
+        [amount, unit, ..] if is_amount(amount) && is_unit(unit) => Some(sign + 2),
+        [amount, ..] if is_first && is_amount(amount) => Some(sign + 1),
+        [Token::Word(to), unit, _] if !is_first && to.keyword == Keyword::TO && is_unit(unit) => {
+            Some(2)
         }
-        tokens.push(next);
+        _ => None,
     }
-    Ok(tokens)
+}
+
+/// Keeps an interval as text, for the one parser of those. With no amount, INTERVAL is a name.
+fn parse_interval(parser: &mut Parser) -> Expr {
+    let (first, mut words) = (parser.next_token().to_string(), Vec::new());
+    while let Some(length) = interval_part(parser, words.is_empty()) {
+        words.extend((0..length).map(|_| parser.next_token().to_string()));
+    }
+    if words.is_empty() {
+        return Expr::Identifier(Ident::new(first));
+    }
+    let value = Box::new(Expr::Identifier(Ident::new(words.join(" "))));
+    Expr::Prefixed { prefix: Ident::new(INTERVAL_PREFIX), value }
+}
+
+fn parse_plain_call(parser: &mut Parser) -> Result<Expr, ParserError> {
+    let name = Ident::new(parser.next_token().to_string());
+    parser.parse_function(ObjectName::from(vec![name]))
+}
+
+/// `extract(unit FROM value)`, with any of Spark's units.
+fn parse_extract(parser: &mut Parser) -> Result<Expr, ParserError> {
+    parser.advance_token();
+    parser.advance_token();
+    let field = DateTimeField::Custom(Ident::new(parser.next_token().to_string()));
+    parser.advance_token();
+    let expr = Box::new(parser.parse_expr()?);
+    parser.expect_token(&Token::RParen)?;
+    Ok(Expr::Extract { field, syntax: ExtractSyntax::From, expr })
+}
+
+fn parse_typed_string(parser: &mut Parser) -> Result<Expr, ParserError> {
+    let data_type = named_type(parser.next_token().to_string());
+    Ok(Expr::TypedString(TypedString {
+        data_type,
+        value: parser.parse_value()?,
+        uses_odbc_syntax: false,
+    }))
+}
+
+fn named_type(text: String) -> DataType {
+    DataType::Custom(ObjectName::from(vec![Ident::new(text)]), Vec::new())
+}
+
+pub fn parser_for(text: &str) -> Result<Parser<'static>> {
+    Ok(Parser::new(&Spark)
+        .with_recursion_limit(MAX_NESTING)
+        .with_tokens_with_locations(tokenize(text)?))
 }

@@ -1,37 +1,28 @@
-//! SQL expressions, as given to `expr`, `selectExpr` and `where`.
+//! SQL expressions.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use sqlparser::ast::{self, BinaryOperator, UnaryOperator};
-use sqlparser::parser::Parser;
-use sqlparser::tokenizer::Token;
 
-use super::dialect::{Spark, tokenize};
-use super::literal::{literal, number};
-use super::{parse_type, syntax_error};
-use crate::error::{Error, Result};
-use crate::plan::{DataType, Expr, ExprRef};
+use super::dialect::INTERVAL_PREFIX;
+use super::interval::parse_interval;
+use super::literal::{literal, number, string};
+use super::parse_type;
+use crate::error::{Class, Error, Result};
+use crate::plan::{DataType, Expr, ExprRef, Subquery, SubqueryKind};
 
-const MAX_NESTING: usize = 1000;
+/// The values of `:name` and of each `?`, by name or by position from 1.
+pub type Parameters = HashMap<String, ExprRef>;
 
-/// One expression, which may be a star or carry an alias.
-pub fn parse_expr(text: &str) -> Result<ExprRef> {
-    let mut parser = Parser::new(&Spark)
-        .with_recursion_limit(MAX_NESTING)
-        .with_tokens_with_locations(tokenize(text)?);
-    let item =
-        parser.parse_select_item().and_then(|item| parser.expect_token(&Token::EOF).map(|_| item));
-    match item.map_err(|error| syntax_error(text, error))? {
-        ast::SelectItem::UnnamedExpr(expr) => convert(&expr),
-        ast::SelectItem::ExprWithAlias { expr, alias } => {
-            Ok(Arc::new(Expr::Alias { value: convert(&expr)?, name: alias.value, metadata: None }))
-        }
-        star => Ok(Arc::new(Expr::column(&star.to_string(), None)?)),
-    }
-}
-
-fn call<'a>(name: &str, args: impl IntoIterator<Item = &'a ast::Expr>) -> Result<ExprRef> {
-    Ok(Expr::call(name, args.into_iter().map(convert).collect::<Result<Vec<_>>>()?))
+/// What the parts of one statement share while they are converted.
+pub(super) struct Converter<'a> {
+    pub parameters: &'a Parameters,
+    /// The subqueries met in the current clause.
+    pub subqueries: Vec<Subquery>,
+    /// The named windows of the current SELECT.
+    pub windows: Vec<ast::NamedWindowDefinition>,
+    subquery_count: usize,
 }
 
 fn negated_if(negated: bool, expr: Result<ExprRef>) -> Result<ExprRef> {
@@ -43,131 +34,250 @@ fn column<'a>(names: impl IntoIterator<Item = &'a ast::Ident>) -> ExprRef {
     Arc::new(Expr::Column { path, origin: None })
 }
 
-fn is_truth(value: &ast::Expr, truth: bool) -> Result<ExprRef> {
-    Ok(Expr::call("<=>", [convert(value)?, Expr::literal(truth, DataType::Boolean)]))
-}
-
-#[recursive::recursive]
-fn convert(expr: &ast::Expr) -> Result<ExprRef> {
-    use ast::Expr as Sql;
-    let unsupported = || Error::unsupported(format!("the SQL expression {expr}"));
-    match expr {
-        Sql::Identifier(name) => Ok(column([name])),
-        Sql::CompoundIdentifier(names) => Ok(column(names)),
-        Sql::CompoundFieldAccess { root, access_chain } => {
-            access_chain.iter().try_fold(convert(root)?, |base, access| {
-                let key = match access {
-                    ast::AccessExpr::Dot(Sql::Identifier(name)) => {
-                        Expr::literal(name.value.as_str(), DataType::String)
-                    }
-                    ast::AccessExpr::Subscript(ast::Subscript::Index { index }) => convert(index)?,
-                    _ => return Err(unsupported()),
-                };
-                Ok(Arc::new(Expr::Extract { base, key }))
-            })
-        }
-        Sql::Nested(inner) => convert(inner),
-        Sql::Value(value) => literal(&value.value),
-        Sql::TypedString(typed) => {
-            let to = parse_type(&typed.data_type.to_string())?;
-            Ok(Expr::call("typed_literal", [cast(literal(&typed.value.value)?, to, false)]))
-        }
-        Sql::Cast { kind, expr, data_type, .. } => Ok(cast(
-            convert(expr)?,
-            parse_type(&data_type.to_string())?,
-            *kind == ast::CastKind::TryCast,
-        )),
-        Sql::UnaryOp { op, expr } => match (op, expr.as_ref()) {
-            (
-                UnaryOperator::Minus,
-                Sql::Value(ast::ValueWithSpan { value: ast::Value::Number(digits, long), .. }),
-            ) => number(&format!("-{digits}"), *long),
-            (UnaryOperator::Minus, value) => call("unary-", [value]),
-            (UnaryOperator::Plus, value) => call("unary+", [value]),
-            (UnaryOperator::Not | UnaryOperator::BangNot, value) => call("not", [value]),
-            _ => Err(unsupported()),
-        },
-        Sql::BinaryOp { left, op, right } => {
-            let name = match op {
-                BinaryOperator::NotEq => "!=".to_owned(),
-                BinaryOperator::StringConcat => "concat".to_owned(),
-                other => other.to_string(),
-            };
-            call(&name, [left.as_ref(), right])
-        }
-        Sql::IsNull(value) | Sql::IsUnknown(value) => call("isnull", [value.as_ref()]),
-        Sql::IsNotNull(value) | Sql::IsNotUnknown(value) => call("isnotnull", [value.as_ref()]),
-        Sql::IsTrue(value) => is_truth(value, true),
-        Sql::IsFalse(value) => is_truth(value, false),
-        Sql::IsNotTrue(value) => negated_if(true, is_truth(value, true)),
-        Sql::IsNotFalse(value) => negated_if(true, is_truth(value, false)),
-        Sql::IsNotDistinctFrom(left, right) => call("<=>", [left.as_ref(), right]),
-        Sql::IsDistinctFrom(left, right) => negated_if(true, call("<=>", [left.as_ref(), right])),
-        Sql::InList { expr, list, negated } => {
-            negated_if(*negated, call("in", [expr.as_ref()].into_iter().chain(list)))
-        }
-        Sql::Between { expr, negated, low, high } => {
-            negated_if(*negated, call("between", [expr.as_ref(), low, high]))
-        }
-        Sql::Like { negated, any: false, expr, pattern, escape_char: None } => {
-            negated_if(*negated, call("like", [expr.as_ref(), pattern]))
-        }
-        Sql::ILike { negated, any: false, expr, pattern, escape_char: None } => {
-            negated_if(*negated, call("ilike", [expr.as_ref(), pattern]))
-        }
-        Sql::RLike { negated, expr, pattern, .. } => {
-            negated_if(*negated, call("rlike", [expr.as_ref(), pattern]))
-        }
-        Sql::Substring { expr, substring_from, substring_for, shorthand, .. } => {
-            let args = [Some(expr), substring_from.as_ref(), substring_for.as_ref()];
-            call(
-                if *shorthand { "substr" } else { "substring" },
-                args.into_iter().flatten().map(Box::as_ref),
-            )
-        }
-        Sql::Trim { expr, trim_where: None, trim_what: None, trim_characters: None } => {
-            call("trim", [expr.as_ref()])
-        }
-        Sql::Case { operand, conditions, else_result, .. } => {
-            let mut args = Vec::new();
-            for branch in conditions {
-                args.push(match operand {
-                    Some(operand) => call("=", [operand.as_ref(), &branch.condition])?,
-                    None => convert(&branch.condition)?,
-                });
-                args.push(convert(&branch.result)?);
-            }
-            args.extend(else_result.as_deref().map(convert).transpose()?);
-            Ok(Expr::call("when", args))
-        }
-        Sql::Function(function) => convert_function(function).ok_or_else(unsupported)?,
-        _ => Err(unsupported()),
-    }
-}
-
-fn cast(value: ExprRef, to: DataType, null_on_error: bool) -> ExprRef {
+pub(super) fn cast(value: ExprRef, to: DataType, null_on_error: bool) -> ExprRef {
     Arc::new(Expr::Cast { value, to, null_on_error })
 }
 
-/// `None` if the call has more than plain arguments.
-fn convert_function(function: &ast::Function) -> Option<Result<ExprRef>> {
-    let ast::FunctionArguments::List(list) = &function.args else {
-        return None;
-    };
-    let plain = function.over.is_none()
-        && function.filter.is_none()
-        && function.null_treatment.is_none()
-        && function.within_group.is_empty()
-        && list.duplicate_treatment.is_none()
-        && list.clauses.is_empty();
-    let args = list.args.iter().map(|arg| match arg {
-        ast::FunctionArg::Unnamed(ast::FunctionArgExpr::Expr(expr)) => Some(expr),
-        _ => None,
-    });
-    let args = args.collect::<Option<Vec<_>>>().filter(|_| plain)?;
-    let name = function.name.to_string().to_lowercase();
-    Some(match (DataType::named(&name), args.as_slice()) {
-        (Some(to), [value]) => convert(value).map(|value| cast(value, to, false)),
-        _ => call(&name, args),
-    })
+pub(super) fn text(value: impl ToString) -> ExprRef {
+    Expr::literal(value.to_string(), DataType::String)
+}
+
+impl<'a> Converter<'a> {
+    pub fn new(parameters: &'a Parameters) -> Self {
+        Self { parameters, subqueries: Vec::new(), windows: Vec::new(), subquery_count: 0 }
+    }
+
+    pub fn exprs<'e>(
+        &mut self,
+        exprs: impl IntoIterator<Item = &'e ast::Expr>,
+    ) -> Result<Vec<ExprRef>> {
+        exprs.into_iter().map(|expr| self.expr(expr)).collect()
+    }
+
+    fn call<'e>(
+        &mut self,
+        name: &str,
+        args: impl IntoIterator<Item = &'e ast::Expr>,
+    ) -> Result<ExprRef> {
+        Ok(Expr::call(name, self.exprs(args)?))
+    }
+
+    fn is_truth(&mut self, value: &ast::Expr, truth: bool) -> Result<ExprRef> {
+        Ok(Expr::call("<=>", [self.expr(value)?, Expr::literal(truth, DataType::Boolean)]))
+    }
+
+    fn subquery(&mut self, kind: SubqueryKind, query: &ast::Query) -> Result<ExprRef> {
+        let tree = self.query(query)?;
+        self.subquery_count += 1;
+        let column = format!("subquery#{}", self.subquery_count);
+        let reference = Expr::named(&column);
+        self.subqueries.push(Subquery { column, kind, tree });
+        Ok(reference)
+    }
+
+    /// `LIKE` or `ILIKE`, also with `ANY (...)` or `ALL (...)`.
+    fn like(
+        &mut self,
+        name: &str,
+        value: &ast::Expr,
+        pattern: &ast::Expr,
+        any: bool,
+        negated: bool,
+        escape: Option<&ast::ValueWithSpan>,
+    ) -> Result<ExprRef> {
+        let (connective, patterns) = match pattern {
+            ast::Expr::Tuple(patterns) if any => ("or", self.exprs(patterns)?),
+            ast::Expr::Function(all) if all.name.to_string().eq_ignore_ascii_case("all") => {
+                ("and", self.arguments(&all.args)?)
+            }
+            one => ("or", vec![self.expr(one)?]),
+        };
+        let (value, escape) =
+            (self.expr(value)?, escape.map(|escape| literal(&escape.value)).transpose()?);
+        let tests = patterns.into_iter().map(|pattern| {
+            negated_if(
+                negated,
+                Ok(Expr::call(name, [value.clone(), pattern].into_iter().chain(escape.clone()))),
+            )
+        });
+        let tests = tests.collect::<Result<Vec<_>>>()?.into_iter();
+        tests
+            .reduce(|a, b| Expr::call(connective, [a, b]))
+            .ok_or_else(|| Error::argument("LIKE needs a pattern."))
+    }
+
+    #[recursive::recursive]
+    pub fn expr(&mut self, expr: &ast::Expr) -> Result<ExprRef> {
+        use ast::Expr as Sql;
+        let unsupported = || Error::unsupported(format!("the SQL expression {expr}"));
+        match expr {
+            Sql::Identifier(name) => Ok(column([name])),
+            Sql::CompoundIdentifier(names) => Ok(column(names)),
+            Sql::CompoundFieldAccess { root, access_chain } => {
+                access_chain.iter().try_fold(self.expr(root)?, |base, access| {
+                    let key = match (access, &*base) {
+                        (
+                            ast::AccessExpr::Dot(Sql::Identifier(name)),
+                            Expr::Column { path, .. },
+                        ) => {
+                            return Ok(Arc::new(Expr::Column {
+                                path: [&path[..], std::slice::from_ref(&name.value)].concat(),
+                                origin: None,
+                            }));
+                        }
+                        (ast::AccessExpr::Dot(Sql::Identifier(name)), _) => text(&name.value),
+                        (ast::AccessExpr::Subscript(ast::Subscript::Index { index }), _) => {
+                            self.expr(index)?
+                        }
+                        _ => return Err(unsupported()),
+                    };
+                    Ok(Arc::new(Expr::Extract { base, key }))
+                })
+            }
+            Sql::Nested(inner) => self.expr(inner),
+            Sql::Value(ast::ValueWithSpan { value: ast::Value::Placeholder(name), .. }) => {
+                let unbound = || {
+                    Class::Analysis.error(
+                        "UNBOUND_SQL_PARAMETER",
+                        format!("The parameter {name} has no value in args."),
+                    )
+                };
+                self.parameters.get(&name[1..]).cloned().ok_or_else(unbound)
+            }
+            Sql::Value(value) => literal(&value.value),
+            Sql::Prefixed { prefix, value } if prefix.value == INTERVAL_PREFIX => {
+                let Sql::Identifier(spelling) = &**value else { return Err(unsupported()) };
+                Ok(Arc::new(Expr::Literal(parse_interval(&spelling.value)?)))
+            }
+            Sql::TypedString(typed) => {
+                let to = parse_type(&typed.data_type.to_string())?;
+                Ok(Expr::call(
+                    "typed_literal",
+                    [cast(text(string(&typed.value.value).ok_or_else(unsupported)?), to, false)],
+                ))
+            }
+            Sql::Cast { kind, expr, data_type, .. } => Ok(cast(
+                self.expr(expr)?,
+                parse_type(&data_type.to_string())?,
+                *kind == ast::CastKind::TryCast,
+            )),
+            Sql::UnaryOp { op, expr } => match (op, expr.as_ref()) {
+                (
+                    UnaryOperator::Minus,
+                    Sql::Value(ast::ValueWithSpan {
+                        value: ast::Value::Number(digits, long), ..
+                    }),
+                ) => number(&format!("-{digits}"), *long),
+                (UnaryOperator::Minus, value) => self.call("unary-", [value]),
+                (UnaryOperator::Plus, value) => self.call("unary+", [value]),
+                (UnaryOperator::Not | UnaryOperator::BangNot, value) => self.call("not", [value]),
+                (UnaryOperator::BitwiseNot, value) => self.call("~", [value]),
+                _ => Err(unsupported()),
+            },
+            Sql::BinaryOp { left, op, right } => {
+                let name = match op {
+                    BinaryOperator::NotEq => "!=".to_owned(),
+                    BinaryOperator::StringConcat => "concat".to_owned(),
+                    BinaryOperator::PGBitwiseShiftLeft => "shiftleft".to_owned(),
+                    BinaryOperator::PGBitwiseShiftRight => "shiftright".to_owned(),
+                    other => other.to_string(),
+                };
+                self.call(&name, [left.as_ref(), right])
+            }
+            Sql::IsNull(value) | Sql::IsUnknown(value) => self.call("isnull", [value.as_ref()]),
+            Sql::IsNotNull(value) | Sql::IsNotUnknown(value) => {
+                self.call("isnotnull", [value.as_ref()])
+            }
+            Sql::IsTrue(value) => self.is_truth(value, true),
+            Sql::IsFalse(value) => self.is_truth(value, false),
+            Sql::IsNotTrue(value) => negated_if(true, self.is_truth(value, true)),
+            Sql::IsNotFalse(value) => negated_if(true, self.is_truth(value, false)),
+            Sql::IsNotDistinctFrom(left, right) => self.call("<=>", [left.as_ref(), right]),
+            Sql::IsDistinctFrom(left, right) => {
+                negated_if(true, self.call("<=>", [left.as_ref(), right]))
+            }
+            Sql::InList { expr, list, negated } => {
+                negated_if(*negated, self.call("in", [expr.as_ref()].into_iter().chain(list)))
+            }
+            Sql::InSubquery { expr, subquery, negated } => {
+                let values = match &**expr {
+                    Sql::Tuple(values) => self.exprs(values)?,
+                    one => vec![self.expr(one)?],
+                };
+                negated_if(*negated, self.subquery(SubqueryKind::In(values), subquery))
+            }
+            Sql::Exists { subquery, negated } => {
+                negated_if(*negated, self.subquery(SubqueryKind::Exists, subquery))
+            }
+            Sql::Subquery(subquery) => self.subquery(SubqueryKind::Scalar, subquery),
+            Sql::Between { expr, negated, low, high } => {
+                negated_if(*negated, self.call("between", [expr.as_ref(), low, high]))
+            }
+            Sql::Like { negated, any, expr, pattern, escape_char } => {
+                self.like("like", expr, pattern, *any, *negated, escape_char.as_ref())
+            }
+            Sql::ILike { negated, any, expr, pattern, escape_char } => {
+                self.like("ilike", expr, pattern, *any, *negated, escape_char.as_ref())
+            }
+            Sql::RLike { negated, expr, pattern, .. } => {
+                negated_if(*negated, self.call("rlike", [expr.as_ref(), pattern]))
+            }
+            Sql::Substring { expr, substring_from, substring_for, shorthand, .. } => {
+                let args = [Some(expr), substring_from.as_ref(), substring_for.as_ref()];
+                self.call(
+                    if *shorthand { "substr" } else { "substring" },
+                    args.into_iter().flatten().map(Box::as_ref),
+                )
+            }
+            Sql::Trim { expr, trim_where, trim_what, trim_characters } => {
+                let name = match trim_where {
+                    Some(ast::TrimWhereField::Leading) => "ltrim",
+                    Some(ast::TrimWhereField::Trailing) => "rtrim",
+                    _ => "trim",
+                };
+                // In `trim(characters, text)` the characters come first.
+                self.call(
+                    name,
+                    trim_what
+                        .as_deref()
+                        .into_iter()
+                        .chain([expr.as_ref()])
+                        .chain(trim_characters.iter().flatten()),
+                )
+            }
+            Sql::Position { expr, r#in } => self.call("position", [expr.as_ref(), r#in]),
+            Sql::Overlay { expr, overlay_what, overlay_from, overlay_for } => self.call(
+                "overlay",
+                [expr.as_ref(), overlay_what, overlay_from]
+                    .into_iter()
+                    .chain(overlay_for.as_deref()),
+            ),
+            Sql::Extract { field, expr, .. } => Ok(Expr::call(
+                "extract",
+                [text(field.to_string().trim_matches('\'')), self.expr(expr)?],
+            )),
+            Sql::Tuple(values) | Sql::Struct { values, .. } => self.call("struct", values),
+            Sql::Named { expr, name } => Ok(self.expr(expr)?.aliased(&name.value)),
+            Sql::Wildcard(_) => Ok(Arc::new(Expr::Star { path: Vec::new(), origin: None })),
+            Sql::Lambda(lambda) => {
+                let parameters =
+                    lambda.params.iter().map(|parameter| parameter.name.value.clone()).collect();
+                Ok(Arc::new(Expr::Lambda { parameters, body: self.expr(&lambda.body)? }))
+            }
+            Sql::Case { operand, conditions, else_result, .. } => {
+                let mut args = Vec::new();
+                for branch in conditions {
+                    args.push(match operand {
+                        Some(operand) => self.call("=", [operand.as_ref(), &branch.condition])?,
+                        None => self.expr(&branch.condition)?,
+                    });
+                    args.push(self.expr(&branch.result)?);
+                }
+                args.extend(self.exprs(else_result.as_deref())?);
+                Ok(Expr::call("when", args))
+            }
+            Sql::Function(function) => self.function(function),
+            _ => Err(unsupported()),
+        }
+    }
 }

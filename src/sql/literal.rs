@@ -9,13 +9,14 @@ use crate::error::{Class, Error, Result};
 use crate::plan::{DataType, Expr, ExprRef};
 
 pub fn literal(value: &Value) -> Result<ExprRef> {
-    let string = |text: String| Ok(Expr::literal(text, DataType::String));
+    if let Some(text) = string(value) {
+        return Ok(Expr::literal(text, DataType::String));
+    }
     match value {
         Value::Null => Ok(Expr::literal(ScalarValue::Null, DataType::Null)),
         Value::Boolean(flag) => Ok(Expr::literal(*flag, DataType::Boolean)),
         Value::Number(digits, long) => number(digits, *long),
-        Value::SingleQuotedString(text) => string(unescape(text, '\'')),
-        Value::DoubleQuotedString(text) => string(unescape(text, '"')),
+
         Value::HexStringLiteral(digits) => {
             let padded = format!("{digits:0>width$}", width = digits.len().next_multiple_of(2));
             let invalid = |_| {
@@ -26,6 +27,14 @@ pub fn literal(value: &Value) -> Result<ExprRef> {
             Ok(Expr::literal(ScalarValue::Binary(Some(bytes)), DataType::Binary))
         }
         other => Err(Error::unsupported(format!("the SQL literal {other}"))),
+    }
+}
+
+pub fn string(value: &Value) -> Option<String> {
+    match value {
+        Value::SingleQuotedString(text) => Some(unescape(text, '\'')),
+        Value::DoubleQuotedString(text) => Some(unescape(text, '"')),
+        _ => None,
     }
 }
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use sqlparser::tokenizer::Token;
 
-use super::dialect::tokenize;
 use super::syntax_error;
+use super::tokens::tokenize;
 use crate::error::{Class, Error, Result};
 use crate::plan::{DataType, Field, Metadata, Unit};
 

@@ -2,6 +2,7 @@
 //! that [`Output`] commits files to.
 
 mod commit;
+mod directory;
 mod folder;
 mod input;
 mod local;
@@ -11,6 +12,7 @@ mod s3;
 use std::sync::Arc;
 
 pub use commit::{Output, Stager};
+pub use directory::Directory;
 pub use folder::{Staged, Upload};
 pub use input::{
     FILE_GONE, Glob, InputFile, Listing, Root, absolute_path, file_name, list_inputs, parent,

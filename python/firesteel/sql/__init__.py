@@ -1,6 +1,7 @@
 """DataFrames."""
 
 from firesteel import _missing
+from firesteel.sql.catalog import Catalog
 from firesteel.sql.column import Column
 from firesteel.sql.dataframe import DataFrame, DataFrameNaFunctions, DataFrameStatFunctions
 from firesteel.sql.group import GroupedData
@@ -10,6 +11,7 @@ from firesteel.sql.types import Row
 from firesteel.sql.window import Window, WindowSpec
 
 __all__ = [
+    "Catalog",
     "Column",
     "DataFrame",
     "DataFrameNaFunctions",
@@ -25,5 +27,5 @@ __all__ = [
 
 __getattr__ = _missing.names(
     "pyspark.sql",
-    "Catalog DataFrameWriterV2 HiveContext Observation SQLContext UDFRegistration",
+    "DataFrameWriterV2 HiveContext Observation SQLContext UDFRegistration",
 )

@@ -79,6 +79,22 @@ class DataFrame:
         fields = _parse_json(self._frame.known_schema())
         return f"DataFrame[{', '.join(f'{f.name}: {f.dataType.simpleString()}' for f in fields)}]"
 
+    # Views
+
+    def createTempView(self, name: str) -> None:
+        _native.create_view(self._frame, name, is_global=False, replaces=False)
+
+    def createOrReplaceTempView(self, name: str) -> None:
+        _native.create_view(self._frame, name, is_global=False, replaces=True)
+
+    def createGlobalTempView(self, name: str) -> None:
+        _native.create_view(self._frame, name, is_global=True, replaces=False)
+
+    def createOrReplaceGlobalTempView(self, name: str) -> None:
+        _native.create_view(self._frame, name, is_global=True, replaces=True)
+
+    registerTempTable = createOrReplaceTempView
+
     # Columns
 
     @overload
@@ -513,9 +529,8 @@ class DataFrameStatFunctions:
 
 _missing.members(
     DataFrame,
-    "asTable createGlobalTempView createOrReplaceGlobalTempView createOrReplaceTempView"
-    " createTempView dropDuplicatesWithinWatermark exists foreach foreachPartition inputFiles"
-    " lateralJoin mapInArrow mapInPandas mergeInto observe pandas_api rdd registerTempTable"
+    "asTable dropDuplicatesWithinWatermark exists foreach foreachPartition inputFiles"
+    " lateralJoin mapInArrow mapInPandas mergeInto observe pandas_api rdd"
     " sameSemantics scalar semanticHash toJSON withWatermark writeStream writeTo"
     " nearestByJoin plot zip",
 )

@@ -67,6 +67,9 @@ class DataFrameReader(_Options):
         self._session = session
         self._schema: str | None = None
 
+    def table(self, tableName: str) -> "DataFrame":
+        return self._session.table(tableName)
+
     def schema(self, schema: StructType | str) -> "DataFrameReader":
         self._schema = _as_type(schema).json()
         return self
@@ -232,6 +235,27 @@ class DataFrameWriter(_Options):
         pairs = list(self._options.items())
         _native.write(self._frame, format or self._format, self._mode, self._partition_by, pairs)
 
+    def saveAsTable(
+        self,
+        name: str,
+        format: str | None = None,
+        mode: str | None = None,
+        partitionBy: str | Sequence[str] | None = None,
+        **options: Any,
+    ) -> None:
+        """Write a table of the catalog. An append matches columns by name."""
+        if partitionBy is not None:
+            self.partitionBy(partitionBy)
+        pairs = list(self.mode(mode).options(**options)._options.items())
+        format = format or self._format
+        _native.save_as_table(self._frame, name, format, self._mode, self._partition_by, pairs)
+
+    def insertInto(self, tableName: str, overwrite: bool | None = None) -> None:
+        """Write into an existing table, matching columns by position."""
+        if overwrite is None:
+            overwrite = self._mode.lower() == "overwrite"
+        _native.insert_into(self._frame, tableName, overwrite, list(self._options.items()))
+
     def parquet(
         self,
         path: _Path,
@@ -282,5 +306,5 @@ class DataFrameWriter(_Options):
         self.save(path, "text", compression=compression, lineSep=lineSep)
 
 
-_missing.members(DataFrameReader, "jdbc orc table xml")
-_missing.members(DataFrameWriter, "bucketBy clusterBy insertInto jdbc orc saveAsTable sortBy xml")
+_missing.members(DataFrameReader, "jdbc orc xml")
+_missing.members(DataFrameWriter, "bucketBy clusterBy jdbc orc sortBy xml")

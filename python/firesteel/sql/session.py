@@ -7,7 +7,8 @@ from firesteel import _missing, _native
 from firesteel.conf import SparkConf, _as_text
 from firesteel.context import SparkContext
 from firesteel.errors import PySparkRuntimeError
-from firesteel.sql import _local_data
+from firesteel.sql import _local_data, _sql_text
+from firesteel.sql.catalog import Catalog
 from firesteel.sql.conf import RuntimeConfig
 from firesteel.sql.dataframe import DataFrame
 from firesteel.sql.readwriter import DataFrameReader
@@ -106,6 +107,36 @@ class SparkSession:
         """
         return self._data_frame(_local_data.frame(self._engine, data, schema))
 
+    def sql(
+        self,
+        sqlQuery: str,
+        args: Mapping[str, Any] | Sequence[Any] | None = None,
+        **kwargs: Any,
+    ) -> DataFrame:
+        """Run a statement. `args` fill `:name` or `?`, and `kwargs` fill `{name}`, as values.
+
+        >>> spark.sql("SELECT id FROM range(5) WHERE id > :least", {"least": 3}).collect()
+        [Row(id=4)]
+        """
+        if setting := _sql_text.SET.fullmatch(sqlQuery):
+            key, value = setting.groups()
+            if value is not None:
+                self.conf.set(key, value)
+            shown = self._engine.setting(key) or "<undefined>"
+            if _sql_text.SECRET.search(f"{key}={shown}"):
+                shown = "*********(redacted)"
+            return self.createDataFrame(
+                [(key, shown)], "key string not null, value string not null"
+            )
+        return self._data_frame(_sql_text.run(self._engine, sqlQuery, args, kwargs))
+
+    def table(self, tableName: str) -> DataFrame:
+        return self._data_frame(_native.table(self._engine, tableName))
+
+    @property
+    def catalog(self) -> Catalog:
+        return Catalog(self)
+
     def _data_frame(self, frame: _native.Frame) -> DataFrame:
         return DataFrame(frame, self)
 
@@ -121,5 +152,5 @@ class SparkSession:
 
 _missing.members(
     SparkSession,
-    "_jvm catalog dataSource newSession readStream sql streams table tvf udf udtf",
+    "_jvm dataSource newSession readStream streams tvf udf udtf",
 )

@@ -12,6 +12,7 @@ use crate::plan::DataType::{Boolean, Null, String};
 pub const FUNCTIONS: &[Function] = &[
     ("assert_true", 1..=2, assert_true),
     ("raise_error", 1..=1, raise_error),
+    ("scalar_subquery", 2..=2, scalar_subquery),
     ("typeof", 1..=1, |call| Ok(text_constant(&call.arg_type(0).to_string()).named(call.name))),
 ];
 
@@ -29,6 +30,18 @@ fn assert_true(call: Call) -> Result<Typed> {
             Some((_, message)) => Err(raised(message)),
             None => Ok(Arc::new(NullArray::new(args.rows))),
         }
+    })
+}
+
+/// A subquery's value, after the number of its rows.
+fn scalar_subquery(call: Call) -> Result<Typed> {
+    let output = call.arg_type(1).clone();
+    call.partial_kernel(output, |args| {
+        if Rows::of(args)?.iter::<i64>().flatten().any(|count| count > 1) {
+            let message = "A subquery that stands for one value has more than one row.";
+            return Err(Class::Runtime.error("SCALAR_SUBQUERY_TOO_MANY_ROWS", message));
+        }
+        args.array(1)
     })
 }
 

@@ -32,10 +32,6 @@ enum Item {
 }
 
 impl Pattern {
-    pub fn parse(text: &str) -> Result<Self> {
-        Self::new(text, false)
-    }
-
     /// With `legacy`, the pattern means what it does to Java's `SimpleDateFormat`.
     pub fn new(text: &str, legacy: bool) -> Result<Self> {
         let invalid = |why: &str| invalid(text, why);

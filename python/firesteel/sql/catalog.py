@@ -1,0 +1,173 @@
+"""Databases, tables and views."""
+
+import os
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from firesteel import _missing, _native
+from firesteel.errors import AnalysisException
+from firesteel.sql.types import StructType
+
+if TYPE_CHECKING:
+    from firesteel.sql.dataframe import DataFrame
+    from firesteel.sql.session import SparkSession
+
+_CATALOG = "spark_catalog"
+
+
+class Database(NamedTuple):
+    name: str
+    catalog: str | None
+
+
+class Table(NamedTuple):
+    name: str
+    catalog: str | None
+    namespace: list[str]
+    description: str | None
+    tableType: str
+    isTemporary: bool
+
+    @property
+    def database(self) -> str | None:
+        return self.namespace[0] if self.namespace else None
+
+
+class Column(NamedTuple):
+    name: str
+    description: str | None
+    dataType: str
+    nullable: bool
+    isPartition: bool
+
+
+def _identifier(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
+
+
+def _text(value: Any) -> str:
+    return "'" + str(value).replace("\\", "\\\\").replace("'", "\\'") + "'"
+
+
+class Catalog:
+    """What `spark.catalog` returns.
+
+    >>> spark.range(3).createOrReplaceTempView("numbers")
+    >>> [table.name for table in spark.catalog.listTables()]
+    ['numbers']
+    """
+
+    def __init__(self, session: "SparkSession") -> None:
+        self._session = session
+
+    def _rows(self, statement: str, pattern: str | None = None) -> list[Any]:
+        return self._session.sql(
+            statement + (f" LIKE {_text(pattern)}" if pattern else "")
+        ).collect()
+
+    def _name(self, table: str, database: str | None = None) -> str:
+        parts = [database, table] if database else _native.table_name(table)
+        return ".".join(map(_identifier, parts))
+
+    def currentCatalog(self) -> str:
+        return _CATALOG
+
+    def currentDatabase(self) -> str:
+        return _native.current_database(self._session._engine)
+
+    def setCurrentDatabase(self, dbName: str) -> None:
+        self._rows(f"USE {_identifier(dbName)}")
+
+    def listDatabases(self, pattern: str | None = None) -> list[Database]:
+        return [Database(name, _CATALOG) for (name,) in self._rows("SHOW DATABASES", pattern)]
+
+    def databaseExists(self, dbName: str) -> bool:
+        name = dbName.lower().removeprefix(f"{_CATALOG}.")
+        return any(database.name == name for database in self.listDatabases())
+
+    def listTables(self, dbName: str | None = None, pattern: str | None = None) -> list[Table]:
+        rows = self._rows(
+            f"SHOW TABLES IN {_identifier(dbName or self.currentDatabase())}", pattern
+        )
+        return [self._table(*row) for row in rows]
+
+    def _table(self, database: str, name: str, is_temporary: bool) -> Table:
+        if is_temporary:
+            return Table(name, None, [database] if database else [], None, "TEMPORARY", True)
+        is_managed = _native.is_managed(self._session._engine, [database, name])
+        return Table(
+            name, _CATALOG, [database], None, "MANAGED" if is_managed else "EXTERNAL", False
+        )
+
+    def tableExists(self, tableName: str, dbName: str | None = None) -> bool:
+        try:
+            self._session.table(self._name(tableName, dbName))
+        except AnalysisException as error:
+            if error.getCondition() != "TABLE_OR_VIEW_NOT_FOUND":
+                raise
+            return False
+        return True
+
+    def listColumns(self, tableName: str, dbName: str | None = None) -> list[Column]:
+        name = self._name(tableName, dbName)
+        schema = self._session.table(name).schema
+        keys = {row[0] for row in self._rows(f"DESCRIBE {name}")[len(schema) :]}
+        return [
+            Column(
+                f.name,
+                f.metadata.get("comment"),
+                f.dataType.simpleString(),
+                f.nullable,
+                f.name in keys,
+            )
+            for f in schema
+        ]
+
+    def createTable(
+        self,
+        tableName: str,
+        path: str | os.PathLike[str] | None = None,
+        source: str | None = None,
+        schema: StructType | None = None,
+        description: str | None = None,
+        **options: Any,
+    ) -> "DataFrame":
+        """A table over the files at `path`, or an empty one with `schema`."""
+        options |= {} if path is None else {"path": path}
+        pairs = ", ".join(f"{_identifier(key)} {_text(value)}" for key, value in options.items())
+        clauses = [
+            f"({schema.toDDL()})" if schema else "",
+            f"USING {_identifier(source)}" if source else "",
+            f"OPTIONS ({pairs})" if pairs else "",
+        ]
+        self._rows(f"CREATE TABLE {self._name(tableName)} {' '.join(clauses)}")
+        return self._session.table(tableName)
+
+    def dropTempView(self, viewName: str) -> bool:
+        return _native.drop_view(self._session._engine, viewName, False)
+
+    def dropGlobalTempView(self, viewName: str) -> bool:
+        return _native.drop_view(self._session._engine, viewName, True)
+
+    def cacheTable(self, tableName: str, storageLevel: Any = None) -> None:
+        self._rows(f"CACHE TABLE {self._name(tableName)}")
+
+    def uncacheTable(self, tableName: str) -> None:
+        self._rows(f"UNCACHE TABLE {self._name(tableName)}")
+
+    def clearCache(self) -> None:
+        for table in self.listTables():
+            if table.isTemporary:
+                self.uncacheTable(_identifier(table.name))
+
+    def refreshTable(self, tableName: str) -> None:
+        """Only checks the name: a table's files are listed at each use."""
+        self._rows(f"REFRESH TABLE {self._name(tableName)}")
+
+    recoverPartitions = refreshTable
+
+
+_missing.members(
+    Catalog,
+    "functionExists getDatabase getFunction getTable isCached listCatalogs listFunctions"
+    " refreshByPath setCurrentCatalog",
+)

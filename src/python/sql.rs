@@ -1,0 +1,106 @@
+//! The engine behind `spark.sql`, views and tables.
+
+use std::collections::HashMap;
+
+use pyo3::prelude::*;
+
+use super::expr::PyExpr;
+use super::frame::PyFrame;
+use super::run::run;
+use super::session::PySession;
+use crate::plan::{GLOBAL_VIEWS, IfExists, Insert, Name, Statement, TableSpec, Tree};
+use crate::sql::{parse_statement, parse_table_name};
+
+fn view_name(name: &str, is_global: bool) -> PyResult<Name> {
+    Ok(is_global
+        .then(|| GLOBAL_VIEWS.to_owned())
+        .into_iter()
+        .chain(parse_table_name(name)?)
+        .collect())
+}
+
+#[pyfunction]
+pub fn sql(
+    py: Python,
+    session: &PySession,
+    text: &str,
+    parameters: HashMap<String, PyExpr>,
+) -> PyResult<PyFrame> {
+    let statement = parse_statement(
+        text,
+        &parameters.into_iter().map(|(name, value)| (name, value.0)).collect(),
+    )?;
+    Ok(run(py, &session.0, async |job| session.0.sql(statement, job).await)?.into())
+}
+
+#[pyfunction]
+pub fn table(py: Python, session: &PySession, name: &str) -> PyResult<PyFrame> {
+    let statement = Statement::Query(Tree::Table(parse_table_name(name)?));
+    Ok(run(py, &session.0, async |job| session.0.sql(statement, job).await)?.into())
+}
+
+#[pyfunction]
+pub fn is_managed(py: Python, session: &PySession, name: Name) -> PyResult<bool> {
+    run(py, &session.0, async |job| session.0.is_managed(&name, job).await)
+}
+
+#[pyfunction]
+pub fn current_database(session: &PySession) -> String {
+    session.0.names.current_database()
+}
+
+#[pyfunction]
+pub fn create_view(
+    py: Python,
+    frame: &PyFrame,
+    name: &str,
+    is_global: bool,
+    replaces: bool,
+) -> PyResult<()> {
+    let (name, if_exists) =
+        (view_name(name, is_global)?, if replaces { IfExists::Replace } else { IfExists::Fail });
+    frame.run(py, async |frame, _| frame.create_view(&name, if_exists))
+}
+
+#[pyfunction]
+pub fn drop_view(session: &PySession, name: &str, is_global: bool) -> PyResult<bool> {
+    Ok(session.0.names.drop_view(&view_name(name, is_global)?))
+}
+
+#[pyfunction]
+pub fn save_as_table(
+    py: Python,
+    frame: &PyFrame,
+    name: &str,
+    format: Option<String>,
+    mode: &str,
+    partition_by: Vec<String>,
+    options: Vec<(String, String)>,
+) -> PyResult<()> {
+    let (name, table, mode) =
+        (parse_table_name(name)?, TableSpec { format, options, partition_by }, mode.parse()?);
+    frame.run(py, async |frame, job| frame.save_as_table(&name, table, mode, job).await)
+}
+
+#[pyfunction]
+pub fn insert_into(
+    py: Python,
+    frame: &PyFrame,
+    name: &str,
+    overwrite: bool,
+    options: Vec<(String, String)>,
+) -> PyResult<()> {
+    let insert = Insert {
+        table: parse_table_name(name)?,
+        overwrite,
+        options: options.into_iter().collect(),
+        columns: Vec::new(),
+        constants: Vec::new(),
+    };
+    frame.run(py, async |frame, job| frame.insert_into(&insert, job).await)
+}
+
+#[pyfunction]
+pub fn table_name(name: &str) -> PyResult<Name> {
+    Ok(parse_table_name(name)?)
+}

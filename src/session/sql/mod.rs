@@ -1,0 +1,254 @@
+//! SQL queries, as the same steps that the DataFrame API takes.
+
+mod commands;
+mod store;
+mod subquery;
+mod tables;
+
+use std::sync::Arc;
+
+pub use tables::Names;
+
+use super::{Frame, Session};
+use crate::error::{Class, Error, Result};
+use crate::events::Job;
+use crate::functions::aggregates;
+use crate::plan::{
+    Definition, Expr, ExprRef, Grouping, LocalData, Query, Select, SetOperation, Step, Tree,
+};
+
+/// Spark's limits on a recursive query.
+const MAX_RECURSION_LEVELS: usize = 100;
+const MAX_RECURSION_ROWS: usize = 1_000_000;
+/// Stops views that are defined by each other.
+const MAX_VIEW_DEPTH: usize = 100;
+
+/// Turns trees into DataFrames.
+#[derive(Clone)]
+struct Builder<'a> {
+    session: &'a Arc<Session>,
+    job: &'a Job,
+    /// The common table expressions in sight, innermost last.
+    definitions: Vec<(String, Arc<Frame>)>,
+    view_depth: usize,
+}
+
+fn is_aggregate(expr: &Expr) -> bool {
+    expr.as_call().is_some_and(|(name, _)| aggregates::exists(name))
+}
+
+fn is_grouped(select: &Select) -> bool {
+    let Query { outputs, grouping, having, .. } = &select.query;
+    select.groups_by_all
+        || grouping.is_some()
+        || having.is_some()
+        || outputs.iter().any(|output| output.any(&is_aggregate))
+}
+
+impl<'a> Builder<'a> {
+    fn new(session: &'a Arc<Session>, job: &'a Job) -> Self {
+        Self { session, job, definitions: Vec::new(), view_depth: 0 }
+    }
+
+    async fn steps(
+        &self,
+        mut frame: Frame,
+        steps: impl IntoIterator<Item = Step>,
+    ) -> Result<Frame> {
+        for step in steps {
+            frame = frame.then(step, self.job).await?;
+        }
+        Ok(frame)
+    }
+
+    async fn build(&self, tree: &Tree) -> Result<Frame> {
+        Box::pin(self.build_unboxed(tree)).await
+    }
+
+    async fn build_unboxed(&self, tree: &Tree) -> Result<Frame> {
+        match tree {
+            Tree::Table(name) => Box::pin(self.table(name)).await,
+            Tree::Range(arguments) => match arguments[..] {
+                [end] => self.session.range(0, end, 1, (end == 1).then_some(1)),
+                [start, end] => self.session.range(start, end, 1, None),
+                [start, end, step] => self.session.range(start, end, step, None),
+                [start, end, step, partitions] => {
+                    self.session.range(start, end, step, Some(partitions))
+                }
+                _ => Err(Class::Analysis
+                    .error("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "`range` takes 1 to 4 arguments.")),
+            },
+            Tree::Steps(input, steps) => {
+                let mut frame = self.build(input).await?;
+                for (step, other) in steps {
+                    frame = match other {
+                        Some(other) => {
+                            frame.combine(step.clone(), &self.build(other).await?, self.job).await?
+                        }
+                        None => frame.then(step.clone(), self.job).await?,
+                    };
+                }
+                Ok(frame)
+            }
+            Tree::Select(select) => {
+                Box::pin(self.select(self.build(&select.from).await?, select)).await
+            }
+            Tree::With { definitions, body } => {
+                let mut inner = self.clone();
+                for definition in definitions {
+                    let frame = Box::pin(inner.define(definition)).await?;
+                    inner.definitions.push((definition.name.clone(), Arc::new(frame)));
+                }
+                inner.build(body).await
+            }
+            Tree::Pivot { input, pivot, aggregates } => {
+                let input = self.build(input).await?;
+                let keys = self
+                    .other_columns(
+                        &input,
+                        &[&aggregates[..], std::slice::from_ref(&pivot.column)].concat(),
+                    )
+                    .await?;
+                let grouping =
+                    Grouping { keys, sets: None, shows_keys: true, pivot: Some(pivot.clone()) };
+                input
+                    .then(
+                        Step::Query(Query {
+                            outputs: aggregates.clone(),
+                            grouping: Some(grouping),
+                            ..Query::default()
+                        }),
+                        self.job,
+                    )
+                    .await
+            }
+            Tree::Unpivot { input, values, variable_name, value_name } => {
+                let input = self.build(input).await?;
+                let (ids, values) =
+                    (self.other_columns(&input, values).await?, Some(values.clone()));
+                input
+                    .then(
+                        Step::Unpivot {
+                            ids,
+                            values,
+                            variable_name: variable_name.clone(),
+                            value_name: value_name.clone(),
+                        },
+                        self.job,
+                    )
+                    .await
+            }
+        }
+    }
+
+    /// The columns that none of the expressions name.
+    async fn other_columns(&self, frame: &Frame, exprs: &[ExprRef]) -> Result<Vec<ExprRef>> {
+        let context = self.session.configuration().context;
+        let is_used = |name: &str| {
+            let names = |part: &Expr| matches!(part, Expr::Column { path, .. } if path.iter().take(2).any(|other| context.rules.same_name(other, name)));
+            exprs.iter().any(|expr| expr.any(&names))
+        };
+        Ok(frame
+            .fields(self.job)
+            .await?
+            .iter()
+            .filter(|field| !is_used(&field.name))
+            .map(|field| Expr::named(&field.name))
+            .collect())
+    }
+
+    async fn select(&self, mut frame: Frame, select: &Select) -> Result<Frame> {
+        if let Some(condition) = &select.filter {
+            frame = self
+                .with_subqueries(frame, &select.filter_subqueries, Step::Filter(condition.clone()))
+                .await?;
+        }
+        let mut query = select.query.clone();
+        if select.groups_by_all {
+            let keys =
+                query.outputs.iter().filter(|output| !output.any(&is_aggregate)).cloned().collect();
+            query.grouping = Some(Grouping { keys, ..Grouping::default() })
+                .filter(|grouping| !grouping.keys.is_empty());
+        }
+        if is_grouped(select) && !select.subqueries.is_empty() {
+            (frame, query) = self.around_aggregates(frame, query, &select.subqueries).await?;
+        }
+        let mut excepted = Vec::new();
+        for column in &select.excepted {
+            excepted.push(Arc::new(frame.bind(column.clone(), self.job).await?));
+        }
+        let frame = self.with_subqueries(frame, &select.subqueries, Step::Query(query)).await?;
+        self.steps(frame, (!excepted.is_empty()).then_some(Step::Drop(excepted))).await
+    }
+
+    async fn define(&self, definition: &Definition) -> Result<Frame> {
+        let renamed =
+            (!definition.columns.is_empty()).then(|| Step::RenameAll(definition.columns.clone()));
+        let union_all =
+            |step: &Step| matches!(step, Step::Set { operation: SetOperation::Union, all: true });
+        match (self.build(&definition.tree).await, &definition.tree) {
+            (Err(error), Tree::Steps(input, steps))
+                if definition.may_recurse
+                    && error.condition() == Some("TABLE_OR_VIEW_NOT_FOUND") =>
+            {
+                let Some(((_, Some(recursion)), before)) =
+                    steps.split_last().filter(|((step, _), _)| union_all(step))
+                else {
+                    return Err(Error::unsupported("a recursive query that is not a UNION ALL"));
+                };
+                let anchor = self
+                    .steps(self.build(&Tree::Steps(input.clone(), before.to_vec())).await?, renamed)
+                    .await?;
+                self.recurse(&definition.name, anchor, recursion).await
+            }
+            (frame, _) => self.steps(frame?, renamed).await,
+        }
+    }
+
+    /// Runs at once, since only the data says how many levels there are.
+    async fn recurse(&self, name: &str, anchor: Frame, recursion: &Tree) -> Result<Frame> {
+        let mut level = anchor.collect(self.job).await?;
+        let mut all = LocalData {
+            fields: level.fields.iter().map(|field| field.clone().with_nullable(true)).collect(),
+            batches: Vec::new(),
+        };
+        let rows = |batches: &[arrow::array::RecordBatch]| {
+            batches.iter().map(|batch| batch.num_rows()).sum::<usize>()
+        };
+        for _ in 0..MAX_RECURSION_LEVELS {
+            if rows(&level.batches) == 0 {
+                return self.session.local(&all);
+            }
+            all.batches.extend(level.batches.iter().cloned());
+            if rows(&all.batches) > MAX_RECURSION_ROWS {
+                return Err(Class::Runtime.error(
+                    "RECURSION_ROW_LIMIT_EXCEEDED",
+                    format!("`{name}` has more than {MAX_RECURSION_ROWS} rows."),
+                ));
+            }
+            let mut inner = self.clone();
+            let previous = self
+                .session
+                .local(&LocalData { fields: all.fields.clone(), batches: level.batches })?;
+            inner.definitions.push((name.to_owned(), Arc::new(previous)));
+            level = inner.build(recursion).await?.collect(self.job).await?;
+            if !level
+                .fields
+                .iter()
+                .map(|field| field.data_type.to_arrow())
+                .eq(all.fields.iter().map(|field| field.data_type.to_arrow()))
+            {
+                return Err(Class::Analysis.error(
+                    "CANNOT_MERGE_INCOMPATIBLE_DATA_TYPE",
+                    format!(
+                        "The recursion of `{name}` changes the types of its columns. Cast them."
+                    ),
+                ));
+            }
+        }
+        Err(Class::Runtime.error(
+            "RECURSION_LEVEL_LIMIT_EXCEEDED",
+            format!("`{name}` recurses more than {MAX_RECURSION_LEVELS} times."),
+        ))
+    }
+}

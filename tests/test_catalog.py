@@ -1,0 +1,95 @@
+"""What the recorded cases cannot show of SQL and tables: later sessions, S3, and refusals."""
+
+import pytest
+from pyspark.errors import AnalysisException, PySparkException, PySparkNotImplementedError
+from pyspark.sql import SparkSession
+
+VERSION_1 = (
+    '{"version": 1, "entry": {"format": "csv", "location": "%s", "is_managed": false,'
+    ' "options": [["sep", ";"]], "partition_by": [], "schema": {"type": "struct", "fields": ['
+    '{"name": "n", "type": "long", "nullable": true, "metadata": {}},'
+    '{"name": "s", "type": "string", "nullable": true, "metadata": {}}]}}}'
+)
+
+
+def session(warehouse, hive=True):
+    builder = SparkSession.builder.config("spark.sql.warehouse.dir", str(warehouse))
+    return (builder.enableHiveSupport() if hive else builder).getOrCreate()
+
+
+def test_with_hive_support_later_sessions_find_tables(tmp_path):
+    with session(tmp_path) as spark:
+        spark.sql("CREATE DATABASE shop")
+        spark.range(3).write.saveAsTable("shop.t")
+    with session(tmp_path) as spark:
+        spark.sql("USE shop")
+        assert spark.sql("SELECT sum(id) FROM t").first()[0] == 3
+
+
+def test_a_forgotten_tables_files_are_not_taken_over(tmp_path):
+    with session(tmp_path, hive=False) as spark:
+        spark.range(3).write.saveAsTable("t")
+    with session(tmp_path, hive=False) as spark:
+        with pytest.raises(PySparkException, match="LOCATION_ALREADY_EXISTS"):
+            spark.range(1).write.saveAsTable("t")
+        assert spark.read.parquet(str(tmp_path / "t")).count() == 3
+
+
+def test_version_1_entries_open_and_later_ones_are_refused(tmp_path):
+    for folder in ("_firesteel_catalog", "rows"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "rows/a.csv").write_text("1;x\n")
+    entry = VERSION_1 % (tmp_path / "rows")
+    (tmp_path / "_firesteel_catalog/default.old.json").write_text(entry)
+    (tmp_path / "_firesteel_catalog/default.new.json").write_text(entry.replace(": 1,", ": 2,"))
+    with session(tmp_path) as spark:
+        assert spark.table("old").collect() == [(1, "x")]
+        with pytest.raises(PySparkException, match="needs a newer firesteel"):
+            spark.table("new")
+
+
+def test_a_table_can_be_overwritten_from_itself(spark):
+    spark.range(4).write.saveAsTable("t")
+    spark.sql("INSERT OVERWRITE t SELECT id * 2 FROM t WHERE id > 1")
+    assert sorted(spark.table("t").collect()) == [(4,), (6,)]
+
+
+def test_a_value_that_does_not_fit_leaves_the_table_as_it_was(spark):
+    spark.conf.set("spark.sql.ansi.enabled", False)
+    spark.sql("CREATE TABLE t (n TINYINT) USING parquet")
+    spark.sql("INSERT INTO t VALUES (1)")
+    with pytest.raises(PySparkException, match="OVERFLOW"):
+        spark.sql("INSERT OVERWRITE t VALUES (300)")
+    assert spark.table("t").collect() == [(1,)]
+
+
+def test_a_name_cannot_leave_the_warehouse(spark):
+    with pytest.raises(AnalysisException, match="INVALID_SCHEMA_OR_RELATION_NAME"):
+        spark.range(1).write.saveAsTable("`../t`")
+
+
+def test_a_scalar_subquery_has_at_most_one_row(spark):
+    with pytest.raises(PySparkException, match="SCALAR_SUBQUERY_TOO_MANY_ROWS"):
+        spark.sql("SELECT (SELECT id FROM range(2))").collect()
+
+
+def test_a_missing_statement_is_named_without_its_text(spark):
+    with pytest.raises(PySparkNotImplementedError, match="ALTER TABLE") as raised:
+        spark.sql("ALTER TABLE t SET TBLPROPERTIES ('password' = 'hunter2')")
+    assert "hunter2" not in str(raised.value)
+
+
+def test_set_changes_a_setting_and_hides_secrets(spark):
+    spark.sql("SET spark.sql.session.timeZone = Asia/Seoul")
+    assert spark.conf.get("spark.sql.session.timeZone") == "Asia/Seoul"
+    assert "hunter2" not in str(spark.sql("SET fs.s3a.secret.key = hunter2").first())
+
+
+def test_a_database_on_s3(spark, s3):
+    spark.sql(f"CREATE DATABASE lake LOCATION '{s3.url('lake')}'")
+    spark.range(4).selectExpr("id", "id % 2 AS odd").write.saveAsTable("lake.t", partitionBy="odd")
+    spark.sql("INSERT INTO lake.t VALUES (9, 1)")
+    assert spark.sql("SELECT sum(id) FROM lake.t WHERE odd = 1").first()[0] == 13
+    spark.sql("DROP DATABASE lake CASCADE")
+    with pytest.raises(AnalysisException, match="PATH_NOT_FOUND"):
+        spark.read.parquet(s3.url("lake/t"))
