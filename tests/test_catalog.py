@@ -86,10 +86,10 @@ def test_set_changes_a_setting_and_hides_secrets(spark):
 
 
 def test_a_database_on_s3(spark, s3):
-    spark.sql(f"CREATE DATABASE lake LOCATION '{s3.url('lake')}'")
+    spark.sql(f"CREATE DATABASE lake LOCATION '{s3.path}'")
     spark.range(4).selectExpr("id", "id % 2 AS odd").write.saveAsTable("lake.t", partitionBy="odd")
     spark.sql("INSERT INTO lake.t VALUES (9, 1)")
     assert spark.sql("SELECT sum(id) FROM lake.t WHERE odd = 1").first()[0] == 13
     spark.sql("DROP DATABASE lake CASCADE")
     with pytest.raises(AnalysisException, match="PATH_NOT_FOUND"):
-        spark.read.parquet(s3.url("lake/t"))
+        spark.read.parquet(f"{s3.path}/t")
