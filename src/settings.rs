@@ -8,6 +8,7 @@ use crate::error::{Class, Error, Result};
 
 pub const ANSI: &str = "spark.sql.ansi.enabled";
 pub const CASE_SENSITIVE: &str = "spark.sql.caseSensitive";
+pub const MAP_KEY_POLICY: &str = "spark.sql.mapKeyDedupPolicy";
 pub const TIME_ZONE: &str = "spark.sql.session.timeZone";
 pub const SHUFFLE_PARTITIONS: &str = "spark.sql.shuffle.partitions";
 pub const DEFAULT_PARALLELISM: &str = "spark.default.parallelism";
@@ -24,6 +25,7 @@ pub const HADOOP_PREFIX: &str = "spark.hadoop.";
 const DEFAULTS: &[(&str, &str)] = &[
     (ANSI, "true"),
     (CASE_SENSITIVE, "false"),
+    (MAP_KEY_POLICY, "EXCEPTION"),
     (SHUFFLE_PARTITIONS, "200"),
     (DEFAULT_FORMAT, "parquet"),
     ("spark.sql.sources.partitionOverwriteMode", "STATIC"),

@@ -1,5 +1,7 @@
 //! A resolved expression, and the settings that decide what expressions mean.
 
+use std::sync::Arc;
+
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{Case, Expr, lit};
 
@@ -8,7 +10,14 @@ use super::text::{Style, value_text};
 use super::time::{PARSER_POLICY, Zone};
 use crate::error::Result;
 use crate::plan::{DataType, Literal};
-use crate::settings::{ANSI, CASE_SENSITIVE, Settings, TIME_ZONE};
+use crate::settings::{ANSI, CASE_SENSITIVE, MAP_KEY_POLICY, Settings, TIME_ZONE};
+
+/// Options of the JSON and CSV functions, and the settings that give their defaults.
+const OPTION_SETTINGS: [(&str, &str); 3] = [
+    ("columnNameOfCorruptRecord", "spark.sql.columnNameOfCorruptRecord"),
+    ("ignoreNullFields", "spark.sql.jsonGenerator.ignoreNullFields"),
+    ("timeParserPolicy", PARSER_POLICY),
+];
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Rules {
@@ -18,6 +27,12 @@ pub struct Rules {
     pub zone: Zone,
     /// Whether date patterns mean what they did in Spark 2.
     pub legacy_patterns: bool,
+    /// Whether a map's repeated key takes its last value, instead of being an error.
+    pub last_key_wins: bool,
+    /// The options of the JSON and CSV functions that the settings imply.
+    pub default_options: Arc<[(&'static str, String)]>,
+    /// The current database, which only a session knows.
+    pub database: Option<Arc<str>>,
 }
 
 impl Rules {
@@ -29,6 +44,14 @@ impl Rules {
             legacy_patterns: settings
                 .get(PARSER_POLICY)
                 .is_some_and(|policy| policy.eq_ignore_ascii_case("legacy")),
+            last_key_wins: settings
+                .get(MAP_KEY_POLICY)
+                .is_some_and(|policy| policy.eq_ignore_ascii_case("last_win")),
+            default_options: OPTION_SETTINGS
+                .iter()
+                .filter_map(|(option, key)| Some((*option, settings.get(key)?.to_owned())))
+                .collect(),
+            database: None,
         })
     }
 

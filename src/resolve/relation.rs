@@ -36,6 +36,10 @@ impl Context {
             shuffle_partitions: settings.parsed(SHUFFLE_PARTITIONS)?.unwrap_or(1),
         })
     }
+
+    pub fn in_database(&self, database: &str) -> Self {
+        Self { rules: Rules { database: Some(database.into()), ..self.rules.clone() }, ..*self }
+    }
 }
 
 #[derive(Clone)]

@@ -68,7 +68,9 @@ impl Session {
     }
 
     pub fn configuration(&self) -> Configuration {
-        self.configuration.read().clone()
+        let configuration = self.configuration.read().clone();
+        let context = Arc::new(configuration.context.in_database(&self.names.current_database()));
+        Configuration { context, ..configuration }
     }
 
     pub fn default_parallelism(&self) -> Result<usize> {

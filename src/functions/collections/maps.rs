@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, MapArray, RecordBatch, StringArray, StructArray};
 use arrow::buffer::{NullBuffer, OffsetBuffer};
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::build::{elements, from, list_of, picked, presence};
 use super::sets::{keys, reset};
@@ -17,6 +17,7 @@ use crate::functions::text::{Style, value_text};
 use crate::functions::{Call, Function, MANY, Typed};
 use crate::plan::DataType::{self, Map, String};
 use crate::plan::{Field, map_entries};
+use crate::settings::MAP_KEY_POLICY;
 
 pub const FUNCTIONS: &[Function] = &[
     ("map", 0..=MANY, map),
@@ -83,16 +84,20 @@ fn key_and_value(output: &DataType) -> Result<(&DataType, &DataType)> {
     }
 }
 
-/// Maps of these keys and values, unless a key is null or repeated.
+/// Maps of these keys and values, unless a key is null, or repeated where that is an error.
 fn checked_maps(
     args: &Args,
     [key_array, value_array]: [ArrayRef; 2],
     offsets: OffsetBuffer<i32>,
     nulls: Option<NullBuffer>,
 ) -> Result<ArrayRef> {
-    let (key, value) = key_and_value(args.output)?;
+    let (key, _) = key_and_value(args.output)?;
     if key_array.logical_null_count() > 0 {
         return Err(Class::Runtime.error("NULL_MAP_KEY", "The key of a map cannot be null."));
+    }
+    if args.rules.last_key_wins {
+        let (columns, offsets) = last_values([key_array, value_array], &offsets)?;
+        return maps_of(args.output, columns, offsets, nulls);
     }
     let (keys, mut seen) = (keys(&[&key_array])?, HashSet::default());
     for mut entries in (0..args.rows).map(|row| span(&offsets, row)) {
@@ -101,13 +106,47 @@ fn checked_maps(
             let key = value_text(&key_array, repeated, key, Style::Show, &args.rules.zone);
             let message = format!(
                 "A map was given the key {key} twice. \
-                 firesteel does not support spark.sql.mapKeyDedupPolicy=LAST_WIN."
+                 Set {MAP_KEY_POLICY} to LAST_WIN to keep the last value."
             );
             return Err(Class::Runtime.error("DUPLICATED_MAP_KEY", message));
         }
     }
+    maps_of(args.output, [key_array, value_array], offsets, nulls)
+}
+
+/// Each key once, in its first place and with its last value.
+fn last_values(
+    columns: [ArrayRef; 2],
+    offsets: &OffsetBuffer<i32>,
+) -> Result<([ArrayRef; 2], OffsetBuffer<i32>)> {
+    let keys = keys(&[&columns[0]])?;
+    let (picks, offsets, _) = gather(offsets.len() - 1, |row, out: &mut Vec<[usize; 2]>| {
+        let mut places = HashMap::default();
+        for at in span(offsets, row) {
+            let place = *places.entry(keys[0].row(at)).or_insert(out.len());
+            match out.get_mut(place) {
+                Some([_, value]) => *value = at,
+                None => out.push([at, at]),
+            }
+        }
+        Ok(true)
+    })?;
+    let column = |side: usize| {
+        let picks: Vec<_> = picks.iter().map(|entry| (0, entry[side])).collect();
+        picked(&[&columns[side]], columns[side].data_type(), &picks)
+    };
+    Ok(([column(0)?, column(1)?], offsets))
+}
+
+fn maps_of(
+    output: &DataType,
+    columns: [ArrayRef; 2],
+    offsets: OffsetBuffer<i32>,
+    nulls: Option<NullBuffer>,
+) -> Result<ArrayRef> {
+    let (key, value) = key_and_value(output)?;
     let (field, pair) = map_entries(key, value);
-    let entries = StructArray::try_new(pair, vec![key_array, value_array], None)?;
+    let entries = StructArray::try_new(pair, columns.into(), None)?;
     Ok(Arc::new(MapArray::try_new(field, offsets, entries, nulls, false)?))
 }
 

@@ -35,8 +35,15 @@ const PRINTING_DEFAULTS: [(&str, &str); 4] = [
     ("ignoreTrailingWhiteSpace", "true"),
 ];
 
-/// The options in the constant map at `index`, if the call has that argument.
+/// The call's own options, over those that the settings imply.
 fn options_at(call: &Call, index: usize) -> Result<Options> {
+    let given = given_options(call, index)?;
+    let defaults = call.rules.default_options.iter().map(|(key, value)| (*key, value.as_str()));
+    Ok(defaults.chain(given.iter()).collect())
+}
+
+/// The options in the constant map at `index`, if the call has that argument.
+fn given_options(call: &Call, index: usize) -> Result<Options> {
     let Some(arg) = call.args.get(index) else {
         return Ok(Options::default());
     };

@@ -11,10 +11,19 @@ use crate::plan::DataType::{Boolean, Null, String};
 
 pub const FUNCTIONS: &[Function] = &[
     ("assert_true", 1..=2, assert_true),
+    ("current_catalog", 0..=0, |call| Ok(text_constant("spark_catalog").named(call.name))),
+    ("current_database", 0..=0, current_schema),
+    ("current_schema", 0..=0, current_schema),
     ("raise_error", 1..=1, raise_error),
     ("scalar_subquery", 2..=2, scalar_subquery),
     ("typeof", 1..=1, |call| Ok(text_constant(&call.arg_type(0).to_string()).named(call.name))),
 ];
+
+fn current_schema(call: Call) -> Result<Typed> {
+    let unknown = || Error::unsupported(format!("{} in this statement", call.name));
+    let database = call.rules.database.as_deref().ok_or_else(unknown)?;
+    Ok(text_constant(database).named("current_schema()"))
+}
 
 fn raised(message: Option<&str>) -> Error {
     Class::Runtime.error("USER_RAISED_EXCEPTION", message.unwrap_or("null"))

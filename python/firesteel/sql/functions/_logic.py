@@ -99,3 +99,15 @@ def _of_several(name: str, columns: tuple[ColumnOrName, ...]) -> Column:
     if len(columns) < 2:
         raise PySparkValueError(f"`{name}` takes at least two columns.", "WRONG_NUM_COLUMNS")
     return _of_columns(name, *columns)
+
+
+def current_catalog() -> Column:
+    return _of_columns("current_catalog")
+
+
+def current_database() -> Column:
+    return _of_columns("current_database")
+
+
+def current_schema() -> Column:
+    return _of_columns("current_schema")
