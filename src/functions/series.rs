@@ -6,8 +6,9 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, Float64Array, Int32Array, Int64Array, StringArray};
 use datafusion::common::ScalarValue;
 
+use super::cast::implicit_cast;
 use super::random::{MersenneTwister, XorShift};
-use super::{Call, Rules, Typed, check_arity};
+use super::{Call, Rules, Typed, check_arity, wider_type};
 use crate::error::Result;
 use crate::plan::DataType;
 
@@ -39,13 +40,48 @@ pub fn exists(name: &str) -> bool {
             | "rand"
             | "random"
             | "randn"
+            | "uniform"
             | "uuid"
             | "sample_copies"
     )
 }
 
-/// The series, and the name of its column.
-pub fn call(name: &str, args: Vec<Typed>, rules: &Rules) -> Result<(Series, String)> {
+/// The series, and the call's result in terms of `id`, the column that holds the series.
+pub fn call(name: &str, mut args: Vec<Typed>, id: &str, rules: &Rules) -> Result<(Series, Typed)> {
+    if name == "uniform" {
+        check_arity(name, &(2..=3), args.len())?;
+        let spelling = Call::new("uniform", args.clone(), rules).name;
+        let (series, fraction) = call("rand", args.split_off(2), id, rules)?;
+        return Ok((series, between(Call::new("uniform", args, rules).named(spelling), fraction)?));
+    }
+    let (series, name) = named_series(name, args, rules)?;
+    Ok((series, Typed::column(id, series.data_type()).named(name).with_nullable(false)))
+}
+
+/// The number that lies this fraction of the way between the call's two bounds.
+fn between(call: Call, fraction: Typed) -> Result<Typed> {
+    use DataType::{Double, Float, Null};
+    for index in 0..2 {
+        if !call.arg_type(index).is_numeric() && *call.arg_type(index) != Null {
+            return Err(call.unexpected(index, "a number"));
+        }
+        call.foldable(index)?;
+    }
+    let (rules, name) = (call.rules, call.name.clone());
+    let output = match (call.arg_type(0), call.arg_type(1)) {
+        (Null | Double, _) | (_, Null | Double) => Double,
+        (Float, _) | (_, Float) => Float,
+        (a, b) if a.is_integral() != b.is_integral() => if a.is_integral() { b } else { a }.clone(),
+        (a, b) if wider_type(a, b, rules).as_ref() == Some(a) => a.clone(),
+        (_, b) => b.clone(),
+    };
+    let number = call.cast_all(&Double)?.expression(Double, |bounds| {
+        bounds[0].clone() + (bounds[1].clone() - bounds[0].clone()) * fraction.expr
+    })?;
+    Ok(implicit_cast(number, &output, rules)?.named(name))
+}
+
+fn named_series(name: &str, args: Vec<Typed>, rules: &Rules) -> Result<(Series, String)> {
     let arity = match name {
         "spark_partition_id" | "monotonically_increasing_id" => 0..=0,
         "sample_copies" => 2..=2,

@@ -193,10 +193,10 @@ impl<'a> Scope<'a> {
                 refuse("INVALID_NON_DETERMINISTIC_EXPRESSIONS", "cannot be in a join's condition")
             }
             _ if series::exists(name) => {
-                let (series, name) = series::call(name, self.values(args)?, self.rules)?;
-                let id = self.new_id();
-                self.ops.push(Op::Series(id.clone(), series));
-                Ok(Typed::column(&id, series.data_type()).named(name).with_nullable(false))
+                let (args, id) = (self.values(args)?, self.new_id());
+                let (series, value) = series::call(name, args, &id, self.rules)?;
+                self.ops.push(Op::Series(id, series));
+                Ok(value)
             }
             _ => functions::call(name, self.values(args)?, self.rules),
         }

@@ -140,6 +140,11 @@ def randn(seed: Column | int | None = None) -> Column:
     return _call("randn", _random.getrandbits(63) if seed is None else seed)
 
 
+def uniform(min: Column | float, max: Column | float, seed: Column | int | None = None) -> Column:
+    """A random number between two constants, and a whole one if both are."""
+    return _call("uniform", min, max, _random.getrandbits(63) if seed is None else seed)
+
+
 def uuid(seed: Column | int | None = None) -> Column:
     return _call("uuid", _random.getrandbits(63) if seed is None else seed)
 
