@@ -12,8 +12,10 @@ use arrow::datatypes::{
     Int64Type, IntervalYearMonthType, TimestampMicrosecondType,
 };
 
+use super::bitmaps::Bitmap;
 use super::moments::Moments;
 use super::values::{Collect, Pick};
+use super::vectors::{VectorMean, VectorSum};
 use crate::error::{Class, Error, Result};
 use crate::functions::kernel::ansi_error;
 
@@ -28,6 +30,10 @@ pub enum Fold {
     BitAnd,
     BitOr,
     BitXor,
+    BitmapAnd,
+    BitmapOr,
+    VectorSum,
+    VectorMean,
     Min,
     Max,
     /// These two compare structs by their first field, and the later row wins a tie.
@@ -82,6 +88,12 @@ impl Fold {
             (Self::BitAnd, _) => reduce!(Int64Type, |a, b| Some(a & b)),
             (Self::BitOr, _) => reduce!(Int64Type, |a, b| Some(a | b)),
             (Self::BitXor, _) => reduce!(Int64Type, |a, b| Some(a ^ b)),
+            (Self::BitmapAnd, _) => boxed(Bitmap { intersects: true }),
+            (Self::BitmapOr, _) => boxed(Bitmap { intersects: false }),
+            (Self::VectorSum, _) => boxed(VectorSum),
+            (Self::VectorMean, Arrow::Struct(fields)) => {
+                boxed(VectorMean { fields: fields.clone() })
+            }
             (Self::Min | Self::Max, Arrow::Int32) => extreme!(Int32Type),
             (Self::Min | Self::Max, Arrow::Int64) => extreme!(Int64Type),
             (Self::Min | Self::Max, Arrow::Date32) => extreme!(Date32Type),

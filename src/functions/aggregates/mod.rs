@@ -1,12 +1,14 @@
 //! Aggregate functions. Each is a few [`Fold`]s and an expression over their results, so one
 //! definition serves groups and window frames alike.
 
+mod bitmaps;
 mod folds;
 mod lists;
 mod moments;
 mod picks;
 mod sums;
 mod values;
+mod vectors;
 
 use std::ops::RangeInclusive;
 
@@ -23,8 +25,14 @@ use crate::plan::DataType;
 
 type Aggregate = (&'static str, RangeInclusive<usize>, fn(Call, &mut Folds) -> Result<Typed>);
 
-const FAMILIES: &[&[Aggregate]] =
-    &[lists::FUNCTIONS, moments::FUNCTIONS, picks::FUNCTIONS, sums::FUNCTIONS];
+const FAMILIES: &[&[Aggregate]] = &[
+    bitmaps::FUNCTIONS,
+    lists::FUNCTIONS,
+    moments::FUNCTIONS,
+    picks::FUNCTIONS,
+    sums::FUNCTIONS,
+    vectors::FUNCTIONS,
+];
 
 /// One fold of one expression, whose result is the column `id`.
 #[derive(Clone, Debug)]

@@ -12,6 +12,7 @@ mod sequence;
 mod sets;
 mod sorting;
 pub(super) mod typing;
+pub(super) mod vectors;
 
 use super::Function;
 
@@ -25,6 +26,7 @@ pub const FAMILIES: &[&[Function]] = &[
     sequence::FUNCTIONS,
     sets::FUNCTIONS,
     sorting::FUNCTIONS,
+    vectors::FUNCTIONS,
 ];
 pub(super) use build::presence;
 pub use nested::{STRUCT_FIELD, extract, make_struct, struct_field};

@@ -318,3 +318,23 @@ def lead(col: ColumnOrName, offset: int = 1, default: Any = None) -> Column:
 
 def nth_value(col: ColumnOrName, offset: int, ignoreNulls: bool | None = False) -> Column:
     return _of_column("nth_value", col, offset, ignoreNulls)
+
+
+def bitmap_construct_agg(col: ColumnOrName) -> Column:
+    return _of_columns("bitmap_construct_agg", col)
+
+
+def bitmap_or_agg(col: ColumnOrName) -> Column:
+    return _of_columns("bitmap_or_agg", col)
+
+
+def bitmap_and_agg(col: ColumnOrName) -> Column:
+    return _of_columns("bitmap_and_agg", col)
+
+
+def vector_sum(col: ColumnOrName) -> Column:
+    return _of_columns("vector_sum", col)
+
+
+def vector_avg(col: ColumnOrName) -> Column:
+    return _of_columns("vector_avg", col)

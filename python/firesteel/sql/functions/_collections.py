@@ -182,3 +182,23 @@ def str_to_map(
     return _of_given(
         "str_to_map", text, lit(",") if pairDelim is None else pairDelim, keyValueDelim
     )
+
+
+def vector_cosine_similarity(left: ColumnOrName, right: ColumnOrName) -> Column:
+    return _of_columns("vector_cosine_similarity", left, right)
+
+
+def vector_inner_product(left: ColumnOrName, right: ColumnOrName) -> Column:
+    return _of_columns("vector_inner_product", left, right)
+
+
+def vector_l2_distance(left: ColumnOrName, right: ColumnOrName) -> Column:
+    return _of_columns("vector_l2_distance", left, right)
+
+
+def vector_norm(vector: ColumnOrName, degree: Column | str | None = None) -> Column:
+    return _of_given("vector_norm", vector, degree)
+
+
+def vector_normalize(vector: ColumnOrName, degree: Column | str | None = None) -> Column:
+    return _of_given("vector_normalize", vector, degree)

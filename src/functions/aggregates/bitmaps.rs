@@ -1,0 +1,82 @@
+//! Bitmaps of a fixed size, made from positions or from other bitmaps.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, BinaryArray};
+use arrow::datatypes::Int64Type;
+
+use super::folds::{Fold, Reduction};
+use super::{Aggregate, Folds};
+use crate::error::{Class, Error, Result};
+use crate::functions::{Call, Typed};
+use crate::plan::DataType::{self, Binary, Long};
+
+pub const FUNCTIONS: &[Aggregate] = &[
+    ("bitmap_construct_agg", 1..=1, |call, folds| {
+        Ok(bitmap(call.taking(&[Long])?, folds, Fold::BitmapOr))
+    }),
+    ("bitmap_or_agg", 1..=1, |call, folds| combine(call, folds, Fold::BitmapOr)),
+    ("bitmap_and_agg", 1..=1, |call, folds| combine(call, folds, Fold::BitmapAnd)),
+];
+
+const BYTES: usize = 4096;
+
+fn combine(call: Call, folds: &mut Folds, fold: Fold) -> Result<Typed> {
+    match call.arg_type(0) {
+        DataType::Binary => Ok(bitmap(call, folds, fold)),
+        _ => Err(call.unexpected(0, "BINARY")),
+    }
+}
+
+fn bitmap(mut call: Call, folds: &mut Folds, fold: Fold) -> Typed {
+    folds.add(fold, call.args.remove(0), Binary).named(call.name).with_nullable(false)
+}
+
+/// Reads bitmaps, or the positions of bits to set.
+pub(super) struct Bitmap {
+    pub intersects: bool,
+}
+
+impl Bitmap {
+    fn untouched(&self) -> [u8; BYTES] {
+        [if self.intersects { u8::MAX } else { 0 }; BYTES]
+    }
+}
+
+impl Reduction for Bitmap {
+    type State = Option<Box<[u8; BYTES]>>;
+    type Input = ArrayRef;
+
+    fn read(&self, values: &ArrayRef) -> Result<ArrayRef> {
+        Ok(values.clone())
+    }
+
+    fn add(&self, state: &mut Self::State, input: &ArrayRef, row: usize) -> Result<usize> {
+        let grown = if state.is_none() { BYTES } else { 0 };
+        let bytes = state.get_or_insert_with(|| Box::new(self.untouched()));
+        if let Some(positions) = input.as_primitive_opt::<Int64Type>() {
+            let position = positions.value(row);
+            let Some(byte) = usize::try_from(position).ok().and_then(|at| bytes.get_mut(at / 8))
+            else {
+                let message = format!("A bitmap of {} bits has no position {position}.", 8 * BYTES);
+                return Err(Class::ArrayIndex.error("INVALID_BITMAP_POSITION", message));
+            };
+            *byte |= 1 << (position % 8);
+            return Ok(grown);
+        }
+        let other = input.as_binary::<i32>().value(row);
+        for (byte, other) in bytes.iter_mut().zip(other.iter().chain(std::iter::repeat(&0))) {
+            *byte = if self.intersects { *byte & other } else { *byte | other };
+        }
+        Ok(grown)
+    }
+
+    fn write(&self, states: Vec<Self::State>) -> Result<ArrayRef> {
+        if states.len() > i32::MAX as usize / BYTES {
+            return Err(Error::unsupported("more than 2 GB of bitmaps at once"));
+        }
+        let untouched = self.untouched();
+        let bitmaps = states.iter().map(|state| state.as_deref().unwrap_or(&untouched));
+        Ok(Arc::new(BinaryArray::from_iter_values(bitmaps)))
+    }
+}
