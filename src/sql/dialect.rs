@@ -96,6 +96,14 @@ impl Dialect for Spark {
                 Token::SingleQuotedString(_) | Token::DoubleQuotedString(_),
             ) => parse_typed_string(parser),
 
+            // sqlparser would insist on the call.
+            (
+                "array" | "ceil" | "convert" | "extract" | "floor" | "overlay" | "struct"
+                | "substr" | "substring" | "trim",
+                next,
+            ) if next != Token::LParen => {
+                Ok(Expr::Identifier(Ident::new(parser.next_token().to_string())))
+            }
             _ => return None,
         })
     }
@@ -106,13 +114,19 @@ impl Dialect for Spark {
         left: &Expr,
         precedence: u8,
     ) -> Option<Result<Expr, ParserError>> {
-        parser.parse_keyword(Keyword::DIV).then(|| {
-            Ok(Expr::BinaryOp {
-                left: Box::new(left.clone()),
-                op: BinaryOperator::MyIntegerDivide,
-                right: Box::new(parser.parse_subexpr(precedence)?),
-            })
-        })
+        let op = match () {
+            () if parser.parse_keyword(Keyword::DIV) => BinaryOperator::MyIntegerDivide,
+            () if parser.consume_tokens(&[Token::ShiftRight, Token::Gt]) => {
+                BinaryOperator::Custom(">>>".to_owned())
+            }
+            () => return None,
+        };
+        let right = parser.parse_subexpr(precedence);
+        Some(right.map(|right| Expr::BinaryOp {
+            left: Box::new(left.clone()),
+            op,
+            right: Box::new(right),
+        }))
     }
 }
 

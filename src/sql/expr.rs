@@ -62,6 +62,34 @@ impl<'a> Converter<'a> {
         Ok(Expr::call(name, self.exprs(args)?))
     }
 
+    /// Rows such as `(a, b)` compare by position, whatever their members are called.
+    fn compare<'e>(
+        &mut self,
+        name: &str,
+        args: impl IntoIterator<Item = &'e ast::Expr>,
+    ) -> Result<ExprRef> {
+        let args: Vec<_> = args.into_iter().collect();
+        let as_row = |arg: &&'e ast::Expr| {
+            if let ast::Expr::Tuple(members) = arg { Some(members) } else { None }
+        };
+        match args.iter().map(as_row).collect::<Option<Vec<_>>>() {
+            Some(rows) => Ok(Expr::call(
+                name,
+                rows.into_iter().map(|row| self.row(row)).collect::<Result<Vec<_>>>()?,
+            )),
+            None => self.call(name, args),
+        }
+    }
+
+    /// A struct of `col1`, `col2` and so on.
+    pub fn row(&mut self, members: &[ast::Expr]) -> Result<ExprRef> {
+        let members = self.exprs(members)?.into_iter().zip(1..);
+        Ok(Expr::call(
+            "struct",
+            members.map(|(value, number)| value.aliased(&format!("col{number}"))),
+        ))
+    }
+
     fn is_truth(&mut self, value: &ast::Expr, truth: bool) -> Result<ExprRef> {
         Ok(Expr::call("<=>", [self.expr(value)?, Expr::literal(truth, DataType::Boolean)]))
     }
@@ -182,7 +210,7 @@ impl<'a> Converter<'a> {
                     BinaryOperator::PGBitwiseShiftRight => "shiftright".to_owned(),
                     other => other.to_string(),
                 };
-                self.call(&name, [left.as_ref(), right])
+                self.compare(&name, [left.as_ref(), right])
             }
             Sql::IsNull(value) | Sql::IsUnknown(value) => self.call("isnull", [value.as_ref()]),
             Sql::IsNotNull(value) | Sql::IsNotUnknown(value) => {
@@ -197,7 +225,7 @@ impl<'a> Converter<'a> {
                 negated_if(true, self.call("<=>", [left.as_ref(), right]))
             }
             Sql::InList { expr, list, negated } => {
-                negated_if(*negated, self.call("in", [expr.as_ref()].into_iter().chain(list)))
+                negated_if(*negated, self.compare("in", [expr.as_ref()].into_iter().chain(list)))
             }
             Sql::InSubquery { expr, subquery, negated } => {
                 let values = match &**expr {
@@ -245,7 +273,7 @@ impl<'a> Converter<'a> {
                         .chain(trim_characters.iter().flatten()),
                 )
             }
-            Sql::Position { expr, r#in } => self.call("position", [expr.as_ref(), r#in]),
+            Sql::Position { expr, r#in } => self.call("locate", [expr.as_ref(), r#in]),
             Sql::Overlay { expr, overlay_what, overlay_from, overlay_for } => self.call(
                 "overlay",
                 [expr.as_ref(), overlay_what, overlay_from]

@@ -138,7 +138,10 @@ impl Converter<'_> {
         Ok(match bound {
             ast::WindowFrameBound::CurrentRow => Bound::Current,
             ast::WindowFrameBound::Preceding(Some(offset)) => {
-                Bound::Offset(Expr::call("unary-", [self.expr(offset)?]))
+                Bound::Offset(self.expr(&ast::Expr::UnaryOp {
+                    op: ast::UnaryOperator::Minus,
+                    expr: offset.clone(),
+                })?)
             }
             ast::WindowFrameBound::Following(Some(offset)) => Bound::Offset(self.expr(offset)?),
             _ => Bound::Unbounded,

@@ -104,12 +104,7 @@ impl Converter<'_> {
                     "The rows of VALUES differ in length.",
                 ));
             }
-            let members = self
-                .exprs(row.iter())?
-                .into_iter()
-                .zip(1..)
-                .map(|(value, number)| value.aliased(&format!("col{number}")));
-            rows.push(Expr::call("struct", members));
+            rows.push(self.row(row)?);
         }
         Ok(Tree::one_row()
             .then(Step::Select(vec![Expr::call("inline", [Expr::call("array", rows)])])))

@@ -187,3 +187,14 @@ def case_view_sees_later_definitions(spark):
     spark.sql("CREATE OR REPLACE TEMP VIEW above AS SELECT n + 1 AS m FROM base")
     spark.sql("CREATE OR REPLACE TEMP VIEW base AS SELECT 5 AS n")
     return spark.table("above")
+
+
+def case_rows_compare_by_position(spark):
+    return views(spark)(
+        "SELECT id, (unit, pay) IN ((10, 100L), (20, 1)) AS a, (id, name) > (2, 'a') AS b,"
+        " -8 >>> id AS c FROM staff"
+    )
+
+
+def case_function_names_as_columns(spark):
+    return spark.sql("SELECT trim, floor + 1, array FROM (SELECT 1 trim, 2 floor, 3 array)")
