@@ -1,12 +1,14 @@
 //! The operator that writes each partition to files and returns a receipt for each. The driver
 //! commits the receipts; a file with no receipt is never seen.
 
+use std::collections::VecDeque;
 use std::fmt;
 use std::sync::Arc;
 
 use arrow::array::{Array, AsArray, BinaryArray, RecordBatch};
 use arrow::datatypes::SchemaRef;
 use futures::{StreamExt, TryStreamExt};
+use tokio_util::task::AbortOnDropHandle;
 
 use super::partitions::by_folder;
 use super::{Encoder, Format, Layout};
@@ -17,6 +19,7 @@ use crate::storage::{Staged, Stager, Upload};
 
 /// Rows are encoded and written in slices of about this size, which stay in a core's cache.
 const SLICE_BYTES: usize = 256 << 10;
+const SMALL_FILES_IN_FLIGHT: usize = 8;
 
 pub struct FileSink {
     pub format: Arc<dyn Format>,
@@ -25,54 +28,98 @@ pub struct FileSink {
     pub max_rows_per_file: usize,
 }
 
+/// A file is staged once it has bytes to send, so that a small one can be stored in the background.
+struct Outgoing {
+    name: String,
+    stager: Stager,
+    upload: Option<Box<dyn Upload>>,
+    bytes: Vec<u8>,
+}
+
+impl Outgoing {
+    async fn send(&mut self) -> Result<Box<dyn Upload>> {
+        let mut upload = match self.upload.take() {
+            Some(upload) => upload,
+            None => self.stager.stage(self.name.clone()).await?,
+        };
+        upload.write(&mut self.bytes).await?;
+        Ok(upload)
+    }
+}
+
 struct OpenFile {
     encoder: Box<dyn Encoder>,
-    upload: Box<dyn Upload>,
-    bytes: Vec<u8>,
+    out: Outgoing,
     rows: usize,
 }
 
 impl OpenFile {
     async fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        self.encoder.encode(batch, &mut self.bytes)?;
+        self.encoder.encode(batch, &mut self.out.bytes)?;
         self.rows += batch.num_rows();
-        if self.bytes.len() >= SLICE_BYTES / 2 {
-            self.upload.write(&mut self.bytes).await?;
+        if self.out.bytes.len() >= SLICE_BYTES / 2 {
+            self.out.upload = Some(self.out.send().await?);
         }
         Ok(())
     }
 
-    async fn finish(mut self) -> Result<Staged> {
-        self.encoder.finish(&mut self.bytes)?;
-        self.upload.write(&mut self.bytes).await?;
-        self.upload.finish().await
+    fn buffered(&self) -> usize {
+        let sending = self.out.upload.as_ref().map_or(0, |upload| upload.buffered());
+        self.out.bytes.capacity() + self.encoder.buffered() + sending
+    }
+}
+
+/// The files that have all their rows. A small one costs round trips rather than bytes, so several
+/// are stored at once.
+#[derive(Default)]
+struct Finished {
+    storing: VecDeque<AbortOnDropHandle<Result<Staged>>>,
+    staged: Vec<Staged>,
+}
+
+impl Finished {
+    fn len(&self) -> usize {
+        self.storing.len() + self.staged.len()
+    }
+
+    async fn add(&mut self, OpenFile { encoder, mut out, .. }: OpenFile) -> Result<()> {
+        encoder.finish(&mut out.bytes)?;
+        let is_small = out.upload.is_none() && out.bytes.len() <= SLICE_BYTES;
+        let store = async move { out.send().await?.finish().await };
+        self.storing.push_back(AbortOnDropHandle::new(tokio::spawn(store)));
+        self.wait_until_storing(if is_small { SMALL_FILES_IN_FLIGHT } else { 0 }).await
+    }
+
+    async fn wait_until_storing(&mut self, at_most: usize) -> Result<()> {
+        while self.storing.len() > at_most
+            && let Some(oldest) = self.storing.pop_front()
+        {
+            self.staged.push(oldest.await??);
+        }
+        Ok(())
     }
 }
 
 impl FileSink {
-    async fn open(&self, folder: &str, partition: usize, number: usize) -> Result<OpenFile> {
+    fn open(&self, folder: &str, partition: usize, number: usize) -> Result<OpenFile> {
         let (id, extension) = (&self.stager.id, self.format.extension());
         let link = if self.layout.is_partitioned() { '.' } else { '-' };
         let name = format!("{folder}part-{partition:05}-{id}{link}c{number:03}{extension}");
-        Ok(OpenFile {
-            encoder: self.format.clone().encoder()?,
-            upload: self.stager.stage(name).await?,
-            bytes: Vec::new(),
-            rows: 0,
-        })
+        let out = Outgoing { name, stager: self.stager.clone(), upload: None, bytes: Vec::new() };
+        Ok(OpenFile { encoder: self.format.clone().encoder()?, out, rows: 0 })
     }
 
     async fn write(&self, input: Plan, partition: usize) -> Result<Vec<Staged>> {
         let task = Task::of(&input.context)?;
         let memory = task.reserve("file sink");
         let mut batches = by_folder(input.read(partition), self.layout.clone(), task);
-        let (mut finished, mut current) = (Vec::new(), None::<OpenFile>);
+        let (mut finished, mut current) = (Finished::default(), None::<OpenFile>);
         // The folder being written, and how many files were finished before it.
         let (mut folder, mut earlier) = (Arc::from(""), 0);
         while let Some((destination, batch)) = batches.try_next().await? {
             if destination != folder {
                 if let Some(file) = current.take() {
-                    finished.push(file.finish().await?);
+                    finished.add(file).await?;
                 }
                 (folder, earlier) = (destination, finished.len());
             }
@@ -81,33 +128,32 @@ impl FileSink {
             while done < batch.num_rows() {
                 let mut file = match current.take() {
                     Some(file) => file,
-                    None => self.open(&folder, partition, finished.len() - earlier).await?,
+                    None => self.open(&folder, partition, finished.len() - earlier)?,
                 };
                 let rows =
                     slice_rows.min(batch.num_rows() - done).min(self.max_rows_per_file - file.rows);
                 file.write(&batch.slice(done, rows)).await?;
                 done += rows;
-                memory.resize(
-                    file.bytes.capacity() + file.encoder.buffered() + file.upload.buffered(),
-                );
+                memory.resize(file.buffered());
                 match file.rows == self.max_rows_per_file {
-                    true => finished.push(file.finish().await?),
+                    true => finished.add(file).await?,
                     false => current = Some(file),
                 }
             }
         }
         // As in Spark, only the first partition writes a file with no rows, to carry the schema.
         if partition == 0
-            && finished.is_empty()
+            && finished.len() == 0
             && current.is_none()
             && !self.layout.is_partitioned()
         {
-            current = Some(self.open("", partition, 0).await?);
+            current = Some(self.open("", partition, 0)?);
         }
         if let Some(file) = current {
-            finished.push(file.finish().await?);
+            finished.add(file).await?;
         }
-        Ok(finished)
+        finished.wait_until_storing(0).await?;
+        Ok(finished.staged)
     }
 }
 

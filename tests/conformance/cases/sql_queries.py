@@ -191,7 +191,7 @@ def case_view_sees_later_definitions(spark):
 
 def case_rows_compare_by_position(spark):
     return views(spark)(
-        "SELECT id, (unit, pay) IN ((10, 100L), (20, 1)) AS a, (id, name) > (2, 'a') AS b,"
+        "SELECT id, (unit, pay) IN ((10, 100), (20, 1)) AS a, (id, name) > (2, 'a') AS b,"
         " -8 >>> id AS c FROM staff"
     )
 
