@@ -159,7 +159,9 @@ def crashes_to_parquet(options: argparse.Namespace) -> None:
         generate.write_crashes(source, options.crashes)
 
         def fingerprint(_: Measurement) -> object:
-            rows = polars.read_parquet(output, hive_partitioning=True).cast(polars.String)
+            rows = polars.read_parquet(f"{output}/*/*.parquet", hive_partitioning=True).cast(
+                polars.String
+            )
             return tuple(sorted(rows.select("day", "time", "injured", "killed").rows()))
 
         job = str(HERE / "workloads/crashes_to_parquet.py")

@@ -46,7 +46,6 @@ const FIXED: &[(&str, &str)] = &[
     ("spark.sql.function.eltOutputAsString", "false"),
     ("spark.sql.legacy.castComplexTypesToString.enabled", "false"),
     ("spark.sql.legacy.codingErrorAction", "false"),
-    ("spark.sql.legacy.javaCharsets", "false"),
     ("spark.sql.legacy.negativeIndexInArrayInsert", "false"),
     ("spark.sql.legacy.nullValueWrittenAsQuotedEmptyStringCsv", "false"),
     ("spark.sql.parquet.writeLegacyFormat", "false"),

@@ -14,7 +14,8 @@ from tests.support.stores import LocalStore
 
 # It would run for days. The filter keeps it from filling the disk meanwhile.
 ENDLESS = (
-    "spark.range(0, 10**14, 1, 2).where('id % 100000 = 0').write.csv(sys.argv[1], mode='overwrite')"
+    "spark.range(0, 10**14, 1, 2).where('id % 100000 = 0')"
+    ".selectExpr('repeat(id, 500)').write.csv(sys.argv[1], mode='overwrite')"
 )
 SMALL = "spark.range(10, 14, 1, 4).write.csv(sys.argv[1], mode='overwrite')"
 

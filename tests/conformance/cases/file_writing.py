@@ -105,7 +105,7 @@ def case_codecs(spark, tmp):
     readers = {"gzip": gzip.decompress, "deflate": zlib.decompress, "snappy": bytes, "lz4": bytes}
     results = []
     for codec, read in readers.items():
-        part = write(spark.range(2), tmp, compression=codec, extension="tsv")
+        part = write(spark.range(0, 2, 1, 1), tmp, compression=codec, extension="tsv")
         results.append([part.name[47:], read(part.read_bytes())])
     return results
 

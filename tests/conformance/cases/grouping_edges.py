@@ -198,7 +198,8 @@ def case_percentiles_with_frequencies(spark):
 
 @ordered
 def case_summary_of_numbers_and_text(spark):
-    df = orders(spark)
+    # The last digit of a deviation depends on the partitions.
+    df = orders(spark).coalesce(1)
     return [df.summary(), df.summary("count", "90%"), df.limit(0).describe("qty")]
 
 
