@@ -9,7 +9,10 @@ use super::expr::Converter;
 use super::function::sorted;
 use super::name_parts;
 use crate::error::{Class, Error, Result};
-use crate::plan::{Definition, Expr, ExprRef, Grouping, Query, Select, SetOperation, Step, Tree};
+use crate::plan::{
+    DataType, Definition, Expr, ExprRef, Grouping, Query, Select, SetOperation, Step, SubqueryKind,
+    Tree,
+};
 
 /// The column that holds the condition of QUALIFY until it has been applied.
 const QUALIFIES: &str = "qualifies#";
@@ -178,6 +181,7 @@ impl Converter<'_> {
             .iter()
             .map(|item| self.select_item(item, &mut excepted))
             .collect::<Result<Vec<_>>>()?;
+        outputs = outputs.iter().map(|output| self.never_unknown(output)).collect();
         let has_star = outputs.iter().any(|output| matches!(**output, Expr::Star { .. }));
         let order = order.map_or(Ok(Vec::new()), |order| {
             self.order(order, if has_star { 0 } else { outputs.len() })
@@ -221,6 +225,22 @@ impl Converter<'_> {
             tree = tree.then(Step::Sort { keys: order_after, within_partitions: false });
         }
         self.arrange(tree, select)
+    }
+
+    /// In a select list, Spark's IN and NOT IN over a subquery give false where they are unknown.
+    fn never_unknown(&self, output: &ExprRef) -> ExprRef {
+        let is_in = |expr: &Expr| {
+            self.subqueries.iter().any(|subquery| {
+                matches!(subquery.kind, SubqueryKind::In(_)) && expr.is_named(&subquery.column)
+            })
+        };
+        output.replace(&mut |part| {
+            let is_test =
+                is_in(part) || matches!(part.as_call(), Some(("not", [inner])) if is_in(inner));
+            is_test.then(|| {
+                Expr::call("coalesce", [part.clone(), Expr::literal(false, DataType::Boolean)])
+            })
+        })
     }
 
     /// The clauses and hints that shape partitions.

@@ -198,3 +198,13 @@ def case_rows_compare_by_position(spark):
 
 def case_function_names_as_columns(spark):
     return spark.sql("SELECT trim, floor + 1, array FROM (SELECT 1 trim, 2 floor, 3 array)")
+
+
+def case_in_among_the_outputs(spark):
+    return views(spark)(
+        "SELECT title, unit IN (SELECT unit FROM staff) AS a,"
+        " unit IN (SELECT unit FROM staff WHERE id < 3) AS b,"
+        " unit IN (SELECT unit FROM staff WHERE id > 9) AS c,"
+        " unit NOT IN (SELECT unit FROM staff WHERE id < 3) AS d,"
+        " NOT (unit IN (SELECT unit FROM staff)) AS e FROM units"
+    )

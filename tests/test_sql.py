@@ -93,3 +93,19 @@ def test_a_database_on_s3(spark, s3):
     spark.sql("DROP DATABASE lake CASCADE")
     with pytest.raises(AnalysisException, match="PATH_NOT_FOUND"):
         spark.read.parquet(f"{s3.path}/t")
+
+
+def test_a_correlated_subquery_sees_the_same_outer_rows_as_the_result(spark):
+    found = spark.sql(
+        "SELECT count(*) FROM (SELECT rand() AS r, uuid() AS u FROM range(50)) t"
+        " WHERE EXISTS (SELECT 1 FROM range(1) WHERE id <= t.r AND t.u IS NOT NULL)"
+    )
+    assert found.first()[0] == 50
+
+
+def test_long_generated_queries(spark):
+    numbers = range(2000)
+    rows = ", ".join(f"({n}, 'v{n}')" for n in numbers)
+    assert spark.sql(f"SELECT count(*) FROM VALUES {rows}").first()[0] == 2000
+    assert spark.range(9000).where(" OR ".join(f"id = {n}" for n in numbers)).count() == 2000
+    assert spark.sql(" UNION ALL ".join(f"SELECT {n}" for n in numbers[:300])).count() == 300
