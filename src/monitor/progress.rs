@@ -87,8 +87,9 @@ impl Progress {
                     self.print(&format!("inferred the schema from {rows} in {seconds:.1} s"))
                 }
                 Phase::Committing => self.print(&format!(
-                    "committed {} files in {seconds:.1} s",
-                    HumanCount(tally.units)
+                    "committed {} file{} in {seconds:.1} s",
+                    HumanCount(tally.units),
+                    if tally.units == 1 { "" } else { "s" }
                 )),
                 _ => {}
             }
