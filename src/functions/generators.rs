@@ -81,10 +81,8 @@ fn json_tuple(call: Call) -> Result<Typed> {
             call.mismatch("DATATYPE_MISMATCH.NON_STRING_TYPE", "all arguments must be text")
         );
     }
-    let text = |text: &str| Typed::constant(text, DataType::String);
     let field = |name: &Typed| {
-        let path = super::call("concat", vec![text("$['"), name.clone(), text("']")], call.rules)?;
-        super::call("get_json_object", vec![call.args[0].clone(), path], call.rules)
+        super::call("json_member", vec![call.args[0].clone(), name.clone()], call.rules)
     };
     table(vec![call.args[1..].iter().map(field).collect::<Result<_>>()?], "c", call.rules)
 }

@@ -1,6 +1,6 @@
 //! The functions that look into JSON text without a schema. Text that is not JSON gives null.
 
-use arrow::array::{ArrayRef, AsArray};
+use arrow::array::{Array, ArrayRef, AsArray};
 use recursive::recursive;
 
 use super::print::push_compact;
@@ -13,6 +13,7 @@ use crate::plan::DataType;
 pub const FUNCTIONS: &[Function] = &[
     ("get_json_object", 2..=2, |call| of_text(call, DataType::String, get_json_object)),
     ("json_array_length", 1..=1, |call| of_text(call, DataType::Integer, array_length)),
+    ("json_member", 2..=2, |call| of_text(call, DataType::String, member)),
     ("json_object_keys", 1..=1, |call| {
         of_text(call, DataType::array(DataType::String, true), object_keys)
     }),
@@ -55,6 +56,24 @@ fn object_keys(args: &Args) -> Result<ArrayRef> {
         if document.kind() == Kind::Object {
             document.members().for_each(|(name, _)| out.children[0].push_bytes(name.as_bytes()));
             out.close();
+        }
+    })
+}
+
+/// One column of `json_tuple`. The name is no path, and of several members the last one counts.
+fn member(args: &Args) -> Result<ArrayRef> {
+    let (names, mut found) = (args.array(1)?, Vec::new());
+    let names = names.as_string::<i32>();
+    each_document(args, |out, document, row| {
+        if document.kind() != Kind::Object || names.is_null(row) {
+            return;
+        }
+        let named = document
+            .members()
+            .filter(|(name, member)| *name == names.value(row) && member.kind() != Kind::Null);
+        found.clear();
+        if named.last().is_some_and(|(_, member)| follow(&mut found, member, &[], Form::Bare)) {
+            out.push_bytes(&found);
         }
     })
 }

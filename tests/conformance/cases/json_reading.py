@@ -206,3 +206,9 @@ def case_from_json_cannot_drop(spark):
 @raises
 def case_schema_of_a_column(spark):
     return probe(spark, "j string", ["1"], F.schema_of_json(F.col("j")))
+
+
+def case_json_tuple_takes_names_literally(spark):
+    texts = ['{" a": 1, "*": [2], "": "e", "b\']": 3, "d": 4, "d": 5, "d": null}', "[1]", None]
+    df = spark.createDataFrame([(text,) for text in texts], "j string")
+    return df.select(F.json_tuple("j", " a", "a", "*", "", "b']", "d"))
