@@ -109,3 +109,16 @@ def test_long_generated_queries(spark):
     assert spark.sql(f"SELECT count(*) FROM VALUES {rows}").first()[0] == 2000
     assert spark.range(9000).where(" OR ".join(f"id = {n}" for n in numbers)).count() == 2000
     assert spark.sql(" UNION ALL ".join(f"SELECT {n}" for n in numbers[:300])).count() == 300
+
+
+def test_a_partition_column_may_start_with_an_underscore(spark, tmp_path):
+    rows = spark.createDataFrame([("x", 1)], "s string, _day int")
+    rows.write.saveAsTable("t", partitionBy="_day")
+    assert spark.table("t").collect() == [("x", 1)]
+
+    rows.write.parquet(str(tmp_path / "p"), partitionBy="_day")
+    spark.catalog.createTable("found", tmp_path / "p")
+    spark.sql("INSERT INTO found VALUES ('y', 2)")
+    assert sorted(spark.table("found").collect()) == [("x", 1), ("y", 2)]
+    with pytest.raises(PySparkException, match="LOCATION_ALREADY_EXISTS"):
+        rows.write.saveAsTable("again", path=str(tmp_path / "p"))

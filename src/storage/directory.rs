@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::folder::Folder;
+use super::input::is_bookkeeping;
 use super::location::Location;
 use super::open_folder;
 use crate::error::Result;
@@ -27,6 +28,12 @@ impl Directory {
     /// The files at any depth.
     pub async fn list(&self) -> Result<Vec<String>> {
         self.folder.list("").await
+    }
+
+    /// One of the files that hold rows, if there are any.
+    pub async fn any_data_file(&self) -> Result<Option<String>> {
+        let is_data = |path: &String| !path.split('/').next().is_some_and(is_bookkeeping);
+        Ok(self.list().await?.into_iter().find(is_data))
     }
 
     pub async fn read(&self, name: &str) -> Result<Option<Vec<u8>>> {

@@ -87,8 +87,8 @@ impl Builder<'_> {
 
     /// Files that the catalog does not know must not become a table's, and be deleted with it.
     async fn refuse_occupied(&self, name: &TableName, table: &Table) -> Result<()> {
-        let files = Directory::open(&table.location, &self.hadoop()).await?.list().await?;
-        if files.iter().all(|file| file.starts_with(['_', '.'])) {
+        if Directory::open(&table.location, &self.hadoop()).await?.any_data_file().await?.is_none()
+        {
             return Ok(());
         }
         let message = format!(
@@ -114,15 +114,11 @@ impl Builder<'_> {
         }
         if fields.is_empty() {
             let options: Options = spec.options.iter().cloned().collect();
-            let files = Directory::open(options.get("path").unwrap_or_default(), &hadoop)
+            let file = Directory::open(options.get("path").unwrap_or_default(), &hadoop)
                 .await?
-                .list()
+                .any_data_file()
                 .await?;
-            let example = files
-                .iter()
-                .find(|file| !file.starts_with(['_', '.']))
-                .into_iter()
-                .flat_map(|file| file.rsplit('/').skip(1));
+            let example = file.iter().flat_map(|file| file.rsplit('/').skip(1));
             spec.partition_by =
                 example.filter_map(|folder| Some(folder.split_once('=')?.0.to_owned())).collect();
             spec.partition_by.reverse();

@@ -183,8 +183,8 @@ impl Builder<'_> {
 
     pub(super) async fn read(&self, table: &Table) -> Result<Frame> {
         let fields = table.fields()?;
-        let files = Directory::open(&table.location, &self.hadoop()).await?.list().await?;
-        if files.iter().all(|name| name.starts_with(['_', '.'])) {
+        if Directory::open(&table.location, &self.hadoop()).await?.any_data_file().await?.is_none()
+        {
             return self.session.local(&LocalData { fields, batches: Vec::new() });
         }
         let in_order =

@@ -21,10 +21,13 @@ pub fn parent(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(parent, _)| parent)
 }
 
+/// Such as `_SUCCESS`, but not the partition `_day=1`.
+pub fn is_bookkeeping(name: &str) -> bool {
+    name.starts_with('.') || (name.starts_with('_') && !name.contains('='))
+}
+
 fn is_hidden(name: &str) -> bool {
-    name.starts_with('.')
-        || (name.starts_with('_') && !name.contains('='))
-        || name.ends_with("._COPYING_")
+    is_bookkeeping(name) || name.ends_with("._COPYING_")
 }
 
 fn is_journal(path: &str) -> bool {

@@ -15,7 +15,7 @@ use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt};
 
 pub use glob::Glob;
-pub use listing::{Listing, Root, file_name, parent};
+pub use listing::{Listing, Root, file_name, is_bookkeeping, parent};
 
 use super::location::Location;
 use super::s3::S3Store;
