@@ -82,6 +82,10 @@ impl Expr {
         Self::literal(ScalarValue::Null, DataType::Null)
     }
 
+    pub fn cast(self: ExprRef, to: DataType) -> ExprRef {
+        Arc::new(Self::Cast { value: self, to, null_on_error: false })
+    }
+
     pub fn aliased(self: ExprRef, name: &str) -> ExprRef {
         Arc::new(Self::Alias { value: self, name: name.to_owned(), metadata: None })
     }

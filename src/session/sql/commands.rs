@@ -213,11 +213,7 @@ impl Builder<'_> {
                 [database, name, is_temporary.to_string()].map(Some)
             })
             .collect();
-        let as_flag = Arc::new(Expr::Cast {
-            value: Expr::named("isTemporary"),
-            to: DataType::Boolean,
-            null_on_error: false,
-        });
+        let as_flag = Expr::named("isTemporary").cast(DataType::Boolean);
         let listing = self.listing(["namespace", "tableName", "isTemporary"], &rows)?;
         listing.then(Step::WithColumns(vec![("isTemporary".to_owned(), as_flag)]), self.job).await
     }

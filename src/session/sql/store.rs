@@ -6,7 +6,7 @@ use super::Builder;
 use crate::catalog::{Table, TableName};
 use crate::error::{Class, Error, Result};
 use crate::plan::{
-    DataType, Expr, ExprRef, Field, IfExists, Insert, Name, ReadRequest, SaveMode, Step, TableSpec,
+    DataType, Expr, Field, IfExists, Insert, Name, ReadRequest, SaveMode, Step, TableSpec,
     WriteRequest,
 };
 use crate::resolve::{Context, Relation};
@@ -29,10 +29,6 @@ impl From<IfExists> for SaveMode {
 fn already_exists(name: &TableName) -> Error {
     Class::Analysis
         .error("TABLE_OR_VIEW_ALREADY_EXISTS", format!("The table {name} already exists."))
-}
-
-fn cast(value: ExprRef, to: &DataType) -> ExprRef {
-    Arc::new(Expr::Cast { value, to: to.clone(), null_on_error: false })
 }
 
 impl Builder<'_> {
@@ -303,7 +299,7 @@ impl Builder<'_> {
                 Some(position) => Expr::named(&targets[position]),
                 None => constant(field).unwrap_or_else(Expr::null),
             };
-            Ok(cast(value, &field.data_type).aliased(&field.name))
+            Ok(value.cast(field.data_type.clone()).aliased(&field.name))
         };
         let select = Step::Select(fields.iter().map(column).collect::<Result<_>>()?);
         let renamed = frame.then(Step::RenameAll(targets), self.job).await?;

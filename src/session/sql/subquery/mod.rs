@@ -4,8 +4,6 @@ mod correlated;
 mod membership;
 mod parts;
 
-use std::sync::Arc;
-
 use super::{Builder, is_aggregate};
 use crate::error::{Class, Error, Result};
 use crate::plan::{Expr, ExprRef, Field, Grouping, JoinKind, Query, Step, Subquery, SubqueryKind};
@@ -148,11 +146,7 @@ impl Builder<'_> {
         if !values.is_empty() {
             let outer = frame.then(Step::Select(values), self.job).await?.known_fields()?;
             let as_outer = |(index, field): (usize, &Field)| {
-                let typed_null = Arc::new(Expr::Cast {
-                    value: Expr::null(),
-                    to: field.data_type.clone(),
-                    null_on_error: false,
-                });
+                let typed_null = Expr::null().cast(field.data_type.clone());
                 (value(index), Expr::call("coalesce", [inner[index].clone(), typed_null]))
             };
             compared = compared
