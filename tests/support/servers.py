@@ -23,32 +23,31 @@ import botocore.config
 import pymongo
 
 HOST = "127.0.0.1"
-PACKAGES = ["mongodb >=8,<9", "minio-server"]
 START_SECONDS = 90
 
 
 @functools.cache
-def programs():
-    """The folder that holds the servers' programs."""
+def programs(package):
+    """The folder that holds a package's programs. `package` may limit its version."""
     default = Path.home() / ".cache/firesteel/servers"
-    prefix = Path(os.environ.get("FIRESTEEL_SERVERS", default))
+    prefix = Path(os.environ.get("FIRESTEEL_SERVERS", default), package.split()[0])
     prefix.mkdir(parents=True, exist_ok=True)
     with open(prefix / "installed", "a+") as marker:
         fcntl.flock(marker, fcntl.LOCK_EX)
         marker.seek(0)
-        if marker.read() != str(PACKAGES):
-            print(f"Installing {', '.join(PACKAGES)} from conda-forge", file=sys.stderr)
-            asyncio.run(_install(prefix))
+        if marker.read() != package:
+            print(f"Installing {package} from conda-forge", file=sys.stderr)
+            asyncio.run(_install(package, prefix))
             marker.truncate(0)
-            marker.write(str(PACKAGES))
+            marker.write(package)
     return prefix / "bin"
 
 
-async def _install(prefix):
+async def _install(package, prefix):
     import rattler
 
     machine = rattler.VirtualPackage.detect()
-    records = await rattler.solve(["conda-forge"], PACKAGES, virtual_packages=machine)
+    records = await rattler.solve(["conda-forge"], [package], virtual_packages=machine)
     await rattler.install(records, target_prefix=prefix, show_progress=False)
 
 
@@ -58,7 +57,7 @@ def free_port():
 
 
 @contextlib.contextmanager
-def _running(command, folder, is_ready, env=None):
+def running(command, folder, is_ready, env=None):
     """Run a server until the block ends. `is_ready` raises until it answers."""
     log = folder / "server.log"
     with log.open("wb") as output:
@@ -106,10 +105,17 @@ def mongo(*arguments, **client_options):
             first.admin.command("createUser", user, pwd=password, roles=["root"])
 
     with tempfile.TemporaryDirectory(prefix="firesteel-mongo-") as folder:
-        command = [programs() / "mongod", "--bind_ip", HOST, "--port", str(port), "--auth"]
+        command = [
+            programs("mongodb >=8,<9") / "mongod",
+            "--bind_ip",
+            HOST,
+            "--port",
+            str(port),
+            "--auth",
+        ]
         command += ["--dbpath", folder, "--nounixsocket", *arguments]
         with (
-            _running(command, Path(folder), create_user),
+            running(command, Path(folder), create_user),
             connect(username=user, password=password) as client,
         ):
             yield Mongo(port, user, password, client)
@@ -153,8 +159,8 @@ def minio(region="us-east-1", **environment):
         "MINIO_BROWSER": "off",
     }
     with tempfile.TemporaryDirectory(prefix="firesteel-minio-") as folder:
-        command = [programs() / "minio", "server", "--quiet", f"{folder}/data"]
+        command = [programs("minio-server") / "minio", "server", "--quiet", f"{folder}/data"]
         command += ["--address", f"{HOST}:{server.port}"]
         environment |= {"HOME": folder, "PATH": os.environ["PATH"]}
-        with _running(command, Path(folder), lambda: server.client().list_buckets(), environment):
+        with running(command, Path(folder), lambda: server.client().list_buckets(), environment):
             yield server

@@ -1,0 +1,92 @@
+"""A MongoDB collection to CSV, on local disk and on S3."""
+
+import argparse
+import shutil
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from benchmarks import generate
+from benchmarks.compare import FIRESTEEL, PEERS, WORKLOADS, Contender, compare
+from benchmarks.digest import digest
+from benchmarks.measure import Measurement
+from tests.support import servers
+from tests.support.spark import CONNECTORS, spark_submit
+
+BUCKET = "bench"
+
+
+def mongo_contenders(mongo: servers.Mongo, minio: servers.Minio, output: Path) -> list[Contender]:
+    job = [str(WORKLOADS / "mongo_to_csv.py"), mongo.uri("shop.items")]
+    s3, keys = minio.client(), minio.temporary_keys(DurationSeconds=43_200)
+    expected = mongo.client.shop.items.count_documents({"start_day": "20200919"})
+
+    def checked(rows_and_hash: tuple[int, int]) -> tuple[int, int]:
+        if rows_and_hash[0] != expected:
+            raise SystemExit(f"{rows_and_hash[0]} rows were written, not {expected}.")
+        return rows_and_hash
+
+    def on_disk(backslashes: bool) -> Callable[[Measurement], object]:
+        return lambda _: checked(digest((p.open("rb") for p in output.glob("*.csv")), backslashes))
+
+    def stored_keys() -> list[str]:
+        return [each["Key"] for each in s3.list_objects_v2(Bucket=BUCKET).get("Contents", [])]
+
+    def on_s3(_: Measurement) -> object:
+        names = (key for key in stored_keys() if key.endswith(".csv"))
+        return checked(digest((s3.get_object(Bucket=BUCKET, Key=k)["Body"] for k in names), True))
+
+    def clear() -> None:
+        shutil.rmtree(output, ignore_errors=True)
+        for key in stored_keys():
+            s3.delete_object(Bucket=BUCKET, Key=key)
+
+    s3_settings = {
+        "S3_ENDPOINT": minio.endpoint,
+        "S3_ACCESS_KEY": keys["AccessKeyId"],
+        "S3_SECRET_KEY": keys["SecretAccessKey"],
+        "S3_SESSION_TOKEN": keys["SessionToken"],
+    }
+    folder, spark = str(output), spark_submit("spark3", "--packages", CONNECTORS[10])
+    return [
+        Contender("PyMongo, fetch only", [*PEERS, "mongo_fetch", mongo.uri(), folder]),
+        Contender("firesteel", [FIRESTEEL, *job, folder], on_disk(True), prepare=clear),
+        Contender("firesteel, over its last output", [FIRESTEEL, *job, folder], on_disk(True)),
+        Contender(
+            "firesteel, to S3", [FIRESTEEL, *job, f"s3a://{BUCKET}/out"], on_s3, s3_settings, clear
+        ),
+        Contender(
+            "PyMongoArrow and Polars",
+            [*PEERS, "mongo_pymongoarrow", mongo.uri(), folder],
+            on_disk(False),
+            prepare=clear,
+        ),
+        Contender(
+            "Spark 3.5, connector 10.5", [*spark, *job, folder, "10"], on_disk(True), prepare=clear
+        ),
+    ]
+
+
+def triple(mongo: servers.Mongo, documents: int) -> None:
+    """Add two copies under later keys, which is quicker than generating them."""
+    items = mongo.client.shop.items
+    last = items.find_one(sort=[("_id", -1)])["_id"]
+    for copy in (1, 2):
+        shifted = {"$set": {"_id": {"$add": ["$_id", 3 * documents * copy]}}}
+        merge = {"$merge": {"into": "items", "whenMatched": "fail"}}
+        items.aggregate([{"$match": {"_id": {"$lte": last}}}, shifted, merge])
+
+
+def run(options: argparse.Namespace) -> None:
+    with servers.mongo() as mongo, servers.minio() as minio, tempfile.TemporaryDirectory() as tmp:
+        minio.client().create_bucket(Bucket=BUCKET)
+
+        def contenders() -> list[Contender]:
+            mongo.client.admin.command("fsync")
+            return mongo_contenders(mongo, minio, Path(tmp, "out"))
+
+        generate.load_mongo(mongo.uri("shop.items"), options.documents)
+        compare(f"MongoDB to CSV, {options.documents:,} documents", contenders(), options)
+        triple(mongo, options.documents)
+        quick = [each for each in contenders() if each.name.startswith(("PyMongo,", "firesteel"))]
+        compare(f"MongoDB to CSV, {3 * options.documents:,} documents", quick, options)
