@@ -91,9 +91,11 @@ class DataFrameReader(_Options):
         return self._session._data_frame(frame)
 
     def _records(self, format: str, path: "_Paths | DataFrame", **options: Any) -> "DataFrame":
-        """A DataFrame of records is put in a file, which lasts as long as the process."""
+        """A DataFrame or an RDD of records is put in a file, which lasts as long as the process."""
         from firesteel.sql.dataframe import DataFrame
 
+        if hasattr(type(path), "_as_records"):
+            path = path._as_records()  # type: ignore[union-attr]
         if not isinstance(path, DataFrame):
             return self.load(path, format, **options)
         folder = tempfile.mkdtemp(prefix="firesteel-")
