@@ -1,17 +1,51 @@
-//! Sources that are not files, and the one place that finds a source by its format's name.
+//! Sources and sinks that are not files, and the one place that finds them by their format's name.
 
 mod mongo;
 mod range;
+mod redis;
+mod sink;
 
 use std::sync::Arc;
 
 pub use range::Range;
+pub use sink::{NullKeys, Receipt, Sink, UniqueKey, WritePartitions};
 
 use crate::error::Result;
 use crate::formats;
 use crate::operators::{Source, Task};
-use crate::plan::ReadRequest;
+use crate::plan::{ReadRequest, WriteRequest};
 use crate::settings::{DEFAULT_FORMAT, Settings};
+
+#[derive(Clone, Copy)]
+pub enum Connector {
+    Mongo(mongo::Generation),
+    Redis,
+}
+
+impl Connector {
+    /// `None` for a format of files.
+    pub fn of_format(format: &str) -> Option<Self> {
+        match format.to_lowercase().as_str() {
+            "org.apache.spark.sql.redis" | "org.apache.spark.sql.redis.defaultsource" => {
+                Some(Self::Redis)
+            }
+            other => mongo::Generation::of_format(other).map(Self::Mongo),
+        }
+    }
+
+    /// Connects and checks the options. `None` if the mode is `ignore` and the target exists.
+    pub async fn sink(
+        self,
+        request: &WriteRequest,
+        settings: &Settings,
+        task: &Task,
+    ) -> Result<Option<Box<dyn Sink>>> {
+        match self {
+            Self::Mongo(generation) => mongo::sink(generation, request, settings, task).await,
+            Self::Redis => redis::sink(request, settings).await,
+        }
+    }
+}
 
 /// Connects, checks the options and finds the schema.
 pub async fn open(
@@ -20,10 +54,11 @@ pub async fn open(
     task: &Task,
 ) -> Result<Arc<dyn Source>> {
     let format = request.format.as_deref().or(settings.get(DEFAULT_FORMAT)).unwrap_or_default();
-    match mongo::Generation::of_format(format) {
-        Some(generation) => {
-            Ok(Arc::new(mongo::MongoSource::open(generation, request, settings, task).await?))
+    Ok(match Connector::of_format(format) {
+        Some(Connector::Mongo(generation)) => {
+            Arc::new(mongo::MongoSource::open(generation, request, settings, task).await?)
         }
-        None => Ok(Arc::new(formats::open(format, request, settings, task).await?)),
-    }
+        Some(Connector::Redis) => redis::open(request, settings, task).await?,
+        None => Arc::new(formats::open(format, request, settings, task).await?),
+    })
 }

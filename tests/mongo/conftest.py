@@ -24,6 +24,14 @@ class Source:
     def load(self, generation=3, **options):
         return self.reader(generation, **options).load()
 
+    def write(self, df, generation=10, mode="append", port=None, **options):
+        source, key = {3: ("mongo", "uri"), 10: ("mongodb", "connection.uri")}[generation]
+        uri = self.mongo.uri(self.namespace, port)
+        df.write.format(source).option(key, uri).options(**options).mode(mode).save()
+
+    def documents(self, collection="items"):
+        return list(self.database[collection].find().sort("_id"))
+
     def in_splits(self, count=4, **options):
         """Divided like a large collection."""
         options["partitionerOptions.numberOfPartitions"] = count

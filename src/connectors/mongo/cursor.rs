@@ -4,24 +4,19 @@
 
 use std::hash::{BuildHasher, Hasher};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use futures::{Stream, TryStreamExt};
 use mongodb::bson::{Document, doc};
 use mongodb::options::{AggregateOptions, FindOptions, Hint};
 use mongodb::raw_batch_cursor::{RawBatch, RawBatchCursor};
 
-use super::connection::uuid_of;
-use super::errors::is_transient;
+use super::errors::{Outage, is_transient};
 use super::pipeline::Pipeline;
 use super::raw::{Malformed, Value, tag};
+use super::server::uuid_of;
 use super::split::{Read, Route, Split};
 use crate::error::{Error, Result};
 use crate::operators::RowLimit;
-
-/// How long a read keeps trying without getting a document further. An election takes about 12 s.
-const PATIENCE: Duration = Duration::from_secs(60);
-const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
 type Attempt<T> = Result<mongodb::error::Result<T>>;
 
@@ -44,7 +39,7 @@ impl Query {
         self.first.iter().chain(&pipeline.stages).cloned().chain(filters).collect()
     }
 
-    fn exact_limit(&self) -> Option<i64> {
+    pub fn exact_limit(&self) -> Option<i64> {
         match self.limit {
             Some(RowLimit::Exactly(rows)) => Some(rows.max(1) as i64),
             _ => None,
@@ -161,7 +156,7 @@ impl Read {
                 true => Position::AfterKey(None),
                 false => Position::Replay { delivered: Trail::default(), replayed: Trail::default(), by_id },
             };
-            let mut failing_since: Option<Instant> = None;
+            let mut outage = Outage::default();
             loop {
                 let failure = match self.open(&split, &mut position).await? {
                     Err(failure) => failure,
@@ -175,18 +170,16 @@ impl Read {
                             Ok(Some(reply)) => {
                                 let documents = position.advance(reply)?.ok_or_else(|| self.cannot_resume())?;
                                 if documents.count > 0 {
-                                    failing_since = None;
+                                    outage = Outage::default();
                                     yield documents;
                                 }
                             }
                         }
                     },
                 };
-                let failing_for = failing_since.get_or_insert_with(Instant::now).elapsed();
-                if !is_transient(&failure) || failing_for > PATIENCE {
-                    self.connection.check(Err(failure))?;
+                if !is_transient(&failure) || !outage.wait().await {
+                    self.connection.server.check(Err(failure))?;
                 }
-                tokio::time::sleep(failing_for.clamp(Duration::from_millis(20), LONGEST_PAUSE)).await;
             }
         }
     }
@@ -195,19 +188,19 @@ impl Read {
         Error::Restart(format!(
             "The cursor on {} was lost, and the pipeline now gives other documents or another order, so the read cannot resume. \
              End the pipeline with a $sort on a unique key.",
-            self.connection.namespace()
+            self.connection.server.address
         ))
     }
 
     /// A cursor on a dropped collection is empty, which must not pass for the end of the data.
     async fn confirm_end(&self, position: &Position) -> Attempt<()> {
-        match self.connection.entry().await? {
+        match self.connection.server.entry().await? {
             Ok(entry)
                 if entry.as_ref().is_none_or(|entry| uuid_of(entry) != self.uuid.as_ref()) =>
             {
                 Err(Error::External(format!(
                     "The collection {} was dropped or replaced while it was being read.",
-                    self.connection.namespace()
+                    self.connection.server.address
                 )))
             }
             Ok(_) if !position.has_caught_up() => Err(self.cannot_resume()),
@@ -255,7 +248,7 @@ impl Read {
         options.limit = self.query.exact_limit().map(|rows| rows + i64::from(resumes));
         options.batch_size = Some(self.batch_size);
         options.comment = self.connection.options.comment.clone();
-        Ok(self.connection.collection()?.find(filter).with_options(options).batch().await)
+        Ok(self.connection.server.collection()?.find(filter).with_options(options).batch().await)
     }
 
     async fn aggregate(
@@ -280,7 +273,14 @@ impl Read {
         options.allow_disk_use = Some(given.allow_disk_use);
         options.batch_size = Some(self.batch_size);
         options.comment = given.comment.clone();
-        Ok(self.connection.collection()?.aggregate(stages).with_options(options).batch().await)
+        Ok(self
+            .connection
+            .server
+            .collection()?
+            .aggregate(stages)
+            .with_options(options)
+            .batch()
+            .await)
     }
 }
 

@@ -1,8 +1,10 @@
 //! The driver's failures, retold with their cause and the option to change.
 
+use std::time::{Duration, Instant};
+
 use mongodb::error::{Error as DriverError, ErrorKind};
 
-use super::options::MongoOptions;
+use super::address::{Access, Address};
 use crate::error::Error;
 
 pub const UNAUTHORIZED: i32 = 13;
@@ -19,20 +21,46 @@ pub fn code(error: &DriverError) -> Option<i32> {
     }
 }
 
-/// Whether the same read may succeed if it is tried again.
+/// Whether the same request may succeed if it is tried again.
 pub fn is_transient(error: &DriverError) -> bool {
     matches!(
         *error.kind,
         ErrorKind::Io(_)
             | ErrorKind::ConnectionPoolCleared { .. }
             | ErrorKind::ServerSelection { .. }
-    ) || code(error)
-        .is_some_and(|code| TRANSIENT_CODES.contains(&code) || code == NOT_PRIMARY_NO_SECONDARY_OK)
+    ) || code(error).is_some_and(is_transient_code)
 }
 
-pub fn explain(options: &MongoOptions, error: &DriverError) -> Error {
-    let MongoOptions { uri, database, collection, .. } = options;
-    let (hosts, key) = (&uri.hosts, options.generation.uri_option());
+pub fn is_transient_code(code: i32) -> bool {
+    TRANSIENT_CODES.contains(&code) || code == NOT_PRIMARY_NO_SECONDARY_OK
+}
+
+/// How long a request keeps failing before the job does. An election takes about 12 s.
+const PATIENCE: Duration = Duration::from_secs(60);
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+
+/// A run of transient failures.
+#[derive(Default)]
+pub struct Outage(Option<Instant>);
+
+impl Outage {
+    /// Waits for the next try, or returns false if there should be none.
+    pub async fn wait(&mut self) -> bool {
+        let failing_for = self.0.get_or_insert_with(Instant::now).elapsed();
+        if failing_for > PATIENCE {
+            return false;
+        }
+        tokio::time::sleep(failing_for.clamp(Duration::from_millis(20), LONGEST_PAUSE)).await;
+        true
+    }
+}
+
+pub fn explain(address: &Address, error: &DriverError) -> Error {
+    let (uri, hosts, key) = (&address.uri, &address.uri.hosts, address.generation.uri_option());
+    let (verb, others) = match address.access {
+        Access::Read => ("read", "a collection that the pipeline uses"),
+        Access::Write => ("write", "to create, rename and drop collections beside it"),
+    };
     let unreachable = |cause: &str| {
         let advice = match cause {
             _ if cause.contains("certificate") => {
@@ -65,12 +93,12 @@ pub fn explain(options: &MongoOptions, error: &DriverError) -> Error {
         }
         ErrorKind::Command(failure) if failure.code == UNAUTHORIZED => {
             format!(
-                "The MongoDB user in the option {key} is not authorized to read {database}.{collection}, or a collection that the pipeline uses."
+                "The MongoDB user in the option {key} is not authorized to {verb} {address}, or {others}."
             )
         }
         ErrorKind::Command(failure) => {
             format!(
-                "MongoDB refused to read {database}.{collection}: {} (error {}, {})",
+                "MongoDB refused to {verb} {address}: {} (error {}, {})",
                 failure.message, failure.code, failure.code_name
             )
         }
@@ -80,7 +108,7 @@ pub fn explain(options: &MongoOptions, error: &DriverError) -> Error {
         }
         ErrorKind::Io(cause) => unreachable(&cause.to_string()),
         other => format!(
-            "Reading {database}.{collection} from MongoDB at {hosts} failed: {}",
+            "Cannot {verb} {address} on MongoDB at {hosts}: {}",
             uri.redact(&other.to_string())
         ),
     })

@@ -1,8 +1,9 @@
-//! The MongoDB source, with the options and types of both generations of Spark's connector.
+//! The MongoDB source and sink, with the options and types of both generations of Spark's connector.
 //!
 //! A small collection's schema is inferred exactly. A large one's comes from a sample, and the
 //! scan checks every document against it; `docs/mongodb.md` says what happens on a miss.
 
+mod address;
 mod connection;
 mod cursor;
 mod decode;
@@ -15,9 +16,11 @@ mod pipeline;
 mod pushdown;
 mod raw;
 mod read;
+mod server;
 mod split;
 mod types;
 mod uri;
+mod write;
 
 use std::fmt;
 use std::sync::Arc;
@@ -25,7 +28,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 
-pub use options::Generation;
+pub use address::Generation;
+pub use write::sink;
 
 use crate::error::{Error, Result};
 use crate::events::{Event, Phase};
@@ -35,7 +39,7 @@ use crate::plan::ReadRequest;
 use crate::settings::Settings;
 use connection::Connection;
 use cursor::Query;
-use options::MongoOptions;
+use options::{Given, MongoOptions};
 use read::Reader;
 use split::Read;
 use types::{Schema, Shape};
@@ -50,7 +54,8 @@ struct State {
     /// What has been seen so far, unless the user gave the schema.
     shape: Option<Shape>,
     sampled: bool,
-    last_scan: Option<Arc<Reader>>,
+    /// Those of the latest plan, and of any other that is still in use.
+    scans: Vec<Arc<Reader>>,
 }
 
 impl MongoSource {
@@ -60,7 +65,10 @@ impl MongoSource {
         settings: &Settings,
         task: &Task,
     ) -> Result<Self> {
-        let options = MongoOptions::new(generation, request, settings, Rules::new(settings)?.zone)?;
+        let options = MongoOptions::new(
+            Given::new(generation, request, settings)?,
+            Rules::new(settings)?.zone,
+        )?;
         let connection = Arc::new(Connection::open(options, task.resources.concurrency).await?);
         let collection = connection.describe().await?;
         let state = match &request.schema {
@@ -68,13 +76,13 @@ impl MongoSource {
                 schema: Arc::new(Schema::declared(fields)?),
                 shape: None,
                 sampled: false,
-                last_scan: None,
+                scans: Vec::new(),
             },
             None => {
                 task.job.report(Event::Began(Phase::Inferring));
                 let (shape, sampled) = infer::first_shape(&connection, &collection, task).await?;
                 let schema = Arc::new(Schema::inferred(&shape, &connection.options)?);
-                State { schema, shape: Some(shape), sampled, last_scan: None }
+                State { schema, shape: Some(shape), sampled, scans: Vec::new() }
             }
         };
         Ok(Self { connection, state: Mutex::new(state) })
@@ -83,7 +91,7 @@ impl MongoSource {
 
 impl fmt::Display for MongoSource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "MongoDB {}", self.connection.namespace())
+        write!(f, "MongoDB {}", self.connection.server.address)
     }
 }
 
@@ -111,25 +119,33 @@ impl Source for MongoSource {
         let read = Read::plan(self.connection.clone(), &collection, query, task).await?;
         let splits = encode_splits(&read.splits)?;
         let reader = Arc::new(Reader::new(read, schema, request, &returned));
-        self.state.lock().last_scan = Some(reader.clone());
+        let scans = &mut self.state.lock().scans;
+        scans.retain(|scan| Arc::strong_count(scan) > 1);
+        scans.push(reader.clone());
         Ok(Scan { splits, reader })
     }
 
     async fn infer(&self, inference: Inference, task: &Task) -> Result<()> {
-        let missed = {
+        let mut missed = {
             let mut state = self.state.lock();
             if state.shape.is_none() {
                 return Ok(());
             }
-            state.last_scan.take().filter(|scan| scan.missed())
+            std::mem::take(&mut state.scans)
         };
-        let (seen, is_everything) = match (inference, missed) {
-            (Inference::AfterMiss, None) => return Ok(()),
-            (Inference::AfterMiss, Some(scan)) => {
+        missed.retain(|scan| scan.may_have_missed());
+        let collapse_at = self.connection.options.map_rule.collapse_at;
+        let (seen, is_everything) = match inference {
+            Inference::AfterMiss if missed.is_empty() => return Ok(()),
+            Inference::AfterMiss => {
                 task.job.report(Event::Began(Phase::Inferring));
-                (infer::observe(&scan.remainder(task), task).await?, scan.is_everything())
+                let mut seen = Shape::default();
+                for scan in &missed {
+                    seen.merge(&infer::observe(&scan.remainder(task), task).await?, collapse_at);
+                }
+                (seen, missed.iter().any(|scan| scan.is_everything()))
             }
-            (Inference::Exact, _) => {
+            Inference::Exact => {
                 task.job.report(Event::Began(Phase::Inferring));
                 let read = Read::plan(
                     self.connection.clone(),
@@ -143,7 +159,7 @@ impl Source for MongoSource {
         };
         let state = &mut *self.state.lock();
         if let Some(shape) = &mut state.shape {
-            shape.merge(&seen, self.connection.options.map_rule.collapse_at);
+            shape.merge(&seen, collapse_at);
             state.schema = Arc::new(Schema::inferred(shape, &self.connection.options)?);
             state.sampled &= !is_everything;
         }

@@ -1,11 +1,13 @@
-//! The options of connector 3 and of connector 10 and later, with their precedence.
+//! The options of a read, under connector 3 and under connector 10 and later.
 
 use std::collections::BTreeMap;
 
 use mongodb::bson::{self, Bson, doc};
 use mongodb::options::{Collation, Hint};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::{Deserialize, Serialize};
 
+use super::address::{Access, Address, Generation};
 use super::json::Flavour;
 use super::pipeline::{Pipeline, parse_value};
 use super::types::MapRule;
@@ -19,31 +21,26 @@ use crate::sql::parse_schema;
 /// Our own option: infer the schema from every document before anything is read.
 pub const EXACT_SCHEMA: &str = "exactSchema";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Generation {
-    Three,
-    Ten,
+/// What the user asked for, as plain data from which the options follow.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Given {
+    pub address: Address,
+    options: Vec<(String, String)>,
+    /// The fields that the user's schema declares NOT NULL.
+    required: Vec<String>,
 }
 
-impl Generation {
-    pub fn of_format(format: &str) -> Option<Self> {
-        match format.to_lowercase().as_str() {
-            "mongo" | "com.mongodb.spark.sql" | "com.mongodb.spark.sql.defaultsource" => {
-                Some(Self::Three)
-            }
-            "mongodb"
-            | "com.mongodb.spark.sql.connector.mongotableprovider"
-            | "com.mongodb.spark.sql.connector.defaultsource" => Some(Self::Ten),
-            _ => None,
-        }
-    }
-
-    pub fn uri_option(self) -> &'static str {
-        self.pick("uri", "connection.uri")
-    }
-
-    fn pick<T>(self, three: T, ten: T) -> T {
-        if self == Self::Three { three } else { ten }
+impl Given {
+    pub fn new(generation: Generation, request: &ReadRequest, settings: &Settings) -> Result<Self> {
+        let (mut address, options) =
+            Address::settle(generation, Access::Read, &request.options, settings)?;
+        apply_read_preference(&mut address.uri, &generation.divide(&options).0)?;
+        let required = request.schema.iter().flatten().filter(|field| !field.nullable);
+        Ok(Self {
+            address,
+            options: options.iter().map(|(key, value)| (key.into(), value.into())).collect(),
+            required: required.map(|field| field.name.clone()).collect(),
+        })
     }
 }
 
@@ -57,9 +54,7 @@ pub enum Mode {
 
 pub struct MongoOptions {
     pub generation: Generation,
-    pub uri: Uri,
-    pub database: String,
-    pub collection: String,
+    pub given: Given,
     pub pipeline: Pipeline,
     pub allow_disk_use: bool,
     pub hint: Option<Hint>,
@@ -82,35 +77,10 @@ pub struct MongoOptions {
 }
 
 impl MongoOptions {
-    pub fn new(
-        generation: Generation,
-        request: &ReadRequest,
-        settings: &Settings,
-        zone: Zone,
-    ) -> Result<Self> {
-        let (mut uri, options) = merge_layers(generation, &request.options, settings)?;
-        let required = |key: &str| {
-            let message = || {
-                format!(
-                    "No MongoDB {key} is given. Set the option {key}, or end the path of {} with /database.collection.",
-                    generation.uri_option()
-                )
-            };
-            options.text(key).map(str::to_owned).ok_or_else(|| Error::argument(message()))
-        };
-        let only = |wanted: Generation| {
-            if generation == wanted { options.clone() } else { Options::default() }
-        };
-        let (three, ten) = (only(Generation::Three), only(Generation::Ten));
-        if ten
-            .text("mongoClientFactory")
-            .is_some_and(|class| !class.ends_with("DefaultMongoClientFactory"))
-        {
-            return Err(Error::unsupported(
-                "the option mongoClientFactory, which names a Java class",
-            ));
-        }
-        apply_read_preference(&mut uri, &three)?;
+    pub fn new(given: Given, zone: Zone) -> Result<Self> {
+        let generation = given.address.generation;
+        let options: Options = given.options.iter().cloned().collect();
+        let (three, ten) = generation.divide(&options);
         let mode = parse_mode(ten.text("mode").unwrap_or("FAILFAST"))?;
         let partitioner = options.text("partitioner").unwrap_or_default();
         let partitions = match partitioner {
@@ -138,9 +108,7 @@ impl MongoOptions {
         let minimum_keys = options.number(minimum_keys)?.unwrap_or(250);
         Ok(Self {
             generation,
-            database: required("database")?,
-            collection: required("collection")?,
-            pipeline: pipeline(generation, &options, request)?,
+            pipeline: pipeline(generation, &options, &given.required)?,
             allow_disk_use: options
                 .flag(generation.pick("allowDiskUse", "aggregation.allowDiskUse"), true)?,
             hint: three.text("hint").map(parse_hint).transpose()?,
@@ -168,7 +136,7 @@ impl MongoOptions {
                 },
             ),
             zone,
-            uri,
+            given,
         })
     }
 
@@ -178,49 +146,15 @@ impl MongoOptions {
     }
 }
 
-/// The winning URI, and the options without their prefixes, with `database` and `collection` settled.
-fn merge_layers(
-    generation: Generation,
-    given: &Options,
-    settings: &Settings,
-) -> Result<(Uri, Options)> {
-    let conf: Options = settings.iter().collect();
-    let under = |options: &Options, prefix: &str| options.under(prefix).collect::<Options>();
-    let bare_or = |prefix: &str| given.iter().chain(given.under(prefix)).collect::<Options>();
-    let layers = match generation {
-        Generation::Three => vec![
-            under(&conf, "spark.mongodb.input.")
-                .iter()
-                .chain(bare_or("spark.mongodb.input.").iter())
-                .collect(),
-        ],
-        Generation::Ten => {
-            let (shared, read) = ("spark.mongodb.", "spark.mongodb.read.");
-            vec![under(&conf, shared), under(&conf, read), under(given, shared), bare_or(read)]
-        }
-    };
-    let key = generation.uri_option();
-    let (mut uri, mut pairs) = (Uri::parse("mongodb://localhost:27017/", key)?, Vec::new());
-    for layer in &layers {
-        if let Some(text) = layer.text(key) {
-            uri = Uri::parse(text, key)?;
-            pairs.extend(uri.database().map(|name| ("database", name)));
-            pairs.extend(uri.collection.clone().map(|name| ("collection", name)));
-        }
-        pairs.extend(layer.iter().map(|(key, value)| (key, value.to_owned())));
-    }
-    Ok((uri, pairs.into_iter().collect()))
-}
-
-fn pipeline(generation: Generation, options: &Options, request: &ReadRequest) -> Result<Pipeline> {
+fn pipeline(generation: Generation, options: &Options, required: &[String]) -> Result<Pipeline> {
     // The connectors ignore each other's name for it, and then read the whole collection.
     let keys =
         generation.pick(["pipeline", "aggregation.pipeline"], ["aggregation.pipeline", "pipeline"]);
     let given = keys.into_iter().find_map(|key| Some(Pipeline::parse(options.text(key)?, key)));
     let mut pipeline = given.transpose()?.unwrap_or_default();
     if generation == Generation::Three && options.flag("sql.pipeline.includeNullFilters", false)? {
-        for field in request.schema.iter().flatten().filter(|field| !field.nullable) {
-            pipeline.stages.push(doc! {"$match": {&field.name: {"$ne": null}}});
+        for name in required {
+            pipeline.stages.push(doc! {"$match": {name: {"$ne": null}}});
         }
     }
     Ok(pipeline)

@@ -25,7 +25,7 @@ const YIELD_SAMPLE: u64 = 200;
 /// An index of the user's is better than all cores if it leaves one document in this many.
 const SELECTIVE: u64 = 10;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Route {
     /// Through the `_id` index, between each split's bounds.
     IdRanges,
@@ -152,9 +152,12 @@ impl Read {
                 _ => false,
             }
         }
-        let find = doc! {"find": &self.connection.options.collection, "filter": filter};
-        let reply = self.connection.check(
-            self.connection.command(doc! {"explain": find, "verbosity": "queryPlanner"}).await?,
+        let find = doc! {"find": &self.connection.server.address.collection, "filter": filter};
+        let reply = self.connection.server.check(
+            self.connection
+                .server
+                .command(doc! {"explain": find, "verbosity": "queryPlanner"})
+                .await?,
         )?;
         Ok(reply
             .get_document("queryPlanner")
@@ -165,9 +168,9 @@ impl Read {
 
     async fn count_if_few(&self, filter: Document, size: Size) -> Result<Option<u64>> {
         let many = size.documents / SELECTIVE + 1;
-        let count = self
-            .connection
-            .check(self.connection.collection()?.count_documents(filter).limit(many).await)?;
+        let count = self.connection.server.check(
+            self.connection.server.collection()?.count_documents(filter).limit(many).await,
+        )?;
         Ok((count < many).then_some(count))
     }
 

@@ -1,10 +1,11 @@
 //! Connection strings as the Java driver takes them. No error here repeats any part of one.
 
 use percent_encoding::percent_decode_str;
+use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 
-/// The options that the Rust driver knows and that matter to a read. It refuses any other, where
+/// The options that the Rust driver knows and that matter here. It refuses any other, where
 /// Java's ignores it.
 const KNOWN_OPTIONS: [&str; 28] = [
     "appname",
@@ -37,9 +38,12 @@ const KNOWN_OPTIONS: [&str; 28] = [
     "tlsinsecure",
 ];
 
+/// Writes name their concern themselves, and the driver would refuse `w=0` even for a read.
+const WRITE_CONCERN: [&str; 3] = ["w", "journal", "wtimeoutms"];
+
 const SECRET_OPTIONS: [&str; 2] = ["authmechanismproperties", "tlscertificatekeyfilepassword"];
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Uri {
     scheme: String,
     login: Option<String>,
@@ -48,6 +52,7 @@ pub struct Uri {
     path_database: String,
     pub collection: Option<String>,
     options: Vec<(String, String)>,
+    pub write_concern: Vec<(String, String)>,
 }
 
 fn decode(text: &str) -> String {
@@ -86,7 +91,7 @@ impl Uri {
                  In a user name or password, the characters @ : / ? and % must be percent-encoded."
             )));
         }
-        let mut options = Vec::new();
+        let (mut options, mut write_concern) = (Vec::new(), Vec::new());
         for (name, value) in pairs {
             let name = name.to_lowercase();
             if name == "proxyhost" {
@@ -97,6 +102,8 @@ impl Uri {
                 let flag =
                     ["true", "false"].into_iter().find(|flag| flag.eq_ignore_ascii_case(value));
                 options.push((name, flag.unwrap_or(value).to_owned()));
+            } else if WRITE_CONCERN.contains(&name.as_str()) {
+                write_concern.push((name, decode(value)));
             }
         }
         let (database, collection) = path
@@ -109,6 +116,7 @@ impl Uri {
             path_database: database.to_owned(),
             collection: collection.filter(|name| !name.is_empty()),
             options,
+            write_concern,
         })
     }
 

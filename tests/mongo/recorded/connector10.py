@@ -1,6 +1,7 @@
 """Types and values as MongoDB's connector gives them. Recorded from 10.5.0, on Spark 3.5."""
 
 from tests.support import documents as d
+from tests.support import mongo_writes as w
 
 
 def read(spark, documents):
@@ -56,3 +57,37 @@ def case_schema_hints(spark):
 
 def case_empty_array_and_document(spark):
     return read(spark, [{"_id": 1, "a": [], "o": {}}]).load()
+
+
+def case_written_types(spark):
+    df = spark.createDataFrame(w.VALUES, w.TYPES).selectExpr(
+        "*", "null AS nothing", "named_struct('oid', s) ref"
+    )
+    return [w.written(10, df), w.written(10, df, ignoreNullValues=True)]
+
+
+def case_convert_json(spark):
+    texts = ["plain", "12", "1.5", "true", "True", "null", "'q'", "[1, 'a']", "{a: {b: 1}}", "{a"]
+    texts += [f'{{"$oid": "{d.OID}"}}', str(d.OID), "", " {a: 1}", "2020-01-02", "1 2"]
+    df = spark.createDataFrame(list(enumerate(texts)), "_id int, v string")
+    return [w.written(10, df, convertJson=which) for which in ("false", "any", "objectOrArrayOnly")]
+
+
+def case_save_modes(spark):
+    df = spark.createDataFrame([(2, "x"), (3, "y")], "_id int, k string")
+    return [w.written(10, df, w.STORED, mode) for mode in ("append", "overwrite")]
+
+
+def case_write_operations(spark):
+    by_id = spark.createDataFrame([(2, 5), (3, None)], "_id int, n int")
+    by_key = spark.createDataFrame([("b", 5), ("c", 6), (None, 7)], "k string, n int")
+    return [
+        w.written(10, by_id, w.STORED, operationType="update"),
+        w.written(10, by_id, w.STORED, operationType="UPDATE", ignoreNullValues=True),
+        w.written(10, by_id, w.STORED, upsertDocument=False),
+        w.written(10, by_key, w.STORED),
+        w.written(10, by_key, w.STORED, idFieldList="k"),
+        w.written(10, by_key, w.STORED, idFieldList="k, n"),
+        w.written(10, by_key, w.STORED, idFieldList="k", operationType="update"),
+        w.written(10, by_key, w.STORED, idFieldList="k", operationType="insert", ordered=False),
+    ]

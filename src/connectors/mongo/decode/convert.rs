@@ -1,7 +1,8 @@
 //! One BSON value as a number or a time of another type, or `None` where that would change it.
 //! The connectors wrap, truncate or round instead.
 
-use crate::connectors::mongo::options::{Generation, MongoOptions};
+use crate::connectors::mongo::Generation;
+use crate::connectors::mongo::options::MongoOptions;
 use crate::connectors::mongo::raw::{Value, tag};
 use crate::connectors::mongo::types::{Origin, decimal_is_a_double, long_is_a_double};
 use crate::functions::decimal::Exact;

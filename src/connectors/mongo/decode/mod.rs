@@ -6,8 +6,9 @@ mod members;
 
 use arrow::array::RecordBatch;
 
+use super::address::Generation;
 use super::json::{Flavour, describe, push_text};
-use super::options::{EXACT_SCHEMA, Generation, Mode, MongoOptions};
+use super::options::{EXACT_SCHEMA, Mode, MongoOptions};
 use super::raw::{Malformed, Value, tag};
 use super::types::{Layout, Origin, Schema};
 use crate::error::{Error, Result};
@@ -148,11 +149,9 @@ impl<'a> Decoder<'a> {
             .id()
             .filter(|id| id.tag != tag::NULL)
             .map_or("with no _id".to_owned(), |id| format!("with _id {}", describe(id)));
-        let MongoOptions { database, collection, .. } = self.options;
-        let place = format!(
-            "The field `{}` of the document {id} in {database}.{collection}",
-            misfit.path.join(".")
-        );
+        let address = &self.options.given.address;
+        let place =
+            format!("The field `{}` of the document {id} in {address}", misfit.path.join("."));
         let exact = format!(
             "Set the option {EXACT_SCHEMA} to true to infer the schema from every document first, or give a schema."
         );

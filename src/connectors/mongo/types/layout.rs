@@ -1,15 +1,16 @@
 //! A Spark type, with the BSON values that may go into it.
 
-use std::sync::Arc;
+use serde::{Deserialize, Serialize};
 
 use super::numbers::number_type;
 use super::{Shape, special};
-use crate::connectors::mongo::options::{Generation, MongoOptions};
+use crate::connectors::mongo::Generation;
+use crate::connectors::mongo::options::MongoOptions;
 use crate::connectors::mongo::raw::tag;
 use crate::error::{Error, Result};
-use crate::plan::{DataType, Field, Metadata};
+use crate::plan::{DataType, Field};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Origin {
     /// A value that would have given another type is a miss.
     Inferred,
@@ -17,9 +18,9 @@ pub enum Origin {
     Declared,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Layout {
-    Scalar(DataType, Origin),
+    Scalar(#[serde(with = "type_as_json")] DataType, Origin),
     /// Inferred, with the one subtype that all its values have.
     Binary(u8),
     /// `special` is the BSON type that the struct stands for, if any.
@@ -30,6 +31,20 @@ pub enum Layout {
     },
     Array(Box<Layout>, Origin),
     Map(Box<Layout>, Origin),
+}
+
+mod type_as_json {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    use crate::plan::DataType;
+
+    pub fn serialize<S: Serializer>(data_type: &DataType, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_str(&data_type.to_json())
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<DataType, D::Error> {
+        DataType::from_json(&String::deserialize(input)?).map_err(serde::de::Error::custom)
+    }
 }
 
 /// Java's order, by UTF-16 unit.
@@ -209,22 +224,11 @@ impl Layout {
         match self {
             Self::Scalar(data_type, _) => data_type.clone(),
             Self::Binary(_) => DataType::Binary,
-            Self::Struct { members, .. } => {
-                DataType::struct_of(members.iter().map(|(name, member)| member.field(name)))
-            }
+            Self::Struct { members, .. } => DataType::struct_of(
+                members.iter().map(|(name, member)| Field::new(name, member.data_type())),
+            ),
             Self::Array(element, _) => DataType::array(element.data_type(), true),
             Self::Map(value, _) => DataType::map(DataType::String, value.data_type(), true),
         }
-    }
-
-    /// A binary column keeps its subtype in its metadata.
-    pub(super) fn field(&self, name: &str) -> Field {
-        let metadata = match self {
-            Self::Binary(subtype @ 1..) => {
-                Some(Arc::new(Metadata::from_iter([("bsonSubType".to_owned(), (*subtype).into())])))
-            }
-            _ => None,
-        };
-        Field { metadata, ..Field::new(name, self.data_type()) }
     }
 }

@@ -2,6 +2,7 @@
 //! that holds all of it, with what the decoder must check.
 
 mod layout;
+pub mod marks;
 mod numbers;
 mod shape;
 pub mod special;
@@ -12,7 +13,8 @@ pub use layout::{Layout, Origin};
 pub use numbers::{decimal_is_a_double, long_is_a_double};
 pub use shape::Shape;
 
-use super::options::{Generation, MongoOptions};
+use super::Generation;
+use super::options::MongoOptions;
 use crate::error::{Error, Result};
 use crate::plan::{DataType, Field};
 
@@ -71,7 +73,7 @@ impl Schema {
         let too_wide = || {
             Error::argument(format!(
                 "The documents of {} have too many different top-level fields for columns. Give a schema, or nest them in one field with a pipeline.",
-                options.collection
+                options.given.address.collection
             ))
         };
         let mut columns = Layout::columns(shape, options).ok_or_else(too_wide)?;
@@ -87,7 +89,7 @@ impl Schema {
             columns.push((name.clone(), Layout::declared(&DataType::String)?));
         }
         Ok(Self {
-            fields: columns.iter().map(|(name, layout)| layout.field(name)).collect(),
+            fields: marks::fields(&columns, shape, options),
             layouts: columns.into_iter().map(|(_, layout)| layout).collect(),
             origin: Origin::Inferred,
         })

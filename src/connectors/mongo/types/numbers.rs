@@ -2,7 +2,7 @@
 //! connector's type wherever that loses nothing.
 
 use super::Shape;
-use crate::connectors::mongo::options::Generation;
+use crate::connectors::mongo::Generation;
 use crate::connectors::mongo::raw::{Value, tag};
 use crate::functions::decimal::Exact;
 use crate::plan::DataType;

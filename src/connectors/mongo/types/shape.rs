@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
 
+use super::marks::Look;
 use super::numbers::Numbers;
 use crate::connectors::mongo::raw::{Malformed, Value, tag};
 
@@ -14,6 +15,9 @@ const MAX_COLUMNS: usize = 100_000;
 pub struct Shape {
     /// One bit for each type other than null.
     types: u32,
+    pub(super) has_null: bool,
+    /// One bit for each [`Look`] that a string had.
+    pub(super) looks: u8,
     pub(super) numbers: Numbers,
     pub(super) binary_subtypes: BTreeSet<u8>,
     pub(super) has_increment: bool,
@@ -63,6 +67,8 @@ impl Shape {
     fn observe(&mut self, value: Value, collapse_at: usize) -> Result<(), Malformed> {
         match value.tag {
             tag::INT32 | tag::INT64 | tag::DOUBLE | tag::DECIMAL => self.numbers.observe(value),
+            tag::STRING => self.looks |= Look::of(value.text()) as u8,
+            tag::NULL => self.has_null = true,
             tag::BINARY => drop(self.binary_subtypes.insert(value.binary().0)),
             tag::TIMESTAMP => self.has_increment |= value.timestamp().1 != 0,
             tag::DATE => self.has_far_date |= value.int64().checked_mul(1000).is_none(),
@@ -140,6 +146,8 @@ impl Shape {
             other.keys_vary || (both_documents && !self.members.keys().eq(other.members.keys()));
         self.has_several_documents |= both_documents || other.has_several_documents;
         self.types |= other.types;
+        self.has_null |= other.has_null;
+        self.looks |= other.looks;
         self.numbers.merge(&other.numbers);
         self.binary_subtypes.extend(&other.binary_subtypes);
         self.has_increment |= other.has_increment;

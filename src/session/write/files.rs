@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use super::Frame;
-use super::frame::collect_partitions;
 use crate::error::{Error, Result};
 use crate::events::Job;
 use crate::formats::{self, FileSink, Layout, receipts};
 use crate::functions::Rules;
 use crate::operators::{OperatorExec, Plan};
 use crate::plan::{Field, SaveMode, WriteRequest};
-use crate::settings::{DEFAULT_FORMAT, MAX_RECORDS_PER_FILE, Settings};
+use crate::session::Frame;
+use crate::session::frame::collect_partitions;
+use crate::settings::{MAX_RECORDS_PER_FILE, Settings};
 use crate::storage::Output;
 
 const OVERWRITE_MODE: &str = "spark.sql.sources.partitionOverwriteMode";
@@ -35,10 +35,14 @@ fn save_mode(request: &WriteRequest, settings: &Settings) -> Result<SaveMode> {
 }
 
 impl Frame {
-    pub async fn write(&self, request: &WriteRequest, job: &Job) -> Result<()> {
-        let (WriteRequest { format, partition_by, options, .. }, settings) =
+    pub(super) async fn write_files(
+        &self,
+        name: &str,
+        request: &WriteRequest,
+        job: &Job,
+    ) -> Result<()> {
+        let (WriteRequest { partition_by, options, .. }, settings) =
             (request, self.session.configuration().settings);
-        let name = format.as_deref().or(settings.get(DEFAULT_FORMAT)).unwrap_or_default();
         let format_for = |fields: &[Field]| {
             let layout = Layout::new(fields, partition_by, &Rules::new(&settings)?)?;
             let stored: Vec<_> = layout.stored.iter().map(|at| fields[*at].clone()).collect();

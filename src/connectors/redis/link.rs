@@ -1,0 +1,161 @@
+//! A connection to one server, and its failures retold with the option to change.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use redis::aio::MultiplexedConnection;
+use redis::{
+    AsyncConnectionConfig, Client, Cmd, ConnectionAddr, ErrorKind, FromRedisValue,
+    IntoConnectionInfo, Pipeline, RedisConnectionInfo, RedisError, cmd,
+};
+use twox_hash::XxHash64;
+
+use super::options::Endpoint;
+use crate::error::{Error, Result};
+
+const CONNECT_MS: u32 = 2000;
+/// A pipeline waits behind those of every other task.
+const REPLY_MS: u32 = 60_000;
+
+/// If it breaks, the error is [`Error::Restart`]: a scan's cursor means nothing to a server that
+/// has taken another's place.
+pub struct Link {
+    pub endpoint: Endpoint,
+    connection: MultiplexedConnection,
+}
+
+impl Link {
+    pub async fn open(endpoint: Endpoint) -> Result<Self> {
+        let (host, port) = (endpoint.host.clone(), endpoint.port);
+        let address = match endpoint.tls {
+            true => ConnectionAddr::TcpTls { host, port, insecure: false, tls_params: None },
+            false => ConnectionAddr::Tcp(host, port),
+        };
+        let mut login = RedisConnectionInfo::default().set_db(endpoint.database.into());
+        login = endpoint.user.iter().fold(login, RedisConnectionInfo::set_username);
+        login = endpoint.password.iter().fold(login, RedisConnectionInfo::set_password);
+        let limit = |default: u32| {
+            let millis = endpoint.timeout_ms.unwrap_or(default);
+            (millis > 0).then(|| Duration::from_millis(millis.into()))
+        };
+        let timeouts = AsyncConnectionConfig::new()
+            .set_connection_timeout(limit(CONNECT_MS))
+            .set_response_timeout(limit(REPLY_MS));
+        let connect = async {
+            let client = Client::open(address.into_connection_info()?.set_redis_settings(login))?;
+            client.get_multiplexed_async_connection_with_config(&timeouts).await
+        };
+        let connection = connect.await.map_err(|error| explain(&endpoint, &error))?;
+        Ok(Self { endpoint, connection })
+    }
+
+    /// For a command that must not be given up on.
+    pub fn wait_without_limit(&mut self) {
+        self.connection.set_response_timeout(Duration::from_secs(u32::MAX.into()));
+    }
+
+    fn check<T>(&self, reply: redis::RedisResult<T>) -> Result<T> {
+        reply.map_err(|error| match error.is_connection_dropped() && !error.is_timeout() {
+            true => {
+                Error::Restart(format!("The connection to {} was lost: {error}.", self.endpoint))
+            }
+            false => explain(&self.endpoint, &error),
+        })
+    }
+
+    pub async fn ask<T: FromRedisValue>(&self, command: &Cmd) -> Result<T> {
+        self.check(command.query_async(&mut self.connection.clone()).await)
+    }
+
+    /// One reply for each command.
+    pub async fn ask_all<T: FromRedisValue>(&self, commands: &Pipeline) -> Result<Vec<T>> {
+        if commands.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.check(commands.query_async(&mut self.connection.clone()).await)
+    }
+
+    pub async fn run_all(&self, commands: &Pipeline) -> Result<()> {
+        self.ask_all::<()>(commands).await.map(drop)
+    }
+
+    pub fn scan(&self, pattern: String) -> Keys<'_> {
+        Keys { link: self, pattern, cursor: Some(0), share: (0, 1), seen: HashSet::default() }
+    }
+}
+
+/// The keys that match a pattern, each once, although SCAN may repeat any.
+pub struct Keys<'a> {
+    link: &'a Link,
+    pattern: String,
+    cursor: Option<u64>,
+    share: (u64, u64),
+    seen: HashSet<(u64, u64), foldhash::fast::RandomState>,
+}
+
+impl Keys<'_> {
+    /// Keeps one of `parts` equal shares, and so remembers only that.
+    pub fn share(self, part: u64, parts: u64) -> Self {
+        Self { share: (part, parts), ..self }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.seen.capacity() * size_of::<(u64, u64)>()
+    }
+
+    /// At least one key, until the end.
+    pub async fn next(&mut self) -> Result<Option<Vec<Vec<u8>>>> {
+        while let Some(cursor) = self.cursor {
+            let mut scan = cmd("SCAN");
+            scan.arg(cursor)
+                .arg("MATCH")
+                .arg(&self.pattern)
+                .arg("COUNT")
+                .arg(self.link.endpoint.scan_count);
+            let (cursor, mut keys): (u64, Vec<Vec<u8>>) = self.link.ask(&scan).await?;
+            self.cursor = (cursor != 0).then_some(cursor);
+            keys.retain(|key| {
+                let hash = (XxHash64::oneshot(0, key), XxHash64::oneshot(1, key));
+                hash.0 % self.share.1 == self.share.0 && self.seen.insert(hash)
+            });
+            if !keys.is_empty() {
+                return Ok(Some(keys));
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl std::fmt::Display for Endpoint {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Redis at {}:{}", self.host, self.port)
+    }
+}
+
+fn explain(endpoint: &Endpoint, error: &RedisError) -> Error {
+    // A pipeline's error lists every command that failed.
+    let first = error.clone().into_server_errors().and_then(|all| Some(all.first()?.1.clone()));
+    let cause = match &first {
+        Some(refusal) => format!("{} {}", refusal.code(), refusal.details().unwrap_or_default()),
+        None => error.to_string(),
+    };
+    let cause = endpoint.password.iter().fold(cause, |cause, secret| cause.replace(secret, "***"));
+    let cause = cause.trim_end_matches('.');
+    Error::External(match first.as_ref().map(|refusal| refusal.code()) {
+        code if code == Some("NOAUTH") || error.kind() == ErrorKind::AuthenticationFailed => {
+            format!(
+                "{endpoint} refused the login. Check spark.redis.auth and spark.redis.user, or the options auth and user."
+            )
+        }
+        Some("MOVED" | "ASK") => format!(
+            "The cluster of {endpoint} is moving keys between its nodes. Try again once it has finished."
+        ),
+        Some(_) => format!("{endpoint} refused a command: {cause}."),
+        None if cause.contains("certificate") => format!(
+            "Cannot reach {endpoint}: {cause}. Name the server's certificate authority with the variable SSL_CERT_FILE."
+        ),
+        None => format!(
+            "Cannot reach {endpoint}: {cause}. Check the host, the port, ssl and timeout, in the options or under spark.redis."
+        ),
+    })
+}

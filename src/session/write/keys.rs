@@ -1,0 +1,77 @@
+//! Finding rows that would replace one another in a sink, before any is written.
+
+use crate::connectors::{NullKeys, UniqueKey};
+use crate::error::{Error, Result};
+use crate::events::Job;
+use crate::functions::text::{Style, value_text};
+use crate::plan::{DataType, Expr, ExprRef, Field, Grouping, Query, Step};
+use crate::session::Frame;
+
+/// The first key that has several rows, or a null that is refused, with the number of its rows.
+fn faulty_keys(fields: &[Field], key: &UniqueKey) -> [Step; 3] {
+    // Positions serve as names, since the real ones may repeat or differ only in case.
+    let column = |position: &usize| Expr::named(&position.to_string());
+    let comparable = |position: &usize| match fields[*position]
+        .data_type
+        .contains(&|inner| matches!(inner, DataType::Map { .. }))
+    {
+        true => Expr::call("to_json", [column(position)]),
+        false => column(position),
+    };
+    let keys: Vec<ExprRef> = key.columns.iter().map(comparable).collect();
+    let one = || Expr::literal(1, DataType::Integer);
+    let rows = Expr::call("count", [one()]);
+    let is_faulty =
+        keys.iter().fold(Expr::call(">", [rows.clone(), one()]), |test, part| match key.nulls {
+            NullKeys::Equal => test,
+            NullKeys::Distinct => {
+                Expr::call("and", [test, Expr::call("isnotnull", [part.clone()])])
+            }
+            NullKeys::Refused => Expr::call("or", [test, Expr::call("isnull", [part.clone()])]),
+        });
+    [
+        Step::RenameAll((0..fields.len()).map(|position| position.to_string()).collect()),
+        Step::Query(Query {
+            outputs: vec![rows],
+            grouping: Some(Grouping { keys, shows_keys: true, ..Grouping::default() }),
+            having: Some(is_faulty),
+            order: Vec::new(),
+        }),
+        Step::Limit(1),
+    ]
+}
+
+impl Frame {
+    pub(super) async fn check_key(&self, key: &UniqueKey, target: &str, job: &Job) -> Result<()> {
+        let (fields, mut faulty) =
+            (self.known_fields()?, Self::sharing(self.session.clone(), self.relation()?));
+        for step in faulty_keys(&fields, key) {
+            faulty = faulty.then(step, job).await?;
+        }
+        let found = faulty.collect(job).await?;
+        let Some(batch) = found.batches.iter().find(|batch| batch.num_rows() > 0) else {
+            return Ok(());
+        };
+        let zone = &self.session.configuration().context.rules.zone;
+        let text = |at: usize| {
+            value_text(batch.column(at), 0, &found.fields[at].data_type, Style::Show, zone)
+        };
+        let parts = key.columns.iter().enumerate();
+        let parts: Vec<_> = parts
+            .map(|(at, column)| format!("`{}` = {}", fields[*column].name, text(at)))
+            .collect();
+        let (rows, parts) = (text(parts.len()), parts.join(" and "));
+        let has_null = batch.columns().iter().any(|column| column.logical_null_count() > 0);
+        Err(Error::DataLoss(match key.nulls {
+            NullKeys::Refused if has_null => format!(
+                "A key in {target} cannot be null, but {rows} of the rows have {parts}. Nothing \
+                 was written. Filter those rows out, or fill in their keys."
+            ),
+            _ => format!(
+                "{rows} rows have {parts}, so each would replace the one before it in {target}. \
+                 Nothing was written. {}",
+                key.advice
+            ),
+        }))
+    }
+}
