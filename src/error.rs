@@ -44,6 +44,8 @@ pub enum Class {
     DateTime,
     NumberFormat,
     Runtime,
+    /// An exception in a user's function.
+    Python,
     /// Something that only an older Spark took.
     Upgrade,
     /// A Python value of the wrong type.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use foldhash::HashSet;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
@@ -16,7 +17,7 @@ pub enum Phase {
     Committing,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub enum Event {
     Began(Phase),
     /// More work is known to lie ahead: rows to read, or files to commit.
@@ -30,6 +31,19 @@ pub enum Event {
         units: u64,
         bytes: u64,
     },
+    /// A Python operator completed a partition, with these pickled updates to accumulators.
+    Accumulated {
+        operator: u64,
+        partition: usize,
+        updates: Vec<u8>,
+    },
+}
+
+#[derive(Debug, Default)]
+struct Accumulated {
+    /// A partition that runs twice counts once.
+    counted: HashSet<(u64, usize)>,
+    unread: Vec<Vec<u8>>,
 }
 
 /// The sum of one phase's events.
@@ -46,6 +60,7 @@ pub struct Tally {
 #[derive(Clone, Debug, Default)]
 pub struct Job {
     phases: Arc<Mutex<Vec<Tally>>>,
+    accumulated: Arc<Mutex<Accumulated>>,
     cancellation: CancellationToken,
 }
 
@@ -53,6 +68,12 @@ impl Job {
     pub fn report(&self, event: Event) {
         let mut phases = self.phases.lock();
         match (event, phases.last_mut()) {
+            (Event::Accumulated { operator, partition, updates }, _) => {
+                let mut accumulated = self.accumulated.lock();
+                if accumulated.counted.insert((operator, partition)) {
+                    accumulated.unread.push(updates);
+                }
+            }
             (
                 Event::Began(Phase::WaitingForLock),
                 Some(Tally { phase: Phase::WaitingForLock, .. }),
@@ -74,6 +95,11 @@ impl Job {
     /// The phases so far. The last is still under way.
     pub fn phases(&self) -> Vec<Tally> {
         self.phases.lock().clone()
+    }
+
+    /// The updates to accumulators since the last call.
+    pub fn take_accumulated(&self) -> Vec<Vec<u8>> {
+        std::mem::take(&mut self.accumulated.lock().unread)
     }
 
     pub fn cancel(&self) {

@@ -22,6 +22,8 @@ mod storage;
 
 mod operators;
 
+mod workers;
+
 mod functions;
 
 mod sql;

@@ -20,6 +20,7 @@ pub const SHOW_PROGRESS: &str = "spark.ui.showConsoleProgress";
 pub const LOCAL_DIR: &str = "spark.local.dir";
 pub const MASTER: &str = "spark.master";
 pub const MEMORY: &str = "spark.firesteel.memory";
+pub const RESULT_MEMORY: &str = "spark.firesteel.resultMemory";
 pub const HADOOP_PREFIX: &str = "spark.hadoop.";
 
 const DEFAULTS: &[(&str, &str)] = &[

@@ -7,13 +7,7 @@ import pytest
 from tests.support import recorded
 
 FOLDER = Path(__file__).with_name("conformance")
-# These need RDDs or Python functions.
-UNSUPPORTED = ("rdds::", "udfs::", "errors::case_udf_failure")
-CASES = [
-    case
-    for case in recorded.cases(FOLDER.glob("cases/*.py"))
-    if not case.id.startswith(UNSUPPORTED)
-]
+CASES = list(recorded.cases(FOLDER.glob("cases/*.py")))
 
 
 @pytest.mark.parametrize(("case", "expected"), CASES)

@@ -1,19 +1,60 @@
 """PySpark's API on a Rust engine."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from firesteel import _missing
 from firesteel._alias import install
-from firesteel._native import VERSION
-from firesteel.conf import SparkConf
-from firesteel.context import SparkContext
-from firesteel.files import SparkFiles
-from firesteel.sql import Row
-from firesteel.storagelevel import StorageLevel
 
-__version__ = VERSION
-__all__ = ["Row", "SparkConf", "SparkContext", "SparkFiles", "StorageLevel", "install"]
+if TYPE_CHECKING:
+    from firesteel.accumulators import Accumulator, AccumulatorParam
+    from firesteel.broadcast import Broadcast
+    from firesteel.conf import SparkConf
+    from firesteel.context import SparkContext
+    from firesteel.files import SparkFiles
+    from firesteel.rdd import RDD, RDDBarrier, rdd_iterate
+    from firesteel.sql import HiveContext, Row, SQLContext
+    from firesteel.storagelevel import StorageLevel
+    from firesteel.taskcontext import TaskContext
 
-__getattr__ = _missing.names(
-    "pyspark",
-    "Accumulator AccumulatorParam BarrierTaskContext Broadcast HiveContext InheritableThread RDD"
-    " SQLContext StatusTracker TaskContext",
-)
+__all__ = [
+    "RDD",
+    "Accumulator",
+    "AccumulatorParam",
+    "Broadcast",
+    "HiveContext",
+    "RDDBarrier",
+    "Row",
+    "SQLContext",
+    "SparkConf",
+    "SparkContext",
+    "SparkFiles",
+    "StorageLevel",
+    "TaskContext",
+    "install",
+    "rdd_iterate",
+]
+
+# Each module loads when a name in it is first used, so that a worker starts without the engine.
+_MODULES = {
+    "accumulators": "Accumulator AccumulatorParam",
+    "broadcast": "Broadcast",
+    "conf": "SparkConf",
+    "context": "SparkContext",
+    "files": "SparkFiles",
+    "rdd": "RDD RDDBarrier rdd_iterate",
+    "sql": "HiveContext Row SQLContext",
+    "storagelevel": "StorageLevel",
+    "taskcontext": "TaskContext",
+}
+_refused = _missing.names("pyspark", "BarrierTaskContext InheritableThread StatusTracker")
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return importlib.import_module("firesteel._native").VERSION
+    for module, names in _MODULES.items():
+        if name == module or name in names.split():
+            loaded = importlib.import_module(f"firesteel.{module}")
+            return loaded if name == module else getattr(loaded, name)
+    return _refused(name)

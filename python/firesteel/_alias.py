@@ -13,11 +13,7 @@ from firesteel.errors import PySparkImportError
 SPARK_VERSION = "4.3.0"
 
 _MISSING_MODULES = tuple(
-    f"pyspark.{name}."
-    for name in (
-        "accumulators broadcast ml mllib pandas rdd streaming taskcontext sql.context"
-        " sql.pandas sql.streaming sql.udf"
-    ).split()
+    f"pyspark.{name}." for name in "ml mllib pandas streaming sql.pandas sql.streaming".split()
 )
 
 
@@ -57,9 +53,13 @@ def _own_name(name: str) -> str:
     return "firesteel" + name.removeprefix("pyspark")
 
 
+def is_installed() -> bool:
+    return any(isinstance(finder, _Importer) for finder in sys.meta_path)
+
+
 def install() -> None:
     """Make `import pyspark` give firesteel, for the rest of this process."""
-    if any(isinstance(finder, _Importer) for finder in sys.meta_path):
+    if is_installed():
         return
     if "pyspark" in sys.modules:
         raise PySparkImportError("Call firesteel.install() before anything imports pyspark.")

@@ -1,17 +1,30 @@
 """The application: its settings, its Hadoop configuration and its engine."""
 
+import atexit
+import functools
+import getpass
+import os
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Iterable
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
-from firesteel import _config_files, _missing, _native, files
+from firesteel import _config_files, _missing, _native, _workers, accumulators, files
 from firesteel._alias import SPARK_VERSION
+from firesteel._rdd_methods import RDDMethods
+from firesteel.broadcast import Broadcast, _create_broadcast
 from firesteel.conf import SparkConf, _as_text
-from firesteel.errors import PySparkValueError
+from firesteel.errors import PySparkRuntimeError, PySparkValueError
+
+if TYPE_CHECKING:
+    from firesteel.sql import SparkSession
+
+T = TypeVar("T")
 
 _HADOOP_PREFIX = "spark.hadoop."
+_WORKER_MEMORY = "spark.python.worker.memory"
 
 
 class _Settings:
@@ -80,7 +93,7 @@ class _JavaContext:
         _missing.refuse(f"the JVM call _jsc.{name}")
 
 
-class SparkContext:
+class SparkContext(RDDMethods):
     """One running application. `SparkSession.builder` makes it if there is none."""
 
     _active_spark_context: ClassVar["SparkContext | None"] = None
@@ -105,6 +118,7 @@ class SparkContext:
         self._conf = SparkConf().setAll(conf.getAll() if conf else [])
         given = {"spark.master": master, "spark.app.name": appName}
         self._conf.setAll((key, value) for key, value in given.items() if value)
+        self._conf.setAll((f"spark.executorEnv.{k}", v) for k, v in (environment or {}).items())
         self._conf.setIfMissing("spark.master", "local[*]")
         self._conf.setIfMissing("spark.app.name", "pyspark-shell")
         self._conf.setIfMissing("spark.app.id", self.applicationId)
@@ -118,7 +132,10 @@ class SparkContext:
                 )
             self._settings = _Settings(settings)
             self._jsc = _JavaContext(self._settings)
+            self._workers = _workers.Workers(self._settings.engine, settings)
+            self._checkpoint_dir: str | None = None
             files._add_from_settings(settings)
+            self._workers.configure()
             for path in pyFiles or []:
                 self.addPyFile(path)
             SparkContext._active_spark_context = self
@@ -148,12 +165,86 @@ class SparkContext:
     def addPyFile(self, path: str) -> None:
         """Make a local `.py` file or archive importable."""
         files._add_python_file(path)
+        self._workers.configure()
+
+    @property
+    def listFiles(self) -> list[str]:
+        return [f"file:{link.readlink()}" for link in files._added]
+
+    def broadcast(self, value: T) -> Broadcast[T]:
+        """A value that is pickled once, and that each worker loads once."""
+        return _create_broadcast(value, self._broadcasts.name)
+
+    @functools.cached_property
+    def _broadcasts(self) -> "tempfile.TemporaryDirectory[str]":
+        parent = (
+            self._settings.conf.get("spark.local.dir", "").partition(",")[0]
+            or tempfile.gettempdir()
+        )
+        os.makedirs(parent, exist_ok=True)
+        folder = tempfile.TemporaryDirectory(prefix="firesteel-broadcasts-", dir=parent)
+        atexit.register(folder.cleanup)
+        return folder
+
+    def accumulator(
+        self, value: T, accum_param: accumulators.AccumulatorParam[T] | None = None
+    ) -> accumulators.Accumulator[T]:
+        return accumulators._create(value, accum_param)
+
+    def setLocalProperty(self, key: str, value: str | None) -> None:
+        """For the functions that this thread hands over from now on. `None` removes it."""
+        self._workers.properties.pop(key, None)
+        if value is not None:
+            self._workers.properties[key] = value
+
+    def getLocalProperty(self, key: str) -> str | None:
+        return self._workers.properties.get(key)
+
+    def setJobDescription(self, value: str | None) -> None:
+        self.setLocalProperty("spark.job.description", value)
+
+    def setJobGroup(self, groupId: str, description: str, interruptOnCancel: bool = False) -> None:
+        self.setLocalProperty("spark.jobGroup.id", groupId)
+        self.setJobDescription(description)
+
+    def setCheckpointDir(self, dirName: str) -> None:
+        """It allows `RDD.checkpoint`, which keeps its data where the caches are."""
+        self._checkpoint_dir = dirName
+
+    def getCheckpointDir(self) -> str | None:
+        return self._checkpoint_dir
+
+    def sparkUser(self) -> str:
+        return getpass.getuser()
+
+    def _session(self) -> "SparkSession":
+        from firesteel.sql import SparkSession
+
+        active = SparkSession.getActiveSession()
+        return active if active and active.sparkContext is self else SparkSession(self)
+
+    def _worker_bytes(self) -> int:
+        """How much a worker holds of a shuffle before it spills."""
+        return _native.parse_size(_WORKER_MEMORY, self._settings.conf.get(_WORKER_MEMORY, "128m"))
+
+    def _check_barrier(self, partitions: int) -> None:
+        if partitions > (slots := self._settings.engine.concurrency()):
+            message = (
+                f"A barrier runs all its {partitions} partitions at once, but only {slots} can run."
+            )
+            raise PySparkRuntimeError(message)
+
+    def __reduce__(self) -> Any:
+        return _workers.refuse_pickling(self)
 
     def stop(self) -> None:
         """End the application, so that another can start with other settings."""
         with self._lock:
             if SparkContext._active_spark_context is self:
                 SparkContext._active_spark_context = None
+        self._settings.engine.end_idle_workers()
+        if "_broadcasts" in vars(self):
+            self._broadcasts.cleanup()
 
     def __enter__(self) -> "SparkContext":
         return self
@@ -167,8 +258,5 @@ class SparkContext:
 
 _missing.members(
     SparkContext,
-    "_gateway _jvm accumulator addArchive binaryFiles broadcast cancelAllJobs cancelJobGroup"
-    " emptyRDD hadoopFile newAPIHadoopRDD parallelize pickleFile range runJob sequenceFile"
-    " setCheckpointDir setJobDescription setJobGroup setLocalProperty statusTracker textFile union"
-    " wholeTextFiles",
+    "_gateway _jvm addArchive cancelAllJobs cancelJobGroup cancelJobsWithTag statusTracker",
 )

@@ -1,22 +1,40 @@
 """The files that `--files` and `--py-files` hand to an application."""
 
 import atexit
-import functools
-import shutil
+import os
 import sys
 from pathlib import Path
 
 from firesteel._missing import refuse
 from firesteel.errors import IllegalArgumentException
 
+# Workers are told the folder's name before anything has created it.
+_folder = os.path.join(os.environ.get("TMPDIR") or "/tmp", f"firesteel-files-{os.urandom(8).hex()}")
+# Each link in the folder, and whether it is Python code.
+_added: dict[Path, bool] = {}
 
-@functools.cache
+
+def _use_folder(folder: str) -> None:
+    """A worker uses the folder of the process that started it."""
+    global _folder
+    _folder = folder
+
+
 def _root() -> Path:
-    import tempfile
+    return Path(_folder)
 
-    root = tempfile.mkdtemp(prefix="firesteel-files-")
-    atexit.register(shutil.rmtree, root, ignore_errors=True)
-    return Path(root)
+
+def _created_root() -> Path:
+    _root().mkdir(0o700, parents=True, exist_ok=True)
+    return _root()
+
+
+@atexit.register
+def _remove_root() -> None:
+    """A worker never gets here, since it does not exit by itself."""
+    import shutil
+
+    shutil.rmtree(_folder, ignore_errors=True)
 
 
 class SparkFiles:
@@ -28,7 +46,7 @@ class SparkFiles:
 
     @classmethod
     def getRootDirectory(cls) -> str:
-        return str(_root())
+        return str(_created_root())
 
 
 def _add_file(location: str) -> Path:
@@ -40,17 +58,23 @@ def _add_file(location: str) -> Path:
     source = Path(path).absolute()
     if not source.exists():
         raise IllegalArgumentException(f"The file {source} does not exist.")
-    link = _root() / Path(name or source.name).name
+    link = _created_root() / Path(name or source.name).name
     if not link.is_symlink():
         link.symlink_to(source)
     elif not link.samefile(source):
         raise IllegalArgumentException(f"Two different files were added as {link.name}.")
+    _added.setdefault(link, False)
     return link
 
 
 def _add_python_file(location: str) -> None:
     link = _add_file(location)
-    entry = str(link.parent if link.suffix == ".py" else link)
+    _added[link] = True
+    _make_importable(link.name)
+
+
+def _make_importable(name: str) -> None:
+    entry = str(_root() if name.endswith(".py") else _root() / name)
     if entry not in sys.path:
         sys.path.insert(1, entry)
 

@@ -1,6 +1,6 @@
 """Where Spark keeps cached data."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import ClassVar
 
 
@@ -11,6 +11,14 @@ class StorageLevel:
     useOffHeap: bool
     deserialized: bool
     replication: int = 1
+
+    def __repr__(self) -> str:
+        return f"StorageLevel{astuple(self)}"
+
+    def __str__(self) -> str:
+        places = {"Disk": self.useDisk, "Memory": self.useMemory, "OffHeap": self.useOffHeap}
+        form = "Deserialized" if self.deserialized else "Serialized"
+        return " ".join([*filter(places.get, places), form, f"{self.replication}x Replicated"])
 
     NONE: ClassVar["StorageLevel"]
     DISK_ONLY: ClassVar["StorageLevel"]

@@ -8,6 +8,7 @@ mod sink;
 mod source;
 mod text;
 mod text_file;
+mod whole_files;
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -30,6 +31,11 @@ pub trait Format: Send + Sync {
     /// What follows `-c000` in a file's name.
     fn extension(&self) -> String;
 
+    /// Whether files are named `part-00000` and so on, with one even for an empty partition.
+    fn has_hadoop_names(&self) -> bool {
+        false
+    }
+
     fn encoder(self: Arc<Self>) -> Result<Box<dyn Encoder>>;
 }
 
@@ -45,6 +51,9 @@ pub trait Encoder: Send {
 
     fn finish(self: Box<Self>, out: &mut Vec<u8>) -> Result<()>;
 }
+
+/// The format that an RDD is saved in.
+const PART_FILES: &str = "firesteel.parts";
 
 /// Options, and the settings that give their defaults.
 const SETTINGS: [(&str, &str); 10] = [
@@ -91,6 +100,7 @@ pub async fn open(
 ) -> Result<FileSource> {
     let (setup, given) = (Setup::new(&request.options, settings)?, request.schema.as_deref());
     let decoder: Arc<dyn Decoder> = match short_name(name).as_str() {
+        "binaryfile" => Arc::new(whole_files::BinaryFiles),
         "csv" => Arc::new(csv::CsvDecoder::new(given, &setup)?),
         "json" => Arc::new(json::JsonDecoder::new(given, &setup)?),
         "parquet" => Arc::new(parquet::ParquetDecoder::new(&setup)?),
@@ -118,6 +128,7 @@ pub fn for_writing(
         "csv" => Arc::new(csv::format(fields, &setup)?),
         "json" => Arc::new(json::format(fields, &setup)?),
         "parquet" => Arc::new(parquet::Parquet::new(fields, &setup)?),
+        PART_FILES => Arc::new(whole_files::PartFiles::new(fields, &setup)?),
         "text" => Arc::new(text::format(fields, &setup)?),
         _ => return Err(Error::unsupported(format!("writing the format {name}"))),
     })

@@ -104,7 +104,10 @@ impl FileSink {
     fn open(&self, folder: &str, partition: usize, number: usize) -> Result<OpenFile> {
         let (id, extension) = (&self.stager.id, self.format.extension());
         let link = if self.layout.is_partitioned() { '.' } else { '-' };
-        let name = format!("{folder}part-{partition:05}-{id}{link}c{number:03}{extension}");
+        let name = match self.format.has_hadoop_names() && number == 0 {
+            true => format!("{folder}part-{partition:05}{extension}"),
+            false => format!("{folder}part-{partition:05}-{id}{link}c{number:03}{extension}"),
+        };
         let out = Outgoing { name, stager: self.stager.clone(), upload: None, bytes: Vec::new() };
         Ok(OpenFile { encoder: self.format.clone().encoder()?, out, rows: 0 })
     }
@@ -142,7 +145,7 @@ impl FileSink {
             }
         }
         // As in Spark, only the first partition writes a file with no rows, to carry the schema.
-        if partition == 0
+        if (partition == 0 || self.format.has_hadoop_names())
             && finished.len() == 0
             && current.is_none()
             && !self.layout.is_partitioned()

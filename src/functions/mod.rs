@@ -21,6 +21,7 @@ mod lazy_logic;
 mod logic;
 mod math;
 pub mod program;
+pub mod python;
 mod random;
 pub mod series;
 mod strings;

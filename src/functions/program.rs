@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{DataType as Arrow, Field, Schema, SchemaRef};
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::common::{Column, DFSchema};
 use datafusion::logical_expr::Expr;
 use datafusion::logical_expr::execution_props::ExecutionProps;
@@ -29,6 +30,14 @@ pub fn ids_in(expr: &Expr) -> Vec<Id> {
     let mut ids: Vec<Id> = expr.column_refs().iter().map(|column| (*column.name).into()).collect();
     ids.sort();
     ids
+}
+
+pub fn substitute(expr: Expr, replacement: impl Fn(&str) -> Option<Expr>) -> Result<Expr> {
+    let replace = |expr: Expr| {
+        let found = expr.try_as_col().and_then(|column| replacement(&column.name));
+        Ok(found.map_or(Transformed::no(expr), Transformed::yes))
+    };
+    Ok(expr.transform_up(replace).data()?)
 }
 
 /// An expression compiled against just the columns it reads, so that its cost does not grow

@@ -28,6 +28,10 @@ impl Cache {
         self.0.lock().is_some()
     }
 
+    pub fn is_filled(&self) -> bool {
+        self.filled().is_some()
+    }
+
     pub fn release(&self) {
         self.0.lock().take();
     }

@@ -1,6 +1,7 @@
 //! The resolved plan.
 //!
-//! Columns are named by opaque ids, and no node drops one, short of an aggregate or a union. So a
+//! Columns are named by opaque ids, and no node drops one, short of an aggregate, a union or a
+//! Python function. So a
 //! step costs the same however wide the DataFrame is, and a filter can use a column that was
 //! deselected. The optimizer computes only the columns that the result needs.
 
@@ -15,7 +16,7 @@ use crate::functions::aggregates::Fold;
 use crate::functions::program::Id;
 use crate::functions::series::Series;
 use crate::functions::windows::Positional;
-use crate::plan::{DataType, Field, JoinKind};
+use crate::plan::{DataType, Field, JoinKind, PythonFunction};
 
 pub enum Node {
     Scan {
@@ -80,6 +81,18 @@ pub enum Op {
     Generate(Generate),
     /// Keeps these columns for later jobs.
     Cache(Arc<Cache>, Vec<Id>),
+    MapPython(MapPython),
+}
+
+/// Replaces each partition with what a Python function makes of these columns.
+#[derive(Clone)]
+pub struct MapPython {
+    pub function: Arc<PythonFunction>,
+    pub inputs: Vec<Id>,
+    /// Their names are the columns' ids.
+    pub outputs: Vec<Field>,
+    pub takes_chunks: bool,
+    pub gives_chunks: bool,
 }
 
 pub type SortKey = (Id, SortOptions);

@@ -17,6 +17,7 @@ pub mod logical;
 mod node;
 mod optimizer;
 mod planner;
+mod python;
 mod repartition;
 mod scan;
 mod series;
@@ -30,11 +31,12 @@ mod window;
 pub use cache::Cache;
 pub use coalesce::in_order;
 pub use filter::{Comparison, Filter, Test};
-pub use node::{Batches, Operator, OperatorExec, Plan, batch_of, relabel};
+pub use node::{Batches, Operator, OperatorExec, Plan, batch_of, bytes_of, relabel};
 pub use planner::plan_physical;
+pub use python::{Chunk, chunk_batch, chunk_fields, chunks_in};
 pub use source::{
     Inference, RowLimit, Scan, ScanRequest, Source, SourceSchema, SplitReader, decode_split,
     encode_splits,
 };
-pub use spool::Spool;
+pub use spool::{Block, Spool};
 pub use task::{Resources, Task, in_background};

@@ -188,7 +188,7 @@ pub(super) fn columns_at(batch: &RecordBatch, positions: &[usize]) -> Vec<ArrayR
 }
 
 /// The size of the rows, without the rest of the buffers that they may be a slice of.
-pub(super) fn bytes_of(batch: &RecordBatch) -> usize {
+pub fn bytes_of(batch: &RecordBatch) -> usize {
     let size = |column: &ArrayRef| {
         column.to_data().get_slice_memory_size().unwrap_or_else(|_| column.get_array_memory_size())
     };

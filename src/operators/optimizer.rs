@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::compute::SortOptions;
 use arrow::datatypes::SchemaRef;
-use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::utils::split_conjunction_owned;
 use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
 use foldhash::{HashMap, HashSet};
@@ -17,8 +17,9 @@ use super::logical::{Generate, Join, Layout, Node, Op};
 use super::{RowLimit, ScanRequest, Source};
 use crate::error::Result;
 use crate::functions::at_start_time;
-use crate::functions::program::{Id, fresh_id, ids_in, reference};
-use crate::plan::JoinKind;
+use crate::functions::program::{Id, fresh_id, ids_in, reference, substitute};
+use crate::functions::python::{as_python_call, has_python_call};
+use crate::plan::{JoinKind, UdfKind};
 
 /// A filter is moved below a computed column, as a copy of its expression, up to this many nodes.
 const MAX_INLINED_NODES: usize = 100;
@@ -72,14 +73,6 @@ fn unchanged(ids: impl IntoIterator<Item = Id>) -> Vec<(Id, Id)> {
     ids.into_iter().map(|id| (id.clone(), id)).collect()
 }
 
-fn substitute(expr: Expr, replacement: impl Fn(&str) -> Option<Expr>) -> Result<Expr> {
-    let replace = |expr: Expr| {
-        let found = expr.try_as_col().and_then(|column| replacement(&column.name));
-        Ok(found.map_or(Transformed::no(expr), Transformed::yes))
-    };
-    Ok(expr.transform_up(replace).data()?)
-}
-
 fn count_nodes(expr: &Expr, counts: impl Fn(&Expr) -> bool) -> usize {
     let mut count = 0;
     let _ = expr.apply(|node| {
@@ -89,7 +82,22 @@ fn count_nodes(expr: &Expr, counts: impl Fn(&Expr) -> bool) -> usize {
     count
 }
 
+/// A function may fail on the rows that an earlier filter drops.
+fn calls_functions(expr: &Expr) -> bool {
+    count_nodes(expr, |node| matches!(node, Expr::ScalarFunction(_))) > 0
+}
+
 impl Demand {
+    /// A UDF sees no row that would not have reached it where it was written. So this takes out
+    /// the filters that call one, and the later ones that they may guard.
+    fn hold_back_python(&mut self) -> Vec<Expr> {
+        let guarded = self.filters.iter().rposition(has_python_call).map_or(0, |first| first + 1);
+        let held: Vec<_> =
+            self.filters.extract_if(..guarded, |filter| calls_functions(filter)).collect();
+        self.add_columns_of(&held);
+        held
+    }
+
     /// Takes out the filters that do not pass, and asks for their columns instead.
     fn hold_back(&mut self, passes: impl Fn(&Expr) -> bool) -> Vec<Expr> {
         let held: Vec<_> = self.filters.extract_if(.., |filter| !passes(filter)).collect();
@@ -111,10 +119,10 @@ impl Demand {
             let uses = count_nodes(&filter, is_use);
             let size = |expr| count_nodes(expr, |_| true);
             // An earlier filter may be what keeps a later one's functions from failing.
-            let is_guarded = !held.is_empty()
-                && (uses > 0
-                    || count_nodes(&filter, |node| matches!(node, Expr::ScalarFunction(_))) > 0);
-            if is_guarded || (uses > 0 && size(&filter) + uses * size(value) > MAX_INLINED_NODES) {
+            let is_guarded = !held.is_empty() && (uses > 0 || calls_functions(&filter));
+            let is_costly =
+                || size(&filter) + uses * size(value) > MAX_INLINED_NODES || has_python_call(value);
+            if is_guarded || (uses > 0 && is_costly()) {
                 held.push(filter);
             } else if uses > 0 {
                 let inlined = substitute(filter, |name| (name == id).then(|| value.clone()))?;
@@ -208,7 +216,13 @@ impl Optimizer<'_> {
         if let Op::Extend(_, expr) | Op::Filter(expr) = &mut op {
             *expr = at_start_time(std::mem::take(expr), self.start_time)?;
         }
-        let held = match &op {
+        let mut held = match &op {
+            // It needs every row of its window.
+            Op::Extend(_, value)
+                if as_python_call(value).is_some_and(|(udf, _)| udf.kind == UdfKind::Window) =>
+            {
+                demand.hold_back(|_| false)
+            }
             Op::Extend(id, value) => demand.inline(id, value)?,
             Op::Filter(_) | Op::Coalesce(_) | Op::Repartition { .. } | Op::Sort { .. } => {
                 Vec::new()
@@ -234,6 +248,7 @@ impl Optimizer<'_> {
             Op::Filter(condition) => {
                 demand.filters.extend(split_conjunction_owned(condition.clone()).into_iter().rev());
                 demand.limit = limit;
+                held = demand.hold_back_python();
                 false
             }
             Op::Series(id, _) => {
@@ -294,6 +309,12 @@ impl Optimizer<'_> {
                 let mut keep = unchanged(std::mem::take(&mut demand.columns));
                 keep.push((generate.items.clone(), items));
                 self.exactly(input, keep, demand)?;
+                self.stages.push(Stage::Op(op));
+                return Ok(held);
+            }
+            Op::MapPython(map) => {
+                let keep = map.inputs.iter().map(|id| (fresh_id(), id.clone())).collect();
+                self.exactly(input, keep, Demand { numbered: true, ..Demand::default() })?;
                 self.stages.push(Stage::Op(op));
                 return Ok(held);
             }

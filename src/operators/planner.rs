@@ -9,6 +9,7 @@ use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::empty::EmptyExec;
 use datafusion::physical_plan::union::UnionExec;
 use datafusion::prelude::SessionConfig;
+use foldhash::HashMap;
 
 use super::aggregate::Aggregate;
 use super::cache::ReadCache;
@@ -17,8 +18,9 @@ use super::compute::Compute;
 use super::generate::Spread;
 use super::join::Join;
 use super::logical::{Layout, Node, Op, SortKey};
-use super::node::positions_of;
+use super::node::{columns_of, positions_of};
 use super::optimizer::{Optimizer, Stage};
+use super::python::{CallSpec, Calls, CallsSpec, MapPartitions, MapSpec, runs};
 use super::repartition::Repartition;
 use super::scan::scan;
 use super::series::AddSeries;
@@ -28,6 +30,7 @@ use super::{Operator, OperatorExec, Plan, Source, Task};
 use crate::error::{Error, Result};
 use crate::functions::program::{Id, fresh_id};
 use crate::functions::time::now;
+use crate::plan::{DataType, PythonFunction};
 
 /// A plan that gives these columns of a node. `open_ended` lists the sources whose every column,
 /// sampled or not, belongs in the result.
@@ -40,11 +43,11 @@ pub async fn plan_physical(
     let mut optimizer =
         Optimizer { stages: Vec::new(), open_ended: &open_ended, start_time: now() };
     optimizer.result(logical, columns.into_iter().map(|id| (fresh_id(), id)).collect())?;
-    let mut stack = Vec::new();
+    let (mut stack, mut numbers) = (Vec::new(), OperatorNumbers::default());
     for stage in optimizer.stages {
         let branch = match stage {
             Stage::Scan(source, request, ids) => scan(&*source, request, &ids, task).await?.into(),
-            other => build(other, &mut stack, task)?,
+            other => build(other, &mut stack, &mut numbers, task)?,
         };
         stack.push(branch);
     }
@@ -76,7 +79,58 @@ fn over(input: Arc<dyn ExecutionPlan>, operator: impl Operator) -> Branch {
     OperatorExec::over(input, Arc::new(operator)).into()
 }
 
-fn build(stage: Stage, stack: &mut Vec<Branch>, task: &Task) -> Result<Branch> {
+/// Numbers the Python operators, in the same way whenever the plan is made again.
+#[derive(Default)]
+struct OperatorNumbers(HashMap<u64, u64>);
+
+impl OperatorNumbers {
+    fn next(&mut self, function: &PythonFunction) -> u64 {
+        let uses = self.0.entry(function.id).and_modify(|uses| *uses += 1).or_default();
+        *uses << 32 | function.id
+    }
+}
+
+fn compute(
+    input: Arc<dyn ExecutionPlan>,
+    ops: &[Op],
+    keep: &[(Id, Id)],
+) -> Result<Arc<dyn ExecutionPlan>> {
+    let compute = Compute::new(&input.schema(), ops, keep)?;
+    Ok(if compute.changes(&input.schema()) { over(input, compute).node } else { input })
+}
+
+/// Computed columns and filters, with an operator between them wherever they call Python.
+fn compute_with_udfs(
+    mut node: Arc<dyn ExecutionPlan>,
+    ops: Vec<Op>,
+    keep: &[(Id, Id)],
+    numbers: &mut OperatorNumbers,
+) -> Result<Arc<dyn ExecutionPlan>> {
+    for run in runs(ops)? {
+        let Some((_, first, _)) = run.calls.first() else { return compute(node, &run.ops, keep) };
+        let (operator, schema) = (numbers.next(&first.function), node.schema());
+        let added = run.ops.iter().filter_map(|op| match op {
+            Op::Extend(id, _) => Some(id.clone()),
+            _ => None,
+        });
+        let all = columns_of(&schema).map(|(id, _)| id.into()).chain(added);
+        node = compute(node, &run.ops, &all.map(|id: Id| (id.clone(), id)).collect::<Vec<_>>())?;
+        let (schema, mut calls) = (node.schema(), Vec::new());
+        for (id, udf, args) in run.calls {
+            let (args, output) = (positions_of(&schema, &args)?, udf.output.to_json().to_string());
+            calls.push(CallSpec { function: udf.function, args, id: id.to_string(), output });
+        }
+        node = over(node, Calls::new(&schema, CallsSpec { operator, calls })?).node;
+    }
+    Ok(node)
+}
+
+fn build(
+    stage: Stage,
+    stack: &mut Vec<Branch>,
+    numbers: &mut OperatorNumbers,
+    task: &Task,
+) -> Result<Branch> {
     Ok(match stage {
         Stage::Scan(..) => return Err(Error::internal("a scan among the operators")),
         Stage::Local(schema, partitions) => {
@@ -85,12 +139,9 @@ fn build(stage: Stage, stack: &mut Vec<Branch>, task: &Task) -> Result<Branch> {
         Stage::Cached(reader) => over(Arc::new(EmptyExec::new(Arc::new(Schema::empty()))), reader),
         Stage::Keep(columns) => {
             let Branch { node, pending, sorted } = pop(stack)?;
-            let compute = Compute::new(&node.schema(), &pending, &columns)?;
-            let node =
-                if compute.changes(&node.schema()) { over(node, compute).node } else { node };
-            Branch { sorted, ..node.into() }
+            Branch { sorted, ..compute_with_udfs(node, pending, &columns, numbers)?.into() }
         }
-        Stage::Op(op) => operate(op, pop(stack)?, task)?,
+        Stage::Op(op) => operate(op, pop(stack)?, numbers, task)?,
         Stage::Join { kind, keys, residual } => {
             let (right, left) = (pop(stack)?.node, pop(stack)?.node);
             over(left.clone(), Join::new(kind, &left.schema(), right, &keys, residual, task)?)
@@ -102,7 +153,12 @@ fn build(stage: Stage, stack: &mut Vec<Branch>, task: &Task) -> Result<Branch> {
     })
 }
 
-fn operate(op: Op, mut branch: Branch, task: &Task) -> Result<Branch> {
+fn operate(
+    op: Op,
+    mut branch: Branch,
+    numbers: &mut OperatorNumbers,
+    task: &Task,
+) -> Result<Branch> {
     let (input, schema) = (branch.node.clone(), branch.node.schema());
     Ok(match op {
         Op::Extend(..) | Op::Filter(_) => {
@@ -127,6 +183,16 @@ fn operate(op: Op, mut branch: Branch, task: &Task) -> Result<Branch> {
             Branch { sorted: branch.sorted, ..over(input, window) }
         }
         Op::Generate(generate) => over(input, Spread::new(&schema, &generate)?),
+        Op::MapPython(map) => {
+            let spec = MapSpec {
+                operator: numbers.next(&map.function),
+                function: map.function,
+                takes_chunks: map.takes_chunks,
+                gives_chunks: map.gives_chunks,
+                output: DataType::struct_of(map.outputs).to_json().to_string(),
+            };
+            over(input, MapPartitions::new(spec)?)
+        }
         Op::Cache(cache, _) => over(input, ReadCache::new(&cache)),
     })
 }

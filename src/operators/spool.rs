@@ -5,14 +5,13 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 
 use arrow::array::RecordBatch;
-use arrow::ipc::reader::StreamReader;
-use arrow::ipc::writer::StreamWriter;
 use datafusion::execution::memory_pool::MemoryReservation;
 use parking_lot::Mutex;
 
 use super::Task;
 use crate::error::{Error, Result};
 use crate::settings::LOCAL_DIR;
+use crate::workers::{decode_batch, encode_batch};
 
 /// Past this, the operating system's page cache is the better place.
 const MAX_IN_MEMORY: usize = 32 << 20;
@@ -40,14 +39,16 @@ impl Spool {
         }
     }
 
+    pub fn on_disk(task: &Task) -> Self {
+        Self { room: 0, ..Self::new(task) }
+    }
+
     pub fn put(&self, batch: RecordBatch) -> Result<Block> {
         let size = batch.get_array_memory_size();
         if self.memory.size() + size <= self.room && self.memory.try_grow(size).is_ok() {
             return Ok(Block::Memory(batch));
         }
-        let mut writer = StreamWriter::try_new(Vec::new(), batch.schema_ref())?;
-        writer.write(&batch)?;
-        let bytes = writer.into_inner()?;
+        let bytes = encode_batch(&batch)?;
         let offset = self.with_file(|file| {
             let offset = file.seek(SeekFrom::End(0))?;
             file.write_all(&bytes).map(|()| offset)
@@ -63,8 +64,7 @@ impl Spool {
         self.with_file(|file| {
             file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_exact(&mut bytes))
         })?;
-        let batch = StreamReader::try_new(bytes.as_slice(), None)?.next();
-        Ok(batch.ok_or_else(|| Error::internal("an empty block in a spool"))??)
+        decode_batch(&bytes)
     }
 
     fn with_file<T>(&self, access: impl FnOnce(&mut File) -> io::Result<T>) -> Result<T> {

@@ -15,6 +15,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::error::{Error, Result};
 use crate::events::Job;
+use crate::workers::Pool;
 
 /// What a session lends to its jobs.
 #[derive(Debug)]
@@ -23,6 +24,7 @@ pub struct Resources {
     pub concurrency: usize,
     pub memory: Arc<dyn MemoryPool>,
     pub spill_dir: PathBuf,
+    pub workers: Pool,
 }
 
 /// The job that a piece of work belongs to, and its resources.

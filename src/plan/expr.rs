@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use datafusion::common::ScalarValue;
 
+use super::python::{Udf, UdfKind};
 use super::types::{DataType, Metadata};
 use crate::error::{Class, Result};
 
@@ -37,6 +38,10 @@ pub enum Expr {
     /// A function or an operator, under its lower-case name in Spark.
     Call {
         name: String,
+        args: Vec<ExprRef>,
+    },
+    Udf {
+        udf: Udf,
         args: Vec<ExprRef>,
     },
     /// A struct's field, an array's element or a map's value.
@@ -140,7 +145,7 @@ impl Expr {
     /// The expressions directly inside this one.
     pub fn children(&self) -> Vec<&ExprRef> {
         match self {
-            Self::Call { args, .. } => args.iter().collect(),
+            Self::Call { args, .. } | Self::Udf { args, .. } => args.iter().collect(),
             Self::Modified { args, modifiers, .. } => {
                 args.iter().chain(&modifiers.filter).chain(&modifiers.within_group).collect()
             }
@@ -163,6 +168,10 @@ impl Expr {
             Self::Call { name, args } | Self::Modified { name, args, .. } => Some((name, args)),
             _ => None,
         }
+    }
+
+    pub fn is_aggregate_udf(&self) -> bool {
+        matches!(self, Self::Udf { udf, .. } if udf.kind == UdfKind::Aggregate)
     }
 
     pub fn literal(value: impl Into<ScalarValue>, data_type: DataType) -> ExprRef {
@@ -203,6 +212,10 @@ pub fn parse_name(name: &str) -> Result<Vec<String>> {
     Ok(parts)
 }
 
+fn listed(args: &[ExprRef]) -> String {
+    args.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+}
+
 impl fmt::Display for Expr {
     #[recursive::recursive]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -214,11 +227,10 @@ impl fmt::Display for Expr {
                 .and_then(|()| f.write_str("*")),
             Self::Literal(Literal { value, data_type: DataType::String }) => write!(f, "'{value}'"),
             Self::Literal(literal) => literal.value.fmt(f),
-            Self::Call { name, args } | Self::Modified { name, args, .. } => write!(
-                f,
-                "{name}({})",
-                args.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
-            ),
+            Self::Call { name, args } | Self::Modified { name, args, .. } => {
+                write!(f, "{name}({})", listed(args))
+            }
+            Self::Udf { udf, args } => write!(f, "{}({})", udf.function.name, listed(args)),
             Self::Extract { base, key } => write!(f, "{base}[{key}]"),
             Self::Cast { value, to, null_on_error } => write!(
                 f,

@@ -1,6 +1,7 @@
 //! The unresolved plan, its expressions and Spark's types: plain data.
 
 mod expr;
+mod python;
 mod requests;
 mod rewrite;
 mod statement;
@@ -15,6 +16,7 @@ pub use expr::{
     Binding, Bound, Expr, ExprRef, Literal, Modifiers, RelationId, WindowFrame, WindowSpec,
     parse_name,
 };
+pub use python::{AddedFile, Broadcast, PythonFunction, Udf, UdfKind};
 pub use requests::{ReadRequest, SaveMode, WriteRequest};
 pub use statement::{GLOBAL_VIEWS, IfExists, Insert, Statement, TableSpec, ViewBody};
 pub use step::{Grouping, JoinKind, JoinOn, LocalData, Pivot, Query, SetOperation, Step};

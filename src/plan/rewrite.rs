@@ -18,6 +18,7 @@ impl Expr {
             |exprs: &[ExprRef]| exprs.iter().map(|expr| expr.replace(change)).collect::<Vec<_>>();
         Arc::new(match &**self {
             Self::Call { name, args } => Self::Call { name: name.clone(), args: all(args) },
+            Self::Udf { udf, args } => Self::Udf { udf: udf.clone(), args: all(args) },
             Self::Modified { name, args, modifiers } => {
                 let (filter, within_group) =
                     (all(modifiers.filter.as_slice()).pop(), all(&modifiers.within_group));

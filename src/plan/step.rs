@@ -1,8 +1,11 @@
 //! The operations that build a DataFrame.
 
+use std::sync::Arc;
+
 use arrow::array::RecordBatch;
 
 use super::expr::ExprRef;
+use super::python::PythonFunction;
 use super::types::Field;
 
 /// One operation on a DataFrame.
@@ -62,6 +65,12 @@ pub enum Step {
     },
     /// Keeps the rows once they have been computed.
     Cache,
+    /// A Python function makes each partition anew. Without `output`, it gives an RDD's chunks.
+    MapPython {
+        function: Arc<PythonFunction>,
+        takes_chunks: bool,
+        output: Option<Vec<Field>>,
+    },
     /// Takes a second DataFrame.
     Join {
         kind: JoinKind,
@@ -76,6 +85,33 @@ pub enum Step {
     UnionByName {
         allow_missing: bool,
     },
+}
+
+impl Step {
+    /// The expressions that may call functions.
+    pub fn exprs_mut(&mut self) -> Vec<&mut ExprRef> {
+        match self {
+            Self::Select(exprs)
+            | Self::Repartition { keys: exprs, .. }
+            | Self::RepartitionByRange { keys: exprs, .. }
+            | Self::Sort { keys: exprs, .. } => exprs.iter_mut().collect(),
+            Self::WithColumns(columns) => columns.iter_mut().map(|(_, expr)| expr).collect(),
+            Self::Filter(expr)
+            | Self::RepartitionById { id: expr, .. }
+            | Self::Generate { generator: expr, .. }
+            | Self::Join { on: JoinOn::Condition(expr), .. } => vec![expr],
+            Self::Unpivot { ids, values, .. } => {
+                ids.iter_mut().chain(values.iter_mut().flatten()).collect()
+            }
+            Self::Query(Query { outputs, grouping, having, order }) => {
+                let keys = grouping.iter_mut().flat_map(|Grouping { keys, pivot, .. }| {
+                    keys.iter_mut().chain(pivot.as_mut().map(|pivot| &mut pivot.column))
+                });
+                outputs.iter_mut().chain(keys).chain(having).chain(order).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
 }
 
 /// A select list with the clauses that share its aggregates. Without `grouping`, an aggregate

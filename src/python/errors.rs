@@ -16,6 +16,7 @@ impl From<Error> for PyErr {
                 Class::DateTime => "DateTimeException",
                 Class::NumberFormat => "NumberFormatException",
                 Class::Runtime => "SparkRuntimeException",
+                Class::Python => "PythonException",
                 Class::Upgrade => "SparkUpgradeException",
                 Class::Type => "PySparkTypeError",
                 Class::Value => "PySparkValueError",

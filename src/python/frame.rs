@@ -2,16 +2,20 @@
 
 use std::sync::Arc;
 
+use arrow::array::RecordBatch;
 use pyo3::prelude::*;
 use pyo3_arrow::PyTable;
 
 use super::expr::{PyExpr, unwrap_all};
+use super::functions::PyFunction;
 use super::run::{run, run_in};
+use super::session::parse_fields;
 use super::values::{RowMaker, to_arrow};
 use crate::error::{Class, Error, Result};
 use crate::events::Job;
+use crate::operators::bytes_of;
 use crate::plan::{DataType, Field, Grouping, JoinKind, JoinOn, Pivot, Query, SetOperation, Step};
-use crate::session::{BatchIterator, Frame, Session, ShowOptions};
+use crate::session::{Allowance, BatchIterator, Frame, Session, ShowOptions};
 
 #[pyclass(name = "Frame", module = "firesteel._native", frozen)]
 pub struct PyFrame {
@@ -23,6 +27,13 @@ impl From<Frame> for PyFrame {
     fn from(frame: Frame) -> Self {
         Self { frame, process: std::process::id() }
     }
+}
+
+/// A `Row` with its attributes takes at least this much, and a pointer to each value.
+const ROW_BYTES: usize = 200;
+
+fn bytes_as_rows(batch: &RecordBatch) -> usize {
+    bytes_of(batch) + batch.num_rows() * (ROW_BYTES + size_of::<usize>() * batch.num_columns())
 }
 
 fn schema_json(fields: Vec<Field>) -> String {
@@ -43,6 +54,10 @@ impl PyFrame {
             .into());
         }
         run(py, &self.frame.session, async |job| work(&self.frame, job).await)
+    }
+
+    pub fn allowance(&self) -> Result<Arc<Allowance>> {
+        Allowance::new(&self.frame.session.configuration().settings).map(Arc::new)
     }
 
     fn then(&self, py: Python, step: Step) -> PyResult<Self> {
@@ -234,8 +249,28 @@ impl PyFrame {
         self.combine(py, Step::Set { operation: SetOperation::Except, all }, other)
     }
 
+    /// Without a schema for its `output`, the function gives an RDD's chunks.
+    fn map_python(
+        &self,
+        py: Python,
+        function: &PyFunction,
+        takes_chunks: bool,
+        output: Option<&str>,
+    ) -> PyResult<Self> {
+        let (function, output) = (function.0.clone(), parse_fields(output)?);
+        self.then(py, Step::MapPython { function, takes_chunks, output })
+    }
+
+    fn partitions(&self, py: Python) -> PyResult<usize> {
+        self.run(py, async |frame, job| frame.partitions(job).await)
+    }
+
     fn cache(&self) -> PyResult<()> {
         Ok(self.frame.cache()?)
+    }
+
+    fn is_filled(&self) -> bool {
+        self.frame.is_filled()
     }
 
     fn uncache(&self) {
@@ -257,10 +292,14 @@ impl PyFrame {
     }
 
     fn collect<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
-        let table = self.run(py, async |frame, job| frame.collect(job).await)?;
+        let allowance = self.allowance()?;
+        let table = self.run(py, async |frame, job| {
+            frame.collect_within(&allowance, bytes_as_rows, job).await
+        })?;
         let (maker, mut rows) = (RowMaker::new(py)?, Vec::new());
         for batch in table.batches {
             py.check_signals()?;
+            allowance.check()?;
             rows.extend(maker.rows(&batch, &table.fields)?);
         }
         Ok(rows)
@@ -268,7 +307,9 @@ impl PyFrame {
 
     /// A `pyarrow.Table`.
     fn to_arrow<'py>(&self, py: Python<'py>, local_times: bool) -> PyResult<Bound<'py, PyAny>> {
-        let table = self.run(py, async |frame, job| frame.collect(job).await)?;
+        let allowance = self.allowance()?;
+        let table =
+            self.run(py, async |frame, job| frame.collect_within(&allowance, bytes_of, job).await)?;
         let context = self.frame.session.configuration().context;
         let (batches, schema) = to_arrow(&table, local_times.then_some(&context.rules.zone))?;
         PyTable::try_new(batches, schema)?.into_pyarrow(py)

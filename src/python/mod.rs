@@ -1,10 +1,13 @@
 //! The extension module. A binding converts its arguments, calls one engine function, and
 //! converts the result.
 
+mod codec;
 mod errors;
 mod expr;
 mod frame;
+mod functions;
 mod io;
+mod rdd;
 mod run;
 mod session;
 mod sql;
@@ -15,11 +18,20 @@ use pyo3::prelude::*;
 #[pymodule(name = "_native")]
 mod native {
     #[pymodule_export]
+    use super::codec::{
+        decode_columns, decode_table, encode_column, encode_rows, encode_table, infer_schema,
+        naive_arrow_schema,
+    };
+    #[pymodule_export]
     use super::expr::PyExpr;
     #[pymodule_export]
     use super::frame::{PyFrame, PyRowBatches};
     #[pymodule_export]
+    use super::functions::{PyFunction, PyUdf};
+    #[pymodule_export]
     use super::io::{check_save_mode, read, write};
+    #[pymodule_export]
+    use super::rdd::{PyChunks, collect_elements, count_elements, iterate_chunks, local_chunks};
     #[pymodule_export]
     use super::session::PySession;
     #[pymodule_export]
@@ -37,6 +49,11 @@ mod native {
         // Two crypto backends are linked, and rustls will not choose between them.
         let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
         Ok(())
+    }
+
+    #[pyfunction]
+    fn parse_size(key: &str, text: &str) -> PyResult<usize> {
+        Ok(crate::settings::parse_size(key, text)?)
     }
 
     /// DDL text as schema JSON.

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use pyo3::prelude::*;
+use pyo3::types::PyBytes;
 use tokio::runtime::{Builder, Runtime};
 
 use crate::error::{Error, Result};
@@ -82,7 +83,7 @@ pub fn run_in<T: Send>(
 ) -> PyResult<T> {
     let runtime = runtime()?;
     let mut progress = session.configuration().shows_progress.then(|| Progress::new(job));
-    py.detach(|| {
+    let outcome = py.detach(|| {
         let _in_runtime = runtime.enter();
         let (mut work, mut interrupt) = (Box::pin(work(job)), None);
         let outcome = loop {
@@ -104,6 +105,11 @@ pub fn run_in<T: Send>(
                 writeln!(std::io::stderr(), "firesteel: stopped so as not to lose data. {error}");
         }
         interrupt.map_or(Ok(outcome), Err)
-    })?
-    .map_err(PyErr::from)
+    });
+    // As in Spark, the partitions that completed count even if the job failed.
+    for updates in job.take_accumulated() {
+        py.import("firesteel.accumulators")?
+            .call_method1("_merge", (PyBytes::new(py, &updates),))?;
+    }
+    Ok(outcome??)
 }

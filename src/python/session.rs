@@ -1,6 +1,8 @@
 //! The engine behind a `SparkSession`.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use pyo3::prelude::*;
@@ -12,6 +14,7 @@ use crate::error::{Error, Result};
 use crate::plan::{DataType, Field};
 use crate::session::Session;
 use crate::settings::{Settings, TIME_ZONE};
+use crate::workers::WorkerSetup;
 
 #[pyclass(name = "Session", module = "firesteel._native", frozen)]
 pub struct PySession(pub Arc<Session>);
@@ -40,6 +43,34 @@ impl PySession {
         let configuration = self.0.configuration();
         let zone = (key == TIME_ZONE).then(|| configuration.context.rules.zone.id());
         zone.or(configuration.settings.get(key)).map(str::to_owned)
+    }
+
+    fn configure_workers(
+        &self,
+        interpreter: PathBuf,
+        module_path: Vec<PathBuf>,
+        environment: BTreeMap<OsString, OsString>,
+        working_dir: PathBuf,
+        files_dir: PathBuf,
+        stands_for_pyspark: bool,
+    ) {
+        let environment = environment.into_iter().collect();
+        self.0.workers().configure(WorkerSetup {
+            interpreter,
+            module_path,
+            environment,
+            working_dir,
+            files_dir,
+            stands_for_pyspark,
+        });
+    }
+
+    fn end_idle_workers(&self) {
+        self.0.workers().end_idle_workers();
+    }
+
+    fn concurrency(&self) -> usize {
+        self.0.concurrency()
     }
 
     fn default_parallelism(&self) -> PyResult<usize> {

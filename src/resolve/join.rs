@@ -6,13 +6,14 @@ use datafusion::logical_expr::Expr as Resolved;
 use foldhash::{HashMap, HashSet};
 
 use super::column::{ColumnRef, Output};
+use super::python::join_with_udfs;
 use super::relation::{Origin, Relation};
 use super::scope::{Clause, Scope};
 use super::steps::Outcome;
 use crate::error::{Class, Result, near_names};
 use crate::functions::program::{Id, fresh_id};
 use crate::functions::{self, Rules};
-use crate::operators::logical::{Join, Node, Op};
+use crate::operators::logical::{Join, Op};
 use crate::plan::{JoinKind, JoinOn};
 
 /// One input's columns as they are in the join.
@@ -101,7 +102,7 @@ pub fn resolve(kind: JoinKind, on: &JoinOn, origin: &Origin) -> Result<Outcome> 
             equalities.collect::<Result<Vec<_>>>()?.into_iter().reduce(Resolved::and)
         }
     };
-    let mut plan = Arc::new(Node::Join(Join {
+    let mut plan = join_with_udfs(Join {
         kind: if is_right { JoinKind::Left } else { kind },
         left: inputs[usize::from(is_right)].plan.clone(),
         right: inputs[usize::from(!is_right)].plan.clone(),
@@ -112,7 +113,7 @@ pub fn resolve(kind: JoinKind, on: &JoinOn, origin: &Origin) -> Result<Outcome> 
             .map(|(old, new)| (new, old))
             .collect(),
         condition,
-    }));
+    })?;
     if only_tests {
         (columns, hidden) = (left.columns, left.hidden);
     }

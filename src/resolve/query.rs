@@ -17,6 +17,7 @@ use crate::plan::{DataType, Expr, ExprRef, Grouping, Modifiers, Pivot, Query};
 #[recursive::recursive]
 fn has_aggregate(expr: &ExprRef) -> bool {
     expr.as_call().is_some_and(|(name, _)| aggregates::exists(name))
+        || expr.is_aggregate_udf()
         || expr.children().into_iter().any(has_aggregate)
 }
 

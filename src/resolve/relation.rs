@@ -94,9 +94,6 @@ impl Relation {
 
     /// The rows are cut into `partitions` runs of equal length.
     pub fn of_local(data: &LocalData, partitions: usize) -> Result<Self> {
-        let ids: Vec<_> = data.fields.iter().map(|_| fresh_id()).collect();
-        let by_id = |(id, field): (&Id, &Field)| Field::new(&**id, field.data_type.clone());
-        let schema = arrow_schema(&ids.iter().zip(&data.fields).map(by_id).collect::<Vec<_>>());
         let total: usize = data.batches.iter().map(RecordBatch::num_rows).sum();
         let (mut parts, mut start) = (vec![Vec::new(); partitions], 0);
         for batch in &data.batches {
@@ -105,20 +102,22 @@ impl Relation {
                     (index * total / partitions).clamp(start, start + batch.num_rows()) - start
                 };
                 if bound(index) < bound(index + 1) {
-                    part.push(relabel(
-                        &batch.slice(bound(index), bound(index + 1) - bound(index)),
-                        schema.clone(),
-                    )?);
+                    part.push(batch.slice(bound(index), bound(index + 1) - bound(index)));
                 }
             }
             start += batch.num_rows();
         }
-        Ok(Self::leaf(
-            next_id(),
-            Node::Local { schema, partitions: parts.into() },
-            &ids,
-            &data.fields,
-        ))
+        Self::of_partitions(&data.fields, parts)
+    }
+
+    pub fn of_partitions(fields: &[Field], mut parts: Vec<Vec<RecordBatch>>) -> Result<Self> {
+        let ids: Vec<_> = fields.iter().map(|_| fresh_id()).collect();
+        let by_id = |(id, field): (&Id, &Field)| Field::new(&**id, field.data_type.clone());
+        let schema = arrow_schema(&ids.iter().zip(fields).map(by_id).collect::<Vec<_>>());
+        for batch in parts.iter_mut().flatten() {
+            *batch = relabel(batch, schema.clone())?;
+        }
+        Ok(Self::leaf(next_id(), Node::Local { schema, partitions: parts.into() }, &ids, fields))
     }
 
     fn leaf(id: RelationId, plan: Node, ids: &[Id], fields: &[Field]) -> Self {

@@ -141,6 +141,7 @@ impl<'a> Scope<'a> {
                     "An aggregate's clause",
                 )
             }),
+            Expr::Udf { udf, args } => self.udf(udf, args),
             Expr::Window { function, spec } => self.window(function, spec),
             Expr::Ordinal(position) => self.ordinal(*position),
             Expr::Star { .. } | Expr::Matching(_) => {

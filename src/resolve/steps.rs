@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::column::ColumnRef;
 use super::relation::{Origin, Relation};
 use super::scope::{Clause, Scope};
-use super::{generate, join, query, sets};
+use super::{generate, join, python, query, sets};
 use crate::error::{Class, Error, Result};
 use crate::functions::{self, Call, Rules, Typed, partition_of};
 use crate::operators::logical::{Layout, Node, Op};
@@ -108,6 +108,9 @@ pub fn resolve(origin: &Origin) -> Result<Outcome> {
             repartition_by_id(partition_count(*partitions)?, id, input, rules)?
         }
         Step::Cache => with_op(Op::Cache(Arc::default(), input.ids())),
+        Step::MapPython { function, takes_chunks, output } => {
+            python::map_partitions(function, *takes_chunks, output.as_deref(), input)?
+        }
         Step::Distinct(names) => sets::distinct(names.as_deref(), input, rules)?,
         Step::Generate { generator, outer, qualifier } => {
             generate::lateral_view(generator, *outer, qualifier, input, rules)?

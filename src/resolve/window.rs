@@ -32,6 +32,11 @@ impl Scope<'_> {
                 );
             }
         }
+        if let Expr::Udf { udf, args } = function
+            && function.is_aggregate_udf()
+        {
+            return self.udf_over(udf, args, spec);
+        }
         let is_windowed = |name: &str| aggregates::exists(name) || windows::exists(name);
         let Some((name, args)) = function.as_call().filter(|(name, _)| is_windowed(name)) else {
             return refuse(

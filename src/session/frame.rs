@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use datafusion::physical_plan::displayable;
-use futures::TryStreamExt;
+use futures::{StreamExt, TryStreamExt};
 use parking_lot::Mutex;
 
-use super::Session;
+use super::{Allowance, Session};
 use crate::error::{Error, Result};
 use crate::events::{Event, Job, Phase};
 use crate::operators::{Cache, Inference, Plan, Task};
@@ -89,7 +89,8 @@ impl Frame {
     }
 
     async fn step(&self, step: Step, inputs: &[&Self], job: &Job) -> Result<Self> {
-        let (step, context) = (Arc::new(step), self.session.configuration().context);
+        let (step, context) =
+            (Arc::new(self.session.udfs.bind(step)), self.session.configuration().context);
         let resolve = || {
             let inputs = inputs.iter().map(|input| input.relation()).collect::<Result<_>>()?;
             Relation::of_step(step.clone(), inputs, context.clone())
@@ -121,6 +122,11 @@ impl Frame {
                 Arc::new(Relation::of_step(Arc::new(Step::Cache), vec![relation], context)?);
         }
         Ok(())
+    }
+
+    /// Whether it is cached, and a job has computed its rows.
+    pub fn is_filled(&self) -> bool {
+        self.relation.lock().cache().is_some_and(Cache::is_filled)
     }
 
     pub fn uncache(&self) {
@@ -157,6 +163,28 @@ impl Frame {
     pub async fn collect(&self, job: &Job) -> Result<Table> {
         self.run(job, async |fields, plan, task| {
             Ok(Table { fields, batches: collect_partitions(&plan, task).await? })
+        })
+        .await
+    }
+
+    /// Stops early if the rows would not fit once converted. `converted` gives the least that a
+    /// batch then takes.
+    pub async fn collect_within(
+        &self,
+        allowance: &Arc<Allowance>,
+        converted: fn(&RecordBatch) -> usize,
+        job: &Job,
+    ) -> Result<Table> {
+        let read = |plan: &Plan, partition| {
+            let allowance = allowance.clone();
+            let admit =
+                move |batch: RecordBatch| allowance.expect(converted(&batch)).map(|()| batch);
+            plan.read(partition).map(move |batch| batch.and_then(&admit)).try_collect::<Vec<_>>()
+        };
+        self.run(job, async |fields, plan, task| {
+            allowance.reset();
+            let parts = task.for_each(0..plan.partitions(), |partition| read(&plan, partition));
+            Ok(Table { fields, batches: parts.await?.concat() })
         })
         .await
     }

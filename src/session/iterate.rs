@@ -15,7 +15,7 @@ use crate::operators::{Batches, Spool, in_order};
 use crate::plan::Field;
 
 /// Servers drop a reader that stalls, so after this long one more batch is read and spooled.
-const KEEP_ALIVE: Duration = Duration::from_secs(20);
+pub(super) const KEEP_ALIVE: Duration = Duration::from_secs(20);
 
 /// Dropping it stops the work.
 pub struct BatchIterator {

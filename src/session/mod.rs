@@ -1,16 +1,20 @@
 //! Sessions, DataFrames and their actions: resolve, execute, commit, cancel.
 
+mod allowance;
 mod frame;
 mod iterate;
+mod rdd;
 mod resources;
 mod show;
 mod sql;
+mod udfs;
 mod write;
 
 use std::sync::Arc;
 
 use parking_lot::RwLock;
 
+pub use allowance::Allowance;
 pub use frame::{Frame, Table};
 pub use iterate::BatchIterator;
 pub use show::ShowOptions;
@@ -22,12 +26,14 @@ use crate::operators::{Resources, Task};
 use crate::plan::{LocalData, ReadRequest};
 use crate::resolve::{Context, Relation};
 use crate::settings::{DEFAULT_PARALLELISM, SHOW_PROGRESS, Settings};
+use crate::workers::Pool;
 
 pub struct Session {
     configuration: RwLock<Configuration>,
     resources: Arc<Resources>,
     cores: usize,
     pub names: sql::Names,
+    pub udfs: udfs::Udfs,
 }
 
 /// The settings, with what is derived from them.
@@ -58,6 +64,7 @@ impl Session {
             resources,
             cores,
             names,
+            udfs: Default::default(),
         })
     }
 
@@ -75,6 +82,15 @@ impl Session {
 
     pub fn default_parallelism(&self) -> Result<usize> {
         Ok(self.configuration().settings.parsed(DEFAULT_PARALLELISM)?.unwrap_or(self.cores).max(1))
+    }
+
+    /// How many partitions run at once.
+    pub fn concurrency(&self) -> usize {
+        self.resources.concurrency
+    }
+
+    pub fn workers(&self) -> &Pool {
+        &self.resources.workers
     }
 
     fn task(&self, job: &Job) -> Task {

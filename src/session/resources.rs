@@ -50,6 +50,7 @@ pub fn allot(settings: &Settings, cores: usize) -> Result<Resources> {
         concurrency: cores.min(budget / TASK_BYTES).max(1),
         memory: Arc::new(FairSpillPool::new(budget)),
         spill_dir: spill_dir.map_or_else(std::env::temp_dir, PathBuf::from),
+        workers: Default::default(),
     })
 }
 

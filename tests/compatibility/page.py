@@ -22,11 +22,12 @@ The public names of PySpark {SPARK_VERSION} in the modules and classes below, an
 firesteel.
 
 - **Implemented** names may still refuse some arguments, or differ from Spark on purpose. See
-  [the differences](differences.md), [files](files.md) and [SQL](sql.md).
+  [the differences](differences.md), [files](files.md), [SQL](sql.md), [RDDs](rdds.md) and
+  [UDFs](udfs.md).
 - **Refused** names raise a `PySparkNotImplementedError` that names them when they are used.
 - **Absent** names raise `AttributeError` or `ImportError`.
 
-RDDs, streaming, machine learning and pandas-on-Spark are refused as a whole, and are not counted.
+Streaming, machine learning and pandas-on-Spark are refused as a whole, and are not counted.
 """
 
 

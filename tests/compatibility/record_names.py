@@ -10,7 +10,7 @@ SCOPES = """
     pyspark.sql:Column pyspark.sql:GroupedData pyspark.sql:Window pyspark.sql:WindowSpec
     pyspark.sql:DataFrameReader pyspark.sql:DataFrameWriter pyspark.sql:Catalog
     pyspark.sql.functions pyspark.sql.types pyspark.sql.conf:RuntimeConfig pyspark.errors
-    pyspark:SparkConf pyspark:SparkContext
+    pyspark:SparkConf pyspark:SparkContext pyspark:RDD pyspark:TaskContext pyspark.sql:SQLContext
 """.split()
 
 

@@ -1,13 +1,16 @@
 """DataFrames."""
 
 from firesteel import _missing
+from firesteel.sql._python import PandasCogroupedOps
 from firesteel.sql.catalog import Catalog
 from firesteel.sql.column import Column
+from firesteel.sql.context import HiveContext, SQLContext
 from firesteel.sql.dataframe import DataFrame, DataFrameNaFunctions, DataFrameStatFunctions
 from firesteel.sql.group import GroupedData
 from firesteel.sql.readwriter import DataFrameReader, DataFrameWriter
 from firesteel.sql.session import SparkSession
 from firesteel.sql.types import Row
+from firesteel.sql.udf import UDFRegistration
 from firesteel.sql.window import Window, WindowSpec
 
 __all__ = [
@@ -19,13 +22,14 @@ __all__ = [
     "DataFrameStatFunctions",
     "DataFrameWriter",
     "GroupedData",
+    "HiveContext",
+    "PandasCogroupedOps",
     "Row",
+    "SQLContext",
     "SparkSession",
+    "UDFRegistration",
     "Window",
     "WindowSpec",
 ]
 
-__getattr__ = _missing.names(
-    "pyspark.sql",
-    "DataFrameWriterV2 HiveContext Observation SQLContext UDFRegistration",
-)
+__getattr__ = _missing.names("pyspark.sql", "DataFrameWriterV2 Observation")

@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
-from firesteel import _missing, _native
+from firesteel import _missing, _native, _workers
 from firesteel._native import Expr
 from firesteel.errors import (
     AnalysisException,
@@ -14,7 +14,7 @@ from firesteel.errors import (
     PySparkIndexError,
     PySparkValueError,
 )
-from firesteel.sql import _na, _stat
+from firesteel.sql import _na, _python, _stat
 from firesteel.sql import functions as F
 from firesteel.sql.column import (
     Column,
@@ -291,6 +291,8 @@ class DataFrame:
         At any level, a little stays in memory and the rest goes to disk.
         """
         self._frame.cache()
+        # An RDD that was made earlier would not read from the cache.
+        vars(self).pop("rdd", None)
         self.storageLevel = storageLevel
         return self
 
@@ -444,6 +446,19 @@ class DataFrame:
     def transform(self, func: Callable[..., "DataFrame"], *args: Any, **kwargs: Any) -> "DataFrame":
         return func(self, *args, **kwargs)
 
+    # Python functions
+
+    rdd = functools.cached_property(_python.rdd)
+    foreach, foreachPartition, toJSON = _python.foreach, _python.foreach_partition, _python.to_json
+    mapInPandas, mapInArrow = _python.map_in_pandas, _python.map_in_arrow
+
+    def _as_records(self) -> "DataFrame":
+        """For `spark.read.json` and `spark.read.csv`, which take an RDD in the same way."""
+        return self
+
+    def __reduce__(self) -> Any:
+        return _workers.refuse_pickling(self)
+
     # Actions
 
     @property
@@ -529,8 +544,7 @@ class DataFrameStatFunctions:
 
 _missing.members(
     DataFrame,
-    "asTable dropDuplicatesWithinWatermark exists foreach foreachPartition inputFiles"
-    " lateralJoin mapInArrow mapInPandas mergeInto observe pandas_api rdd"
-    " sameSemantics scalar semanticHash toJSON withWatermark writeStream writeTo"
+    "asTable dropDuplicatesWithinWatermark exists inputFiles lateralJoin mergeInto observe"
+    " pandas_api sameSemantics scalar semanticHash withWatermark writeStream writeTo"
     " nearestByJoin plot zip",
 )

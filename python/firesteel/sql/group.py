@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from firesteel import _missing
 from firesteel._native import Expr
 from firesteel.errors import AnalysisException, PySparkValueError, UnsupportedOperationException
+from firesteel.sql import _python
 from firesteel.sql.column import Column, _exact, _of_columns, _operand, _wrong_type
 from firesteel.sql.types import NumericType
 
@@ -72,6 +73,12 @@ class GroupedData:
     avg = mean = _of_numbers("avg")
     max, min, sum = _of_numbers("max"), _of_numbers("min"), _of_numbers("sum")
 
+    apply, applyInPandas = _python.apply, _python.apply_in_pandas
+    applyInArrow = _python.apply_in_arrow
+
+    def cogroup(self, other: "GroupedData") -> _python.PandasCogroupedOps:
+        return _python.PandasCogroupedOps(self, other)
+
     def pivot(self, pivot_col: str, values: Sequence[Any] | None = None) -> "GroupedData":
         """A column for each value. Without `values`, a job finds them now."""
         if self._pivot or self._sets is not None:
@@ -92,4 +99,6 @@ class GroupedData:
         )
 
 
-_missing.members(GroupedData, "apply applyInArrow applyInPandas cogroup")
+_missing.members(
+    GroupedData, "applyInPandasWithState transformWithState transformWithStateInPandas"
+)

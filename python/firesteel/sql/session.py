@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
-from firesteel import _missing, _native
+from firesteel import _missing, _native, _workers
 from firesteel.conf import SparkConf, _as_text
 from firesteel.context import SparkContext
 from firesteel.errors import PySparkRuntimeError
@@ -13,6 +13,7 @@ from firesteel.sql.conf import RuntimeConfig
 from firesteel.sql.dataframe import DataFrame
 from firesteel.sql.readwriter import DataFrameReader
 from firesteel.sql.types import DataType
+from firesteel.sql.udf import UDFRegistration
 
 
 class _NewBuilder:
@@ -98,13 +99,16 @@ class SparkSession:
         samplingRatio: float | None = None,
         verifySchema: bool = True,
     ) -> DataFrame:
-        """A DataFrame from rows, a pandas DataFrame or an Arrow table.
+        """A DataFrame from rows, an RDD, a pandas DataFrame or an Arrow table.
 
-        Types that `schema` does not give are inferred from every row, and every value is checked.
+        Types that `schema` does not give are inferred from every local row, and every value is checked.
 
         >>> spark.createDataFrame([(1, "a")], "id int, name string")
         DataFrame[id: int, name: string]
         """
+        if _local_data._is_instance(data, "firesteel.rdd", "RDD"):
+            converted: DataFrame = data._data_frame(self, schema, samplingRatio)
+            return converted
         return self._data_frame(_local_data.frame(self._engine, data, schema))
 
     def sql(
@@ -137,6 +141,13 @@ class SparkSession:
     def catalog(self) -> Catalog:
         return Catalog(self)
 
+    @property
+    def udf(self) -> UDFRegistration:
+        return UDFRegistration(self)
+
+    def __reduce__(self) -> Any:
+        return _workers.refuse_pickling(self)
+
     def _data_frame(self, frame: _native.Frame) -> DataFrame:
         return DataFrame(frame, self)
 
@@ -152,5 +163,5 @@ class SparkSession:
 
 _missing.members(
     SparkSession,
-    "_jvm dataSource newSession readStream streams tvf udf udtf",
+    "_jvm dataSource newSession readStream streams tvf udtf",
 )

@@ -159,7 +159,7 @@ impl FileSource {
         check_distinct(given.as_deref().unwrap_or_default(), rules)?;
         let select::Selection { files, partitioning, found_any } =
             select::files(listing, given.as_deref().unwrap_or_default(), setup)?;
-        if !found_any && given.is_none() && decoder.name() != "text" {
+        if !found_any && given.is_none() && !matches!(decoder.name(), "text" | "binaryFile") {
             let message = format!(
                 "There is no {} file to take a schema from. Give a schema, or set the option \
                  recursiveFileLookup to true if the files lie in folders further down.",
@@ -177,7 +177,10 @@ impl FileSource {
             missing: setup.options.flag("ignoreMissingFiles", false)?,
             corrupt: setup.options.flag("ignoreCorruptFiles", false)?,
         };
-        let sizing = Sizing::new(settings, task)?;
+        let mut sizing = Sizing::new(settings, task)?;
+        if let Some(splits) = options.number("firesteel.minSplits")? {
+            sizing = sizing.as_hadoop(files.iter(), splits);
+        }
         let sample =
             Sample { files: &files, sizing: sizing.for_files(files.iter()), skipped, task };
         let stored = decoder.clone().fields(given, sample).await?;

@@ -55,6 +55,13 @@ impl Sizing {
         Self { split_bytes, core_bytes: bytes.div_ceil(self.cores), ..self }
     }
 
+    /// As for an RDD: at least this many splits where files can be cut, and none of two files.
+    pub fn as_hadoop<'a>(self, files: impl Iterator<Item = &'a InputFile>, splits: u64) -> Self {
+        let bytes: u64 = files.map(InputFile::size).sum();
+        let split_bytes = bytes.div_ceil(splits.max(1)).clamp(1, self.split_bytes);
+        Self { split_bytes, open_cost: split_bytes + 1, ..self }
+    }
+
     /// Splits under a limit run one after another, so no work is worth doing to cut a file.
     pub fn for_reading_in_order(self) -> Self {
         Self { core_bytes: u64::MAX, ..self }

@@ -16,10 +16,7 @@ pub fn fields(rows: &[Bound<PyAny>]) -> PyResult<Vec<Field>> {
             .error("CANNOT_INFER_EMPTY_SCHEMA", "With no rows, a schema must be given.")
             .into());
     }
-    let mut fields = Vec::new();
-    for row in rows {
-        merge_fields(&mut fields, row_fields(row, 0)?)?;
-    }
+    let fields = widened(Vec::new(), rows)?;
     match fields.iter().find(|field| field.data_type.contains(&|inner| *inner == DataType::Null)) {
         Some(unknown) => {
             let message = format!("No value shows the type of `{}`. Give a schema.", unknown.name);
@@ -27,6 +24,15 @@ pub fn fields(rows: &[Bound<PyAny>]) -> PyResult<Vec<Field>> {
         }
         None => Ok(fields),
     }
+}
+
+/// The fields that hold these rows, and those of the `earlier` schemas.
+pub fn widened(earlier: Vec<Vec<Field>>, rows: &[Bound<PyAny>]) -> PyResult<Vec<Field>> {
+    let mut fields = Vec::new();
+    for others in earlier.into_iter().map(Ok).chain(rows.iter().map(|row| row_fields(row, 0))) {
+        merge_fields(&mut fields, others?)?;
+    }
+    Ok(fields)
 }
 
 /// The keys of a dict and the attributes of an object are sorted.

@@ -14,6 +14,8 @@ use pyo3::types::{
     PyString, PyTuple, PyType,
 };
 
+pub use from_python::array;
+pub use infer::widened;
 pub use tables::{from_arrow, to_arrow};
 pub use to_python::RowMaker;
 

@@ -89,7 +89,7 @@ impl<'py> RowMaker<'py> {
         self.primitives::<T>(array, |number| number.into_bound_py_any(self.py))
     }
 
-    fn values(&self, array: &ArrayRef, data_type: &DataType) -> PyResult<Vec<Value<'py>>> {
+    pub fn values(&self, array: &ArrayRef, data_type: &DataType) -> PyResult<Vec<Value<'py>>> {
         let py = self.py;
         match data_type {
             DataType::Null | DataType::Boolean => {

@@ -34,7 +34,7 @@ struct Builder<'a> {
 }
 
 fn is_aggregate(expr: &Expr) -> bool {
-    expr.as_call().is_some_and(|(name, _)| aggregates::exists(name))
+    expr.is_aggregate_udf() || expr.as_call().is_some_and(|(name, _)| aggregates::exists(name))
 }
 
 fn is_grouped(select: &Select) -> bool {

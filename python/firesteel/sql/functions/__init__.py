@@ -10,5 +10,6 @@ from firesteel.sql.functions._lambdas import *
 from firesteel.sql.functions._logic import *
 from firesteel.sql.functions._math import *
 from firesteel.sql.functions._strings import *
+from firesteel.sql.functions._udfs import *
 
 __getattr__ = _missing.names("pyspark.sql.functions")

@@ -1,0 +1,1 @@
+"""The names that PySpark 4 gives to these modules."""

@@ -1,0 +1,3 @@
+from firesteel.broadcast import Broadcast
+
+__all__ = ["Broadcast"]

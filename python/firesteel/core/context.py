@@ -1,0 +1,3 @@
+from firesteel.context import SparkContext
+
+__all__ = ["SparkContext"]

@@ -1,0 +1,13 @@
+//! The operators that run Python functions in workers.
+
+mod chunks;
+mod conversation;
+mod extract;
+mod map;
+mod rerun;
+mod scalar;
+
+pub use chunks::{Chunk, chunk_batch, chunk_fields, chunks_in};
+pub(super) use extract::runs;
+pub(super) use map::{MapPartitions, MapSpec};
+pub(super) use scalar::{CallSpec, Calls, CallsSpec};

@@ -1,0 +1,90 @@
+"""What the conformance cases cannot show: many batches, shared workers and failures."""
+
+import os
+import signal
+from collections.abc import Iterator
+
+import pandas as pd
+import pytest
+
+from firesteel import TaskContext
+from firesteel.errors import AnalysisException, PythonException
+from firesteel.sql import Window
+from firesteel.sql import functions as F
+
+ROWS = 30_000
+
+
+def test_independent_calls_share_a_worker(spark):
+    pids = [F.udf(lambda _: os.getpid(), "long")("id").alias(f"p{n}") for n in range(5)]
+    assert len(set(spark.range(1).select(pids).first())) == 1
+
+
+def test_a_killed_worker_loses_and_repeats_no_row(spark):
+    calls = spark.sparkContext.accumulator(0)
+
+    @F.udf("long")
+    def negated(n):
+        calls.add(1)
+        if n == ROWS - 1 and TaskContext.get().attemptNumber() == 0:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return -n
+
+    rows = spark.range(0, ROWS, 1, 1).select("id", negated("id")).toLocalIterator()
+    assert list(rows) == [(n, -n) for n in range(ROWS)]
+    assert calls.value == ROWS
+
+
+def test_an_iterator_may_read_ahead_and_cut_its_results_anywhere(spark):
+    @F.pandas_udf("long")
+    def reversed_(batches: Iterator[pd.Series]) -> Iterator[pd.Series]:
+        whole = pd.concat(list(batches))[::-1]
+        yield from (whole.iloc[at : at + 7001] for at in range(0, len(whole), 7001))
+
+    df = spark.range(0, ROWS, 1, 1).withColumn("other", reversed_("id"))
+    assert df.where(F.col("id") + F.col("other") == ROWS - 1).count() == ROWS
+
+
+def test_an_iterator_that_stops_short_is_an_error(spark):
+    @F.pandas_udf("long")
+    def first_only(batches: Iterator[pd.Series]) -> Iterator[pd.Series]:
+        yield next(batches)
+
+    with pytest.raises(PythonException, match=f"values for {ROWS} rows"):
+        spark.range(0, ROWS, 1, 1).select(first_only("id")).collect()
+
+
+def test_groups_and_windows_span_batches(spark):
+    @F.pandas_udf("long")
+    def total(n: pd.Series) -> int:
+        return n.sum()
+
+    df = spark.range(ROWS).withColumn("g", F.col("id") % 3)
+    expected = [(g, sum(range(g, ROWS, 3))) for g in range(3)]
+    applied = df.groupBy("g").applyInPandas(
+        lambda key, pdf: pd.DataFrame([(*key, pdf.id.sum())]), "g long, total long"
+    )
+    over = df.select("g", total("id").over(Window.partitionBy("g"))).distinct()
+    for result in (applied, over, df.groupBy("g").agg(total("id"))):
+        assert sorted(result.collect()) == expected
+
+
+def test_a_failed_write_leaves_nothing(spark, tmp_path):
+    inverse = F.udf(lambda n: 1 / (n - 5), "double")
+    with pytest.raises(PythonException, match="ZeroDivisionError"):
+        spark.range(10).select(inverse("id")).write.json(str(tmp_path / "out"))
+    assert not list(tmp_path.rglob("part-*"))
+
+
+def test_a_udf_cannot_take_a_lambdas_parameter(spark):
+    twice, df = F.udf(lambda n: 2 * n, "long"), spark.range(3, 4)
+    outside = F.transform(F.array(F.lit(1)), lambda x: x + twice("id"))
+    assert df.select(outside).first() == ([7],)
+    with pytest.raises(AnalysisException, match="LAMBDA_FUNCTION_WITH_PYTHON_UDF"):
+        df.select(F.transform(F.array("id"), lambda x: twice(x)))
+
+
+def test_a_call_guards_a_later_filter(spark):
+    words = spark.createDataFrame([("1",), ("x",), ("7",)], "s string")
+    numbers = words.where(F.udf(str.isdigit, "boolean")("s"))
+    assert numbers.where(F.col("s").cast("int") > 3).collect() == [("7",)]
