@@ -27,9 +27,11 @@ def _resident(pid: int, field: str) -> int:
 
 
 def _descendants(pid: int) -> list[int]:
-    children = [
-        int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    ]
+    """Any thread may have started a child."""
+    children = []
+    for listing in Path(f"/proc/{pid}/task").glob("*/children"):
+        with contextlib.suppress(OSError):
+            children += map(int, listing.read_text().split())
     return children + [other for child in children for other in _descendants(child)]
 
 

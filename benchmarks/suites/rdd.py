@@ -1,0 +1,29 @@
+"""A large RDD brought to the driver, by an iterator and by pages of an index."""
+
+import argparse
+import sys
+
+from benchmarks.compare import FIRESTEEL, WORKLOADS, Contender, compare
+from benchmarks.measure import Measurement
+from tests.support.spark import spark_submit
+
+
+def printed(run: Measurement) -> str:
+    return run.stdout.splitlines()[-1]
+
+
+def run(options: argparse.Namespace) -> None:
+    job, count = str(WORKLOADS / "rdd_chunks.py"), options.elements
+    loop = [sys.executable, str(WORKLOADS / "rdd_chunks_loop.py"), str(count)]
+    for mode in ("iterator", "indexed"):
+        commands = {
+            "firesteel": [FIRESTEEL, job, str(count), mode],
+            "Spark": [*spark_submit("spark"), job, str(count), mode],
+            "One Python loop": loop,
+        }
+        contenders = [Contender(name, command, printed) for name, command in commands.items()]
+        compare(f"An RDD of {count:,} pairs to the driver, {mode}", contenders, options)
+
+    larger = Contender("firesteel", [FIRESTEEL, job, str(10 * count), "iterator"])
+    once = argparse.Namespace(**vars(options) | {"runs": 1})
+    compare(f"An RDD of {10 * count:,} pairs to the driver, iterator", [larger], once)
