@@ -40,7 +40,7 @@ pub fn write(
         partition_by,
         options: options.into_iter().collect(),
     };
-    frame.run(py, async |frame, job| frame.write(&request, job).await)
+    frame.run(py, async |frame, job| frame.save(&request, job).await)
 }
 
 #[pyfunction]

@@ -121,3 +121,13 @@ def test_what_a_sample_missed_is_written_once(source, mode, drops_id):
     copied = source.documents("copy")
     assert [document["n"] for document in copied] == list(range(1800))
     assert (copied[5]["ref"], copied[1200]["late"]) == (OID, "here")
+
+
+def test_only_the_documents_in_question_are_read_for_their_types(source):
+    source.insert({"_id": n, "pad": "x" * 10_000} for n in range(1800))
+    df = source.load(10).where("_id < 2").drop("pad")
+    source.collection.update_one({"_id": 1200}, {"$set": {"late": "here"}})
+
+    source.write(df, collection="copy")
+
+    assert source.documents("copy") == [{"_id": 0}, {"_id": 1}]

@@ -174,6 +174,47 @@ def test_the_next_overwrite_clears_up_after_a_killed_one(spark, source, endless_
     assert names(source) == ["items"]
 
 
+def test_of_two_overwrites_the_later_wins_whole(spark, source):
+    def overtake(chunk):
+        if b"\x02insert\x00" in chunk:
+            source.write(numbered(spark, 1), mode="overwrite")
+
+    with (
+        proxy(source.mongo.port, overtake) as port,
+        pytest.raises(PySparkException, match="Another job"),
+    ):
+        source.write(numbered(spark, 5, 1), mode="overwrite", port=port)
+
+    assert (len(source.documents()), names(source)) == (1, ["items"])
+
+
+def test_a_table_of_the_catalog_cannot_replace_a_collection(spark, source):
+    options = {"connection.uri": source.insert(OLD).mongo.uri(source.namespace)}
+
+    with pytest.raises((PySparkException, NotImplementedError), match="mongodb"):
+        numbered(spark, 1).write.saveAsTable("t", "mongodb", **options)
+
+    assert source.documents() == OLD
+
+
+def test_an_append_stops_if_its_source_changes(source):
+    df = source.insert(OLD).load(10).drop("_id")
+    source.insert([{"late": 1}])
+
+    with pytest.raises(DataLossError, match=r"`late`.*did not start again"):
+        source.write(df, collection="copy")
+    df.cache().count()
+    source.write(df, collection="copy")
+
+    assert [document["late"] for document in source.documents("copy")] == [None, None, None, 1]
+
+
+def test_names_keep_their_case_and_their_dots(spark, source):
+    source.write(spark.sql("SELECT 1 _id, 2 _ID, 3 `a.b`"))
+
+    assert source.documents() == [{"_id": 1, "_ID": 2, "a.b": 3}]
+
+
 def test_a_collection_may_be_overwritten_from_itself(source):
     source.write(source.insert(OLD).load(10).withColumn("k", F.upper("k")), mode="overwrite")
 

@@ -242,3 +242,17 @@ def test_a_refused_command_fails_the_write(spark, store):
 
     with pytest.raises(PySparkException, match="WRONGTYPE"):
         store.write(numbered(spark, 0, 3), key_column="id")
+
+
+@pytest.mark.parametrize("mode", ["append", "overwrite"])
+def test_what_a_sample_of_mongodb_missed_is_written_once(spark, store, mongo, mode):
+    items = mongo.client.for_redis[mode]
+    items.insert_many({"_id": n, "pad": "x" * 10_000} for n in range(1800))
+    options = {"uri": mongo.uri(items.full_name), "partitionerOptions.partitionSizeMB": 2}
+    df = spark.read.format("mongo").load(**options).drop("pad")
+    items.update_one({"_id": 1200}, {"$set": {"late": "here"}})
+
+    store.write(df, mode)
+
+    assert sorted(store.rows()) == [(n, "here" if n == 1200 else None) for n in range(1800)]
+    assert store.keys("_spark:*") == ["_spark:t:schema"]

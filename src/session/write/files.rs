@@ -10,7 +10,7 @@ use crate::operators::{OperatorExec, Plan};
 use crate::plan::{Field, SaveMode, WriteRequest};
 use crate::session::Frame;
 use crate::session::frame::collect_partitions;
-use crate::settings::{MAX_RECORDS_PER_FILE, Settings};
+use crate::settings::{DEFAULT_FORMAT, MAX_RECORDS_PER_FILE, Settings};
 use crate::storage::Output;
 
 const OVERWRITE_MODE: &str = "spark.sql.sources.partitionOverwriteMode";
@@ -35,14 +35,10 @@ fn save_mode(request: &WriteRequest, settings: &Settings) -> Result<SaveMode> {
 }
 
 impl Frame {
-    pub(super) async fn write_files(
-        &self,
-        name: &str,
-        request: &WriteRequest,
-        job: &Job,
-    ) -> Result<()> {
-        let (WriteRequest { partition_by, options, .. }, settings) =
+    pub async fn write(&self, request: &WriteRequest, job: &Job) -> Result<()> {
+        let (WriteRequest { format, partition_by, options, .. }, settings) =
             (request, self.session.configuration().settings);
+        let name = format.as_deref().or(settings.get(DEFAULT_FORMAT)).unwrap_or_default();
         let format_for = |fields: &[Field]| {
             let layout = Layout::new(fields, partition_by, &Rules::new(&settings)?)?;
             let stored: Vec<_> = layout.stored.iter().map(|at| fields[*at].clone()).collect();

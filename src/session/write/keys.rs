@@ -1,16 +1,18 @@
 //! Finding rows that would replace one another in a sink, before any is written.
 
+use std::sync::Arc;
+
 use crate::connectors::{NullKeys, UniqueKey};
 use crate::error::{Error, Result};
 use crate::events::Job;
 use crate::functions::text::{Style, value_text};
 use crate::plan::{DataType, Expr, ExprRef, Field, Grouping, Query, Step};
+use crate::resolve::{Context, Relation};
 use crate::session::Frame;
 
-/// The first key that has several rows, or a null that is refused, with the number of its rows.
-fn faulty_keys(fields: &[Field], key: &UniqueKey) -> [Step; 3] {
-    // Positions serve as names, since the real ones may repeat or differ only in case.
-    let column = |position: &usize| Expr::named(&position.to_string());
+/// Each key that has several rows, or a null that is refused, with the number of its rows.
+fn faulty_keys(fields: &[Field], key: &UniqueKey) -> Step {
+    let column = |position: &usize| Expr::named(&fields[*position].name);
     let comparable = |position: &usize| match fields[*position]
         .data_type
         .contains(&|inner| matches!(inner, DataType::Map { .. }))
@@ -29,30 +31,27 @@ fn faulty_keys(fields: &[Field], key: &UniqueKey) -> [Step; 3] {
             }
             NullKeys::Refused => Expr::call("or", [test, Expr::call("isnull", [part.clone()])]),
         });
-    [
-        Step::RenameAll((0..fields.len()).map(|position| position.to_string()).collect()),
-        Step::Query(Query {
-            outputs: vec![rows],
-            grouping: Some(Grouping { keys, shows_keys: true, ..Grouping::default() }),
-            having: Some(is_faulty),
-            order: Vec::new(),
-        }),
-        Step::Limit(1),
-    ]
+    Step::Query(Query {
+        outputs: vec![rows],
+        grouping: Some(Grouping { keys, shows_keys: true, ..Grouping::default() }),
+        having: Some(is_faulty),
+        order: Vec::new(),
+    })
 }
 
 impl Frame {
     pub(super) async fn check_key(&self, key: &UniqueKey, target: &str, job: &Job) -> Result<()> {
-        let (fields, mut faulty) =
-            (self.known_fields()?, Self::sharing(self.session.clone(), self.relation()?));
-        for step in faulty_keys(&fields, key) {
-            faulty = faulty.then(step, job).await?;
-        }
-        let found = faulty.collect(job).await?;
+        // To a sink, names that differ only in case are different columns.
+        let mut context = Context::new(&self.session.configuration().settings)?;
+        context.rules.case_sensitive = true;
+        let (fields, context) = (self.known_fields()?, Arc::new(context));
+        let step = Arc::new(faulty_keys(&fields, key));
+        let faulty = Relation::of_step(step, vec![self.relation()?], context.clone())?;
+        let first = Self::new(self.session.clone(), faulty).then(Step::Limit(1), job).await?;
+        let (found, zone) = (first.collect(job).await?, &context.rules.zone);
         let Some(batch) = found.batches.iter().find(|batch| batch.num_rows() > 0) else {
             return Ok(());
         };
-        let zone = &self.session.configuration().context.rules.zone;
         let text = |at: usize| {
             value_text(batch.column(at), 0, &found.fields[at].data_type, Style::Show, zone)
         };
