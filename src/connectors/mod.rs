@@ -1,5 +1,6 @@
 //! Sources and sinks that are not files, and the one place that finds them by their format's name.
 
+mod jdbc;
 mod mongo;
 mod range;
 mod redis;
@@ -16,8 +17,12 @@ use crate::operators::{Source, Task};
 use crate::plan::{ReadRequest, WriteRequest};
 use crate::settings::{DEFAULT_FORMAT, Settings};
 
+/// Whether tasks run in other processes, to which a connection cannot be handed.
+const TASKS_ARE_REMOTE: bool = false;
+
 #[derive(Clone, Copy)]
 pub enum Connector {
+    Jdbc,
     Mongo(mongo::Generation),
     Redis,
 }
@@ -26,6 +31,7 @@ impl Connector {
     /// `None` for a format of files.
     pub fn of_format(format: &str) -> Option<Self> {
         match format.to_lowercase().as_str() {
+            "jdbc" | "org.apache.spark.sql.jdbc" => Some(Self::Jdbc),
             "org.apache.spark.sql.redis" | "org.apache.spark.sql.redis.defaultsource" => {
                 Some(Self::Redis)
             }
@@ -41,6 +47,7 @@ impl Connector {
         task: &Task,
     ) -> Result<Option<Box<dyn Sink>>> {
         match self {
+            Self::Jdbc => jdbc::sink(request, settings, TASKS_ARE_REMOTE).await,
             Self::Mongo(generation) => mongo::sink(generation, request, settings, task).await,
             Self::Redis => redis::sink(request, settings).await,
         }
@@ -55,6 +62,9 @@ pub async fn open(
 ) -> Result<Arc<dyn Source>> {
     let format = request.format.as_deref().or(settings.get(DEFAULT_FORMAT)).unwrap_or_default();
     Ok(match Connector::of_format(format) {
+        Some(Connector::Jdbc) => {
+            Arc::new(jdbc::JdbcSource::open(request, settings, TASKS_ARE_REMOTE).await?)
+        }
         Some(Connector::Mongo(generation)) => {
             Arc::new(mongo::MongoSource::open(generation, request, settings, task).await?)
         }

@@ -5,8 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.support import servers
-from tests.support.spark import CONNECTORS, spark_submit
+from tests.support import databases, servers
+from tests.support.spark import CONNECTORS, JDBC_DRIVERS, spark_submit
 
 TESTS = Path(__file__).parents[1]
 GENERATIONS = {f"connector{generation}.py": generation for generation in CONNECTORS}
@@ -20,7 +20,13 @@ def record(command, files, **variables):
 
 def main():
     everything = [*TESTS.glob("conformance/cases/*.py"), *TESTS.glob("mongo/recorded/*.py")]
+    everything += TESTS.glob("jdbc/recorded/*.py")
     files = [Path(name) for name in sys.argv[1:]] or everything
+    if jdbc := [file for file in files if file.resolve().parents[1] == TESTS / "jdbc"]:
+        with databases.mysql() as mysql, databases.postgres() as postgres:
+            command = spark_submit("spark", "--packages", JDBC_DRIVERS)
+            record(command, jdbc, **databases.describe(mysql=mysql, postgres=postgres))
+        files = [file for file in files if file not in jdbc]
     if plain := [file for file in files if file.name not in GENERATIONS]:
         record(spark_submit("spark"), plain)
     for file in set(files) - set(plain):

@@ -2,10 +2,11 @@
 
 import atexit
 import copy
+import json
 import os
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from firesteel import _missing, _native
@@ -95,7 +96,7 @@ class DataFrameReader(_Options):
         from firesteel.sql.dataframe import DataFrame
 
         if hasattr(type(path), "_as_records"):
-            path = path._as_records()  # type: ignore[union-attr]
+            path = path._as_records()  # type: ignore[union-attr, operator]
         if not isinstance(path, DataFrame):
             return self.load(path, format, **options)
         folder = tempfile.mkdtemp(prefix="firesteel-")
@@ -106,6 +107,29 @@ class DataFrameReader(_Options):
         reader = copy.copy(self)
         reader._options = dict(self._options)
         return reader.load(f"file:{folder}", format, **options | layout)
+
+    def jdbc(
+        self,
+        url: str,
+        table: str,
+        column: str | None = None,
+        lowerBound: int | str | None = None,
+        upperBound: int | str | None = None,
+        numPartitions: int | None = None,
+        predicates: Sequence[str] | None = None,
+        properties: Mapping[str, Any] | None = None,
+    ) -> "DataFrame":
+        """Read MySQL, MariaDB or PostgreSQL. A large table is split without being told how."""
+        reader = copy.copy(self)
+        reader._options = dict(self._options)
+        reader.options(**properties or {})
+        if column is not None:
+            reader.options(partitionColumn=column, numPartitions=numPartitions)
+            reader.options(lowerBound=lowerBound, upperBound=upperBound)
+        elif predicates is not None:
+            listed = predicates if isinstance(predicates, str) else list(predicates)
+            reader.option("firesteel.predicates", json.dumps(listed))
+        return reader.load(format="jdbc", url=url, dbtable=table)
 
     def parquet(self, *paths: _Path, **options: Any) -> "DataFrame":
         return self.load(paths, "parquet", **options)
@@ -258,6 +282,16 @@ class DataFrameWriter(_Options):
             overwrite = self._mode.lower() == "overwrite"
         _native.insert_into(self._frame, tableName, overwrite, list(self._options.items()))
 
+    def jdbc(
+        self,
+        url: str,
+        table: str,
+        mode: str | None = None,
+        properties: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Write a table of MySQL, MariaDB or PostgreSQL. A failure leaves it as it was."""
+        self.options(**properties or {}).save(format="jdbc", mode=mode, url=url, dbtable=table)
+
     def parquet(
         self,
         path: _Path,
@@ -308,5 +342,5 @@ class DataFrameWriter(_Options):
         self.save(path, "text", compression=compression, lineSep=lineSep)
 
 
-_missing.members(DataFrameReader, "jdbc orc xml")
-_missing.members(DataFrameWriter, "bucketBy clusterBy jdbc orc sortBy xml")
+_missing.members(DataFrameReader, "orc xml")
+_missing.members(DataFrameWriter, "bucketBy clusterBy orc sortBy xml")

@@ -1,0 +1,96 @@
+//! Several MySQL connections that see the same state of a table.
+//!
+//! MySQL cannot hand a snapshot on. But snapshots that are taken while nobody can write to a table
+//! agree about it, so one more connection holds a read lock for that moment.
+
+use std::time::Duration;
+
+use futures::future::{Either, select, try_join_all};
+
+use crate::connectors::jdbc::connection::Connection;
+use crate::connectors::jdbc::failure::{Outcome, Refusable};
+use crate::error::Result;
+
+const WATCH_INTERVAL: Duration = Duration::from_millis(2);
+
+/// The storage engine of a table. A view has none, and nor has a table of one session.
+pub async fn engine(connection: &mut Connection, table: &str) -> Result<Option<String>> {
+    let shown = connection.first(&format!("SHOW CREATE TABLE {table}")).await.unless_refused()?;
+    let definition = shown.as_ref().and_then(|row| row.get("Create Table"));
+    let options = definition.filter(|text| text.starts_with("CREATE TABLE"));
+    let options = options.and_then(|text| text.split_once("\n)")?.1.split_once("ENGINE="));
+    Ok(options.and_then(|(_, rest)| rest.split_whitespace().next()).map(str::to_owned))
+}
+
+/// Opening the table keeps it from being altered or replaced until the transaction ends.
+pub async fn start_snapshot(connection: &mut Connection, no_rows: &str) -> Outcome<()> {
+    let start = format!(
+        "COMMIT; SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; \
+         START TRANSACTION WITH CONSISTENT SNAPSHOT; {no_rows}"
+    );
+    connection.run(&start).await.map(drop)
+}
+
+/// `None` if the lock is not to be had at once, or the server has no connections to spare.
+pub async fn share_snapshot(
+    locker: &mut Connection,
+    table: &str,
+    count: usize,
+) -> Result<Option<Vec<Connection>>> {
+    const IDENTITY: &str =
+        "SELECT CONCAT_WS(' ', @@hostname, @@port, @@server_id), CONNECTION_ID()";
+    let (server, identity) = (locker.server.clone(), locker.first(IDENTITY).await?);
+    let Ok(mut readers) = try_join_all((0..count).map(|_| Connection::open(&server))).await else {
+        return Ok(None);
+    };
+    for reader in &mut readers {
+        // A load balancer may have chosen another replica.
+        if reader.first(IDENTITY).await?.at(0) != identity.at(0) {
+            return Ok(None);
+        }
+    }
+    let Some(watcher) = readers.first_mut() else { return Ok(None) };
+    if !lock_at_once(locker, identity.at(1), watcher, table).await? {
+        return Ok(None);
+    }
+    // A reader would wait behind an ALTER that waits for the lock, so none opens the table yet.
+    try_join_all(readers.iter_mut().map(|reader| start_snapshot(reader, "DO 0"))).await?;
+    locker.run("UNLOCK TABLES").await?;
+    let open_table = format!("SELECT 1 FROM {table} LIMIT 0");
+    try_join_all(readers.iter_mut().map(|reader| reader.run(&open_table))).await?;
+    Ok(Some(readers))
+}
+
+/// The shortest wait that MySQL can be told is a second. So a second connection watches, and calls
+/// the request off as soon as it is seen to wait.
+async fn lock_at_once(
+    locker: &mut Connection,
+    id: &str,
+    watcher: &mut Connection,
+    table: &str,
+) -> Result<bool> {
+    let request = format!("LOCK TABLES {table} READ");
+    let is_waiting = format!(
+        "SELECT 1 FROM information_schema.processlist \
+         WHERE id = {id} AND state LIKE 'Waiting for%' AND info LIKE 'LOCK TABLES%'"
+    );
+    locker.run("COMMIT; SET lock_wait_timeout = 1").await?;
+    let (locked, was_waiting) = {
+        let (mut locking, mut was_waiting) = (Box::pin(locker.run(&request)), false);
+        loop {
+            match select(locking, Box::pin(tokio::time::sleep(WATCH_INTERVAL))).await {
+                Either::Left((outcome, _)) => break (outcome.unless_refused()?, was_waiting),
+                Either::Right((_, pending)) => locking = pending,
+            }
+            let seen = watcher.run(&is_waiting).await.unless_refused()?;
+            if !was_waiting && seen.is_some_and(|rows| !rows.is_empty()) {
+                was_waiting = true;
+                watcher.run(&format!("KILL QUERY {id}")).await.unless_refused()?;
+            }
+        }
+    };
+    if locked.is_some() && was_waiting {
+        locker.run("UNLOCK TABLES").await.unless_refused()?;
+    }
+    Ok(locked.is_some() && !was_waiting)
+}

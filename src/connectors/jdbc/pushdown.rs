@@ -1,0 +1,240 @@
+//! A scan's filters, as far as the server can apply them without changing the result.
+//!
+//! The plan checks every filter again, so a pushed one only has to keep enough. A collation makes
+//! more strings equal, which is harmless. Every other test of a string is made on its bytes.
+
+use datafusion::common::ScalarValue;
+
+use super::clock::{ZeroDates, Zones, literal};
+use super::column::{Column, Order};
+use super::connection::Parameter;
+use super::server::Dialect;
+use crate::functions::text::push_decimal;
+use crate::functions::time::MICROS_PER_DAY;
+use crate::operators::{Comparison, Filter, Test};
+use crate::plan::DataType;
+
+/// A statement takes 65,535 at most, and planning slows down long before.
+const MAX_PARAMETERS: usize = 10_000;
+/// The servers limit how deep an expression nests.
+const MAX_DEPTH: usize = 100;
+
+/// A constant, and the SQL around its marker, for which `{}` stands.
+#[derive(Clone)]
+struct Constant(String, Parameter);
+
+/// What the server holds for a value in Spark.
+enum Stored {
+    Exactly(Constant),
+    /// The server's clock may differ from ours by this much.
+    Between(Constant, Constant),
+}
+
+pub struct Translator<'a> {
+    pub dialect: Dialect,
+    pub columns: &'a [Column],
+    pub zones: &'a Zones,
+    pub parameters: Vec<Parameter>,
+}
+
+impl Translator<'_> {
+    pub fn conditions(&mut self, filters: &[Filter]) -> Vec<String> {
+        filters.iter().filter_map(|filter| self.filter(filter, 0)).collect()
+    }
+
+    fn filter(&mut self, filter: &Filter, depth: usize) -> Option<String> {
+        let bound_before = self.parameters.len();
+        let condition = match filter {
+            _ if depth > MAX_DEPTH => None,
+            Filter::And(left, right) => {
+                match (self.filter(left, depth + 1), self.filter(right, depth + 1)) {
+                    (Some(left), Some(right)) => Some(format!("({left} AND {right})")),
+                    (left, right) => left.or(right),
+                }
+            }
+            Filter::Or(left, right) => (self.filter(left, depth + 1))
+                .zip(self.filter(right, depth + 1))
+                .map(|(left, right)| format!("({left} OR {right})")),
+            Filter::Test { path, test, .. } => (self.columns.iter())
+                .find(|column| *path == [column.name.as_str()])
+                .and_then(|column| self.with_zero_dates(column, test)),
+        };
+        let condition = condition.filter(|_| self.parameters.len() <= MAX_PARAMETERS);
+        if condition.is_none() {
+            self.parameters.truncate(bound_before);
+        }
+        condition
+    }
+
+    /// To the server a zero date is neither null nor the year 1, so each is let through.
+    fn with_zero_dates(&mut self, column: &Column, test: &Test) -> Option<String> {
+        if self.zones.zero_dates == ZeroDates::Fail || !column.decoded.is_datetime() {
+            return self.test(column, test);
+        }
+        let condition = (column.order != Order::Unknown).then(|| self.test(column, test))??;
+        Some(format!("({condition} OR {} + 0 = 0)", self.dialect.quote(&column.name)))
+    }
+
+    fn test(&mut self, column: &Column, test: &Test) -> Option<String> {
+        let name = self.dialect.quote(&column.name);
+        let nullable = if self.dialect == Dialect::MySql { &name } else { &column.selected };
+        match (test, &column.order) {
+            (Test::IsNull, _) => Some(format!("({nullable}) IS NULL")),
+            (Test::IsNotNull, _) => Some(format!("({nullable}) IS NOT NULL")),
+            (_, Order::Unknown) => None,
+            (Test::In(values), _) if values.is_empty() => None,
+            (_, Order::Text { .. } | Order::Uuid) => self.text_test(column, test),
+            (Test::In(values), Order::Flag | Order::Boolean) => {
+                let [ScalarValue::Boolean(Some(wanted))] = values[..] else { return None };
+                let no = if column.order == Order::Flag { "0" } else { "FALSE" };
+                Some(format!("{name} {} {no}", if wanted { "<>" } else { "=" }))
+            }
+            (Test::In(values), _) => {
+                let (mut listed, mut ranges) = (Vec::new(), Vec::new());
+                for value in values {
+                    match self.stored(column, value)? {
+                        Stored::Exactly(constant) => listed.push(constant),
+                        Stored::Between(low, high) => ranges.push((low, high)),
+                    }
+                }
+                let mut parts = Vec::from_iter(self.any_of(&name, listed));
+                for (low, high) in ranges {
+                    parts.push(format!(
+                        "{name} BETWEEN {} AND {}",
+                        self.bind(low),
+                        self.bind(high)
+                    ));
+                }
+                Some(format!("({})", parts.join(" OR ")))
+            }
+            (Test::Compare(comparison, value), _) => {
+                let bound = match (self.stored(column, value)?, comparison) {
+                    (Stored::Exactly(constant), _) => constant,
+                    (Stored::Between(..), Comparison::NotEqual) => return None,
+                    (Stored::Between(_, high), Comparison::Less | Comparison::LessOrEqual) => high,
+                    (Stored::Between(low, _), _) => low,
+                };
+                Some(format!("{name} {} {}", operator(*comparison), self.bind(bound)))
+            }
+            (Test::StartsWith(_), _) => None,
+        }
+    }
+
+    fn text_test(&mut self, column: &Column, test: &Test) -> Option<String> {
+        let (name, selected) = (self.dialect.quote(&column.name), &column.selected);
+        // A cast from char(n) to text would drop the padding.
+        let (bytes, as_bytes) = match self.dialect {
+            Dialect::MySql => {
+                (format!("CAST(CONVERT({name} USING utf8mb4) AS BINARY)"), "CAST({} AS BINARY)")
+            }
+            Dialect::Postgres => (format!("concat({selected}) COLLATE \"C\""), "{}"),
+        };
+        let constant = |around: &str, text: &str| {
+            (!text.contains('\0')).then(|| Constant(around.to_owned(), text.into()))
+        };
+        match test {
+            Test::In(values) => {
+                let texts = values.iter().map(|value| value.try_as_str().flatten());
+                let texts = texts.collect::<Option<Vec<_>>>()?;
+                let is_uuid = |text: &&str| text.len() == 36 && uuid::Uuid::try_parse(text).is_ok();
+                let (operand, around) = match &column.order {
+                    Order::Text { equal: Some(around) } => (&name, around.as_str()),
+                    Order::Uuid if texts.iter().all(is_uuid) => (&name, "{}::uuid"),
+                    _ => (&bytes, as_bytes),
+                };
+                let constants = texts.into_iter().map(|text| constant(around, text));
+                self.any_of(operand, constants.collect::<Option<_>>()?)
+            }
+            Test::Compare(comparison, value) => {
+                let bound = self.bind(constant(as_bytes, value.try_as_str()??)?);
+                Some(format!("{bytes} {} {bound}", operator(*comparison)))
+            }
+            Test::StartsWith(prefix) => {
+                let escaped = prefix.replace('!', "!!").replace('%', "!%").replace('_', "!_");
+                let pattern = self.bind(constant(as_bytes, &format!("{escaped}%"))?);
+                Some(format!("{bytes} LIKE {pattern} ESCAPE '!'"))
+            }
+            Test::IsNull | Test::IsNotNull => None,
+        }
+    }
+
+    fn any_of(&mut self, operand: &str, constants: Vec<Constant>) -> Option<String> {
+        let markers: Vec<_> = constants.into_iter().map(|constant| self.bind(constant)).collect();
+        (!markers.is_empty()).then(|| format!("{operand} IN ({})", markers.join(", ")))
+    }
+
+    fn bind(&mut self, Constant(around, parameter): Constant) -> String {
+        self.parameters.push(parameter);
+        around.replace("{}", &self.dialect.marker(self.parameters.len()))
+    }
+
+    fn cast(&self, text: String, mysql_type: &str, postgres_type: &str) -> Constant {
+        let to = if self.dialect == Dialect::MySql { mysql_type } else { postgres_type };
+        Constant(format!("CAST({{}} AS {to})"), Parameter::Text(text))
+    }
+
+    fn stored(&self, column: &Column, value: &ScalarValue) -> Option<Stored> {
+        let plain = |parameter| Constant("{}".to_owned(), parameter);
+        let double =
+            |number: f64| number.is_finite().then(|| plain(Parameter::Double(number.to_bits())));
+        let constant = match (value, &column.order) {
+            (ScalarValue::Int8(n), Order::Number) => plain(Parameter::Integer((*n)?.into())),
+            (ScalarValue::Int16(n), Order::Number) => plain(Parameter::Integer((*n)?.into())),
+            (ScalarValue::Int32(n), Order::Number) => plain(Parameter::Integer((*n)?.into())),
+            (ScalarValue::Int64(n), Order::Number) => plain(Parameter::Integer((*n)?)),
+            (ScalarValue::Float32(n), Order::Number) => double((*n)?.into())?,
+            (ScalarValue::Float64(n), Order::Number) => double((*n)?)?,
+            (ScalarValue::Decimal128(unscaled, _, scale @ 0..=27), Order::Number) => {
+                let mut text = Vec::new();
+                push_decimal(&mut text, (*unscaled)?, *scale as u8, false);
+                self.cast(
+                    String::from_utf8(text).ok()?,
+                    &format!("DECIMAL(65, {scale})"),
+                    "numeric",
+                )
+            }
+            (ScalarValue::Date32(days), Order::Date) => {
+                let local = i64::from((*days)?).checked_mul(MICROS_PER_DAY)?;
+                self.cast(literal(local, false)?, "DATE", "date")
+            }
+            (ScalarValue::TimestampMicrosecond(micros, _), Order::Local | Order::Instant) => {
+                return self.stored_time(column, (*micros)?);
+            }
+            _ => return None,
+        };
+        Some(Stored::Exactly(constant))
+    }
+
+    fn stored_time(&self, column: &Column, micros: i64) -> Option<Stored> {
+        let utc = literal(micros, true)?;
+        let local = |micros| Some(self.cast(literal(micros, true)?, "DATETIME(6)", "timestamp"));
+        let within_a_day = || {
+            Some(Stored::Between(local(micros - MICROS_PER_DAY)?, local(micros + MICROS_PER_DAY)?))
+        };
+        let zone = &self.zones.connection;
+        match (&column.order, self.dialect) {
+            _ if column.decoded == DataType::TimestampNtz => local(micros).map(Stored::Exactly),
+            (Order::Instant, Dialect::Postgres) => {
+                Some(Stored::Exactly(self.cast(format!("{utc}+00"), "", "timestamptz")))
+            }
+            (Order::Instant, Dialect::MySql) => within_a_day(),
+            // Round a change of the clocks, local times are not in the order of their instants.
+            _ if zone.offset_at(micros - MICROS_PER_DAY)
+                != zone.offset_at(micros + MICROS_PER_DAY) =>
+            {
+                within_a_day()
+            }
+            _ => local(zone.to_local(micros)).map(Stored::Exactly),
+        }
+    }
+}
+
+fn operator(comparison: Comparison) -> &'static str {
+    match comparison {
+        Comparison::NotEqual => "<>",
+        Comparison::Less => "<",
+        Comparison::LessOrEqual => "<=",
+        Comparison::Greater => ">",
+        Comparison::GreaterOrEqual => ">=",
+    }
+}

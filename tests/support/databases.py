@@ -1,0 +1,177 @@
+"""MySQL, MariaDB and PostgreSQL servers, each with a password and a certificate."""
+
+import contextlib
+import dataclasses
+import json
+import os
+import pwd
+import secrets
+import shutil
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+from unittest import mock
+from urllib.parse import urlencode
+
+import psycopg
+import pymysql
+import trustme
+
+from tests.support.servers import HOST, free_port, programs, running
+
+DATABASE = "shop"
+VARIABLE = "JDBC_SERVERS"
+
+
+@dataclasses.dataclass(frozen=True)
+class Database:
+    """`scheme` is that of the JDBC URL. The certificate names `HOST` alone."""
+
+    scheme: str
+    port: int
+    password: str
+    authority: str
+    user: str = "firesteel"
+
+    @property
+    def is_postgres(self):
+        return self.scheme == "postgresql"
+
+    def url(self, host=HOST, port=None, **parameters):
+        query = f"?{urlencode(parameters)}" if parameters else ""
+        return f"jdbc:{self.scheme}://{host}:{port or self.port}/{DATABASE}{query}"
+
+    def options(self):
+        # Spark finds a driver from `--packages` only by its name.
+        driver = "org.postgresql.Driver" if self.is_postgres else "com.mysql.cj.jdbc.Driver"
+        return {"url": self.url(), "user": self.user, "password": self.password, "driver": driver}
+
+    def read(self, spark, table, **options):
+        return spark.read.format("jdbc").options(**self.options() | options, dbtable=table).load()
+
+    def write(self, frame, table, mode=None, **options):
+        writer = frame.write.format("jdbc").mode(mode)
+        writer.options(**self.options() | options, dbtable=table).save()
+
+    def connect(self):
+        login = {"host": HOST, "port": self.port, "user": self.user, "password": self.password}
+        if self.is_postgres:
+            return psycopg.connect(**login, dbname=DATABASE, autocommit=True)
+        return pymysql.connect(**login, database=DATABASE, autocommit=True)
+
+    def run(self, *statements):
+        """The rows of the last statement."""
+        with self.connect() as connection, connection.cursor() as cursor:
+            for statement in statements:
+                cursor.execute(statement)
+            return list(cursor.fetchall()) if cursor.description else None
+
+    def create(self, table, columns, *rows):
+        """Replace a table. Each row is the SQL between the brackets of `VALUES (...)`."""
+        inserts = [f"INSERT INTO {table} VALUES ({row})" for row in rows]
+        lenient = [] if self.is_postgres else ["SET sql_mode = '', time_zone = '+00:00'"]
+        drop, create = f"DROP TABLE IF EXISTS {table}", f"CREATE TABLE {table} ({columns})"
+        self.run(*lenient, drop, create, *inserts)
+        return table
+
+
+def describe(**servers):
+    """The environment in which `described` finds these servers."""
+    return {VARIABLE: json.dumps({name: vars(server) for name, server in servers.items()})}
+
+
+def described(name):
+    return Database(**json.loads(os.environ[VARIABLE])[name])
+
+
+@contextlib.contextmanager
+def _home(scheme):
+    """A server's description, and its folder, which holds its key and certificate."""
+    with tempfile.TemporaryDirectory(prefix=f"firesteel-{scheme}-") as name:
+        folder, authority = Path(name), trustme.CA()
+        issued = authority.issue_cert(HOST)
+        authority.cert_pem.write_to_path(folder / "ca.pem")
+        issued.cert_chain_pems[0].write_to_path(folder / "cert.pem")
+        issued.private_key_pem.write_to_path(folder / "key.pem")
+        (folder / "key.pem").chmod(0o600)
+        yield Database(scheme, free_port(), secrets.token_hex(12), str(folder / "ca.pem")), folder
+
+
+@contextlib.contextmanager
+def _mysql_family(scheme, program, install, arguments):
+    with _home(scheme) as (server, folder):
+        account = f"{server.user}@'%'"
+        (folder / "init.sql").write_text(
+            f"CREATE DATABASE {DATABASE} CHARACTER SET utf8mb4;\n"
+            f"CREATE USER {account} IDENTIFIED BY '{server.password}';\n"
+            f"GRANT ALL ON *.* TO {account} WITH GRANT OPTION;\n"
+        )
+        common = ["--no-defaults", f"--datadir={folder}/data"]
+        common += ["--user=root"] if os.geteuid() == 0 else []
+        subprocess.run([install[0], *common, *install[1:]], check=True, capture_output=True)
+        command = [program, *common, f"--bind-address={HOST}", f"--port={server.port}"]
+        command += [f"--socket={folder}/socket", f"--init-file={folder}/init.sql"]
+        command += [f"--ssl-cert={folder}/cert.pem", f"--ssl-key={folder}/key.pem"]
+        command += ["--skip-name-resolve", "--innodb-flush-log-at-trx-commit=0", *arguments]
+        with running(command, folder, lambda: server.run("SELECT 1")):
+            yield server
+
+
+def mysql(*arguments):
+    """MySQL with its default password plugin. The arguments go to mysqld."""
+    program = programs("mysql-server >=8") / "mysqld"
+    quick = ["--mysqlx=OFF", "--skip-log-bin", *arguments]
+    return _mysql_family("mysql", program, [program, "--initialize-insecure"], quick)
+
+
+def mariadb_program():
+    """conda-forge has no MariaDB server, so this is the system's, if there is one."""
+    return shutil.which("mariadbd", path=f"{os.environ['PATH']}:/usr/sbin")
+
+
+def mariadb(*arguments):
+    install = ["mariadb-install-db", "--skip-test-db"]
+    return _mysql_family("mariadb", mariadb_program(), install, arguments)
+
+
+def _postgres_programs(folder):
+    """The start of a command that runs one of the programs, and the folder that holds them."""
+    package = "postgresql >=16"
+    if os.geteuid() != 0:
+        return [], programs(package)
+    # PostgreSQL does not run as root. `nobody` runs it, and cannot enter root's home.
+    nobody = pwd.getpwnam("nobody")
+    for path in [folder, *folder.iterdir()]:
+        os.chown(path, nobody.pw_uid, nobody.pw_gid)
+    become = ["setpriv", f"--reuid={nobody.pw_uid}", f"--regid={nobody.pw_gid}", "--clear-groups"]
+    with mock.patch.dict(os.environ, FIRESTEEL_SERVERS="/var/cache/firesteel"):
+        return become, programs(package)
+
+
+@contextlib.contextmanager
+def postgres():
+    with _home("postgresql") as (server, folder):
+        (folder / "password").write_text(server.password)
+        become, tools = _postgres_programs(folder)
+        install = [*become, tools / "initdb", "-D", folder / "data", "-U", server.user, "--no-sync"]
+        install += [f"--pwfile={folder}/password", "-A", "scram-sha-256", "-E", "UTF8"]
+        # An unoptimised build is slow to hash a password.
+        install += ["--locale=C", "-c", "scram_iterations=1"]
+        subprocess.run(install, check=True, capture_output=True, cwd=folder)
+        command = [*become, tools / "postgres", "-D", folder / "data", "-h", HOST, "-k", "", "-F"]
+        command += ["-p", str(server.port), "--ssl=on", f"--ssl_cert_file={folder}/cert.pem"]
+        command += [f"--ssl_key_file={folder}/key.pem"]
+
+        def create_database():
+            login = {"user": server.user, "password": server.password, "dbname": "postgres"}
+            with psycopg.connect(host=HOST, port=server.port, autocommit=True, **login) as first:
+                first.execute(f"CREATE DATABASE {DATABASE}")
+
+        with running(command, folder, create_database) as process:
+            try:
+                yield server
+            finally:
+                # Unlike a kill, this ends the server's children and frees its shared memory.
+                process.send_signal(signal.SIGQUIT)
+                process.wait()
