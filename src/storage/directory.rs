@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use super::file_system::FileSystem;
 use super::folder::Folder;
 use super::input::is_bookkeeping;
-use super::location::Location;
 use super::open_folder;
 use crate::error::Result;
 use crate::plan::SaveMode;
@@ -12,17 +12,14 @@ use crate::settings::Options;
 
 pub struct Directory {
     folder: Arc<dyn Folder>,
-    /// Only a file system has folders to create and remove.
-    local: Option<std::path::PathBuf>,
+    path: String,
+    files: FileSystem,
 }
 
 impl Directory {
     pub async fn open(path: &str, hadoop: &Options) -> Result<Self> {
-        let local = match Location::parse(path, hadoop)? {
-            Location::Local(path) => Some(path),
-            Location::S3(_) => None,
-        };
-        Ok(Self { folder: open_folder(path, SaveMode::Append, hadoop).await?, local })
+        let folder = open_folder(path, SaveMode::Append, hadoop).await?;
+        Ok(Self { folder, path: path.to_owned(), files: FileSystem::new(hadoop.clone()) })
     }
 
     /// The files at any depth.
@@ -41,9 +38,7 @@ impl Directory {
     }
 
     pub async fn write(&self, name: &str, content: Vec<u8>) -> Result<()> {
-        // If this fails, the write reports why.
-        let _ = self.local.as_ref().map(std::fs::create_dir_all);
-        self.folder.write(name, content).await
+        self.files.write(&format!("{}/{name}", self.path), content, true).await
     }
 
     pub async fn delete(&self, name: String) -> Result<()> {
@@ -51,8 +46,6 @@ impl Directory {
     }
 
     pub async fn delete_all(&self) -> Result<()> {
-        self.folder.delete(self.list().await?).await?;
-        let _ = self.local.as_ref().map(std::fs::remove_dir);
-        Ok(())
+        self.files.delete(&self.path, true).await.map(drop)
     }
 }

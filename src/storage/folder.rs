@@ -6,14 +6,28 @@ use std::fmt;
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
-use crate::error::Result;
+use super::address::FolderAddress;
+use crate::error::{Error, Result};
+use crate::plan::SaveMode;
 
 /// The hidden folder, inside an output, for leases, journals and files not yet committed.
 pub const WORK_DIR: &str = "_firesteel";
 
+/// Call this where a plain file stands at an output's path.
+pub fn refuse_append_to_file(mode: SaveMode, path: impl fmt::Display) -> Result<()> {
+    match mode {
+        SaveMode::Append | SaveMode::OverwritePartitions => Err(Error::argument(format!(
+            "{path} is a file, and a write can only append to a folder."
+        ))),
+        _ => Ok(()),
+    }
+}
+
 /// An output folder. Names are relative to it, with `/` between their parts.
 #[async_trait]
 pub trait Folder: fmt::Display + Send + Sync + 'static {
+    fn address(&self) -> FolderAddress;
+
     /// Whether anything, even an empty folder, stands at the path.
     async fn exists(&self) -> Result<bool>;
 

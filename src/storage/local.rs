@@ -13,7 +13,8 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use tokio::task::JoinHandle;
 
-use super::folder::{Folder, Staged, Upload, WORK_DIR};
+use super::address::FolderAddress;
+use super::folder::{Folder, Staged, Upload, WORK_DIR, refuse_append_to_file};
 use crate::error::{Error, Result};
 use crate::plan::SaveMode;
 
@@ -25,6 +26,7 @@ pub struct LocalFolder {
     /// The nearest folder that existed before this write.
     existing_ancestor: PathBuf,
     syncs: Syncs,
+    max_pending_syncs: usize,
 }
 
 /// Flushes to disk that go on while the job writes its next files.
@@ -45,11 +47,8 @@ fn if_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 impl LocalFolder {
     pub fn new(path: PathBuf, mode: SaveMode) -> Result<Self> {
         let path = std::path::absolute(&path).map_err(|error| failure(&path, &error))?;
-        if matches!(mode, SaveMode::Append | SaveMode::OverwritePartitions) && path.is_file() {
-            return Err(Error::argument(format!(
-                "{} is a file, and a write can only append to a folder.",
-                path.display()
-            )));
+        if path.is_file() {
+            refuse_append_to_file(mode, path.display())?;
         }
         let root = match path.file_name() {
             Some(name) if path.is_file() => {
@@ -59,7 +58,14 @@ impl LocalFolder {
         };
         let existing_ancestor =
             root.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(&root).to_owned();
-        Ok(Self { path, root, existing_ancestor, syncs: Syncs::default() })
+        Ok(Self { path, root, existing_ancestor, syncs: Syncs::default(), max_pending_syncs: 16 })
+    }
+
+    /// The folder of another process's write, in which to stage files. That process cannot wait
+    /// for this one's flushes, so each file waits for its own.
+    pub fn for_tasks(path: PathBuf, root: PathBuf) -> Self {
+        let existing_ancestor = root.clone();
+        Self { path, root, existing_ancestor, syncs: Syncs::default(), max_pending_syncs: 0 }
     }
 
     /// Runs file operations off the runtime's threads. They are given the root.
@@ -112,6 +118,10 @@ fn create_locked(path: &Path) -> io::Result<File> {
 
 #[async_trait]
 impl Folder for LocalFolder {
+    fn address(&self) -> FolderAddress {
+        FolderAddress::Local { path: self.path.clone(), root: self.root.clone() }
+    }
+
     async fn exists(&self) -> Result<bool> {
         self.path.try_exists().map_err(|error| failure(&self.path, &error))
     }
@@ -179,6 +189,7 @@ impl Folder for LocalFolder {
             staged: Staged { name: name.to_owned(), work: work.to_owned(), upload: None },
             folder: self.path.clone(),
             syncs: durable.then(|| self.syncs.clone()),
+            max_pending_syncs: self.max_pending_syncs,
         }))
     }
 
@@ -224,6 +235,7 @@ struct LocalUpload {
     staged: Staged,
     folder: PathBuf,
     syncs: Option<Syncs>,
+    max_pending_syncs: usize,
 }
 
 #[async_trait]
@@ -240,15 +252,14 @@ impl Upload for LocalUpload {
     }
 
     async fn finish(self: Box<Self>) -> Result<Staged> {
-        const MAX_PENDING_SYNCS: usize = 16;
-        let Self { file, staged, folder, syncs } = *self;
+        let Self { file, staged, folder, syncs, max_pending_syncs } = *self;
         let Some(syncs) = syncs else {
             return Ok(staged);
         };
         let oldest = {
             let mut syncs = syncs.lock();
             syncs.push(tokio::task::spawn_blocking(move || file.sync_data()));
-            (syncs.len() > MAX_PENDING_SYNCS).then(|| syncs.remove(0))
+            (syncs.len() > max_pending_syncs).then(|| syncs.remove(0))
         };
         if let Some(sync) = oldest {
             sync.await?.map_err(|error| failure(&folder, &error))?;

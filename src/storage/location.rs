@@ -4,15 +4,25 @@ use std::fmt;
 use std::path::PathBuf;
 
 use percent_encoding::percent_decode_str;
+use serde::{Deserialize, Serialize};
 
+use super::hdfs::ServiceAddress;
 use crate::error::{Error, Result};
 use crate::settings::Options;
 
 pub enum Location {
     Local(PathBuf),
     S3(S3Location),
+    Hdfs(HdfsLocation),
 }
 
+pub struct HdfsLocation {
+    pub service: ServiceAddress,
+    /// It starts with a slash and ends with none, so the top is `""`.
+    pub path: String,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
 pub struct S3Location {
     pub scheme: String,
     pub bucket: String,
@@ -28,8 +38,10 @@ impl Location {
             return Err(Error::argument("The path is empty."));
         }
         let Some((scheme, rest)) = split_scheme(path) else {
-            return match hadoop.text("fs.defaultFS").filter(|default| !default.starts_with("file:"))
-            {
+            return match default_file_system(hadoop) {
+                Some(default) if hdfs_authority(default).is_some() => {
+                    HdfsLocation::new("", path, hadoop).map(Self::Hdfs)
+                }
                 Some(default) if path.starts_with('/') => Self::parse(
                     &format!("{}{path}", default.trim_end_matches('/')),
                     &Options::default(),
@@ -52,8 +64,64 @@ impl Location {
             ("s3" | "s3a" | "s3n", None) => {
                 Err(Error::argument(format!("An S3 path starts with {scheme}:// and a bucket.")))
             }
+            ("hdfs", None) => HdfsLocation::new("", rest, hadoop).map(Self::Hdfs),
+            ("hdfs", Some(rest)) => {
+                let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
+                HdfsLocation::new(authority, &format!("/{path}"), hadoop).map(Self::Hdfs)
+            }
             _ => Err(Error::unsupported(format!("the file system {scheme}://"))),
         }
+    }
+
+    /// What precedes the path in a URL.
+    pub fn origin(&self) -> String {
+        match self {
+            Self::Local(_) => "file://".to_owned(),
+            Self::S3(location) => location.origin(),
+            Self::Hdfs(location) => location.service.origin(),
+        }
+    }
+}
+
+/// Unless it is local.
+fn default_file_system(hadoop: &Options) -> Option<&str> {
+    let default = hadoop.text("fs.defaultFS").or(hadoop.text("fs.default.name"));
+    default.filter(|default| !default.starts_with("file:") && *default != "local")
+}
+
+/// Hadoop takes a default with no scheme for a NameNode's address.
+fn hdfs_authority(default: &str) -> Option<&str> {
+    match split_scheme(default) {
+        Some((scheme, rest)) if scheme.eq_ignore_ascii_case("hdfs") => {
+            rest.strip_prefix("//")?.split('/').next()
+        }
+        Some(_) => None,
+        None => default.split('/').next(),
+    }
+}
+
+impl HdfsLocation {
+    /// An empty authority stands for the default's.
+    fn new(authority: &str, path: &str, hadoop: &Options) -> Result<Self> {
+        let default = default_file_system(hadoop).and_then(hdfs_authority).unwrap_or_default();
+        let authority = if authority.is_empty() { default } else { authority };
+        let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-._:[]".contains(c);
+        if authority.is_empty() || !authority.chars().all(is_allowed) {
+            return Err(Error::argument(
+                "An HDFS path needs a name service or a host and port: after hdfs://, or in fs.defaultFS.",
+            ));
+        }
+        let service = ServiceAddress::new(authority, hadoop);
+        let start = if path.starts_with('/') { String::new() } else { service.open()?.home()? };
+        let mut parts = Vec::new();
+        for part in start.split('/').chain(path.split('/')) {
+            match part {
+                "" | "." => {}
+                ".." => drop(parts.pop()),
+                name => parts.push(format!("/{name}")),
+            }
+        }
+        Ok(Self { service, path: parts.concat() })
     }
 }
 
@@ -65,6 +133,10 @@ fn split_scheme(path: &str) -> Option<(&str, &str)> {
 }
 
 impl S3Location {
+    pub fn origin(&self) -> String {
+        format!("{}://{}", self.scheme, self.bucket)
+    }
+
     fn parse(scheme: &str, rest: &str) -> Result<Self> {
         let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
         // A secret key may hold slashes, so the login ends at its `@`.
@@ -89,6 +161,6 @@ impl S3Location {
 
 impl fmt::Display for S3Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}://{}/{}", self.scheme, self.bucket, self.key)
+        write!(f, "{}/{}", self.origin(), self.key)
     }
 }

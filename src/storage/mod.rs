@@ -1,9 +1,13 @@
 //! Where files are. A URL and Hadoop's settings become [`InputFile`]s to read, or a [`Folder`]
-//! that [`Output`] commits files to.
+//! that [`Output`] commits files to. [`FileSystem`] handles single files.
 
+mod address;
 mod commit;
 mod directory;
+mod file_system;
 mod folder;
+mod hdfs;
+mod heartbeat;
 mod input;
 mod local;
 mod location;
@@ -17,16 +21,25 @@ pub use folder::{Staged, Upload};
 pub use input::{
     FILE_GONE, Glob, InputFile, Listing, Root, absolute_path, file_name, list_inputs, parent,
 };
+#[allow(unused_imports)]
+pub use {
+    commit::PortableStager,
+    file_system::{FileStatus, FileSystem},
+    input::PortableFiles,
+};
 
 use crate::error::Result;
 use crate::plan::SaveMode;
 use crate::settings::Options;
 use folder::Folder;
-use location::Location;
+use location::{HdfsLocation, Location};
 
 async fn open_folder(path: &str, mode: SaveMode, hadoop: &Options) -> Result<Arc<dyn Folder>> {
     Ok(match Location::parse(path, hadoop)? {
         Location::Local(path) => Arc::new(local::LocalFolder::new(path, mode)?),
         Location::S3(location) => Arc::new(s3::S3Folder::open(location, hadoop).await?),
+        Location::Hdfs(HdfsLocation { service, path }) => {
+            Arc::new(hdfs::HdfsFolder::open(service.open()?, path, mode).await?)
+        }
     })
 }

@@ -3,7 +3,12 @@ import pytest
 from tests.support.stores import LocalStore
 
 
+@pytest.fixture
+def file_store(tmp_path):
+    """A store with real folders, where files are staged and renamed."""
+    return LocalStore(tmp_path / "new/out")
+
+
 @pytest.fixture(params=["local", "s3"])
-def store(request, tmp_path):
-    is_local = request.param == "local"
-    return LocalStore(tmp_path / "new/out") if is_local else request.getfixturevalue("s3")
+def store(request):
+    return request.getfixturevalue("file_store" if request.param == "local" else "s3")

@@ -10,7 +10,6 @@ import pytest
 from firesteel.errors import SparkRuntimeException
 from tests.support.processes import script, started, wait_until
 from tests.support.proxy import Cut, proxy
-from tests.support.stores import LocalStore
 
 # It would run for days. The filter keeps it from filling the disk meanwhile.
 ENDLESS = (
@@ -142,16 +141,15 @@ JOURNAL_VERSION_1 = {
 }
 
 
-def half_committed(folder, **changes):
-    store = LocalStore(folder)
+def half_committed(store, **changes):
     store.put("old.csv", b"1\n")
     store.put("new-0.csv", b"10\n")
     store.put("_firesteel/dead.journal", json.dumps(JOURNAL_VERSION_1 | changes).encode())
     return store
 
 
-def test_a_journal_of_version_1_is_finished(spark, tmp_path):
-    store = half_committed(tmp_path)
+def test_a_journal_of_version_1_is_finished(spark, file_store):
+    store = half_committed(file_store)
     store.put("_firesteel/dead.b.staged", b"11\n")
 
     spark.range(5).write.csv(store.path, mode="ignore")
@@ -160,8 +158,8 @@ def test_a_journal_of_version_1_is_finished(spark, tmp_path):
     assert store.numbers() == [10, 11]
 
 
-def test_a_commit_that_lost_a_staged_file_is_undone(spark, tmp_path):
-    store = half_committed(tmp_path)
+def test_a_commit_that_lost_a_staged_file_is_undone(spark, file_store):
+    store = half_committed(file_store)
 
     spark.range(5).write.csv(store.path, mode="ignore")
 
@@ -172,8 +170,8 @@ def test_a_commit_that_lost_a_staged_file_is_undone(spark, tmp_path):
     ("changes", "message"),
     [({"version": 2}, "needs a newer firesteel"), ({"delete": ["../other"]}, "outside the folder")],
 )
-def test_a_journal_that_cannot_be_trusted_is_left_alone(spark, tmp_path, changes, message):
-    store = half_committed(tmp_path, **changes)
+def test_a_journal_that_cannot_be_trusted_is_left_alone(spark, file_store, changes, message):
+    store = half_committed(file_store, **changes)
     before = store.snapshot()
 
     with pytest.raises(SparkRuntimeException, match=message):

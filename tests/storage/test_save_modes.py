@@ -107,26 +107,25 @@ def test_the_success_marker_can_be_turned_off(spark, store):
     assert store.files() == store.data_files() != []
 
 
-def test_overwrite_replaces_a_plain_file_only_on_success(spark, tmp_path):
-    path = tmp_path / "mycsv.csv"
-    path.write_text("7\n")
+def test_overwrite_replaces_a_plain_file_only_on_success(spark, file_store):
+    file_store.put("mycsv.csv", b"7\n")
+    path = f"{file_store.path}/mycsv.csv"
 
     with pytest.raises(ArithmeticException):
         fails_late(spark).write.csv(path, mode="overwrite")
-    assert path.read_text() == "7\n"
+    assert file_store.snapshot() == {"mycsv.csv": b"7\n"}
 
     spark.range(2).write.csv(path, mode="overwrite")
-    assert LocalStore(path).numbers() == [0, 1]
-    assert list(tmp_path.iterdir()) == [path]
+    assert file_store.numbers() == [0, 1]
+    assert all(name.startswith("mycsv.csv/") for name in file_store.files())
 
 
-def test_append_to_a_plain_file_is_refused(spark, tmp_path):
-    path = tmp_path / "mycsv.csv"
-    path.write_text("7\n")
+def test_append_to_a_plain_file_is_refused(spark, file_store):
+    file_store.put("mycsv.csv", b"7\n")
 
     with pytest.raises(Exception, match="is a file"):
-        spark.range(2).write.csv(path, mode="append")
-    assert path.read_text() == "7\n"
+        spark.range(2).write.csv(f"{file_store.path}/mycsv.csv", mode="append")
+    assert file_store.snapshot() == {"mycsv.csv": b"7\n"}
 
 
 def test_overwrite_does_not_follow_links(spark, tmp_path):
@@ -149,8 +148,8 @@ def test_an_unwritable_path_fails_before_any_row_is_read(spark, tmp_path):
 
 
 def test_a_path_under_another_default_file_system_is_not_written_locally(spark, tmp_path):
-    spark._jsc.hadoopConfiguration().set("fs.defaultFS", "hdfs://mycluster")
+    spark._jsc.hadoopConfiguration().set("fs.defaultFS", "viewfs://mycluster")
 
-    with pytest.raises(NotImplementedError, match="hdfs://"):
+    with pytest.raises(NotImplementedError, match="viewfs://"):
         spark.range(1).write.csv(tmp_path / "out")
     assert list(tmp_path.iterdir()) == []

@@ -1,7 +1,9 @@
-"""An output folder on local disk or on MinIO, read without firesteel."""
+"""An output folder on local disk, MinIO or HDFS, read without firesteel."""
 
 import csv
 import io
+import json
+import urllib.error
 
 
 class Store:
@@ -49,6 +51,38 @@ class LocalStore(Store):
 
     def open_uploads(self):
         return []
+
+
+class HdfsStore(Store):
+    def __init__(self, cluster, folder):
+        self.cluster, self.folder, self.path = cluster, folder, f"hdfs://mycluster{folder}"
+        self.hadoop = cluster.name_service()
+
+    def entries(self, inside=""):
+        """The names at any depth. Those of folders end in a slash."""
+        try:
+            listing = json.loads(self.cluster.web("LISTSTATUS", f"{self.folder}/{inside}"))
+        except urllib.error.HTTPError as error:
+            if error.code != 404:
+                raise
+            return
+        for entry in listing["FileStatuses"]["FileStatus"]:
+            name = inside + entry["pathSuffix"] + ("/" if entry["type"] == "DIRECTORY" else "")
+            yield name
+            if name.endswith("/"):
+                yield from self.entries(name)
+
+    def files(self):
+        return sorted(name for name in self.entries() if not name.endswith("/"))
+
+    def read(self, name):
+        return self.cluster.web("OPEN", f"{self.folder}/{name}")
+
+    def put(self, name, content):
+        self.cluster.put(f"{self.folder}/{name}", content)
+
+    def open_uploads(self):
+        return [name for name in self.entries() if name.endswith("_firesteel/")]
 
 
 class S3Store(Store):

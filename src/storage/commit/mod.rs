@@ -3,21 +3,21 @@
 
 mod journal;
 mod lease;
+mod stager;
 
 use std::collections::HashSet;
-use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::RwLock;
 use uuid::Uuid;
 
-use super::folder::{Folder, Staged, Upload, WORK_DIR};
+use super::folder::{Folder, Staged, WORK_DIR};
 use crate::error::{Class, Error, Result};
 use crate::events::{Event, Job, Phase};
 use crate::plan::SaveMode;
 use crate::settings::Options;
 pub(super) use journal::Journal;
 use lease::{Lease, Role, WorkFile};
+pub use stager::{PortableStager, Stager};
 
 const SUCCESS: &str = "_SUCCESS";
 
@@ -32,36 +32,6 @@ pub struct Output {
     mark_success: bool,
     lease: Lease,
     job: Job,
-}
-
-/// The part of an [`Output`] that tasks use.
-#[derive(Clone)]
-pub struct Stager {
-    folder: Arc<dyn Folder>,
-    /// Names the write's files, both visible and hidden.
-    pub id: String,
-    durable: bool,
-    /// Whether the attempt that this belongs to may still open files.
-    active: Arc<RwLock<bool>>,
-}
-
-impl Stager {
-    pub async fn stage(&self, name: String) -> Result<Box<dyn Upload>> {
-        let Self { folder, durable, active, .. } = self.clone();
-        // Each attempt at a file has a name of its own, since a task may run twice.
-        let work = format!("{WORK_DIR}/{}.{}.staged", self.id, Uuid::new_v4().simple());
-        // Opening outlives a cancelled task, so that no upload is left unrecorded.
-        let open = async move {
-            let active = active.read().await;
-            if *active { folder.stage(&name, &work, durable).await } else { Err(Error::Cancelled) }
-        };
-        tokio::spawn(open).await?
-    }
-
-    /// Waits for the files being opened, and lets no straggling task open another.
-    async fn deactivate(&self) {
-        *self.active.write().await = false;
-    }
 }
 
 impl Output {
@@ -87,7 +57,7 @@ impl Output {
         let lease = job.unless_cancelled(Lease::take(&*folder, &id, role)).await?;
         let durable =
             existed && matches!(mode, SaveMode::Overwrite | SaveMode::OverwritePartitions);
-        let stager = Stager { folder: folder.clone(), id, durable, active: Arc::default() };
+        let stager = Stager::new(folder.clone(), id, lease.name.clone(), durable);
         let output = Self { stager, mode, mark_success, lease, job: job.clone() };
         let prepare = async {
             output.lease.refuse_rivals(&*folder, job).await?;
@@ -105,10 +75,10 @@ impl Output {
 
     /// Starts an attempt at writing the files, and discards those of the last one.
     pub async fn attempt(&mut self) -> Result<Stager> {
-        if *self.stager.active.read().await {
+        if self.stager.is_active().await {
             self.discard_staged(&[]).await?;
         }
-        self.stager.active = Arc::new(RwLock::new(true));
+        self.stager.activate();
         Ok(self.stager.clone())
     }
 

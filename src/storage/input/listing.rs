@@ -84,7 +84,7 @@ impl Listing {
     /// `None` if a commit is in a state that allows neither view.
     fn attempt(store: &Arc<dyn Store>, path: &str) -> Result<Option<Self>> {
         let (mut roots, mut journals) = (Vec::new(), Vec::new());
-        for root in matches(&**store, path)? {
+        for root in matches(&**store, path, is_hidden)? {
             let mut files = vec![root.clone()];
             if root.is_folder {
                 files = store.tree(&root.path, |name| name == WORK_DIR || !is_hidden(name))?;
@@ -146,7 +146,11 @@ fn uncommitted(store: &dyn Store, journal: &Entry) -> Result<Option<HashSet<Stri
 }
 
 /// What a path names. A wildcard passes over hidden names, but a name that is spelt out is read.
-fn matches(store: &dyn Store, path: &str) -> Result<Vec<Entry>> {
+pub(in crate::storage) fn matches(
+    store: &dyn Store,
+    path: &str,
+    is_hidden: fn(&str) -> bool,
+) -> Result<Vec<Entry>> {
     let mut found = Vec::new();
     for choice in expand_braces(path).iter().filter(|_| is_glob(path)) {
         let fixed = fixed_start(choice);

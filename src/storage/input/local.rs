@@ -10,6 +10,7 @@ use bytes::Bytes;
 
 use super::{Entry, Store, file_name, gone};
 use crate::error::{Error, Result};
+use crate::storage::address::StoreAddress;
 
 pub struct LocalStore;
 
@@ -65,6 +66,10 @@ impl LocalStore {
 impl Store for LocalStore {
     fn origin(&self) -> String {
         "file://".to_owned()
+    }
+
+    fn address(&self) -> StoreAddress {
+        StoreAddress::Local
     }
 
     fn entry(&self, path: &str) -> Result<Option<Entry>> {

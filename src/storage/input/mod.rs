@@ -1,9 +1,11 @@
 //! Finding and reading input files. Everything but connecting blocks, and so belongs on a thread
 //! that may.
 
+mod download;
 mod glob;
 mod listing;
 mod local;
+mod portable;
 
 use std::collections::HashMap;
 use std::fmt;
@@ -13,10 +15,16 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt};
+use serde::{Deserialize, Serialize};
 
 pub use glob::Glob;
+pub(super) use glob::fixed_start;
 pub use listing::{Listing, Root, file_name, is_bookkeeping, parent};
+pub use portable::PortableFiles;
+pub(super) use {download::Download, listing::matches, local::LocalStore};
 
+use super::address::StoreAddress;
+use super::hdfs::HdfsStore;
 use super::location::Location;
 use super::s3::S3Store;
 use crate::error::{Class, Error, Result};
@@ -28,7 +36,7 @@ const CONCURRENT_LISTINGS: usize = 16;
 pub const FILE_GONE: &str = "FAILED_READ_FILE.FILE_NOT_EXIST";
 
 /// A file or a folder. Its path starts with a slash and ends with none, so the top is `""`.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Entry {
     pub path: String,
     pub is_folder: bool,
@@ -38,10 +46,12 @@ pub(super) struct Entry {
     pub tag: Option<String>,
 }
 
-/// A file system or a bucket.
+/// A file system, a bucket or a name service.
 pub(super) trait Store: Send + Sync {
     /// What precedes a path in a URL.
     fn origin(&self) -> String;
+
+    fn address(&self) -> StoreAddress;
 
     fn entry(&self, path: &str) -> Result<Option<Entry>>;
 
@@ -115,7 +125,7 @@ impl fmt::Display for InputFile {
     }
 }
 
-fn shown(store: &dyn Store, path: &str) -> String {
+pub(super) fn shown(store: &dyn Store, path: &str) -> String {
     format!("{}{path}", store.origin().trim_start_matches("file://"))
 }
 
@@ -133,31 +143,46 @@ pub fn absolute_path(path: &str, hadoop: &Options) -> Result<String> {
     match Location::parse(path, hadoop)? {
         Location::Local(path) => local::absolute(&path),
         Location::S3(location) => Ok(format!("/{}", location.key).trim_end_matches('/').to_owned()),
+        Location::Hdfs(location) => Ok(location.path),
     }
 }
 
 /// The visible files at these paths, which may be files, folders or globs.
 pub async fn list_inputs(paths: &[String], hadoop: &Options) -> Result<Listing> {
-    let (mut buckets, mut places) = (HashMap::new(), Vec::new());
+    let (mut stores, mut places) = (HashMap::new(), Vec::new());
     for path in paths {
-        let store: Arc<dyn Store> = match Location::parse(path, hadoop)? {
-            Location::Local(_) => Arc::new(local::LocalStore),
-            Location::S3(mut location) => {
-                let identity = (location.bucket.clone(), location.login.clone());
-                if !buckets.contains_key(&identity) {
-                    location.key = glob::fixed_start(&location.key).to_owned();
-                    let store = Arc::new(S3Store::open(location, hadoop).await?);
-                    buckets.insert(identity.clone(), store);
-                }
-                buckets[&identity].clone()
-            }
-        };
-        places.push((store, absolute_path(path, hadoop)?));
+        let location = Location::parse(path, hadoop)?;
+        let login =
+            if let Location::S3(location) = &location { location.login.clone() } else { None };
+        let identity = (location.origin(), login);
+        if !stores.contains_key(&identity) {
+            let store: Arc<dyn Store> = match location {
+                Location::Local(_) => Arc::new(LocalStore),
+                Location::S3(location) => Arc::new(S3Store::open(location, hadoop).await?),
+                Location::Hdfs(location) => Arc::new(HdfsStore::new(location.service.open()?)),
+            };
+            stores.insert(identity.clone(), store);
+        }
+        let store = stores[&identity].clone();
+        places.push((store, absolute_path(path, hadoop)?, path.clone()));
     }
-    let listings = places.into_iter().map(|(store, path)| async move {
-        tokio::task::spawn_blocking(move || Listing::of(store, &path)).await?
+    let listings = places.into_iter().map(|(store, path, given)| async move {
+        let list = move || Listing::of(store, &path).map_err(|error| hint_at_local(error, &given));
+        tokio::task::spawn_blocking(list).await?
     });
     let listings =
         futures::stream::iter(listings.collect::<Vec<_>>()).buffered(CONCURRENT_LISTINGS);
     Ok(Listing::join(listings.try_collect().await?))
+}
+
+/// A script written for local files looks for them elsewhere once `fs.defaultFS` is set.
+fn hint_at_local(error: Error, given: &str) -> Error {
+    let path = std::path::Path::new(given);
+    match (error.condition(), local::absolute(path)) {
+        (Some(condition @ "PATH_NOT_FOUND"), Ok(local)) if path.exists() => Class::Analysis.error(
+            condition,
+            format!("{error} A path with no scheme follows fs.defaultFS. The local one is file://{local}"),
+        ),
+        _ => error,
+    }
 }

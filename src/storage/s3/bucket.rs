@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::TryStreamExt;
+use futures::{StreamExt, TryStreamExt};
 use object_store::aws::{AmazonS3, resolve_bucket_region};
 use object_store::path::Path;
 use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt, RetryConfig};
+use serde::{Deserialize, Serialize};
 
 use super::config::S3Config;
-use super::credentials::Credentials;
+use super::credentials::{Credentials, LentKeys};
 use super::errors;
 use crate::error::{Error, Result};
 use crate::settings::Options;
@@ -25,7 +26,33 @@ pub struct Bucket {
     pub(super) credentials: Arc<Credentials>,
 }
 
+/// A connection as the driver found it. The process that opens it again needs no AWS variables,
+/// profile or role of its own.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct BucketAddress {
+    location: S3Location,
+    settings: Vec<(String, String)>,
+    /// `None` for anonymous access.
+    keys: Option<LentKeys>,
+}
+
+impl BucketAddress {
+    /// Makes no request.
+    pub fn open(&self) -> Result<Bucket> {
+        let config = S3Config::new(&self.location, &self.settings.iter().cloned().collect())?;
+        let credentials = Arc::new(Credentials::new(&config)?);
+        self.keys.iter().for_each(|keys| credentials.borrow(keys));
+        let store = config.store(credentials.clone(), RetryConfig::default())?;
+        Ok(Bucket { location: self.location.clone(), store, config, credentials })
+    }
+}
+
 impl Bucket {
+    pub fn address(&self) -> BucketAddress {
+        let (location, settings) = (self.location.clone(), self.config.resolved());
+        BucketAddress { location, settings, keys: self.credentials.lend() }
+    }
+
     /// Connects to the folder that a write goes to.
     pub async fn connect(location: S3Location, hadoop: &Options) -> Result<Self> {
         let (bucket, probed) = Self::reach(location, hadoop).await?;
@@ -108,6 +135,11 @@ impl Bucket {
             Err(object_store::Error::NotFound { .. }) => Ok(None),
             other => self.check("read from", other).map(Some),
         }
+    }
+
+    pub async fn delete(&self, keys: Vec<Path>) -> Result<()> {
+        let deleted = self.store.delete_stream(futures::stream::iter(keys).map(Ok).boxed());
+        self.check("delete from", deleted.try_for_each(|_| async { Ok(()) }).await)
     }
 
     pub async fn head(&self, name: &str) -> Result<Option<ObjectMeta>> {

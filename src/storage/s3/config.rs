@@ -75,6 +75,15 @@ impl S3Config {
         })
     }
 
+    /// Hadoop's keys for this bucket alone, with what the environment and the server have added.
+    pub fn resolved(&self) -> Vec<(String, String)> {
+        let endpoint = self.endpoint.as_ref().map_or("s3.amazonaws.com", Url::as_str);
+        let own = self.keys.iter().filter(|(key, _)| !key.starts_with("bucket."));
+        own.chain([("endpoint", endpoint), ("endpoint.region", self.region.as_str())])
+            .map(|(key, value)| (format!("fs.s3a.{key}"), value.to_owned()))
+            .collect()
+    }
+
     pub fn is_amazon(&self) -> bool {
         self.endpoint.is_none()
     }

@@ -20,6 +20,7 @@ use aws_credential_types::provider::error::CredentialsError;
 use object_store::CredentialProvider;
 use object_store::aws::AwsCredential;
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 use super::config::{S3Config, parse_endpoint};
 use crate::error::{Error, Result};
@@ -30,7 +31,7 @@ const REREAD_AFTER: Duration = Duration::from_secs(60);
 const RETRY_AFTER: Duration = Duration::from_secs(5);
 const LOAD_TIMEOUT: Duration = Duration::from_secs(30);
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 enum Provider {
     Temporary,
     Simple,
@@ -94,10 +95,20 @@ impl Provider {
 #[derive(Clone)]
 pub struct Loaded {
     pub keys: Arc<AwsCredential>,
-    /// The settings or the place that the keys came from.
-    pub origin: &'static str,
+    provider: Provider,
     expiry: Option<SystemTime>,
-    renew_at: Instant,
+    /// `None` for keys that stay.
+    renew_at: Option<Instant>,
+}
+
+/// The keys that one process has loaded, for another to use.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct LentKeys {
+    access: String,
+    secret: String,
+    token: Option<String>,
+    expiry: Option<SystemTime>,
+    provider: Provider,
 }
 
 pub struct Credentials {
@@ -135,10 +146,29 @@ impl Credentials {
         self.loaded.lock().clone()
     }
 
+    pub fn lend(&self) -> Option<LentKeys> {
+        self.loaded().map(|Loaded { keys, provider, expiry, .. }| LentKeys {
+            access: keys.key_id.clone(),
+            secret: keys.secret_key.clone(),
+            token: keys.token.clone(),
+            expiry,
+            provider,
+        })
+    }
+
+    /// This process may have another identity, so it looks for keys only if these run out.
+    pub fn borrow(&self, lent: &LentKeys) {
+        let LentKeys { access, secret, token, expiry, provider } = lent.clone();
+        let loaded = Loaded::new(&Keys::new(access, secret, token, expiry, "driver"), provider);
+        *self.loaded.lock() = Some(Loaded { renew_at: expiry.and(loaded.renew_at), ..loaded });
+    }
+
     async fn current(&self) -> Result<Arc<AwsCredential>> {
         let _only_one = self.renewing.lock().await;
         let old = self.loaded();
-        if let Some(old) = old.as_ref().filter(|old| Instant::now() < old.renew_at) {
+        if let Some(old) =
+            old.as_ref().filter(|old| old.renew_at.is_none_or(|at| Instant::now() < at))
+        {
             return Ok(old.keys.clone());
         }
         let timed_out = |_| Err(Error::External("Loading AWS credentials timed out.".to_owned()));
@@ -150,7 +180,7 @@ impl Credentials {
         ) {
             (Ok((keys, provider)), _) => Loaded::new(&keys, provider),
             (Err(_), Some(old)) if old.expiry.is_none_or(|expiry| SystemTime::now() < expiry) => {
-                Loaded { renew_at: Instant::now() + RETRY_AFTER, ..old }
+                Loaded { renew_at: Some(Instant::now() + RETRY_AFTER), ..old }
             }
             (Err(error), _) => return Err(error),
         };
@@ -309,6 +339,11 @@ fn parse_duration(text: &str) -> Result<Duration> {
 }
 
 impl Loaded {
+    /// The settings or the place that the keys came from.
+    pub fn origin(&self) -> &'static str {
+        self.provider.origin()
+    }
+
     fn new(keys: &Keys, provider: Provider) -> Self {
         let lifetime = keys
             .expiry()
@@ -319,10 +354,10 @@ impl Loaded {
                 secret_key: keys.secret_access_key().to_owned(),
                 token: keys.session_token().map(str::to_owned),
             }),
-            origin: provider.origin(),
+            provider,
             expiry: keys.expiry(),
             // Half the lifetime is left for requests that are signed once and then retried.
-            renew_at: Instant::now() + lifetime.map_or(REREAD_AFTER, |lifetime| lifetime / 2),
+            renew_at: Some(Instant::now() + lifetime.map_or(REREAD_AFTER, |lifetime| lifetime / 2)),
         }
     }
 }

@@ -52,7 +52,7 @@ pub fn explain(bucket: &Bucket, action: &str, error: &object_store::Error) -> Er
         return unreachable(bucket, &root_cause(error));
     }
     let loaded = bucket.credentials.loaded();
-    let origin = loaded.as_ref().map_or("anonymous access", |loaded| loaded.origin);
+    let origin = loaded.as_ref().map_or("anonymous access", |loaded| loaded.origin());
     let has_token = loaded.as_ref().is_some_and(|loaded| loaded.keys.token.is_some());
     let code = code(error).unwrap_or_default();
     let cause = match code.as_str() {

@@ -1,36 +1,29 @@
 //! Input files on S3.
 
-use std::io::{self, Read};
+use std::io::Read;
 use std::ops::Range;
 use std::sync::Arc;
 
-use bytes::{Buf, Bytes};
-use futures::stream::BoxStream;
-use futures::{StreamExt, TryStreamExt};
+use bytes::Bytes;
+use futures::TryStreamExt;
 use object_store::path::Path;
 use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt};
 use tokio::runtime::Handle;
-use tokio_util::task::AbortOnDropHandle;
 
 use super::bucket::Bucket;
 use crate::error::{Error, Result};
 use crate::settings::Options;
-use crate::storage::input::{Entry, Store, gone};
+use crate::storage::address::StoreAddress;
+use crate::storage::input::{Download, Entry, Store, fixed_start, gone};
 use crate::storage::location::S3Location;
-
-/// A stream asks for this much at a time, so that a slow consumer leaves no request to time out.
-const REQUEST_BYTES: u64 = 8 << 20;
-/// The same past the wanted range, where only its last record is being finished.
-const OVERRUN_BYTES: u64 = 256 << 10;
-const REQUESTS_AHEAD: usize = 2;
 
 #[derive(Clone)]
 pub struct S3Store {
-    bucket: Arc<Bucket>,
-    runtime: Handle,
+    pub(super) bucket: Arc<Bucket>,
+    pub(super) runtime: Handle,
 }
 
-fn key(path: &str) -> Result<Path> {
+pub(super) fn key(path: &str) -> Result<Path> {
     Path::parse(path)
         .map_err(|error| Error::argument(format!("Cannot use the key {path}: {error}")))
 }
@@ -50,9 +43,14 @@ fn folder(path: String) -> Entry {
 }
 
 impl S3Store {
-    pub async fn open(location: S3Location, hadoop: &Options) -> Result<Self> {
-        let bucket = Bucket::connect_to_read(location, hadoop).await?;
-        Ok(Self { bucket: Arc::new(bucket), runtime: Handle::current() })
+    pub fn new(bucket: Bucket) -> Self {
+        Self { bucket: Arc::new(bucket), runtime: Handle::current() }
+    }
+
+    /// The location may be a glob.
+    pub async fn open(mut location: S3Location, hadoop: &Options) -> Result<Self> {
+        location.key = fixed_start(&location.key).to_owned();
+        Bucket::connect_to_read(location, hadoop).await.map(Self::new)
     }
 
     async fn get(&self, file: &Entry, range: Range<u64>) -> Result<Bytes> {
@@ -74,7 +72,11 @@ impl S3Store {
 
 impl Store for S3Store {
     fn origin(&self) -> String {
-        format!("{}://{}", self.bucket.location.scheme, self.bucket.location.bucket)
+        self.bucket.location.origin()
+    }
+
+    fn address(&self) -> StoreAddress {
+        StoreAddress::S3(self.bucket.address())
     }
 
     fn entry(&self, path: &str) -> Result<Option<Entry>> {
@@ -106,19 +108,11 @@ impl Store for S3Store {
 
     fn stream(&self, file: &Entry, wanted: Range<u64>) -> Result<Box<dyn Read + Send>> {
         let (store, file, size) = (self.clone(), file.clone(), file.size);
-        let from = move |start: u64| {
-            let ahead = wanted.end.saturating_sub(start).saturating_add(OVERRUN_BYTES);
-            (start < size).then(|| start..size.min(start + ahead.min(REQUEST_BYTES)))
+        let get = move |range| {
+            let (store, file) = (store.clone(), file.clone());
+            async move { store.get(&file, range).await }
         };
-        let fetch = move |range| {
-            let (own, file) = (store.clone(), file.clone());
-            let request = store.runtime.spawn(async move { own.get(&file, range).await });
-            let request = AbortOnDropHandle::new(request);
-            async { request.await? }
-        };
-        let ranges = std::iter::successors(from(wanted.start), move |range| from(range.end));
-        let blocks = futures::stream::iter(ranges).map(fetch).buffered(REQUESTS_AHEAD).boxed();
-        Ok(Box::new(Download { blocks, block: Bytes::new(), runtime: self.runtime.clone() }))
+        Ok(Box::new(Download::new(&self.runtime, size, wanted, get)))
     }
 
     /// Ranges that lie close together share a request.
@@ -129,21 +123,5 @@ impl Store for S3Store {
             |range| self.get(file, range),
             gap,
         ))
-    }
-}
-
-struct Download {
-    blocks: BoxStream<'static, Result<Bytes>>,
-    block: Bytes,
-    runtime: Handle,
-}
-
-impl Read for Download {
-    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        if self.block.is_empty() {
-            let next = self.runtime.block_on(self.blocks.try_next());
-            self.block = next.map_err(io::Error::other)?.unwrap_or_default();
-        }
-        (&mut self.block).reader().read(out)
     }
 }

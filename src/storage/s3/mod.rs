@@ -4,6 +4,7 @@
 mod bucket;
 mod config;
 mod credentials;
+mod edit;
 mod errors;
 mod input;
 mod lease;
@@ -18,8 +19,10 @@ use futures::{StreamExt, TryStreamExt};
 use object_store::multipart::{MultipartStore, PartId};
 use object_store::{ObjectStore, ObjectStoreExt};
 
+pub use bucket::BucketAddress;
 pub use input::S3Store;
 
+use super::address::FolderAddress;
 use super::folder::{Folder, Staged, Upload};
 use super::location::S3Location;
 use crate::error::Result;
@@ -31,8 +34,12 @@ const CONCURRENT_REQUESTS: usize = 32;
 pub struct S3Folder(Arc<Bucket>);
 
 impl S3Folder {
+    pub fn new(bucket: Bucket) -> Self {
+        Self(Arc::new(bucket))
+    }
+
     pub async fn open(location: S3Location, hadoop: &Options) -> Result<Self> {
-        Ok(Self(Arc::new(Bucket::connect(location, hadoop).await?)))
+        Bucket::connect(location, hadoop).await.map(Self::new)
     }
 }
 
@@ -44,6 +51,10 @@ impl fmt::Display for S3Folder {
 
 #[async_trait]
 impl Folder for S3Folder {
+    fn address(&self) -> FolderAddress {
+        FolderAddress::S3(self.0.address())
+    }
+
     async fn exists(&self) -> Result<bool> {
         let bucket = &self.0;
         Ok(bucket
@@ -77,8 +88,7 @@ impl Folder for S3Folder {
 
     async fn delete(&self, names: Vec<String>) -> Result<()> {
         let keys = names.iter().map(|name| self.0.key(name)).collect::<Result<Vec<_>>>()?;
-        let deleted = self.0.store.delete_stream(futures::stream::iter(keys).map(Ok).boxed());
-        self.0.check("delete from", deleted.try_for_each(|_| async { Ok(()) }).await)
+        self.0.delete(keys).await
     }
 
     async fn hold(&self, lease: &str) -> Result<Box<dyn Any + Send + Sync>> {

@@ -1,0 +1,45 @@
+//! Editing files on a file system.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+
+use super::{Content, Editor, RenameRules, partial_path};
+use crate::error::{Error, Result};
+use crate::storage::input::{Entry, LocalStore, parent};
+
+fn failure(action: &str, path: &str, error: io::Error) -> Error {
+    Error::External(format!("Cannot {action} {path}: {error}"))
+}
+
+impl Editor for LocalStore {
+    fn rename_rules(&self) -> RenameRules {
+        RenameRules { replaces_file: true, needs_parent: false }
+    }
+
+    fn make_folder(&self, path: &str) -> Result<()> {
+        fs::create_dir_all(path).map_err(|error| failure("create", path, error))
+    }
+
+    fn rename(&self, from: &Entry, to: &str) -> Result<()> {
+        self.make_folder(parent(to))?;
+        fs::rename(&from.path, to).map_err(|error| failure("rename", &from.path, error))
+    }
+
+    /// Of a link, only the link goes.
+    fn remove(&self, Entry { path, is_folder, .. }: &Entry) -> Result<()> {
+        let removed = if *is_folder { fs::remove_dir_all(path) } else { fs::remove_file(path) };
+        removed.map_err(|error| failure("delete", path, error))
+    }
+
+    fn put(&self, path: &str, content: Content) -> Result<()> {
+        self.make_folder(parent(path))?;
+        let (partial, failed) = (partial_path(path), |error| failure("write to", path, error));
+        let outcome = File::create_new(&partial).map_err(failed).and_then(|mut file| {
+            for piece in content {
+                file.write_all(&piece?).map_err(failed)?;
+            }
+            file.sync_data().and_then(|()| fs::rename(&partial, path)).map_err(failed)
+        });
+        outcome.inspect_err(|_| drop(fs::remove_file(&partial)))
+    }
+}

@@ -1,0 +1,288 @@
+//! Single files and folders in any store, by the rules of Hadoop's `FileSystem`. Nothing here
+//! takes part in the commit protocol.
+
+mod local;
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use uuid::Uuid;
+
+use super::hdfs::HdfsStore;
+use super::input::{self, Entry, LocalStore, Store, absolute_path, file_name, parent, shown};
+use super::location::Location;
+use super::s3::S3Store;
+use crate::error::{Class, Error, Result};
+use crate::settings::Options;
+
+/// The empty object that keeps a folder in being on S3.
+pub(super) const FOLDER_MARKER: &str = "_firesteel_folder";
+const PIECE_BYTES: u64 = 1 << 20;
+/// How often a copy that broke off is begun.
+const COPY_ATTEMPTS: usize = 3;
+
+/// A file's bytes, piece by piece.
+pub(super) type Content<'a> = &'a mut dyn Iterator<Item = Result<Bytes>>;
+
+/// Where Hadoop's file systems differ from each other.
+pub(super) struct RenameRules {
+    pub replaces_file: bool,
+    pub needs_parent: bool,
+}
+
+/// A store that can be changed. Its methods block.
+pub(super) trait Editor: Store {
+    fn rename_rules(&self) -> RenameRules;
+
+    fn make_folder(&self, path: &str) -> Result<()>;
+
+    fn rename(&self, from: &Entry, to: &str) -> Result<()>;
+
+    /// Removes a file, or a folder with all that it holds.
+    fn remove(&self, entry: &Entry) -> Result<()>;
+
+    /// Writes a file, whole or not at all, and the folders above it.
+    fn put(&self, path: &str, content: Content) -> Result<()>;
+}
+
+/// A fresh name beside `path` for a file that is not yet whole. Readers pass over it.
+pub(super) fn partial_path(path: &str) -> String {
+    format!("{path}.{}._COPYING_", Uuid::new_v4().simple())
+}
+
+pub(super) fn pieces(mut reader: impl Read, name: String) -> impl Iterator<Item = Result<Bytes>> {
+    std::iter::from_fn(move || {
+        let mut piece = Vec::new();
+        match reader.by_ref().take(PIECE_BYTES).read_to_end(&mut piece) {
+            Ok(length) => (length > 0).then(|| Ok(piece.into())),
+            Err(error) => Some(Err(Error::External(format!("Cannot read {name}: {error}")))),
+        }
+    })
+}
+
+#[allow(dead_code)]
+pub struct FileStatus {
+    /// With its scheme, and not escaped, so that it can be used as a path.
+    pub url: String,
+    pub is_folder: bool,
+    pub size: u64,
+    /// In milliseconds since 1970.
+    pub modified: i64,
+}
+
+impl FileStatus {
+    fn new(store: &dyn Store, entry: Entry) -> Self {
+        Self {
+            url: url(store, &entry.path),
+            is_folder: entry.is_folder,
+            size: if entry.is_folder { 0 } else { entry.size },
+            modified: entry.modified / 1000,
+        }
+    }
+
+    fn sorted(store: &dyn Store, mut entries: Vec<Entry>) -> Vec<Self> {
+        entries.retain(|entry| file_name(&entry.path) != FOLDER_MARKER);
+        entries.sort_by(|a, b| a.path.cmp(&b.path));
+        entries.into_iter().map(|entry| Self::new(store, entry)).collect()
+    }
+}
+
+fn url(store: &dyn Store, path: &str) -> String {
+    format!("{}{}", store.origin(), if path.is_empty() { "/" } else { path })
+}
+
+fn existing(store: &dyn Store, path: &str) -> Result<Entry> {
+    let message = || format!("Nothing exists at {}.", shown(store, path));
+    store.entry(path)?.ok_or_else(|| Class::Analysis.error("PATH_NOT_FOUND", message()))
+}
+
+fn in_the_way(store: &dyn Store, entry: &Entry) -> Error {
+    let kind = if entry.is_folder { "folder" } else { "file" };
+    let message = format!("{} already exists, and is a {kind}.", shown(store, &entry.path));
+    Class::Analysis.error("PATH_ALREADY_EXISTS", message)
+}
+
+fn check_room(store: &dyn Store, path: &str, overwrite: bool) -> Result<()> {
+    match store.entry(path)? {
+        Some(old) if old.is_folder || !overwrite => Err(in_the_way(store, &old)),
+        _ => Ok(()),
+    }
+}
+
+/// A path may be a URL of any store. One with no scheme follows `fs.defaultFS`.
+#[derive(Clone)]
+pub struct FileSystem {
+    hadoop: Options,
+}
+
+#[allow(dead_code)]
+impl FileSystem {
+    pub fn new(hadoop: Options) -> Self {
+        Self { hadoop }
+    }
+
+    /// Runs `work` on a thread that may block, with the path as its store knows it.
+    async fn at<T: Send + 'static>(
+        &self,
+        path: &str,
+        work: impl FnOnce(&dyn Editor, &str) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let store: Arc<dyn Editor> = match Location::parse(path, &self.hadoop)? {
+            Location::Local(_) => Arc::new(LocalStore),
+            Location::S3(location) => Arc::new(S3Store::open(location, &self.hadoop).await?),
+            Location::Hdfs(location) => Arc::new(HdfsStore::new(location.service.open()?)),
+        };
+        let path = absolute_path(path, &self.hadoop)?;
+        tokio::task::spawn_blocking(move || work(&*store, &path)).await?
+    }
+
+    /// The path as an absolute URL, whether or not it exists.
+    pub fn qualify(&self, path: &str) -> Result<String> {
+        let origin = Location::parse(path, &self.hadoop)?.origin();
+        let path = absolute_path(path, &self.hadoop)?;
+        Ok(format!("{origin}/{}", path.trim_start_matches('/')))
+    }
+
+    pub async fn status(&self, path: &str) -> Result<Option<FileStatus>> {
+        self.at(path, |store, path| {
+            Ok(store.entry(path)?.map(|entry| FileStatus::new(store, entry)))
+        })
+        .await
+    }
+
+    /// What a folder holds, hidden names too, in order. A file lists as itself.
+    pub async fn list(&self, path: &str) -> Result<Vec<FileStatus>> {
+        self.at(path, |store, path| {
+            let entry = existing(store, path)?;
+            let entries = if entry.is_folder { store.children(path)? } else { vec![entry] };
+            Ok(FileStatus::sorted(store, entries))
+        })
+        .await
+    }
+
+    /// What a pattern matches, hidden names too, in order.
+    pub async fn glob(&self, pattern: &str) -> Result<Vec<FileStatus>> {
+        self.at(pattern, |store, pattern| {
+            Ok(FileStatus::sorted(store, input::matches(store, pattern, |_| false)?))
+        })
+        .await
+    }
+
+    /// Creates a folder and those above it, unless it exists.
+    pub async fn mkdirs(&self, path: &str) -> Result<()> {
+        self.at(path, |store, path| match store.entry(path)? {
+            Some(entry) if entry.is_folder => Ok(()),
+            Some(file) => Err(in_the_way(store, &file)),
+            None => store.make_folder(path),
+        })
+        .await
+    }
+
+    /// Moves a file or folder to `to`, or into it if that is a folder. Returns false if the source
+    /// is missing, or the target is taken or lies inside the source. On S3 it copies and deletes.
+    pub async fn rename(&self, from: &str, to: &str) -> Result<bool> {
+        let origin = |path| Location::parse(path, &self.hadoop).map(|place| place.origin());
+        let (source, target) = (origin(from)?, origin(to)?);
+        if source != target {
+            return Err(Error::argument(format!(
+                "Cannot rename from {source} to {target}, which is another file system."
+            )));
+        }
+        let mut to = absolute_path(to, &self.hadoop)?;
+        self.at(from, move |store, from| {
+            let Some(source) = store.entry(from)?.filter(|_| !from.is_empty()) else {
+                return Ok(false);
+            };
+            let is_folder = |path: &str| -> Result<_> {
+                Ok(store.entry(path)?.is_some_and(|entry| entry.is_folder))
+            };
+            if is_folder(&to)? {
+                to = format!("{to}/{}", file_name(from));
+            }
+            if to == from {
+                return Ok(true);
+            }
+            let rules = store.rename_rules();
+            let is_free = match store.entry(&to)? {
+                Some(old) => rules.replaces_file && !old.is_folder && !source.is_folder,
+                None => !rules.needs_parent || is_folder(parent(&to))?,
+            };
+            if !is_free || to.starts_with(&format!("{from}/")) {
+                return Ok(false);
+            }
+            store.rename(&source, &to).map(|()| true)
+        })
+        .await
+    }
+
+    /// Returns whether anything was there. A folder that is not empty needs `recursive`.
+    pub async fn delete(&self, path: &str, recursive: bool) -> Result<bool> {
+        self.at(path, move |store, path| {
+            let refusal =
+                |why| Error::argument(format!("Cannot delete {}: {why}.", url(store, path)));
+            let Some(entry) = store.entry(path)? else {
+                return Ok(false);
+            };
+            if path.is_empty() {
+                return Err(refusal("it is the top of its file system"));
+            }
+            if entry.is_folder
+                && !recursive
+                && !FileStatus::sorted(store, store.children(path)?).is_empty()
+            {
+                return Err(refusal("the folder is not empty"));
+            }
+            store.remove(&entry).map(|()| true)
+        })
+        .await
+    }
+
+    pub async fn read(&self, path: &str) -> Result<Vec<u8>> {
+        self.at(path, |store, path| match existing(store, path)? {
+            file if file.is_folder => {
+                Err(Error::argument(format!("{} is a folder.", shown(store, path))))
+            }
+            file if file.size == 0 => Ok(Vec::new()),
+            file => Ok(store.ranges(&file, std::slice::from_ref(&(0..file.size)))?.concat()),
+        })
+        .await
+    }
+
+    /// Writes a file, whole or not at all, and creates the folders above it.
+    pub async fn write(&self, path: &str, content: Vec<u8>, overwrite: bool) -> Result<()> {
+        let content = Bytes::from(content);
+        self.put(path, overwrite, move || Ok(std::iter::once(Ok(content.clone())))).await
+    }
+
+    /// Like [`Self::write`], from a local file of any size.
+    pub async fn copy_from_local(&self, source: &Path, path: &str, overwrite: bool) -> Result<()> {
+        let source = source.to_owned();
+        self.put(path, overwrite, move || {
+            let name = source.display().to_string();
+            let file = File::open(&source)
+                .map_err(|error| Error::External(format!("Cannot read {name}: {error}")))?;
+            Ok(pieces(file, name))
+        })
+        .await
+    }
+
+    async fn put<I: Iterator<Item = Result<Bytes>>>(
+        &self,
+        path: &str,
+        overwrite: bool,
+        open: impl Fn() -> Result<I> + Send + 'static,
+    ) -> Result<()> {
+        self.at(path, move |store, path| {
+            check_room(store, path, overwrite)?;
+            let attempt = || store.put(path, &mut open()?);
+            let mut attempts = std::iter::repeat_with(attempt).take(COPY_ATTEMPTS - 1);
+            attempts
+                .find(|outcome| !matches!(outcome, Err(Error::Restart(_))))
+                .unwrap_or_else(attempt)
+        })
+        .await
+    }
+}
