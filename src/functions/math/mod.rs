@@ -7,6 +7,7 @@ mod hash;
 mod real;
 mod rounding;
 mod signs;
+mod strict;
 
 use super::Function;
 

@@ -8,6 +8,7 @@ use arrow::compute::cast;
 use arrow::datatypes::Float64Type;
 
 use super::arithmetic::pairwise;
+use super::strict;
 use crate::error::Result;
 use crate::functions::kernel::{Args, Run};
 use crate::functions::{Call, Function, Typed};
@@ -25,7 +26,7 @@ pub const FUNCTIONS: &[Function] = &[
     ("pi", 0..=0, |_| Ok(Typed::constant(PI, Double).named("PI()"))),
     unary!("sqrt", f64::sqrt),
     unary!("cbrt", f64::cbrt),
-    unary!("exp", f64::exp),
+    unary!("exp", strict::exp),
     unary!("expm1", f64::exp_m1),
     unary!("sin", f64::sin),
     unary!("cos", f64::cos),
@@ -37,7 +38,7 @@ pub const FUNCTIONS: &[Function] = &[
     unary!("acos", f64::acos),
     unary!("atan", f64::atan),
     unary!("sinh", f64::sinh),
-    unary!("cosh", f64::cosh),
+    unary!("cosh", strict::cosh),
     unary!("tanh", f64::tanh),
     unary!("asinh", f64::asinh),
     unary!("acosh", f64::acosh),
@@ -45,10 +46,10 @@ pub const FUNCTIONS: &[Function] = &[
     unary!("degrees", f64::to_degrees),
     unary!("radians", f64::to_radians),
     ("rint", 1..=1, |call| of_doubles(call, |args| map_doubles(args, f64::round_ties_even))),
-    ("ln", 1..=1, |call| of_doubles(call, |args| logarithm(args, 0.0, f64::ln))),
+    ("ln", 1..=1, |call| of_doubles(call, |args| logarithm(args, 0.0, strict::ln))),
     ("log10", 1..=1, |call| of_doubles(in_capitals(call), |args| logarithm(args, 0.0, f64::log10))),
     ("log2", 1..=1, |call| {
-        of_doubles(in_capitals(call), |args| logarithm(args, 0.0, |x| x.ln() / LN_2))
+        of_doubles(in_capitals(call), |args| logarithm(args, 0.0, |x| strict::ln(x) / LN_2))
     }),
     ("log1p", 1..=1, |call| {
         of_doubles(in_capitals(call), |args| logarithm(args, -1.0, f64::ln_1p))
@@ -98,7 +99,7 @@ fn log(mut call: Call) -> Result<Typed> {
     }
     of_doubles(in_capitals(call), |args| {
         pairwise::<Float64Type>(args, |base, x| {
-            Ok(if base <= 0.0 || x <= 0.0 { None } else { Some(x.ln() / base.ln()) })
+            Ok(if base <= 0.0 || x <= 0.0 { None } else { Some(strict::ln(x) / strict::ln(base)) })
         })
     })
 }

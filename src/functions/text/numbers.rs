@@ -31,6 +31,10 @@ pub fn push_float<F: zmij::Float + Into<f64> + Copy>(out: &mut Vec<u8>, value: F
         - (all.len() - digits.len()) as i32
         - 1;
     let (first, rest) = digits.trim_end_matches('0').split_at(1);
+    // Java prints two digits at least, and among the smallest numbers the second need not be 0.
+    if rest.is_empty() && wide.abs() < f32::MIN_POSITIVE.into() {
+        return out.extend_from_slice(format!("{wide:.1E}").as_bytes());
+    }
     let sign = if wide < 0.0 { "-" } else { "" };
     out.extend(
         [sign, first, ".", if rest.is_empty() { "0" } else { rest }, "E"]
