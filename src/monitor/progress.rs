@@ -128,6 +128,8 @@ fn under_way(tally: &Tally) -> String {
             return "waiting for another writer's lock on the output".to_owned();
         }
         Phase::Inferring => format!("inferring the schema: {}", rows()),
+        // Cached rows and local ones are not counted.
+        Phase::Running if units == 0 => "running".to_owned(),
         Phase::Running => format!("reading: {}", rows()),
         Phase::Committing => {
             format!("committing: {} of {} files", HumanCount(units), HumanCount(expected))

@@ -191,7 +191,8 @@ impl Optimizer<'_> {
             Node::Unary(op, input) => self.unary(op, input, demand)?,
             Node::Join(join) => self.join(join, demand)?,
             Node::Union { ids, inputs } => {
-                for (input, own_ids) in inputs {
+                let inputs = flattened(inputs);
+                for (input, own_ids) in &inputs {
                     let pairs = || ids.iter().cloned().zip(own_ids.iter().cloned());
                     let keep = pairs().filter(|(id, _)| demand.columns.contains(id)).collect();
                     let filters = renamed(&demand.filters, &pairs().collect())?;
@@ -408,6 +409,23 @@ impl Optimizer<'_> {
         });
         Ok(held)
     }
+}
+
+/// The inputs of a union and of the unions directly under it, so that a batch passes only one.
+fn flattened(inputs: &[(Arc<Node>, Vec<Id>)]) -> Vec<(Arc<Node>, Vec<Id>)> {
+    let (mut open, mut flat) = (inputs.to_vec(), Vec::new());
+    while let Some((input, wanted)) = open.pop() {
+        let Node::Union { ids, inputs } = &*input else {
+            flat.push((input, wanted));
+            continue;
+        };
+        open.extend(inputs.iter().map(|(inner, own)| {
+            let own: HashMap<_, _> = ids.iter().zip(own).collect();
+            (inner.clone(), wanted.iter().map(|id| own[id].clone()).collect())
+        }));
+    }
+    flat.reverse();
+    flat
 }
 
 fn renamed(filters: &[Expr], ids: &HashMap<Id, Id>) -> Result<Vec<Expr>> {

@@ -21,6 +21,11 @@ pub trait Source: fmt::Display + Send + Sync + 'static {
         false
     }
 
+    /// The URLs of the files that it reads, if it reads any.
+    fn files(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Cuts a read into splits, on the driver.
     async fn scan(&self, request: ScanRequest, task: &Task) -> Result<Scan>;
 

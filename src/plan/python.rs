@@ -60,6 +60,8 @@ pub struct Udf {
     pub function: Arc<PythonFunction>,
     pub kind: UdfKind,
     pub output: DataType,
+    /// The names under which the last arguments are passed.
+    pub keywords: Arc<[String]>,
     pub is_deterministic: bool,
 }
 

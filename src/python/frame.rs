@@ -21,11 +21,12 @@ use crate::session::{Allowance, BatchIterator, Frame, Session, ShowOptions};
 pub struct PyFrame {
     frame: Frame,
     process: u32,
+    pub is_command: bool,
 }
 
 impl From<Frame> for PyFrame {
     fn from(frame: Frame) -> Self {
-        Self { frame, process: std::process::id() }
+        Self { frame, process: std::process::id(), is_command: false }
     }
 }
 
@@ -267,6 +268,14 @@ impl PyFrame {
 
     fn cache(&self) -> PyResult<()> {
         Ok(self.frame.cache()?)
+    }
+
+    fn is_local(&self) -> bool {
+        self.is_command
+    }
+
+    fn input_files(&self) -> PyResult<Vec<String>> {
+        Ok(self.frame.input_files()?)
     }
 
     fn is_filled(&self) -> bool {

@@ -45,6 +45,7 @@ impl PyUdf {
         function: &PyFunction,
         kind: &str,
         output: &str,
+        keywords: Vec<String>,
         is_deterministic: bool,
     ) -> PyResult<Self> {
         let kind = match kind {
@@ -54,7 +55,7 @@ impl PyUdf {
             other => return Err(Error::internal(format!("the kind of UDF {other}")).into()),
         };
         let (function, output) = (function.0.clone(), DataType::from_json(output)?);
-        Ok(Self(Udf { function, kind, output, is_deterministic }))
+        Ok(Self(Udf { function, kind, output, keywords: keywords.into(), is_deterministic }))
     }
 
     fn call(&self, args: Vec<PyExpr>) -> PyExpr {

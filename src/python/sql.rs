@@ -30,7 +30,11 @@ pub fn sql(
         text,
         &parameters.into_iter().map(|(name, value)| (name, value.0)).collect(),
     )?;
-    Ok(run(py, &session.0, async |job| session.0.sql(statement, job).await)?.into())
+    let is_command = !matches!(statement, Statement::Query(_));
+    let mut frame: PyFrame =
+        run(py, &session.0, async |job| session.0.sql(statement, job).await)?.into();
+    frame.is_command = is_command;
+    Ok(frame)
 }
 
 #[pyfunction]

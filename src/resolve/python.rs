@@ -117,6 +117,9 @@ impl Scope<'_> {
 }
 
 fn call_name(udf: &Udf, args: &[Typed]) -> String {
-    let names: Vec<_> = args.iter().map(|arg| arg.name.as_str()).collect();
+    let mut names: Vec<_> = args.iter().map(|arg| arg.name.clone()).collect();
+    for (name, keyword) in names.iter_mut().rev().zip(udf.keywords.iter().rev()) {
+        *name = format!("{keyword} => {name}");
+    }
     format!("{}({})", udf.function.name, names.join(", "))
 }

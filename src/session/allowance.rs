@@ -76,7 +76,7 @@ fn free_bytes() -> usize {
 
 fn resident_bytes() -> usize {
     let (mut system, own) = (System::new(), sysinfo::Pid::from_u32(std::process::id()));
-    let memory = ProcessRefreshKind::nothing().with_memory();
+    let memory = ProcessRefreshKind::nothing().with_memory().without_tasks();
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, memory);
     system.process(own).map_or(0, |process| process.memory() as usize)
 }

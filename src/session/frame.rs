@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use datafusion::physical_plan::displayable;
 use futures::{StreamExt, TryStreamExt};
+use indexmap::IndexSet;
 use parking_lot::Mutex;
 
 use super::{Allowance, Session};
@@ -64,6 +65,12 @@ impl Frame {
     /// The columns as far as they are known, without reading more.
     pub fn known_fields(&self) -> Result<Vec<Field>> {
         Ok(self.relation()?.fields())
+    }
+
+    pub fn input_files(&self) -> Result<Vec<String>> {
+        let files: IndexSet<_> =
+            self.relation()?.sources().flat_map(|source| source.files()).collect();
+        Ok(files.into_iter().collect())
     }
 
     /// The columns, for a program that is about to depend on them.

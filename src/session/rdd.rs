@@ -17,7 +17,7 @@ use crate::operators::{
 use crate::plan::arrow_schema;
 use crate::resolve::Relation;
 
-/// A list's pointer and the smallest of objects.
+/// A list's pointer to an element.
 const ELEMENT_BYTES: usize = 8;
 /// How far a partition runs ahead of an iterator's consumer. All but a few batches are on disk.
 const AHEAD_BYTES: usize = 512 << 20;
@@ -67,7 +67,7 @@ impl Frame {
             let admit = move |batch: Result<RecordBatch>| -> Result<_> {
                 let chunks = chunks_in(&batch?)?;
                 let pickled: usize = chunks.iter().map(|chunk| chunk.pickled.len()).sum();
-                allowance.expect(2 * pickled + ELEMENT_BYTES * elements(&chunks) as usize)?;
+                allowance.expect(pickled + ELEMENT_BYTES * elements(&chunks) as usize)?;
                 Ok(chunks)
             };
             plan.read(partition).map(admit).try_concat()

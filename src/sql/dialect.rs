@@ -88,6 +88,7 @@ impl Dialect for Spark {
             {
                 return None;
             }
+            ("struct", Token::LParen) if third == Token::Mul => parse_plain_call(parser),
             ("ceil" | "floor" | "exists" | "extract" | "array" | "map", Token::LParen) => {
                 parse_plain_call(parser)
             }

@@ -87,3 +87,18 @@ def test_a_key_that_the_inferred_schema_lacks_is_not_dropped(spark):
     rows = spark.sparkContext.parallelize([{"a": 1}, {"a": 2, "b": 3}])
     with pytest.raises(PythonException, match=r"key 'b'.*samplingRatio"):
         rows.toDF().collect()
+
+
+def test_partitions_do_not_double_without_end(spark):
+    rdd = spark.sparkContext.parallelize([(0, 1)], 2)
+    for _ in range(10):
+        rdd = rdd.union(rdd.join(rdd).mapValues(max)).distinct()
+    assert rdd.getNumPartitions() == 64
+    assert spark.sparkContext.range(1, numSlices=500).distinct().getNumPartitions() == 500
+
+
+def test_a_long_chain_of_unions(spark):
+    rdd = one = spark.sparkContext.parallelize([1], 1)
+    for _ in range(600):
+        rdd = rdd.union(one)
+    assert (rdd.getNumPartitions(), rdd.count()) == (601, 601)

@@ -52,7 +52,8 @@ class Keyed(Elementwise[T]):
             return Partitioner(self.ctx.defaultParallelism, function)
         if self.partitioner and all(other.partitioner == self.partitioner for other in others):
             return Partitioner(self.partitioner.numPartitions, function)
-        return Partitioner(max(1, sum(rdd.getNumPartitions() for rdd in (self, *others))), function)
+        inputs = [self._stage, *map(self._stage_of, others)]
+        return Partitioner(_stage.default_partitions(inputs), function)
 
     def _shuffle(
         self,

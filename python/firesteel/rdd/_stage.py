@@ -11,6 +11,7 @@ from firesteel._workers import Workers
 # A plan repeats an input for each use, so a loop can double it in every round. Past this size a
 # shuffle is run at once, and later plans start from its result.
 _MOST_PLAN_SIZE = 400
+_MOST_ADDED_UP = 64
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Stage:
     steps: tuple[stages.Step, ...] = ()
     holds_chunks: bool = True
     plan_size: int = 1
+    # The most partitions of any input, if this is a union.
+    widest: int | None = None
 
     @property
     def is_plain(self) -> bool:
@@ -44,7 +47,8 @@ class Stage:
     def written(self, write: stages.Writer = chunks.write) -> "Stage":
         if self.is_plain and write is chunks.write:
             return self
-        return Stage(self.workers, self.run(write), self.partitions, plan_size=self.plan_size + 1)
+        plain = Stage(self.workers, self.run(write), self.partitions)
+        return dataclasses.replace(plain, plan_size=self.plan_size + 1, widest=self.widest)
 
     def kept(self) -> "Stage":
         """A plain stage whose first job computes its elements for all later ones."""
@@ -67,13 +71,24 @@ class Stage:
     def shuffled(self, partitions: int) -> "Stage":
         """Moves chunks to their targets. As in Spark, later jobs reuse the result."""
         frame = self.frame.repartition_by_id(partitions, _native.Expr.column("target"))
-        moved = dataclasses.replace(self, frame=frame, partitions=lambda: partitions)
+        moved = dataclasses.replace(self, frame=frame, partitions=lambda: partitions, widest=None)
         return moved.settled()[0] if self.plan_size > _MOST_PLAN_SIZE else moved.kept()
 
 
 def union(inputs: Sequence[Stage]) -> Stage:
     plain = [stage.written() for stage in inputs]
     frame = functools.reduce(_native.Frame.union, (stage.frame for stage in plain))
-    counts = [stage.partitions for stage in plain]
-    partitions = functools.cache(lambda: sum(count() for count in counts))
-    return Stage(plain[0].workers, frame, partitions, plan_size=sum(s.plan_size for s in plain))
+    (total, widest), size = _widths(plain), sum(stage.plan_size for stage in plain)
+    return Stage(plain[0].workers, frame, lambda: total, plan_size=size, widest=widest)
+
+
+def _widths(inputs: Sequence[Stage]) -> tuple[int, int]:
+    """The partitions of all, and the most of any one."""
+    total = sum(stage.partitions() for stage in inputs)
+    return total, max(stage.widest or stage.partitions() for stage in inputs)
+
+
+def default_partitions(inputs: Sequence[Stage]) -> int:
+    """Spark adds up the inputs' partitions, so a loop of joins or unions doubles them each round."""
+    total, widest = _widths(inputs)
+    return max(1, min(total, max(widest, _MOST_ADDED_UP)))

@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
@@ -14,7 +13,7 @@ from firesteel.errors import (
     PySparkIndexError,
     PySparkValueError,
 )
-from firesteel.sql import _na, _python, _stat
+from firesteel.sql import _combine, _na, _python, _reshape, _stat
 from firesteel.sql import functions as F
 from firesteel.sql.column import (
     Column,
@@ -25,7 +24,6 @@ from firesteel.sql.column import (
     _spread,
     _wrong_type,
 )
-from firesteel.sql.group import GroupedData
 from firesteel.sql.readwriter import DataFrameWriter
 from firesteel.sql.types import Row, StructField, StructType, _parse_json
 from firesteel.storagelevel import StorageLevel
@@ -321,111 +319,33 @@ class DataFrame:
         return self.localCheckpoint(eager)
 
     def isLocal(self) -> bool:
-        return False
+        """Whether it is the result of a SQL command, which needs no job."""
+        return self._frame.is_local()
+
+    def inputFiles(self) -> list[str]:
+        """The files of its sources, whether a filter would skip them or not."""
+        return self._frame.input_files()
 
     # Two DataFrames
 
-    def join(
-        self,
-        other: "DataFrame",
-        on: str | Column | Sequence[str] | Sequence[Column] | None = None,
-        how: str | None = None,
-    ) -> "DataFrame":
-        """Join on conditions, or on the names of columns that both sides have.
-
-        >>> spark.range(3).join(spark.range(2), "id", "anti").collect()
-        [Row(id=2)]
-        """
-        terms: list[Any] = [] if on is None else _spread([on])
-        if all(isinstance(term, str) for term in terms):
-            return self._with(self._frame.join(_frame_of(other), how or "inner", terms, None))
-        condition = functools.reduce(operator.and_, [Column(_reference(term)) for term in terms])
-        return self._with(self._frame.join(_frame_of(other), how or "inner", [], condition._expr))
-
-    def crossJoin(self, other: "DataFrame") -> "DataFrame":
-        return self.join(other)
-
-    def union(self, other: "DataFrame") -> "DataFrame":
-        """All rows of both. Columns match by position."""
-        return self._with(self._frame.union(_frame_of(other)))
-
-    unionAll = union
-
-    def unionByName(self, other: "DataFrame", allowMissingColumns: bool = False) -> "DataFrame":
-        return self._with(self._frame.union_by_name(_frame_of(other), allowMissingColumns))
-
-    def intersect(self, other: "DataFrame") -> "DataFrame":
-        return self._with(self._frame.intersect(_frame_of(other), all=False))
-
-    def intersectAll(self, other: "DataFrame") -> "DataFrame":
-        return self._with(self._frame.intersect(_frame_of(other), all=True))
-
-    def subtract(self, other: "DataFrame") -> "DataFrame":
-        return self._with(self._frame.subtract(_frame_of(other), all=False))
-
-    def exceptAll(self, other: "DataFrame") -> "DataFrame":
-        return self._with(self._frame.subtract(_frame_of(other), all=True))
+    join = _combine.join
+    crossJoin = _combine.crossJoin
+    union = unionAll = _combine.union
+    unionByName = _combine.unionByName
+    intersect = _combine.intersect
+    intersectAll = _combine.intersectAll
+    subtract = _combine.subtract
+    exceptAll = _combine.exceptAll
 
     # Groups
 
-    def groupBy(self, *cols: Any) -> GroupedData:
-        return GroupedData(self, self._group_keys(cols))
-
-    groupby = groupBy
-
-    def rollup(self, *cols: Any) -> GroupedData:
-        keys = self._group_keys(cols)
-        return GroupedData(self, keys, [range(size) for size in range(len(keys), -1, -1)])
-
-    def cube(self, *cols: Any) -> GroupedData:
-        keys = self._group_keys(cols)
-        choices = itertools.product([True, False], repeat=len(keys))
-        return GroupedData(
-            self, keys, [list(itertools.compress(range(len(keys)), c)) for c in choices]
-        )
-
-    def groupingSets(
-        self, groupingSets: Sequence[Sequence[ColumnOrName]], *cols: Any
-    ) -> GroupedData:
-        keys = self._group_keys(cols)
-        names = [str(key) for key in keys]
-
-        def position(col: ColumnOrName) -> int:
-            name = str(_reference(col))
-            if name not in names:
-                raise AnalysisException(
-                    f"The grouping set's `{name}` is not among the columns {names}."
-                )
-            return names.index(name)
-
-        return GroupedData(self, keys, [[position(col) for col in one] for one in groupingSets])
-
-    def _group_keys(self, cols: Iterable[Any]) -> list[Expr]:
-        return [_reference(self._at(c) if isinstance(c, int) else c) for c in _spread(cols)]
-
-    def agg(self, *exprs: Column | dict[str, str]) -> "DataFrame":
-        return self.groupBy().agg(*exprs)
-
-    def unpivot(
-        self, ids: Any, values: Any, variableColumnName: str, valueColumnName: str
-    ) -> "DataFrame":
-        """A row for each of the `values` columns, or for each column that is not among the `ids`."""
-        columns = None if values is None else _references([values])
-        return self._with(
-            self._frame.unpivot(_references([ids]), columns, variableColumnName, valueColumnName)
-        )
-
-    melt = unpivot
-
-    def transpose(self, indexColumn: Column | str | None = None) -> "DataFrame":
-        """A column for each value of the index, by default the first column, and a row for each other."""
-        index = self[0] if indexColumn is None else Column(_reference(indexColumn))
-        values = self.drop(index).columns
-        cells = self.where(index.isNotNull()).unpivot(
-            index.alias("index"), [_exact(v) for v in values], "key", "value"
-        )
-        position = F.array_position(F.lit(values), F.col("key"))
-        return cells.groupBy("key").pivot("index").agg(F.first("value")).sort(position)
+    groupBy = groupby = _reshape.groupBy
+    rollup = _reshape.rollup
+    cube = _reshape.cube
+    groupingSets = _reshape.groupingSets
+    agg = _reshape.agg
+    unpivot = melt = _reshape.unpivot
+    transpose = _reshape.transpose
 
     # Missing values, samples and statistics
 
@@ -451,10 +371,6 @@ class DataFrame:
     rdd = functools.cached_property(_python.rdd)
     foreach, foreachPartition, toJSON = _python.foreach, _python.foreach_partition, _python.to_json
     mapInPandas, mapInArrow = _python.map_in_pandas, _python.map_in_arrow
-
-    def _as_records(self) -> "DataFrame":
-        """For `spark.read.json` and `spark.read.csv`, which take an RDD in the same way."""
-        return self
 
     def __reduce__(self) -> Any:
         return _workers.refuse_pickling(self)
@@ -519,12 +435,6 @@ class DataFrame:
         print(self._frame.show(max(n, 0), width, vertical))
 
 
-def _frame_of(other: DataFrame) -> _native.Frame:
-    if not isinstance(other, DataFrame):
-        _wrong_type("other", "a DataFrame", other)
-    return other._frame
-
-
 class DataFrameNaFunctions:
     """`df.na`: other names for `dropna`, `fillna` and `replace`."""
 
@@ -544,7 +454,7 @@ class DataFrameStatFunctions:
 
 _missing.members(
     DataFrame,
-    "asTable dropDuplicatesWithinWatermark exists inputFiles lateralJoin mergeInto observe"
+    "asTable dropDuplicatesWithinWatermark exists lateralJoin mergeInto observe"
     " pandas_api sameSemantics scalar semanticHash withWatermark writeStream writeTo"
     " nearestByJoin plot zip",
 )

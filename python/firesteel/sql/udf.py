@@ -140,7 +140,7 @@ class UserDefinedFunction:
                 call = udfs.RowCall(*common, self.evalType == PythonEvalType.SQL_ARROW_BATCHED_UDF)
             function = context._workers.ship(self._name, udfs.run, call)
             output = self.returnType._nullable().json()
-            self._shipped[key] = _native.Udf(function, kind, output, self.deterministic)
+            self._shipped[key] = _native.Udf(function, kind, output, keywords, self.deterministic)
         return self._shipped[key]
 
 

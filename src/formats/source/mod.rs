@@ -235,6 +235,10 @@ impl Source for FileSource {
         true
     }
 
+    fn files(&self) -> Vec<String> {
+        self.files.iter().map(InputFile::url).collect()
+    }
+
     async fn scan(&self, request: ScanRequest, task: &Task) -> Result<Scan> {
         let matching: Vec<_> =
             (0..self.files.len()).filter(|file| self.may_match(*file, &request.filters)).collect();

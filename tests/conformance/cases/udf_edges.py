@@ -55,6 +55,10 @@ def case_keyword_arguments(spark):
     return probe(spark, "x int, y int", [(5, 2)], minus(b="x", a="y"), minus("x", b=F.lit(1)))
 
 
+def case_keywords_show_in_the_name(spark):
+    return sales(spark).select(F.udf(lambda a, b: a)("g", b=F.col("n") + 1))
+
+
 def case_nested_calls_and_their_names(spark):
     def twice(n):
         return n * 2

@@ -1,0 +1,69 @@
+"""The methods that combine two DataFrames."""
+
+import functools
+import operator
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from firesteel import _native
+from firesteel.sql.column import Column, _reference, _spread, _wrong_type
+
+if TYPE_CHECKING:
+    from firesteel.sql.dataframe import DataFrame
+
+
+def _frame_of(other: "DataFrame") -> _native.Frame:
+    from firesteel.sql.dataframe import DataFrame
+
+    if not isinstance(other, DataFrame):
+        _wrong_type("other", "a DataFrame", other)
+    return other._frame
+
+
+def join(
+    self: "DataFrame",
+    other: "DataFrame",
+    on: str | Column | Sequence[str] | Sequence[Column] | None = None,
+    how: str | None = None,
+) -> "DataFrame":
+    """Join on conditions, or on the names of columns that both sides have.
+
+    >>> spark.range(3).join(spark.range(2), "id", "anti").collect()
+    [Row(id=2)]
+    """
+    terms: list[Any] = [] if on is None else _spread([on])
+    if all(isinstance(term, str) for term in terms):
+        return self._with(self._frame.join(_frame_of(other), how or "inner", terms, None))
+    condition = functools.reduce(operator.and_, [Column(_reference(term)) for term in terms])
+    return self._with(self._frame.join(_frame_of(other), how or "inner", [], condition._expr))
+
+
+def crossJoin(self: "DataFrame", other: "DataFrame") -> "DataFrame":
+    return self.join(other)
+
+
+def union(self: "DataFrame", other: "DataFrame") -> "DataFrame":
+    """All rows of both. Columns match by position."""
+    return self._with(self._frame.union(_frame_of(other)))
+
+
+def unionByName(
+    self: "DataFrame", other: "DataFrame", allowMissingColumns: bool = False
+) -> "DataFrame":
+    return self._with(self._frame.union_by_name(_frame_of(other), allowMissingColumns))
+
+
+def intersect(self: "DataFrame", other: "DataFrame") -> "DataFrame":
+    return self._with(self._frame.intersect(_frame_of(other), all=False))
+
+
+def intersectAll(self: "DataFrame", other: "DataFrame") -> "DataFrame":
+    return self._with(self._frame.intersect(_frame_of(other), all=True))
+
+
+def subtract(self: "DataFrame", other: "DataFrame") -> "DataFrame":
+    return self._with(self._frame.subtract(_frame_of(other), all=False))
+
+
+def exceptAll(self: "DataFrame", other: "DataFrame") -> "DataFrame":
+    return self._with(self._frame.subtract(_frame_of(other), all=True))
