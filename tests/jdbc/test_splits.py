@@ -146,6 +146,12 @@ def test_a_read_holds_no_lock_afterwards(spark, server):
     assert frame.count() == ROWS
 
 
+def test_a_consumer_may_leave_a_partition_early(spark, server, big):
+    numbers = server.read(spark, big, **STRIDES).rdd.map(lambda row: row.n)
+    firsts = numbers.mapPartitions(lambda each: itertools.islice(each, 1)).collect()
+    assert [n * 4 // ROWS for n in firsts] == [0, 1, 2, 3]
+
+
 def cutter(times):
     """Cuts a connection after each 300 kB of replies, this many times."""
     state = {"bytes": 0, "cuts": 0}

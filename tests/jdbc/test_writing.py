@@ -151,6 +151,14 @@ def test_a_table_without_transactions(spark, family):
     assert rows(family) == [(5, "new")]
 
 
+def test_quoted_names_in_ansi_mode(spark, family):
+    family.create("`a``b.c`", KEYED, "-1, 'old'")
+    ansi = {"sessionVariables": "sql_mode='ANSI'"}
+    family.write(numbered(spark, 0, 1), 'shop."a`b.c"', "overwrite", **ansi)
+    family.write(numbered(spark, 1, 2), "`shop`.`a``b.c`", "append")
+    assert rows(family, "`a``b.c`") == [(0, "new"), (1, "new")]
+
+
 def test_an_overwrite_deletes_nothing_through_a_foreign_key(spark, server):
     server.create("w", KEYED, "1, 'a'")
     server.create("child", "id BIGINT, FOREIGN KEY (id) REFERENCES w (id) ON DELETE CASCADE", "1")

@@ -36,7 +36,10 @@ impl Clock {
     }
 
     pub fn zones(&self) -> Result<Zones> {
-        let (connection, process) = (Zone::parse(&self.connection)?, Zone::parse(&self.process)?);
+        // A system's zone may have rules that its name does not give.
+        let system = Zone::system();
+        let find = |id: &str| if id == system.id() { Ok(system.clone()) } else { Zone::parse(id) };
+        let (connection, process) = (find(&self.connection)?, find(&self.process)?);
         Ok(Zones { connection, process, zero_dates: self.zero_dates })
     }
 }

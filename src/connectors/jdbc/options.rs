@@ -139,10 +139,6 @@ impl ReadOptions {
     }
 }
 
-pub fn same_name(rules: &Rules, one: &str, other: &str) -> bool {
-    one == other || !rules.case_sensitive && one.to_lowercase() == other.to_lowercase()
-}
-
 /// An option that lists columns with their types.
 pub fn fields_option(options: &Options, key: &str) -> Result<Vec<Field>> {
     match options.text(key).map(parse_schema).transpose()? {

@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use super::clock::Clock;
 use super::column::Column;
 use super::connection::Connection;
-use super::options::{ReadOptions, same_name};
+use super::options::ReadOptions;
 use super::pushdown::Translator;
 use super::read::{Query, Reader};
 use super::server::{Dialect, Server};
@@ -36,7 +36,7 @@ async fn columns(connection: &mut Connection, options: &ReadOptions) -> Result<V
     let as_text = if dialect == Dialect::MySql { mysql::as_text } else { postgres::as_text };
     let mut columns = connection.describe(relation, local_time).await?;
     for column in &mut columns {
-        let is_named = |field: &&Field| same_name(&options.rules, &field.name, &column.name);
+        let is_named = |field: &&Field| options.rules.same_name(&field.name, &column.name);
         if let Some(field) = options.custom_schema.iter().find(is_named) {
             column.declare(&field.data_type, as_text(&dialect.quote(&column.name)))?;
         }

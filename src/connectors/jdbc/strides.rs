@@ -2,7 +2,7 @@
 
 use super::clock::{Zones, literal};
 use super::column::{Column, Order};
-use super::options::{Partitioning, ReadOptions, same_name};
+use super::options::{Partitioning, ReadOptions};
 use super::server::Dialect;
 use crate::error::{Class, Error, Result, near_names};
 use crate::functions::time::{MICROS_PER_DAY, parse_date, parse_timestamp};
@@ -56,7 +56,7 @@ pub fn requested(
     };
     let (dialect, rules) = (options.server.dialect, &options.rules);
     let is_named = |column: &&Column| {
-        same_name(rules, &column.name, name) || same_name(rules, &dialect.quote(&column.name), name)
+        rules.same_name(&column.name, name) || rules.same_name(&dialect.quote(&column.name), name)
     };
     let column = columns.iter().find(is_named).ok_or_else(|| {
         let near = near_names(name, columns.iter().map(|column| column.name.as_str()));

@@ -13,15 +13,6 @@ use crate::error::Result;
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(2);
 
-/// The storage engine of a table. A view has none, and nor has a table of one session.
-pub async fn engine(connection: &mut Connection, table: &str) -> Result<Option<String>> {
-    let shown = connection.first(&format!("SHOW CREATE TABLE {table}")).await.unless_refused()?;
-    let definition = shown.as_ref().and_then(|row| row.get("Create Table"));
-    let options = definition.filter(|text| text.starts_with("CREATE TABLE"));
-    let options = options.and_then(|text| text.split_once("\n)")?.1.split_once("ENGINE="));
-    Ok(options.and_then(|(_, rest)| rest.split_whitespace().next()).map(str::to_owned))
-}
-
 /// Opening the table keeps it from being altered or replaced until the transaction ends.
 pub async fn start_snapshot(connection: &mut Connection, no_rows: &str) -> Outcome<()> {
     let start = format!(

@@ -2,7 +2,6 @@
 
 use super::options::WriteOptions;
 use crate::connectors::jdbc::connection::Connection;
-use crate::connectors::jdbc::options::same_name;
 use crate::connectors::jdbc::server::Dialect::{self, MySql, Postgres};
 use crate::error::{Class, Result};
 use crate::plan::{DataType, Field};
@@ -44,14 +43,14 @@ pub fn column_type(dialect: Dialect, Field { name, data_type, .. }: &Field) -> R
 /// What goes between the brackets of `CREATE TABLE`.
 pub fn column_list(options: &WriteOptions, fields: &[Field]) -> Result<String> {
     let (dialect, rules) = (options.server.dialect, &options.rules);
-    let is_stray = |name: &&String| !fields.iter().any(|field| same_name(rules, &field.name, name));
+    let is_stray = |name: &&String| !fields.iter().any(|field| rules.same_name(&field.name, name));
     if let Some(name) = options.column_types.iter().map(|given| &given.field.name).find(is_stray) {
         let message = format!("createTableColumnTypes names `{name}`, which is not a column.");
         return Err(Class::Analysis.error("UNRESOLVED_COLUMN.WITHOUT_SUGGESTION", message));
     }
     let column = |field: &Field| {
         let mut given = options.column_types.iter();
-        let sql_type = match given.find(|given| same_name(rules, &given.field.name, &field.name)) {
+        let sql_type = match given.find(|given| rules.same_name(&given.field.name, &field.name)) {
             Some(given) => {
                 given.sized_text.clone().map_or_else(|| column_type(dialect, &given.field), Ok)?
             }

@@ -3,7 +3,7 @@
 use crate::connectors::jdbc::column::Column;
 use crate::connectors::jdbc::connection::Connection;
 use crate::connectors::jdbc::mysql;
-use crate::connectors::jdbc::options::{Relation, same_name};
+use crate::connectors::jdbc::options::Relation;
 use crate::connectors::jdbc::server::Dialect;
 use crate::error::{Class, Result, near_names};
 use crate::functions::Rules;
@@ -33,19 +33,13 @@ impl Target {
             Dialect::MySql => {
                 let engine = mysql::engine(connection, table).await?;
                 let keys = connection.run(&format!("SHOW KEYS FROM {table}")).await?;
-                let unquoted = |name: &str| name.trim_matches('`').replace("``", "`");
-                let names = [options.qualifier.trim_end_matches('.'), &options.own_name];
-                let referrers = "SELECT 1 FROM information_schema.referential_constraints \
-                    WHERE unique_constraint_schema = COALESCE(NULLIF(?, ''), DATABASE()) \
-                      AND referenced_table_name = ? AND table_name <> referenced_table_name";
-                let names = names.map(|name| unquoted(name).as_str().into());
                 Self {
                     columns,
                     is_view: engine.is_none(),
                     is_partitioned: false,
                     has_indexes: !keys.is_empty(),
                     has_transactions: engine.is_none_or(|engine| engine == "InnoDB"),
-                    is_referenced: !connection.run_with(referrers, &names).await?.is_empty(),
+                    is_referenced: mysql::is_referenced(connection, table).await?,
                 }
             }
             Dialect::Postgres => {
@@ -69,7 +63,7 @@ impl Target {
     pub fn column(&self, field: &Field, rules: &Rules) -> Result<&Column> {
         let (name, columns) = (&field.name, || self.columns.iter());
         let found = columns().find(|column| column.name == *name);
-        found.or_else(|| columns().find(|column| same_name(rules, &column.name, name))).ok_or_else(
+        found.or_else(|| columns().find(|column| rules.same_name(&column.name, name))).ok_or_else(
             || {
                 let near = near_names(name, columns().map(|column| column.name.as_str()));
                 let message = format!("The table has no column `{name}`. Did you mean {near}?");
