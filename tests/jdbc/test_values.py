@@ -111,6 +111,11 @@ def test_postgres_keeps_the_value(spark, postgres, column, value, kept):
     assert texts(postgres.read(spark, postgres.create("t", f"v {column}", value))) == [kept]
 
 
+def test_a_domain_with_a_check(spark, postgres):
+    postgres.run("CREATE DOMAIN share AS numeric CHECK (VALUE < 100)")
+    assert values(postgres.read(spark, postgres.create("t", "v share", "1.5"))) == [1.5]
+
+
 @pytest.mark.parametrize("zone", ["UTC", "KST", "SERVER", "+09:00"])
 def test_a_timestamp_is_its_instant_in_any_zone(spark, family, zone):
     family.create("t", "ts TIMESTAMP, dt DATETIME", "'2020-01-01 00:00:00', '2020-01-01 09:00:00'")

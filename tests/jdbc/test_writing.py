@@ -50,6 +50,13 @@ def test_what_spark_rounds_or_refuses_is_kept(spark, server):
     assert server.read(spark, "w").collect() == frame.collect()
 
 
+def test_postgres_takes_far_dates(spark, postgres):
+    frame = spark.sql("select date_add(date'1970-01-01', 2000000000) d, timestamp'-0001-01-01' t")
+    postgres.write(frame, "w")
+    assert postgres.read(spark, "w").subtract(frame).collect() == []
+    assert len(postgres.run("SELECT 1 FROM w")) == 1
+
+
 def test_the_default_mode_refuses_a_table(spark, server):
     options = server.options()
     url = options.pop("url")

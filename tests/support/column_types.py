@@ -149,6 +149,12 @@ def create(server, table, types):
     return server.create(table, f"id INT PRIMARY KEY, {columns}", *rows)
 
 
+def by_column(frame):
+    """A line for each column, which is easier to compare than a wide row."""
+    rows = frame.orderBy("id").collect()
+    return [[*pair, [row[pair[0]] for row in rows]] for pair in frame.dtypes]
+
+
 def save_modes(spark, server):
     """The table after each of a series of writes."""
     server.run("DROP TABLE IF EXISTS modes")

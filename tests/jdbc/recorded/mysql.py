@@ -4,16 +4,11 @@ from pyspark.sql import functions as F
 from run import settings
 
 from tests.support import column_types
+from tests.support.column_types import by_column
 from tests.support.databases import described
 
 # By default Spark pads CHAR, ENUM and SET values with spaces that the server does not have.
 unpadded = settings({"spark.sql.readSideCharPadding": "false"})
-
-
-def by_column(frame):
-    """A line for each column, which is easier to compare than a wide row."""
-    rows = frame.orderBy("id").collect()
-    return [[*pair, [row[pair[0]] for row in rows]] for pair in frame.dtypes]
 
 
 def every_type():

@@ -1,13 +1,8 @@
 """PostgreSQL as Spark reads and writes it. Recorded with pgjdbc 42.7."""
 
 from tests.support import column_types
+from tests.support.column_types import by_column
 from tests.support.databases import described
-
-
-def by_column(frame):
-    """A line for each column, which is easier to compare than a wide row."""
-    rows = frame.orderBy("id").collect()
-    return [[*pair, [row[pair[0]] for row in rows]] for pair in frame.dtypes]
 
 
 def every_type():

@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 use crate::plan::DataType;
 
 const OUT_OF_RANGE: &str = "22003";
+const FAILED_CHECK: &str = "23514";
 const WRONG_LENGTH: &str = "22026";
 
 /// The text that the server prints for any value. A cast to text differs for some types, and a
@@ -78,11 +79,12 @@ impl Definition {
         let attempt =
             format!(r#"json_populate_record(ROW(t.{quoted}), '{{"f1": "{value}"}}') IS NULL"#);
         let failure = match connection.run(&relation.over_nulls(&attempt)).await {
-            Ok(_) => {
+            // A domain's own checks come after those of its type.
+            Err(failure) if failure.state.as_deref() != Some(FAILED_CHECK) => failure,
+            _ => {
                 self.modifier = (self.kind == "bit").then_some(1);
                 return Ok(());
             }
-            Err(failure) => failure,
         };
         let words = failure.detail.split(|c: char| !c.is_ascii_digit() && c != '-');
         let mut numbers = words.filter_map(|word| word.parse::<i16>().ok().map(i32::from));

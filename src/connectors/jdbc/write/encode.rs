@@ -11,7 +11,7 @@ use crate::connectors::jdbc::column::type_json;
 use crate::connectors::jdbc::server::Dialect;
 use crate::error::{Error, Result};
 use crate::functions::text::{Style, printer, push_decimal};
-use crate::functions::time::{Civil, MICROS_PER_DAY, MICROS_PER_SECOND, Zone, push_offset};
+use crate::functions::time::{Civil, MICROS_PER_SECOND, Zone, push_offset};
 use crate::plan::DataType;
 
 /// Well under any server's `max_allowed_packet`.
@@ -155,11 +155,11 @@ impl Layout {
         match of {
             DataType::Date => Box::new(move |out, row| {
                 let days = i64::from(array.as_primitive::<Date32Type>().value(row));
-                self.push_time(out, days.saturating_mul(MICROS_PER_DAY), false, None);
+                self.push_time(out, Civil::from_days(days), false, None);
                 Ok(())
             }),
             DataType::TimestampNtz => Box::new(move |out, row| {
-                self.push_time(out, micros(row), true, None);
+                self.push_time(out, Civil::from_micros(micros(row)), true, None);
                 Ok(())
             }),
             DataType::Timestamp => {
@@ -211,8 +211,8 @@ impl Layout {
     }
 
     /// PostgreSQL has no year 0, and no sign before a year.
-    fn push_time(&self, out: &mut Vec<u8>, local: i64, has_time: bool, offset: Option<i32>) {
-        let (mut civil, start) = (Civil::from_micros(local), out.len());
+    fn push_time(&self, out: &mut Vec<u8>, mut civil: Civil, has_time: bool, offset: Option<i32>) {
+        let start = out.len();
         let is_bc = civil.year < 1 && self.dialect == Dialect::Postgres;
         if is_bc {
             civil.year = 1 - civil.year;
@@ -233,6 +233,7 @@ impl Layout {
         zone: &Zone,
     ) -> Result<()> {
         let local = zone.to_local(instant);
+        let civil = Civil::from_micros(local);
         let unfit = |reason: String| {
             let mut text = Vec::new();
             push_local(&mut text, &Civil::from_micros(instant), true);
@@ -244,7 +245,7 @@ impl Layout {
         };
         match (slot.is_instant, self.dialect) {
             (true, Dialect::Postgres) => {
-                self.push_time(out, local, true, Some(zone.offset_at(instant)))
+                self.push_time(out, civil, true, Some(zone.offset_at(instant)))
             }
             // Outside these years FROM_UNIXTIME gives null.
             (true, Dialect::MySql) => match instant.div_euclid(MICROS_PER_SECOND) {
@@ -262,7 +263,7 @@ impl Layout {
                     zone.id()
                 ));
             }
-            (false, _) => self.push_time(out, local, true, None),
+            (false, _) => self.push_time(out, civil, true, None),
         }
         Ok(())
     }
