@@ -4,14 +4,20 @@ use std::fmt::Display;
 
 use arrow::error::ArrowError;
 use datafusion::error::DataFusionError;
+use serde::{Deserialize, Serialize};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error, Serialize, Deserialize)]
 pub enum Error {
     /// A mistake in the program or its data, under Spark's class and condition.
     #[error("{message}")]
-    User { class: Class, condition: Option<&'static str>, message: String },
+    User {
+        class: Class,
+        #[serde(deserialize_with = "condition")]
+        condition: Condition,
+        message: String,
+    },
     /// Something that Spark does and firesteel does not.
     #[error("firesteel does not support {0}.")]
     Unsupported(String),
@@ -33,8 +39,15 @@ pub enum Error {
     Internal(String),
 }
 
+type Condition = Option<&'static str>;
+
+/// An executor's error. Its condition is a few bytes, once for each failed task.
+fn condition<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Condition, D::Error> {
+    Ok(Option::<String>::deserialize(from)?.map(|condition| &*condition.leak()))
+}
+
 /// The class of `pyspark.errors` that a user's mistake is raised as.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Class {
     Analysis,
     Parse,

@@ -5,11 +5,12 @@ use std::time::Instant;
 
 use foldhash::HashSet;
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
 use crate::error::{Error, Result};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Phase {
     Inferring,
     WaitingForLock,
@@ -17,7 +18,7 @@ pub enum Phase {
     Committing,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Event {
     Began(Phase),
     /// More work is known to lie ahead: rows to read, or files to commit.
@@ -35,6 +36,7 @@ pub enum Event {
     Accumulated {
         operator: u64,
         partition: usize,
+        #[serde(with = "serde_bytes")]
         updates: Vec<u8>,
     },
 }
@@ -61,11 +63,29 @@ pub struct Tally {
 pub struct Job {
     phases: Arc<Mutex<Vec<Tally>>>,
     accumulated: Arc<Mutex<Accumulated>>,
+    /// On an executor, the events that the driver has yet to hear of.
+    unsent: Option<Arc<Mutex<Vec<Event>>>>,
     cancellation: CancellationToken,
 }
 
 impl Job {
+    /// A task's stand-in for its driver's job.
+    pub fn forwarding() -> Self {
+        Self { unsent: Some(Arc::default()), ..Self::default() }
+    }
+
+    pub fn take_events(&self) -> Vec<Event> {
+        self.unsent.as_ref().map(|events| std::mem::take(&mut *events.lock())).unwrap_or_default()
+    }
+
+    pub fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.phases, &other.phases)
+    }
+
     pub fn report(&self, event: Event) {
+        if let Some(unsent) = &self.unsent {
+            return unsent.lock().push(event);
+        }
         let mut phases = self.phases.lock();
         match (event, phases.last_mut()) {
             (Event::Accumulated { operator, partition, updates }, _) => {

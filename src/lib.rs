@@ -10,6 +10,8 @@ mod monitor;
 
 mod session;
 
+mod cluster;
+
 mod resolve;
 
 mod catalog;
@@ -32,6 +34,7 @@ mod plan;
 
 mod error;
 mod events;
+mod portable;
 mod settings;
 
 // The system allocator hands multi-megabyte batches back to the kernel and faults them in again.

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::{Class, Error, Result};
 
 pub const ANSI: &str = "spark.sql.ansi.enabled";
@@ -57,7 +59,7 @@ const FIXED: &[(&str, &str)] = &[
 ];
 
 /// A snapshot of a session's settings. Keys keep their case.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Settings(BTreeMap<String, String>);
 
 impl Settings {
@@ -78,6 +80,12 @@ impl Settings {
         let default = || DEFAULTS.iter().chain(FIXED).find(|(name, _)| *name == key);
         let value = self.0.get(key).map(String::as_str);
         value.or_else(|| default().map(|(_, value)| *value))
+    }
+
+    pub fn with(&self, key: &str, value: &str) -> Self {
+        let mut pairs = self.0.clone();
+        pairs.insert(key.to_owned(), value.to_owned());
+        Self(pairs)
     }
 
     pub fn parsed<T: FromStr>(&self, key: &str) -> Result<Option<T>> {
@@ -108,7 +116,7 @@ impl Settings {
 }
 
 /// The options of one read or write. Keys ignore case, and a later pair wins.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Options(BTreeMap<String, String>);
 
 impl Options {

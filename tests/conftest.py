@@ -25,9 +25,19 @@ time.tzset()
 firesteel.install()
 
 
+def pytest_addoption(parser):
+    parser.addoption("--master", default="local[2]", help="such as local-cluster[2,1,1024]")
+
+
 @pytest.fixture
-def spark(tmp_path_factory):
-    builder = SparkSession.builder.master("local[2]").config("spark.sql.session.timeZone", "UTC")
+def master(request):
+    """The settings that say where `spark` runs its jobs."""
+    return {"spark.master": request.config.getoption("--master")}
+
+
+@pytest.fixture
+def spark(tmp_path_factory, master):
+    builder = SparkSession.builder.config(map=master).config("spark.sql.session.timeZone", "UTC")
     warehouse = tmp_path_factory.mktemp("warehouse")
     with builder.config("spark.sql.warehouse.dir", str(warehouse)).getOrCreate() as session:
         yield session

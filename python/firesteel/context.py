@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
-from firesteel import _config_files, _missing, _native, _workers, accumulators, files
+from firesteel import _cluster, _config_files, _missing, _native, _workers, accumulators, files
 from firesteel._alias import SPARK_VERSION
 from firesteel._rdd_methods import RDDMethods
 from firesteel.broadcast import Broadcast, _create_broadcast
@@ -30,10 +30,10 @@ _WORKER_MEMORY = "spark.python.worker.memory"
 class _Settings:
     """The settings in force, kept in step with the engine."""
 
-    def __init__(self, conf: dict[str, str]) -> None:
+    def __init__(self, conf: dict[str, str], driver: _native.Driver | None) -> None:
         self.conf = dict(conf)
         self.hadoop = _config_files.hadoop_defaults() | self._hadoop_keys(conf)
-        self.engine = _native.Session(self._for_engine(self.conf, self.hadoop))
+        self.engine = _native.Session(self._for_engine(self.conf, self.hadoop), driver)
         self._lock = threading.Lock()
 
     @staticmethod
@@ -130,7 +130,8 @@ class SparkContext(RDDMethods):
                 raise PySparkValueError(
                     "A SparkContext is already running. Use SparkContext.getOrCreate(), or stop it."
                 )
-            self._settings = _Settings(settings)
+            self._link = _cluster.Link(settings)
+            self._settings = _Settings(settings, self._link.driver)
             self._jsc = _JavaContext(self._settings)
             self._workers = _workers.Workers(self._settings.engine, settings)
             self._checkpoint_dir: str | None = None
@@ -139,7 +140,7 @@ class SparkContext(RDDMethods):
             for path in pyFiles or []:
                 self.addPyFile(path)
             SparkContext._active_spark_context = self
-        if not self.master.startswith("local"):
+        if not self.master.startswith("local") and not self._link.driver:
             notice = f"the master {self.master} is a JVM cluster, so the job runs in this process"
             print(f"firesteel: {notice}", file=sys.stderr)
 
@@ -243,6 +244,7 @@ class SparkContext(RDDMethods):
             if SparkContext._active_spark_context is self:
                 SparkContext._active_spark_context = None
         self._settings.engine.end_idle_workers()
+        self._link.close()
         if "_broadcasts" in vars(self):
             self._broadcasts.cleanup()
 

@@ -17,9 +17,6 @@ use crate::operators::{Source, Task};
 use crate::plan::{ReadRequest, WriteRequest};
 use crate::settings::{DEFAULT_FORMAT, Settings};
 
-/// Whether tasks run in other processes, to which a connection cannot be handed.
-const TASKS_ARE_REMOTE: bool = false;
-
 #[derive(Clone, Copy)]
 pub enum Connector {
     Jdbc,
@@ -47,7 +44,7 @@ impl Connector {
         task: &Task,
     ) -> Result<Option<Box<dyn Sink>>> {
         match self {
-            Self::Jdbc => jdbc::sink(request, settings, TASKS_ARE_REMOTE).await,
+            Self::Jdbc => jdbc::sink(request, settings, task.is_remote()).await,
             Self::Mongo(generation) => mongo::sink(generation, request, settings, task).await,
             Self::Redis => redis::sink(request, settings).await,
         }
@@ -63,7 +60,7 @@ pub async fn open(
     let format = request.format.as_deref().or(settings.get(DEFAULT_FORMAT)).unwrap_or_default();
     Ok(match Connector::of_format(format) {
         Some(Connector::Jdbc) => {
-            Arc::new(jdbc::JdbcSource::open(request, settings, TASKS_ARE_REMOTE).await?)
+            Arc::new(jdbc::JdbcSource::open(request, settings, task.is_remote()).await?)
         }
         Some(Connector::Mongo(generation)) => {
             Arc::new(mongo::MongoSource::open(generation, request, settings, task).await?)

@@ -6,9 +6,11 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, Int64Array};
 use async_trait::async_trait;
 use futures::StreamExt;
+use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::events::Event;
+use crate::operators::Recipe;
 use crate::operators::{
     Batches, Scan, ScanRequest, Source, SourceSchema, SplitReader, Task, batch_of, decode_split,
     encode_splits,
@@ -17,7 +19,7 @@ use crate::plan::{DataType, Field, arrow_schema};
 
 const BATCH_ROWS: u64 = 8192;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Range {
     start: i64,
     step: i64,
@@ -68,6 +70,7 @@ impl Source for Range {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 struct RangeReader {
     range: Range,
     /// `id`, or nothing.
@@ -75,6 +78,14 @@ struct RangeReader {
 }
 
 impl SplitReader for RangeReader {
+    fn recipe(&self) -> Result<Recipe<dyn SplitReader>> {
+        Recipe::new(self)
+    }
+
+    fn bytes(&self) -> Option<usize> {
+        Some((self.range.rows as usize).saturating_mul(8))
+    }
+
     fn read(self: Arc<Self>, split: &[u8], task: Task) -> Result<Batches> {
         let rows: std::ops::Range<u64> = decode_split(split)?;
         let (Range { start, step, .. }, schema) = (self.range, arrow_schema(&self.columns));

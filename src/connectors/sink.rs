@@ -10,9 +10,11 @@ use arrow::array::{AsArray, BinaryArray, RecordBatch};
 use arrow::datatypes::SchemaRef;
 use async_trait::async_trait;
 use futures::StreamExt;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::error::{Error, Result};
-use crate::operators::{Batches, Operator, Plan, Task};
+use crate::operators::{Batches, Ingredients, Operator, Plan, Recipe, Task};
 use crate::plan::{DataType, Field, arrow_schema};
 
 /// Whatever a task has to tell the driver.
@@ -75,6 +77,14 @@ pub trait Sink: fmt::Display + Send + Sync {
 pub trait PartitionWriter: Send + Sync + 'static {
     /// The batches match the prepared fields by position.
     async fn write(&self, partition: usize, batches: Batches, task: &Task) -> Result<Receipt>;
+
+    fn recipe(&self) -> Result<Recipe<dyn PartitionWriter>>;
+}
+
+impl<W: PartitionWriter + Serialize + DeserializeOwned> Ingredients<dyn PartitionWriter> for W {
+    async fn build(self, _: Task) -> Result<Arc<dyn PartitionWriter>> {
+        Ok(Arc::new(self))
+    }
 }
 
 /// The fields of a struct type's JSON, which is how a writer's plain data holds them.
@@ -113,6 +123,16 @@ impl Operator for WritePartitions {
             Ok(RecordBatch::try_new(self.schema(input.node.schema()), vec![column])?)
         };
         Ok(futures::stream::once(write).boxed())
+    }
+
+    fn recipe(&self) -> Result<Recipe<dyn Operator>> {
+        Recipe::new(&(self.writer.recipe()?, self.target.clone()))
+    }
+}
+
+impl Ingredients<dyn Operator> for (Recipe<dyn PartitionWriter>, String) {
+    async fn build(self, task: Task) -> Result<Arc<dyn Operator>> {
+        Ok(Arc::new(WritePartitions { writer: self.0.build(&task).await?, target: self.1 }))
     }
 }
 

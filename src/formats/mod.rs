@@ -9,22 +9,25 @@ mod source;
 mod text;
 mod text_file;
 mod whole_files;
+mod write;
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 
-pub use partitions::Layout;
-pub use sink::{FileSink, receipts};
+use partitions::Layout;
+use serde::{Deserialize, Serialize};
+pub use sink::receipts;
 pub use source::FILE_NAME_COLUMN;
 use source::{Decoder, FileSource};
+pub use write::FileWrite;
 
 use crate::error::{Class, Error, Result};
 use crate::functions::Rules;
 use crate::operators::Task;
 use crate::plan::{DataType, Field, ReadRequest};
-use crate::settings::{CASE_SENSITIVE, Options, Settings};
+use crate::settings::{CASE_SENSITIVE, Options, Settings, TIME_ZONE};
 
 /// A format with its options read and checked against the columns.
 pub trait Format: Send + Sync {
@@ -91,6 +94,35 @@ fn short_name(format: &str) -> String {
     prefixes.iter().find_map(|prefix| lower.strip_prefix(prefix)).unwrap_or(&lower).to_owned()
 }
 
+/// An executor's machine may be in another zone than the driver's.
+fn with_own_zone(settings: &Settings) -> Result<Settings> {
+    Ok(settings.with(TIME_ZONE, Rules::new(settings)?.zone.id()))
+}
+
+/// What a decoder is made from.
+#[derive(Serialize, Deserialize)]
+struct Decoding {
+    format: String,
+    schema: Option<Vec<Field>>,
+    options: Options,
+    settings: Settings,
+}
+
+impl Decoding {
+    fn decoder(&self) -> Result<Arc<dyn Decoder>> {
+        let (name, given) = (&self.format, self.schema.as_deref());
+        let setup = Setup::new(&self.options, &self.settings)?;
+        Ok(match short_name(name).as_str() {
+            "binaryfile" => Arc::new(whole_files::BinaryFiles),
+            "csv" => Arc::new(csv::CsvDecoder::new(given, &setup)?),
+            "json" => Arc::new(json::JsonDecoder::new(given, &setup)?),
+            "parquet" => Arc::new(parquet::ParquetDecoder::new(&setup)?),
+            "text" => Arc::new(text::TextDecoder::new(&setup)?),
+            _ => return Err(Error::unsupported(format!("reading the format {name}"))),
+        })
+    }
+}
+
 /// Lists the files of a read and finds their schema.
 pub async fn open(
     name: &str,
@@ -98,23 +130,20 @@ pub async fn open(
     settings: &Settings,
     task: &Task,
 ) -> Result<FileSource> {
-    let (setup, given) = (Setup::new(&request.options, settings)?, request.schema.as_deref());
-    let decoder: Arc<dyn Decoder> = match short_name(name).as_str() {
-        "binaryfile" => Arc::new(whole_files::BinaryFiles),
-        "csv" => Arc::new(csv::CsvDecoder::new(given, &setup)?),
-        "json" => Arc::new(json::JsonDecoder::new(given, &setup)?),
-        "parquet" => Arc::new(parquet::ParquetDecoder::new(&setup)?),
-        "text" => Arc::new(text::TextDecoder::new(&setup)?),
-        _ => return Err(Error::unsupported(format!("reading the format {name}"))),
-    };
     if request.options.get("singleVariantColumn").is_some() {
         return Err(Error::unsupported("the option singleVariantColumn"));
     }
-    FileSource::open(decoder, request, &setup, task).await
+    let decoding = Decoding {
+        format: name.to_owned(),
+        schema: request.schema.clone(),
+        options: request.options.clone(),
+        settings: with_own_zone(settings)?,
+    };
+    FileSource::open(decoding, request, &Setup::new(&request.options, settings)?, task).await
 }
 
 /// `fields` are the columns that go into the files.
-pub fn for_writing(
+fn for_writing(
     name: &str,
     fields: &[Field],
     options: &Options,

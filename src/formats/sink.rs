@@ -11,9 +11,9 @@ use futures::{StreamExt, TryStreamExt};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::partitions::by_folder;
-use super::{Encoder, Format, Layout};
+use super::{Encoder, FileWrite, Format, Layout};
 use crate::error::{Error, Result};
-use crate::operators::{Batches, Operator, Plan, Task};
+use crate::operators::{Batches, Operator, Plan, Recipe, Task};
 use crate::plan::{DataType, Field, arrow_schema};
 use crate::storage::{Staged, Stager, Upload};
 
@@ -26,6 +26,7 @@ pub struct FileSink {
     pub layout: Arc<Layout>,
     pub stager: Stager,
     pub max_rows_per_file: usize,
+    pub write: FileWrite,
 }
 
 /// A file is staged once it has bytes to send, so that a small one can be stored in the background.
@@ -191,6 +192,10 @@ impl Operator for FileSink {
             )?)
         };
         Ok(futures::stream::once(write).boxed())
+    }
+
+    fn recipe(&self) -> Result<Recipe<dyn Operator>> {
+        self.write.recipe(&self.stager)
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! A kernel is a plain function plus data, with nothing captured, so a plan can describe it.
 
+use std::borrow::Cow;
 use std::hash::{Hash, Hasher};
 
 use arrow::array::{Array, ArrayRef, Datum, Scalar};
@@ -9,10 +10,12 @@ use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{
     ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility, lit,
 };
+use serde::{Deserialize, Serialize};
 
 use super::{Rules, Typed};
 use crate::error::{Class, Error, Result};
 use crate::plan::DataType;
+use crate::portable::Code;
 use crate::settings::ANSI;
 
 pub type Run = fn(&Args) -> Result<ArrayRef>;
@@ -64,7 +67,7 @@ pub fn apply(
     let constants: Option<Vec<_>> =
         args.iter().map(|arg| arg.value().cloned().map(ColumnarValue::Scalar)).collect();
     let (exprs, types) = args.into_iter().map(|arg| (arg.expr, arg.data_type)).unzip();
-    let signature = Signature::variadic_any(Volatility::Immutable);
+    let (name, run, signature) = (name.into(), Code(run), any_arguments());
     let kernel =
         Kernel { name, run, types, output: output.clone(), rules: rules.clone(), signature };
     match constants.map(|values| kernel.evaluate(&values, 1)) {
@@ -73,19 +76,24 @@ pub fn apply(
     }
 }
 
-#[derive(Debug)]
-struct Kernel {
-    name: &'static str,
-    run: Run,
+pub(super) fn any_arguments() -> Signature {
+    Signature::variadic_any(Volatility::Immutable)
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Kernel {
+    name: Cow<'static, str>,
+    run: Code<Run>,
     types: Vec<DataType>,
     output: DataType,
     rules: Rules,
+    #[serde(skip, default = "any_arguments")]
     signature: Signature,
 }
 
 impl Kernel {
     fn identity(&self) -> (&str, &[DataType], &DataType, &Rules) {
-        (self.name, &self.types, &self.output, &self.rules)
+        (&self.name, &self.types, &self.output, &self.rules)
     }
 
     fn evaluate(&self, values: &[ColumnarValue], rows: usize) -> Result<ColumnarValue> {
@@ -96,7 +104,7 @@ impl Kernel {
         }
         let constant = values.iter().all(|value| matches!(value, ColumnarValue::Scalar(_)));
         let rows = if constant { 1 } else { rows };
-        let result = (self.run)(&Args {
+        let result = (self.run.0)(&Args {
             values,
             rows,
             types: &self.types,
@@ -127,7 +135,7 @@ impl Hash for Kernel {
 
 impl ScalarUDFImpl for Kernel {
     fn name(&self) -> &str {
-        self.name
+        &self.name
     }
 
     fn signature(&self) -> &Signature {

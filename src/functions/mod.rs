@@ -20,6 +20,7 @@ pub mod lambdas;
 mod lazy_logic;
 mod logic;
 mod math;
+pub mod portable;
 pub mod program;
 pub mod python;
 mod random;

@@ -7,17 +7,23 @@ use datafusion::error::Result as PlanResult;
 use datafusion::logical_expr::{
     ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
+use serde::{Deserialize, Serialize};
 
 use super::Typed;
 use super::program::{Id, fresh_id, reference};
 use crate::error::{Error, Result};
 use crate::plan::Udf;
 
-#[derive(Debug, PartialEq, Eq, Hash)]
-struct PythonCall {
+fn volatile() -> Signature {
+    Signature::variadic_any(Volatility::Volatile)
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(super) struct PythonCall {
     udf: Udf,
     /// Keeps two calls of a function that is not deterministic from being taken for one.
     instance: Option<Id>,
+    #[serde(skip, default = "volatile")]
     signature: Signature,
 }
 
@@ -25,7 +31,7 @@ pub fn python_call(udf: &Udf, args: Vec<Expr>, name: String) -> Typed {
     let call = PythonCall {
         udf: udf.clone(),
         instance: (!udf.is_deterministic).then(fresh_id),
-        signature: Signature::variadic_any(Volatility::Volatile),
+        signature: volatile(),
     };
     let expr = ScalarUDF::new_from_impl(call).call(args);
     Typed { expr, data_type: udf.output.clone(), nullable: true, name }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Float64Array, Int32Array, Int64Array, StringArray};
 use datafusion::common::ScalarValue;
+use serde::{Deserialize, Serialize};
 
 use super::cast::implicit_cast;
 use super::random::{MersenneTwister, XorShift};
@@ -12,7 +13,7 @@ use super::{Call, Rules, Typed, check_arity, wider_type};
 use crate::error::Result;
 use crate::plan::DataType;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Series {
     Partition,
     Increasing,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{Case, Expr, lit};
+use serde::{Deserialize, Serialize};
 
 use super::program::reference;
 use super::text::{Style, value_text};
@@ -19,7 +20,7 @@ const OPTION_SETTINGS: [(&str, &str); 3] = [
     ("timeParserPolicy", PARSER_POLICY),
 ];
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Rules {
     /// Whether a bad cast or an overflow is an error.
     pub ansi: bool,
@@ -30,7 +31,7 @@ pub struct Rules {
     /// Whether a map's repeated key takes its last value, instead of being an error.
     pub last_key_wins: bool,
     /// The options of the JSON and CSV functions that the settings imply.
-    pub default_options: Arc<[(&'static str, String)]>,
+    pub default_options: Arc<[(String, String)]>,
     /// The current database, which only a session knows.
     pub database: Option<Arc<str>>,
 }
@@ -49,7 +50,9 @@ impl Rules {
                 .is_some_and(|policy| policy.eq_ignore_ascii_case("last_win")),
             default_options: OPTION_SETTINGS
                 .iter()
-                .filter_map(|(option, key)| Some((*option, settings.get(key)?.to_owned())))
+                .filter_map(|(option, key)| {
+                    Some((option.to_string(), settings.get(key)?.to_owned()))
+                })
                 .collect(),
             database: None,
         })

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, Float64Array, Int32Array, new_null_array};
 use arrow::compute::interleave;
+use serde::{Deserialize, Serialize};
 
 use super::{Call, MANY, Rules, Typed, check_arity};
 use crate::error::Result;
 use crate::plan::DataType;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Positional {
     RowNumber,
     Rank,

@@ -59,6 +59,10 @@ impl ReadCache {
         }
     }
 
+    pub fn bytes(&self) -> Option<usize> {
+        self.slot.get().map(|(_, stored)| stored.bytes)
+    }
+
     async fn fill(&self, input: Plan) -> Result<Arc<Stored>> {
         let task = Task::of(&input.context)?;
         let gather = Stored::gather(input.partitions(), |partition| input.read(partition), &task);

@@ -15,6 +15,11 @@ pub fn in_order(plan: Plan, partitions: Range<usize>) -> Batches {
     futures::stream::iter(partitions).flat_map(move |partition| plan.read(partition)).boxed()
 }
 
+/// The input partitions that make up an output partition.
+pub(super) fn group_of(partition: usize, inputs: usize, outputs: usize) -> Range<usize> {
+    partition * inputs / outputs..(partition + 1) * inputs / outputs
+}
+
 pub(super) struct Coalesce(pub usize);
 
 impl Operator for Coalesce {
@@ -24,7 +29,7 @@ impl Operator for Coalesce {
 
     fn execute(self: Arc<Self>, input: Plan, partition: usize) -> Result<Batches> {
         let (inputs, outputs) = (input.partitions(), self.partitions(input.partitions()));
-        let group = partition * inputs / outputs..(partition + 1) * inputs / outputs;
+        let group = group_of(partition, inputs, outputs);
         // With few partitions left, producing and consuming rows each get a core.
         Ok(in_background(in_order(input, group)))
     }

@@ -2,14 +2,16 @@
 
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
+use serde::{Deserialize, Serialize};
 
 use crate::functions::NORMALIZE_FLOAT;
 use crate::functions::cast::CAST;
 use crate::functions::collections::STRUCT_FIELD;
 use crate::plan::{DataType, Field};
+use crate::portable;
 
 /// A condition that holds for every row that the plan keeps. Negations are already resolved.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Filter {
     And(Box<Filter>, Box<Filter>),
     Or(Box<Filter>, Box<Filter>),
@@ -22,16 +24,16 @@ pub enum Filter {
 }
 
 /// Values are not null, and have the field's type or a wider numeric one.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Test {
     IsNull,
     IsNotNull,
-    Compare(Comparison, ScalarValue),
-    In(Vec<ScalarValue>),
+    Compare(Comparison, #[serde(with = "portable::value")] ScalarValue),
+    In(#[serde(with = "portable::values")] Vec<ScalarValue>),
     StartsWith(String),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Comparison {
     NotEqual,
     Less,

@@ -10,9 +10,11 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::compute::SortOptions;
 use datafusion::logical_expr::Expr;
+use serde::{Deserialize, Serialize};
 
 use super::{Cache, Source};
 use crate::functions::aggregates::Fold;
+use crate::functions::portable;
 use crate::functions::program::Id;
 use crate::functions::series::Series;
 use crate::functions::windows::Positional;
@@ -44,13 +46,13 @@ impl Node {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Op {
     /// Adds a column.
-    Extend(Id, Expr),
+    Extend(Id, #[serde(with = "portable")] Expr),
     /// Adds a column whose values depend on the row's place.
     Series(Id, Series),
-    Filter(Expr),
+    Filter(#[serde(with = "portable")] Expr),
     /// Some of the rows, in partition order, as one partition.
     Slice {
         skip: usize,
@@ -65,6 +67,7 @@ pub enum Op {
         target: Option<Id>,
     },
     Sort {
+        #[serde(with = "sort_keys")]
         keys: Vec<SortKey>,
         layout: Layout,
     },
@@ -75,17 +78,19 @@ pub enum Op {
     },
     Window {
         partition: Vec<Id>,
+        #[serde(with = "sort_keys")]
         order: Vec<SortKey>,
         calls: Vec<WindowCall>,
     },
     Generate(Generate),
     /// Keeps these columns for later jobs.
+    #[serde(skip)]
     Cache(Arc<Cache>, Vec<Id>),
     MapPython(MapPython),
 }
 
 /// Replaces each partition with what a Python function makes of these columns.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct MapPython {
     pub function: Arc<PythonFunction>,
     pub inputs: Vec<Id>,
@@ -97,8 +102,26 @@ pub struct MapPython {
 
 pub type SortKey = (Id, SortOptions);
 
+/// For `#[serde(with)]`.
+pub(super) mod sort_keys {
+    use super::*;
+
+    pub fn serialize<S: serde::Serializer>(keys: &[SortKey], to: S) -> Result<S::Ok, S::Error> {
+        to.collect_seq(
+            keys.iter().map(|(id, options)| (id, options.descending, options.nulls_first)),
+        )
+    }
+
+    pub fn deserialize<'de, D: serde::Deserializer<'de>>(
+        from: D,
+    ) -> Result<Vec<SortKey>, D::Error> {
+        let key = |(id, descending, nulls_first)| (id, SortOptions { descending, nulls_first });
+        Ok(Vec::deserialize(from)?.into_iter().map(key).collect())
+    }
+}
+
 /// How sorted rows are spread over partitions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Layout {
     /// Each partition is sorted by itself.
     Unchanged,
@@ -109,7 +132,7 @@ pub enum Layout {
     Top(usize),
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Folded {
     pub id: Id,
     pub fold: Fold,
@@ -117,7 +140,7 @@ pub struct Folded {
     pub output: DataType,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct WindowCall {
     pub id: Id,
     pub function: WindowFunction,
@@ -126,14 +149,14 @@ pub struct WindowCall {
     pub output: DataType,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum WindowFunction {
     Fold(Fold),
     Positional(Positional),
 }
 
 /// Where a frame starts or ends.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Edge {
     Partition,
     Peers,
@@ -153,7 +176,7 @@ impl WindowCall {
 }
 
 /// Repeats each row for its `items`: an array, a map, or just a count.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Generate {
     pub items: Id,
     pub outer: bool,

@@ -9,6 +9,7 @@ mod aggregate;
 mod cache;
 mod coalesce;
 mod compute;
+pub mod distributed;
 mod filter;
 mod generate;
 mod join;
@@ -18,6 +19,7 @@ mod node;
 mod optimizer;
 mod planner;
 mod python;
+mod recipe;
 mod repartition;
 mod scan;
 mod series;
@@ -34,6 +36,7 @@ pub use filter::{Comparison, Filter, Test};
 pub use node::{Batches, Operator, OperatorExec, Plan, batch_of, bytes_of, relabel};
 pub use planner::plan_physical;
 pub use python::{Chunk, chunk_batch, chunk_fields, chunks_in};
+pub use recipe::{Ingredients, Recipe};
 pub use source::{
     Inference, RowLimit, Scan, ScanRequest, Source, SourceSchema, SplitReader, decode_split,
     encode_splits,

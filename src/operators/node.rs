@@ -1,5 +1,6 @@
 //! The one `ExecutionPlan` behind each of our physical operators.
 
+use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
@@ -15,10 +16,13 @@ use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PlanProperties,
 };
+use datafusion::prelude::SessionConfig;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 
-use crate::error::Result;
+use super::distributed::Remote;
+use super::{Recipe, Task};
+use crate::error::{Error, Result};
 
 /// The most rows that an operator puts in a batch of its own making.
 pub(super) const BATCH_ROWS: usize = 8192;
@@ -33,6 +37,27 @@ pub struct Plan {
 }
 
 impl Plan {
+    pub(super) fn new(node: Arc<dyn ExecutionPlan>, task: &Task) -> Self {
+        Self { node, context: task.context(SessionConfig::new()) }
+    }
+
+    /// Adds an operator that runs where the rows are.
+    pub fn then(self, operator: impl Operator) -> Result<Self> {
+        match self.remote() {
+            Some(remote) => remote.then(Arc::new(operator), &self),
+            None => Ok(Self { node: OperatorExec::over(self.node, Arc::new(operator)), ..self }),
+        }
+    }
+
+    /// For a reader of just these partitions. A cluster would otherwise run them all.
+    pub fn only(&self, partitions: &[usize]) -> Self {
+        self.remote().map_or_else(|| self.clone(), |remote| remote.only(partitions, self))
+    }
+
+    fn remote(&self) -> Option<&Remote> {
+        (&*self.node.downcast_ref::<OperatorExec>()?.operator as &dyn Any).downcast_ref()
+    }
+
     pub fn partitions(&self) -> usize {
         self.node.properties().partitioning.partition_count()
     }
@@ -53,7 +78,7 @@ impl Plan {
 }
 
 /// An operator with one input. It shows in plans as its `Display` text, which holds no secret.
-pub trait Operator: fmt::Display + Send + Sync + 'static {
+pub trait Operator: fmt::Display + Any + Send + Sync {
     fn schema(&self, input: SchemaRef) -> SchemaRef {
         input
     }
@@ -68,6 +93,11 @@ pub trait Operator: fmt::Display + Send + Sync + 'static {
     }
 
     fn execute(self: Arc<Self>, input: Plan, partition: usize) -> Result<Batches>;
+
+    /// For an operator that [`Plan::then`] adds.
+    fn recipe(&self) -> Result<Recipe<dyn Operator>> {
+        Err(Error::internal(format!("{self} cannot travel")))
+    }
 }
 
 /// DataFusion's optimizer can see nothing through this node, and moves nothing across it.

@@ -10,6 +10,7 @@ use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::utils::split_conjunction_owned;
 use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
 use foldhash::{HashMap, HashSet};
+use serde::{Deserialize, Serialize};
 
 use super::cache::ReadCache;
 use super::filter::translate;
@@ -40,6 +41,7 @@ pub(super) enum Stage {
     Union(usize),
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct JoinKey {
     pub left: Id,
     pub right: Id,

@@ -4,11 +4,9 @@ use std::sync::Arc;
 
 use arrow::datatypes::Schema;
 use datafusion::datasource::memory::MemorySourceConfig;
-use datafusion::execution::TaskContext;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::empty::EmptyExec;
 use datafusion::physical_plan::union::UnionExec;
-use datafusion::prelude::SessionConfig;
 use foldhash::HashMap;
 
 use super::aggregate::Aggregate;
@@ -22,11 +20,11 @@ use super::node::{columns_of, positions_of};
 use super::optimizer::{Optimizer, Stage};
 use super::python::{CallSpec, Calls, CallsSpec, MapPartitions, MapSpec, runs};
 use super::repartition::Repartition;
-use super::scan::scan;
+use super::scan::PlannedScan;
 use super::series::AddSeries;
 use super::sort::Sort;
 use super::window::Window;
-use super::{Operator, OperatorExec, Plan, Source, Task};
+use super::{Operator, OperatorExec, Plan, Source, Task, distributed};
 use crate::error::{Error, Result};
 use crate::functions::program::{Id, fresh_id};
 use crate::functions::time::now;
@@ -44,25 +42,31 @@ pub async fn plan_physical(
         Optimizer { stages: Vec::new(), open_ended: &open_ended, start_time: now() };
     optimizer.result(logical, columns.into_iter().map(|id| (fresh_id(), id)).collect())?;
     let (mut stack, mut numbers) = (Vec::new(), OperatorNumbers::default());
+    let mut numbers = move |function: &PythonFunction| numbers.next(function);
+    if let Some(executors) = &task.resources.executors {
+        let node = distributed::plan(optimizer.stages, executors, &mut numbers, task).await?;
+        return Ok(Plan::new(node, task));
+    }
     for stage in optimizer.stages {
         let branch = match stage {
-            Stage::Scan(source, request, ids) => scan(&*source, request, &ids, task).await?.into(),
+            Stage::Scan(source, request, ids) => {
+                let (scan, reader) = PlannedScan::new(&*source, request, &ids, task).await?;
+                scan.reading_with(reader, task)?.into()
+            }
             other => build(other, &mut stack, &mut numbers, task)?,
         };
         stack.push(branch);
     }
-    let config = SessionConfig::new().with_extension(Arc::new(task.clone()));
-    let context = Arc::new(TaskContext::default().with_session_config(config));
-    Ok(Plan { node: pop(&mut stack)?.node, context })
+    Ok(Plan::new(pop(&mut stack)?.node, task))
 }
 
 /// A physical plan under construction.
-struct Branch {
-    node: Arc<dyn ExecutionPlan>,
+pub(super) struct Branch {
+    pub node: Arc<dyn ExecutionPlan>,
     /// The computed columns and filters that the next `Keep` turns into one operator.
-    pending: Vec<Op>,
+    pub pending: Vec<Op>,
     /// The sort that the rows are still in.
-    sorted: Option<(Vec<SortKey>, Layout)>,
+    pub sorted: Option<(Vec<SortKey>, Layout)>,
 }
 
 impl From<Arc<dyn ExecutionPlan>> for Branch {
@@ -71,13 +75,15 @@ impl From<Arc<dyn ExecutionPlan>> for Branch {
     }
 }
 
-fn pop(stack: &mut Vec<Branch>) -> Result<Branch> {
+pub(super) fn pop(stack: &mut Vec<Branch>) -> Result<Branch> {
     stack.pop().ok_or_else(|| Error::internal("a stage without input"))
 }
 
-fn over(input: Arc<dyn ExecutionPlan>, operator: impl Operator) -> Branch {
+pub(super) fn over(input: Arc<dyn ExecutionPlan>, operator: impl Operator) -> Branch {
     OperatorExec::over(input, Arc::new(operator)).into()
 }
+
+pub(super) type Numbering<'a> = &'a mut (dyn FnMut(&PythonFunction) -> u64 + Send);
 
 /// Numbers the Python operators, in the same way whenever the plan is made again.
 #[derive(Default)]
@@ -104,11 +110,11 @@ fn compute_with_udfs(
     mut node: Arc<dyn ExecutionPlan>,
     ops: Vec<Op>,
     keep: &[(Id, Id)],
-    numbers: &mut OperatorNumbers,
+    numbers: Numbering,
 ) -> Result<Arc<dyn ExecutionPlan>> {
     for run in runs(ops)? {
         let Some((_, first, _)) = run.calls.first() else { return compute(node, &run.ops, keep) };
-        let (operator, schema) = (numbers.next(&first.function), node.schema());
+        let (operator, schema) = (numbers(&first.function), node.schema());
         let added = run.ops.iter().filter_map(|op| match op {
             Op::Extend(id, _) => Some(id.clone()),
             _ => None,
@@ -125,10 +131,10 @@ fn compute_with_udfs(
     Ok(node)
 }
 
-fn build(
+pub(super) fn build(
     stage: Stage,
     stack: &mut Vec<Branch>,
-    numbers: &mut OperatorNumbers,
+    numbers: Numbering,
     task: &Task,
 ) -> Result<Branch> {
     Ok(match stage {
@@ -153,12 +159,7 @@ fn build(
     })
 }
 
-fn operate(
-    op: Op,
-    mut branch: Branch,
-    numbers: &mut OperatorNumbers,
-    task: &Task,
-) -> Result<Branch> {
+fn operate(op: Op, mut branch: Branch, numbers: Numbering, task: &Task) -> Result<Branch> {
     let (input, schema) = (branch.node.clone(), branch.node.schema());
     Ok(match op {
         Op::Extend(..) | Op::Filter(_) => {
@@ -185,7 +186,7 @@ fn operate(
         Op::Generate(generate) => over(input, Spread::new(&schema, &generate)?),
         Op::MapPython(map) => {
             let spec = MapSpec {
-                operator: numbers.next(&map.function),
+                operator: numbers(&map.function),
                 function: map.function,
                 takes_chunks: map.takes_chunks,
                 gives_chunks: map.gives_chunks,

@@ -26,18 +26,23 @@ impl Repartition {
 
     async fn shuffle(&self, input: Plan) -> Result<Arc<Stored>> {
         let (inputs, outputs) = (input.partitions(), self.partitions);
-        let assign: Assign = match self.target {
-            Some(column) => Arc::new(move |batch, _, _| {
-                let targets = batch.column(column).as_primitive::<Int32Type>().values();
-                Ok(targets.iter().map(|target| *target as usize).collect())
-            }),
-            None => Arc::new(move |batch, partition, seen| {
-                let first = partition * outputs / inputs + seen;
-                Ok((first..first + batch.num_rows()).map(|turn| turn % outputs).collect())
-            }),
-        };
+        let assign = assignment(self.target, inputs, outputs);
         let task = Task::of(&input.context)?;
         Stored::divide(inputs, |partition| input.read(partition), outputs, assign, &task).await
+    }
+}
+
+/// By the column at `target`, or else in turn.
+pub(super) fn assignment(target: Option<usize>, inputs: usize, outputs: usize) -> Assign {
+    match target {
+        Some(column) => Arc::new(move |batch, _, _| {
+            let targets = batch.column(column).as_primitive::<Int32Type>().values();
+            Ok(targets.iter().map(|target| *target as usize).collect())
+        }),
+        None => Arc::new(move |batch, partition, seen| {
+            let first = partition * outputs / inputs + seen;
+            Ok((first..first + batch.num_rows()).map(|turn| turn % outputs).collect())
+        }),
     }
 }
 

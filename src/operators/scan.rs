@@ -1,5 +1,4 @@
-//! A source in a physical plan: a reader above a list of splits. A scheduler can divide that list
-//! among tasks, which it cannot do with a leaf of our own.
+//! A source in a physical plan: a reader above a list of splits.
 
 use std::fmt;
 use std::sync::Arc;
@@ -9,28 +8,50 @@ use arrow::datatypes::{DataType as Arrow, Field as ArrowField, Schema, SchemaRef
 use datafusion::datasource::memory::MemorySourceConfig;
 use datafusion::physical_plan::ExecutionPlan;
 use futures::{StreamExt, TryStreamExt};
+use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
 
 use super::node::schema_of;
-use super::{Batches, Operator, OperatorExec, Plan, ScanRequest, Source, SplitReader, Task};
+use super::{Batches, Operator, OperatorExec, Plan, Scan, ScanRequest, Source, SplitReader, Task};
 use crate::error::{Error, Result};
 use crate::functions::program::Id;
+use crate::portable;
 
-/// `ids` names each of the source's fields, whether it is requested or not.
-pub(super) async fn scan(
-    source: &dyn Source,
-    request: ScanRequest,
-    ids: &[Id],
-    task: &Task,
-) -> Result<Arc<dyn ExecutionPlan>> {
-    let wanted = || request.columns.iter().map(|column| (&*ids[*column], &request.fields[*column]));
-    let schema = schema_of(wanted().map(|(id, field)| (id, field.data_type.to_arrow())));
-    let names: Vec<_> = wanted().map(|(id, field)| format!("{}{id}", field.name)).collect();
-    let description = format!("Scan {source}: [{}]", names.join(", "));
-    let scan = source.scan(request, task).await?;
-    let permits = Semaphore::new(task.resources.concurrency);
-    let reader = ReadSplits { reader: scan.reader, schema, permits, description };
-    Ok(OperatorExec::over(split_list(&scan.splits)?, Arc::new(reader)))
+#[derive(Serialize, Deserialize)]
+pub(super) struct PlannedScan {
+    splits: Vec<Vec<u8>>,
+    #[serde(with = "portable::schema")]
+    schema: SchemaRef,
+    description: String,
+}
+
+impl PlannedScan {
+    /// `ids` names each of the source's fields, whether it is requested or not.
+    pub async fn new(
+        source: &dyn Source,
+        request: ScanRequest,
+        ids: &[Id],
+        task: &Task,
+    ) -> Result<(Self, Arc<dyn SplitReader>)> {
+        let wanted =
+            || request.columns.iter().map(|column| (&*ids[*column], &request.fields[*column]));
+        let schema = schema_of(wanted().map(|(id, field)| (id, field.data_type.to_arrow())));
+        let names: Vec<_> = wanted().map(|(id, field)| format!("{}{id}", field.name)).collect();
+        let description = format!("Scan {source}: [{}]", names.join(", "));
+        let Scan { splits, reader } = source.scan(request, task).await?;
+        Ok((Self { splits, schema, description }, reader))
+    }
+
+    pub fn reading_with(
+        &self,
+        reader: Arc<dyn SplitReader>,
+        task: &Task,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        let (schema, description) = (self.schema.clone(), self.description.clone());
+        let permits = Semaphore::new(task.resources.concurrency);
+        let reader = ReadSplits { reader, schema, permits, description };
+        Ok(OperatorExec::over(split_list(&self.splits)?, Arc::new(reader)))
+    }
 }
 
 /// One partition for each split, holding its descriptor.

@@ -97,14 +97,14 @@ impl Sort {
         let is_small = runs.iter().map(|run| run.bytes).sum::<usize>() < SMALL_BYTES;
         let bounds = match self.layout {
             Layout::Together(_) if is_small => Vec::new(),
-            _ => bounds(&runs, self.partitions(0)),
+            _ => bounds(runs.iter().flat_map(|run| &run.samples).collect(), self.partitions(0)),
         };
         Ok((self.sorter.clone().reduce(runs).await?, bounds))
     }
 }
 
-fn bounds(runs: &[Arc<Run>], partitions: usize) -> Vec<Key> {
-    let mut samples: Vec<_> = runs.iter().flat_map(|run| &run.samples).collect();
+/// The last key of each partition but the last, from keys with the rows that each stands for.
+pub(super) fn bounds(mut samples: Vec<&(Key, usize)>, partitions: usize) -> Vec<Key> {
     samples.sort();
     let total: usize = samples.iter().map(|(_, rows)| rows).sum();
     let (mut bounds, mut seen) = (Vec::<Key>::new(), 0);

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Batches, Filter, Task};
+use super::{Batches, Filter, Ingredients, Recipe, Task};
 use crate::error::{Error, Result};
 use crate::plan::Field;
 
@@ -78,6 +78,21 @@ pub struct Scan {
 
 pub trait SplitReader: Send + Sync + 'static {
     fn read(self: Arc<Self>, split: &[u8], task: Task) -> Result<Batches>;
+
+    /// How an executor gets a reader of the same splits.
+    fn recipe(&self) -> Result<Recipe<dyn SplitReader>>;
+
+    /// Roughly how much all the splits hold, if that is known.
+    fn bytes(&self) -> Option<usize> {
+        None
+    }
+}
+
+/// A reader that is plain data is its own recipe.
+impl<R: SplitReader + Serialize + DeserializeOwned> Ingredients<dyn SplitReader> for R {
+    async fn build(self, _: Task) -> Result<Arc<dyn SplitReader>> {
+        Ok(Arc::new(self))
+    }
 }
 
 pub fn encode_splits<T: Serialize>(splits: impl IntoIterator<Item = T>) -> Result<Vec<Vec<u8>>> {

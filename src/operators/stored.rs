@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
+use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use tokio::sync::OnceCell;
 
@@ -77,8 +78,13 @@ impl Stored {
     ) -> Result<Arc<Self>> {
         let spool = Arc::new(Spool::new(task));
         let divide = |input| {
-            let divider = Divider { input, count, assign: assign.clone(), spool: spool.clone() };
-            divider.run(read(input), task.clone())
+            let spool = spool.clone();
+            let store = move |divided: Result<(usize, RecordBatch)>| {
+                divided.and_then(|(part, batch)| Ok((part, bytes_of(&batch), spool.put(batch)?)))
+            };
+            divided(read(input), input, count, assign.clone(), task.clone())
+                .map(store)
+                .try_collect::<Vec<_>>()
         };
         let (mut parts, mut bytes) = ((0..count).map(|_| Vec::new()).collect::<Vec<_>>(), 0);
         for (part, size, block) in task.for_each(0..inputs, divide).await?.into_iter().flatten() {
@@ -127,26 +133,23 @@ pub(super) fn by_hash(encoder: Arc<Encoder>, keys: Vec<usize>, count: usize) -> 
     })
 }
 
-struct Divider {
+/// One input's rows, each batch with its part. It gathers a good deal first, so that the batches
+/// are not tiny.
+pub(super) fn divided(
+    mut batches: Batches,
     input: usize,
     count: usize,
     assign: Assign,
-    spool: Arc<Spool>,
-}
-
-impl Divider {
-    /// Divides one input into blocks, each with its part and its size. It gathers a good deal
-    /// first, so that the blocks are not tiny.
-    async fn run(self, mut batches: Batches, task: Task) -> Result<Vec<(usize, usize, Block)>> {
+    task: Task,
+) -> BoxStream<'static, Result<(usize, RecordBatch)>> {
+    let stream = async_stream::try_stream! {
         let memory = task.reserve("shuffle");
-        let (mut gathered, mut blocks, mut seen) = (Vec::new(), Vec::new(), 0);
-        let mut rows = vec![Vec::new(); self.count];
+        let (mut gathered, mut rows, mut seen) = (Vec::new(), vec![Vec::new(); count], 0);
         loop {
             let batch = batches.try_next().await?;
             let ended = batch.is_none();
             if let Some(batch) = batch {
-                for (row, part) in (self.assign)(&batch, self.input, seen)?.into_iter().enumerate()
-                {
+                for (row, part) in assign(&batch, input, seen)?.into_iter().enumerate() {
                     rows[part].push((gathered.len(), row));
                 }
                 seen += batch.num_rows();
@@ -154,17 +157,16 @@ impl Divider {
                 gathered.push(batch);
             }
             if ended || memory.size() >= task.working_bytes() / 2 {
-                for (part, rows) in rows.iter_mut().enumerate().filter(|(_, rows)| !rows.is_empty())
-                {
-                    let block = gather(&gathered, &std::mem::take(rows))?;
-                    blocks.push((part, bytes_of(&block), self.spool.put(block)?));
+                for (part, rows) in rows.iter_mut().enumerate().filter(|(_, rows)| !rows.is_empty()) {
+                    yield (part, gather(&gathered, &std::mem::take(rows))?);
                 }
                 gathered.clear();
                 memory.free();
             }
             if ended {
-                return Ok(blocks);
+                return;
             }
         }
-    }
+    };
+    stream.boxed()
 }

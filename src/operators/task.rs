@@ -13,6 +13,7 @@ use futures::{Stream, StreamExt, TryStreamExt};
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::distributed::Executors;
 use crate::error::{Error, Result};
 use crate::events::Job;
 use crate::workers::Pool;
@@ -25,6 +26,22 @@ pub struct Resources {
     pub memory: Arc<dyn MemoryPool>,
     pub spill_dir: PathBuf,
     pub workers: Pool,
+    /// The cluster that jobs run on, unless they run in this process.
+    pub executors: Option<Arc<dyn Executors>>,
+}
+
+impl Resources {
+    /// How many partitions run at once, wherever that is.
+    pub fn slots(&self) -> usize {
+        self.executors.as_ref().map_or(self.concurrency, |executors| executors.slots())
+    }
+
+    /// The same cores and memory, for Python functions that must not share workers.
+    pub fn with_own_workers(&self) -> Self {
+        let Self { concurrency, memory, spill_dir, executors, .. } = self;
+        let (memory, spill_dir, executors) = (memory.clone(), spill_dir.clone(), executors.clone());
+        Self { concurrency: *concurrency, memory, spill_dir, executors, workers: Pool::default() }
+    }
 }
 
 /// The job that a piece of work belongs to, and its resources.
@@ -39,11 +56,28 @@ impl Task {
         Self::in_config(context.session_config())
     }
 
+    pub(super) fn context(&self, config: SessionConfig) -> Arc<TaskContext> {
+        let config = config.with_extension(Arc::new(self.clone()));
+        Arc::new(TaskContext::default().with_session_config(config))
+    }
+
     pub(super) fn in_config(config: &SessionConfig) -> Result<Self> {
         let task = config
             .get_extension::<Self>()
             .ok_or_else(|| Error::internal("a plan ran outside a job"))?;
         Ok(Self::clone(&task))
+    }
+
+    /// Whether partitions run in other processes, to which a connection cannot be handed.
+    pub fn is_remote(&self) -> bool {
+        self.resources.executors.is_some()
+    }
+
+    /// Dropping a plan stops its work in this process at once, but not that on a cluster.
+    pub async fn stop_remote_work(&self) {
+        if let Some(executors) = &self.resources.executors {
+            executors.stop(&self.job).await;
+        }
     }
 
     /// An account with the memory budget, for buffers.

@@ -14,6 +14,7 @@ pub struct PythonFunction {
     /// Unique among the driver's functions.
     pub id: u64,
     pub name: String,
+    #[serde(with = "serde_bytes")]
     pub pickled: Vec<u8>,
     pub broadcasts: Vec<Broadcast>,
     pub files: Vec<AddedFile>,
@@ -55,7 +56,7 @@ impl Hash for PythonFunction {
 }
 
 /// A function that expressions call.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Udf {
     pub function: Arc<PythonFunction>,
     pub kind: UdfKind,
@@ -65,7 +66,7 @@ pub struct Udf {
     pub is_deterministic: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum UdfKind {
     /// Answers each batch before it takes the next.
     Scalar,

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::Unit;
 use crate::error::{Class, Result};
 
@@ -10,7 +12,7 @@ pub const MAX_PRECISION: u8 = 38;
 
 pub type Metadata = serde_json::Map<String, serde_json::Value>;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum DataType {
     Null,
     Boolean,
@@ -45,7 +47,7 @@ pub enum DataType {
     Struct(Arc<[Field]>),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Field {
     pub name: String,
     pub data_type: DataType,

@@ -1,10 +1,11 @@
 //! The fields of interval types, and the text that interval values are read from.
 
 use arrow::datatypes::IntervalMonthDayNano;
+use serde::{Deserialize, Serialize};
 
 use super::DataType;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Unit {
     Year,
     Month,

@@ -1,6 +1,7 @@
 //! The extension module. A binding converts its arguments, calls one engine function, and
 //! converts the result.
 
+mod cluster;
 mod codec;
 mod errors;
 mod expr;
@@ -17,6 +18,8 @@ use pyo3::prelude::*;
 
 #[pymodule(name = "_native")]
 mod native {
+    #[pymodule_export]
+    use super::cluster::{PyDriver, PyExecutor, PyScheduler, create_certificates};
     #[pymodule_export]
     use super::codec::{
         decode_columns, decode_table, encode_column, encode_rows, encode_table, infer_schema,

@@ -73,16 +73,30 @@ pub fn run<T: Send>(
     run_in(py, session, &Job::default(), work)
 }
 
-/// A signal that raises in Python cancels the job, which then tidies up and ends. A second one
-/// does not wait for that.
+/// Waits for work that belongs to no session.
+pub fn wait<T: Send>(py: Python, work: impl Future<Output = Result<T>> + Send) -> PyResult<T> {
+    drive(py, false, &Job::default(), async |job| job.unless_cancelled(work).await)
+}
+
 pub fn run_in<T: Send>(
     py: Python,
     session: &Session,
     job: &Job,
     work: impl AsyncFnOnce(&Job) -> Result<T> + Send,
 ) -> PyResult<T> {
+    drive(py, session.configuration().shows_progress, job, work)
+}
+
+/// A signal that raises in Python cancels the job, which then tidies up and ends. A second one
+/// does not wait for that.
+fn drive<T: Send>(
+    py: Python,
+    shows_progress: bool,
+    job: &Job,
+    work: impl AsyncFnOnce(&Job) -> Result<T> + Send,
+) -> PyResult<T> {
     let runtime = runtime()?;
-    let mut progress = session.configuration().shows_progress.then(|| Progress::new(job));
+    let mut progress = shows_progress.then(|| Progress::new(job));
     let outcome = py.detach(|| {
         let _in_runtime = runtime.enter();
         let (mut work, mut interrupt) = (Box::pin(work(job)), None);

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use pyo3::prelude::*;
 use pyo3_arrow::PyTable;
 
+use super::cluster::PyDriver;
 use super::frame::PyFrame;
 use super::values;
 use crate::error::{Error, Result};
@@ -30,8 +31,9 @@ pub fn parse_fields(schema: Option<&str>) -> Result<Option<Vec<Field>>> {
 #[pymethods]
 impl PySession {
     #[new]
-    fn new(settings: BTreeMap<String, String>) -> PyResult<Self> {
-        Ok(Self(Arc::new(Session::new(Settings::new(settings)?)?)))
+    fn new(settings: BTreeMap<String, String>, driver: Option<&PyDriver>) -> PyResult<Self> {
+        let executors = driver.map(|driver| driver.0.clone() as _);
+        Ok(Self(Arc::new(Session::new(Settings::new(settings)?, executors)?)))
     }
 
     fn configure(&self, settings: BTreeMap<String, String>) -> PyResult<()> {
@@ -61,6 +63,7 @@ impl PySession {
             environment,
             working_dir,
             files_dir,
+            broadcasts_dir: None,
             stands_for_pyspark,
         });
     }

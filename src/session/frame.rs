@@ -153,6 +153,9 @@ impl Frame {
                 let relation = self.relation()?;
                 let plan = relation.physical_plan(&task);
                 let outcome = async { action(relation.fields(), plan.await?, &task).await }.await;
+                if outcome.is_err() {
+                    task.stop_remote_work().await;
+                }
                 match (&outcome, reruns.next()) {
                     (Err(Error::Restart(_)), Some(_)) => {}
                     (Err(Error::SchemaMiss(_)), Some(inference)) => {
@@ -164,7 +167,11 @@ impl Frame {
                 }
             }
         };
-        job.unless_cancelled(attempts).await
+        let outcome = job.unless_cancelled(attempts).await;
+        if job.is_cancelled() {
+            task.stop_remote_work().await;
+        }
+        outcome
     }
 
     pub async fn collect(&self, job: &Job) -> Result<Table> {

@@ -116,7 +116,7 @@ mod tests {
     async fn a_stalled_consumer_keeps_the_source_moving_and_gets_every_batch_in_order() -> Result<()>
     {
         let job = Job::default();
-        let spool = Spool::new(&Session::new(Settings::default())?.task(&job));
+        let spool = Spool::new(&Session::new(Settings::default(), None)?.task(&job));
         let (drained, source_drained) = tokio::sync::oneshot::channel();
         let batches = async_stream::try_stream! {
             for value in 0..5 {

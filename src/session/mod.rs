@@ -4,7 +4,7 @@ mod allowance;
 mod frame;
 mod iterate;
 mod rdd;
-mod resources;
+pub mod resources;
 mod show;
 mod sql;
 mod udfs;
@@ -22,6 +22,7 @@ pub use show::ShowOptions;
 use crate::connectors::{self, Range};
 use crate::error::{Error, Result};
 use crate::events::Job;
+use crate::operators::distributed::Executors;
 use crate::operators::{Resources, Task};
 use crate::plan::{LocalData, ReadRequest};
 use crate::resolve::{Context, Relation};
@@ -55,9 +56,10 @@ impl Configuration {
 }
 
 impl Session {
-    pub fn new(settings: Settings) -> Result<Self> {
+    pub fn new(settings: Settings, executors: Option<Arc<dyn Executors>>) -> Result<Self> {
         let cores = resources::cores(&settings)?;
-        let resources = Arc::new(resources::allot(&settings, cores)?);
+        let resources = Arc::new(resources::allot(&settings, cores, executors)?);
+        let cores = resources.executors.as_ref().map_or(cores, |cluster| cluster.slots().max(2));
         let names = sql::Names::new(&settings);
         Ok(Self {
             configuration: RwLock::new(Configuration::new(settings)?),
@@ -86,7 +88,7 @@ impl Session {
 
     /// How many partitions run at once.
     pub fn concurrency(&self) -> usize {
-        self.resources.concurrency
+        self.resources.slots()
     }
 
     pub fn workers(&self) -> &Pool {

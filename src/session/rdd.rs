@@ -82,6 +82,7 @@ impl Frame {
             let mut at_once = if enough.is_some() { 1 } else { rest.len() };
             while !rest.is_empty() && enough.is_none_or(|enough| elements(&chunks) < enough) {
                 let (now, later) = rest.split_at(at_once.min(rest.len()));
+                let plan = plan.only(now);
                 let found = task.for_each(now.to_vec(), |partition| read(&plan, partition)).await?;
                 chunks.extend(found.into_iter().flatten());
                 (rest, at_once) = (later, at_once * 4);

@@ -9,13 +9,14 @@ use sysinfo::{MemoryRefreshKind, System};
 
 use crate::error::{Error, Result};
 use crate::operators::Resources;
+use crate::operators::distributed::Executors;
 use crate::settings::{LOCAL_DIR, MASTER, MEMORY, Settings, parse_size};
 
 /// What one running partition holds at most: a few batches, a row group and some upload parts.
 const TASK_BYTES: usize = 96 << 20;
 const DEFAULT_BYTES_PER_CORE: usize = 128 << 20;
 
-/// `local[n]` gives n. A master that names a cluster runs here, on every core.
+/// `local[n]` gives n. With any other master, this process uses every core.
 pub fn cores(settings: &Settings) -> Result<usize> {
     let master = settings.get(MASTER).unwrap_or_default();
     let all = || std::thread::available_parallelism().map_or(1, NonZero::get);
@@ -25,22 +26,24 @@ pub fn cores(settings: &Settings) -> Result<usize> {
         Some("*") => Ok(all()),
         Some(count) if let Ok(count @ 1..) = count.parse() => Ok(count),
         None if master == "local" => Ok(1),
-        None if ["spark://", "k8s://", "mesos://", "yarn"]
+        None if ["spark://", "k8s://", "mesos://", "yarn", "local-cluster[", "firesteel://"]
             .iter()
             .any(|cluster| master.starts_with(cluster)) =>
         {
             Ok(all())
         }
-        None if master.starts_with("local-cluster[") || master.starts_with("firesteel://") => {
-            Err(Error::unsupported(format!("the master {master}")))
-        }
+
         _ => Err(Error::argument(format!(
             "'{master}' is not a master. Use local[*], or local[n] for n cores."
         ))),
     }
 }
 
-pub fn allot(settings: &Settings, cores: usize) -> Result<Resources> {
+pub fn allot(
+    settings: &Settings,
+    cores: usize,
+    executors: Option<Arc<dyn Executors>>,
+) -> Result<Resources> {
     let budget = match settings.get(MEMORY) {
         Some(size) => parse_size(MEMORY, size)?,
         None => (cores.max(2) * DEFAULT_BYTES_PER_CORE).min(memory_limit() / 2),
@@ -51,6 +54,7 @@ pub fn allot(settings: &Settings, cores: usize) -> Result<Resources> {
         memory: Arc::new(FairSpillPool::new(budget)),
         spill_dir: spill_dir.map_or_else(std::env::temp_dir, PathBuf::from),
         workers: Default::default(),
+        executors,
     })
 }
 

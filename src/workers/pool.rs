@@ -11,7 +11,6 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process_group};
-use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 
@@ -20,7 +19,7 @@ const BOOTSTRAP: &str = "import sys; sys.path[:] = sys.argv[3:]; \
     from firesteel._worker.main import serve; serve(sys.argv[1], sys.argv[2] == 'true')";
 
 /// How a machine starts its workers. The environment may hold secrets.
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub struct WorkerSetup {
     pub interpreter: PathBuf,
     /// `sys.path`. It must lead to firesteel.
@@ -30,6 +29,8 @@ pub struct WorkerSetup {
     pub working_dir: PathBuf,
     /// Where `SparkFiles` looks.
     pub files_dir: PathBuf,
+    /// On an executor, the folder with copies of the broadcasts, each named by its id.
+    pub broadcasts_dir: Option<PathBuf>,
     /// Whether `import pyspark` gives firesteel.
     pub stands_for_pyspark: bool,
 }
@@ -56,6 +57,10 @@ impl Pool {
         if state.setup.as_deref() != Some(&setup) {
             *state = State { setup: Some(Arc::new(setup)), idle: Vec::new() };
         }
+    }
+
+    pub fn setup(&self) -> Option<Arc<WorkerSetup>> {
+        self.0.lock().setup.clone()
     }
 
     pub fn end_idle_workers(&self) {

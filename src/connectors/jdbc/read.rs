@@ -16,7 +16,7 @@ use super::snapshot::{Loan, Snapshot};
 use super::split::Split;
 use crate::error::{Error, Result};
 use crate::events::Event;
-use crate::operators::{Batches, SplitReader, Task, decode_split, in_background};
+use crate::operators::{Batches, Recipe, SplitReader, Task, decode_split, in_background};
 
 /// The batches on their way: being gathered, waiting, being decoded and waiting again.
 const BATCHES_IN_FLIGHT: usize = 4;
@@ -87,6 +87,10 @@ impl Fetch {
 }
 
 impl SplitReader for Reader {
+    fn recipe(&self) -> Result<Recipe<dyn SplitReader>> {
+        Recipe::new(self)
+    }
+
     fn read(self: Arc<Self>, split: &[u8], task: Task) -> Result<Batches> {
         let split: Split = decode_split(split)?;
         let batches = async_stream::try_stream! {

@@ -131,7 +131,7 @@ impl Source for JdbcSource {
             query: &query,
             requested: self.requested.as_ref(),
             is_limited: request.limit.is_some(),
-            concurrency: task.resources.concurrency,
+            concurrency: task.resources.slots(),
             tasks_are_remote: self.tasks_are_remote,
         };
         let (splits, snapshot) = splitter.split(connection).await?;

@@ -19,7 +19,8 @@ use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::functions::time::Zone;
 use crate::operators::{
-    Batches, RowLimit, ScanRequest, SplitReader, Task, decode_split, in_background,
+    Batches, Ingredients, Recipe, RowLimit, ScanRequest, SplitReader, Task, decode_split,
+    in_background,
 };
 use crate::plan::Field;
 
@@ -90,6 +91,10 @@ impl Reader {
 }
 
 impl SplitReader for Reader {
+    fn recipe(&self) -> Result<Recipe<dyn SplitReader>> {
+        Recipe::new(&self.spec()?)
+    }
+
     fn read(self: Arc<Self>, split: &[u8], task: Task) -> Result<Batches> {
         let split: Split = decode_split(split)?;
         self.started.store(true, Ordering::Relaxed);
@@ -117,7 +122,7 @@ impl SplitReader for Reader {
 
 /// A planned scan as plain data, from which another process can read its splits.
 #[derive(Serialize, Deserialize)]
-pub struct ReaderSpec {
+struct ReaderSpec {
     given: Given,
     zone: String,
     layouts: Vec<(String, Layout)>,
@@ -139,9 +144,8 @@ struct Cursor {
     uuid: Option<Bson>,
 }
 
-#[allow(dead_code)]
 impl Reader {
-    pub fn spec(&self) -> Result<ReaderSpec> {
+    fn spec(&self) -> Result<ReaderSpec> {
         let (Read { connection, query, route, batch_size, uuid, .. }, schema) =
             (&*self.read, &self.schema);
         let cursor = Cursor {
@@ -166,14 +170,8 @@ impl Reader {
     }
 }
 
-#[allow(dead_code)]
-impl ReaderSpec {
-    /// A reader that connects when it is first read.
-    pub fn into_reader(self) -> Arc<dyn SplitReader> {
-        Arc::new(Rebuilt { spec: self, reader: tokio::sync::OnceCell::new() })
-    }
-
-    async fn connect(&self, task: &Task) -> Result<Arc<Reader>> {
+impl Ingredients<dyn SplitReader> for ReaderSpec {
+    async fn build(self, task: Task) -> Result<Arc<dyn SplitReader>> {
         let Cursor { filters, projection, limit, route, batch_size, uuid } =
             bson::deserialize_from_slice(&self.cursor).map_err(Error::internal)?;
         let options = MongoOptions::new(self.given.clone(), Zone::parse(&self.zone)?)?;
@@ -189,21 +187,5 @@ impl ReaderSpec {
         });
         let (columns, returned) = (self.columns.clone(), self.returned.clone());
         Ok(Arc::new(Reader::unread(read, schema, columns, self.open_ended, returned)))
-    }
-}
-
-struct Rebuilt {
-    spec: ReaderSpec,
-    reader: tokio::sync::OnceCell<Arc<Reader>>,
-}
-
-impl SplitReader for Rebuilt {
-    fn read(self: Arc<Self>, split: &[u8], task: Task) -> Result<Batches> {
-        let split = split.to_vec();
-        let batches = async move {
-            let reader = self.reader.get_or_try_init(|| self.spec.connect(&task)).await?;
-            reader.clone().read(&split, task)
-        };
-        Ok(futures::stream::once(batches).try_flatten().boxed())
     }
 }

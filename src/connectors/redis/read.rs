@@ -14,6 +14,7 @@ use crate::connectors::sink::fields_of_json;
 use crate::error::{Error, Result};
 use crate::functions::json::excerpt;
 use crate::functions::time::Zone;
+use crate::operators::Recipe;
 use crate::operators::{Batches, SplitReader, Task, batch_of, decode_split, in_background};
 use crate::plan::{Field, arrow_schema};
 
@@ -108,6 +109,10 @@ impl<'a> Decoder<'a> {
 }
 
 impl SplitReader for RedisReader {
+    fn recipe(&self) -> Result<Recipe<dyn SplitReader>> {
+        Recipe::new(self)
+    }
+
     fn read(self: Arc<Self>, split: &[u8], task: Task) -> Result<Batches> {
         let hashes = self.selection.clone().hashes(decode_split(split)?, task);
         let stream = async_stream::try_stream! {

@@ -14,6 +14,7 @@ use super::values::Texts;
 use crate::connectors::sink::{PartitionWriter, Receipt, fields_of_json};
 use crate::error::{Error, Result};
 use crate::functions::time::Zone;
+use crate::operators::Recipe;
 use crate::operators::{Batches, Task, in_background};
 use crate::plan::Field;
 
@@ -113,6 +114,10 @@ impl RedisWriter {
 
 #[async_trait]
 impl PartitionWriter for RedisWriter {
+    fn recipe(&self) -> Result<Recipe<dyn PartitionWriter>> {
+        Recipe::new(self)
+    }
+
     async fn write(&self, partition: usize, batches: Batches, _: &Task) -> Result<Receipt> {
         let (fields, mut batches, mut rows) =
             (fields_of_json(&self.schema)?, in_background(batches), 0u64);

@@ -157,6 +157,10 @@ impl Decoder for CsvDecoder {
         "CSV"
     }
 
+    fn expected_header(&self) -> Option<&OnceLock<Vec<String>>> {
+        Some(&self.expected_header)
+    }
+
     async fn fields(
         self: Arc<Self>,
         given: Option<Vec<Field>>,

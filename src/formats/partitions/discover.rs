@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use arrow::array::ArrayRef;
+use serde::{Deserialize, Serialize};
 
 use super::{NULL_VALUE, unescape};
 use crate::error::{Class, Result};
@@ -12,6 +13,7 @@ use crate::functions::decimal::Exact;
 use crate::functions::json::csv::{Guess, TypeGuesser};
 use crate::functions::json::{Builder, ValueReader, zone_of};
 use crate::plan::{DataType, Field};
+use crate::portable;
 use crate::settings::Options;
 use crate::storage::{InputFile, file_name, parent};
 
@@ -42,10 +44,11 @@ pub fn partitions_above(mut folder: &str, bases: &HashSet<String>) -> PartitionP
     PartitionPath { base: folder.to_owned(), parts }
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Partitioning {
     pub fields: Vec<Field>,
     /// For each column, the value of each file.
+    #[serde(with = "portable::columns")]
     pub values: Vec<ArrayRef>,
 }
 

@@ -8,7 +8,7 @@ mod splits;
 
 use std::fmt;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arrow::array::ArrayRef;
 use async_trait::async_trait;
@@ -18,12 +18,13 @@ pub use prune::{Bounds, may_hold};
 pub use splits::{Sizing, even_ranges};
 
 use super::partitions::Partitioning;
-use super::{Setup, check_distinct};
+use super::{Decoding, Setup, check_distinct};
 use crate::error::{Class, Error, Result};
 use crate::operators::{Filter, Scan, ScanRequest, Source, SourceSchema, Task, encode_splits};
 use crate::plan::{Field, ReadRequest};
 use crate::storage::{FILE_GONE, InputFile, list_inputs};
 use read::{FileReader, Origin};
+use serde::{Deserialize, Serialize};
 use splits::Piece;
 
 /// A scan gives each row's `input_file_name()` for any column that is not among the source's own
@@ -44,6 +45,7 @@ pub struct Rows {
 pub type NextRows = Box<dyn FnMut() -> Result<Option<Rows>> + Send>;
 
 /// What a scan needs from inside the files.
+#[derive(Serialize, Deserialize)]
 pub struct Wanted {
     pub fields: Vec<Field>,
     /// Positions in `fields`.
@@ -85,6 +87,11 @@ pub trait Decoder: Send + Sync + 'static {
         task: &Task,
     ) -> Result<Vec<Range<u64>>>;
 
+    /// The header that [`Self::fields`] found every file should have.
+    fn expected_header(&self) -> Option<&OnceLock<Vec<String>>> {
+        None
+    }
+
     /// Whether these columns can only be known by reading all the others.
     fn needs_every_column(&self, _wanted: &Wanted) -> bool {
         false
@@ -100,7 +107,7 @@ pub trait Decoder: Send + Sync + 'static {
 }
 
 /// The files that the options say to pass over instead of failing.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Skipped {
     missing: bool,
     corrupt: bool,
@@ -123,6 +130,7 @@ pub async fn blocking<T: Send + 'static>(
 }
 
 pub struct FileSource {
+    decoding: Arc<Decoding>,
     decoder: Arc<dyn Decoder>,
     files: Arc<[InputFile]>,
     partitioning: Arc<Partitioning>,
@@ -137,12 +145,12 @@ pub struct FileSource {
 impl FileSource {
     /// Lists the files, which the source then keeps to, and finds the schema.
     pub(super) async fn open(
-        decoder: Arc<dyn Decoder>,
+        decoding: Decoding,
         request: &ReadRequest,
         setup: &Setup<'_>,
         task: &Task,
     ) -> Result<Self> {
-        let Setup { options, settings, rules } = setup;
+        let (Setup { options, settings, rules }, decoder) = (setup, decoding.decoder()?);
         let paths = match options.get("path") {
             Some(path) if request.paths.is_empty() => &[path.to_owned()],
             _ => &request.paths[..],
@@ -199,7 +207,18 @@ impl FileSource {
         };
         let fields = origins.iter().filter_map(field).collect();
         let (files, partitioning) = (files.into(), Arc::new(partitioning));
-        Ok(Self { decoder, files, partitioning, stored, fields, origins, sizing, skipped })
+        let decoding = Arc::new(decoding);
+        Ok(Self {
+            decoding,
+            decoder,
+            files,
+            partitioning,
+            stored,
+            fields,
+            origins,
+            sizing,
+            skipped,
+        })
     }
 
     /// Whether the partition values of a file allow a row that passes the filters.

@@ -38,7 +38,7 @@ impl Sizing {
             parse_size(key, settings.get(key).unwrap_or(default)).map(|size| size as u64)
         };
         Ok(Self {
-            cores: task.resources.concurrency as u64,
+            cores: task.resources.slots() as u64,
             open_cost: size("spark.sql.files.openCostInBytes", "4m")?,
             split_bytes: size("spark.sql.files.maxPartitionBytes", "128m")?.max(1),
             core_bytes: u64::MAX,

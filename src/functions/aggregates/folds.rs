@@ -11,6 +11,7 @@ use arrow::datatypes::{
     DataType as Arrow, Date32Type, Decimal128Type, DurationMicrosecondType, Float64Type, Int32Type,
     Int64Type, IntervalYearMonthType, TimestampMicrosecondType,
 };
+use serde::{Deserialize, Serialize};
 
 use super::bitmaps::Bitmap;
 use super::moments::Moments;
@@ -19,7 +20,7 @@ use super::vectors::{VectorMean, VectorSum};
 use crate::error::{Class, Error, Result};
 use crate::functions::kernel::ansi_error;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Fold {
     Count,
     /// Adds counts up. Unlike a sum, it is 0 for no rows.

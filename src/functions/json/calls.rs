@@ -38,7 +38,8 @@ const PRINTING_DEFAULTS: [(&str, &str); 4] = [
 /// The call's own options, over those that the settings imply.
 fn options_at(call: &Call, index: usize) -> Result<Options> {
     let given = given_options(call, index)?;
-    let defaults = call.rules.default_options.iter().map(|(key, value)| (*key, value.as_str()));
+    let defaults =
+        call.rules.default_options.iter().map(|(key, value)| (key.as_str(), value.as_str()));
     Ok(defaults.chain(given.iter()).collect())
 }
 

@@ -8,14 +8,18 @@ use arrow::compute::take;
 use arrow::datatypes::DataType as Arrow;
 use datafusion::error::Result as PlanResult;
 use datafusion::logical_expr::{
-    ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
+    ColumnarValue, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature,
 };
+use serde::{Deserialize, Serialize};
 
 use super::Lambda;
 use crate::error::Result;
+use crate::functions::kernel::any_arguments;
+use crate::functions::portable::PortableExpr;
 use crate::functions::program::{Id, Program, ids_in, reference};
 use crate::functions::{Call, Typed};
 use crate::plan::DataType;
+use crate::portable::{self, Code};
 
 pub type Run = fn(&Invocation) -> Result<ArrayRef>;
 
@@ -49,19 +53,23 @@ impl Invocation<'_> {
     }
 }
 
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+struct Parameter(Id, #[serde(with = "portable::arrow_type")] Arrow);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 struct Description {
-    name: &'static str,
+    name: String,
     captures: Vec<Id>,
-    /// Each body, with the ids and types of its parameters.
-    lambdas: Vec<(Expr, Vec<(Id, Arrow)>)>,
+    lambdas: Vec<(PortableExpr, Vec<Parameter>)>,
+    #[serde(with = "portable::arrow_type")]
     output: Arrow,
 }
 
-#[derive(Debug)]
-struct HigherOrder {
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct HigherOrder {
     description: Description,
-    run: Run,
+    run: Code<Run>,
+    #[serde(skip, default = "any_arguments")]
     signature: Signature,
 }
 
@@ -74,10 +82,14 @@ pub fn invoke(call: Call, lambdas: Vec<Lambda>, output: DataType, run: Run) -> R
     };
     let captures: Vec<_> = lambdas.iter().flat_map(free).collect();
     let references: Vec<_> = captures.iter().map(|id| reference(id)).collect();
-    let lambdas = lambdas.into_iter().map(|lambda| (lambda.body.expr, lambda.parameters)).collect();
+    let plain = |lambda: Lambda| {
+        let parameters = lambda.parameters.into_iter().map(|(id, kind)| Parameter(id, kind));
+        (PortableExpr(lambda.body.expr), parameters.collect())
+    };
+    let lambdas = lambdas.into_iter().map(plain).collect();
     let description =
-        Description { name: call.function, captures, lambdas, output: output.to_arrow() };
-    let signature = Signature::variadic_any(Volatility::Immutable);
+        Description { name: call.function.into(), captures, lambdas, output: output.to_arrow() };
+    let (run, signature) = (Code(run), any_arguments());
     let function = ScalarUDF::new_from_impl(HigherOrder { description, run, signature });
     call.expression(output, |args| function.call([args, references].concat()))
 }
@@ -98,7 +110,7 @@ impl Hash for HigherOrder {
 
 impl ScalarUDFImpl for HigherOrder {
     fn name(&self) -> &str {
-        self.description.name
+        &self.description.name
     }
 
     fn signature(&self) -> &Signature {
@@ -118,16 +130,17 @@ impl ScalarUDFImpl for HigherOrder {
         let arrays =
             args.args.iter().map(|arg| arg.to_array(rows)).collect::<PlanResult<Vec<_>>>()?;
         let (args, captures) = arrays.split_at(arrays.len() - ids.len());
-        let compile = |(body, parameters): &(Expr, Vec<(Id, Arrow)>)| {
-            Program::new(body, |wanted| {
+        let compile = |(body, parameters): &(PortableExpr, Vec<Parameter>)| {
+            Program::new(&body.0, |wanted| {
                 let captured = ids.iter().zip(captures.iter().map(|array| array.data_type()));
-                let mut all =
-                    captured.chain(parameters.iter().map(|(id, kind)| (id, kind))).enumerate();
+                let mut all = captured
+                    .chain(parameters.iter().map(|Parameter(id, kind)| (id, kind)))
+                    .enumerate();
                 all.find(|(_, (id, _))| ***id == *wanted).map(|(at, (_, kind))| (at, kind.clone()))
             })
         };
         let programs = lambdas.iter().map(compile).collect::<Result<_>>()?;
         let invocation = Invocation { args, output: output.clone(), rows, captures, programs };
-        Ok(ColumnarValue::Array((self.run)(&invocation)?))
+        Ok(ColumnarValue::Array((self.run.0)(&invocation)?))
     }
 }

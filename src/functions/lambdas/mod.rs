@@ -3,6 +3,8 @@
 mod invoke;
 mod kernels;
 
+pub(super) use invoke::HigherOrder;
+
 use std::ops::RangeInclusive;
 
 use arrow::datatypes::DataType as Arrow;

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
+use serde::{Deserialize, Serialize};
 
 use super::MICROS_PER_SECOND;
 use super::calendar::push_padded;
-use crate::error::{Class, Result};
+use crate::error::{Class, Error, Result};
 
 /// Java's three-letter names that the time zone database lacks or reads otherwise.
 const SHORT_IDS: &[(&str, &str)] = &[
@@ -44,12 +45,27 @@ const SHORT_IDS: &[(&str, &str)] = &[
 
 pub(super) const MAX_OFFSET_SECONDS: i32 = 18 * 3600;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
 pub struct Zone {
     id: Arc<str>,
     rules: TimeZone,
     /// The offset in seconds of a zone that never changes it, which spares the lookup.
     fixed: Option<i32>,
+}
+
+impl From<Zone> for String {
+    fn from(zone: Zone) -> Self {
+        zone.id.to_string()
+    }
+}
+
+impl TryFrom<String> for Zone {
+    type Error = Error;
+
+    fn try_from(id: String) -> Result<Self> {
+        Self::parse(&id)
+    }
 }
 
 impl Zone {

@@ -97,7 +97,11 @@ impl Attempt {
     }
 
     fn opening(&self, functions: &[Arc<PythonFunction>]) -> Vec<Message> {
-        let broadcasts = functions.iter().flat_map(|function| &function.broadcasts);
+        let copies = self.task.resources.workers.setup().and_then(|it| it.broadcasts_dir.clone());
+        let broadcasts = functions.iter().flat_map(|function| &function.broadcasts).map(|each| {
+            let copy = copies.as_ref().map(|folder| folder.join(each.id.to_string()));
+            (each.id, copy.as_ref().unwrap_or(&each.path).to_string_lossy().into_owned())
+        });
         let files = functions.iter().flat_map(|function| &function.files);
         let importable = files.filter(|file| file.is_importable);
         let task = json!({
@@ -105,7 +109,7 @@ impl Attempt {
             "partition": self.partition,
             "attempt": self.number,
             "functions": functions.len(),
-            "broadcasts": broadcasts.map(|each| (each.id, each.path.to_string_lossy())).collect::<Vec<_>>(),
+            "broadcasts": broadcasts.collect::<Vec<_>>(),
             "importable": importable.map(|file| file.path.to_string_lossy()).collect::<Vec<_>>(),
         });
         let pickles =

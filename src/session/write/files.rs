@@ -1,16 +1,12 @@
 //! Writing a DataFrame to files.
 
-use std::sync::Arc;
-
 use crate::error::{Error, Result};
 use crate::events::Job;
-use crate::formats::{self, FileSink, Layout, receipts};
-use crate::functions::Rules;
-use crate::operators::{OperatorExec, Plan};
-use crate::plan::{Field, SaveMode, WriteRequest};
+use crate::formats::{FileWrite, receipts};
+use crate::plan::{SaveMode, WriteRequest};
 use crate::session::Frame;
 use crate::session::frame::collect_partitions;
-use crate::settings::{DEFAULT_FORMAT, MAX_RECORDS_PER_FILE, Settings};
+use crate::settings::{DEFAULT_FORMAT, Settings};
 use crate::storage::Output;
 
 const OVERWRITE_MODE: &str = "spark.sql.sources.partitionOverwriteMode";
@@ -39,39 +35,24 @@ impl Frame {
         let (WriteRequest { format, partition_by, options, .. }, settings) =
             (request, self.session.configuration().settings);
         let name = format.as_deref().or(settings.get(DEFAULT_FORMAT)).unwrap_or_default();
-        let format_for = |fields: &[Field]| {
-            let layout = Layout::new(fields, partition_by, &Rules::new(&settings)?)?;
-            let stored: Vec<_> = layout.stored.iter().map(|at| fields[*at].clone()).collect();
-            formats::for_writing(name, &stored, options, &settings).map(|format| (format, layout))
+        let write = |fields| FileWrite {
+            format: name.to_owned(),
+            fields,
+            partition_by: partition_by.clone(),
+            options: options.clone(),
+            settings: settings.clone(),
         };
         let mode = save_mode(request, &settings)?;
         // Bad options fail before the folder is touched.
-        format_for(&self.known_fields()?)?;
+        write(self.known_fields()?).check()?;
         let path = options.get("path").ok_or_else(|| Error::argument("A write needs a path."))?;
-        let max_rows =
-            options.number::<i64>("maxRecordsPerFile")?.or(settings.parsed(MAX_RECORDS_PER_FILE)?);
-        let max_rows_per_file =
-            max_rows.filter(|rows| *rows > 0).map_or(usize::MAX, |rows| rows as usize);
-
         let Some(mut output) = Output::begin(path, mode, &settings.hadoop(options), job).await?
         else {
             return Ok(());
         };
-        let written = self.run(job, async |fields, Plan { node, context }, task| {
-            let (format, layout) = format_for(&fields)?;
-            let sink = FileSink {
-                format,
-                layout: Arc::new(layout),
-                stager: output.attempt().await?,
-                max_rows_per_file,
-            };
-            receipts(
-                &collect_partitions(
-                    &Plan { node: OperatorExec::over(node, Arc::new(sink)), context },
-                    task,
-                )
-                .await?,
-            )
+        let written = self.run(job, async |fields, plan, task| {
+            let sink = write(fields).sink(output.attempt().await?)?;
+            receipts(&collect_partitions(&plan.then(sink)?, task).await?)
         });
         match written.await {
             Ok(files) => output.commit(files).await,

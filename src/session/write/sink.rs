@@ -1,13 +1,11 @@
 //! Writing a DataFrame to a connector's sink, so that a rerun neither repeats nor loses a row.
 
-use std::sync::Arc;
-
 use futures::TryStreamExt;
 
 use crate::connectors::{Receipt, Sink, WritePartitions};
 use crate::error::{Error, Result};
 use crate::events::{Event, Job, Phase};
-use crate::operators::{Inference, OperatorExec, Plan, Task};
+use crate::operators::{Inference, Plan, Task};
 use crate::plan::Field;
 use crate::session::Frame;
 use crate::session::frame::collect_partitions;
@@ -16,13 +14,13 @@ use crate::session::frame::collect_partitions;
 async fn send(
     sink: &mut dyn Sink,
     fields: &[Field],
-    Plan { node, context }: Plan,
+    plan: Plan,
     task: &Task,
 ) -> Result<Vec<Receipt>> {
     let write =
         WritePartitions { writer: sink.prepare(fields, task).await?, target: sink.to_string() };
-    let plan = Plan { node: OperatorExec::over(node, Arc::new(write)), context };
-    Ok(WritePartitions::receipts(&collect_partitions(&plan, task).await?))
+
+    Ok(WritePartitions::receipts(&collect_partitions(&plan.then(write)?, task).await?))
 }
 
 impl Frame {

@@ -33,7 +33,6 @@ pub struct PortableStager {
     durable: bool,
 }
 
-#[allow(dead_code)]
 impl PortableStager {
     pub fn new(stager: &Stager) -> Self {
         let Stager { folder, id, lease, durable, .. } = stager.clone();

@@ -16,7 +16,6 @@ pub struct PortableFiles {
     files: Vec<(usize, Entry)>,
 }
 
-#[allow(dead_code)]
 impl PortableFiles {
     pub fn new<'a>(files: impl IntoIterator<Item = &'a InputFile>) -> Self {
         let mut stores: Vec<&Arc<dyn Store>> = Vec::new();

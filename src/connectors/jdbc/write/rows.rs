@@ -13,7 +13,7 @@ use crate::connectors::jdbc::connection::{Connection, Link, answer};
 use crate::connectors::jdbc::server::{Dialect, Server};
 use crate::connectors::sink::{PartitionWriter, Receipt};
 use crate::error::{Error, Result};
-use crate::operators::{Batches, Task, in_background};
+use crate::operators::{Batches, Recipe, Task, in_background};
 
 const DUPLICATE_KEY: [&str; 2] = ["23000", "23505"];
 
@@ -70,6 +70,10 @@ pub struct StagingWriter {
 
 #[async_trait]
 impl PartitionWriter for StagingWriter {
+    fn recipe(&self) -> Result<Recipe<dyn PartitionWriter>> {
+        Recipe::new(self)
+    }
+
     async fn write(&self, partition: usize, batches: Batches, _: &Task) -> Result<Receipt> {
         let _permit = match &self.connections {
             Some(connections) => Some(connections.acquire().await.map_err(Error::internal)?),
@@ -115,6 +119,10 @@ impl DirectWriter {
 
 #[async_trait]
 impl PartitionWriter for DirectWriter {
+    fn recipe(&self) -> Result<Recipe<dyn PartitionWriter>> {
+        Err(Error::internal("a transaction cannot leave the driver"))
+    }
+
     async fn write(&self, _: usize, batches: Batches, _: &Task) -> Result<Receipt> {
         let mut chunks = chunks(&self.layout, batches);
         while let Some(chunk) = chunks.try_next().await? {

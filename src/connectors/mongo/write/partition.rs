@@ -16,6 +16,7 @@ use crate::connectors::mongo::types::marks::Marks;
 use crate::connectors::sink::{PartitionWriter, Receipt, fields_of_json};
 use crate::error::Result;
 use crate::functions::time::Zone;
+use crate::operators::Recipe;
 use crate::operators::{Batches, Task, in_background};
 
 #[derive(Serialize, Deserialize)]
@@ -66,6 +67,10 @@ impl MongoWriter {
 
 #[async_trait]
 impl PartitionWriter for MongoWriter {
+    fn recipe(&self) -> Result<Recipe<dyn PartitionWriter>> {
+        Recipe::new(self)
+    }
+
     async fn write(&self, partition: usize, batches: Batches, task: &Task) -> Result<Receipt> {
         let connect = || Server::open(self.address.clone(), task.resources.concurrency);
         let server = self.server.get_or_try_init(connect).await?;

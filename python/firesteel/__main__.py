@@ -1,0 +1,5 @@
+import sys
+
+from firesteel._commands import main
+
+sys.exit(main())

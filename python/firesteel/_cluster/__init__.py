@@ -1,0 +1,123 @@
+"""Joins a session to the cluster that its master names, and starts that cluster where need be."""
+
+import atexit
+import contextlib
+import functools
+import os
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from firesteel import _native
+from firesteel.errors import IllegalArgumentException, SparkRuntimeException
+
+SCHEME = "firesteel://"
+CERTIFICATES_SETTING = "spark.firesteel.certificates"
+CERTIFICATES_VARIABLE = "FIRESTEEL_CERTIFICATES"
+EXECUTOR_TIMEOUT_SECONDS = 30
+
+_ENVIRONMENT_PREFIX = "spark.executorEnv."
+
+
+@functools.cache
+def build() -> str:
+    """What must be the same on every member: plans name the extension's code by its address, and
+    pickled functions hold bytecode."""
+    import zlib
+
+    checksum = 0
+    with open(_native.__file__, "rb") as extension:
+        while block := extension.read(1 << 20):
+            checksum = zlib.crc32(block, checksum)
+    python = f"{sys.version_info.major}.{sys.version_info.minor}"
+    return f"firesteel {_native.VERSION} on Python {python}, build {checksum:08x}"
+
+
+@dataclass
+class Cluster:
+    """A running scheduler, and the executors to wait for."""
+
+    address: str
+    certificates: str
+    executors: int = 1
+    patience_seconds: float = 30
+    # Raises if the executors will never come.
+    check: Callable[[], None] = lambda: None
+
+
+def _standalone(master: str, settings: dict[str, str]) -> Cluster:
+    folder = settings.get(CERTIFICATES_SETTING) or os.environ.get(CERTIFICATES_VARIABLE)
+    if not folder:
+        raise IllegalArgumentException(
+            f"{master} needs the cluster's certificates. Name their folder in the setting"
+            f" {CERTIFICATES_SETTING} or the variable {CERTIFICATES_VARIABLE}."
+        )
+    return Cluster(master.removeprefix(SCHEME), folder)
+
+
+def _find(settings: dict[str, str], cleanup: contextlib.ExitStack) -> Cluster | None:
+    master = settings["spark.master"]
+    if master.startswith(SCHEME):
+        return _standalone(master, settings)
+    if master.startswith("local-cluster"):
+        from firesteel._cluster import local
+
+        return local.start(master, settings, cleanup)
+    return None
+
+
+def _wait_for_executors(driver: _native.Driver, cluster: Cluster) -> None:
+    started = time.monotonic()
+    while (count := len(driver.executors())) < cluster.executors:
+        cluster.check()
+        waited = time.monotonic() - started
+        if waited > cluster.patience_seconds:
+            if count:
+                return
+            raise SparkRuntimeException(
+                f"The scheduler at {cluster.address} has no executors."
+                f" `firesteel executor {SCHEME}{cluster.address}` starts one."
+            )
+        time.sleep(min(0.01 + waited / 10, 0.5))
+
+
+class Link:
+    """`driver` is `None` if the master names no cluster of ours."""
+
+    def __init__(self, settings: dict[str, str]) -> None:
+        self.driver: _native.Driver | None = None
+        self._process = os.getpid()
+        with contextlib.ExitStack() as cleanup:
+            if cluster := _find(settings, cleanup):
+                self.driver = _connect(cluster, settings)
+                cleanup.callback(self.driver.close)
+                _wait_for_executors(self.driver, cluster)
+                atexit.register(self.close)
+            self._cleanup = cleanup.pop_all()
+
+    def close(self) -> None:
+        atexit.unregister(self.close)
+        # A forked child must leave its parent's cluster alone.
+        if os.getpid() == self._process:
+            self._cleanup.close()
+
+
+def _connect(cluster: Cluster, settings: dict[str, str]) -> _native.Driver:
+    port = settings.get("spark.driver.port", "0")
+    if not port.isdigit() or int(port) > 65535:
+        raise IllegalArgumentException(f"spark.driver.port must be a port's number, not '{port}'.")
+    environment = [
+        (key.removeprefix(_ENVIRONMENT_PREFIX), value)
+        for key, value in settings.items()
+        if key.startswith(_ENVIRONMENT_PREFIX)
+    ]
+    return _native.Driver(
+        cluster.address,
+        settings.get("spark.driver.host"),
+        settings.get("spark.driver.bindAddress"),
+        int(port),
+        environment,
+        cluster.certificates,
+        build(),
+    )

@@ -1,0 +1,128 @@
+"""Jobs whose executors, driver or scheduler die."""
+
+import os
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from firesteel.errors import ArithmeticException, SparkRuntimeException
+from tests.support import cluster as clusters
+from tests.support.processes import script, started, wait_until
+
+
+@pytest.fixture
+def cluster():
+    with clusters.cluster() as running:
+        yield running
+
+
+@pytest.fixture
+def slow_reads(mongo):
+    """Keeps a job running for long enough to be interrupted."""
+    delay = {"failCommands": ["find", "aggregate"], "blockConnection": True, "blockTimeMS": 200}
+    mongo.client.admin.command("configureFailPoint", "failCommand", mode="alwaysOn", data=delay)
+    yield
+    mongo.client.admin.command("configureFailPoint", "failCommand", mode="off")
+
+
+def test_an_export_survives_a_killed_executor(spark, cluster, mongo, s3, slow_reads):
+    mongo.client.killed.items.insert_many({"_id": n, "text": "x" * 200} for n in range(40_000))
+    options = {
+        "uri": mongo.uri("killed.items"),
+        "partitioner": "MongoPaginateByCountPartitioner",
+        "partitionerOptions.numberOfPartitions": 16,
+    }
+    items = spark.read.format("mongo").options(**options).load()
+    with ThreadPoolExecutor(1) as pool:
+        export = pool.submit(items.write.csv, s3.path)
+        wait_until(lambda: len(s3.open_uploads()) >= 4 or export.done())
+        cluster.executors[0].process.kill()
+        assert not export.done()
+        export.result()
+    mongo.client.drop_database("killed")
+    assert s3.numbers() == list(range(40_000))
+    assert s3.leftovers() == []
+
+
+def test_a_lost_shuffle_is_computed_again(spark, cluster, tmp_path):
+    victim, mapped = cluster.executors[0].process.pid, spark.sparkContext.accumulator(0)
+
+    def pair(number):
+        mapped.add(1)
+        time.sleep(0.01)
+        (tmp_path / f"mapped by {os.getppid()}").touch()
+        return number % 8, number
+
+    def kill_once(pairs):
+        if not (tmp_path / "killed").exists():
+            (tmp_path / "killed").touch()
+            os.kill(victim, signal.SIGKILL)
+        return pairs
+
+    groups = spark.sparkContext.parallelize(range(160), 16).map(pair).partitionBy(8)
+    found = groups.mapPartitions(kill_once).collect()
+    assert (tmp_path / f"mapped by {victim}").exists()
+    assert found == [(key, number) for key in range(8) for number in range(key, 160, 8)]
+    assert mapped.value == 160
+
+
+def test_a_failed_write_leaves_nothing(spark, s3):
+    rows = spark.range(0, 4_000_000, 1, 4).selectExpr("id", "1 / (id - 1200000)")
+    with pytest.raises(ArithmeticException):
+        rows.write.csv(s3.path)
+    assert s3.files() + s3.open_uploads() == []
+
+
+def test_a_job_fails_when_its_scheduler_dies(spark, cluster):
+    scheduler = cluster.scheduler.process.pid
+    numbers = spark.sparkContext.parallelize(range(8), 8)
+    with pytest.raises(SparkRuntimeException, match="Cannot reach the scheduler"):
+        numbers.foreach(
+            lambda n: (n == 0 and os.kill(scheduler, signal.SIGKILL)) or time.sleep(0.2)
+        )
+
+
+STALL = """
+    import os, pathlib, time
+    folder = sys.argv[1]
+
+    def stall(_):
+        pathlib.Path(folder, f"{os.getppid()} {os.getpid()}").touch()
+        time.sleep(600)
+
+    spark.sparkContext.parallelize(range(2), 2).foreach(stall)
+"""
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+def interrupt_stalled_job(folder, number, *flags):
+    """The executors and the workers that ran it."""
+    (marks := folder / "marks").mkdir()
+    with started(*flags, script(folder, STALL), marks) as driver:
+        wait_until(lambda: len(list(marks.iterdir())) == 2)
+        driver.send_signal(number)
+        driver.wait()
+    return zip(*(path.name.split() for path in marks.iterdir()), strict=True)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_tasks_end_with_their_driver(cluster, spark, tmp_path, number):
+    _, workers = interrupt_stalled_job(tmp_path, number, *cluster.flags())
+    wait_until(lambda: not any(map(is_running, workers)))
+    assert spark.range(0, 10, 1, 4).count() == 10
+
+
+def test_a_local_cluster_ends_with_its_driver(tmp_path):
+    flags = ["--master=local-cluster[2,1,1024]", f"--conf=spark.local.dir={tmp_path}/local"]
+    executors, workers = interrupt_stalled_job(tmp_path, signal.SIGKILL, *flags)
+    assert len(set(executors)) == 2
+    wait_until(lambda: not any(map(is_running, executors + workers)))
