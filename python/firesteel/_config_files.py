@@ -1,4 +1,4 @@
-"""Reads Spark's properties files and Hadoop's core-site.xml."""
+"""Reads Spark's properties files and Hadoop's site files."""
 
 import os
 import re
@@ -55,12 +55,17 @@ def _unescape(match: re.Match[str]) -> str:
 
 
 def hadoop_defaults() -> dict[str, str]:
-    """The properties in `core-site.xml`, from Spark's folder or else Hadoop's."""
+    """The properties in `core-site.xml` and `hdfs-site.xml`."""
+    return _site("core-site.xml") | _site("hdfs-site.xml")
+
+
+def _site(file_name: str) -> dict[str, str]:
+    """The properties in that file, from Spark's folder or else Hadoop's."""
     folders = (
         _folder("SPARK_CONF_DIR", "SPARK_HOME", "conf"),
         _folder("HADOOP_CONF_DIR", "HADOOP_HOME", "etc/hadoop"),
     )
-    paths = (folder / "core-site.xml" for folder in folders if folder)
+    paths = (folder / file_name for folder in folders if folder)
     path = next((path for path in paths if path.is_file()), None)
     if path is None:
         return {}

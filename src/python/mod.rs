@@ -5,6 +5,7 @@ mod cluster;
 mod codec;
 mod errors;
 mod expr;
+mod file_system;
 mod frame;
 mod functions;
 mod io;
@@ -27,6 +28,8 @@ mod native {
     };
     #[pymodule_export]
     use super::expr::PyExpr;
+    #[pymodule_export]
+    use super::file_system::PyFileSystem;
     #[pymodule_export]
     use super::frame::{PyFrame, PyRowBatches};
     #[pymodule_export]
