@@ -47,7 +47,12 @@ _MODULES = {
     "storagelevel": "StorageLevel",
     "taskcontext": "TaskContext",
 }
-_refused = _missing.names("pyspark", "BarrierTaskContext InheritableThread StatusTracker")
+_refused = _missing.names(
+    "pyspark",
+    "BarrierTaskContext BarrierTaskInfo BasicProfiler CPickleSerializer InheritableThread"
+    " MarshalSerializer Profiler SparkExecutorInfo SparkJobInfo SparkStageInfo StatusTracker"
+    " inheritable_thread_target",
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -1,4 +1,4 @@
-"""Makes `import pyspark` give firesteel's modules."""
+"""Makes `import pyspark` give firesteel's modules, and likewise the two packages around it."""
 
 import importlib
 import importlib.util
@@ -12,8 +12,10 @@ from firesteel.errors import PySparkImportError
 
 SPARK_VERSION = "4.3.0"
 
+_PACKAGES = {"pyspark": "firesteel", "py4j": "firesteel._py4j", "findspark": "firesteel._findspark"}
 _MISSING_MODULES = tuple(
-    f"pyspark.{name}." for name in "ml mllib pandas streaming sql.pandas sql.streaming".split()
+    f"pyspark.{name}."
+    for name in "ml mllib pandas streaming sql.avro sql.pandas sql.streaming".split()
 )
 
 
@@ -21,7 +23,7 @@ class _Importer:
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name.partition(".")[0] != "pyspark":
+        if name.partition(".")[0] not in _PACKAGES:
             return None
         if _is_missing(name) or importlib.util.find_spec(_own_name(name)):
             return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
@@ -50,7 +52,8 @@ def _is_missing(name: str) -> bool:
 
 
 def _own_name(name: str) -> str:
-    return "firesteel" + name.removeprefix("pyspark")
+    package, dot, rest = name.partition(".")
+    return _PACKAGES[package] + dot + rest
 
 
 def is_installed() -> bool:

@@ -5,9 +5,33 @@ from typing import Any, NoReturn
 
 from firesteel.errors import PySparkNotImplementedError
 
+# What to write instead, by the start of what is refused. The first match counts.
+_INSTEAD = {
+    "DataFrame.mergeInto": "Join the rows, and overwrite the table.",
+    "DataFrame.observe": "Cache the DataFrame, and aggregate it.",
+    "DataFrame.pandas_api": "Use toPandas or mapInPandas.",
+    "DataFrame.plot": "Use toPandas().plot.",
+    "DataFrame.writeStream": "Run a batch job with write, on a schedule.",
+    "DataFrame.writeTo": "Use write.saveAsTable or write.insertInto.",
+    "DataFrameWriter.bucketBy": "Use repartition or partitionBy.",
+    "DataFrameWriter.sortBy": "Use sortWithinPartitions.",
+    "SparkSession.newSession": "Stop the session and build another.",
+    "SparkSession.readStream": "Run a batch job with read, on a schedule.",
+    "pyspark.ml": "Use a Python library, on toPandas() or in mapInPandas.",
+    "pyspark.pandas": "Use toPandas or mapInPandas.",
+    "pyspark.streaming": "Run a batch job on a schedule.",
+    "the JVM call java.sql.": "Use the database's Python driver.",
+    "the JVM call": "Use a Python library.",
+}
+
+
+def refusal(what: str) -> str:
+    instead = next((text for start, text in _INSTEAD.items() if what.startswith(start)), "")
+    return f"firesteel does not support {what}. {instead}".rstrip()
+
 
 def refuse(what: str) -> NoReturn:
-    raise PySparkNotImplementedError(f"firesteel does not support {what}.")
+    raise PySparkNotImplementedError(refusal(what))
 
 
 class _Missing(type):

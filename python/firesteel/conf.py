@@ -1,5 +1,6 @@
 """The settings that an application starts with."""
 
+import os
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -22,7 +23,11 @@ class SparkConf:
 
     def __init__(self, loadDefaults: bool = True) -> None:
         self._settings: dict[str, str] = {}
-        if loadDefaults:
+        if loadDefaults and (flags := os.environ.get("PYSPARK_SUBMIT_ARGS")):
+            from firesteel import _submit_args
+
+            self._settings |= _submit_args.from_variable(flags, _submitted)
+        elif loadDefaults:
             self._settings |= _config_files.spark_defaults() if _submitted is None else _submitted
 
     def set(self, key: str, value: Any) -> "SparkConf":

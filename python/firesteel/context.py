@@ -13,12 +13,15 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from firesteel import _cluster, _config_files, _missing, _native, _workers, accumulators, files
 from firesteel._alias import SPARK_VERSION
+from firesteel._jvm.configuration import Configuration
+from firesteel._jvm.objects import JavaObject
 from firesteel._rdd_methods import RDDMethods
 from firesteel.broadcast import Broadcast, _create_broadcast
-from firesteel.conf import SparkConf, _as_text
+from firesteel.conf import SparkConf
 from firesteel.errors import PySparkRuntimeError, PySparkValueError
 
 if TYPE_CHECKING:
+    from firesteel._jvm.view import Gateway, View
     from firesteel.sql import SparkSession
 
 T = TypeVar("T")
@@ -60,37 +63,27 @@ class _Settings:
             self.conf, self.hadoop = new
 
 
-class _HadoopConfiguration:
-    """What `_jsc.hadoopConfiguration()` returns."""
+class _HadoopConfiguration(Configuration):
+    """What `_jsc.hadoopConfiguration()` returns: the properties that the engine uses."""
 
     def __init__(self, settings: _Settings) -> None:
-        self._settings = settings
+        self._settings, self._engine = settings, settings.engine
 
-    def set(self, name: str, value: Any) -> None:
-        if value is None:
-            raise PySparkValueError(f"The value of the Hadoop property {name} cannot be None.")
-        self._settings.update({}, {name: _as_text(value)})
+    def _properties(self) -> dict[str, str]:
+        return self._settings.hadoop
 
-    setBoolean = setInt = setLong = set
-
-    def unset(self, name: str) -> None:
-        self._settings.update({}, {name: None})
-
-    def get(self, name: str, defaultValue: str | None = None) -> str | None:
-        return self._settings.hadoop.get(name, defaultValue)
+    def _change(self, name: str, value: str | None) -> None:
+        self._settings.update({}, {name: value})
 
 
-class _JavaContext:
+class _JavaContext(JavaObject):
+    _java_name = "_jsc"
+
     def __init__(self, settings: _Settings) -> None:
         self._hadoop = _HadoopConfiguration(settings)
 
     def hadoopConfiguration(self) -> _HadoopConfiguration:
         return self._hadoop
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        _missing.refuse(f"the JVM call _jsc.{name}")
 
 
 class SparkContext(RDDMethods):
@@ -157,7 +150,20 @@ class SparkContext(RDDMethods):
         return SparkConf(loadDefaults=False).setAll(self._conf.getAll())
 
     def setLogLevel(self, logLevel: str) -> None:
-        """Accepted for Spark's sake: firesteel writes no log."""
+        """The level of the script's own Log4j loggers. firesteel itself writes no log."""
+        from firesteel._jvm import log4j
+
+        log4j.set_root_level(logLevel)
+
+    @functools.cached_property
+    def _gateway(self) -> "Gateway":
+        from firesteel._jvm.view import Gateway
+
+        return Gateway(self._settings.engine)
+
+    @property
+    def _jvm(self) -> "View":
+        return self._gateway.jvm
 
     def addFile(self, path: str, recursive: bool = False) -> None:
         """Make a local file available through `SparkFiles.get`."""
@@ -174,16 +180,17 @@ class SparkContext(RDDMethods):
 
     def broadcast(self, value: T) -> Broadcast[T]:
         """A value that is pickled once, and that each worker loads once."""
-        return _create_broadcast(value, self._broadcasts.name)
+        return _create_broadcast(value, self._scratch.name)
 
     @functools.cached_property
-    def _broadcasts(self) -> "tempfile.TemporaryDirectory[str]":
+    def _scratch(self) -> "tempfile.TemporaryDirectory[str]":
+        """A folder for broadcasts and local data, which lasts until `stop`."""
         parent = (
             self._settings.conf.get("spark.local.dir", "").partition(",")[0]
             or tempfile.gettempdir()
         )
         os.makedirs(parent, exist_ok=True)
-        folder = tempfile.TemporaryDirectory(prefix="firesteel-broadcasts-", dir=parent)
+        folder = tempfile.TemporaryDirectory(prefix="firesteel-scratch-", dir=parent)
         atexit.register(folder.cleanup)
         return folder
 
@@ -245,8 +252,8 @@ class SparkContext(RDDMethods):
                 SparkContext._active_spark_context = None
         self._settings.engine.end_idle_workers()
         self._link.close()
-        if "_broadcasts" in vars(self):
-            self._broadcasts.cleanup()
+        if "_scratch" in vars(self):
+            self._scratch.cleanup()
 
     def __enter__(self) -> "SparkContext":
         return self
@@ -257,8 +264,20 @@ class SparkContext(RDDMethods):
     def __repr__(self) -> str:
         return f"<SparkContext master={self.master} appName={self.appName}>"
 
+    def _repr_html_(self) -> str:
+        return self._card("SparkContext")
+
+    def _card(self, title: str) -> str:
+        from firesteel import _html
+
+        engine = f"firesteel {_native.VERSION}, with the API of PySpark {self.version}"
+        facts = {"Version": engine, "Master": self.master, "Name": self.appName}
+        return _html.card(title, facts, self.uiWebUrl)
+
 
 _missing.members(
     SparkContext,
-    "_gateway _jvm addArchive cancelAllJobs cancelJobGroup cancelJobsWithTag statusTracker",
+    "PACKAGE_EXTENSIONS addArchive addJobTag cancelAllJobs cancelJobGroup cancelJobsWithTag"
+    " clearJobTags dump_profiles getJobTags getSystemProperty listArchives removeJobTag resources"
+    " setInterruptOnCancel setSystemProperty show_profiles statusTracker",
 )

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from firesteel._py4j.protocol import Py4JJavaError, Throwable
+
 
 class PySparkException(Exception):
     """An error, with the name of Spark's condition for it if there is one."""
@@ -38,6 +40,14 @@ class PySparkException(Exception):
         return self.getMessage()
 
 
+class _JobFailure(PySparkException, Py4JJavaError):
+    """PySpark leaves many of these as py4j's error, so that is what scripts catch."""
+
+    @property
+    def java_exception(self) -> Throwable:
+        return Throwable("org.apache.spark.SparkException", self.getMessage())
+
+
 class AnalysisException(PySparkException):
     """A name, a type or a path makes the plan invalid."""
 
@@ -70,7 +80,7 @@ class DateTimeException(PySparkException):
     """Text or a number is not a date or a time."""
 
 
-class SparkRuntimeException(PySparkException):
+class SparkRuntimeException(_JobFailure):
     """A job failed: on a value, or because a server, the network or the disk did."""
 
 
@@ -98,8 +108,20 @@ class StreamingQueryException(PySparkException):
     """A streaming query stopped."""
 
 
-class PythonException(PySparkException):
+class PythonException(_JobFailure):
     """A user's function raised."""
+
+
+class StreamingPythonRunnerInitializationException(PySparkException):
+    """A streaming query's function could not start."""
+
+
+class SessionNotSameException(PySparkException):
+    """Two DataFrames belong to different sessions of Spark Connect."""
+
+
+class PickleException(PySparkException):
+    """The JVM could not unpickle a value."""
 
 
 class UnknownException(PySparkException):
@@ -135,8 +157,18 @@ class PySparkRuntimeError(PySparkException, RuntimeError):
 
 
 class PySparkAssertionError(PySparkException, AssertionError):
+    data: list[Any] | None = None
+
+
+class PySparkPicklingError(PySparkException):
     pass
 
 
 class PySparkNotImplementedError(PySparkException, NotImplementedError):
     """Spark has the feature, and firesteel does not."""
+
+
+def __getattr__(name: str) -> Any:
+    from firesteel import _missing
+
+    return _missing.names("pyspark.errors", "QueryContext QueryContextType")(name)

@@ -41,4 +41,5 @@ class TaskContext:
         return {}
 
 
+_missing.members(TaskContext, "cpuAmount from_json")
 __getattr__ = _missing.names("pyspark.taskcontext", "BarrierTaskContext BarrierTaskInfo")

@@ -1,6 +1,7 @@
 //! Progress on stderr: one line that redraws itself on a terminal, and plain lines elsewhere.
 
 use std::io::{IsTerminal, Write};
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use indicatif::{DecimalBytes, HumanCount, HumanDuration, ProgressBar, ProgressStyle};
@@ -11,6 +12,15 @@ use crate::events::{Job, Phase, Tally};
 const QUIET_FOR: Duration = Duration::from_secs(1);
 const PLAIN_LINE_EVERY: Duration = Duration::from_secs(5);
 
+/// Takes a line, and whether it lasts or the next one replaces it. Returns whether it showed it.
+type Console = fn(&str, bool) -> bool;
+
+static CONSOLE: OnceLock<Console> = OnceLock::new();
+
+fn on_console(line: &str, lasts: bool) -> bool {
+    CONSOLE.get().is_some_and(|show| show(line, lasts))
+}
+
 pub struct Progress {
     job: Job,
     started: Instant,
@@ -18,6 +28,7 @@ pub struct Progress {
     summarised: usize,
     last_line: Option<Instant>,
     stopping: bool,
+    is_on_console: bool,
     bar: Option<ProgressBar>,
 }
 
@@ -29,7 +40,22 @@ impl Progress {
             summarised: 0,
             last_line: None,
             stopping: false,
+            is_on_console: false,
             bar: None,
+        }
+    }
+
+    /// From now on, every line is offered to `console` before it goes to stderr.
+    pub fn redirect(console: Console) {
+        CONSOLE.get_or_init(|| console);
+    }
+
+    /// Prints a line that lasts, wherever progress goes.
+    pub fn notice(line: &str) {
+        let line = format!("firesteel: {line}");
+        if !on_console(&line, true) {
+            // A closed terminal must not end the job.
+            drop(writeln!(std::io::stderr(), "{line}"));
         }
     }
 
@@ -46,7 +72,9 @@ impl Progress {
             }
             return;
         }
-        if std::io::stderr().is_terminal() {
+        if on_console(&format!("firesteel: {}", under_way(current)), false) {
+            self.is_on_console = true;
+        } else if std::io::stderr().is_terminal() {
             let style = || {
                 ProgressStyle::with_template("{spinner} {wide_msg}")
                     .unwrap_or_else(|_| ProgressStyle::default_spinner())
@@ -67,6 +95,9 @@ impl Progress {
             self.summarise(&phases, phases.len());
         }
         self.bar.iter().for_each(ProgressBar::finish_and_clear);
+        if self.is_on_console {
+            on_console("", false);
+        }
     }
 
     /// Prints the closing lines of the first `ended` phases.
@@ -99,8 +130,7 @@ impl Progress {
     }
 
     fn print(&self, line: &str) {
-        // A closed terminal must not end the job.
-        let print = || drop(writeln!(std::io::stderr(), "firesteel: {line}"));
+        let print = || Self::notice(line);
         self.bar.as_ref().map_or_else(print, |bar| bar.suspend(print));
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use pyo3::prelude::*;
-use pyo3_arrow::PyTable;
+use pyo3_arrow::{PyRecordBatch, PySchema, PyTable};
 
 use super::expr::{PyExpr, unwrap_all};
 use super::functions::PyFunction;
@@ -15,7 +15,7 @@ use crate::error::{Class, Error, Result};
 use crate::events::Job;
 use crate::operators::bytes_of;
 use crate::plan::{DataType, Field, Grouping, JoinKind, JoinOn, Pivot, Query, SetOperation, Step};
-use crate::session::{Allowance, BatchIterator, Frame, Session, ShowOptions};
+use crate::session::{Allowance, BatchIterator, Frame, Session, ShowOptions, Table};
 
 #[pyclass(name = "Frame", module = "firesteel._native", frozen)]
 pub struct PyFrame {
@@ -324,17 +324,30 @@ impl PyFrame {
         PyTable::try_new(batches, schema)?.into_pyarrow(py)
     }
 
-    fn iterate(&self, py: Python) -> PyResult<PyRowBatches> {
+    /// The `pyarrow.Schema` of its batches.
+    fn arrow_schema<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let fields = self.run(py, async |frame, job| frame.fields(job).await)?;
+        PySchema::new(to_arrow(&Table { fields, batches: Vec::new() }, None)?.1).into_pyarrow(py)
+    }
+
+    #[pyo3(signature = (as_arrow = false))]
+    fn iterate(&self, py: Python, as_arrow: bool) -> PyResult<PyRowBatches> {
         let (batches, job) =
             self.run(py, async |frame, job| Ok((frame.iterate(job).await?, job.clone())))?;
-        Ok(PyRowBatches { batches: Some(batches), job, session: self.frame.session.clone() })
+        Ok(PyRowBatches {
+            batches: Some(batches),
+            as_arrow,
+            job,
+            session: self.frame.session.clone(),
+        })
     }
 }
 
-/// An iterator over lists of rows.
+/// An iterator over lists of rows, or over lists of Arrow batches.
 #[pyclass(name = "RowBatches", module = "firesteel._native")]
 pub struct PyRowBatches {
     batches: Option<BatchIterator>,
+    as_arrow: bool,
     job: Job,
     session: Arc<Session>,
 }
@@ -354,6 +367,12 @@ impl PyRowBatches {
         else {
             return Ok(None);
         };
-        RowMaker::new(py)?.rows(&batch, &self.batches.insert(batches).fields).map(Some)
+        let fields = &self.batches.insert(batches).fields;
+        if !self.as_arrow {
+            return RowMaker::new(py)?.rows(&batch, fields).map(Some);
+        }
+        let (batches, _) = to_arrow(&Table { fields: fields.clone(), batches: vec![batch] }, None)?;
+        let exported = batches.into_iter().map(|batch| PyRecordBatch::new(batch).into_pyarrow(py));
+        exported.collect::<PyResult<_>>().map(Some)
     }
 }

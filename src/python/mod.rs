@@ -1,8 +1,10 @@
 //! The extension module. A binding converts its arguments, calls one engine function, and
 //! converts the result.
 
+mod check;
 mod cluster;
 mod codec;
+mod console;
 mod errors;
 mod expr;
 mod file_system;
@@ -19,6 +21,8 @@ use pyo3::prelude::*;
 
 #[pymodule(name = "_native")]
 mod native {
+    #[pymodule_export]
+    use super::check::{expression_calls, is_connector, statement_needs};
     #[pymodule_export]
     use super::cluster::{PyDriver, PyExecutor, PyScheduler, create_certificates};
     #[pymodule_export]
@@ -54,6 +58,7 @@ mod native {
     fn init(_module: &Bound<PyModule>) -> PyResult<()> {
         // Two crypto backends are linked, and rustls will not choose between them.
         let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+        crate::monitor::Progress::redirect(console::show);
         Ok(())
     }
 

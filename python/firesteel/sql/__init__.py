@@ -30,6 +30,16 @@ __all__ = [
     "UDFRegistration",
     "Window",
     "WindowSpec",
+    "is_remote",
 ]
 
-__getattr__ = _missing.names("pyspark.sql", "DataFrameWriterV2 Observation")
+
+def is_remote() -> bool:
+    """Whether this is Spark Connect."""
+    return False
+
+
+__getattr__ = _missing.names(
+    "pyspark.sql",
+    "DataFrameWriterV2 Geography Geometry MergeIntoWriter Observation UDTFRegistration VariantVal",
+)

@@ -38,8 +38,19 @@ def frame(
     return engine.local_rows(list(data), json, names)
 
 
+def is_stream(data: object) -> bool:
+    """Whether it is a table, and not one column, that only Arrow's C stream can read."""
+    others = [("pandas", "DataFrame"), ("pyarrow", "Table"), ("pyarrow", "ChunkedArray")]
+    others.append(("firesteel.sql.dataframe", "DataFrame"))
+    return (
+        hasattr(type(data), "__arrow_c_stream__")
+        and not hasattr(type(data), "dtype")
+        and not any(_is_instance(data, *other) for other in others)
+    )
+
+
 def _is_instance(value: object, module: str, name: str) -> bool:
-    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
 def _numpy_to_arrow(array: Any) -> Any:

@@ -142,6 +142,8 @@ class Catalog:
         self._rows(f"CREATE TABLE {self._name(tableName)} {' '.join(clauses)}")
         return self._session.table(tableName)
 
+    createExternalTable = createTable
+
     def dropTempView(self, viewName: str) -> bool:
         return _native.drop_view(self._session._engine, viewName, False)
 
@@ -169,5 +171,7 @@ class Catalog:
 _missing.members(
     Catalog,
     "functionExists getDatabase getFunction getTable isCached listCatalogs listFunctions"
-    " refreshByPath setCurrentCatalog",
+    " refreshByPath setCurrentCatalog analyzeTable createDatabase dropDatabase dropTable dropView"
+    " getCreateTableString getTableProperties listPartitions listViews registerFunction"
+    " truncateTable",
 )

@@ -43,6 +43,7 @@ class SQLContext:
     read, sql, table = _forward("", "read"), _forward("", "sql"), _forward("", "table")
     udf, udtf, newSession = _forward("", "udf"), _forward("", "udtf"), _forward("", "newSession")
     readStream, streams = _forward("", "readStream"), _forward("", "streams")
+    _jvm = _forward("", "_jvm")
     getConf, setConf = _forward("conf", "get"), _forward("conf", "set")
     cacheTable, uncacheTable = (
         _forward("catalog", "cacheTable"),

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
 from firesteel import _missing, _native, _workers
+from firesteel._jvm.objects import Unknown
 from firesteel._native import Expr
 from firesteel.errors import (
     AnalysisException,
@@ -13,7 +14,7 @@ from firesteel.errors import (
     PySparkIndexError,
     PySparkValueError,
 )
-from firesteel.sql import _combine, _na, _python, _reshape, _stat
+from firesteel.sql import _combine, _display, _na, _python, _reshape, _stat
 from firesteel.sql import functions as F
 from firesteel.sql.column import (
     Column,
@@ -42,6 +43,8 @@ class DataFrame:
     """Each step checks its names and types at once, and returns a new DataFrame."""
 
     isStreaming = False
+    _jdf = Unknown("_jdf")
+    _shows_html = False
 
     def __init__(self, frame: _native.Frame, session: "SparkSession") -> None:
         self._frame = frame
@@ -73,9 +76,7 @@ class DataFrame:
     def explain(self, extended: bool | str | None = None, mode: str | None = None) -> None:
         print(f"== Physical Plan ==\n{self._frame.explain()}")
 
-    def __repr__(self) -> str:
-        fields = _parse_json(self._frame.known_schema())
-        return f"DataFrame[{', '.join(f'{f.name}: {f.dataType.simpleString()}' for f in fields)}]"
+    __repr__, _repr_html_ = _display.text, _display.html
 
     # Views
 
@@ -414,6 +415,11 @@ class DataFrame:
         table = self._frame.to_arrow(local_times=False)
         return table.combine_chunks() if table.num_rows <= _ARROW_BATCH_ROWS else table
 
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        from firesteel.sql import _arrow_stream
+
+        return _arrow_stream.export(self._frame, requested_schema)
+
     def toPandas(self) -> "pandas.DataFrame":
         """Timestamps come as naive times in the session's zone."""
         from firesteel.sql._to_pandas import to_pandas
@@ -456,5 +462,5 @@ _missing.members(
     DataFrame,
     "asTable dropDuplicatesWithinWatermark exists lateralJoin mergeInto observe"
     " pandas_api sameSemantics scalar semanticHash withWatermark writeStream writeTo"
-    " nearestByJoin plot zip",
+    " executionInfo metadataColumn nearestByJoin plot zip",
 )

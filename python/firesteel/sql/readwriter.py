@@ -342,5 +342,5 @@ class DataFrameWriter(_Options):
         self.save(path, "text", compression=compression, lineSep=lineSep)
 
 
-_missing.members(DataFrameReader, "orc xml")
+_missing.members(DataFrameReader, "changes orc xml")
 _missing.members(DataFrameWriter, "bucketBy clusterBy orc sortBy xml")

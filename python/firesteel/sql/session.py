@@ -1,9 +1,10 @@
 """The entry point."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from firesteel import _missing, _native, _workers
+from firesteel._jvm.objects import Unknown
 from firesteel.conf import SparkConf, _as_text
 from firesteel.context import SparkContext
 from firesteel.errors import PySparkRuntimeError
@@ -14,6 +15,9 @@ from firesteel.sql.dataframe import DataFrame
 from firesteel.sql.readwriter import DataFrameReader
 from firesteel.sql.types import DataType
 from firesteel.sql.udf import UDFRegistration
+
+if TYPE_CHECKING:
+    from firesteel._jvm.view import View
 
 
 class _NewBuilder:
@@ -61,6 +65,7 @@ class SparkSession:
     version = SparkContext.version
 
     _active: ClassVar["SparkSession | None"] = None
+    _jsparkSession = Unknown("_jsparkSession")
 
     def __init__(self, sparkContext: SparkContext) -> None:
         self.sparkContext = self._sc = sparkContext
@@ -99,7 +104,7 @@ class SparkSession:
         samplingRatio: float | None = None,
         verifySchema: bool = True,
     ) -> DataFrame:
-        """A DataFrame from rows, an RDD, a pandas DataFrame or an Arrow table.
+        """A DataFrame from rows, an RDD, a pandas DataFrame, or whatever has Arrow's C stream.
 
         Types that `schema` does not give are inferred from every local row, and every value is checked.
 
@@ -109,6 +114,10 @@ class SparkSession:
         if _local_data._is_instance(data, "firesteel.rdd", "RDD"):
             converted: DataFrame = data._data_frame(self, schema, samplingRatio)
             return converted
+        if _local_data.is_stream(data):
+            from firesteel.sql import _arrow_stream
+
+            return self._data_frame(_arrow_stream.frame(self, data, schema))
         return self._data_frame(_local_data.frame(self._engine, data, schema))
 
     def sql(
@@ -145,6 +154,13 @@ class SparkSession:
     def udf(self) -> UDFRegistration:
         return UDFRegistration(self)
 
+    @property
+    def _jvm(self) -> "View":
+        return self.sparkContext._jvm
+
+    def _repr_html_(self) -> str:
+        return self.sparkContext._card("SparkSession")
+
     def __reduce__(self) -> Any:
         return _workers.refuse_pickling(self)
 
@@ -163,5 +179,8 @@ class SparkSession:
 
 _missing.members(
     SparkSession,
-    "_jvm dataSource newSession readStream streams tvf udtf",
+    "addArtifact addArtifacts addTag clearProgressHandlers clearTags client copyFromLocalToFs"
+    " dataSource emptyDataFrame getTags interruptAll interruptOperation interruptTag newSession"
+    " profile readStream registerProgressHandler removeProgressHandler removeTag streams tvf udtf",
 )
+_missing.members(SparkSession.Builder, "create remote")

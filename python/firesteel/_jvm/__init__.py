@@ -1,0 +1,1 @@
+"""The Java classes that scripts reach through `_jvm`, written in Python."""

@@ -1,0 +1,1 @@
+"""What `import py4j` gives after `install()`: the few names that PySpark scripts use."""

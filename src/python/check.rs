@@ -1,0 +1,99 @@
+//! What `firesteel check` asks the engine. Nothing here reads data or opens a connection.
+
+use std::collections::{BTreeSet, HashMap};
+
+use pyo3::prelude::*;
+
+use super::expr::PyExpr;
+use crate::connectors::Connector;
+use crate::plan::{Expr, ExprRef, Statement, Step, SubqueryKind, Tree, ViewBody};
+use crate::sql::{parse_expr, parse_statement};
+
+/// Whether a format is a server's, and not one of files.
+#[pyfunction]
+pub fn is_connector(format: &str) -> bool {
+    Connector::of_format(format).is_some()
+}
+
+/// The functions and operators that one expression calls.
+#[pyfunction]
+pub fn expression_calls(text: &str) -> PyResult<BTreeSet<String>> {
+    let mut calls = Calls::default();
+    calls.expr(&*parse_expr(text)?);
+    Ok(calls.0)
+}
+
+/// The functions and operators that a statement calls, and the format that it names.
+#[pyfunction]
+pub fn statement_needs(
+    text: &str,
+    parameters: HashMap<String, PyExpr>,
+) -> PyResult<(BTreeSet<String>, Option<String>)> {
+    let parameters = parameters.into_iter().map(|(name, value)| (name, value.0)).collect();
+    let (tree, format) = match parse_statement(text, &parameters)? {
+        Statement::Query(tree)
+        | Statement::Insert(_, tree)
+        | Statement::CreateView { body: ViewBody::Query(tree, _), .. } => (Some(tree), None),
+        Statement::CreateView { body: ViewBody::Source(request), .. } => (None, request.format),
+        Statement::CreateTable { query, table, .. } => (query, table.format),
+        _ => (None, None),
+    };
+    let mut calls = Calls::default();
+    tree.into_iter().for_each(|tree| calls.tree(tree));
+    Ok((calls.0, format))
+}
+
+#[derive(Default)]
+struct Calls(BTreeSet<String>);
+
+impl Calls {
+    fn expr(&mut self, expr: &Expr) {
+        let call = match expr {
+            Expr::Window { function, .. } => function.as_call(),
+            other => other.as_call(),
+        };
+        self.0.extend(call.map(|(name, _)| name.to_owned()));
+        self.exprs(expr.children());
+    }
+
+    fn exprs<'a>(&mut self, exprs: impl IntoIterator<Item = &'a ExprRef>) {
+        exprs.into_iter().for_each(|expr| self.expr(expr));
+    }
+
+    fn step(&mut self, mut step: Step) {
+        step.exprs_mut().into_iter().for_each(|expr| self.expr(expr));
+    }
+
+    fn tree(&mut self, tree: Tree) {
+        match tree {
+            Tree::Table(_) | Tree::Range(_) => {}
+            Tree::Steps(input, steps) => {
+                self.tree(*input);
+                for (step, other) in steps {
+                    self.step(step);
+                    other.into_iter().for_each(|tree| self.tree(tree));
+                }
+            }
+            Tree::Select(select) => {
+                self.tree(select.from);
+                self.exprs(&select.filter);
+                self.step(Step::Query(select.query));
+                for subquery in select.filter_subqueries.into_iter().chain(select.subqueries) {
+                    if let SubqueryKind::In(values) = &subquery.kind {
+                        self.exprs(values);
+                    }
+                    self.tree(subquery.tree);
+                }
+            }
+            Tree::With { definitions, body } => {
+                definitions.into_iter().for_each(|definition| self.tree(definition.tree));
+                self.tree(*body);
+            }
+            Tree::Pivot { input, aggregates: exprs, .. }
+            | Tree::Unpivot { input, values: exprs, .. } => {
+                self.exprs(&exprs);
+                self.tree(*input);
+            }
+        }
+    }
+}
