@@ -1,0 +1,81 @@
+"""Asks the engine about formats and SQL. It reads no data of the user's, and opens no connection."""
+
+import contextlib
+import re
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from firesteel import _native, conf, install
+from firesteel._native import Expr
+from firesteel.errors import ParseException, PySparkException
+from firesteel.sql import DataFrameWriter, SparkSession, _sql_text
+
+_TAKES_NO_LAMBDA = "INVALID_LAMBDA_FUNCTION_CALL.NON_HIGHER_ORDER_FUNCTION"
+
+
+class Engine(contextlib.ExitStack):
+    """`own_functions` are those that the scripts register."""
+
+    def __init__(self, own_functions: set[str]) -> None:
+        super().__init__()
+        install()
+        # None of the user's settings, which may name a cluster.
+        conf._submitted = {"spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false"}
+        self.session = self.enter_context(SparkSession.builder.master("local[1]").getOrCreate())
+        self._folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
+        self._own_functions = own_functions
+
+    def format(self, name: str, writes: bool) -> Iterator[str]:
+        if refusal := self._try_format(name, writes):
+            methods = (each for each in vars(DataFrameWriter) if not each.startswith("_"))
+            known = sorted(each for each in methods if not self._try_format(each, writes))
+            yield f"{refusal} Use one of {', '.join(known)}."
+
+    def _try_format(self, name: str, writes: bool) -> str | None:
+        if _native.is_connector(name):
+            return None
+        folder = f"file://{tempfile.mkdtemp(dir=self._folder)}"
+        try:
+            if writes:
+                empty = self.session.createDataFrame([], "value string")
+                empty.write.save(folder, name, "append")
+            else:
+                self.session.read.load(folder, name, "value string")
+        except NotImplementedError as error:
+            return str(error)
+        except PySparkException:
+            pass
+        return None
+
+    def sql(self, text: str, is_statement: bool, is_whole: bool) -> Iterator[str]:
+        """Text that is not whole has had its holes filled with a name, which may not parse."""
+        try:
+            if not is_statement:
+                calls = _native.expression_calls(text)
+            elif _sql_text.SET.fullmatch(text):
+                return
+            else:
+                names = [*re.findall(r":(\w+)", text), *map(str, range(1, text.count("?") + 1))]
+                calls, format = _native.statement_needs(text, dict.fromkeys(names, Expr.literal(1)))
+                yield from self.format(format, False) if format else ()
+        except PySparkException as error:
+            if is_whole and isinstance(error, ParseException | NotImplementedError):
+                yield str(error).partition("\n")[0]
+            return
+        for name in sorted(calls - self._own_functions):
+            yield from self._function(name)
+
+    def _function(self, name: str) -> Iterator[str]:
+        # Functions that take a lambda are found only in a call that has one.
+        one = Expr.literal(1)
+        if self._unresolved(name, [one, one.as_lambda(["x"])]):
+            yield from self._unresolved(name, [])
+
+    def _unresolved(self, name: str, args: list[Expr]) -> list[str]:
+        try:
+            self.session.range(0)._frame.select([Expr.call(name, args)])
+        except PySparkException as error:
+            if error.getCondition() in ("UNRESOLVED_ROUTINE", _TAKES_NO_LAMBDA):
+                return [error.args[0]]
+        return []
