@@ -4,6 +4,7 @@ import argparse
 import shutil
 import tempfile
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from benchmarks import generate
@@ -67,6 +68,17 @@ def mongo_contenders(mongo: servers.Mongo, minio: servers.Minio, output: Path) -
     ]
 
 
+def on_clusters(contenders: list[Contender]) -> list[Contender]:
+    """The job to S3 in one process, and on executors of one core, whose start is included."""
+    [alone] = (each for each in contenders if each.name == "firesteel, to S3")
+
+    def on(name: str, executors: int) -> Contender:
+        master = f"--master=local-cluster[{executors},1,1024]"
+        return replace(alone, name=name, command=[FIRESTEEL, master, *alone.command[1:]])
+
+    return [replace(alone, name="One process"), on("One executor", 1), on("Two executors", 2)]
+
+
 def triple(mongo: servers.Mongo, documents: int) -> None:
     """Add two copies under later keys, which is quicker than generating them."""
     items = mongo.client.shop.items
@@ -87,6 +99,7 @@ def run(options: argparse.Namespace) -> None:
 
         generate.load_mongo(mongo.uri("shop.items"), options.documents)
         compare(f"MongoDB to CSV, {options.documents:,} documents", contenders(), options)
+        compare("The same to S3, on a cluster", on_clusters(contenders()), options)
         triple(mongo, options.documents)
         quick = [each for each in contenders() if each.name.startswith(("PyMongo,", "firesteel"))]
         compare(f"MongoDB to CSV, {3 * options.documents:,} documents", quick, options)

@@ -82,11 +82,18 @@ pub struct Catalog {
 
 impl Catalog {
     pub fn new(settings: &Settings) -> Self {
-        let warehouse = settings.get(WAREHOUSE).unwrap_or("spark-warehouse").trim_end_matches('/');
+        let given = settings.get(WAREHOUSE);
+        let warehouse = given.unwrap_or("spark-warehouse").trim_end_matches('/');
+        let hadoop = settings.hadoop(&Options::default());
+        let on_hdfs = hadoop.text("fs.defaultFS").is_some_and(|url| url.starts_with("hdfs:"));
         // The program may change its directory later.
         let absolute = std::path::absolute(warehouse).ok().filter(|_| !warehouse.contains(":/"));
-        let warehouse =
-            absolute.map_or_else(|| warehouse.to_owned(), |path| path.display().to_string());
+        let warehouse = match (absolute, on_hdfs, given) {
+            (Some(path), false, _) => path.display().to_string(),
+            // As in Spark, the default stays on the local disk.
+            (Some(path), true, None) => format!("file:{}", path.display()),
+            _ => warehouse.to_owned(),
+        };
         let stored_in = (settings.get(IMPLEMENTATION) == Some("hive"))
             .then(|| format!("{warehouse}/_firesteel_catalog"));
         Self { warehouse, entries: Entries::new(stored_in) }

@@ -67,6 +67,9 @@ pub trait Folder: fmt::Display + Send + Sync + 'static {
         self.delete(work).await
     }
 
+    /// Drops what a process may have begun to stage as it died, as far as that can be found.
+    async fn discard_unrecorded(&self, _writer: &str) {}
+
     /// Ends a write, after its last lease is gone.
     async fn close(&self, _committed: bool) -> Result<()> {
         Ok(())

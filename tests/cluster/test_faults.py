@@ -126,3 +126,20 @@ def test_a_local_cluster_ends_with_its_driver(tmp_path):
     executors, workers = interrupt_stalled_job(tmp_path, signal.SIGKILL, *flags)
     assert len(set(executors)) == 2
     wait_until(lambda: not any(map(is_running, executors + workers)))
+
+
+def test_an_upload_that_a_dying_executor_never_recorded_is_aborted(spark, s3, tmp_path):
+    def wait_for_signal(batches):
+        wait_until((tmp_path / "go").exists)
+        return batches
+
+    rows = spark.range(4).union(spark.range(1).mapInArrow(wait_for_signal, "id long"))
+    with ThreadPoolExecutor(1) as pool:
+        export = pool.submit(rows.write.csv, s3.path)
+        wait_until(s3.open_uploads)
+        for key in (s3.open_uploads()[0], f"{s3.prefix}someone-elses.csv"):
+            s3.client.create_multipart_upload(Bucket=s3.bucket, Key=key)
+        (tmp_path / "go").touch()
+        export.result()
+    assert s3.numbers() == [0, 0, 1, 2, 3]
+    assert s3.leftovers() == [f"{s3.prefix}someone-elses.csv"]

@@ -110,7 +110,11 @@ impl Output {
             }
         }
         let abandoned = files.iter().filter(|file| !alive.contains(file.writer()));
+        let dead: HashSet<_> = abandoned.clone().map(WorkFile::writer).collect();
         discard(folder, abandoned).await?;
+        for writer in dead {
+            folder.discard_unrecorded(writer).await;
+        }
         Ok(turn)
     }
 
@@ -186,6 +190,9 @@ impl Output {
         // A commit that could be neither finished nor undone keeps its files for the next writer.
         let unfinished = ours.iter().any(WorkFile::is_journal);
         discard(&**folder, ours.iter().filter(|file| !unfinished || file.role().is_some())).await?;
+        if self.stager.was_lent() && !unfinished {
+            folder.discard_unrecorded(id).await;
+        }
         folder.close(committed).await
     }
 }

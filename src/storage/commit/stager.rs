@@ -1,6 +1,7 @@
 //! The part of an [`Output`](super::Output) that tasks use, in the driver's process or in another.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::{Deserialize, Serialize};
 use tokio::sync::RwLock;
@@ -22,6 +23,8 @@ pub struct Stager {
     active: Arc<RwLock<bool>>,
     /// Away from the driver, only the lease tells whether the write goes on.
     is_remote: bool,
+    /// Whether another process may have staged files.
+    was_lent: Arc<AtomicBool>,
 }
 
 /// A [`Stager`] as plain data.
@@ -35,6 +38,7 @@ pub struct PortableStager {
 
 impl PortableStager {
     pub fn new(stager: &Stager) -> Self {
+        stager.was_lent.store(true, Ordering::Relaxed);
         let Stager { folder, id, lease, durable, .. } = stager.clone();
         Self { folder: folder.address(), id, lease, durable }
     }
@@ -50,7 +54,15 @@ impl PortableStager {
 
 impl Stager {
     pub(super) fn new(folder: Arc<dyn Folder>, id: String, lease: String, durable: bool) -> Self {
-        Self { folder, id, lease, durable, active: Arc::default(), is_remote: false }
+        Self {
+            folder,
+            id,
+            lease,
+            durable,
+            active: Arc::default(),
+            is_remote: false,
+            was_lent: Arc::default(),
+        }
     }
 
     pub async fn stage(&self, name: String) -> Result<Box<dyn Upload>> {
@@ -75,6 +87,10 @@ impl Stager {
             )));
         }
         upload
+    }
+
+    pub(super) fn was_lent(&self) -> bool {
+        self.was_lent.load(Ordering::Relaxed)
     }
 
     pub(super) async fn is_active(&self) -> bool {

@@ -8,6 +8,7 @@ mod edit;
 mod errors;
 mod input;
 mod lease;
+mod strays;
 mod upload;
 
 use std::any::Any;
@@ -116,6 +117,11 @@ impl Folder for S3Folder {
             Err(error) if errors::code(&error).as_deref() == Some("NoSuchUpload") => Ok(false),
             Err(error) => bucket.check("write to", Err(error)),
         }
+    }
+
+    async fn discard_unrecorded(&self, writer: &str) {
+        // The list needs a permission that a writer need not have.
+        let _ = strays::abort_all(&self.0, writer).await;
     }
 
     async fn discard(&self, work: Vec<String>) -> Result<()> {
