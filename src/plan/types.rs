@@ -10,6 +10,8 @@ use crate::error::{Class, Result};
 
 pub const MAX_PRECISION: u8 = 38;
 
+const CHAR_TYPE_KEY: &str = "__CHAR_VARCHAR_TYPE_STRING";
+
 pub type Metadata = serde_json::Map<String, serde_json::Value>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -59,6 +61,17 @@ impl Field {
     /// A nullable field.
     pub fn new(name: impl Into<String>, data_type: DataType) -> Self {
         Self { name: name.into(), data_type, nullable: true, metadata: None }
+    }
+
+    /// Marks a string that is always padded to this length, as Spark does.
+    pub fn with_char_length(self, length: Option<usize>) -> Self {
+        let entry = length.map(|length| (CHAR_TYPE_KEY.into(), format!("char({length})").into()));
+        Self { metadata: entry.map(|entry| Arc::new(Metadata::from_iter([entry]))), ..self }
+    }
+
+    pub fn char_length(&self) -> Option<usize> {
+        let declared = self.metadata.as_ref()?.get(CHAR_TYPE_KEY)?.as_str()?;
+        declared.strip_prefix("char(")?.strip_suffix(')')?.parse().ok()
     }
 
     pub fn with_nullable(self, nullable: bool) -> Self {

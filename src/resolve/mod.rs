@@ -10,6 +10,7 @@ mod groups;
 mod join;
 mod names;
 mod outputs;
+mod padding;
 mod python;
 mod query;
 mod relation;

@@ -199,7 +199,7 @@ impl<'a> Scope<'a> {
                 self.ops.push(Op::Series(id, series));
                 Ok(value)
             }
-            _ => functions::call(name, self.values(args)?, self.rules),
+            _ => functions::call(name, self.padded(name, args)?, self.rules),
         }
     }
 

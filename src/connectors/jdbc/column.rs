@@ -48,6 +48,8 @@ pub struct Column {
     pub order: Order,
     /// Whether the user chose the type, so that a decimal may be rounded to fit it.
     pub is_declared: bool,
+    /// The length to which the server pads it.
+    pub char_length: Option<usize>,
 }
 
 impl Column {
@@ -59,7 +61,16 @@ impl Column {
         order: Order,
     ) -> Self {
         let (name, decoded) = (name.to_owned(), data_type.clone());
-        Self { name, selected, wire, decoded, data_type, order, is_declared: false }
+        Self {
+            name,
+            selected,
+            wire,
+            decoded,
+            data_type,
+            order,
+            is_declared: false,
+            char_length: None,
+        }
     }
 
     /// Applies `customSchema`. `as_text` selects the server's own text for the value.

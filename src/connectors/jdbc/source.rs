@@ -56,8 +56,13 @@ impl JdbcSource {
         let clock = connection.clock().await?;
         let columns = columns(&mut connection, &options).await?;
         connection.close().await;
-        let fields: Arc<[Field]> =
-            columns.iter().map(|each| Field::new(&each.name, each.data_type.clone())).collect();
+        let fields: Arc<[Field]> = columns
+            .iter()
+            .map(|each| {
+                Field::new(&each.name, each.data_type.clone())
+                    .with_char_length(each.char_length.filter(|_| !each.is_declared))
+            })
+            .collect();
         let shape = |fields: &[Field]| {
             Vec::from_iter(fields.iter().map(|each| (each.name.clone(), each.data_type.nullable())))
         };

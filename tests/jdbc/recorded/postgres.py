@@ -61,3 +61,11 @@ def case_created_table(spark):
 
 def case_save_modes(spark):
     return column_types.save_modes(spark, described("postgres"))
+
+
+def case_padded_strings_compare_without_their_padding(spark):
+    server = described("postgres")
+    server.create("padded", "a char(5), b char(3)", "'ab', 'ab'", "'abcde', 'x'")
+    frame = server.read(spark, "padded")
+    tests = ["a = 'ab'", "a = 'ab       '", "a != 'ab'", "a in ('ab', 'z')", "a = b", "a <= 'ab'"]
+    return [frame.filter(test) for test in tests]

@@ -163,7 +163,9 @@ impl Definition {
             wire = Wire::Postgres(Form::Array(Box::new(wire)));
             data_type = (0..self.depth).fold(data_type, |inner, _| DataType::array(inner, true));
         }
-        Column::new(name, selected, wire, data_type, order)
+        let length = self.modifier.filter(|_| self.kind == "bpchar" && self.depth == 0);
+        let char_length = length.and_then(|length| usize::try_from(length - 4).ok());
+        Column { char_length, ..Column::new(name, selected, wire, data_type, order) }
     }
 }
 
