@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Class, Error, Result};
 
 pub const ANSI: &str = "spark.sql.ansi.enabled";
+pub const ARROW_BATCH_ROWS: &str = "spark.sql.execution.arrow.maxRecordsPerBatch";
 pub const CASE_SENSITIVE: &str = "spark.sql.caseSensitive";
 pub const MAP_KEY_POLICY: &str = "spark.sql.mapKeyDedupPolicy";
 pub const TIME_ZONE: &str = "spark.sql.session.timeZone";
@@ -27,6 +28,7 @@ pub const HADOOP_PREFIX: &str = "spark.hadoop.";
 
 const DEFAULTS: &[(&str, &str)] = &[
     (ANSI, "true"),
+    (ARROW_BATCH_ROWS, "10000"),
     (CASE_SENSITIVE, "false"),
     (MAP_KEY_POLICY, "EXCEPTION"),
     (SHUFFLE_PARTITIONS, "200"),

@@ -42,6 +42,7 @@ def infer_schema(rows: Sequence[Any], earlier: Sequence[str]) -> str: ...
 class Function:
     def __init__(
         self,
+        session: Session,
         name: str,
         pickled: bytes,
         broadcasts: Sequence[tuple[int, str]],

@@ -48,7 +48,9 @@ class Workers:
         self.configure()
         broadcasts = _pickling.dump((runner, task, self.properties), pickled := io.BytesIO())
         added = [(str(link), importable) for link, importable in files._added.items()]
-        return _native.Function(name, pickled.getvalue(), list(broadcasts.items()), added)
+        return _native.Function(
+            self._engine, name, pickled.getvalue(), list(broadcasts.items()), added
+        )
 
 
 def refuse_pickling(value: object) -> Any:

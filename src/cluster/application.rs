@@ -122,10 +122,12 @@ pub struct Application {
     pub resources: Arc<Resources>,
     id: String,
     folder: TempDir,
-    jobs: Mutex<HashMap<u64, Arc<OnceCell<Vec<Arc<Loaded>>>>>>,
+    jobs: Mutex<HashMap<u64, Arc<OnceCell<Fragments>>>>,
     /// Those that have been fetched.
     files: tokio::sync::Mutex<Vec<SharedFile>>,
 }
+
+type Fragments = Vec<Arc<Loaded>>;
 
 /// A fragment, and its plan once a task has needed it.
 pub struct Loaded {
@@ -151,7 +153,7 @@ impl Application {
         fragments.get(ticket.fragment).cloned().ok_or_else(|| Error::internal("no such fragment"))
     }
 
-    async fn fetch_job(&self, job: u64, host: &Host) -> Result<Vec<Arc<Loaded>>> {
+    async fn fetch_job(&self, job: u64, host: &Host) -> Result<Fragments> {
         // The driver describes a job only to the same build.
         let path = self.path(job, "plan");
         let bytes = self.driver.send(&path, host.build.to_bytes());

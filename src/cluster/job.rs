@@ -15,6 +15,8 @@ use crate::error::{Error, Result};
 use crate::operators::distributed::{Request, Results};
 use crate::operators::{Batches, Block, Plan, Spool, Task};
 
+type Outcome = Result<Arc<[Block]>>;
+
 pub struct RunningJob {
     pub task: Task,
     pub description: Bytes,
@@ -27,7 +29,7 @@ pub struct RunningJob {
     spool: Spool,
     /// The rows that each attempt at a result has sent. They count once it has finished.
     arriving: Mutex<HashMap<u128, Vec<Block>>>,
-    outcomes: watch::Sender<Vec<Option<Result<Arc<[Block]>>>>>,
+    outcomes: watch::Sender<Vec<Option<Outcome>>>,
 }
 
 impl RunningJob {
@@ -103,7 +105,7 @@ impl RunningJob {
         });
     }
 
-    async fn outcome(&self, partition: usize) -> Result<Arc<[Block]>> {
+    async fn outcome(&self, partition: usize) -> Outcome {
         let mut outcomes = self.outcomes.subscribe();
         let settled =
             outcomes.wait_for(|all| all[partition].is_some()).await.map_err(Error::internal)?;

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
+use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -16,6 +17,8 @@ pub struct PythonFunction {
     pub name: String,
     #[serde(with = "serde_bytes")]
     pub pickled: Vec<u8>,
+    /// The most rows in a batch that it is given.
+    pub batch_rows: Option<NonZero<usize>>,
     pub broadcasts: Vec<Broadcast>,
     pub files: Vec<AddedFile>,
 }

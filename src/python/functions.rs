@@ -10,6 +10,7 @@ use super::expr::{PyExpr, unwrap_all};
 use super::session::PySession;
 use crate::error::Error;
 use crate::plan::{AddedFile, Broadcast, DataType, Expr, PythonFunction, Udf, UdfKind};
+use crate::settings::ARROW_BATCH_ROWS;
 
 #[pyclass(name = "Function", module = "firesteel._native", frozen)]
 pub struct PyFunction(pub Arc<PythonFunction>);
@@ -18,20 +19,23 @@ pub struct PyFunction(pub Arc<PythonFunction>);
 impl PyFunction {
     #[new]
     fn new(
+        session: &PySession,
         name: String,
         pickled: &[u8],
         broadcasts: Vec<(u64, PathBuf)>,
         files: Vec<(PathBuf, bool)>,
-    ) -> Self {
+    ) -> PyResult<Self> {
+        let batch_rows = session.0.configuration().settings.parsed::<i64>(ARROW_BATCH_ROWS)?;
         static NEXT: AtomicU64 = AtomicU64::new(0);
         let file = |(path, is_importable)| AddedFile { path, is_importable };
-        Self(Arc::new(PythonFunction {
+        Ok(Self(Arc::new(PythonFunction {
             id: NEXT.fetch_add(1, Ordering::Relaxed),
             name,
             pickled: pickled.to_vec(),
             broadcasts: broadcasts.into_iter().map(|(id, path)| Broadcast { id, path }).collect(),
             files: files.into_iter().map(file).collect(),
-        }))
+            batch_rows: batch_rows.and_then(|rows| usize::try_from(rows).ok()?.try_into().ok()),
+        })))
     }
 }
 

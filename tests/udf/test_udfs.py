@@ -88,3 +88,21 @@ def test_a_call_guards_a_later_filter(spark):
     words = spark.createDataFrame([("1",), ("x",), ("7",)], "s string")
     numbers = words.where(F.udf(str.isdigit, "boolean")("s"))
     assert numbers.where(F.col("s").cast("int") > 3).collect() == [("7",)]
+
+
+@pytest.mark.parametrize(("setting", "sizes"), [(None, [25]), ("10", [10, 10, 5]), ("-1", [25])])
+def test_batches_have_the_size_that_is_set(spark, setting, sizes):
+    if setting:
+        spark.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", setting)
+    numbers = spark.range(0, 25, 1, 4).coalesce(1)
+
+    def count(frames):
+        return (pd.DataFrame({"rows": [len(frame)]}) for frame in frames)
+
+    @F.pandas_udf("long")
+    def length(values: pd.Series) -> pd.Series:
+        return values * 0 + len(values)
+
+    assert [row[0] for row in numbers.mapInPandas(count, "rows long").collect()] == sizes
+    lengths = [row[0] for row in numbers.select(length("id")).collect()]
+    assert lengths == [size for size in sizes for _ in range(size)]

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::chunks::{Chunk, chunk_batch, chunks_in};
 use super::conversation::Attempt;
+use super::regroup::regrouped;
 use super::rerun::with_reruns;
 use crate::error::{Error, Result};
 use crate::operators::{Batches, Operator, Plan, Task, relabel};
@@ -72,7 +73,11 @@ impl Operator for MapPartitions {
         let task = Task::of(&input.context)?;
         Ok(with_reruns(self.spec.operator, partition, task, move |attempt: Attempt| {
             let (sender, receiver) = (self.clone(), self.clone());
-            let messages = input.read(partition).map(move |batch| {
+            let batches = match self.spec.takes_chunks {
+                true => input.read(partition),
+                false => regrouped(input.read(partition), self.spec.function.batch_rows),
+            };
+            let messages = batches.map(move |batch| {
                 sender.messages(&batch?).map(|all| futures::stream::iter(all).map(Ok::<_, Error>))
             });
             let answers =

@@ -4,6 +4,7 @@ mod chunks;
 mod conversation;
 mod extract;
 mod map;
+mod regroup;
 mod rerun;
 mod scalar;
 

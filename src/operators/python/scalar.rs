@@ -13,9 +13,10 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
 
 use super::conversation::{Attempt, Attempted, Input};
+use super::regroup::regrouped;
 use super::rerun::with_reruns;
 use crate::error::{Error, Result};
-use crate::operators::node::{columns_of, schema_of, slices};
+use crate::operators::node::{columns_of, schema_of};
 use crate::operators::{Batches, Operator, Plan, Task, batch_of};
 use crate::plan::{DataType, PythonFunction};
 use crate::workers::{Message, Tag, decode_batch, encode_batch};
@@ -59,17 +60,17 @@ impl Calls {
         Ok(Self { spec, schema })
     }
 
-    fn arguments(self: Arc<Self>, mut input: Batches, waiting: Arc<Waiting>) -> Input {
+    fn arguments(self: Arc<Self>, input: Batches, waiting: Arc<Waiting>) -> Input {
+        let rows = self.spec.calls.iter().filter_map(|call| call.function.batch_rows).min();
+        let mut input = regrouped(input, rows);
         let stream = async_stream::try_stream! {
-            while let Some(whole) = input.try_next().await? {
-                for batch in slices(whole) {
-                    waiting.room.acquire().await.map_err(Error::internal)?.forget();
-                    waiting.batches.lock().push_back(batch.clone());
-                    for (position, call) in self.spec.calls.iter().enumerate() {
-                        let bytes = encode_batch(&batch.project(&call.args)?)?.into();
-                        let numbers = [position as u64, batch.num_rows() as u64];
-                        yield Message { tag: Tag::Data, numbers, bytes };
-                    }
+            while let Some(batch) = input.try_next().await? {
+                waiting.room.acquire().await.map_err(Error::internal)?.forget();
+                waiting.batches.lock().push_back(batch.clone());
+                for (position, call) in self.spec.calls.iter().enumerate() {
+                    let bytes = encode_batch(&batch.project(&call.args)?)?.into();
+                    let numbers = [position as u64, batch.num_rows() as u64];
+                    yield Message { tag: Tag::Data, numbers, bytes };
                 }
             }
         };
