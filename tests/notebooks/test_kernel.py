@@ -78,6 +78,23 @@ def test_progress_redraws_in_the_cell_and_an_interrupt_keeps_the_session(kernel)
     assert kernel.result("spark.table('kept').count()") == {"text/plain": "5"}
 
 
+def test_an_interrupt_stops_a_stream_to_another_library(kernel):
+    code = """
+import pyarrow
+reader = pyarrow.RecordBatchReader.from_stream(spark.range(10**15).where("id % 5000 = 0"))
+print(reader.read_next_batch().num_columns, flush=True)
+reader.read_all()
+"""
+    errors = []
+
+    for output in kernel.outputs(code):
+        errors += [output["ename"] + output["evalue"]] if "ename" in output else []
+        if output.get("name") == "stdout":
+            kernel.manager.interrupt_kernel()
+
+    assert ["KeyboardInterrupt" in error for error in errors] == [True]
+
+
 def test_a_swallowed_loss_of_data_still_shows_in_the_cell(kernel):
     code = """
 import pathlib

@@ -54,6 +54,17 @@ def test_a_file_system_keeps_to_its_own_store(spark, s3, tmp_path, monkeypatch):
     assert (s3.files(), (tmp_path / "relative").is_dir()) == (["kept"], True)
 
 
+def test_a_stream_that_is_never_closed_is_written_at_exit(tmp_path):
+    body = """
+        path = spark._jvm.org.apache.hadoop.fs.Path(sys.argv[1])
+        path.getFileSystem(spark._jsc.hadoopConfiguration()).create(path).write(b"kept")
+    """
+
+    submit(script(tmp_path, body), tmp_path / "note")
+
+    assert (tmp_path / "note").read_bytes() == b"kept"
+
+
 @pytest.mark.parametrize(
     ("call", "name"),
     [

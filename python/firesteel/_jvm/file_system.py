@@ -1,5 +1,6 @@
 """Hadoop's `FileSystem`, over firesteel's storage."""
 
+import atexit
 import re
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn, TypeVar
@@ -99,6 +100,8 @@ class OutputStream(JavaObject):
         _call(files.write, url, b"", overwrite)
         self._files, self._url = files, url
         self._content, self._written = bytearray(), 0
+        # Hadoop closes a forgotten stream when the JVM ends.
+        atexit.register(self.flush)
 
     def write(self, data: bytes | int, offset: int = 0, length: int | None = None) -> None:
         self._content += bytes([data & 0xFF]) if isinstance(data, int) else data[offset:][:length]
@@ -112,7 +115,11 @@ class OutputStream(JavaObject):
             _call(self._files.write, self._url, bytes(self._content), True)
             self._written = len(self._content)
 
-    close = hflush = hsync = flush
+    hflush = hsync = flush
+
+    def close(self) -> None:
+        atexit.unregister(self.flush)
+        self.flush()
 
 
 class FileSystem(JavaObject):

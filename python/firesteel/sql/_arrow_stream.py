@@ -21,7 +21,9 @@ def export(frame: _native.Frame, requested_schema: object) -> object:
     """The job starts with the first batch, since some readers open a stream just for its schema."""
 
     def batches() -> Iterator[Any]:
-        yield from itertools.chain.from_iterable(frame.iterate(as_arrow=True))
+        # Python notices Ctrl-C at each turn of a loop, and never within one `yield from`.
+        for exported in frame.iterate(as_arrow=True):
+            yield from exported
 
     reader = pyarrow.RecordBatchReader.from_batches(frame.arrow_schema(), batches())
     return reader.__arrow_c_stream__(requested_schema)
