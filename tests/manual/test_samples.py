@@ -123,7 +123,7 @@ def redis_page(page):
 
 def plain(page):
     page.names["orders"].createOrReplaceTempView("orders")
-    page.names |= {"since": "2024-03-01", "udf": functions.udf}
+    page.names |= {"since": "2024-03-01", "path": "out", "udf": functions.udf}
     yield
 
 
