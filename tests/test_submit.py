@@ -58,6 +58,17 @@ def test_arguments_and_the_exit_code_pass_through(tmp_path):
     assert (result.returncode, result.stdout) == (7, "__main__ ['--master', 'a b']\n")
 
 
+@pytest.mark.parametrize("mode", ["client", "cluster"])
+def test_yarn_without_its_configuration_runs_in_this_process(tmp_path, mode):
+    job = script(tmp_path, "print(spark.range(3).count())")
+    habit = "--conf=spark.hadoop.yarn.timeline-service.enabled=false"
+
+    result = submit("--master", "yarn", "--deploy-mode", mode, habit, job)
+
+    assert result.stdout == "3\n"
+    assert "runs in this process" in result.stderr
+
+
 def test_a_traceback_starts_in_the_script(tmp_path):
     job = script(tmp_path, "spark.range(1).select('idd')")
 

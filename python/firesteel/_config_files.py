@@ -59,11 +59,24 @@ def hadoop_defaults() -> dict[str, str]:
     return _site("core-site.xml") | _site("hdfs-site.xml")
 
 
+def yarn_defaults(overrides: dict[str, str]) -> dict[str, str]:
+    """Those and the properties in `yarn-site.xml`, or none if that has none."""
+    if not (yarn := _site("yarn-site.xml")):
+        return {}
+    properties = hadoop_defaults() | yarn | overrides
+    # Addresses often refer to `yarn.resourcemanager.hostname`.
+    return {
+        name: re.sub(r"\$\{([^}]+)\}", lambda match: properties.get(match[1], match[0]), value)
+        for name, value in properties.items()
+    }
+
+
 def _site(file_name: str) -> dict[str, str]:
     """The properties in that file, from Spark's folder or else Hadoop's."""
     folders = (
         _folder("SPARK_CONF_DIR", "SPARK_HOME", "conf"),
         _folder("HADOOP_CONF_DIR", "HADOOP_HOME", "etc/hadoop"),
+        _folder("YARN_CONF_DIR", "HADOOP_YARN_HOME", "etc/hadoop"),
     )
     paths = (folder / file_name for folder in folders if folder)
     path = next((path for path in paths if path.is_file()), None)

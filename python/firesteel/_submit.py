@@ -13,7 +13,8 @@ from firesteel.errors import IllegalArgumentException, PySparkException
 USAGE = """\
 Usage: firesteel-submit [options] script.py [arguments]
 
-  --master URL            local[n] uses n cores. A JVM cluster's URL runs the job in this process.
+  --master URL            local[n] uses n cores. yarn, firesteel://HOST:PORT and local-cluster[n,c,mb]
+                          are clusters. A JVM cluster's URL runs the job in this process.
   --name NAME             The application's name.
   --conf, -c KEY=VALUE    A setting. The script's own settings win over these.
   --properties-file FILE  Settings to read instead of spark-defaults.conf.
@@ -23,7 +24,14 @@ Usage: firesteel-submit [options] script.py [arguments]
   --verbose, -v           Print the settings, with secrets hidden.
   --version, --help
 
-spark-submit's flags for jars, JVM memory, cores and queues are accepted and have no effect.
+On YARN:
+  --deploy-mode MODE      Where the script runs: client (here, the default) or cluster.
+  --num-executors N       Default: 2.
+  --executor-cores N, --executor-memory SIZE, --driver-cores N, --driver-memory SIZE
+                          Default: 1 core and 1g.
+  --queue NAME
+
+Elsewhere those flags, like spark-submit's flags for jars, are accepted and have no effect.
 """
 
 _SETTING_FLAGS = {
@@ -54,6 +62,7 @@ _VALUE_FLAGS = {*_SETTING_FLAGS, "--conf", "--properties-file"}
 _SWITCHES = {"--load-spark-defaults", "--verbose", "--supervise", "--version", "--help"}
 _SHORT_FLAGS = {"-c": "--conf", "-v": "--verbose", "-h": "--help"}
 _REFUSED_FLAGS = {"--class", "--remote", "--proxy-user", "--kill", "--status"}
+_YARN_CLUSTER = ("yarn", "cluster")
 
 
 @dataclass
@@ -105,7 +114,7 @@ def _settings(command: _Command, script: Path) -> dict[str, str]:
     return settings | {_SETTING_FLAGS[flag]: value for flag, value in named}
 
 
-def _prepare(command: _Command) -> Path:
+def _script(command: _Command) -> Path:
     if not command.script_and_arguments:
         raise IllegalArgumentException(f"No script is given.\n\n{USAGE}")
     script = Path(command.script_and_arguments[0].removeprefix("file://"))
@@ -113,14 +122,29 @@ def _prepare(command: _Command) -> Path:
         refuse("running a jar")
     if not script.is_file():
         raise IllegalArgumentException(f"The script {script} does not exist.")
-    conf._submitted = _settings(command, script)
-    if "--verbose" in command.switches:
-        print(conf.SparkConf().toDebugString(), file=sys.stderr)
-    sys.path[0] = str(script.resolve().parent)
-    sys.argv = [str(script), *command.script_and_arguments[1:]]
-    files._add_from_settings(conf._submitted)
-    install()
     return script
+
+
+def _run_on_yarn(settings: dict[str, str], script: Path, arguments: list[str]) -> int | None:
+    """The script's exit code, or `None` if it is to run in this process."""
+    if (settings.get("spark.master"), settings.get("spark.submit.deployMode")) != _YARN_CLUSTER:
+        return None
+    from firesteel._cluster.yarn import launch
+
+    try:
+        hadoop = launch.hadoop_settings(settings)
+        return launch.run_in_cluster(settings, hadoop, script, arguments) if hadoop else None
+    except KeyboardInterrupt:
+        return 130
+
+
+def _enter(settings: dict[str, str], script: Path, arguments: list[str]) -> None:
+    """Makes this process what the script expects to find."""
+    conf._submitted = settings
+    sys.path[0] = str(script.resolve().parent)
+    sys.argv = [str(script), *arguments]
+    files._add_from_settings(settings)
+    install()
 
 
 def main() -> int:
@@ -130,10 +154,20 @@ def main() -> int:
             version = f"firesteel {_native.VERSION}, with the API of PySpark {SPARK_VERSION}"
             print(USAGE.rstrip() if "--help" in command.switches else version)
             return 0
-        script = _prepare(command)
+        script, arguments = _script(command), command.script_and_arguments[1:]
+        settings = _settings(command, script)
+        if "--verbose" in command.switches:
+            print(conf.SparkConf(False).setAll(settings.items()).toDebugString(), file=sys.stderr)
+        if (code := _run_on_yarn(settings, script, arguments)) is not None:
+            return code
+        _enter(settings, script, arguments)
     except PySparkException as error:
         print(f"firesteel-submit: {error}", file=sys.stderr)
         return 1
+    return _run(script)
+
+
+def _run(script: Path) -> int:
     try:
         runpy.run_path(str(script), run_name="__main__")
     except Exception as error:

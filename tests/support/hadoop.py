@@ -26,6 +26,7 @@ from tests.support.servers import HOST, free_port, running
 SOURCES = Path(__file__).with_name("minicluster")
 NAME_SERVICE = "mycluster"
 NAME_NODES = ("nn1", "nn2")
+RESOURCE_MANAGERS = ("rm1", "rm2")
 SUPERUSER = getpass.getuser()
 BLOCK_BYTES = 4 << 20
 # These JVMs live too briefly for the optimising compiler or a parallel collector to pay.
@@ -88,18 +89,24 @@ class Hadoop:
     rpc_ports: list[int]
     http_ports: list[int]
     order_port: int
-    # Of the ResourceManager's REST API.
-    yarn_port: int
+    # Of the ResourceManagers' REST API.
+    yarn_ports: list[int]
     active: int = 0
+    active_manager: int = 0
 
     @property
     def conf_dir(self):
         """What HADOOP_CONF_DIR should be."""
         return self.folder / "conf"
 
-    @property
-    def yarn_url(self):
-        return f"http://{HOST}:{self.yarn_port}/ws/v1/cluster"
+    def yarn(self, path):
+        """Asks the active ResourceManager."""
+        server = f"http://{HOST}:{self.yarn_ports[self.active_manager]}"
+        return json.loads(request(f"{server}/ws/v1/cluster/{path}"))
+
+    def switch_resource_managers(self):
+        self.active_manager = 1 - self.active_manager
+        self._order("manage", self.active_manager)
 
     def name_service(self, ports=None):
         """The settings by which a client finds the NameNodes, or proxies at `ports`."""
@@ -167,12 +174,29 @@ def _hdfs_site(cluster):
 def _yarn_site(cluster):
     services = ("", ".scheduler", ".resource-tracker", ".admin")
     return {
-        **{f"yarn.resourcemanager{name}.address": f"{HOST}:{free_port()}" for name in services},
+        **{
+            f"yarn.resourcemanager{name}.address.{manager}": f"{HOST}:{free_port()}"
+            for name in services
+            for manager in RESOURCE_MANAGERS
+        },
+        **{
+            f"yarn.resourcemanager.webapp.address.{manager}": (
+                f"${{yarn.resourcemanager.hostname}}:{port}"
+            )
+            for manager, port in zip(RESOURCE_MANAGERS, cluster.yarn_ports, strict=True)
+        },
         **{
             f"yarn.nodemanager{name}.address": f"{HOST}:0" for name in ("", ".localizer", ".webapp")
         },
         "yarn.resourcemanager.hostname": HOST,
-        "yarn.resourcemanager.webapp.address": f"{HOST}:{cluster.yarn_port}",
+        "yarn.resourcemanager.cluster-id": "test",
+        "yarn.resourcemanager.ha.enabled": "true",
+        "yarn.resourcemanager.ha.rm-ids": ",".join(RESOURCE_MANAGERS),
+        "yarn.resourcemanager.ha.automatic-failover.enabled": "false",
+        "yarn.resourcemanager.recovery.enabled": "true",
+        "yarn.resourcemanager.fs.state-store.uri": f"file://{cluster.folder}/yarn/state",
+        "yarn.resourcemanager.work-preserving-recovery.scheduling-wait-ms": 0,
+        "yarn.resourcemanager.connect.retry-interval.ms": 200,
         "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms": 200,
         "yarn.nodemanager.hostname": HOST,
         "yarn.nodemanager.resource.memory-mb": 8192,
@@ -196,11 +220,11 @@ QUEUES = {
 
 @contextlib.contextmanager
 def hadoop(yarn=False, data_nodes=1, settings=None, jvm_flags=()):
-    """A cluster. With `yarn` it has a ResourceManager, two NodeManagers and the queue `etl` too."""
+    """A cluster. With `yarn` it has two ResourceManagers and NodeManagers, and the queue `etl`."""
     node_managers = 2 if yarn else 0
     with tempfile.TemporaryDirectory(prefix="firesteel-hadoop-") as folder:
-        ports = [free_port() for _ in range(6)]
-        cluster = Hadoop(Path(folder), ports[:2], ports[2:4], *ports[4:])
+        ports = [free_port() for _ in range(7)]
+        cluster = Hadoop(Path(folder), ports[:2], ports[2:4], ports[4], ports[5:])
         conf = cluster.conf_dir
         conf.mkdir()
         core = {"fs.defaultFS": f"hdfs://{NAME_SERVICE}", "hadoop.tmp.dir": f"{folder}/tmp"}
@@ -214,8 +238,7 @@ def hadoop(yarn=False, data_nodes=1, settings=None, jvm_flags=()):
         def is_ready():
             cluster._order("activate", 0)
             if yarn:
-                metrics = json.loads(request(f"{cluster.yarn_url}/metrics"))["clusterMetrics"]
-                assert metrics["activeNodes"] == node_managers
+                assert len(cluster.yarn("nodes")["nodes"]["node"]) == node_managers
 
         java = Path(shutil.which("java") or "java").resolve()
         command = [java, *JVM_FLAGS, *jvm_flags, "-Xmx1g", f"-Djava.io.tmpdir={folder}"]

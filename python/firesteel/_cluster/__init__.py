@@ -44,6 +44,11 @@ class Cluster:
     patience_seconds: float = 30
     # Raises if the executors will never come.
     check: Callable[[], None] = lambda: None
+    # How long after the first executor to wait for the others.
+    straggler_seconds: float = float("inf")
+    # Called once the waiting is over.
+    started: Callable[[], None] = lambda: None
+    application_id: str | None = None
 
 
 def _standalone(master: str, settings: dict[str, str]) -> Cluster:
@@ -64,17 +69,23 @@ def _find(settings: dict[str, str], cleanup: contextlib.ExitStack) -> Cluster | 
         from firesteel._cluster import local
 
         return local.start(master, settings, cleanup)
+    if master == "yarn":
+        from firesteel._cluster.yarn import launch
+
+        return launch.start(settings, cleanup)
     return None
 
 
 def _wait_for_executors(driver: _native.Driver, cluster: Cluster) -> None:
-    started = time.monotonic()
+    started = last_without = time.monotonic()
     while (count := len(driver.executors())) < cluster.executors:
         cluster.check()
         waited = time.monotonic() - started
-        if waited > cluster.patience_seconds:
-            if count:
-                return
+        if not count:
+            last_without = time.monotonic()
+        elif time.monotonic() - last_without > cluster.straggler_seconds:
+            return
+        if not count and waited > cluster.patience_seconds:
             raise SparkRuntimeException(
                 f"The scheduler at {cluster.address} has no executors."
                 f" `firesteel executor {SCHEME}{cluster.address}` starts one."
@@ -83,7 +94,10 @@ def _wait_for_executors(driver: _native.Driver, cluster: Cluster) -> None:
 
 
 class Link:
-    """`driver` is `None` if the master names no cluster of ours."""
+    """`driver` is `None` if the master names no cluster of ours.
+
+    A cluster that has an id for the application puts it in `settings`, as `spark.app.id`.
+    """
 
     def __init__(self, settings: dict[str, str]) -> None:
         self.driver: _native.Driver | None = None
@@ -93,6 +107,9 @@ class Link:
                 self.driver = _connect(cluster, settings)
                 cleanup.callback(self.driver.close)
                 _wait_for_executors(self.driver, cluster)
+                cluster.started()
+                if cluster.application_id:
+                    settings["spark.app.id"] = cluster.application_id
                 atexit.register(self.close)
             self._cleanup = cleanup.pop_all()
 

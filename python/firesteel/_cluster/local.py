@@ -27,20 +27,28 @@ def start(master: str, settings: dict[str, str], cleanup: contextlib.ExitStack) 
     folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="firesteel-", dir=parent))
     _native.create_certificates(folder)
 
-    [scheduler] = _launch(1, ["scheduler", "--port", "0"], folder, subprocess.PIPE, cleanup)
-    assert scheduler.stdout
-    if not (url := scheduler.stdout.readline().strip()):
-        raise SparkRuntimeException("The scheduler did not start. Its messages are on stderr.")
+    address = start_scheduler("127.0.0.1", folder, cleanup)
     # The other half is left for Python's workers.
     memory = settings.get("spark.firesteel.memory", f"{megabytes * 512}k")
-    command = ["executor", url, "--cores", str(cores), "--memory", memory, "--local-dir", folder]
+    command = ["executor", SCHEME + address, "--cores", str(cores), "--memory", memory]
+    command += ["--local-dir", folder]
     processes = _launch(executors, command, folder, subprocess.DEVNULL, cleanup)
 
     def check() -> None:
         if any(process.poll() is not None for process in processes):
             raise SparkRuntimeException("An executor did not start. Its messages are on stderr.")
 
-    return Cluster(url.removeprefix(SCHEME), folder, executors, float("inf"), check)
+    return Cluster(address, folder, executors, float("inf"), check)
+
+
+def start_scheduler(host: str, certificates: str, cleanup: contextlib.ExitStack) -> str:
+    """The address of a scheduler in a process of its own."""
+    command = ["scheduler", "--host", host, "--port", "0"]
+    [scheduler] = _launch(1, command, certificates, subprocess.PIPE, cleanup)
+    assert scheduler.stdout
+    if not (url := scheduler.stdout.readline().strip()):
+        raise SparkRuntimeException("The scheduler did not start. Its messages are on stderr.")
+    return url.removeprefix(SCHEME)
 
 
 def _launch(

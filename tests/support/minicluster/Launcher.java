@@ -2,12 +2,17 @@ import com.sun.net.httpserver.HttpServer;
 import java.io.File;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.util.ArrayList;
+import java.util.List;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.ha.HAServiceProtocol.RequestSource;
+import org.apache.hadoop.ha.HAServiceProtocol.StateChangeRequestInfo;
 import org.apache.hadoop.hdfs.HdfsConfiguration;
 import org.apache.hadoop.hdfs.MiniDFSCluster;
 import org.apache.hadoop.hdfs.MiniDFSNNTopology;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.server.nodemanager.NodeManager;
+import org.apache.hadoop.yarn.server.resourcemanager.AdminService;
 import org.apache.hadoop.yarn.server.resourcemanager.ResourceManager;
 
 /**
@@ -15,6 +20,10 @@ import org.apache.hadoop.yarn.server.resourcemanager.ResourceManager;
  * Arguments: a folder for data, a port for orders, and the numbers of DataNodes and NodeManagers.
  */
 public class Launcher {
+  static final StateChangeRequestInfo BY_HAND =
+      new StateChangeRequestInfo(RequestSource.REQUEST_BY_USER);
+  static final List<AdminService> resourceManagers = new ArrayList<>();
+
   public static void main(String[] args) {
     try {
       File folder = new File(args[0]);
@@ -51,10 +60,16 @@ public class Launcher {
     return hdfs;
   }
 
-  static void startYarn(File folder, int nodeManagers) {
-    ResourceManager resourceManager = new ResourceManager();
-    resourceManager.init(new YarnConfiguration());
-    resourceManager.start();
+  static void startYarn(File folder, int nodeManagers) throws Exception {
+    for (String id : new YarnConfiguration().getTrimmedStrings(YarnConfiguration.RM_HA_IDS)) {
+      Configuration conf = new YarnConfiguration();
+      conf.set(YarnConfiguration.RM_HA_ID, id);
+      ResourceManager resourceManager = new ResourceManager();
+      resourceManager.init(conf);
+      resourceManager.start();
+      resourceManagers.add(resourceManager.getRMContext().getRMAdminService());
+    }
+    resourceManagers.get(0).transitionToActive(BY_HAND);
     for (int index = 0; index < nodeManagers; index++) {
       Configuration conf = new YarnConfiguration();
       conf.set(YarnConfiguration.NM_LOCAL_DIRS, folder + "/local-" + index);
@@ -65,7 +80,7 @@ public class Launcher {
     }
   }
 
-  /** An order is a request for /VERB/INDEX, where the index is a NameNode's. */
+  /** An order is a request for /VERB/INDEX, where the index is that of one of a pair. */
   static void takeOrders(MiniDFSCluster hdfs, int port) throws Exception {
     var server = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), port), 0);
     server.createContext(
@@ -79,6 +94,10 @@ public class Launcher {
               case "demote" -> hdfs.transitionToStandby(index);
               case "stop" -> hdfs.shutdownNameNode(index);
               case "start" -> hdfs.restartNameNode(index, false);
+              case "manage" -> {
+                resourceManagers.get(1 - index).transitionToStandby(BY_HAND);
+                resourceManagers.get(index).transitionToActive(BY_HAND);
+              }
               default -> throw new IllegalArgumentException(order[1]);
             }
             exchange.sendResponseHeaders(200, -1);
