@@ -12,14 +12,18 @@ export PYO3_BUILD_EXTENSION_MODULE := 1
 DEV := .venv/dev
 BENCH := .venv/bench
 
-.PHONY: build test test-hadoop lint format record names docs demo wheel bench clean
+.PHONY: build test test-browser test-hadoop lint format record names docs demo wheel bench clean
 
 build: $(DEV)/ready
 	VIRTUAL_ENV=$(abspath $(DEV)) $(DEV)/bin/maturin develop --quiet --locked
 
 test: build
 	cargo test --locked --lib
-	$(DEV)/bin/pytest --ignore=tests/hadoop $(PYTEST_ARGS)
+	$(DEV)/bin/pytest --ignore=tests/hadoop --ignore=tests/ui/browser $(PYTEST_ARGS)
+
+# The web UI in a real browser. Needs `chromium` on the PATH, or its path in CHROMIUM.
+test-browser: build
+	$(DEV)/bin/pytest tests/ui/browser $(PYTEST_ARGS)
 
 # Against real Hadoop daemons. Needs a JDK of version 17 or later, and Maven.
 test-hadoop: build

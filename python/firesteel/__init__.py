@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from firesteel.files import SparkFiles
     from firesteel.rdd import RDD, RDDBarrier, rdd_iterate
     from firesteel.sql import HiveContext, Row, SQLContext
+    from firesteel.status import SparkJobInfo, SparkStageInfo, StatusTracker
     from firesteel.storagelevel import StorageLevel
     from firesteel.taskcontext import TaskContext
 
@@ -29,6 +30,9 @@ __all__ = [
     "SparkConf",
     "SparkContext",
     "SparkFiles",
+    "SparkJobInfo",
+    "SparkStageInfo",
+    "StatusTracker",
     "StorageLevel",
     "TaskContext",
     "install",
@@ -44,14 +48,14 @@ _MODULES = {
     "files": "SparkFiles",
     "rdd": "RDD RDDBarrier rdd_iterate",
     "sql": "HiveContext Row SQLContext",
+    "status": "SparkJobInfo SparkStageInfo StatusTracker",
     "storagelevel": "StorageLevel",
     "taskcontext": "TaskContext",
 }
 _refused = _missing.names(
     "pyspark",
     "BarrierTaskContext BarrierTaskInfo BasicProfiler CPickleSerializer InheritableThread"
-    " MarshalSerializer Profiler SparkExecutorInfo SparkJobInfo SparkStageInfo StatusTracker"
-    " inheritable_thread_target",
+    " MarshalSerializer Profiler SparkExecutorInfo inheritable_thread_target",
 )
 
 

@@ -19,6 +19,7 @@ from firesteel._rdd_methods import RDDMethods
 from firesteel.broadcast import Broadcast, _create_broadcast
 from firesteel.conf import SparkConf
 from firesteel.errors import PySparkRuntimeError, PySparkValueError
+from firesteel.status import StatusTracker
 
 if TYPE_CHECKING:
     from firesteel._jvm.view import Gateway, View
@@ -93,7 +94,6 @@ class SparkContext(RDDMethods):
     _lock: ClassVar = threading.RLock()
 
     version = SPARK_VERSION
-    uiWebUrl: str | None = None
 
     def __init__(
         self,
@@ -132,6 +132,8 @@ class SparkContext(RDDMethods):
             self._workers.configure()
             for path in pyFiles or []:
                 self.addPyFile(path)
+            self._monitor = _native.Monitor(self._settings.engine, self._link.driver)
+            atexit.register(self._monitor.stop)
             SparkContext._active_spark_context = self
         if not self.master.startswith("local") and not self._link.driver:
             notice = f"the master {self.master} is a JVM cluster, so the job runs in this process"
@@ -145,6 +147,19 @@ class SparkContext(RDDMethods):
     @property
     def defaultParallelism(self) -> int:
         return self._settings.engine.default_parallelism()
+
+    @property
+    def uiWebUrl(self) -> str | None:
+        return self._monitor.url
+
+    def statusTracker(self) -> StatusTracker:
+        return StatusTracker(self._monitor)
+
+    def cancelJobGroup(self, groupId: str) -> None:
+        self._monitor.cancel(str(groupId))
+
+    def cancelAllJobs(self) -> None:
+        self._monitor.cancel(None)
 
     def getConf(self) -> SparkConf:
         return SparkConf(loadDefaults=False).setAll(self._conf.getAll())
@@ -250,6 +265,8 @@ class SparkContext(RDDMethods):
         with self._lock:
             if SparkContext._active_spark_context is self:
                 SparkContext._active_spark_context = None
+        atexit.unregister(self._monitor.stop)
+        self._monitor.stop()
         self._settings.engine.end_idle_workers()
         self._link.close()
         if "_scratch" in vars(self):
@@ -277,7 +294,7 @@ class SparkContext(RDDMethods):
 
 _missing.members(
     SparkContext,
-    "PACKAGE_EXTENSIONS addArchive addJobTag cancelAllJobs cancelJobGroup cancelJobsWithTag"
+    "PACKAGE_EXTENSIONS addArchive addJobTag cancelJobsWithTag"
     " clearJobTags dump_profiles getJobTags getSystemProperty listArchives removeJobTag resources"
-    " setInterruptOnCancel setSystemProperty show_profiles statusTracker",
+    " setInterruptOnCancel setSystemProperty show_profiles",
 )

@@ -14,6 +14,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::error::{Error, Result};
+use crate::events::Role;
 use crate::operators::{Batches, Ingredients, Operator, Plan, Recipe, Task};
 use crate::plan::{DataType, Field, arrow_schema};
 
@@ -111,6 +112,10 @@ impl WritePartitions {
 }
 
 impl Operator for WritePartitions {
+    fn role(&self) -> Role {
+        Role::Sink
+    }
+
     fn schema(&self, _: SchemaRef) -> SchemaRef {
         arrow_schema(&[Field::new("receipt", DataType::Binary)])
     }

@@ -13,6 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::partitions::by_folder;
 use super::{Encoder, FileWrite, Format, Layout};
 use crate::error::{Error, Result};
+use crate::events::Role;
 use crate::operators::{Batches, Operator, Plan, Recipe, Task};
 use crate::plan::{DataType, Field, arrow_schema};
 use crate::storage::{Staged, Stager, Upload};
@@ -176,6 +177,10 @@ pub fn receipts(batches: &[RecordBatch]) -> Result<Vec<Staged>> {
 }
 
 impl Operator for FileSink {
+    fn role(&self) -> Role {
+        Role::Sink
+    }
+
     fn schema(&self, _: SchemaRef) -> SchemaRef {
         receipt_schema()
     }

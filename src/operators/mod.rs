@@ -15,6 +15,7 @@ mod generate;
 mod join;
 mod key_table;
 pub mod logical;
+mod measure;
 mod node;
 mod optimizer;
 mod planner;

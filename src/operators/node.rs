@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow::compute::interleave;
@@ -21,8 +21,10 @@ use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 
 use super::distributed::Remote;
+use super::measure::{Measured, Named, announce};
 use super::{Recipe, Task};
 use crate::error::{Error, Result};
+use crate::events::{Role, Scope, give_way};
 
 /// The most rows that an operator puts in a batch of its own making.
 pub(super) const BATCH_ROWS: usize = 8192;
@@ -66,11 +68,17 @@ impl Plan {
     pub fn read(&self, partition: usize) -> Batches {
         let Self { node, context } = self.clone();
         let stream = async_stream::try_stream! {
+            if Scope::current().probe.is_none() {
+                let job = Task::of(&context)?.job;
+                if !job.is_forwarding() {
+                    announce(&node, &job);
+                }
+            }
             let mut batches = node.execute(partition, context)?;
             while let Some(batch) = batches.try_next().await? {
                 yield batch;
                 // Lets a cancelled task stop even if its input is always ready.
-                tokio::task::yield_now().await;
+                give_way().await;
             }
         };
         stream.boxed()
@@ -85,6 +93,10 @@ pub trait Operator: fmt::Display + Any + Send + Sync {
 
     fn partitions(&self, input: usize) -> usize {
         input
+    }
+
+    fn role(&self) -> Role {
+        Role::Compute
     }
 
     /// The plan of a second input, which the operator holds and reads by itself.
@@ -102,7 +114,8 @@ pub trait Operator: fmt::Display + Any + Send + Sync {
 
 /// DataFusion's optimizer can see nothing through this node, and moves nothing across it.
 pub struct OperatorExec {
-    operator: Arc<dyn Operator>,
+    pub(super) id: OnceLock<u64>,
+    pub(super) operator: Arc<dyn Operator>,
     input: Arc<dyn ExecutionPlan>,
     properties: Arc<PlanProperties>,
 }
@@ -119,7 +132,11 @@ impl OperatorExec {
             EmissionType::Incremental,
             Boundedness::Bounded,
         ));
-        Arc::new(Self { operator, input, properties })
+        Arc::new(Self { id: OnceLock::new(), operator, input, properties })
+    }
+
+    pub(super) fn is<O: Operator>(&self) -> bool {
+        (&*self.operator as &dyn Any).is::<O>()
     }
 }
 
@@ -145,6 +162,9 @@ impl ExecutionPlan for OperatorExec {
     }
 
     fn children(&self) -> Vec<&Arc<dyn ExecutionPlan>> {
+        if self.is::<Named>() {
+            return self.input.children();
+        }
         std::iter::once(&self.input).chain(self.operator.side_input()).collect()
     }
 
@@ -163,6 +183,9 @@ impl ExecutionPlan for OperatorExec {
         self: Arc<Self>,
         mut children: Vec<Arc<dyn ExecutionPlan>>,
     ) -> PlanResult<Arc<dyn ExecutionPlan>> {
+        if self.is::<Named>() {
+            return Err(Error::internal("a plan was rewritten").into());
+        }
         Ok(Self::over(children.remove(0), self.operator.clone()))
     }
 
@@ -171,8 +194,12 @@ impl ExecutionPlan for OperatorExec {
         partition: usize,
         context: Arc<TaskContext>,
     ) -> PlanResult<SendableRecordBatchStream> {
-        let batches =
+        let job = Task::of(&context)?.job;
+        let mut batches =
             self.operator.clone().execute(Plan { node: self.input.clone(), context }, partition)?;
+        if let Some(id) = self.id.get() {
+            batches = Measured::new(batches, *id, self.operator.role(), partition, job).boxed();
+        }
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches.err_into())))
     }
 }

@@ -16,6 +16,7 @@ use super::compute::Compute;
 use super::generate::Spread;
 use super::join::Join;
 use super::logical::{Layout, Node, Op, SortKey};
+use super::measure::Named;
 use super::node::{columns_of, positions_of};
 use super::optimizer::{Optimizer, Stage};
 use super::python::{CallSpec, Calls, CallsSpec, MapPartitions, MapSpec, runs};
@@ -140,7 +141,7 @@ pub(super) fn build(
     Ok(match stage {
         Stage::Scan(..) => return Err(Error::internal("a scan among the operators")),
         Stage::Local(schema, partitions) => {
-            Branch::from(MemorySourceConfig::try_new_exec(&partitions, schema, None)? as Arc<_>)
+            over(MemorySourceConfig::try_new_exec(&partitions, schema, None)?, Named("LocalRows"))
         }
         Stage::Cached(reader) => over(Arc::new(EmptyExec::new(Arc::new(Schema::empty()))), reader),
         Stage::Keep(columns) => {
@@ -154,7 +155,7 @@ pub(super) fn build(
         }
         Stage::Union(count) => {
             let inputs = stack.drain(stack.len() - count..).map(|branch| branch.node);
-            UnionExec::try_new(inputs.collect())?.into()
+            over(UnionExec::try_new(inputs.collect())?, Named("Union"))
         }
     })
 }

@@ -14,6 +14,7 @@ use tokio::sync::Semaphore;
 use super::node::schema_of;
 use super::{Batches, Operator, OperatorExec, Plan, Scan, ScanRequest, Source, SplitReader, Task};
 use crate::error::{Error, Result};
+use crate::events::{Role, give_way};
 use crate::functions::program::Id;
 use crate::portable;
 
@@ -80,6 +81,10 @@ impl fmt::Display for ReadSplits {
 }
 
 impl Operator for ReadSplits {
+    fn role(&self) -> Role {
+        Role::Source
+    }
+
     fn schema(&self, _: SchemaRef) -> SchemaRef {
         self.schema.clone()
     }
@@ -94,7 +99,7 @@ impl Operator for ReadSplits {
                     while let Some(batch) = batches.try_next().await? {
                         yield super::relabel(&batch, self.schema.clone())?;
                         // A filter that passes nothing would otherwise never let the task stop.
-                        tokio::task::yield_now().await;
+                        give_way().await;
                     }
                 }
             }

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 
 use super::Task;
 use crate::error::{Error, Result};
+use crate::events::Scope;
 use crate::settings::LOCAL_DIR;
 use crate::workers::{decode_batch, encode_batch};
 
@@ -53,6 +54,7 @@ impl Spool {
             let offset = file.seek(SeekFrom::End(0))?;
             file.write_all(&bytes).map(|()| offset)
         })?;
+        Scope::current().change(|clock| clock.measures.spilled += bytes.len() as u64);
         Ok(Block::Disk { offset, length: bytes.len() })
     }
 

@@ -15,7 +15,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::distributed::Executors;
 use crate::error::{Error, Result};
-use crate::events::Job;
+use crate::events::{Job, Scope};
 use crate::workers::Pool;
 
 /// What a session lends to its jobs.
@@ -117,7 +117,7 @@ impl Task {
             {
                 results.push(finished??);
             }
-            let work = work(item);
+            let work = Scope { divides: true, ..Scope::current() }.carry(work(item));
             running.spawn(async move { Ok::<_, Error>((index, work.await?)) });
         }
         while let Some(finished) = running.join_next().await {
@@ -135,14 +135,14 @@ pub fn in_background<T: Send + 'static>(
 ) -> BoxStream<'static, Result<T>> {
     let stream = async_stream::try_stream! {
         let (sender, mut receiver) = mpsc::channel(1);
-        let producer = AbortOnDropHandle::new(tokio::spawn(async move {
+        let producer = AbortOnDropHandle::new(tokio::spawn(Scope::current().carry(async move {
             let mut items = std::pin::pin!(items);
             while let Ok(slot) = sender.reserve().await {
                 let Some(item) = items.try_next().await? else { break };
                 slot.send(item);
             }
             Ok::<_, Error>(())
-        }));
+        })));
         while let Some(item) = receiver.recv().await {
             yield item;
         }

@@ -11,6 +11,7 @@ mod file_system;
 mod frame;
 mod functions;
 mod io;
+mod monitor;
 mod rdd;
 mod run;
 mod session;
@@ -40,6 +41,8 @@ mod native {
     use super::functions::{PyFunction, PyUdf};
     #[pymodule_export]
     use super::io::{check_save_mode, read, write};
+    #[pymodule_export]
+    use super::monitor::{PyHistoryServer, PyMonitor};
     #[pymodule_export]
     use super::rdd::{PyChunks, collect_elements, count_elements, iterate_chunks, local_chunks};
     #[pymodule_export]

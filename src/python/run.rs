@@ -12,6 +12,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use tokio::runtime::{Builder, Runtime};
 
+use super::monitor::Call;
 use crate::error::{Error, Result};
 use crate::events::Job;
 use crate::monitor::Progress;
@@ -22,7 +23,7 @@ const TICK: Duration = Duration::from_millis(50);
 const STACK_BYTES: usize = 64 << 20;
 
 /// A forked child has none of its parent's threads, so each process gets its own runtime.
-fn runtime() -> Result<&'static Runtime> {
+pub fn runtime() -> Result<&'static Runtime> {
     static CURRENT: Mutex<Option<(u32, &'static Runtime)>> = Mutex::new(None);
     let mut current = CURRENT.lock();
     if let Some((pid, runtime)) = *current
@@ -97,6 +98,7 @@ fn drive<T: Send>(
 ) -> PyResult<T> {
     let runtime = runtime()?;
     let mut progress = shows_progress.then(|| Progress::new(job));
+    let call = Call::new(job);
     let outcome = py.detach(|| {
         let _in_runtime = runtime.enter();
         let (mut work, mut interrupt) = (Box::pin(work(job)), None);
@@ -104,6 +106,7 @@ fn drive<T: Send>(
             if let Poll::Ready(outcome) = poll_for(TICK, work.as_mut()) {
                 break outcome;
             }
+            Python::try_attach(|py| call.goes_on(py));
             if let Some(Err(signal)) = Python::try_attach(|py| py.check_signals()) {
                 job.cancel();
                 if interrupt.replace(signal).is_some() {
@@ -120,6 +123,10 @@ fn drive<T: Send>(
         }
         interrupt.map_or(Ok(outcome), Err)
     });
+    call.end(
+        py,
+        outcome.as_ref().map_or(Some(&Error::Cancelled), |outcome| outcome.as_ref().err()),
+    );
     // As in Spark, the partitions that completed count even if the job failed.
     for updates in job.take_accumulated() {
         py.import("firesteel.accumulators")?

@@ -10,7 +10,7 @@ use pyo3_arrow::PyTable;
 
 use super::cluster::PyDriver;
 use super::frame::PyFrame;
-use super::values;
+use super::{monitor, values};
 use crate::error::{Error, Result};
 use crate::plan::{DataType, Field};
 use crate::session::Session;
@@ -37,7 +37,11 @@ impl PySession {
     }
 
     fn configure(&self, settings: BTreeMap<String, String>) -> PyResult<()> {
-        Ok(self.0.configure(Settings::new(settings)?)?)
+        self.0.configure(Settings::new(settings)?)?;
+        if let Some(monitor) = monitor::current() {
+            monitor.application.configure(self.0.configuration().settings);
+        }
+        Ok(())
     }
 
     /// A setting's value, or its default.

@@ -10,7 +10,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::Frame;
 use crate::error::{Error, Result};
-use crate::events::Job;
+use crate::events::{Hold, Job};
 use crate::operators::{Batches, Spool, in_order};
 use crate::plan::Field;
 
@@ -22,6 +22,7 @@ pub struct BatchIterator {
     pub fields: Vec<Field>,
     receiver: mpsc::Receiver<Result<Option<RecordBatch>>>,
     _producer: AbortOnDropHandle<()>,
+    _hold: Hold,
 }
 
 impl Frame {
@@ -38,6 +39,7 @@ impl Frame {
                 first.chain(batches).boxed(),
                 Spool::new(task),
                 KEEP_ALIVE,
+                job,
             ))
         })
         .await
@@ -45,11 +47,18 @@ impl Frame {
 }
 
 impl BatchIterator {
-    fn new(fields: Vec<Field>, batches: Batches, spool: Spool, keep_alive: Duration) -> Self {
+    fn new(
+        fields: Vec<Field>,
+        batches: Batches,
+        spool: Spool,
+        keep_alive: Duration,
+        job: &Job,
+    ) -> Self {
         let (sender, receiver) = mpsc::channel(1);
         Self {
             fields,
             receiver,
+            _hold: job.hold(),
             _producer: AbortOnDropHandle::new(tokio::spawn(produce(
                 batches, sender, spool, keep_alive,
             ))),
@@ -125,7 +134,7 @@ mod tests {
             let _ = drained.send(());
         };
         let mut iterator =
-            BatchIterator::new(Vec::new(), batches.boxed(), spool, Duration::from_millis(1));
+            BatchIterator::new(Vec::new(), batches.boxed(), spool, Duration::from_millis(1), &job);
 
         assert!(matches!(
             tokio::time::timeout(Duration::from_secs(30), source_drained).await,

@@ -98,7 +98,12 @@ impl Frame {
             let mut batches = ahead(plan, task.clone()).fuse();
             // Until the first batch the job can still start again.
             let first = futures::stream::iter(batches.try_next().await?.map(Ok));
-            Ok(first.chain(batches).boxed())
+            let hold = job.hold();
+            let held = move |batch| {
+                let _until_dropped = &hold;
+                batch
+            };
+            Ok(first.chain(batches).map(held).boxed())
         })
         .await
     }

@@ -16,6 +16,7 @@ use tokio::task::JoinHandle;
 use super::address::FolderAddress;
 use super::folder::{Folder, Staged, Upload, WORK_DIR, refuse_append_to_file};
 use crate::error::{Error, Result};
+use crate::events::waiting;
 use crate::plan::SaveMode;
 
 pub struct LocalFolder {
@@ -242,7 +243,7 @@ struct LocalUpload {
 impl Upload for LocalUpload {
     /// A write is a copy into the page cache, best done by the core that has the bytes at hand.
     async fn write(&mut self, bytes: &mut Vec<u8>) -> Result<()> {
-        self.file.write_all(bytes).map_err(|error| failure(&self.folder, &error))?;
+        waiting(|| self.file.write_all(bytes)).map_err(|error| failure(&self.folder, &error))?;
         bytes.clear();
         Ok(())
     }

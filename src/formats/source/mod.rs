@@ -20,6 +20,7 @@ pub use splits::{Sizing, even_ranges};
 use super::partitions::Partitioning;
 use super::{Decoding, Setup, check_distinct};
 use crate::error::{Class, Error, Result};
+use crate::events::Scope;
 use crate::operators::{Filter, Scan, ScanRequest, Source, SourceSchema, Task, encode_splits};
 use crate::plan::{Field, ReadRequest};
 use crate::storage::{FILE_GONE, InputFile, list_inputs};
@@ -126,7 +127,8 @@ impl Skipped {
 pub async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    tokio::task::spawn_blocking(work).await?
+    let scope = Scope::current();
+    tokio::task::spawn_blocking(move || scope.compute(work)).await?
 }
 
 pub struct FileSource {

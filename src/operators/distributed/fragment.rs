@@ -19,6 +19,7 @@ use crate::functions::portable::PortableExpr;
 use crate::functions::program::Id;
 use crate::functions::python::as_python_call;
 use crate::operators::logical::{Op, SortKey, sort_keys};
+use crate::operators::measure::adopt;
 use crate::operators::optimizer::{JoinKey, Stage};
 use crate::operators::planner::{Branch, Numbering, build, over, pop};
 use crate::operators::scan::PlannedScan;
@@ -32,6 +33,8 @@ pub struct Fragment {
     pub(super) steps: Vec<Step>,
     /// The numbers of its Python operators, in the order of the steps.
     pub(super) operators: Vec<u64>,
+    /// What the driver calls each operator, so that their measures can be summed there.
+    pub(super) identities: Vec<(u64, String)>,
     pub partitions: usize,
     /// What feeds each `Step::Received`, in order.
     #[serde(skip)]
@@ -133,7 +136,9 @@ impl Fragment {
             };
             stack.push(branch);
         }
-        Ok(pop(&mut stack)?.node)
+        let node = pop(&mut stack)?.node;
+        adopt(&node, &self.identities);
+        Ok(node)
     }
 }
 
@@ -174,7 +179,7 @@ pub(super) fn supplied(
     over(shown, Supplied { origin, shape: shape.clone() })
 }
 
-struct Supplied {
+pub(in crate::operators) struct Supplied {
     origin: Origin,
     shape: Shape,
 }

@@ -16,6 +16,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
+pub(super) use fragment::Supplied;
 pub use fragment::{Exchange, Fragment, Supplies};
 pub(super) use planner::plan;
 pub(super) use remote::Remote;

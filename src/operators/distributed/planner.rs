@@ -14,6 +14,7 @@ use crate::functions::portable::PortableExpr;
 use crate::functions::program::Id;
 use crate::operators::cache::ReadCache;
 use crate::operators::logical::{Folded, Layout, Op, SortKey};
+use crate::operators::measure::identities;
 use crate::operators::node::bytes_of;
 use crate::operators::optimizer::{JoinKey, Stage};
 use crate::operators::planner::{Branch, Numbering, build, over};
@@ -103,6 +104,7 @@ pub(in crate::operators) async fn plan(
 
 impl Planner<'_> {
     fn finish(&self, Draft { fragment, branch, is_light, .. }: Draft) -> Arc<dyn ExecutionPlan> {
+        let fragment = Fragment { identities: identities(&branch.node), ..fragment };
         over(branch.node, Remote::new(fragment, is_light, self.executors.clone())).node
     }
 
@@ -146,10 +148,11 @@ impl Planner<'_> {
 
     fn exchange(&self, input: Draft, by: By, partitions: usize) -> Draft {
         let shape = Shape { schema: input.branch.node.schema(), partitions };
+        let from = Fragment { identities: identities(&input.branch.node), ..input.fragment };
         let branch = supplied(Origin::Received(0), &shape, Some(input.branch.node));
         let mut draft = Draft::leaf(Step::Received(shape), branch, input.bytes);
         let route = Route { by, partitions, first: 0 };
-        draft.fragment.exchanges.push(Exchange { from: input.fragment, route });
+        draft.fragment.exchanges.push(Exchange { from, route });
         draft
     }
 

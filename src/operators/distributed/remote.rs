@@ -9,6 +9,7 @@ use futures::{StreamExt, TryStreamExt};
 use super::fragment::Step;
 use super::{Executors, Fragment, Request, Results, Supplies};
 use crate::error::{Error, Result};
+use crate::operators::measure::identities;
 use crate::operators::stored::Prepared;
 use crate::operators::{Batches, Operator, OperatorExec, Plan, Task};
 
@@ -33,6 +34,7 @@ impl Remote {
         let mut fragment = self.fragment.clone();
         fragment.steps.push(Step::Operator(operator.recipe()?));
         let input = OperatorExec::over(own.node.children()[0].clone(), operator);
+        fragment.identities = identities(&input);
         Ok(Self::new(fragment, false, self.executors.clone()).ending(input, own))
     }
 

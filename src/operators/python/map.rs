@@ -13,6 +13,7 @@ use super::conversation::Attempt;
 use super::regroup::regrouped;
 use super::rerun::with_reruns;
 use crate::error::{Error, Result};
+use crate::events::Role;
 use crate::operators::{Batches, Operator, Plan, Task, relabel};
 use crate::plan::{DataType, PythonFunction, arrow_schema};
 use crate::workers::{Message, Tag, decode_batch, encode_batch};
@@ -65,6 +66,10 @@ impl MapPartitions {
 }
 
 impl Operator for MapPartitions {
+    fn role(&self) -> Role {
+        Role::Python
+    }
+
     fn schema(&self, _: SchemaRef) -> SchemaRef {
         self.schema.clone()
     }

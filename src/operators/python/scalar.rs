@@ -16,6 +16,7 @@ use super::conversation::{Attempt, Attempted, Input};
 use super::regroup::regrouped;
 use super::rerun::with_reruns;
 use crate::error::{Error, Result};
+use crate::events::Role;
 use crate::operators::node::{columns_of, schema_of};
 use crate::operators::{Batches, Operator, Plan, Task, batch_of};
 use crate::plan::{DataType, PythonFunction};
@@ -147,6 +148,10 @@ impl Results {
 }
 
 impl Operator for Calls {
+    fn role(&self) -> Role {
+        Role::Python
+    }
+
     fn schema(&self, _: SchemaRef) -> SchemaRef {
         self.schema.clone()
     }

@@ -28,6 +28,7 @@ use super::hdfs::HdfsStore;
 use super::location::Location;
 use super::s3::S3Store;
 use crate::error::{Class, Error, Result};
+use crate::events::waiting;
 use crate::settings::Options;
 
 const CONCURRENT_LISTINGS: usize = 16;
@@ -100,14 +101,14 @@ impl InputFile {
     }
 
     pub fn stream(&self, range: Range<u64>) -> Result<Box<dyn Read + Send>> {
-        self.store.stream(&self.entry, range)
+        Ok(Box::new(Waited(waiting(|| self.store.stream(&self.entry, range))?)))
     }
 
     pub fn ranges(&self, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
         if ranges.iter().any(|range| range.start > range.end || range.end > self.size()) {
             return Err(self.damaged("it points past its own end"));
         }
-        self.store.ranges(&self.entry, ranges)
+        waiting(|| self.store.ranges(&self.entry, ranges))
     }
 
     /// The error for a file whose bytes are not what its format needs.
@@ -116,6 +117,15 @@ impl InputFile {
             "Cannot read {self}: {why}. To skip such files, set the option ignoreCorruptFiles to true."
         );
         Class::Runtime.error("FAILED_READ_FILE.NO_HINT", message)
+    }
+}
+
+/// Tells the time that a file takes to arrive from the time that it takes to decode.
+struct Waited(Box<dyn Read + Send>);
+
+impl Read for Waited {
+    fn read(&mut self, out: &mut [u8]) -> std::io::Result<usize> {
+        waiting(|| self.0.read(out))
     }
 }
 

@@ -1,13 +1,23 @@
 //! What a running job reports about itself, and the switch that cancels it.
 
-use std::sync::Arc;
+mod probe;
+mod profile;
+
+use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Instant;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
+pub use probe::{Probe, Scope, give_way, waiting};
+pub use profile::{
+    Measures, Millis, OperatorProfile, Profile, Role, StageProfile, Status, TaskProfile,
+    TaskTotals, now,
+};
+
+use self::profile::Profiler;
 use crate::error::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,6 +49,10 @@ pub enum Event {
         #[serde(with = "serde_bytes")]
         updates: Vec<u8>,
     },
+    /// What the operator with this identity has done since it last said.
+    Measured(u64, Measures),
+    /// The attempt with this number began or ended.
+    Task(u64, TaskProfile),
 }
 
 #[derive(Debug, Default)]
@@ -58,11 +72,39 @@ pub struct Tally {
     pub bytes: u64,
 }
 
+/// Whether a job goes on after its action has returned, as an iterator's does.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Afterlife {
+    #[default]
+    None,
+    Held,
+    Released(Millis),
+}
+
+/// Keeps a job running until it is dropped.
+pub struct Hold(Job);
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        *self.0.observed.afterlife.lock() = Afterlife::Released(now());
+    }
+}
+
+#[derive(Debug, Default)]
+struct Observed {
+    number: OnceLock<u64>,
+    profiler: Mutex<Profiler>,
+    /// Those of the partitions that are open.
+    probes: Mutex<HashMap<u64, Arc<Probe>>>,
+    afterlife: Mutex<Afterlife>,
+}
+
 /// A handle to one action, shared by everything that works on it.
 #[derive(Clone, Debug, Default)]
 pub struct Job {
     phases: Arc<Mutex<Vec<Tally>>>,
     accumulated: Arc<Mutex<Accumulated>>,
+    observed: Arc<Observed>,
     /// On an executor, the events that the driver has yet to hear of.
     unsent: Option<Arc<Mutex<Vec<Event>>>>,
     cancellation: CancellationToken,
@@ -74,7 +116,21 @@ impl Job {
         Self { unsent: Some(Arc::default()), ..Self::default() }
     }
 
+    pub fn is_forwarding(&self) -> bool {
+        self.unsent.is_some()
+    }
+
+    /// The name of this process, as the one that runs the job's tasks.
+    pub fn process(&self) -> String {
+        static HOST: LazyLock<Option<String>> = LazyLock::new(sysinfo::System::host_name);
+        match self.is_forwarding() {
+            true => format!("{}, pid {}", HOST.as_deref().unwrap_or("?"), std::process::id()),
+            false => "driver".to_owned(),
+        }
+    }
+
     pub fn take_events(&self) -> Vec<Event> {
+        self.read_probes();
         self.unsent.as_ref().map(|events| std::mem::take(&mut *events.lock())).unwrap_or_default()
     }
 
@@ -88,6 +144,10 @@ impl Job {
         }
         let mut phases = self.phases.lock();
         match (event, phases.last_mut()) {
+            (Event::Measured(operator, measures), _) => {
+                self.observed.profiler.lock().measure(operator, measures)
+            }
+            (Event::Task(attempt, task), _) => self.observed.profiler.lock().task(attempt, task),
             (Event::Accumulated { operator, partition, updates }, _) => {
                 let mut accumulated = self.accumulated.lock();
                 if accumulated.counted.insert((operator, partition)) {
@@ -120,6 +180,56 @@ impl Job {
     /// The updates to accumulators since the last call.
     pub fn take_accumulated(&self) -> Vec<Vec<u8>> {
         std::mem::take(&mut self.accumulated.lock().unread)
+    }
+
+    /// Its number among an application's jobs, once it has proved to be one.
+    pub fn number(&self) -> &OnceLock<u64> {
+        &self.observed.number
+    }
+
+    pub fn knows(&self, operator: u64) -> bool {
+        self.observed.profiler.lock().knows(operator)
+    }
+
+    pub fn add_operator(&self, operator: OperatorProfile) {
+        self.observed.profiler.lock().plan(operator);
+    }
+
+    pub fn has_run_a_plan(&self) -> bool {
+        self.observed.profiler.lock().has_plan()
+    }
+
+    pub fn watch(&self, key: u64, probe: Arc<Probe>) {
+        self.observed.probes.lock().insert(key, probe);
+    }
+
+    pub fn unwatch(&self, key: u64) {
+        let probe = self.observed.probes.lock().remove(&key);
+        probe.iter().for_each(|probe| self.read_probe(probe));
+    }
+
+    fn read_probe(&self, probe: &Probe) {
+        let measures = probe.change(|clock| std::mem::take(&mut clock.measures));
+        self.report(Event::Measured(probe.operator, measures));
+    }
+
+    fn read_probes(&self) {
+        self.observed.probes.lock().values().for_each(|probe| self.read_probe(probe));
+    }
+
+    /// Up to this moment, so that an operator that is stuck shows as waiting.
+    pub fn profile(&self) -> Profile {
+        self.read_probes();
+        self.observed.profiler.lock().profile()
+    }
+
+    pub fn hold(&self) -> Hold {
+        *self.observed.afterlife.lock() = Afterlife::Held;
+        Hold(self.clone())
+    }
+
+    pub fn afterlife(&self) -> Afterlife {
+        *self.observed.afterlife.lock()
     }
 
     pub fn cancel(&self) {
