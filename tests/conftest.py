@@ -12,7 +12,7 @@ from tests.support.stores import S3Store
 # Nothing of the developer's own AWS, Spark or Hadoop set-up may reach a test, and no test may
 # reach a cloud's metadata address. Child processes inherit this.
 for name in list(os.environ):
-    if name.startswith(("AWS_", "SPARK_", "HADOOP_")):
+    if name.startswith(("AWS_", "SPARK_", "PYSPARK_", "HADOOP_")):
         del os.environ[name]
 os.environ |= {
     "AWS_EC2_METADATA_DISABLED": "true",
