@@ -12,7 +12,7 @@ export PYO3_BUILD_EXTENSION_MODULE := 1
 DEV := .venv/dev
 BENCH := .venv/bench
 
-.PHONY: build test test-browser test-hadoop lint format record names docs demo wheel bench clean
+.PHONY: build test test-browser test-hadoop lint format record names docs demo wheel check-install bench clean
 
 build: $(DEV)/ready
 	VIRTUAL_ENV=$(abspath $(DEV)) $(DEV)/bin/maturin develop --quiet --locked
@@ -59,6 +59,10 @@ demo: build
 wheel: $(BENCH)/ready
 	rm -rf dist
 	VIRTUAL_ENV=$(abspath $(BENCH)) $(BENCH)/bin/maturin build --release --locked --out dist
+
+# Installs the wheel, and then the last commit, and runs the main job with each.
+check-install: wheel
+	$(BENCH)/bin/python -m tests.installing.check --wheel dist/*.whl --git
 
 bench: wheel .venv/spark/ready .venv/spark3/ready .venv/sail/ready
 	$(BENCH)/bin/pip install --quiet --force-reinstall --no-deps dist/*.whl

@@ -155,7 +155,6 @@ class Scheduler:
     def __init__(
         self, host: str, port: int, executor_timeout: int, certificates: str, build: str
     ) -> None: ...
-    def close(self) -> None: ...
 
 class Executor:
     address: str

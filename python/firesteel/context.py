@@ -124,6 +124,8 @@ class SparkContext(RDDMethods):
                     "A SparkContext is already running. Use SparkContext.getOrCreate(), or stop it."
                 )
             self._link = _cluster.Link(settings)
+            self.applicationId = settings["spark.app.id"]
+            self._conf.set("spark.app.id", self.applicationId)
             self._settings = _Settings(settings, self._link.driver)
             self._jsc = _JavaContext(self._settings)
             self._workers = _workers.Workers(self._settings.engine, settings)
@@ -136,7 +138,8 @@ class SparkContext(RDDMethods):
             atexit.register(self._monitor.stop)
             SparkContext._active_spark_context = self
         if not self.master.startswith("local") and not self._link.driver:
-            notice = f"the master {self.master} is a JVM cluster, so the job runs in this process"
+            why = "has no yarn-site.xml" if self.master.startswith("yarn") else "is a JVM cluster"
+            notice = f"the master {self.master} {why}, so the job runs in this process"
             print(f"firesteel: {notice}", file=sys.stderr)
 
     @classmethod

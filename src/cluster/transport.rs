@@ -9,7 +9,7 @@ use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tokio_util::task::AbortOnDropHandle;
+use tokio_util::sync::{CancellationToken, DropGuard};
 use tonic::client::GrpcService;
 use tonic::service::Routes;
 use tonic::transport::server::TcpIncoming;
@@ -26,10 +26,10 @@ const PING_INTERVAL: Duration = Duration::from_secs(10);
 const PING_TIMEOUT: Duration = Duration::from_secs(50);
 const WINDOW_BYTES: u32 = 4 << 20;
 
-/// Dropping it closes the port.
+/// Dropping it closes the port, and each connection once its requests have ended.
 pub struct Listener {
     pub address: SocketAddr,
-    _server: AbortOnDropHandle<()>,
+    _closes: DropGuard,
 }
 
 pub async fn listen(host: &str, port: u16, routes: Routes, tls: &Certificates) -> Result<Listener> {
@@ -37,6 +37,8 @@ pub async fn listen(host: &str, port: u16, routes: Routes, tls: &Certificates) -
         |error| Error::External(format!("Cannot listen on {}: {error}.", join(host, port)));
     let socket = tokio::net::TcpListener::bind((host, port)).await.map_err(failed)?;
     let address = socket.local_addr().map_err(failed)?;
+    let (incoming, closed) =
+        (TcpIncoming::from(socket).with_nodelay(Some(true)), CancellationToken::new());
     let server = Server::builder()
         .initial_stream_window_size(WINDOW_BYTES)
         .initial_connection_window_size(4 * WINDOW_BYTES)
@@ -45,9 +47,9 @@ pub async fn listen(host: &str, port: u16, routes: Routes, tls: &Certificates) -
         .tls_config(tls.for_server())
         .map_err(unusable)?
         .add_routes(routes)
-        .serve_with_incoming(TcpIncoming::from(socket).with_nodelay(Some(true)));
-    let server = tokio::spawn(async { drop(server.await) });
-    Ok(Listener { address, _server: AbortOnDropHandle::new(server) })
+        .serve_with_incoming_shutdown(incoming, closed.clone().cancelled_owned());
+    tokio::spawn(server);
+    Ok(Listener { address, _closes: closed.drop_guard() })
 }
 
 fn unusable(error: tonic::transport::Error) -> Error {

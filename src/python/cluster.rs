@@ -7,7 +7,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
-use parking_lot::Mutex;
 use pyo3::prelude::*;
 
 use super::run::wait;
@@ -25,7 +24,7 @@ pub fn create_certificates(folder: PathBuf) -> PyResult<()> {
 }
 
 #[pyclass(name = "Scheduler", module = "firesteel._native", frozen)]
-pub struct PyScheduler(Mutex<Option<Scheduler>>, String);
+pub struct PyScheduler(Scheduler);
 
 #[pymethods]
 impl PyScheduler {
@@ -44,18 +43,12 @@ impl PyScheduler {
             executor_timeout: Duration::from_secs(executor_timeout),
         };
         let tls = Certificates::load(&certificates)?;
-        let scheduler = wait(py, Scheduler::start(options, &tls, Build::new(build)))?;
-        let address = scheduler.address.clone();
-        Ok(Self(Some(scheduler).into(), address))
+        wait(py, Scheduler::start(options, &tls, Build::new(build))).map(Self)
     }
 
     #[getter]
     fn address(&self) -> &str {
-        &self.1
-    }
-
-    fn close(&self) {
-        self.0.lock().take();
+        &self.0.address
     }
 }
 

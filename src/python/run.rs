@@ -1,6 +1,5 @@
 //! The one way that Python waits for the engine: without the GIL, with progress, and with Ctrl-C.
 
-use std::io::Write;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
@@ -118,8 +117,7 @@ fn drive<T: Send>(
         progress.take().into_iter().for_each(|progress| progress.finish(outcome.is_ok()));
         // Many scripts catch every exception and carry on.
         if let Err(error @ (Error::DataLoss(_) | Error::SchemaMiss(_))) = &outcome {
-            let _ =
-                writeln!(std::io::stderr(), "firesteel: stopped so as not to lose data. {error}");
+            Progress::notice(&format!("stopped so as not to lose data. {error}"));
         }
         interrupt.map_or(Ok(outcome), Err)
     });

@@ -17,8 +17,8 @@ use crate::operators::relabel;
 use crate::plan::{DataType, Field, arrow_schema};
 use crate::settings::{PARQUET_CODEC, PARQUET_TIMESTAMPS, parse_size};
 
-/// A row group is built in memory, so ours are a quarter of Spark's.
-const ROW_GROUP_BYTES: usize = 32 << 20;
+/// A row group is built in memory, and copied as it ends, so ours are an eighth of Spark's.
+const ROW_GROUP_BYTES: usize = 16 << 20;
 
 /// With this in the footer, Spark reads old dates on today's calendar, as they were written.
 const SPARK_VERSION: &str = "4.3.0";
@@ -132,10 +132,19 @@ struct ParquetEncoder {
     writer: ArrowWriter<Vec<u8>>,
 }
 
+impl ParquetEncoder {
+    /// Growing by doubling would copy a row group several times.
+    fn make_room(&mut self) {
+        let bytes = self.writer.in_progress_size();
+        self.writer.inner_mut().reserve(bytes + bytes / 16);
+    }
+}
+
 impl Encoder for ParquetEncoder {
     fn encode(&mut self, batch: &RecordBatch, out: &mut Vec<u8>) -> Result<()> {
         self.writer.write(&relabel(batch, self.format.schema.clone())?).map_err(Error::internal)?;
         if self.writer.in_progress_size() >= self.format.row_group_bytes {
+            self.make_room();
             self.writer.flush().map_err(Error::internal)?;
         }
         // The writer counts its own offsets, so what it has written can be taken away.
@@ -147,7 +156,8 @@ impl Encoder for ParquetEncoder {
         self.writer.memory_size()
     }
 
-    fn finish(self: Box<Self>, out: &mut Vec<u8>) -> Result<()> {
+    fn finish(mut self: Box<Self>, out: &mut Vec<u8>) -> Result<()> {
+        self.make_room();
         hand_over(self.writer.into_inner().map_err(Error::internal)?, out);
         Ok(())
     }

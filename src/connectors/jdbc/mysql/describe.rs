@@ -82,6 +82,8 @@ impl Mapping {
             true => plain(Form::Unsigned, unsigned_type, Order::Number),
             false => plain(Form::Signed, signed_type, Order::Number),
         };
+        // sqlx formats an error message for every binary date that it reads, a quarter of a scan.
+        let spelt_out = |column| Column { selected: format!("CAST({quoted} AS BINARY)"), ..column };
         match definition.kind.as_str() {
             "Null" => raw(Wire::Null, Null, Order::Unknown),
             "Tiny" if size == 1 && !unsigned && self.tiny_is_flag => {
@@ -107,8 +109,8 @@ impl Mapping {
             }
             "Year" if self.year_is_date => plain(Form::Year, Date, Order::Unknown),
             "Year" => plain(Form::Unsigned, Integer, Order::Unknown),
-            "Date" => plain(Form::Date, Date, Order::Date),
-            "Datetime" => plain(Form::DateTime, self.local_time.clone(), Order::Local),
+            "Date" => spelt_out(plain(Form::Date, Date, Order::Date)),
+            "Datetime" => spelt_out(plain(Form::DateTime, self.local_time.clone(), Order::Local)),
             "Time" => plain(Form::Time, self.local_time.clone(), Order::Unknown),
             // This is the stored instant. The column's own text depends on the session's zone.
             "Timestamp" => Column {
