@@ -183,3 +183,12 @@ def test_ancient_dates_of_spark_2_are_refused(spark, tmp_path):
     assert rows(df.select("e")) == [(date(1600, 1, 1),)]
     with pytest.raises(PySparkNotImplementedError, match="calendar of Spark 2"):
         df.collect()
+
+
+def test_parquet_keeps_dictionaries_for_the_columns_that_repeat(spark, tmp_path):
+    rows = spark.range(0, 20_000, 1, 1).selectExpr("id", "id % 50 AS `a.b`", "string(id) AS text")
+    rows.write.parquet(str(tmp_path / "out"))
+    [file] = (tmp_path / "out").glob("*.parquet")
+    group = pyarrow.parquet.read_metadata(file).row_group(0)
+    assert [group.column(at).has_dictionary_page for at in range(3)] == [False, True, False]
+    assert spark.read.parquet(str(file)).collect() == rows.collect()

@@ -2,17 +2,20 @@
 
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
+use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::SchemaRef;
+use foldhash::HashSet;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
 use parquet::basic::Compression;
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
+use parquet::schema::types::ColumnPath;
 
 use super::{SCHEMA_KEY, VERSION_KEY};
 use crate::error::{Error, Result};
 use crate::formats::{Encoder, Format, Setup, check_distinct, empty_schema, unknown_codec};
+use crate::functions::keys;
 use crate::operators::relabel;
 use crate::plan::{DataType, Field, arrow_schema};
 use crate::settings::{PARQUET_CODEC, PARQUET_TIMESTAMPS, parse_size};
@@ -117,48 +120,78 @@ impl Format for Parquet {
     }
 
     fn encoder(self: Arc<Self>) -> Result<Box<dyn Encoder>> {
+        Ok(Box::new(ParquetEncoder { format: self, writer: None }))
+    }
+}
+
+impl Parquet {
+    fn writer(&self, first_rows: &[ArrayRef]) -> Result<ArrowWriter<Vec<u8>>> {
+        let mut properties = self.properties.clone().into_builder();
+        for (field, values) in self.schema.fields().iter().zip(first_rows) {
+            if hardly_repeats(values)? {
+                let column = ColumnPath::new(vec![field.name().clone()]);
+                properties = properties.set_column_dictionary_enabled(column, false);
+            }
+        }
         let options = ArrowWriterOptions::new()
-            .with_properties(self.properties.clone())
+            .with_properties(properties.build())
             .with_schema_root("spark_schema".to_owned())
             .with_skip_arrow_metadata(true);
-        let writer = ArrowWriter::try_new_with_options(Vec::new(), self.schema.clone(), options)
-            .map_err(Error::internal)?;
-        Ok(Box::new(ParquetEncoder { format: self, writer }))
+        ArrowWriter::try_new_with_options(Vec::new(), self.schema.clone(), options)
+            .map_err(Error::internal)
     }
+}
+
+/// Such a column's dictionary would be filled, and then given up, in every row group.
+fn hardly_repeats(values: &ArrayRef) -> Result<bool> {
+    const LEAST_VALUES: usize = 1000;
+    const VALUES_PER_REPEAT: usize = 200;
+    let count = values.len() - values.logical_null_count();
+    if count < LEAST_VALUES || values.data_type().is_nested() {
+        return Ok(false);
+    }
+    let rows =
+        keys::Encoder::new([values.data_type().clone()])?.values(std::slice::from_ref(values))?;
+    let distinct: HashSet<_> = rows.iter().collect();
+    Ok(distinct.len() >= count - count / VALUES_PER_REPEAT)
 }
 
 struct ParquetEncoder {
     format: Arc<Parquet>,
-    writer: ArrowWriter<Vec<u8>>,
+    /// It starts with the first rows.
+    writer: Option<ArrowWriter<Vec<u8>>>,
 }
 
-impl ParquetEncoder {
-    /// Growing by doubling would copy a row group several times.
-    fn make_room(&mut self) {
-        let bytes = self.writer.in_progress_size();
-        self.writer.inner_mut().reserve(bytes + bytes / 16);
-    }
+/// Growing by doubling would copy a row group several times.
+fn make_room(writer: &mut ArrowWriter<Vec<u8>>) {
+    let bytes = writer.in_progress_size();
+    writer.inner_mut().reserve(bytes + bytes / 16);
 }
 
 impl Encoder for ParquetEncoder {
     fn encode(&mut self, batch: &RecordBatch, out: &mut Vec<u8>) -> Result<()> {
-        self.writer.write(&relabel(batch, self.format.schema.clone())?).map_err(Error::internal)?;
-        if self.writer.in_progress_size() >= self.format.row_group_bytes {
-            self.make_room();
-            self.writer.flush().map_err(Error::internal)?;
+        let writer = match &mut self.writer {
+            Some(writer) => writer,
+            unstarted => unstarted.insert(self.format.writer(batch.columns())?),
+        };
+        writer.write(&relabel(batch, self.format.schema.clone())?).map_err(Error::internal)?;
+        if writer.in_progress_size() >= self.format.row_group_bytes {
+            make_room(writer);
+            writer.flush().map_err(Error::internal)?;
         }
         // The writer counts its own offsets, so what it has written can be taken away.
-        hand_over(std::mem::take(self.writer.inner_mut()), out);
+        hand_over(std::mem::take(writer.inner_mut()), out);
         Ok(())
     }
 
     fn buffered(&self) -> usize {
-        self.writer.memory_size()
+        self.writer.as_ref().map_or(0, ArrowWriter::memory_size)
     }
 
-    fn finish(mut self: Box<Self>, out: &mut Vec<u8>) -> Result<()> {
-        self.make_room();
-        hand_over(self.writer.into_inner().map_err(Error::internal)?, out);
+    fn finish(self: Box<Self>, out: &mut Vec<u8>) -> Result<()> {
+        let mut writer = self.writer.map_or_else(|| self.format.writer(&[]), Ok)?;
+        make_room(&mut writer);
+        hand_over(writer.into_inner().map_err(Error::internal)?, out);
         Ok(())
     }
 }
