@@ -2,10 +2,8 @@
 
 import atexit
 import functools
-import getpass
 import os
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Iterable
@@ -22,6 +20,8 @@ from firesteel.errors import PySparkRuntimeError, PySparkValueError
 from firesteel.status import StatusTracker
 
 if TYPE_CHECKING:
+    import tempfile
+
     from firesteel._jvm.view import Gateway, View
     from firesteel.sql import SparkSession
 
@@ -203,6 +203,8 @@ class SparkContext(RDDMethods):
     @functools.cached_property
     def _scratch(self) -> "tempfile.TemporaryDirectory[str]":
         """A folder for broadcasts and local data, which lasts until `stop`."""
+        import tempfile
+
         parent = (
             self._settings.conf.get("spark.local.dir", "").partition(",")[0]
             or tempfile.gettempdir()
@@ -241,6 +243,8 @@ class SparkContext(RDDMethods):
         return self._checkpoint_dir
 
     def sparkUser(self) -> str:
+        import getpass
+
         return getpass.getuser()
 
     def _session(self) -> "SparkSession":

@@ -13,7 +13,7 @@ use futures::StreamExt;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::events::Role;
 use crate::operators::{Batches, Ingredients, Operator, Plan, Recipe, Task};
 use crate::plan::{DataType, Field, arrow_schema};
@@ -85,14 +85,6 @@ pub trait PartitionWriter: Send + Sync + 'static {
 impl<W: PartitionWriter + Serialize + DeserializeOwned> Ingredients<dyn PartitionWriter> for W {
     async fn build(self, _: Task) -> Result<Arc<dyn PartitionWriter>> {
         Ok(Arc::new(self))
-    }
-}
-
-/// The fields of a struct type's JSON, which is how a writer's plain data holds them.
-pub fn fields_of_json(schema: &str) -> Result<Arc<[Field]>> {
-    match DataType::from_json(schema)? {
-        DataType::Struct(fields) => Ok(fields),
-        other => Err(Error::argument(format!("A schema must be a struct, not {}.", other.sql()))),
     }
 }
 

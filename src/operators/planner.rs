@@ -19,7 +19,7 @@ use super::logical::{Layout, Node, Op, SortKey};
 use super::measure::Named;
 use super::node::{columns_of, positions_of};
 use super::optimizer::{Optimizer, Stage};
-use super::python::{CallSpec, Calls, CallsSpec, MapPartitions, MapSpec, runs};
+use super::python::{CallSpec, Calls, CallsSpec, MapPartitions, runs};
 use super::repartition::Repartition;
 use super::scan::PlannedScan;
 use super::series::AddSeries;
@@ -29,7 +29,7 @@ use super::{Operator, OperatorExec, Plan, Source, Task, distributed};
 use crate::error::{Error, Result};
 use crate::functions::program::{Id, fresh_id};
 use crate::functions::time::now;
-use crate::plan::{DataType, PythonFunction};
+use crate::plan::{PythonFunction, arrow_schema};
 
 /// A plan that gives these columns of a node. `open_ended` lists the sources whose every column,
 /// sampled or not, belongs in the result.
@@ -124,10 +124,10 @@ fn compute_with_udfs(
         node = compute(node, &run.ops, &all.map(|id: Id| (id.clone(), id)).collect::<Vec<_>>())?;
         let (schema, mut calls) = (node.schema(), Vec::new());
         for (id, udf, args) in run.calls {
-            let (args, output) = (positions_of(&schema, &args)?, udf.output.to_json().to_string());
+            let (args, output) = (positions_of(&schema, &args)?, udf.output.to_arrow());
             calls.push(CallSpec { function: udf.function, args, id: id.to_string(), output });
         }
-        node = over(node, Calls::new(&schema, CallsSpec { operator, calls })?).node;
+        node = over(node, Calls::new(&schema, CallsSpec { operator, calls })).node;
     }
     Ok(node)
 }
@@ -186,14 +186,14 @@ fn operate(op: Op, mut branch: Branch, numbers: Numbering, task: &Task) -> Resul
         }
         Op::Generate(generate) => over(input, Spread::new(&schema, &generate)?),
         Op::MapPython(map) => {
-            let spec = MapSpec {
+            let operator = MapPartitions {
                 operator: numbers(&map.function),
                 function: map.function,
                 takes_chunks: map.takes_chunks,
                 gives_chunks: map.gives_chunks,
-                output: DataType::struct_of(map.outputs).to_json().to_string(),
+                output: arrow_schema(&map.outputs),
             };
-            over(input, MapPartitions::new(spec)?)
+            over(input, operator)
         }
         Op::Cache(cache, _) => over(input, ReadCache::new(&cache)),
     })

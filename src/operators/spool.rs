@@ -11,8 +11,8 @@ use parking_lot::Mutex;
 use super::Task;
 use crate::error::{Error, Result};
 use crate::events::Scope;
+use crate::portable::{batch_from_bytes, batch_to_bytes};
 use crate::settings::LOCAL_DIR;
-use crate::workers::{decode_batch, encode_batch};
 
 /// Past this, the operating system's page cache is the better place.
 const MAX_IN_MEMORY: usize = 32 << 20;
@@ -49,7 +49,7 @@ impl Spool {
         if self.memory.size() + size <= self.room && self.memory.try_grow(size).is_ok() {
             return Ok(Block::Memory(batch));
         }
-        let bytes = encode_batch(&batch)?;
+        let bytes = batch_to_bytes(&batch)?;
         let offset = self.with_file(|file| {
             let offset = file.seek(SeekFrom::End(0))?;
             file.write_all(&bytes).map(|()| offset)
@@ -66,7 +66,7 @@ impl Spool {
         self.with_file(|file| {
             file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_exact(&mut bytes))
         })?;
-        decode_batch(&bytes)
+        batch_from_bytes(&bytes)
     }
 
     fn with_file<T>(&self, access: impl FnOnce(&mut File) -> io::Result<T>) -> Result<T> {

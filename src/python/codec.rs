@@ -10,11 +10,11 @@ use crate::error::Result;
 use crate::functions::time::Zone;
 use crate::operators::batch_of;
 use crate::plan::{DataType, Field, LocalData, arrow_schema};
+use crate::portable::{batch_from_bytes, batch_to_bytes};
 use crate::session::Table;
-use crate::workers::{decode_batch, encode_batch};
 
 fn decode(stream: &[u8]) -> Result<Table> {
-    let batch = decode_batch(stream)?;
+    let batch = batch_from_bytes(stream)?;
     let field = |field: &arrow::datatypes::FieldRef| {
         Ok(Field::new(field.name(), DataType::from_arrow(field.data_type())?))
     };
@@ -23,7 +23,7 @@ fn decode(stream: &[u8]) -> Result<Table> {
 }
 
 fn encode<'py>(py: Python<'py>, data: &LocalData) -> PyResult<Vec<Bound<'py, PyBytes>>> {
-    data.batches.iter().map(|batch| Ok(PyBytes::new(py, &encode_batch(batch)?))).collect()
+    data.batches.iter().map(|batch| Ok(PyBytes::new(py, &batch_to_bytes(batch)?))).collect()
 }
 
 fn fields_of(schema: &str) -> Result<Vec<Field>> {

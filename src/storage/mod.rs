@@ -15,17 +15,13 @@ mod s3;
 
 use std::sync::Arc;
 
-pub use commit::{Output, Stager};
+pub use commit::{Output, PortableStager, Stager};
 pub use directory::Directory;
+pub use file_system::{FileStatus, FileSystem};
 pub use folder::{Staged, Upload};
 pub use input::{
-    FILE_GONE, Glob, InputFile, Listing, Root, absolute_path, file_name, list_inputs, parent,
-};
-#[allow(unused_imports)]
-pub use {
-    commit::PortableStager,
-    file_system::{FileStatus, FileSystem},
-    input::PortableFiles,
+    FILE_GONE, Glob, InputFile, Listing, PortableFiles, Root, absolute_path, file_name,
+    list_inputs, parent,
 };
 
 use crate::error::Result;

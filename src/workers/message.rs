@@ -2,13 +2,8 @@
 
 use std::io;
 
-use arrow::array::RecordBatch;
-use arrow::ipc::reader::StreamReader;
-use arrow::ipc::writer::StreamWriter;
 use bytes::{Buf, BufMut, Bytes};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
-
-use crate::error::{Error, Result};
 
 const HEADER_BYTES: usize = 25;
 
@@ -81,16 +76,4 @@ impl Message {
         input.read_exact(&mut bytes).await?;
         Ok(Self { tag, numbers, bytes: bytes.into() })
     }
-}
-
-/// An Arrow stream of one batch.
-pub fn encode_batch(batch: &RecordBatch) -> Result<Vec<u8>> {
-    let mut writer = StreamWriter::try_new(Vec::new(), batch.schema_ref())?;
-    writer.write(batch)?;
-    Ok(writer.into_inner()?)
-}
-
-pub fn decode_batch(bytes: &[u8]) -> Result<RecordBatch> {
-    let batch = StreamReader::try_new(bytes, None)?.next();
-    Ok(batch.ok_or_else(|| Error::internal("an Arrow stream without a batch"))??)
 }

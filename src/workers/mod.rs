@@ -4,5 +4,5 @@
 mod message;
 mod pool;
 
-pub use message::{Message, Tag, decode_batch, encode_batch};
+pub use message::{Message, Tag};
 pub use pool::{Pool, WorkerSetup};

@@ -130,3 +130,18 @@ def test_the_example_notebook_runs(tmp_path):
     tables = [each.data["text/html"] for each in outputs if "text/html" in each.get("data", {})]
     assert any("<tr><td>coffee</td><td>250000</td>" in table for table in tables)
     assert len(list(tmp_path.glob("sales/item=*"))) == 4
+
+
+def test_functions_and_classes_of_a_cell_run_in_workers(kernel):
+    kernel.result("class Box:\n    def __init__(self, n): self.n = n\ndef twice(n): return 2 * n")
+    boxes = "spark.sparkContext.range(4).map(lambda n: Box(twice(n)))"
+    assert kernel.result(f"[box.n for box in firesteel.rdd_iterate({boxes})]") == {
+        "text/plain": "[0, 2, 4, 6]"
+    }
+    kernel.result("spark.udf.register('twice', twice, 'long');")
+    assert kernel.result("spark.sql('SELECT twice(21)').first()[0]") == {"text/plain": "42"}
+
+    outputs = kernel.outputs("def fail(n):\n    return n / 0\nspark.range(1).rdd.foreach(fail)")
+    [error] = (output for output in outputs if "ename" in output)
+    assert error["ename"] == "PythonException"
+    assert "in fail" in error["evalue"]

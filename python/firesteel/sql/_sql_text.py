@@ -1,8 +1,8 @@
 """The parts of `spark.sql` that concern Python: its values, its DataFrames and its settings."""
 
+import os
 import re
 import string
-import uuid
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -23,7 +23,7 @@ class _Formatter(string.Formatter):
         self.parameters: dict[str, _native.Expr] = {}
 
     def format_field(self, value: Any, format_spec: str) -> str:
-        name = f"_formatted_{uuid.uuid4().hex}"
+        name = f"_formatted_{os.urandom(16).hex()}"
         if isinstance(value, DataFrame):
             name = next((known for known, df in self.views.items() if df is value), name)
             self.views[name] = value

@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 use super::hashes::{Hash, Selection};
 use super::options::{EMPTY_ROW, prefix_length};
 use super::values::Column;
-use crate::connectors::sink::fields_of_json;
 use crate::error::{Error, Result};
 use crate::functions::json::excerpt;
 use crate::functions::time::Zone;
@@ -29,9 +28,8 @@ pub struct KeyColumn {
 #[derive(Serialize, Deserialize)]
 pub struct RedisReader {
     pub selection: Selection,
-    /// The JSON of the source's struct type.
-    pub schema: String,
-    /// The positions in it of the columns to return.
+    pub fields: Arc<[Field]>,
+    /// The positions in them of the columns to return.
     pub columns: Vec<usize>,
     pub key_column: Option<KeyColumn>,
     /// Whether a field outside the schema is a miss.
@@ -49,7 +47,7 @@ struct Decoder<'a> {
 
 impl<'a> Decoder<'a> {
     fn new(reader: &'a RedisReader) -> Result<Self> {
-        let (all, zone) = (fields_of_json(&reader.schema)?, Zone::parse(&reader.zone)?);
+        let (all, zone) = (&reader.fields, Zone::parse(&reader.zone)?);
         let fields: Vec<_> = reader.columns.iter().map(|column| all[*column].clone()).collect();
         let known =
             all.iter().map(|field| field.name.as_str()).chain([EMPTY_ROW]).map(|name| (name, None));

@@ -1,12 +1,13 @@
 //! The schema that a table keeps beside its rows.
 
+use std::sync::Arc;
+
 use redis::{Cmd, cmd};
 use serde::{Deserialize, Serialize};
 
 use super::java;
 use super::nodes::Links;
 use super::options::Table;
-use crate::connectors::sink::fields_of_json;
 use crate::error::{Error, Result};
 use crate::plan::{DataType, Field};
 
@@ -107,5 +108,12 @@ impl Stored {
             }
         }
         Ok(Self { fields, ..self })
+    }
+}
+
+fn fields_of_json(schema: &str) -> Result<Arc<[Field]>> {
+    match DataType::from_json(schema)? {
+        DataType::Struct(fields) => Ok(fields),
+        other => Err(Error::argument(format!("A schema must be a struct, not {}.", other.sql()))),
     }
 }

@@ -15,7 +15,7 @@ use crate::connectors::sink::{NullKeys, PartitionWriter, Receipt, Sink, UniqueKe
 use crate::error::{Class, Error, Result, near_names};
 use crate::functions::Rules;
 use crate::operators::Task;
-use crate::plan::{DataType, Field, SaveMode, WriteRequest};
+use crate::plan::{Field, SaveMode, WriteRequest};
 use crate::settings::Settings;
 
 struct RedisSink {
@@ -133,7 +133,7 @@ impl Sink for RedisSink {
             endpoint: self.endpoint.clone(),
             nodes: self.nodes.clone(),
             table: self.table.clone(),
-            schema: DataType::Struct(fields.into()).to_json().to_string(),
+            fields: fields.into(),
             key_column: self.key_position(fields)?,
             write_id: rand::random(),
             // A staged row's time starts at the commit.

@@ -138,7 +138,7 @@ impl Source for RedisSource {
     async fn scan(&self, request: ScanRequest, _: &Task) -> Result<Scan> {
         let reader = RedisReader {
             selection: self.selection.clone(),
-            schema: DataType::Struct(request.fields).to_json().to_string(),
+            fields: request.fields,
             columns: request.columns,
             key_column: self.key_column.clone(),
             wants_all_fields: self.is_inferred && request.open_ended,

@@ -1,5 +1,7 @@
 //! One partition's rows as pipelines of HSET.
 
+use std::sync::Arc;
+
 use arrow::array::RecordBatch;
 use async_trait::async_trait;
 use futures::TryStreamExt;
@@ -11,7 +13,7 @@ use super::nodes::{Links, Node};
 use super::options::{EMPTY_ROW, Endpoint, Table};
 use super::staging::Staging;
 use super::values::Texts;
-use crate::connectors::sink::{PartitionWriter, Receipt, fields_of_json};
+use crate::connectors::sink::{PartitionWriter, Receipt};
 use crate::error::{Error, Result};
 use crate::functions::time::Zone;
 use crate::operators::Recipe;
@@ -27,8 +29,7 @@ pub struct RedisWriter {
     pub endpoint: Endpoint,
     pub nodes: Vec<Node>,
     pub table: Table,
-    /// The JSON of the rows' struct type.
-    pub schema: String,
+    pub fields: Arc<[Field]>,
     pub key_column: Option<usize>,
     /// With a row's place, this makes the id of a row that has no key column.
     pub write_id: u64,
@@ -119,8 +120,7 @@ impl PartitionWriter for RedisWriter {
     }
 
     async fn write(&self, partition: usize, batches: Batches, _: &Task) -> Result<Receipt> {
-        let (fields, mut batches, mut rows) =
-            (fields_of_json(&self.schema)?, in_background(batches), 0u64);
+        let (fields, mut batches, mut rows) = (self.fields.clone(), in_background(batches), 0u64);
         let mut links = Links::open(&self.endpoint, &self.nodes).await?;
         while let Some(batch) = batches.try_next().await? {
             for start in (0..batch.num_rows()).step_by(self.endpoint.pipeline_size) {

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use futures::{StreamExt, TryStreamExt};
-use serde::{Deserialize, Serialize};
 
 use super::chunks::{Chunk, chunk_batch, chunks_in};
 use super::conversation::Attempt;
@@ -15,42 +14,29 @@ use super::rerun::with_reruns;
 use crate::error::{Error, Result};
 use crate::events::Role;
 use crate::operators::{Batches, Operator, Plan, Task, relabel};
-use crate::plan::{DataType, PythonFunction, arrow_schema};
-use crate::workers::{Message, Tag, decode_batch, encode_batch};
+use crate::plan::PythonFunction;
+use crate::portable::{batch_from_bytes, batch_to_bytes};
+use crate::workers::{Message, Tag};
 
-#[derive(Debug, Serialize, Deserialize)]
-pub struct MapSpec {
+pub struct MapPartitions {
     pub operator: u64,
     pub function: Arc<PythonFunction>,
     /// Otherwise the worker gets Arrow batches, and so must load a library that reads them.
     pub takes_chunks: bool,
     pub gives_chunks: bool,
-    /// Schema JSON, with the columns' ids as names.
-    pub output: String,
-}
-
-pub struct MapPartitions {
-    spec: MapSpec,
-    schema: SchemaRef,
+    pub output: SchemaRef,
 }
 
 impl MapPartitions {
-    pub fn new(spec: MapSpec) -> Result<Self> {
-        let DataType::Struct(fields) = DataType::from_json(&spec.output)? else {
-            return Err(Error::internal("a schema that is not a struct"));
-        };
-        Ok(Self { spec, schema: arrow_schema(&fields) })
-    }
-
     fn messages(&self, batch: &RecordBatch) -> Result<Vec<Message>> {
         let data = |count, bytes| Message { tag: Tag::Data, numbers: [0, count], bytes };
         Ok(match batch.num_rows() {
             0 => Vec::new(),
-            _ if self.spec.takes_chunks => chunks_in(batch)?
+            _ if self.takes_chunks => chunks_in(batch)?
                 .into_iter()
                 .map(|chunk| data(chunk.count, chunk.pickled))
                 .collect(),
-            rows => vec![data(rows as u64, encode_batch(batch)?.into())],
+            rows => vec![data(rows as u64, batch_to_bytes(batch)?.into())],
         })
     }
 
@@ -58,9 +44,9 @@ impl MapPartitions {
         &self,
         Message { numbers: [target, count], bytes, .. }: Message,
     ) -> Result<RecordBatch> {
-        match self.spec.gives_chunks {
-            true => chunk_batch(Chunk { target, count, pickled: bytes }, self.schema.clone()),
-            false => relabel(&decode_batch(&bytes)?, self.schema.clone()),
+        match self.gives_chunks {
+            true => chunk_batch(Chunk { target, count, pickled: bytes }, self.output.clone()),
+            false => relabel(&batch_from_bytes(&bytes)?, self.output.clone()),
         }
     }
 }
@@ -71,22 +57,22 @@ impl Operator for MapPartitions {
     }
 
     fn schema(&self, _: SchemaRef) -> SchemaRef {
-        self.schema.clone()
+        self.output.clone()
     }
 
     fn execute(self: Arc<Self>, input: Plan, partition: usize) -> Result<Batches> {
         let task = Task::of(&input.context)?;
-        Ok(with_reruns(self.spec.operator, partition, task, move |attempt: Attempt| {
+        Ok(with_reruns(self.operator, partition, task, move |attempt: Attempt| {
             let (sender, receiver) = (self.clone(), self.clone());
-            let batches = match self.spec.takes_chunks {
+            let batches = match self.takes_chunks {
                 true => input.read(partition),
-                false => regrouped(input.read(partition), self.spec.function.batch_rows),
+                false => regrouped(input.read(partition), self.function.batch_rows),
             };
             let messages = batches.map(move |batch| {
                 sender.messages(&batch?).map(|all| futures::stream::iter(all).map(Ok::<_, Error>))
             });
             let answers =
-                attempt.converse(vec![self.spec.function.clone()], messages.try_flatten().boxed());
+                attempt.converse(vec![self.function.clone()], messages.try_flatten().boxed());
             answers.map(move |message| Ok(receiver.batch(message?)?)).boxed()
         }))
     }
@@ -94,6 +80,6 @@ impl Operator for MapPartitions {
 
 impl fmt::Display for MapPartitions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "MapPython: {}", self.spec.function.name)
+        write!(f, "MapPython: {}", self.function.name)
     }
 }

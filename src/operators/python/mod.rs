@@ -10,5 +10,5 @@ mod scalar;
 
 pub use chunks::{Chunk, chunk_batch, chunk_fields, chunks_in};
 pub(super) use extract::runs;
-pub(super) use map::{MapPartitions, MapSpec};
+pub(super) use map::MapPartitions;
 pub(super) use scalar::{CallSpec, Calls, CallsSpec};

@@ -6,10 +6,9 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, RecordBatch};
 use arrow::compute::concat;
-use arrow::datatypes::{Schema, SchemaRef};
+use arrow::datatypes::{DataType as Arrow, Schema, SchemaRef};
 use futures::{StreamExt, TryStreamExt};
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
 
 use super::conversation::{Attempt, Attempted, Input};
@@ -19,26 +18,25 @@ use crate::error::{Error, Result};
 use crate::events::Role;
 use crate::operators::node::{columns_of, schema_of};
 use crate::operators::{Batches, Operator, Plan, Task, batch_of};
-use crate::plan::{DataType, PythonFunction};
-use crate::workers::{Message, Tag, decode_batch, encode_batch};
+use crate::plan::PythonFunction;
+use crate::portable::{batch_from_bytes, batch_to_bytes};
+use crate::workers::{Message, Tag};
 
 /// A batch's arguments may be tiny beside its other columns, so the socket's size is no limit.
 const BATCHES_AHEAD: usize = 2;
 
-#[derive(Debug, Serialize, Deserialize)]
 pub struct CallsSpec {
     pub operator: u64,
     pub calls: Vec<CallSpec>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
 pub struct CallSpec {
     pub function: Arc<PythonFunction>,
     /// Positions in the input.
     pub args: Vec<usize>,
-    /// The result's column, and its type as JSON.
+    /// The result's column.
     pub id: String,
-    pub output: String,
+    pub output: Arrow,
 }
 
 pub struct Calls {
@@ -53,12 +51,9 @@ struct Waiting {
 }
 
 impl Calls {
-    pub fn new(input: &Schema, spec: CallsSpec) -> Result<Self> {
-        let added = spec.calls.iter().map(|call| {
-            DataType::from_json(&call.output).map(|output| (call.id.as_str(), output.to_arrow()))
-        });
-        let schema = schema_of(columns_of(input).chain(added.collect::<Result<Vec<_>>>()?));
-        Ok(Self { spec, schema })
+    pub fn new(input: &Schema, spec: CallsSpec) -> Self {
+        let added = spec.calls.iter().map(|call| (call.id.as_str(), call.output.clone()));
+        Self { schema: schema_of(columns_of(input).chain(added)), spec }
     }
 
     fn arguments(self: Arc<Self>, input: Batches, waiting: Arc<Waiting>) -> Input {
@@ -69,7 +64,7 @@ impl Calls {
                 waiting.room.acquire().await.map_err(Error::internal)?.forget();
                 waiting.batches.lock().push_back(batch.clone());
                 for (position, call) in self.spec.calls.iter().enumerate() {
-                    let bytes = encode_batch(&batch.project(&call.args)?)?.into();
+                    let bytes = batch_to_bytes(&batch.project(&call.args)?)?.into();
                     let numbers = [position as u64, batch.num_rows() as u64];
                     yield Message { tag: Tag::Data, numbers, bytes };
                 }
@@ -89,7 +84,7 @@ impl Calls {
             let mut results: Vec<_> = self.spec.calls.iter().map(|_| Results::default()).collect();
             while let Some(message) = answers.try_next().await? {
                 match results.get_mut(message.numbers[0] as usize) {
-                    Some(call) if message.tag == Tag::Data => call.push(decode_batch(&message.bytes)?),
+                    Some(call) if message.tag == Tag::Data => call.push(batch_from_bytes(&message.bytes)?),
                     _ => waiting.room.add_permits(1),
                 }
                 while let Some(batch) = self.answered(&waiting, &mut results)? {

@@ -63,7 +63,6 @@ pub(super) fn pieces(mut reader: impl Read, name: String) -> impl Iterator<Item 
     })
 }
 
-#[allow(dead_code)]
 pub struct FileStatus {
     /// With its scheme, and not escaped, so that it can be used as a path.
     pub url: String,
@@ -118,7 +117,6 @@ pub struct FileSystem {
     hadoop: Options,
 }
 
-#[allow(dead_code)]
 impl FileSystem {
     pub fn new(hadoop: Options) -> Self {
         Self { hadoop }

@@ -174,7 +174,7 @@ impl Sink for MongoSink {
             address: self.server.address.clone(),
             collection,
             options: self.options.clone(),
-            schema: DataType::Struct(fields.into()).to_json().to_string(),
+            fields: fields.into(),
             zone: self.zone.clone(),
             new_ids: NewIds::from_now(),
             looks_up_ids: self.must_look_up_ids(fields).await?,

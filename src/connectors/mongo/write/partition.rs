@@ -1,5 +1,7 @@
 //! One partition's rows on their way to a collection.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use futures::TryStreamExt;
 use serde::{Deserialize, Serialize};
@@ -13,11 +15,12 @@ use crate::connectors::mongo::address::Address;
 use crate::connectors::mongo::raw::{Value, tag};
 use crate::connectors::mongo::server::Server;
 use crate::connectors::mongo::types::marks::Marks;
-use crate::connectors::sink::{PartitionWriter, Receipt, fields_of_json};
+use crate::connectors::sink::{PartitionWriter, Receipt};
 use crate::error::Result;
 use crate::functions::time::Zone;
 use crate::operators::Recipe;
 use crate::operators::{Batches, Task, in_background};
+use crate::plan::Field;
 
 #[derive(Serialize, Deserialize)]
 pub struct MongoWriter {
@@ -25,8 +28,7 @@ pub struct MongoWriter {
     /// The address's own collection, or the staging one.
     pub collection: String,
     pub options: WriteOptions,
-    /// The JSON of the rows' struct type.
-    pub schema: String,
+    pub fields: Arc<[Field]>,
     pub zone: String,
     pub new_ids: NewIds,
     /// Whether the target must be asked which string ids stand for ObjectIds.
@@ -74,7 +76,7 @@ impl PartitionWriter for MongoWriter {
     async fn write(&self, partition: usize, batches: Batches, task: &Task) -> Result<Receipt> {
         let connect = || Server::open(self.address.clone(), task.resources.concurrency);
         let server = self.server.get_or_try_init(connect).await?;
-        let (fields, zone) = (fields_of_json(&self.schema)?, Zone::parse(&self.zone)?);
+        let (fields, zone) = (self.fields.clone(), Zone::parse(&self.zone)?);
         let id_marks =
             fields.iter().find(|field| field.name == "_id").map(Marks::of).unwrap_or_default();
         let bulk = |method| Bulk::new(server, &self.collection, &self.options, method);
