@@ -31,6 +31,10 @@ const STATUS_INTERVAL: Duration = Duration::from_millis(250);
 /// How long the scheduler may be out of reach before a job fails.
 const SCHEDULER_PATIENCE: Duration = Duration::from_secs(10);
 
+/// How long a job waits while there is no executor. Ballista minds only the loss of the last one,
+/// and would keep a later job waiting for ever.
+const EXECUTOR_PATIENCE: Duration = Duration::from_secs(180);
+
 pub struct DriverOptions {
     pub scheduler: String,
     /// The address that executors reach this one at. By default, that of the route to the scheduler.
@@ -202,7 +206,7 @@ async fn follow(
             return Err(Error::internal(format!("the scheduler refused a job: {refusal:?}")));
         }
     };
-    let mut last_answer = Instant::now();
+    let (mut last_answer, mut last_staffed) = (Instant::now(), Instant::now());
     loop {
         if job.over.run_until_cancelled(tokio::time::sleep(STATUS_INTERVAL)).await.is_none() {
             if !job.has_succeeded() {
@@ -219,7 +223,15 @@ async fn follow(
         let failure = match status {
             Some(job_status::Status::Queued(_) | job_status::Status::Running(_)) => {
                 last_answer = Instant::now();
-                continue;
+                let executors = scheduler.ask::<Vec<ExecutorInfo>>("/executors", &()).await;
+                if !executors.is_ok_and(|known| known.is_empty()) {
+                    last_staffed = last_answer;
+                }
+                if last_staffed.elapsed() < EXECUTOR_PATIENCE {
+                    continue;
+                }
+                let _ = client.cancel_job(CancelJobParams { job_id }).await;
+                "it has no executors".to_owned()
             }
             Some(job_status::Status::Successful(_)) => {
                 "it ended without all its results".to_owned()

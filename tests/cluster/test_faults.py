@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -143,3 +144,14 @@ def test_an_upload_that_a_dying_executor_never_recorded_is_aborted(spark, s3, tm
         export.result()
     assert s3.numbers() == [0, 0, 1, 2, 3]
     assert s3.leftovers() == [f"{s3.prefix}someone-elses.csv"]
+
+
+def test_executors_and_drivers_go_on_with_a_new_scheduler(cluster, spark):
+    cluster.scheduler.process.kill()
+    cluster.scheduler.process.wait()
+    port = cluster.scheduler.address.rpartition(":")[2]
+    command = [*clusters.FIRESTEEL, "scheduler", "--port", port, "--exit-with-stdin"]
+    command += ["--certificates", cluster.certificates]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as scheduler:
+        scheduler.stdout.readline()
+        assert spark.range(0, 10, 1, 4).repartition(3).count() == 10
