@@ -7,6 +7,8 @@ import pytest
 from pyspark.sql import Window
 from pyspark.sql import functions as F
 
+from tests.support.processes import script, submit
+
 
 @pytest.mark.parametrize("store", ["local", "s3"])
 def test_worst_night_time_crash_of_each_day(spark, tmp_path, request, store):
@@ -38,3 +40,15 @@ def test_worst_night_time_crash_of_each_day(spark, tmp_path, request, store):
     written = spark.read.parquet(f"{root}/out").collect()
     assert len(written) == 9
     assert {row.day: (row.time, row.hurt) for row in written} == worst
+
+
+def test_a_signal_in_a_jobs_first_moments_is_not_lost(tmp_path):
+    body = """
+        import signal
+        endless = spark.range(10**15).selectExpr("sum(id % 7)")
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.02)
+        endless.collect()
+    """
+    result = submit(script(tmp_path, body), check=False, timeout=120)
+    assert "KeyboardInterrupt" in result.stderr

@@ -62,20 +62,22 @@ impl<'a> Call<'a> {
 }
 
 /// No Python code runs here, so a signal's handler cannot either, whose exception would be lost.
+/// Even `str` checks for signals, so values are extracted and never displayed.
 fn origin(py: Python) -> PyResult<Origin> {
+    let text = |value: Bound<PyAny>| value.extract::<String>().ok();
     let modules = py.import("sys")?.getattr("modules")?;
     let mut frame = py.import("sys")?.call_method0("_getframe")?;
     let mut origin = Origin::default();
     while !frame.is_none() {
         let (code, globals) = (frame.getattr("f_code")?, frame.getattr("f_globals")?);
-        let module = globals.call_method1("get", ("__name__",))?.to_string();
+        let module = text(globals.call_method1("get", ("__name__",))?).unwrap_or_default();
         if !module.starts_with("firesteel.") {
-            let file = code.getattr("co_filename")?.to_string();
+            let file = code.getattr("co_filename")?.extract::<String>()?;
             let file = file.rsplit('/').next().unwrap_or_default();
-            origin.line = format!("{file}:{}", frame.getattr("f_lineno")?);
+            origin.line = format!("{file}:{}", frame.getattr("f_lineno")?.extract::<u32>()?);
             break;
         }
-        let name = code.getattr("co_name")?.to_string();
+        let name = code.getattr("co_name")?.extract::<String>()?;
         let is_public = !name.starts_with(['_', '<']) && !module.starts_with("firesteel._missing");
         if is_public || origin.action.is_empty() {
             origin.action = name;
@@ -85,7 +87,7 @@ fn origin(py: Python) -> PyResult<Origin> {
     let class = modules.get_item("firesteel.context")?.getattr("SparkContext")?;
     let workers = class.getattr("_active_spark_context")?.getattr("_workers")?;
     if let Some(properties) = workers.getattr("_thread")?.getattr_opt("properties")? {
-        let property = |key| properties.get_item(key).ok().map(|value| value.to_string());
+        let property = |key| properties.get_item(key).ok().and_then(text);
         origin.description = property("spark.job.description");
         origin.group = property("spark.jobGroup.id");
     }

@@ -12,7 +12,7 @@ from firesteel.errors import AnalysisException, IllegalArgumentException, SparkR
 def files():
     def open_for(store):
         settings = {f"spark.hadoop.{key}": value for key, value in store.hadoop.items()}
-        return _native.FileSystem(_native.Session(settings), [])
+        return _native.FileSystem(_native.Session(settings, None), [])
 
     return open_for
 
