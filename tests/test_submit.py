@@ -227,3 +227,11 @@ def test_progress_redraws_one_line_on_a_terminal(tmp_path, monkeypatch):
 
     assert b"\x1b[2K" in shown
     assert b"\n" not in shown
+
+
+def test_a_start_leaves_the_slow_modules_unloaded(tmp_path):
+    body = """
+        spark.range(3).where(F.col("id") > 1).show()
+        print(sorted({"dataclasses", "inspect", "pyarrow", "tempfile", "uuid"} & set(sys.modules)))
+    """
+    assert submit(script(tmp_path, body)).stdout.splitlines()[-1] == "[]"

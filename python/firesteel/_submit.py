@@ -2,7 +2,6 @@
 
 import runpy
 import sys
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from firesteel import _config_files, _native, conf, files
@@ -65,11 +64,11 @@ _REFUSED_FLAGS = {"--class", "--remote", "--proxy-user", "--kill", "--status"}
 _YARN_CLUSTER = ("yarn", "cluster")
 
 
-@dataclass
 class _Command:
-    flags: list[tuple[str, str]] = field(default_factory=list)
-    switches: set[str] = field(default_factory=set)
-    script_and_arguments: list[str] = field(default_factory=list)
+    def __init__(self) -> None:
+        self.flags: list[tuple[str, str]] = []
+        self.switches: set[str] = set()
+        self.script_and_arguments: list[str] = []
 
     def values(self, flag: str) -> list[str]:
         return [value for name, value in self.flags if name == flag]

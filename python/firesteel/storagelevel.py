@@ -1,19 +1,28 @@
 """Where Spark keeps cached data."""
 
-from dataclasses import astuple, dataclass
 from typing import ClassVar
 
 
-@dataclass(frozen=True)
 class StorageLevel:
-    useDisk: bool
-    useMemory: bool
-    useOffHeap: bool
-    deserialized: bool
-    replication: int = 1
+    def __init__(
+        self,
+        useDisk: bool,
+        useMemory: bool,
+        useOffHeap: bool,
+        deserialized: bool,
+        replication: int = 1,
+    ) -> None:
+        self.useDisk, self.useMemory, self.useOffHeap = useDisk, useMemory, useOffHeap
+        self.deserialized, self.replication = deserialized, replication
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, StorageLevel) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
 
     def __repr__(self) -> str:
-        return f"StorageLevel{astuple(self)}"
+        return f"StorageLevel{tuple(vars(self).values())}"
 
     def __str__(self) -> str:
         places = {"Disk": self.useDisk, "Memory": self.useMemory, "OffHeap": self.useOffHeap}

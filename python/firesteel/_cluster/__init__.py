@@ -7,7 +7,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from firesteel import _native
 from firesteel.errors import IllegalArgumentException, SparkRuntimeException
@@ -34,8 +34,7 @@ def build() -> str:
     return f"firesteel {_native.VERSION} on Python {python}, build {checksum:08x}"
 
 
-@dataclass
-class Cluster:
+class Cluster(NamedTuple):
     """A running scheduler, and the executors to wait for."""
 
     address: str

@@ -1,6 +1,5 @@
 """The methods of DataFrames and their groups that run Python functions."""
 
-import inspect
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -101,6 +100,8 @@ def _map_groups(
     count, context = len(sides[0]._keys), sides[0]._df.sparkSession.sparkContext
     if any(len(side._keys) != count for side in sides):
         raise IllegalArgumentException("Both sides of a cogroup need the same number of keys.")
+    import inspect
+
     name, parameters = _name(func), inspect.getfullargspec(func).args[inspect.ismethod(func) :]
     if len(parameters) - len(sides) not in (0, 1):
         message = f"`{name}` must take each DataFrame's group, and may take the key before them."

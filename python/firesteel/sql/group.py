@@ -1,6 +1,5 @@
 """A DataFrame's groups, waiting for their aggregates."""
 
-import dataclasses
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -32,14 +31,17 @@ def _of_numbers(function: str) -> Callable[..., "DataFrame"]:
     return aggregate
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
 class GroupedData:
     """Made by `groupBy`, `rollup`, `cube` and `groupingSets`."""
 
-    _df: "DataFrame"
-    _keys: Sequence[Expr]
-    _sets: Sequence[Sequence[int]] | None = None
-    _pivot: tuple[Expr, Sequence[Expr]] | None = None
+    def __init__(
+        self,
+        df: "DataFrame",
+        keys: Sequence[Expr],
+        sets: Sequence[Sequence[int]] | None = None,
+        pivot: tuple[Expr, Sequence[Expr]] | None = None,
+    ) -> None:
+        self._df, self._keys, self._sets, self._pivot = df, keys, sets, pivot
 
     def agg(self, *exprs: Column | dict[str, str]) -> "DataFrame":
         """The keys and these aggregates. A dict gives a function's name for each column.
@@ -94,9 +96,8 @@ class GroupedData:
                 message = f"`{pivot_col}` has more than {most} values. {_MAX_PIVOT_VALUES} sets the limit."
                 raise AnalysisException(message, "_LEGACY_ERROR_TEMP_1324")
             values = [row[0] for row in found]
-        return dataclasses.replace(
-            self, _pivot=(column._expr, [_operand(value) for value in values])
-        )
+        pivot = (column._expr, [_operand(value) for value in values])
+        return GroupedData(self._df, self._keys, self._sets, pivot)
 
 
 _missing.members(

@@ -1,7 +1,6 @@
 """Python functions as column expressions."""
 
 import functools
-import inspect
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -45,6 +44,8 @@ _VECTORIZED = {
 
 def _hints(function: Callable[..., Any]) -> tuple[list[str], str]:
     """The parameters' and the result's annotations as text, which is all that they may be."""
+    import inspect
+
     try:
         signature = inspect.signature(function)
     except (TypeError, ValueError):

@@ -1,6 +1,5 @@
 """Windows: which rows a window function sees."""
 
-import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,19 +9,22 @@ from firesteel.sql.column import _references
 _LONG_MAX = 2**63 - 1
 
 
-@dataclasses.dataclass(frozen=True)
 class WindowSpec:
     """With an order and no frame, a window reaches from the first row to the current row's peers."""
 
-    _partition: Sequence[Expr] = ()
-    _order: Sequence[Expr] = ()
-    _frame: tuple[bool, int | None, int | None] | None = None
+    def __init__(
+        self,
+        partition: Sequence[Expr] = (),
+        order: Sequence[Expr] = (),
+        frame: tuple[bool, int | None, int | None] | None = None,
+    ) -> None:
+        self._partition, self._order, self._frame = partition, order, frame
 
     def partitionBy(self, *cols: Any) -> "WindowSpec":
-        return dataclasses.replace(self, _partition=_references(cols))
+        return WindowSpec(_references(cols), self._order, self._frame)
 
     def orderBy(self, *cols: Any) -> "WindowSpec":
-        return dataclasses.replace(self, _order=_references(cols))
+        return WindowSpec(self._partition, _references(cols), self._frame)
 
     def rowsBetween(self, start: int, end: int) -> "WindowSpec":
         """Both bounds count as inside. A negative one precedes the row."""
@@ -34,7 +36,7 @@ class WindowSpec:
 
     def _between(self, rows: bool, start: int, end: int) -> "WindowSpec":
         frame = (rows, None if start <= -_LONG_MAX else start, None if end >= _LONG_MAX else end)
-        return dataclasses.replace(self, _frame=frame)
+        return WindowSpec(self._partition, self._order, frame)
 
 
 class Window:

@@ -92,8 +92,7 @@ def start(settings: dict[str, str], cleanup: contextlib.ExitStack) -> Cluster | 
         application.ends_by_itself = True
 
     cluster = yarn_cluster(application.id, address, certificates, application.executors)
-    cluster.check, cluster.started = check, started
-    return cluster
+    return cluster._replace(check=check, started=started)
 
 
 def run_in_cluster(

@@ -1,6 +1,5 @@
 """Functions that take a Python function of Columns. It runs once, to build an expression."""
 
-import inspect
 import itertools
 from collections.abc import Callable
 
@@ -11,6 +10,8 @@ _numbers = itertools.count()
 
 
 def _lambda(function: Callable[..., Column]) -> Column:
+    import inspect
+
     parameters = inspect.signature(function).parameters.values()
     if any(p.kind not in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD) for p in parameters):
         message = "The function must take only positional parameters."
