@@ -5,7 +5,6 @@ import copy
 import json
 import os
 import shutil
-import tempfile
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -99,6 +98,8 @@ class DataFrameReader(_Options):
             path = path._as_records()  # type: ignore[union-attr, operator]
         if not isinstance(path, DataFrame):
             return self.load(path, format, **options)
+        import tempfile
+
         folder = tempfile.mkdtemp(prefix="firesteel-")
         atexit.register(shutil.rmtree, folder, ignore_errors=True)
         # This code point is set aside for a program's own use, so a record may hold line breaks.
