@@ -12,14 +12,18 @@ from firesteel import _alias, _native, files
 _ENVIRONMENT_PREFIX = "spark.executorEnv."
 
 
+def executor_environment(settings: dict[str, str]) -> dict[str, str]:
+    return {
+        key.removeprefix(_ENVIRONMENT_PREFIX): value
+        for key, value in settings.items()
+        if key.startswith(_ENVIRONMENT_PREFIX)
+    }
+
+
 class Workers:
     def __init__(self, engine: _native.Session, settings: dict[str, str]) -> None:
         self._engine = engine
-        self.environment = {
-            key.removeprefix(_ENVIRONMENT_PREFIX): value
-            for key, value in settings.items()
-            if key.startswith(_ENVIRONMENT_PREFIX)
-        }
+        self.environment = executor_environment(settings)
         self._thread = threading.local()
 
     @property

@@ -10,14 +10,13 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from firesteel import _native
+from firesteel._workers import executor_environment
 from firesteel.errors import IllegalArgumentException, SparkRuntimeException
 
 SCHEME = "firesteel://"
 CERTIFICATES_SETTING = "spark.firesteel.certificates"
 CERTIFICATES_VARIABLE = "FIRESTEEL_CERTIFICATES"
 EXECUTOR_TIMEOUT_SECONDS = 30
-
-_ENVIRONMENT_PREFIX = "spark.executorEnv."
 
 
 @functools.cache
@@ -123,17 +122,12 @@ def _connect(cluster: Cluster, settings: dict[str, str]) -> _native.Driver:
     port = settings.get("spark.driver.port", "0")
     if not port.isdigit() or int(port) > 65535:
         raise IllegalArgumentException(f"spark.driver.port must be a port's number, not '{port}'.")
-    environment = [
-        (key.removeprefix(_ENVIRONMENT_PREFIX), value)
-        for key, value in settings.items()
-        if key.startswith(_ENVIRONMENT_PREFIX)
-    ]
     return _native.Driver(
         cluster.address,
         settings.get("spark.driver.host"),
         settings.get("spark.driver.bindAddress"),
         int(port),
-        environment,
+        list(executor_environment(settings).items()),
         cluster.certificates,
         build(),
     )
