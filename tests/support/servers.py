@@ -24,6 +24,8 @@ import pymongo
 
 HOST = "127.0.0.1"
 START_SECONDS = 90
+# Below the ports that the system gives to outgoing connections and to listeners on port 0.
+UNCLAIMED_PORTS = iter(range(20000, 32768))
 
 
 @functools.cache
@@ -51,9 +53,19 @@ async def _install(package, prefix):
     await rattler.install(records, target_prefix=prefix, show_progress=False)
 
 
+@functools.cache
+def _port_claims():
+    """A file in which a process locks the byte of each port that it has handed out."""
+    return open(Path(tempfile.gettempdir(), f"firesteel-ports-{os.getuid()}"), "w")
+
+
 def free_port():
-    with socket.create_server((HOST, 0)) as listener:
-        return listener.getsockname()[1]
+    """A port that stays free until its server binds it, however late that is."""
+    for port in UNCLAIMED_PORTS:
+        with contextlib.suppress(OSError), socket.create_server((HOST, port)):
+            fcntl.lockf(_port_claims(), fcntl.LOCK_EX | fcntl.LOCK_NB, 1, port)
+            return port
+    raise RuntimeError("No free port is left")
 
 
 @contextlib.contextmanager
