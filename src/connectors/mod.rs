@@ -2,6 +2,7 @@
 
 mod jdbc;
 mod mongo;
+mod network;
 mod range;
 mod redis;
 mod sink;

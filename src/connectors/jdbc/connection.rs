@@ -14,12 +14,16 @@ use sqlx::{
 
 use super::clock::Clock;
 use super::column::Column;
-use super::failure::{Failure, Outcome, cannot_connect};
+use super::failure::{Failure, Outcome, Refusable, cannot_connect, is_away, lost, was_cut};
 use super::options::Relation;
 use super::server::{Dialect, Server};
-use super::{mysql, postgres};
+use super::{activity, mysql, postgres};
+use crate::connectors::network::Outage;
 use crate::error::{Error, Result};
 use crate::plan::DataType;
+
+/// At a first contact, a connection that keeps being dropped means a wrong address.
+const FIRST_CUTS: usize = 2;
 
 pub enum Link {
     MySql(MySqlConnection),
@@ -30,6 +34,8 @@ pub enum Link {
 pub struct Connection {
     pub link: Link,
     pub server: Arc<Server>,
+    /// Tells its server from others behind the same address.
+    pub identity: String,
 }
 
 /// A value that is sent apart from its statement.
@@ -72,7 +78,7 @@ impl RawRow for PgRow {
 pub struct Record(Vec<(String, Option<String>)>);
 
 impl Record {
-    fn of(row: &impl RawRow, is_binary: bool) -> Self {
+    pub fn of(row: &impl RawRow, is_binary: bool) -> Self {
         let cells = row.columns().iter().map(|column| {
             let is_number = is_binary && column.type_info().name().starts_with("BIGINT");
             let text = row.cell(column.ordinal()).map(|bytes| match bytes.try_into() {
@@ -112,7 +118,7 @@ where
     Ok(arguments)
 }
 
-/// Waits for an answer from the server, but no longer than the options allow.
+/// Waits for an answer while the server works on it, but no longer than the options allow.
 pub async fn answer<T>(
     server: &Server,
     is_first: bool,
@@ -120,13 +126,16 @@ pub async fn answer<T>(
 ) -> Outcome<T> {
     let query = server.query_timeout.filter(|_| is_first).map(|limit| (limit, "queryTimeout"));
     let socket = server.socket_timeout.map(|limit| (limit, "socketTimeout"));
+    let request = server.watch.wait(request, |running_for| activity::look(server, running_for));
     let answered = match query.into_iter().chain(socket).min() {
         None => request.await,
         Some((limit, option)) => tokio::time::timeout(limit, request).await.map_err(|_| {
             Error::External(format!("{server} did not answer within the {option} of {limit:?}."))
         })?,
     };
-    answered.map_err(|cause| Failure::new(server, &cause))
+    answered
+        .ok_or_else(|| lost(server, "it stalled (stallTimeout)"))?
+        .map_err(|cause| Failure::new(server, &cause))
 }
 
 async fn link(server: &Server, host: &str, port: u16) -> Result<sqlx::Result<Link>> {
@@ -143,8 +152,9 @@ async fn link(server: &Server, host: &str, port: u16) -> Result<sqlx::Result<Lin
     tokio::time::timeout(limit, connect).await.unwrap_or_else(|_| Ok(Err(too_long(limit).into())))
 }
 
-impl Connection {
-    pub async fn open(server: &Arc<Server>) -> Result<Self> {
+impl Link {
+    /// To the first host that can be reached.
+    pub async fn open(server: &Server) -> Result<sqlx::Result<Self>> {
         let mut linked = Err(sqlx::Error::InvalidArgument("there is no host".to_owned()));
         for (host, port) in &server.hosts {
             linked = link(server, host, *port).await?;
@@ -152,8 +162,40 @@ impl Connection {
                 break;
             }
         }
-        let link = linked.map_err(|cause| cannot_connect(server, &cause))?;
-        let mut connection = Self { link, server: server.clone() };
+        Ok(linked)
+    }
+
+    /// Says goodbye, so that the server logs no aborted connection.
+    pub async fn close(self) {
+        let _already_closed = match self {
+            Self::MySql(link) => sqlx::Connection::close(link).await,
+            Self::Postgres(link) => sqlx::Connection::close(link).await,
+        };
+    }
+}
+
+impl Connection {
+    /// Waits through an outage of a server that has answered before.
+    pub async fn open(server: &Arc<Server>) -> Result<Self> {
+        let (mut outage, mut cuts) = (Outage::default(), 0..FIRST_CUTS);
+        let link = loop {
+            let cause = match Link::open(server).await? {
+                Ok(link) => break link,
+                Err(cause) => cause,
+            };
+            let may_pass = match server.has_met_any() {
+                true => is_away(server, &cause),
+                false => was_cut(&cause) && cuts.next().is_some(),
+            };
+            if !(may_pass && outage.wait().await) {
+                return Err(cannot_connect(server, &cause));
+            }
+        };
+        let mut connection = Self { link, server: server.clone(), identity: String::new() };
+        let identity = format!("SELECT {}", activity::identity(server.dialect));
+        let identity = connection.first(&identity).await.unless_refused()?.unwrap_or_default();
+        connection.identity = identity.at(0).to_owned();
+        server.meet(&connection.identity);
         match server.dialect {
             Dialect::MySql => mysql::start_session(&mut connection).await?,
             Dialect::Postgres => postgres::start_session(&mut connection).await?,
@@ -214,11 +256,7 @@ impl Connection {
         })
     }
 
-    /// Says goodbye, so that the server logs no aborted connection.
     pub async fn close(self) {
-        let _already_closed = match self.link {
-            Link::MySql(link) => sqlx::Connection::close(link).await,
-            Link::Postgres(link) => sqlx::Connection::close(link).await,
-        };
+        self.link.close().await;
     }
 }

@@ -1,5 +1,7 @@
 //! The driver's failures, retold with their cause and the option to change.
 
+use std::io::ErrorKind;
+
 use sqlx::mysql::MySqlDatabaseError;
 use sqlx::postgres::PgDatabaseError;
 
@@ -10,6 +12,7 @@ use crate::error::{Class, Error};
 const MYSQL_LOST: [u16; 7] = [1053, 1152, 1158, 1160, 1161, 1927, 4031];
 const TABLE_WAS_REBUILT: u16 = 1412;
 const POSTGRES_LOST: [&str; 4] = ["57P01", "57P02", "57P03", "25P03"];
+const RETRIES: usize = 3;
 const NO_TABLE: [&str; 2] = ["42S02", "42P01"];
 
 pub type Outcome<T> = Result<T, Failure>;
@@ -54,8 +57,37 @@ impl Failure {
     }
 }
 
-fn lost(server: &Server, cause: impl std::fmt::Display) -> Error {
+pub fn lost(server: &Server, cause: impl std::fmt::Display) -> Error {
     Error::Restart(format!("The connection to {server} was lost: {cause}."))
+}
+
+/// Runs work that opens its own connection, and again if it loses that.
+pub async fn despite_lost_connections<T, F: Future<Output = Result<T, Error>>>(
+    work: impl Fn() -> F,
+) -> Result<T, Error> {
+    for _ in 0..RETRIES {
+        match work().await {
+            Err(Error::Restart(_)) => {}
+            outcome => return outcome,
+        }
+    }
+    work().await
+}
+
+/// Whether a server that could not be connected to may be back soon, as after a restart.
+pub fn is_away(server: &Server, cause: &sqlx::Error) -> bool {
+    match cause {
+        // That is how a bad certificate is reported.
+        sqlx::Error::Io(cause) => cause.kind() != ErrorKind::InvalidData,
+        _ => matches!(Failure::new(server, cause).error, Error::Restart(_)),
+    }
+}
+
+/// Whether something took the connection, and then dropped it.
+pub fn was_cut(cause: &sqlx::Error) -> bool {
+    use ErrorKind::*;
+    matches!(cause, sqlx::Error::Io(cause)
+        if matches!(cause.kind(), UnexpectedEof | ConnectionReset | ConnectionAborted | BrokenPipe))
 }
 
 pub fn cannot_connect(server: &Server, cause: &sqlx::Error) -> Error {

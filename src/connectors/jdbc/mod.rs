@@ -2,6 +2,7 @@
 //!
 //! Every read streams, and sees one state of the database. `docs/jdbc.md` says when it is split.
 
+mod activity;
 mod cells;
 mod clock;
 mod column;

@@ -1,17 +1,21 @@
 //! A JDBC URL and its connection properties. No error here repeats any part of a URL but its scheme.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 
+use crate::connectors::network::Watch;
 use crate::error::{Error, Result};
 use crate::settings::Options;
 
 /// The drivers wait for ever, which is too long to learn of a wrong host.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
+const STALL_TIMEOUT: Duration = Duration::from_secs(40);
 
 /// Spark's options for what only a JVM has.
 const REFUSED: [&str; 2] = ["keytab", "principal"];
@@ -56,6 +60,10 @@ pub struct Server {
     pub query_timeout: Option<Duration>,
     /// The longest wait for any answer.
     pub socket_timeout: Option<Duration>,
+    pub watch: Watch,
+    /// The identities of the servers that this process has connected to.
+    #[serde(skip)]
+    met: Arc<Mutex<BTreeSet<String>>>,
 }
 
 impl Server {
@@ -96,12 +104,26 @@ impl Server {
             connect_timeout: limit("connectTimeout", unit)?.unwrap_or(CONNECT_TIMEOUT),
             query_timeout: limit("queryTimeout", second)?,
             socket_timeout: limit("socketTimeout", unit)?,
+            watch: Watch::new(limit("stallTimeout", second)?.unwrap_or(STALL_TIMEOUT) / 2),
+            met: Arc::default(),
             properties: properties.iter().map(|(k, v)| (k.to_owned(), v.to_owned())).collect(),
         })
     }
 
     pub fn properties(&self) -> Options {
         self.properties.iter().collect()
+    }
+
+    pub fn meet(&self, identity: &str) {
+        self.met.lock().insert(identity.to_owned());
+    }
+
+    pub fn has_met_any(&self) -> bool {
+        !self.met.lock().is_empty()
+    }
+
+    pub fn has_met_only(&self, identity: &str) -> bool {
+        self.met.lock().iter().all(|other| other == identity)
     }
 
     pub fn without_timeouts(&self) -> Self {

@@ -8,6 +8,7 @@ use async_trait::async_trait;
 use super::clock::Clock;
 use super::column::Column;
 use super::connection::Connection;
+use super::failure::despite_lost_connections;
 use super::options::ReadOptions;
 use super::pushdown::Translator;
 use super::read::{Query, Reader};
@@ -52,10 +53,13 @@ impl JdbcSource {
     ) -> Result<Self> {
         let options = ReadOptions::new(request, settings)?;
         let server = Arc::new(options.server.clone());
-        let mut connection = Connection::open(&server).await?;
-        let clock = connection.clock().await?;
-        let columns = columns(&mut connection, &options).await?;
-        connection.close().await;
+        let describe = || async {
+            let mut connection = Connection::open(&server).await?;
+            let found = (connection.clock().await?, columns(&mut connection, &options).await?);
+            connection.close().await;
+            Ok(found)
+        };
+        let (clock, columns) = despite_lost_connections(describe).await?;
         let fields: Arc<[Field]> = columns
             .iter()
             .map(|each| {

@@ -9,6 +9,8 @@ use super::server::{Server, uuid_of};
 use crate::error::{Class, Error, Result, near_names};
 
 const SIZE_SAMPLE: i32 = 100;
+/// To sample a twentieth of a collection or more, the server sorts all its documents, however large.
+const SAMPLED_FROM: u64 = 20 * SIZE_SAMPLE as u64;
 
 pub struct Connection {
     pub options: MongoOptions,
@@ -45,10 +47,11 @@ impl Connection {
 
     /// A short aggregation of our own.
     pub async fn aggregate(&self, stages: Vec<Document>) -> Result<Vec<Document>> {
-        let cursor = self
-            .server
-            .check(self.server.collection()?.aggregate(stages).allow_disk_use(true).await)?;
-        self.server.check(cursor.try_collect().await)
+        let collection = self.server.collection()?;
+        let run = || async {
+            collection.aggregate(stages.clone()).allow_disk_use(true).await?.try_collect().await
+        };
+        self.server.check(self.server.persist(run).await)
     }
 
     pub async fn describe(&self) -> Result<CollectionInfo> {
@@ -69,10 +72,17 @@ impl Connection {
 
     /// Needs no privilege beyond reading, unlike `collStats`.
     async fn size(&self) -> Result<Size> {
-        let documents =
-            self.server.check(self.server.collection()?.estimated_document_count().await)?;
-        let average = doc! {"$group": {"_id": null, "bytes": {"$avg": {"$bsonSize": "$$ROOT"}}}};
-        let sample = self.aggregate(vec![doc! {"$sample": {"size": SIZE_SAMPLE}}, average]).await?;
+        let collection = self.server.collection()?;
+        let count = self.server.persist(|| collection.estimated_document_count().into_future());
+        let documents = self.server.check(count.await)?;
+        let mut stages = vec![
+            doc! {"$project": {"_id": 0, "bytes": {"$bsonSize": "$$ROOT"}}},
+            doc! {"$group": {"_id": null, "bytes": {"$avg": "$bytes"}}},
+        ];
+        if documents > SAMPLED_FROM {
+            stages.insert(0, doc! {"$sample": {"size": SIZE_SAMPLE}});
+        }
+        let sample = self.aggregate(stages).await?;
         let average_bytes =
             sample.first().and_then(|sample| sample.get_f64("bytes").ok()).unwrap_or(0.0) as u64;
         Ok(Size { documents, average_bytes: average_bytes.max(1) })

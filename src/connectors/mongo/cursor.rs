@@ -10,11 +10,12 @@ use mongodb::bson::{Document, doc};
 use mongodb::options::{AggregateOptions, FindOptions, Hint};
 use mongodb::raw_batch_cursor::{RawBatch, RawBatchCursor};
 
-use super::errors::{Outage, is_transient};
+use super::errors::is_transient;
 use super::pipeline::Pipeline;
 use super::raw::{Malformed, Value, tag};
 use super::server::uuid_of;
 use super::split::{Read, Route, Split};
+use crate::connectors::network::Outage;
 use crate::error::{Error, Result};
 use crate::operators::RowLimit;
 
@@ -161,7 +162,7 @@ impl Read {
                 let failure = match self.open(&split, &mut position).await? {
                     Err(failure) => failure,
                     Ok(mut cursor) => loop {
-                        match cursor.try_next().await {
+                        match self.connection.server.watched(cursor.try_next()).await {
                             Err(failure) => break failure,
                             Ok(None) => match self.confirm_end(&position).await? {
                                 Ok(()) => return,
@@ -248,7 +249,8 @@ impl Read {
         options.limit = self.query.exact_limit().map(|rows| rows + i64::from(resumes));
         options.batch_size = Some(self.batch_size);
         options.comment = self.connection.options.comment.clone();
-        Ok(self.connection.server.collection()?.find(filter).with_options(options).batch().await)
+        let (server, collection) = (&self.connection.server, self.connection.server.collection()?);
+        Ok(server.watched(collection.find(filter).with_options(options).batch()).await)
     }
 
     async fn aggregate(
@@ -273,14 +275,8 @@ impl Read {
         options.allow_disk_use = Some(given.allow_disk_use);
         options.batch_size = Some(self.batch_size);
         options.comment = given.comment.clone();
-        Ok(self
-            .connection
-            .server
-            .collection()?
-            .aggregate(stages)
-            .with_options(options)
-            .batch()
-            .await)
+        let (server, collection) = (&self.connection.server, self.connection.server.collection()?);
+        Ok(server.watched(collection.aggregate(stages).with_options(options).batch()).await)
     }
 }
 

@@ -1,18 +1,16 @@
 //! The driver's failures, retold with their cause and the option to change.
 
-use std::time::{Duration, Instant};
-
 use mongodb::error::{Error as DriverError, ErrorKind};
 
 use super::address::{Access, Address};
+pub use crate::connectors::network::Outage;
 use crate::error::Error;
 
 pub const UNAUTHORIZED: i32 = 13;
 
 /// A lost cursor, an unreachable member, a shutdown or an election.
-const TRANSIENT_CODES: [i32; 14] =
-    [6, 7, 43, 89, 91, 134, 189, 237, 262, 9001, 10107, 11600, 11602, 13436];
-const NOT_PRIMARY_NO_SECONDARY_OK: i32 = 13435;
+const TRANSIENT_CODES: [i32; 16] =
+    [6, 7, 43, 89, 91, 133, 134, 189, 237, 262, 9001, 10107, 11600, 11602, 13435, 13436];
 
 pub fn code(error: &DriverError) -> Option<i32> {
     match &*error.kind {
@@ -32,27 +30,7 @@ pub fn is_transient(error: &DriverError) -> bool {
 }
 
 pub fn is_transient_code(code: i32) -> bool {
-    TRANSIENT_CODES.contains(&code) || code == NOT_PRIMARY_NO_SECONDARY_OK
-}
-
-/// How long a request keeps failing before the job does. An election takes about 12 s.
-const PATIENCE: Duration = Duration::from_secs(60);
-const LONGEST_PAUSE: Duration = Duration::from_secs(2);
-
-/// A run of transient failures.
-#[derive(Default)]
-pub struct Outage(Option<Instant>);
-
-impl Outage {
-    /// Waits for the next try, or returns false if there should be none.
-    pub async fn wait(&mut self) -> bool {
-        let failing_for = self.0.get_or_insert_with(Instant::now).elapsed();
-        if failing_for > PATIENCE {
-            return false;
-        }
-        tokio::time::sleep(failing_for.clamp(Duration::from_millis(20), LONGEST_PAUSE)).await;
-        true
-    }
+    TRANSIENT_CODES.contains(&code)
 }
 
 pub fn explain(address: &Address, error: &DriverError) -> Error {

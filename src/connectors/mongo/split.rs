@@ -168,9 +168,9 @@ impl Read {
 
     async fn count_if_few(&self, filter: Document, size: Size) -> Result<Option<u64>> {
         let many = size.documents / SELECTIVE + 1;
-        let count = self.connection.server.check(
-            self.connection.server.collection()?.count_documents(filter).limit(many).await,
-        )?;
+        let (server, collection) = (&self.connection.server, self.connection.server.collection()?);
+        let count = || collection.count_documents(filter.clone()).limit(many).into_future();
+        let count = server.check(server.persist(count).await)?;
         Ok((count < many).then_some(count))
     }
 

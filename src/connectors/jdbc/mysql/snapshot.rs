@@ -28,20 +28,17 @@ pub async fn share_snapshot(
     table: &str,
     count: usize,
 ) -> Result<Option<Vec<Connection>>> {
-    const IDENTITY: &str =
-        "SELECT CONCAT_WS(' ', @@hostname, @@port, @@server_id), CONNECTION_ID()";
-    let (server, identity) = (locker.server.clone(), locker.first(IDENTITY).await?);
+    let (server, id) = (locker.server.clone(), locker.first("SELECT CONNECTION_ID()").await?);
     let Ok(mut readers) = try_join_all((0..count).map(|_| Connection::open(&server))).await else {
         return Ok(None);
     };
-    for reader in &mut readers {
-        // A load balancer may have chosen another replica.
-        if reader.first(IDENTITY).await?.at(0) != identity.at(0) {
-            return Ok(None);
-        }
+    // A load balancer may have chosen another replica.
+    if readers.iter().any(|reader| reader.identity.is_empty() || reader.identity != locker.identity)
+    {
+        return Ok(None);
     }
     let Some(watcher) = readers.first_mut() else { return Ok(None) };
-    if !lock_at_once(locker, identity.at(1), watcher, table).await? {
+    if !lock_at_once(locker, id.at(0), watcher, table).await? {
         return Ok(None);
     }
     // A reader would wait behind an ALTER that waits for the lock, so none opens the table yet.
@@ -65,7 +62,8 @@ async fn lock_at_once(
         "SELECT 1 FROM information_schema.processlist \
          WHERE id = {id} AND state LIKE 'Waiting for%' AND info LIKE 'LOCK TABLES%'"
     );
-    locker.run("COMMIT; SET lock_wait_timeout = 1").await?;
+    // Should the network stall under the lock, the server ends this connection and lets writers on.
+    locker.run("COMMIT; SET lock_wait_timeout = 1, wait_timeout = 10").await?;
     let (locked, was_waiting) = {
         let (mut locking, mut was_waiting) = (Box::pin(locker.run(&request)), false);
         loop {

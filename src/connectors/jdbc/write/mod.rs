@@ -6,7 +6,9 @@
 mod ddl;
 mod encode;
 mod options;
+mod publish;
 mod rows;
+mod staging;
 mod target;
 
 use std::fmt;
@@ -19,6 +21,7 @@ use tokio::sync::Semaphore;
 use super::clock::Clock;
 use super::column::{Order, check_distinct};
 use super::connection::Connection;
+use super::failure::despite_lost_connections;
 use super::server::Dialect::{MySql, Postgres};
 use crate::connectors::sink::{PartitionWriter, Receipt, Sink};
 use crate::error::{Class, Error, Result};
@@ -27,25 +30,16 @@ use crate::plan::{DataType, Field, SaveMode, WriteRequest};
 use crate::settings::Settings;
 use encode::{Layout, Slot};
 use options::WriteOptions;
+use publish::{Change, Publication, in_doubt};
 use rows::{DirectWriter, StagingWriter, begin};
+use staging::Staging;
 use target::Target;
 
 const TIDY_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// What the commit does to the table.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Change {
-    Create,
-    /// A new definition, with the new rows.
-    Replace,
-    /// The new rows, under the old definition.
-    Refill,
-    Append,
-}
-
 enum Prepared {
     Direct(Arc<DirectWriter>),
-    Staged { change: Change, stem: String, names: String },
+    Staged { change: Change, staging: Box<Staging>, names: String },
 }
 
 struct JdbcSink {
@@ -64,10 +58,13 @@ pub async fn sink(
     tasks_are_remote: bool,
 ) -> Result<Option<Box<dyn Sink>>> {
     let options = WriteOptions::new(&request.options, settings)?;
-    let mut connection = Connection::open(&options.server).await?;
-    let (clock, target) =
-        (connection.clock().await?, Target::find(&mut connection, &options).await?);
-    connection.close().await;
+    let find = || async {
+        let mut connection = Connection::open(&options.server).await?;
+        let found = (connection.clock().await?, Target::find(&mut connection, &options).await?);
+        connection.close().await;
+        Ok(found)
+    };
+    let (clock, target) = despite_lost_connections(find).await?;
     let overwrites = request.mode == SaveMode::Overwrite;
     let sink = JdbcSink { options, overwrites, target, clock, tasks_are_remote, prepared: None };
     match (request.mode, &sink.target) {
@@ -178,49 +175,11 @@ impl JdbcSink {
         })
     }
 
-    /// The statements that put the staged rows in place. They run in one transaction.
-    fn publish(&self, change: Change, stem: &str, names: &str) -> String {
-        let WriteOptions { server, table, own_name, cascades, .. } = &self.options;
-        let swap = |new: &str| format!("RENAME TABLE {table} TO {stem}_old, {new} TO {table}");
-        let overriding = if server.dialect == Postgres { "OVERRIDING SYSTEM VALUE" } else { "" };
-        let copy = |to: &str| {
-            format!("INSERT INTO {to} ({names}) {overriding} SELECT {names} FROM {stem}")
-        };
-        let is = |test: fn(&Target) -> bool| self.target.as_ref().is_some_and(test);
-        match (change, server.dialect) {
-            (Change::Append, _) => copy(table),
-            (Change::Create, MySql) => format!("RENAME TABLE {stem} TO {table}"),
-            (Change::Replace, MySql) => swap(stem),
-            // MySQL's TRUNCATE cannot be undone.
-            (Change::Refill, MySql) if is(|target| target.has_transactions) => {
-                format!("DELETE FROM {table}; {}", copy(table))
-            }
-            (Change::Refill, MySql) => {
-                let new = format!("{stem}_new");
-                format!("CREATE TABLE {new} LIKE {table}; {}; {}", copy(&new), swap(&new))
-            }
-            (Change::Create, Postgres) => format!("ALTER TABLE {stem} RENAME TO {own_name}"),
-            (Change::Replace, Postgres) => {
-                format!("DROP TABLE {table}; ALTER TABLE {stem} RENAME TO {own_name}")
-            }
-            (Change::Refill, Postgres) => {
-                let only = if is(|target| target.is_partitioned) { "" } else { "ONLY" };
-                let cascade = if *cascades { "CASCADE" } else { "" };
-                format!("TRUNCATE {only} {table} {cascade}; {}", copy(table))
-            }
-        }
-    }
-
     /// Undoes what was not committed, and drops every table of the write's own.
     async fn tidy(&mut self) -> Result<()> {
         match self.prepared.take() {
             Some(Prepared::Direct(writer)) => writer.take_transaction().await?.close().await,
-            Some(Prepared::Staged { stem, .. }) => {
-                let mut connection = Connection::open(&self.options.server).await?;
-                let tables = format!("{stem}, {stem}_done, {stem}_new, {stem}_old");
-                connection.run(&format!("DROP TABLE IF EXISTS {tables}")).await?;
-                connection.close().await;
-            }
+            Some(Prepared::Staged { staging, .. }) => staging.drop_tables().await?,
             None => {}
         }
         Ok(())
@@ -260,14 +219,15 @@ impl Sink for JdbcSink {
             self.prepared = Some(Prepared::Direct(writer.clone()));
             return Ok(writer);
         }
-        let stem = format!("{}_firesteel_{:016x}", self.options.qualifier, rand::random::<u64>());
-        let ledger = format!("{stem}_done");
-        layout.table = stem.clone();
+        let staging = Box::new(Staging::claim(&self.options).await?);
+        let ledger = staging.ledger();
+        layout.table = staging.stem.clone();
         let create = self.create_staging(change, &layout, fields)?;
         let mut connection = Connection::open(&server).await?;
-        self.prepared = Some(Prepared::Staged { change, stem, names: layout.names() });
+        self.prepared = Some(Prepared::Staged { change, staging, names: layout.names() });
         connection.run(&create).await?;
-        connection.run(&format!("CREATE TABLE {ledger} (number INT PRIMARY KEY)")).await?;
+        let engine = if server.dialect == MySql { "ENGINE=InnoDB" } else { "" };
+        connection.run(&format!("CREATE TABLE {ledger} (number INT PRIMARY KEY) {engine}")).await?;
         if let Some(comment) = &self.options.comment {
             ddl::set_comment(&mut connection, &layout.table, comment).await?;
         }
@@ -277,20 +237,19 @@ impl Sink for JdbcSink {
     }
 
     async fn commit(&mut self, _: Vec<Receipt>, _: &Task) -> Result<()> {
-        let (mut connection, statements) = match &self.prepared {
+        match &self.prepared {
             Some(Prepared::Direct(writer)) => {
-                (writer.take_transaction().await?, "COMMIT".to_owned())
+                match publish::commit(writer.take_transaction().await?, "COMMIT").await {
+                    Err(error @ Error::Restart(_)) => return Err(in_doubt(&error)),
+                    outcome => outcome?,
+                }
             }
-            Some(Prepared::Staged { change, stem, names }) => {
-                let publish = self.publish(*change, stem, names);
-                (begin(&self.options.server).await?, format!("{publish}; COMMIT"))
+            Some(Prepared::Staged { change, staging, names }) => {
+                let (options, target) = (&self.options, self.target.as_ref());
+                Publication { options, target, staging, change: *change, names }.run().await?;
             }
             None => return Err(Error::internal("a commit without a write")),
-        };
-        // Giving up on it would not stop the server, so no timeout applies.
-        connection.server = Arc::new(self.options.server.without_timeouts());
-        connection.run(&statements).await?;
-        connection.close().await;
+        }
         self.abort().await;
         Ok(())
     }

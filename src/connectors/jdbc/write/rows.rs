@@ -9,13 +9,12 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::{Mutex, Semaphore};
 
 use super::encode::{Chunk, Layout};
+use super::staging::enter;
 use crate::connectors::jdbc::connection::{Connection, Link, answer};
 use crate::connectors::jdbc::server::{Dialect, Server};
 use crate::connectors::sink::{PartitionWriter, Receipt};
 use crate::error::{Error, Result};
 use crate::operators::{Batches, Recipe, Task, in_background};
-
-const DUPLICATE_KEY: [&str; 2] = ["23000", "23505"];
 
 /// Opens a transaction in which a value that does not fit its column is an error.
 pub async fn begin(server: &Arc<Server>) -> Result<Connection> {
@@ -85,14 +84,9 @@ impl PartitionWriter for StagingWriter {
         if self.server.dialect == Dialect::MySql {
             connection.run("SET time_zone = '+00:00'").await?;
         }
-        match connection.run(&format!("INSERT INTO {} VALUES ({partition})", self.ledger)).await {
-            Err(failure)
-                if DUPLICATE_KEY.contains(&failure.state.as_deref().unwrap_or_default()) =>
-            {
-                return Ok(Receipt::new());
-            }
-            outcome => outcome?,
-        };
+        if !enter(&mut connection, &self.ledger, partition as i64).await? {
+            return Ok(Receipt::new());
+        }
         send(&mut connection, first).await?;
         while let Some(chunk) = chunks.try_next().await? {
             send(&mut connection, chunk).await?;
