@@ -67,8 +67,14 @@ pub trait Folder: fmt::Display + Send + Sync + 'static {
         self.delete(work).await
     }
 
-    /// Drops what a process may have begun to stage as it died, as far as that can be found.
-    async fn discard_unrecorded(&self, _writer: &str) {}
+    /// Whether this process may have begun to stage a file of which it has no record.
+    fn may_hold_unrecorded(&self) -> bool {
+        false
+    }
+
+    /// Drops what a writer began to stage and never recorded, as far as that can be found.
+    /// `is_alone` says that nobody is staging files whose names lack their writer's id.
+    async fn discard_unrecorded(&self, _writer: &str, _is_alone: bool) {}
 
     /// Ends a write, after its last lease is gone.
     async fn close(&self, _committed: bool) -> Result<()> {

@@ -51,9 +51,15 @@ impl LocalFolder {
         if path.is_file() {
             refuse_append_to_file(mode, path.display())?;
         }
-        let root = match path.file_name() {
-            Some(name) if path.is_file() => {
-                path.with_file_name(format!(".{}{WORK_DIR}", name.display()))
+        let sibling = path
+            .file_name()
+            .map(|name| path.with_file_name(format!(".{}{WORK_DIR}", name.display())));
+        let root = match sibling {
+            Some(sibling) if path.is_file() => sibling,
+            // A writer died after it removed the plain file, and before its folder took that place.
+            Some(sibling) if sibling.is_dir() && !path.exists() => {
+                fs::rename(sibling, &path).map_err(|error| failure(&path, &error))?;
+                path.clone()
             }
             _ => path.clone(),
         };

@@ -133,12 +133,17 @@ impl Journal {
     async fn complete(&self, folder: &dyn Folder, name: &str) -> Result<()> {
         folder.delete(self.delete.clone()).await?;
         self.close(folder, name, self.mark_success).await?;
-        let work =
-            self.add.iter().map(|file| file.work.clone()).filter(|work| work.starts_with(WORK_DIR));
-        folder.delete(work.collect()).await
+        folder.delete(self.work_files()).await
+    }
+
+    fn work_files(&self) -> Vec<String> {
+        let names = self.add.iter().map(|file| file.work.clone());
+        names.filter(|work| work.starts_with(WORK_DIR)).collect()
     }
 
     async fn undo(&self, folder: &dyn Folder, name: &str) -> Result<()> {
+        // First, so that a request that was given up on cannot publish a file afterwards.
+        folder.discard(self.work_files()).await?;
         folder.delete(self.add.iter().map(|file| file.name.clone()).collect()).await?;
         self.close(folder, name, self.had_success).await
     }

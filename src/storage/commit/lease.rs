@@ -72,6 +72,8 @@ impl Lease {
     }
 
     pub async fn release(self, folder: &dyn Folder) -> Result<()> {
+        // A renewal must not bring it back.
+        drop(self._guard);
         folder.delete(vec![self.name]).await
     }
 

@@ -111,10 +111,11 @@ impl Output {
         }
         let abandoned = files.iter().filter(|file| !alive.contains(file.writer()));
         let dead: HashSet<_> = abandoned.clone().map(WorkFile::writer).collect();
-        discard(folder, abandoned).await?;
+        // Once a dead writer's files are gone, nobody knows to look for its uploads.
         for writer in dead {
-            folder.discard_unrecorded(writer).await;
+            folder.discard_unrecorded(writer, !self.stager.is_active().await).await;
         }
+        discard(folder, abandoned).await?;
         Ok(turn)
     }
 
@@ -183,17 +184,28 @@ impl Output {
     }
 
     async fn finish(self, committed: bool) -> Result<()> {
-        let Stager { folder, id, .. } = &self.stager;
-        self.stager.deactivate().await;
+        let folder = self.stager.folder.clone();
+        // What cannot be removed now, the next writer removes. To fail a committed append for it
+        // would invite a second one.
+        let _ = self.remove_work_files().await;
+        folder.close(committed).await
+    }
+
+    async fn remove_work_files(self) -> Result<()> {
+        let Self { stager, lease, .. } = self;
+        let Stager { folder, id, .. } = &stager;
+        stager.deactivate().await;
         let mut ours = WorkFile::list(&**folder).await?;
         ours.retain(|file| file.writer() == id);
         // A commit that could be neither finished nor undone keeps its files for the next writer.
         let unfinished = ours.iter().any(WorkFile::is_journal);
-        discard(&**folder, ours.iter().filter(|file| !unfinished || file.role().is_some())).await?;
-        if self.stager.was_lent() && !unfinished {
-            folder.discard_unrecorded(id).await;
+        if (stager.was_lent() || folder.may_hold_unrecorded()) && !unfinished {
+            let is_alone = ours.iter().any(|file| file.role() == Some(Role::Replace));
+            folder.discard_unrecorded(id, is_alone).await;
         }
-        folder.close(committed).await
+        // A renewal must not bring the lease back.
+        drop(lease);
+        discard(&**folder, ours.iter().filter(|file| !unfinished || file.role().is_some())).await
     }
 }
 

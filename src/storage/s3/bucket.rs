@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt};
 use object_store::aws::{AmazonS3, resolve_bucket_region};
+use object_store::multipart::MultipartStore;
 use object_store::path::Path;
-use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt, RetryConfig};
+use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
 use serde::{Deserialize, Serialize};
 
 use super::config::S3Config;
@@ -16,8 +17,9 @@ use crate::error::{Error, Result};
 use crate::settings::Options;
 use crate::storage::location::S3Location;
 
-/// How long the first request may take, so that a wrong setting fails within seconds.
-const PROBE_TIMEOUT: Duration = Duration::from_secs(8);
+/// How long the first request may take, so that a wrong setting fails within seconds. A third of
+/// it goes to the first try.
+const PROBE_TIMEOUT: Duration = Duration::from_secs(12);
 
 pub struct Bucket {
     pub location: S3Location,
@@ -42,7 +44,7 @@ impl BucketAddress {
         let config = S3Config::new(&self.location, &self.settings.iter().cloned().collect())?;
         let credentials = Arc::new(Credentials::new(&config)?);
         self.keys.iter().for_each(|keys| credentials.borrow(keys));
-        let store = config.store(credentials.clone(), RetryConfig::default())?;
+        let store = config.store(credentials.clone())?;
         Ok(Bucket { location: self.location.clone(), store, config, credentials })
     }
 }
@@ -86,26 +88,32 @@ impl Bucket {
         let config = S3Config::new(&location, hadoop)?;
         let credentials = Arc::new(Credentials::new(&config)?);
         credentials.check().await?;
-        let impatient = RetryConfig { max_retries: 2, ..RetryConfig::default() };
-        let store = config.store(credentials.clone(), impatient.clone())?;
+        let store = config.impatient_store(credentials.clone(), PROBE_TIMEOUT / 3)?;
         let mut bucket = Self { location, store, config, credentials };
         let mut outcome = bucket.probe().await?;
         if let Err(error) = &outcome
             && let Some(region) = bucket.true_region(error).await
         {
             bucket.config.region = region;
-            bucket.store = bucket.config.store(bucket.credentials.clone(), impatient)?;
+            bucket.store =
+                bucket.config.impatient_store(bucket.credentials.clone(), PROBE_TIMEOUT / 3)?;
             outcome = bucket.probe().await?;
         }
-        bucket.store = bucket.config.store(bucket.credentials.clone(), RetryConfig::default())?;
+        bucket.store = bucket.config.store(bucket.credentials.clone())?;
+        if outcome.as_ref().is_err_and(errors::is_busy) {
+            outcome = bucket.first_listing().await?;
+        }
         Ok((bucket, outcome))
     }
 
-    async fn probe(&self) -> Result<object_store::Result<()>> {
+    async fn first_listing(&self) -> Result<object_store::Result<()>> {
         let prefix = self.key(crate::storage::folder::WORK_DIR)?;
-        let listing =
-            tokio::time::timeout(PROBE_TIMEOUT, self.store.list(Some(&prefix)).try_next()).await;
-        Ok(listing.map_err(|_| errors::unreachable(self, "it does not answer"))?.map(drop))
+        Ok(self.store.list(Some(&prefix)).try_next().await.map(drop))
+    }
+
+    async fn probe(&self) -> Result<object_store::Result<()>> {
+        let listing = tokio::time::timeout(PROBE_TIMEOUT, self.first_listing()).await;
+        listing.map_err(|_| errors::unreachable(self, "it does not answer"))?
     }
 
     /// The bucket's region, if the error says that the request went to another.
@@ -140,6 +148,14 @@ impl Bucket {
     pub async fn delete(&self, keys: Vec<Path>) -> Result<()> {
         let deleted = self.store.delete_stream(futures::stream::iter(keys).map(Ok).boxed());
         self.check("delete from", deleted.try_for_each(|_| async { Ok(()) }).await)
+    }
+
+    /// Aborts an upload, unless it has ended.
+    pub(super) async fn abort(&self, key: &Path, id: &String) -> Result<()> {
+        match self.store.abort_multipart(key, id).await {
+            Err(object_store::Error::NotFound { .. }) => Ok(()),
+            outcome => self.check("abort an upload to", outcome),
+        }
     }
 
     pub async fn head(&self, name: &str) -> Result<Option<ObjectMeta>> {

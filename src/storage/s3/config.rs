@@ -4,16 +4,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey};
-use object_store::{ClientOptions, HeaderMap, HeaderValue, RetryConfig};
+use object_store::{BackoffConfig, ClientOptions, HeaderMap, HeaderValue, RetryConfig};
 use url::{Host, Url};
 
 use super::credentials::Credentials;
+use super::transport::{PATIENCE, Transport};
 use crate::error::{Error, Result};
 use crate::settings::Options;
 use crate::storage::location::S3Location;
 
-/// A request's limit covers its body, and a large part on a slow link takes minutes.
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(300);
+/// The default of `connection.timeout`: how long the server may be silent before a second try.
+const SILENCE: Duration = Duration::from_secs(30);
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
 /// Keys that would change what is written, or who writes it.
 const REFUSED: [&str; 4] = [
@@ -29,6 +31,7 @@ pub struct S3Config {
     pub region: String,
     pub endpoint: Option<Url>,
     pub client: ClientOptions,
+    pub transport: Transport,
     bucket: String,
 }
 
@@ -66,8 +69,11 @@ impl S3Config {
             url.host_str() != Some("s3.amazonaws.com")
                 && url.host_str() != Some(&format!("s3.{region}.amazonaws.com"))
         });
+        let client = client_options(&keys)?;
+        let silence = duration(&keys, "connection.timeout", "ms")?.filter(|limit| !limit.is_zero());
         Ok(Self {
-            client: client_options(&keys)?,
+            transport: Transport::new(&client, silence.unwrap_or(SILENCE)).map_err(invalid)?,
+            client,
             keys,
             region,
             endpoint,
@@ -88,8 +94,29 @@ impl S3Config {
         self.endpoint.is_none()
     }
 
-    pub fn store(&self, credentials: Arc<Credentials>, retry: RetryConfig) -> Result<AmazonS3> {
-        let invalid = |error| Error::argument(format!("The fs.s3a settings are invalid: {error}"));
+    /// A store that rides out the server's and the network's faults.
+    pub fn store(&self, credentials: Arc<Credentials>) -> Result<AmazonS3> {
+        let backoff = BackoffConfig { max_backoff: LONGEST_PAUSE, ..BackoffConfig::default() };
+        let retry = RetryConfig { backoff, max_retries: usize::MAX, retry_timeout: PATIENCE };
+        self.build(credentials, retry, self.transport.clone())
+    }
+
+    /// A store for a first request, whose address may be wrong.
+    pub fn impatient_store(
+        &self,
+        credentials: Arc<Credentials>,
+        limit: Duration,
+    ) -> Result<AmazonS3> {
+        let retry = RetryConfig { max_retries: 2, ..RetryConfig::default() };
+        self.build(credentials, retry, self.transport.within(limit))
+    }
+
+    fn build(
+        &self,
+        credentials: Arc<Credentials>,
+        retry: RetryConfig,
+        transport: Transport,
+    ) -> Result<AmazonS3> {
         // An address, a bare host name or a bucket with dots cannot have a bucket put before it.
         let takes_prefix =
             |url: &Url| matches!(url.host(), Some(Host::Domain(host)) if host.contains('.'));
@@ -102,6 +129,7 @@ impl S3Config {
             .with_virtual_hosted_style_request(virtual_host)
             .with_client_options(self.client.clone())
             .with_retry(retry)
+            .with_http_connector(transport)
             .with_request_payer(self.keys.flag("requester.pays.enabled", false)?)
             .with_skip_signature(credentials.is_anonymous())
             .with_credentials(credentials);
@@ -140,6 +168,22 @@ impl S3Config {
     }
 }
 
+fn invalid(error: object_store::Error) -> Error {
+    Error::argument(format!("The fs.s3a settings are invalid: {error}"))
+}
+
+/// `30m`, `200s`, or a plain number of `unit`.
+pub fn duration(keys: &Options, key: &str, unit: &str) -> Result<Option<Duration>> {
+    let Some(text) = keys.text(key) else { return Ok(None) };
+    let unit = if text.ends_with(|c: char| c.is_ascii_digit()) { unit } else { "" };
+    match format!("{text}{unit}").parse::<jiff::SignedDuration>() {
+        Ok(duration) => Ok(Some(Duration::try_from(duration).unwrap_or_default())),
+        Err(_) => {
+            Err(Error::argument(format!("fs.s3a.{key} must be like 30m or 200s, not '{text}'.")))
+        }
+    }
+}
+
 /// The scheme may be left out.
 pub fn parse_endpoint(text: &str, keys: &Options, key: &str) -> Result<Url> {
     let scheme = if keys.flag("connection.ssl.enabled", true)? { "https" } else { "http" };
@@ -168,7 +212,7 @@ fn region_in_host(url: &Url) -> Option<String> {
 }
 
 fn client_options(keys: &Options) -> Result<ClientOptions> {
-    let mut client = ClientOptions::new().with_allow_http(true).with_timeout(REQUEST_TIMEOUT);
+    let mut client = ClientOptions::new().with_allow_http(true).with_timeout_disabled();
     if let Some(host) = keys.text("proxy.host") {
         let invalid = || Error::argument("fs.s3a.proxy.host must be a host name.");
         let scheme = if keys.flag("proxy.ssl.enabled", false)? { "https" } else { "http" };

@@ -22,13 +22,14 @@ use object_store::aws::AwsCredential;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::config::{S3Config, parse_endpoint};
+use super::config::{S3Config, duration, parse_endpoint};
 use crate::error::{Error, Result};
 use crate::settings::Options;
 
 /// Keys with no stated expiry are read again this often, since a file may have been given new ones.
 const REREAD_AFTER: Duration = Duration::from_secs(60);
 const RETRY_AFTER: Duration = Duration::from_secs(5);
+const SESSION_LENGTH: Duration = Duration::from_secs(30 * 60);
 const LOAD_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -308,10 +309,11 @@ impl Credentials {
                 "assumed.role.sts.endpoint",
             )?);
         }
+        let length = duration(&self.settings, "assumed.role.session.duration", "s")?;
         let mut role = AssumeRoleProvider::builder(arn)
             .configure(&sts.load().await)
             .session_name(setting("session.name").unwrap_or("firesteel"))
-            .session_length(parse_duration(setting("session.duration").unwrap_or("30m"))?);
+            .session_length(length.unwrap_or(SESSION_LENGTH));
         if let Some(policy) = setting("policy") {
             role = role.policy(policy);
         }
@@ -320,22 +322,6 @@ impl Credentials {
         }
         Ok(role.build().await)
     }
-}
-
-/// `30m`, `1h`, or plain seconds.
-fn parse_duration(text: &str) -> Result<Duration> {
-    let with_unit = if text.ends_with(|c: char| c.is_ascii_digit()) {
-        format!("{text}s")
-    } else {
-        text.to_owned()
-    };
-    let duration =
-        with_unit.parse::<jiff::SignedDuration>().ok().map(|duration| duration.unsigned_abs());
-    duration.ok_or_else(|| {
-        Error::argument(format!(
-            "fs.s3a.assumed.role.session.duration must be like 30m, not '{text}'."
-        ))
-    })
 }
 
 impl Loaded {

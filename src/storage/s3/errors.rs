@@ -30,6 +30,13 @@ pub fn code(error: &object_store::Error) -> Option<String> {
     element(error, "Code")
 }
 
+/// Whether it is S3 itself that asks for another try.
+pub fn is_busy(error: &object_store::Error) -> bool {
+    code(error).is_some_and(|code| {
+        code.starts_with("SlowDown") || matches!(&*code, "InternalError" | "ServiceUnavailable")
+    })
+}
+
 pub fn is_redirect(error: &object_store::Error) -> bool {
     root_cause(error).contains("redirect")
 }

@@ -2,7 +2,9 @@
 //! server's clock alone, against a lease of our own.
 
 use std::sync::Arc;
+use std::time::Duration;
 
+use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt, PutMode, UpdateVersion};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -10,29 +12,29 @@ use super::bucket::Bucket;
 use crate::error::Result;
 use crate::storage::heartbeat::{self, EXPIRES_AFTER_SECONDS, POLL_EVERY, RENEW_EVERY};
 
+/// One stalled request must not let the lease expire.
+const RENEWAL_TIMEOUT: Duration = Duration::from_secs(10);
+
 /// Writes the lease, and renews it until the result is dropped or the lease is deleted.
 pub async fn hold(bucket: Arc<Bucket>, name: &str) -> Result<AbortOnDropHandle<()>> {
-    let (name, key) = (name.to_owned(), bucket.key(name)?);
-    let content = heartbeat::own_lease()?;
+    let (key, content) = (bucket.key(name)?, heartbeat::own_lease()?);
     bucket.check("write to", bucket.store.put(&key, content.clone().into()).await)?;
     Ok(AbortOnDropHandle::new(tokio::spawn(async move {
         loop {
             tokio::time::sleep(RENEW_EVERY).await;
             // A renewal that fails is tried again; the commit checks that the lease still stands.
-            match bucket.head(&name).await {
-                Ok(None) => return,
-                Ok(Some(current)) => {
-                    let unless_deleted =
-                        PutMode::Update(UpdateVersion { e_tag: current.e_tag, version: None });
-                    let _ = bucket
-                        .store
-                        .put_opts(&key, content.clone().into(), unless_deleted.into())
-                        .await;
-                }
-                Err(_) => {}
+            let renewal = tokio::time::timeout(RENEWAL_TIMEOUT, renew(&bucket, &key, &content));
+            if let Ok(Err(object_store::Error::NotFound { .. })) = renewal.await {
+                return;
             }
         }
     })))
+}
+
+async fn renew(bucket: &Bucket, key: &Path, content: &[u8]) -> object_store::Result<()> {
+    let e_tag = bucket.store.head(key).await?.e_tag;
+    let unless_deleted = PutMode::Update(UpdateVersion { e_tag, version: None });
+    bucket.store.put_opts(key, content.to_vec().into(), unless_deleted.into()).await.map(drop)
 }
 
 pub async fn is_held(bucket: &Bucket, name: &str, own: &str, wait: bool) -> Result<bool> {

@@ -9,6 +9,7 @@ mod errors;
 mod input;
 mod lease;
 mod strays;
+mod transport;
 mod upload;
 
 use std::any::Any;
@@ -119,9 +120,13 @@ impl Folder for S3Folder {
         }
     }
 
-    async fn discard_unrecorded(&self, writer: &str) {
+    fn may_hold_unrecorded(&self) -> bool {
+        self.0.config.transport.has_lost_an_upload()
+    }
+
+    async fn discard_unrecorded(&self, writer: &str, is_alone: bool) {
         // The list needs a permission that a writer need not have.
-        let _ = strays::abort_all(&self.0, writer).await;
+        let _ = strays::abort_all(&self.0, writer, is_alone).await;
     }
 
     async fn discard(&self, work: Vec<String>) -> Result<()> {

@@ -44,6 +44,7 @@ impl S3Upload {
         let record = Record { version: 1, name: name.to_owned(), id };
         let content = serde_json::to_vec(&record).map_err(Error::internal)?;
         if let Err(error) = bucket.store.put(&bucket.key(work)?, content.into()).await {
+            bucket.config.transport.note_lost_upload();
             let _ = bucket.store.abort_multipart(&key, &record.id).await;
             return bucket.check("write to", Err(error));
         }
@@ -126,10 +127,7 @@ pub async fn abort(bucket: &Bucket, work: &str) -> Result<()> {
     else {
         return Ok(());
     };
-    match bucket.store.abort_multipart(&bucket.key(&record.name)?, &record.id).await {
-        Err(object_store::Error::NotFound { .. }) => Ok(()),
-        outcome => bucket.check("abort an upload to", outcome),
-    }
+    bucket.abort(&bucket.key(&record.name)?, &record.id).await
 }
 
 #[cfg(test)]
