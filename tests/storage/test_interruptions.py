@@ -8,8 +8,9 @@ import threading
 import pytest
 
 from firesteel.errors import SparkRuntimeException
-from tests.support.processes import script, started, wait_until
+from tests.support.processes import script, started, submit, wait_until
 from tests.support.proxy import Cut, proxy
+from tests.support.stores import LocalStore
 
 # It would run for days. The filter keeps it from filling the disk meanwhile.
 ENDLESS = (
@@ -25,6 +26,61 @@ def endless_writer(spark, store, tmp_path):
     with started(*store.flags(), script(tmp_path, ENDLESS), store.path) as process:
         wait_until(lambda: sum(name.endswith(".staged") for name in store.files()) == 2)
         yield process
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_lets_the_job_tidy_up_and_cannot_be_swallowed(spark, file_store, tmp_path, number):
+    spark.range(3).write.csv(file_store.path)
+    careless = script(tmp_path, f"try: {ENDLESS}\nexcept BaseException: pass")
+    with started(careless, file_store.path) as process:
+        assert any("firesteel: r" in line for line in process.stderr)
+        process.send_signal(number)
+
+        assert process.wait() == -number
+    assert file_store.numbers() == [0, 1, 2]
+    assert file_store.leftovers() == []
+
+
+def test_a_handler_that_raises_while_progress_is_shown_stops_the_job(file_store, tmp_path):
+    body = f"""
+        import signal
+
+        def give_up(*_):
+            raise TimeoutError
+
+        class Console:
+            def write(self, text):
+                sys.stderr = sys.__stderr__
+                signal.raise_signal(signal.SIGALRM)
+
+        signal.signal(signal.SIGALRM, give_up)
+        sys.stderr = Console()
+        {ENDLESS}
+    """
+
+    result = submit(script(tmp_path, body), file_store.path, check=False)
+
+    assert result.stderr.endswith("TimeoutError\n")
+    assert file_store.files() == []
+
+
+def test_a_broken_console_does_not_stop_the_job(file_store, tmp_path):
+    body = """
+        import time
+
+        class Console:
+            def write(self, text):
+                print("broken")
+                raise OSError
+
+        sys.stderr = Console()
+        slowly = F.udf(lambda n: time.sleep(1.5) or n, "long")
+        spark.range(1).select(slowly("id")).write.csv(sys.argv[1])
+        sys.stderr = sys.__stderr__
+    """
+
+    assert "broken" in submit(script(tmp_path, body), file_store.path).stdout
+    assert file_store.numbers() == [0]
 
 
 def test_ctrl_c_leaves_the_old_output_whole(store, endless_writer):
@@ -64,6 +120,43 @@ def test_a_lease_from_another_machine_expires(spark, s3):
 
     assert s3.numbers() == [0, 1]
     assert s3.leftovers() == []
+
+
+def test_the_unrecorded_upload_of_a_dead_rdd_is_aborted(spark, s3):
+    s3.put("_firesteel/gone.0.staged", b"")
+    others = [f"{s3.prefix}inner/part-00001", f"{s3.prefix}part-of-something.csv"]
+    for key in [f"{s3.prefix}part-00007.gz", *others]:
+        s3.client.create_multipart_upload(Bucket=s3.bucket, Key=key)
+
+    spark.sparkContext.parallelize([1, 2], 2).saveAsTextFile(s3.path)
+
+    assert s3.numbers() == [1, 2]
+    assert sorted(s3.leftovers()) == others
+
+
+def test_an_rdds_upload_whose_id_was_lost_is_aborted(spark, s3, minio):
+    first = threading.Lock()
+
+    def drop_one_reply(chunk):
+        if b"InitiateMultipartUploadResult" in chunk and first.acquire(blocking=False):
+            raise Cut
+
+    with proxy(minio.port, on_reply=drop_one_reply) as port:
+        spark._jsc.hadoopConfiguration().set("fs.s3a.endpoint", f"http://127.0.0.1:{port}")
+        spark.sparkContext.parallelize([1, 2], 2).saveAsTextFile(s3.path)
+
+    assert first.locked()
+    assert s3.numbers() == [1, 2]
+    assert s3.leftovers() == []
+
+
+def test_a_folder_that_was_about_to_replace_a_file_takes_its_place(spark, tmp_path):
+    LocalStore(tmp_path / ".out_firesteel").put("part-0.csv", b"1\n")
+
+    spark.range(2, 3).write.csv(str(tmp_path / "out"), mode="append")
+
+    assert LocalStore(tmp_path / "out").numbers() == [1, 2]
+    assert [path.name for path in tmp_path.iterdir()] == ["out"]
 
 
 def is_completion(chunk):
