@@ -2,6 +2,7 @@
 
 import contextlib
 import socket
+import struct
 import threading
 
 from tests.support.servers import HOST
@@ -11,28 +12,55 @@ class Cut(Exception):
     """Raised by a hook to close the connection without passing the bytes on."""
 
 
+class Reset(Cut):
+    """The same, but the peers get a reset instead of an orderly end."""
+
+
+def reset_on_close(end):
+    end.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+
+
+def _pump(source, target, hook):
+    ending = socket.SHUT_RDWR
+    try:
+        while chunk := source.recv(1 << 16):
+            hook(chunk)
+            target.sendall(chunk)
+    except Reset:
+        # This wakes the other pump and sends nothing.
+        ending = socket.SHUT_RD
+    except (OSError, Cut):
+        pass
+    for end in (source, target):
+        with contextlib.suppress(OSError):
+            if ending == socket.SHUT_RD:
+                reset_on_close(end)
+            end.shutdown(ending)
+    source.close()
+    if ending == socket.SHUT_RD:
+        target.close()
+
+
 @contextlib.contextmanager
 def proxy(port, on_request=lambda chunk: None, on_reply=lambda chunk: None):
     """Yields the proxy's port. A hook sees each chunk first, and may block or raise `Cut`."""
 
-    def pump(source, target, hook):
-        with contextlib.suppress(OSError, Cut):
-            while chunk := source.recv(1 << 16):
-                hook(chunk)
-                target.sendall(chunk)
-        for end in (source, target):
+    def connect(client):
+        try:
+            server = socket.create_connection((HOST, port))
+        except OSError:
+            client.close()
+            return
+        for end in (client, server):
             with contextlib.suppress(OSError):
-                end.shutdown(socket.SHUT_RDWR)
-        source.close()
+                end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        for arguments in ((client, server, on_request), (server, client, on_reply)):
+            threading.Thread(target=_pump, args=arguments, daemon=True).start()
 
     def accept(listener):
         with contextlib.suppress(OSError):
             while True:
-                client, _ = listener.accept()
-                server = socket.create_connection((HOST, port))
-                for arguments in ((client, server, on_request), (server, client, on_reply)):
-                    arguments[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                    threading.Thread(target=pump, args=arguments, daemon=True).start()
+                connect(listener.accept()[0])
 
     with socket.create_server((HOST, 0)) as listener:
         threading.Thread(target=accept, args=(listener,), daemon=True).start()
