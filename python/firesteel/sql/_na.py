@@ -3,7 +3,8 @@
 import functools
 import itertools
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from firesteel.errors import PySparkTypeError, PySparkValueError
@@ -34,19 +35,41 @@ def _fields(
     return list(zip(map(F.col, names), df.select(names).schema, strict=True))
 
 
+def _positions(df: "DataFrame", names: list[str]) -> Iterator[list[int]]:
+    """Where the columns are that each name stands for. A field of a struct has no position."""
+    df.select(names)
+    columns = df.columns
+    counts, places = Counter(columns), {name: at for at, name in enumerate(columns)}
+    for name in names:
+        if counts[name] == 1 and not {".", "`"} & set(name):
+            yield [places[name]]
+            continue
+        # Only the engine can tell. Each column gets a mark after it, and then the name is dropped.
+        marks = {f"#{at}": at for at in range(-1, len(columns))}
+        pairs = ((c, F.lit(0).alias(f"#{at}")) for at, (c, _) in enumerate(df._by_position()))
+        left = df.select(*itertools.chain(*pairs)).drop(F.col(name)).columns
+        yield [marks[b] for a, b in itertools.pairwise(["#-1", *left]) if a in marks and b in marks]
+
+
 def _changing(
     df: "DataFrame",
     subset: str | Iterable[str] | None,
-    change: Callable[[Column, StructField], Column | None],
+    change: Callable[[Column, StructField, str], Column | None],
 ) -> "DataFrame":
-    """Changes the subset's columns, except those for which `change` gives None."""
-    names = {field.name.lower() for _, field in _fields(df, subset)}
+    """`change` also gets the subset's name for a column, and gives None to leave it."""
+    columns = df._by_position()
+    if subset is None:
+        chosen = {at: field.name for at, (_, field) in enumerate(columns)}
+    else:
+        names = [subset] if isinstance(subset, str) else list(subset)
+        found = zip(names, _positions(df, names), strict=True)
+        chosen = {at: name for name, positions in found for at in positions}
 
-    def output(column: Column, field: StructField) -> Column:
-        changed = change(column, field) if field.name.lower() in names else None
+    def output(at: int, column: Column, field: StructField) -> Column:
+        changed = change(column, field, chosen[at]) if at in chosen else None
         return column if changed is None else changed.alias(field.name)
 
-    return df.select([output(*pair) for pair in df._by_position()])
+    return df.select([output(at, *pair) for at, pair in enumerate(columns)])
 
 
 def _is_present(column: Column, field: StructField) -> Column:
@@ -92,19 +115,16 @@ def fill(
     kinds: list[type[DataType]]
     if isinstance(value, Mapping):
         subset, kinds = value, [DataType for one in value.values() if _kind(one)]
-        names = (field.name.lower() for _, field in _fields(self, subset))
-        fillers = dict(zip(names, value.values(), strict=True))
     else:
-        kinds, fillers = [_kind(value)], {}
+        kinds = [_kind(value)]
 
-    def filled(column: Column, field: StructField) -> Column | None:
+    def filled(column: Column, field: StructField, name: str) -> Column | None:
         if not isinstance(field.dataType, tuple(kinds)):
             return None
         if isinstance(field.dataType, FloatType | DoubleType):
             column = F.when(~column.isNaN(), column)
-        return F.coalesce(
-            column, F.lit(fillers.get(field.name.lower(), value)).cast(field.dataType)
-        )
+        filler = value[name] if isinstance(value, Mapping) else value
+        return F.coalesce(column, F.lit(filler).cast(field.dataType))
 
     return _changing(self, subset, filled)
 
@@ -121,7 +141,7 @@ def replace(
     if len(kinds) > 1:
         raise PySparkValueError("The values must all be of one kind.", "MIXED_TYPE_REPLACEMENT")
 
-    def replaced(column: Column, field: StructField) -> Column | None:
+    def replaced(column: Column, field: StructField, _: str) -> Column | None:
         if not isinstance(field.dataType, tuple(kinds)):
             return None
         branches = [(column == old, F.lit(new).cast(field.dataType)) for old, new in pairs]

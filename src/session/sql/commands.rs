@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
+use regex::Regex;
+
 use super::Builder;
 use super::tables::View;
 use crate::catalog::{DEFAULT_DATABASE, checked_name};
 use crate::error::{Class, Error, Result};
 use crate::events::Job;
 use crate::plan::{
-    DataType, Expr, Field, GLOBAL_VIEWS, IfExists, Insert, LocalData, Name, SaveMode, Statement,
-    Step, TableSpec, ViewBody,
+    DataType, Expr, Field, GLOBAL_VIEWS, IfExists, Insert, Name, SaveMode, Statement, Step,
+    TableSpec, ViewBody,
 };
 use crate::session::{Frame, Session};
 
@@ -45,12 +47,13 @@ impl Frame {
     }
 }
 
-/// The patterns of SHOW: `*` stands for any text, and `|` separates choices.
+/// The patterns of SHOW are regular expressions in which `*` stands for any text.
 fn matches(pattern: Option<&str>, name: &str) -> bool {
     let accepts = |choice: &str| {
-        glob::Pattern::new(&choice.trim().to_lowercase()).is_ok_and(|choice| choice.matches(name))
+        let whole = Regex::new(&format!("(?i)^(?:{})$", choice.replace('*', ".*")));
+        whole.is_ok_and(|whole| whole.is_match(name))
     };
-    pattern.is_none_or(|pattern| pattern.split('|').any(accepts))
+    pattern.is_none_or(|pattern| pattern.trim().split('|').any(accepts))
 }
 
 impl Builder<'_> {
@@ -94,13 +97,7 @@ impl Builder<'_> {
             Statement::Insert(insert, query) => {
                 self.insert(&self.build(&query).await?, &insert).await?
             }
-            Statement::Truncate(name) => {
-                let table = self.stored(&name).await?.1;
-                let nothing = self
-                    .session
-                    .local(&LocalData { fields: table.fields()?, batches: Vec::new() })?;
-                self.replace(&nothing, &table).await?;
-            }
+            Statement::Truncate(name) => self.truncate(&name).await?,
             Statement::Drop { name, must_exist } => {
                 if !names.drop_view(&name)
                     && (must_exist || self.find_stored(&name).await?.is_some())
@@ -111,6 +108,7 @@ impl Builder<'_> {
             }
             Statement::CreateDatabase { name, location, if_exists } => match checked_name(&name)? {
                 name if !names.catalog.databases(hadoop).await?.contains(&name) => {
+                    let location = location.map(|path| self.location_of(&path)).transpose()?;
                     names.catalog.create_database(&name, location, hadoop).await?
                 }
                 _ if if_exists == IfExists::Keep => {}
@@ -154,7 +152,8 @@ impl Builder<'_> {
             ViewBody::Query(tree, columns) => tree.then(Step::RenameAll(columns)),
         };
         self.build(&tree).await?;
-        let (view, old) = (View::Query(Arc::new(tree)), self.names().view(name));
+        let view = View::Query { tree: Arc::new(tree), database: self.database.clone() };
+        let old = self.names().view(name);
         self.names().put_view(name, view.clone(), if_exists)?;
         // A new definition may name the view that it replaces.
         let outcome = self.view(view, name).await.map(drop);

@@ -30,6 +30,8 @@ struct Builder<'a> {
     job: &'a Job,
     /// The common table expressions in sight, innermost last.
     definitions: Vec<(String, Arc<Frame>)>,
+    /// Where a table is looked for unless its name says.
+    database: String,
     view_depth: usize,
 }
 
@@ -47,7 +49,8 @@ fn is_grouped(select: &Select) -> bool {
 
 impl<'a> Builder<'a> {
     fn new(session: &'a Arc<Session>, job: &'a Job) -> Self {
-        Self { session, job, definitions: Vec::new(), view_depth: 0 }
+        let database = session.names.current_database();
+        Self { session, job, definitions: Vec::new(), database, view_depth: 0 }
     }
 
     async fn steps(

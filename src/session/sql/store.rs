@@ -4,15 +4,16 @@ use std::sync::Arc;
 
 use super::Builder;
 use crate::catalog::{Table, TableName};
+use crate::connectors::Connector;
 use crate::error::{Class, Error, Result};
 use crate::plan::{
-    DataType, Expr, Field, IfExists, Insert, Name, ReadRequest, SaveMode, Step, TableSpec,
-    WriteRequest,
+    DataType, Expr, Field, IfExists, Insert, LocalData, Name, ReadRequest, SaveMode, Step,
+    TableSpec, WriteRequest,
 };
 use crate::resolve::{Context, Relation};
 use crate::session::Frame;
 use crate::settings::{DEFAULT_FORMAT, Options};
-use crate::storage::Directory;
+use crate::storage::{Directory, FileSystem};
 
 const OVERWRITE_MODE: &str = "partitionOverwriteMode";
 
@@ -32,9 +33,35 @@ fn already_exists(name: &TableName) -> Error {
 }
 
 impl Builder<'_> {
+    /// A table's format, which is one of files.
+    fn format_of(&self, spec: &TableSpec) -> Result<String> {
+        let settings = self.session.configuration().settings;
+        let format = spec.format.as_deref().or(settings.get(DEFAULT_FORMAT)).unwrap_or_default();
+        match Connector::of_format(format) {
+            None => Ok(format.to_owned()),
+            Some(_) => Err(Error::unsupported(format!(
+                "a table in the format {format}. Use CREATE TEMP VIEW ... USING to read, and save() to write"
+            ))),
+        }
+    }
+
+    /// A folder as the catalog keeps it. The program may change its directory later.
+    pub(super) fn location_of(&self, path: &str) -> Result<String> {
+        let is_s3 = path.to_lowercase().starts_with("s3");
+        if is_s3 && path.split('/').nth(2).is_some_and(|authority| authority.contains(':')) {
+            return Err(Error::argument(
+                "A location is stored in the catalog, so it cannot hold keys. Use the fs.s3a settings.",
+            ));
+        }
+        match path.starts_with('/') || path.contains(":/") {
+            true => Ok(path.to_owned()),
+            false => FileSystem::new(self.hadoop()).qualify(path),
+        }
+    }
+
     /// The entry for a new table with these columns.
     async fn entry(&self, name: &TableName, spec: TableSpec, fields: &[Field]) -> Result<Table> {
-        let configuration = self.session.configuration();
+        let (configuration, format) = (self.session.configuration(), self.format_of(&spec)?);
         let (paths, options): (Vec<_>, Vec<_>) =
             spec.options.into_iter().partition(|(key, _)| key.eq_ignore_ascii_case("path"));
         let folder = self.names().catalog.location(&name.database, &self.hadoop()).await?;
@@ -57,24 +84,13 @@ impl Builder<'_> {
                 format!("The partition column `{key}` is not a column of {name}."),
             ));
         }
-        if paths.iter().any(|(_, path)| {
-            path.split('/').nth(2).is_some_and(|authority| authority.contains(':'))
-                && path.starts_with("s3")
-        }) {
-            return Err(Error::argument(
-                "A table's location is stored, so it cannot hold keys. Use the fs.s3a settings.",
-            ));
-        }
         Ok(Table {
-            format: spec
-                .format
-                .or(configuration.settings.get(DEFAULT_FORMAT).map(str::to_owned))
-                .unwrap_or_default(),
+            format,
             is_managed: paths.is_empty(),
-            location: paths
-                .into_iter()
-                .last()
-                .map_or_else(|| format!("{folder}/{}", name.table), |(_, path)| path),
+            location: match paths.last() {
+                Some((_, path)) => self.location_of(path)?,
+                None => format!("{folder}/{}", name.table),
+            },
             options,
             schema: DataType::struct_of(ordered).to_json(),
             partition_by: spec.partition_by,
@@ -102,7 +118,7 @@ impl Builder<'_> {
         mut fields: Vec<Field>,
         if_exists: IfExists,
     ) -> Result<()> {
-        let (name, hadoop) = (self.names().table_name(name)?, self.hadoop());
+        let (name, hadoop) = (self.table_name(name)?, self.hadoop());
         match (self.names().catalog.table(&name, &hadoop).await?, if_exists) {
             (None, _) => {}
             (Some(_), IfExists::Keep) => return Ok(()),
@@ -110,20 +126,17 @@ impl Builder<'_> {
         }
         if fields.is_empty() {
             let options: Options = spec.options.iter().cloned().collect();
-            let file = Directory::open(options.get("path").unwrap_or_default(), &hadoop)
-                .await?
-                .any_data_file()
-                .await?;
+            let format = Some(self.format_of(&spec)?);
+            let path = options.get("path").ok_or_else(|| {
+                let message = format!("The table {name} needs columns, a query or a location.");
+                Class::Analysis.error("UNABLE_TO_INFER_SCHEMA", message)
+            })?;
+            let file = Directory::open(path, &hadoop).await?.any_data_file().await?;
             let example = file.iter().flat_map(|file| file.rsplit('/').skip(1));
             spec.partition_by =
                 example.filter_map(|folder| Some(folder.split_once('=')?.0.to_owned())).collect();
             spec.partition_by.reverse();
-            let request = ReadRequest {
-                format: spec.format.clone(),
-                paths: Vec::new(),
-                schema: None,
-                options,
-            };
+            let request = ReadRequest { format, paths: Vec::new(), schema: None, options };
             fields = self.session.read(&request, self.job).await?.fields(self.job).await?;
         }
         let table = self.entry(&name, spec, &fields).await?;
@@ -142,7 +155,7 @@ impl Builder<'_> {
         mode: SaveMode,
     ) -> Result<()> {
         let (table_name, hadoop, fields) =
-            (self.names().table_name(name)?, self.hadoop(), frame.fields(self.job).await?);
+            (self.table_name(name)?, self.hadoop(), frame.fields(self.job).await?);
         let old = self.names().catalog.table(&table_name, &hadoop).await?;
         match (&old, mode) {
             (Some(_), SaveMode::ErrorIfExists) => return Err(already_exists(&table_name)),
@@ -156,18 +169,14 @@ impl Builder<'_> {
                     )));
                 }
                 let columns = fields.into_iter().map(|field| field.name).collect();
-                return self
-                    .insert(
-                        frame,
-                        &Insert {
-                            table: name.clone(),
-                            overwrite: false,
-                            options: Options::default(),
-                            columns,
-                            constants: Vec::new(),
-                        },
-                    )
-                    .await;
+                let append = Insert {
+                    table: vec![table_name.database, table_name.table],
+                    overwrite: false,
+                    options: Options::default(),
+                    columns,
+                    constants: Vec::new(),
+                };
+                return self.insert(frame, &append).await;
             }
             _ => {}
         }
@@ -205,12 +214,29 @@ impl Builder<'_> {
     }
 
     /// Replaces all the table's rows, whatever the session says of partitions.
-    pub(super) async fn replace(&self, frame: &Frame, table: &Table) -> Result<()> {
+    async fn replace(&self, frame: &Frame, table: &Table) -> Result<()> {
         self.write(frame, table, SaveMode::Overwrite, Some("static")).await
     }
 
+    pub(super) async fn truncate(&self, name: &Name) -> Result<()> {
+        let (name, table) = self.target(name).await?;
+        if !table.is_managed {
+            let message = format!("The table {name} does not own its files, so they stay.");
+            return Err(Class::Analysis.error("CANNOT_TRUNCATE_EXTERNAL_TABLE", message));
+        }
+        let nothing = LocalData { fields: table.fields()?, batches: Vec::new() };
+        self.replace(&self.session.local(&nothing)?, &table).await
+    }
+
     pub(super) async fn insert(&self, frame: &Frame, insert: &Insert) -> Result<()> {
-        let (name, table) = self.stored(&insert.table).await?;
+        let (name, table) = self.target(&insert.table).await?;
+        let context = self.session.configuration().context;
+        for (column, _) in &insert.constants {
+            if !table.partition_by.iter().any(|key| context.rules.same_name(key, column)) {
+                let message = format!("`{column}` is not a partition column of {name}.");
+                return Err(Class::Analysis.error("PARTITIONS_NOT_FOUND", message));
+            }
+        }
         let rows = self.as_rows_of(frame, insert, &name, &table.fields()?).await?;
         if !insert.overwrite {
             return self.write(&rows, &table, SaveMode::Append, None).await;
@@ -273,9 +299,8 @@ impl Builder<'_> {
                 ),
             ));
         }
-        let mut named = targets.iter().chain(insert.constants.iter().map(|(column, _)| column));
         if let Some(unknown) =
-            named.find(|column| !fields.iter().any(|field| same(column, &field.name)))
+            targets.iter().find(|column| !fields.iter().any(|field| same(column, &field.name)))
         {
             return Err(Class::Analysis.error(
                 "UNRESOLVED_COLUMN.WITH_SUGGESTION",

@@ -3,26 +3,31 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use arrow::array::StringArray;
 use parking_lot::Mutex;
 
 use super::{Builder, MAX_VIEW_DEPTH};
 use crate::catalog::{Catalog, DEFAULT_DATABASE, Table, TableName, checked_name};
 use crate::error::{Class, Error, Result, near_names};
+use crate::operators::batch_of;
 use crate::plan::{
-    DataType, Expr, Field, GLOBAL_VIEWS, IfExists, LocalData, ReadRequest, Step, Tree,
+    DataType, Expr, Field, GLOBAL_VIEWS, IfExists, LocalData, ReadRequest, Step, Tree, arrow_schema,
 };
 use crate::resolve::Relation;
 use crate::session::Frame;
 use crate::settings::{Options, Settings};
-use crate::storage::Directory;
 
 const FILE_FORMATS: [&str; 4] = ["csv", "json", "parquet", "text"];
 
 #[derive(Clone)]
 pub(super) enum View {
     Frame(Arc<Relation>),
-    /// Built again at each use, so that it sees what its tables hold by then.
-    Query(Arc<Tree>),
+    /// Built again at each use, so that it sees what its tables hold by then. They are
+    /// looked for in the database that was current when it was defined.
+    Query {
+        tree: Arc<Tree>,
+        database: String,
+    },
 }
 
 /// A session's views, and its catalog.
@@ -74,18 +79,6 @@ impl Names {
     pub fn drop_view(&self, name: &[String]) -> bool {
         self.views.lock().remove(&view_key(name)).is_some()
     }
-
-    pub(super) fn table_name(&self, name: &[String]) -> Result<TableName> {
-        let (database, table) = match name {
-            [table] => (self.current_database(), table),
-            [database, table] => (database.clone(), table),
-            [catalog, database, table] if catalog.eq_ignore_ascii_case("spark_catalog") => {
-                (database.clone(), table)
-            }
-            _ => return Err(Error::unsupported(format!("the catalog of {}", name.join(".")))),
-        };
-        Ok(TableName { database: checked_name(&database)?, table: checked_name(table)? })
-    }
 }
 
 fn view_key(name: &[String]) -> String {
@@ -99,6 +92,18 @@ impl Builder<'_> {
 
     pub(super) fn hadoop(&self) -> Options {
         self.session.configuration().settings.hadoop(&Options::default())
+    }
+
+    pub(super) fn table_name(&self, name: &[String]) -> Result<TableName> {
+        let (database, table) = match name {
+            [table] => (self.database.clone(), table),
+            [database, table] => (database.clone(), table),
+            [catalog, database, table] if catalog.eq_ignore_ascii_case("spark_catalog") => {
+                (database.clone(), table)
+            }
+            _ => return Err(Error::unsupported(format!("the catalog of {}", name.join(".")))),
+        };
+        Ok(TableName { database: checked_name(&database)?, table: checked_name(table)? })
     }
 
     pub(super) async fn table(&self, name: &[String]) -> Result<Frame> {
@@ -134,12 +139,13 @@ impl Builder<'_> {
     pub(super) async fn view(&self, view: View, name: &[String]) -> Result<Frame> {
         match view {
             View::Frame(relation) => Ok(Frame::sharing(self.session.clone(), relation)),
-            View::Query(_) if self.view_depth >= MAX_VIEW_DEPTH => Err(Class::Analysis.error(
+            View::Query { .. } if self.view_depth >= MAX_VIEW_DEPTH => Err(Class::Analysis.error(
                 "RECURSIVE_VIEW",
                 format!("The view `{}` is defined by itself.", name.join(".")),
             )),
-            View::Query(tree) => {
-                Self { view_depth: self.view_depth + 1, ..Self::new(self.session, self.job) }
+            View::Query { tree, database } => {
+                let view_depth = self.view_depth + 1;
+                Self { database, view_depth, ..Self::new(self.session, self.job) }
                     .build(&tree)
                     .await
             }
@@ -148,7 +154,7 @@ impl Builder<'_> {
 
     /// The catalog's table of this name, if it could be one and is.
     pub(super) async fn find_stored(&self, name: &[String]) -> Result<Option<(TableName, Table)>> {
-        match self.names().table_name(name) {
+        match self.table_name(name) {
             Ok(name) => Ok(self
                 .names()
                 .catalog
@@ -164,8 +170,7 @@ impl Builder<'_> {
         if let Some(found) = self.find_stored(name).await? {
             return Ok(found);
         }
-        let tables =
-            self.names().catalog.tables(&self.names().current_database(), &self.hadoop()).await?;
+        let tables = self.names().catalog.tables(&self.database, &self.hadoop()).await?;
         let known: Vec<_> = self
             .names()
             .views
@@ -181,21 +186,32 @@ impl Builder<'_> {
             .error("TABLE_OR_VIEW_NOT_FOUND", format!("There is no table or view `{name}`.{hint}")))
     }
 
+    /// The table that a statement changes. A view of that name hides it, as it does from a query.
+    pub(super) async fn target(&self, name: &[String]) -> Result<(TableName, Table)> {
+        if self.names().view(name).is_some() {
+            let message = format!("`{}` is a view, so its rows cannot be changed.", name.join("."));
+            return Err(Class::Analysis.error("EXPECT_TABLE_NOT_VIEW.NO_ALTERNATIVE", message));
+        }
+        self.stored(name).await
+    }
+
     pub(super) async fn read(&self, table: &Table) -> Result<Frame> {
         let fields = table.fields()?;
-        if Directory::open(&table.location, &self.hadoop()).await?.any_data_file().await?.is_none()
-        {
-            return self.session.local(&LocalData { fields, batches: Vec::new() });
-        }
         let in_order =
             Step::Select(fields.iter().map(|field: &Field| Expr::named(&field.name)).collect());
         let request = ReadRequest {
             format: Some(table.format.clone()),
             paths: vec![table.location.clone()],
-            schema: Some(fields),
+            schema: Some(fields.clone()),
             options: table.options.iter().cloned().collect(),
         };
-        self.session.read(&request, self.job).await?.then(in_order, self.job).await
+        match self.session.read(&request, self.job).await {
+            // The first write makes the folder.
+            Err(error) if error.condition() == Some("PATH_NOT_FOUND") => {
+                self.session.local(&LocalData { fields, batches: Vec::new() })
+            }
+            files => files?.then(in_order, self.job).await,
+        }
     }
 
     /// A result of text columns, as SHOW and DESCRIBE give.
@@ -206,15 +222,9 @@ impl Builder<'_> {
     ) -> Result<Frame> {
         let fields: Vec<_> = names.iter().map(|name| Field::new(*name, DataType::String)).collect();
         let column = |index: usize| {
-            Arc::new(
-                rows.iter().map(|row| row[index].as_deref()).collect::<arrow::array::StringArray>(),
-            ) as _
+            Arc::new(rows.iter().map(|row| row[index].as_deref()).collect::<StringArray>()) as _
         };
-        let batch = crate::operators::batch_of(
-            crate::plan::arrow_schema(&fields),
-            (0..N).map(column).collect(),
-            rows.len(),
-        )?;
+        let batch = batch_of(arrow_schema(&fields), (0..N).map(column).collect(), rows.len())?;
         self.session.local(&LocalData { fields, batches: vec![batch] })
     }
 }

@@ -105,6 +105,7 @@ impl Builder<'_> {
         if is_exists && !is_grouped(select) {
             query.outputs.clear();
         }
+        query.outputs = self.without_stars(&from, &query.outputs).await?;
         query.outputs.extend(keys.iter().cloned());
         query.order.clear();
         let is_global = is_grouped(select) && query.grouping.is_none();

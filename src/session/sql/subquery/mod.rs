@@ -3,6 +3,7 @@
 mod correlated;
 mod membership;
 mod parts;
+mod stars;
 
 use super::{Builder, is_aggregate};
 use crate::error::{Class, Error, Result};
@@ -16,18 +17,24 @@ impl Builder<'_> {
         &self,
         mut frame: Frame,
         subqueries: &[Subquery],
-        step: Step,
+        mut step: Step,
     ) -> Result<Frame> {
+        if subqueries.is_empty() {
+            return frame.then(step, self.job).await;
+        }
+        if let Step::Query(Query { outputs, .. }) = &mut step {
+            *outputs = self.without_stars(&frame, outputs).await?;
+        } else if let Step::Filter(condition) = &mut step {
+            let spelt = self.without_stars(&frame, std::slice::from_ref(condition)).await?;
+            if let [only] = &spelt[..] {
+                *condition = only.clone();
+            }
+        }
         for subquery in subqueries {
             frame = Box::pin(self.attach(frame, subquery)).await?;
         }
-        let added: Vec<_> =
-            subqueries.iter().map(|subquery| Expr::named(&subquery.column)).collect();
-        self.steps(
-            frame,
-            [step].into_iter().chain((!added.is_empty()).then_some(Step::Drop(added))),
-        )
-        .await
+        let added = subqueries.iter().map(|subquery| Expr::named(&subquery.column)).collect();
+        self.steps(frame, [step, Step::Drop(added)]).await
     }
 
     /// Lets a grouped query name subqueries outside its aggregates. Within a group any row's value
