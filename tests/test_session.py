@@ -1,4 +1,5 @@
 import multiprocessing
+import sys
 
 import pytest
 
@@ -59,3 +60,9 @@ def test_a_forked_child_can_run_jobs(spark):
 
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply(count_in_a_new_frame) == 5
+
+
+def test_show_takes_any_number_of_rows(spark, capsys):
+    spark.range(1).show(sys.maxsize, sys.maxsize)
+
+    assert "|  0|" in capsys.readouterr().out

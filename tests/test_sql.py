@@ -82,7 +82,8 @@ def test_a_missing_statement_is_named_without_its_text(spark):
 def test_set_changes_a_setting_and_hides_secrets(spark):
     spark.sql("SET spark.sql.session.timeZone = Asia/Seoul")
     assert spark.conf.get("spark.sql.session.timeZone") == "Asia/Seoul"
-    assert "hunter2" not in str(spark.sql("SET fs.s3a.secret.key = hunter2").first())
+    for key in ("fs.s3a.secret.key", "spark.redis.auth"):
+        assert "hunter2" not in str(spark.sql(f"SET {key} = hunter2-{len(key)}").first())
 
 
 def test_a_database_on_s3(spark, s3):
@@ -122,3 +123,32 @@ def test_a_partition_column_may_start_with_an_underscore(spark, tmp_path):
     assert sorted(spark.table("found").collect()) == [("x", 1), ("y", 2)]
     with pytest.raises(PySparkException, match="LOCATION_ALREADY_EXISTS"):
         rows.write.saveAsTable("again", path=str(tmp_path / "p"))
+
+
+def test_a_relative_location_stays_where_it_was_given(spark, tmp_path, monkeypatch):
+    (bystander := tmp_path / "later/shop/t/notes.txt").parent.mkdir(parents=True)
+    bystander.touch()
+    monkeypatch.chdir(tmp_path)
+    spark.sql("CREATE DATABASE shop LOCATION 'shop'")
+    spark.range(2).write.saveAsTable("shop.t")
+    spark.range(3).write.saveAsTable("outside", path="rows")
+
+    monkeypatch.chdir(tmp_path / "later")
+
+    assert [spark.table(name).count() for name in ("shop.t", "outside")] == [2, 3]
+    spark.sql("DROP TABLE shop.t")
+    assert (bystander.exists(), (tmp_path / "shop/t").exists()) == (True, False)
+
+
+@pytest.mark.parametrize("what", ["DATABASE lake", "TABLE t (n INT) USING csv"])
+def test_a_location_cannot_hold_keys(spark, what):
+    with pytest.raises(PySparkException, match="cannot hold keys") as raised:
+        spark.sql(f"CREATE {what} LOCATION 's3a://key:hunter2@bucket/lake'")
+
+    assert "hunter2" not in str(raised.value)
+
+
+@pytest.mark.parametrize("columns", ["", "(n INT)"])
+def test_a_table_on_a_server_is_refused(spark, columns):
+    with pytest.raises(PySparkNotImplementedError, match="a table in the format jdbc"):
+        spark.sql(f"CREATE TABLE t {columns} USING jdbc OPTIONS (password 'hunter2')")

@@ -169,6 +169,9 @@ def test_verbose_hides_secrets(tmp_path):
     settings = [
         "spark.hadoop.fs.s3a.secret.key=hunter2",
         "spark.mongodb.input.uri=mongodb://a:hunter2@h/",
+        "spark.redis.auth=hunter2",
+        "spark.mine.passphrase=hunter2-b",
+        "spark.mine.source=https://hunter2-c@h/",
     ]
 
     result = submit("-v", *(f"--conf={each}" for each in settings), script(tmp_path, ""))

@@ -1,7 +1,6 @@
 """The settings that an application starts with."""
 
 import os
-import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,9 +8,6 @@ from firesteel import _config_files
 
 # What `firesteel-submit` gathered from its flags and files, if it started this process.
 _submitted: dict[str, str] | None = None
-
-_SECRET_KEY = re.compile(r"secret|password|token|access\.?key|encryption\.key", re.IGNORECASE)
-_SECRET_IN_VALUE = re.compile(r"://.*@|password=|token[:=]|secret[^=]*=", re.IGNORECASE)
 
 
 def _as_text(value: Any) -> str:
@@ -71,9 +67,6 @@ class SparkConf:
 
     def toDebugString(self) -> str:
         """One `key=value` line for each setting, with secrets hidden."""
+        from firesteel import _native
 
-        def shown(key: str, value: str) -> str:
-            is_secret = _SECRET_KEY.search(key) or _SECRET_IN_VALUE.search(value)
-            return f"{key}={'*********(redacted)' if is_secret else value}"
-
-        return "\n".join(shown(*pair) for pair in sorted(self._settings.items()))
+        return "\n".join(map("=".join, _native.hide_secrets(self._settings).items()))

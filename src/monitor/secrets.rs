@@ -1,7 +1,7 @@
 //! Hides secrets in whatever is recorded.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use percent_encoding::percent_decode_str;
@@ -13,8 +13,8 @@ const HIDDEN: &str = "*********(redacted)";
 const SETTING_PATTERN: &str = "spark.redaction.regex";
 const TEXT_PATTERNS: [&str; 2] =
     ["spark.redaction.string.regex", "spark.sql.redaction.string.regex"];
-/// Spark's own words, and then further ones.
-const SECRET_WORDS: &str = r"secret|password|token|access[._-]?key|passwd|pwd|passphrase|credential|\.auth$|[._-]key$|apikey";
+/// Spark's own words, further ones, and a URL's login that has no password and so may be a token.
+const SECRET_WORDS: &str = r"secret|password|token|access[._-]?key|passwd|pwd|passphrase|credential|\.auth$|[._-]key$|apikey|://[[:alnum:]_.%-]+@";
 /// Hiding a shorter value wherever it occurs would give it away, and garble the rest.
 const SHORTEST_SECRET: usize = 4;
 const MOST_SECRETS: usize = 1000;
@@ -44,6 +44,15 @@ impl Pattern {
         let hidden = self.0.as_ref().and_then(|it| it.try_replacen(text, 0, HIDDEN).ok());
         hidden.map_or_else(|| HIDDEN.to_owned(), Cow::into_owned)
     }
+}
+
+/// Settings as a terminal may show them.
+pub fn hide_secrets(pairs: BTreeMap<String, String>) -> BTreeMap<String, String> {
+    // These need not be settings that a session would accept.
+    let settings = pairs.iter().fold(Settings::default(), |all, (key, value)| all.with(key, value));
+    let mut secrets = Secrets::default();
+    secrets.learn(&settings);
+    settings.iter().map(|(key, value)| (key.to_owned(), secrets.setting(key, value))).collect()
 }
 
 #[derive(Default)]

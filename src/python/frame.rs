@@ -300,6 +300,17 @@ impl PyFrame {
         })
     }
 
+    /// What `show` would print: the header, the rows, and whether there are more.
+    fn cells(
+        &self,
+        py: Python,
+        rows: usize,
+        truncate: usize,
+    ) -> PyResult<(Vec<String>, Vec<Vec<String>>, bool)> {
+        let cells = self.run(py, async |frame, job| frame.cells(rows, truncate, job).await)?;
+        Ok((cells.header, cells.rows, cells.has_more))
+    }
+
     fn collect<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
         let allowance = self.allowance()?;
         let table = self.run(py, async |frame, job| {

@@ -42,7 +42,7 @@ mod native {
     #[pymodule_export]
     use super::io::{check_save_mode, read, write};
     #[pymodule_export]
-    use super::monitor::{PyHistoryServer, PyMonitor};
+    use super::monitor::{PyHistoryServer, PyMonitor, hide_secrets};
     #[pymodule_export]
     use super::rdd::{PyChunks, collect_elements, count_elements, iterate_chunks, local_chunks};
     #[pymodule_export]

@@ -94,6 +94,11 @@ fn origin(py: Python) -> PyResult<Origin> {
     Ok(origin)
 }
 
+#[pyfunction]
+pub fn hide_secrets(settings: BTreeMap<String, String>) -> BTreeMap<String, String> {
+    crate::monitor::hide_secrets(settings)
+}
+
 #[pyclass(name = "Monitor", module = "firesteel._native", frozen)]
 pub struct PyMonitor(Arc<Monitor>, u32);
 

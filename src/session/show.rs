@@ -16,15 +16,27 @@ pub struct ShowOptions {
     pub vertical: bool,
 }
 
+/// The first rows, as text.
+pub struct Cells {
+    pub header: Vec<String>,
+    pub rows: Vec<Vec<String>>,
+    pub has_more: bool,
+}
+
 impl Frame {
+    pub async fn cells(&self, most: usize, truncate: usize, job: &Job) -> Result<Cells> {
+        let one_more = i64::try_from(most).unwrap_or(i64::MAX).saturating_add(1);
+        let table = self.then(Step::Limit(one_more), job).await?.collect(job).await?;
+        let header = table.fields.iter().map(|field| escape(&field.name)).collect();
+        let mut rows = texts(&table, truncate, &self.session.configuration().context.rules.zone);
+        let has_more = rows.len() > most;
+        rows.truncate(most);
+        Ok(Cells { header, rows, has_more })
+    }
+
     pub async fn show(&self, options: &ShowOptions, job: &Job) -> Result<String> {
-        let table =
-            self.then(Step::Limit(options.rows as i64 + 1), job).await?.collect(job).await?;
-        let header: Vec<_> = table.fields.iter().map(|field| escape(&field.name)).collect();
-        let mut rows =
-            cells(&table, options.truncate, &self.session.configuration().context.rules.zone);
-        let has_more = rows.len() > options.rows;
-        rows.truncate(options.rows);
+        let Cells { header, rows, has_more } =
+            self.cells(options.rows, options.truncate, job).await?;
         let mut text = if options.vertical {
             vertical(&header, &rows)
         } else {
@@ -43,7 +55,7 @@ impl Frame {
     }
 }
 
-fn cells(table: &Table, truncate: usize, zone: &Zone) -> Vec<Vec<String>> {
+fn texts(table: &Table, truncate: usize, zone: &Zone) -> Vec<Vec<String>> {
     let rows =
         table.batches.iter().flat_map(|batch| (0..batch.num_rows()).map(move |row| (batch, row)));
     rows.map(|(batch, row)| {
@@ -75,7 +87,7 @@ fn escape(text: &str) -> String {
 
 /// Lengths are Java's, in UTF-16 units.
 fn shorten(text: String, limit: usize) -> String {
-    let units: Vec<_> = text.encode_utf16().take(limit + 1).collect();
+    let units: Vec<_> = text.encode_utf16().take(limit.saturating_add(1)).collect();
     match limit {
         _ if limit == 0 || units.len() <= limit => text,
         ..4 => String::from_utf16_lossy(&units[..limit]),

@@ -27,15 +27,11 @@ def _limits(df: "DataFrame") -> tuple[int, int] | None:
     return (number("maxNumRows"), number("truncate")) if is_eager else None
 
 
-def _known_schema(df: "DataFrame") -> StructType:
-    schema: StructType = _parse_json(df._frame.known_schema())
-    return schema
-
-
 def text(df: "DataFrame") -> str:
     if not df._shows_html and (limits := _limits(df)):
         return df._frame.show(*limits, False)
-    fields = (f"{field.name}: {field.dataType.simpleString()}" for field in _known_schema(df))
+    schema: StructType = _parse_json(df._frame.known_schema())
+    fields = (f"{field.name}: {field.dataType.simpleString()}" for field in schema)
     return f"DataFrame[{', '.join(fields)}]"
 
 
@@ -45,16 +41,6 @@ def html(df: "DataFrame") -> str | None:
     df._shows_html = True
     if (limits := _limits(df)) is None:
         return None
-    # The vertical form has each cell on a line of its own, and then a line if rows are left out.
-    *lines, last = df._frame.show(*limits, True).split("\n")
-    names = _known_schema(df).names
-    rows = (
-        [
-            line[1 + len(name) :].partition(" | ")[2].rstrip(" ")
-            for name, line in zip(names, lines[start:], strict=False)
-        ]
-        for start in range(1, len(lines) + 1, len(names) + 1)
-    )
-    if limits[0] == 0 and not df.isEmpty():
-        last = "only showing top 0 rows"
-    return _html.table(names, rows) + (f"{last}\n" if last.startswith("only") else "")
+    header, rows, has_more = df._frame.cells(*limits)
+    rest = f"only showing top {len(rows)} row{'' if len(rows) == 1 else 's'}\n"
+    return _html.table(header, rows) + (rest if has_more else "")

@@ -12,7 +12,6 @@ from firesteel.sql.column import Column, _operand
 from firesteel.sql.dataframe import DataFrame
 
 SET = re.compile(r"\s*SET\s+([\w.-]+)\s*(?:=\s*(.*?))?[\s;]*", re.IGNORECASE | re.DOTALL)
-SECRET = re.compile(r"secret|password|token|access\.?key|url|uri", re.IGNORECASE)
 
 
 class _Formatter(string.Formatter):
@@ -34,6 +33,13 @@ class _Formatter(string.Formatter):
             raise PySparkValueError("A value in a SQL template takes no format specification.")
         self.parameters[name] = _operand(value)
         return f":{name}"
+
+
+def shown_setting(settings: dict[str, str], key: str, value: str | None) -> str:
+    """Beside the secrets, Spark hides whatever speaks of a URL."""
+    if "url" in f"{key}={value}".lower():
+        return "*********(redacted)"
+    return _native.hide_secrets(settings | {key: value or "<undefined>"})[key]
 
 
 def run(

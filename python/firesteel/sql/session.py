@@ -135,9 +135,7 @@ class SparkSession:
             key, value = setting.groups()
             if value is not None:
                 self.conf.set(key, value)
-            shown = self._engine.setting(key) or "<undefined>"
-            if _sql_text.SECRET.search(f"{key}={shown}"):
-                shown = "*********(redacted)"
+            shown = _sql_text.shown_setting(self.conf.getAll, key, self._engine.setting(key))
             return self.createDataFrame(
                 [(key, shown)], "key string not null, value string not null"
             )

@@ -42,3 +42,9 @@ def case_text_gives_way_to_html(spark):
         df = make()
         df._repr_html_()
         return repr(df)
+
+
+def case_cells_keep_their_spaces_and_names_are_escaped(spark):
+    with eager(spark, enabled="true"):
+        frame = spark.createDataFrame([("a  ", " b")])
+        return frame.toDF("x\ny", "a name that is longer | than a cell")._repr_html_()
