@@ -5,6 +5,8 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+from firesteel import _native
+
 if TYPE_CHECKING:
     from firesteel.context import SparkContext
     from firesteel.rdd import RDD
@@ -132,7 +134,5 @@ class RDDMethods:
         partitions: Sequence[int] | None = None,
         allowLocal: bool = False,
     ) -> list[Any]:
-        from firesteel import _native
-
         chosen = None if partitions is None else list(partitions)
         return _native.collect_elements(rdd.mapPartitions(partitionFunc)._chunks(), chosen)

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from firesteel import _alias, _native, files
+from firesteel.errors import PySparkRuntimeError
 
 _ENVIRONMENT_PREFIX = "spark.executorEnv."
 
@@ -58,8 +59,6 @@ class Workers:
 
 
 def refuse_pickling(value: object) -> Any:
-    from firesteel.errors import PySparkRuntimeError
-
     raise PySparkRuntimeError(
         f"A {type(value).__name__} exists only on the driver, so a function that runs in workers"
         " cannot use one. Join the data instead, or collect it and broadcast the result.",

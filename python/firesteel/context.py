@@ -1,8 +1,8 @@
 """The application: its settings, its Hadoop configuration and its engine."""
 
 import atexit
+import contextlib
 import functools
-import os
 import sys
 import threading
 import time
@@ -20,9 +20,8 @@ from firesteel.errors import PySparkRuntimeError, PySparkValueError
 from firesteel.status import StatusTracker
 
 if TYPE_CHECKING:
-    import tempfile
-
     from firesteel._jvm.view import Gateway, View
+    from firesteel._temporary import Folder
     from firesteel.sql import SparkSession
 
 T = TypeVar("T")
@@ -118,18 +117,22 @@ class SparkContext(RDDMethods):
         settings = dict(self._conf.getAll())
         self.master, self.appName = settings["spark.master"], settings["spark.app.name"]
 
-        with self._lock:
+        # If a step fails, those before it are undone.
+        with self._lock, contextlib.ExitStack() as cleanup:
             if SparkContext._active_spark_context is not None:
                 raise PySparkValueError(
                     "A SparkContext is already running. Use SparkContext.getOrCreate(), or stop it."
                 )
             self._link = _cluster.Link(settings)
+            cleanup.callback(self._link.close)
             self.applicationId = settings["spark.app.id"]
             self._conf.set("spark.app.id", self.applicationId)
             self._settings = _Settings(settings, self._link.driver)
             self._jsc = _JavaContext(self._settings)
             self._workers = _workers.Workers(self._settings.engine, settings)
             self._checkpoint_dir: str | None = None
+            # Those of firesteel-submit belong to the script, and outlast its applications.
+            cleanup.callback(files._keep_only, set(files._added))
             files._add_from_settings(settings)
             self._workers.configure()
             for path in pyFiles or []:
@@ -137,6 +140,7 @@ class SparkContext(RDDMethods):
             self._monitor = _native.Monitor(self._settings.engine, self._link.driver)
             atexit.register(self._monitor.stop)
             SparkContext._active_spark_context = self
+            self._cleanup = cleanup.pop_all()
         if not self.master.startswith("local") and not self._link.driver:
             why = "has no yarn-site.xml" if self.master.startswith("yarn") else "is a JVM cluster"
             notice = f"the master {self.master} {why}, so the job runs in this process"
@@ -198,21 +202,14 @@ class SparkContext(RDDMethods):
 
     def broadcast(self, value: T) -> Broadcast[T]:
         """A value that is pickled once, and that each worker loads once."""
-        return _create_broadcast(value, self._scratch.name)
+        return _create_broadcast(value, self._scratch.path)
 
     @functools.cached_property
-    def _scratch(self) -> "tempfile.TemporaryDirectory[str]":
-        """A folder for broadcasts and local data, which lasts until `stop`."""
-        import tempfile
+    def _scratch(self) -> "Folder":
+        """For broadcasts and local data. It lasts until `stop`."""
+        from firesteel import _temporary
 
-        parent = (
-            self._settings.conf.get("spark.local.dir", "").partition(",")[0]
-            or tempfile.gettempdir()
-        )
-        os.makedirs(parent, exist_ok=True)
-        folder = tempfile.TemporaryDirectory(prefix="firesteel-scratch-", dir=parent)
-        atexit.register(folder.cleanup)
-        return folder
+        return self._cleanup.enter_context(_temporary.folder(self._settings.conf))
 
     def accumulator(
         self, value: T, accum_param: accumulators.AccumulatorParam[T] | None = None
@@ -275,9 +272,7 @@ class SparkContext(RDDMethods):
         atexit.unregister(self._monitor.stop)
         self._monitor.stop()
         self._settings.engine.end_idle_workers()
-        self._link.close()
-        if "_scratch" in vars(self):
-            self._scratch.cleanup()
+        self._cleanup.close()
 
     def __enter__(self) -> "SparkContext":
         return self

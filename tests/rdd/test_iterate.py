@@ -8,7 +8,7 @@ import pytest
 from firesteel import rdd_iterate
 from firesteel.errors import PythonException, SparkRuntimeException
 from firesteel.rdd._bytecode import reads_only_second_item
-from tests.rdd.test_workers import is_running
+from tests.support.lifetimes import is_running
 from tests.support.processes import script, submit, wait_until
 
 
@@ -38,7 +38,7 @@ def test_leaving_the_loop_stops_the_work(spark):
     for pid in rdd_iterate(endless):
         assert is_running(pid)
         break
-    wait_until(lambda: not is_running(pid), seconds=30)
+    wait_until(lambda: not is_running(pid))
 
 
 def test_a_failure_comes_after_the_elements_before_it(spark):

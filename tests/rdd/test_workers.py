@@ -1,25 +1,22 @@
 """The life of worker processes."""
 
+import io
 import os
 import pickle
 import signal
 import subprocess
 import sys
 import threading
-from pathlib import Path
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from firesteel import TaskContext
+from firesteel._worker.channel import DATA, Wire
 from firesteel.errors import PythonException, SparkRuntimeException
+from tests.support.lifetimes import is_running
 from tests.support.processes import script, started, submit, wait_until
-
-
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except (FileNotFoundError, ProcessLookupError):
-        return False
 
 
 def test_workers_are_reused_and_end_with_their_context(spark):
@@ -94,7 +91,7 @@ def test_no_worker_outlives_its_driver(tmp_path, how):
         wait_until(lambda: pids.exists() and pids.read_text().endswith(" "))
         driver.send_signal(how)
         driver.wait()
-    wait_until(lambda: not any(map(is_running, pids.read_text().split())), seconds=30)
+    wait_until(lambda: not any(map(is_running, pids.read_text().split())))
 
 
 def test_an_exception_shows_the_users_traceback(spark):
@@ -183,3 +180,22 @@ def test_a_broadcast_is_loaded_once_by_each_worker(spark):
     shared.destroy()
     with pytest.raises(pickle.PicklingError, match="destroyed"):
         spark.sparkContext.range(1).map(visit).collect()
+
+
+def test_messages_from_two_threads_do_not_mix():
+    """`pipe` sends its results from one, and its input's progress and spills from another."""
+
+    class Yielding(io.BytesIO):
+        def write(self, data):
+            time.sleep(0.001)
+            return super().write(data)
+
+    wire = Wire(io.BytesIO(), sent := Yielding())
+    payloads = [b"message %d" % number for number in range(20)]
+
+    with ThreadPoolExecutor(2) as threads:
+        list(threads.map(lambda payload: wire.send(DATA, payload), payloads))
+
+    for payload in payloads:
+        Wire(io.BytesIO(), alone := io.BytesIO()).send(DATA, payload)
+        assert alone.getvalue() in sent.getvalue()

@@ -5,9 +5,8 @@ import os
 import re
 import subprocess
 import sys
-import tempfile
 
-from firesteel import _native
+from firesteel import _native, _temporary
 from firesteel._cluster import SCHEME, Cluster
 from firesteel.errors import IllegalArgumentException, SparkRuntimeException
 
@@ -21,24 +20,22 @@ def start(master: str, settings: dict[str, str], cleanup: contextlib.ExitStack) 
             f"'{master}' is not a master. Use local-cluster[executors,cores,megabytes]."
         )
     executors, cores, megabytes = map(int, match.groups())
-    parent = settings.get("spark.local.dir", "").partition(",")[0] or None
-    if parent:
-        os.makedirs(parent, exist_ok=True)
-    folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="firesteel-", dir=parent))
-    _native.create_certificates(folder)
-
-    address = start_scheduler("127.0.0.1", folder, cleanup)
+    folder = cleanup.enter_context(_temporary.folder(settings))
+    _native.create_certificates(folder.path)
+    address = start_scheduler("127.0.0.1", folder.path, cleanup)
     # The other half is left for Python's workers.
     memory = settings.get("spark.firesteel.memory", f"{megabytes * 512}k")
     command = ["executor", SCHEME + address, "--cores", str(cores), "--memory", memory]
-    command += ["--local-dir", folder]
-    processes = _launch(executors, command, folder, subprocess.DEVNULL, cleanup)
+    command += ["--local-dir", folder.path]
+    processes = _launch(
+        executors, command, folder.path, subprocess.DEVNULL, cleanup, folder.lifeline
+    )
 
     def check() -> None:
         if any(process.poll() is not None for process in processes):
             raise SparkRuntimeException("An executor did not start. Its messages are on stderr.")
 
-    return Cluster(address, folder, executors, float("inf"), check)
+    return Cluster(address, folder.path, executors, float("inf"), check)
 
 
 def start_scheduler(host: str, certificates: str, cleanup: contextlib.ExitStack) -> str:
@@ -52,7 +49,12 @@ def start_scheduler(host: str, certificates: str, cleanup: contextlib.ExitStack)
 
 
 def _launch(
-    count: int, arguments: list[str], certificates: str, stdout: int, cleanup: contextlib.ExitStack
+    count: int,
+    arguments: list[str],
+    certificates: str,
+    stdout: int,
+    cleanup: contextlib.ExitStack,
+    *inherited: int,
 ) -> list["subprocess.Popen[str]"]:
     """The processes end with this one, however it ends, since their input then closes."""
     processes: list[subprocess.Popen[str]] = []
@@ -69,6 +71,7 @@ def _launch(
             env=environment,
             text=True,
             start_new_session=True,
+            pass_fds=inherited,
         )
         processes.append(process)
     return processes

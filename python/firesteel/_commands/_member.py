@@ -12,6 +12,12 @@ from firesteel._cluster import CERTIFICATES_VARIABLE
 _CHECK_SECONDS = 2
 
 
+def port(text: str) -> int:
+    if not 0 <= (number := int(text)) <= 65535:
+        raise argparse.ArgumentTypeError(f"{text} is not a port's number")
+    return number
+
+
 def configure(parser: argparse.ArgumentParser) -> None:
     default = os.environ.get(CERTIFICATES_VARIABLE)
     parser.add_argument(
@@ -37,6 +43,9 @@ def serve(options: argparse.Namespace, goes_on: Callable[[], bool] = lambda: Tru
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
+    # Under nohup it stays ignored.
+    if signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     if options.exit_with_stdin:
         threading.Thread(target=watch_stdin, daemon=True).start()
     try:

@@ -16,7 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--host", help="the address to listen on (default: that of the route to the scheduler)"
     )
-    parser.add_argument("--port", type=int, default=0, help="default: any free port")
+    parser.add_argument("--port", type=_member.port, default=0, help="default: any free port")
     parser.add_argument(
         "--exit-with-scheduler", action="store_true", help="end when the scheduler is gone"
     )

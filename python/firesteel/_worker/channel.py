@@ -2,6 +2,7 @@
 
 import os
 import struct
+import threading
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
@@ -24,6 +25,8 @@ class Wire:
 
     def __init__(self, reader: BinaryIO, writer: BinaryIO) -> None:
         self._reader, self._writer = reader, writer
+        # `pipe` reads its input on another thread, and reading may send too.
+        self._sending = threading.Lock()
 
     def _read(self, size: int) -> bytes:
         try:
@@ -41,9 +44,10 @@ class Wire:
         if len(payload) > _MOST_BYTES:
             raise ValueError("An element or a batch cannot be larger than 2 GB.")
         try:
-            self._writer.write(_HEADER.pack(tag, target, rows, len(payload)))
-            self._writer.write(payload)
-            self._writer.flush()
+            with self._sending:
+                self._writer.write(_HEADER.pack(tag, target, rows, len(payload)))
+                self._writer.write(payload)
+                self._writer.flush()
         except ConnectionError:
             os._exit(0)
 

@@ -1,5 +1,6 @@
 """A worker's life: one task after another, until the engine hangs up."""
 
+import contextlib
 import fcntl
 import gc
 import importlib
@@ -50,7 +51,11 @@ def _take_over_streams() -> Wire:
     # even one that is deep in C code, where no thread could run to notice.
     signal.signal(signal.SIGIO, signal.SIG_DFL if sys.platform == "linux" else _exit)
     fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
-    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC | os.O_NONBLOCK)
+    # Nothing is ever written to it, so a read returns only if it has closed already.
+    with contextlib.suppress(BlockingIOError):
+        os.read(lifeline, 1)
+        _exit()
     return Wire(open(socket, "rb"), open(socket, "wb", closefd=False))
 
 

@@ -68,7 +68,7 @@ def _on_disk(session: "SparkSession", piece: _native.Frame) -> _native.Frame:
     schema: StructType = _parse_json(piece.known_schema())
     if not schema.fields or not all(_is_storable(field.dataType.jsonValue()) for field in schema):
         return piece
-    folder = "file://" + tempfile.mkdtemp(dir=session.sparkContext._scratch.name)
+    folder = "file://" + tempfile.mkdtemp(dir=session.sparkContext._scratch.path)
     numbered = piece.rename_all([f"c{index}" for index in range(len(schema))])
     _native.write(numbered.coalesce(1), "parquet", "append", [], [("path", folder)])
     stored = _native.read(session._engine, "parquet", [folder], numbered.known_schema(), [])

@@ -1,10 +1,8 @@
 """Reading and writing DataFrames. The engine interprets the options."""
 
-import atexit
 import copy
 import json
 import os
-import shutil
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -98,10 +96,9 @@ class DataFrameReader(_Options):
             path = path._as_records()  # type: ignore[union-attr, operator]
         if not isinstance(path, DataFrame):
             return self.load(path, format, **options)
-        import tempfile
+        from firesteel import _temporary
 
-        folder = tempfile.mkdtemp(prefix="firesteel-")
-        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+        folder = _temporary.lasting_folder()
         # This code point is set aside for a program's own use, so a record may hold line breaks.
         layout: dict[str, Any] = {"lineSep": "\uffff", "encoding": "UTF-8", "multiLine": False}
         path.coalesce(1).write.save(f"file:{folder}", "text", "append", None, **layout)

@@ -4,13 +4,12 @@ import contextlib
 import os
 import pwd
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from firesteel import _native
+from firesteel import _native, _temporary
 from firesteel._cluster.yarn import options, runtime, shell, staging
 from firesteel._cluster.yarn.manager import FINAL_STATES, ResourceManager
 from firesteel._missing import refuse
@@ -57,10 +56,10 @@ class Application:
         )
         self._remove_abandoned_folders()
 
-    def make_certificates(self) -> "tempfile.TemporaryDirectory[str]":
-        folder = tempfile.TemporaryDirectory(prefix="firesteel-")
-        _native.create_certificates(folder.name)
-        paths = {path.name: path for path in Path(folder.name).iterdir()}
+    def make_certificates(self) -> _temporary.Folder:
+        folder = _temporary.folder({})
+        _native.create_certificates(folder.path)
+        paths = {path.name: path for path in Path(folder.path).iterdir()}
         self.staging.pack(staging.CERTIFICATES, paths)
         return folder
 

@@ -75,7 +75,7 @@ def start(settings: dict[str, str], cleanup: contextlib.ExitStack) -> Cluster | 
     # Closed after the folder has gone, so that no executor takes that for a fault.
     local = cleanup.enter_context(contextlib.ExitStack())
     application = Application(settings, hadoop, None, cleanup)
-    certificates = local.enter_context(application.make_certificates())
+    certificates = local.enter_context(application.make_certificates()).path
     host = settings.get("spark.driver.host") or address_towards(application.manager.url)
     bound = start_scheduler(settings.get("spark.driver.bindAddress", host), certificates, local)
     port = bound.rpartition(":")[2]
@@ -107,7 +107,7 @@ def run_in_cluster(
         raise IllegalArgumentException(f"Two different files were added as {script.name}.")
     with _exiting_on_sigterm(), contextlib.ExitStack() as cleanup:
         application = Application(settings, hadoop, driver, cleanup)
-        application.make_certificates().cleanup()
+        application.make_certificates().remove()
         application.staging.pack(staging.FILES, added)
         job = {
             "application": application.id,
