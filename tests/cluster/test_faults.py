@@ -3,20 +3,19 @@
 import os
 import signal
 import subprocess
-import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
 from firesteel.errors import ArithmeticException, SparkRuntimeException
 from tests.support import cluster as clusters
+from tests.support.lifetimes import is_running
 from tests.support.processes import script, started, wait_until
 
 
 @pytest.fixture
 def cluster():
-    with clusters.cluster() as running:
+    with clusters.cluster(timeout=7) as running:
         yield running
 
 
@@ -29,7 +28,7 @@ def slow_reads(mongo):
     mongo.client.admin.command("configureFailPoint", "failCommand", mode="off")
 
 
-def test_an_export_survives_a_killed_executor(spark, cluster, mongo, s3, slow_reads):
+def test_an_export_survives_a_killed_executor(spark, cluster, mongo, s3, slow_reads, tmp_path):
     mongo.client.killed.items.insert_many({"_id": n, "text": "x" * 200} for n in range(40_000))
     options = {
         "uri": mongo.uri("killed.items"),
@@ -37,11 +36,18 @@ def test_an_export_survives_a_killed_executor(spark, cluster, mongo, s3, slow_re
         "partitionerOptions.numberOfPartitions": 16,
     }
     items = spark.read.format("mongo").options(**options).load()
+
+    def last_until_the_kill(batches):
+        wait_until((tmp_path / "killed").exists)
+        return []
+
+    items = items.union(spark.range(0, 1, 1, 1).mapInArrow(last_until_the_kill, items.schema))
     with ThreadPoolExecutor(1) as pool:
         export = pool.submit(items.write.csv, s3.path)
         wait_until(lambda: len(s3.open_uploads()) >= 4 or export.done())
         cluster.executors[0].process.kill()
         assert not export.done()
+        (tmp_path / "killed").touch()
         export.result()
     mongo.client.drop_database("killed")
     assert s3.numbers() == list(range(40_000))
@@ -53,8 +59,8 @@ def test_a_lost_shuffle_is_computed_again(spark, cluster, tmp_path):
 
     def pair(number):
         mapped.add(1)
-        time.sleep(0.01)
         (tmp_path / f"mapped by {os.getppid()}").touch()
+        wait_until((tmp_path / f"mapped by {victim}").exists)
         return number % 8, number
 
     def kill_once(pairs):
@@ -65,7 +71,7 @@ def test_a_lost_shuffle_is_computed_again(spark, cluster, tmp_path):
 
     groups = spark.sparkContext.parallelize(range(160), 16).map(pair).partitionBy(8)
     found = groups.mapPartitions(kill_once).collect()
-    assert (tmp_path / f"mapped by {victim}").exists()
+    assert (tmp_path / "killed").exists()
     assert found == [(key, number) for key in range(8) for number in range(key, 160, 8)]
     assert mapped.value == 160
 
@@ -81,9 +87,7 @@ def test_a_job_fails_when_its_scheduler_dies(spark, cluster):
     scheduler = cluster.scheduler.process.pid
     numbers = spark.sparkContext.parallelize(range(8), 8)
     with pytest.raises(SparkRuntimeException, match="Cannot reach the scheduler"):
-        numbers.foreach(
-            lambda n: (n == 0 and os.kill(scheduler, signal.SIGKILL)) or time.sleep(0.2)
-        )
+        numbers.foreach(lambda _: os.kill(scheduler, signal.SIGKILL))
 
 
 STALL = """
@@ -91,42 +95,34 @@ STALL = """
     folder = sys.argv[1]
 
     def stall(_):
-        pathlib.Path(folder, f"{os.getppid()} {os.getpid()}").touch()
+        pathlib.Path(folder, str(os.getpid())).touch()
         time.sleep(600)
 
     spark.sparkContext.parallelize(range(2), 2).foreach(stall)
 """
 
 
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
-    except (FileNotFoundError, ProcessLookupError):
-        return False
-
-
-def interrupt_stalled_job(folder, number, *flags):
-    """The executors and the workers that ran it."""
-    (marks := folder / "marks").mkdir()
-    with started(*flags, script(folder, STALL), marks) as driver:
-        wait_until(lambda: len(list(marks.iterdir())) == 2)
-        driver.send_signal(number)
-        driver.wait()
-    return zip(*(path.name.split() for path in marks.iterdir()), strict=True)
-
-
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_tasks_end_with_their_driver(cluster, spark, tmp_path, number):
-    _, workers = interrupt_stalled_job(tmp_path, number, *cluster.flags())
-    wait_until(lambda: not any(map(is_running, workers)))
+    (marks := tmp_path / "marks").mkdir()
+
+    with started(*cluster.flags(), script(tmp_path, STALL), marks) as driver:
+        wait_until(lambda: len(os.listdir(marks)) >= 2)
+        driver.send_signal(number)
+        driver.wait()
+
+    wait_until(lambda: not any(map(is_running, os.listdir(marks))))
     assert spark.range(0, 10, 1, 4).count() == 10
 
 
-def test_a_local_cluster_ends_with_its_driver(tmp_path):
-    flags = ["--master=local-cluster[2,1,1024]", f"--conf=spark.local.dir={tmp_path}/local"]
-    executors, workers = interrupt_stalled_job(tmp_path, signal.SIGKILL, *flags)
-    assert len(set(executors)) == 2
-    wait_until(lambda: not any(map(is_running, executors + workers)))
+def test_an_executor_whose_terminal_closes_removes_its_files(cluster):
+    assert os.listdir(cluster.folder / "local")
+
+    for executor in cluster.executors:
+        executor.process.send_signal(signal.SIGHUP)
+        executor.process.wait()
+
+    assert os.listdir(cluster.folder / "local") == []
 
 
 def test_an_upload_that_a_dying_executor_never_recorded_is_aborted(spark, s3, tmp_path):

@@ -112,3 +112,13 @@ def read(path):
         return path.read_bytes()
     except FileNotFoundError:
         return b""
+
+
+@pytest.mark.parametrize("option", ["--port=70000", "--executor-timeout=-1"])
+def test_a_number_out_of_range_is_named(cluster, option):
+    command = [*FIRESTEEL, "scheduler", option, "--certificates", cluster.certificates]
+
+    result = subprocess.run(command, capture_output=True, text=True)
+
+    assert result.returncode
+    assert "70000 is not a port" in result.stderr or "at least 7 seconds" in result.stderr

@@ -44,7 +44,8 @@ class Cluster:
 
 
 @contextlib.contextmanager
-def cluster(executors=2, cores=1, *executor_arguments):
+def cluster(executors=2, cores=1, *executor_arguments, timeout=120):
+    """A short `timeout` notices a dead executor soon, and may take a starved one for dead."""
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="firesteel-cluster-")))
         certificates = make_certificates(folder / "certificates")
@@ -61,7 +62,7 @@ def cluster(executors=2, cores=1, *executor_arguments):
             assert line, (folder / "members.log").read_text()
             return Member(process, line.split()[-1].removeprefix("firesteel://"))
 
-        scheduler = start("scheduler", "--port", "0", "--executor-timeout", "7")
+        scheduler = start("scheduler", "--port", "0", "--executor-timeout", str(timeout))
         running = Cluster(folder, certificates, scheduler, [])
         options = ["--cores", str(cores), "--local-dir", folder / "local", *executor_arguments]
         running.executors += [start("executor", running.master, *options) for _ in range(executors)]

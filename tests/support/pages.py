@@ -9,9 +9,7 @@ import subprocess
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from tests.support.processes import SUBMIT
-
-FIRESTEEL = SUBMIT.removesuffix("-submit")
+from tests.support.cluster import FIRESTEEL
 
 
 class Page(NamedTuple):
@@ -61,7 +59,7 @@ def flags(settings):
 @contextlib.contextmanager
 def history(folder, *arguments):
     """Yields the server's URL."""
-    command = [FIRESTEEL, "history", str(folder), "--port", "0", *arguments]
+    command = [*FIRESTEEL, "history", str(folder), "--port", "0", *arguments]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield server.stdout.readline().split()[-1]

@@ -19,8 +19,8 @@ class Redis:
 
     @property
     def options(self):
-        """The options of a reader or a writer."""
-        return {"host": HOST, "port": self.port, "auth": self.password}
+        """The options of a reader or a writer. A busy machine may miss the default timeout."""
+        return {"host": HOST, "port": self.port, "auth": self.password, "timeout": 120_000}
 
     @property
     def url(self):

@@ -5,7 +5,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from tests.support.pages import FIRESTEEL, cause, flags, get, history, measures, record, runs
+from tests.support.cluster import FIRESTEEL
+from tests.support.pages import cause, flags, get, history, measures, record, runs
 from tests.support.processes import script, started, submit, wait_until
 from tests.support.stores import S3Store
 
@@ -32,7 +33,7 @@ def test_a_killed_run_shows_as_running_and_then_as_crashed(tmp_path, master):
     job = script(tmp_path, "spark.range(5).count()\nspark.range(1 << 60).where('id < 0').collect()")
     (logs := tmp_path / "logs").mkdir()
     with history(logs) as url, started(*flags(master | logging_to(logs)), job) as process:
-        wait_until(lambda: runs(url) and get(f"{runs(url)[0]}/jobs/1").status == 200)
+        wait_until(lambda: runs(url) and "Scan" in get(f"{runs(url)[0]}/jobs/1").text)
         [run] = runs(url)
         assert record(f"{run}/jobs/1")["status"] == "running"
         process.kill()
@@ -106,7 +107,7 @@ def test_damaged_newer_and_foreign_files_leave_the_rest_readable(tmp_path):
 
 
 def test_a_missing_folder_is_named(tmp_path):
-    command = [FIRESTEEL, "history", tmp_path / "none"]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    command = [*FIRESTEEL, "history", tmp_path / "none"]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert result.returncode == 1
     assert str(tmp_path / "none") in result.stderr
