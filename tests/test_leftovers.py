@@ -57,7 +57,9 @@ def test_a_worker_ends_if_its_driver_was_killed_while_it_started(tmp_path):
         f"open(f'{tmp_path}/{{os.getpid()}}.pid', 'w').close()\n"
         "while os.getppid() == driver: time.sleep(0.01)"
     )
-    job = script(tmp_path, "spark.sparkContext.range(10**15, numSlices=1).count()")
+    job = script(
+        tmp_path, "import time\nspark.sparkContext.parallelize([600], 1).foreach(time.sleep)"
+    )
 
     with started("--conf", f"spark.executorEnv.PYTHONPATH={site}", job):
         wait_until(lambda: list(tmp_path.glob("*.pid")))

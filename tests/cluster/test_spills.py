@@ -23,7 +23,7 @@ def key_of(number):
 
 def wide(spark):
     """Rows of a kilobyte, from an input large enough to be spread over the executors."""
-    numbers = spark.range(0, 40 * ROWS, 1, 20).where("id % 40 = 0").selectExpr("id div 40 AS id")
+    numbers = spark.range(0, 40 * ROWS, 1, 40).where("id % 40 = 0").selectExpr("id div 40 AS id")
     pad = F.concat("id", F.lit("." * WIDTH)).alias("pad")
     return numbers.select("id", key_of(F.col("id")).alias("key"), pad)
 
