@@ -36,6 +36,7 @@ mod error;
 mod events;
 mod portable;
 mod settings;
+mod stack;
 
 // The system allocator hands multi-megabyte batches back to the kernel and faults them in again.
 #[global_allocator]

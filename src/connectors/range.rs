@@ -56,6 +56,10 @@ impl Source for Range {
         }
     }
 
+    fn has_fixed_schema(&self) -> bool {
+        true
+    }
+
     async fn scan(&self, request: ScanRequest, task: &Task) -> Result<Scan> {
         task.job.report(Event::Expected(self.rows));
         let bound = |partition: usize| {

@@ -8,9 +8,9 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::{Schema, SchemaRef};
 use futures::{StreamExt, TryStreamExt};
 
+use super::batches::{columns_at, positions_of, schema_of, slices};
 use super::key_table::KeyTable;
 use super::logical::Folded;
-use super::node::{columns_at, positions_of, schema_of, slices};
 use super::stored::{Prepared, Stored, by_hash};
 use super::{Batches, Operator, Plan, Task, batch_of};
 use crate::error::Result;

@@ -9,8 +9,8 @@ use arrow::datatypes::{Schema, SchemaRef};
 use foldhash::HashMap;
 use futures::{StreamExt, TryStreamExt};
 
+use super::batches::{BATCH_ROWS, columns_of, rows_for_width, schema_of, slices_of};
 use super::logical::Op;
-use super::node::{columns_of, schema_of};
 use super::{Batches, Operator, Plan, batch_of};
 use crate::error::{Error, Result};
 use crate::functions::program::{Id, Program};
@@ -112,7 +112,13 @@ impl Operator for Compute {
     }
 
     fn execute(self: Arc<Self>, input: Plan, partition: usize) -> Result<Batches> {
-        let batches = input.read(partition);
+        let mut batches = input.read(partition);
+        let rows = rows_for_width(self.instructions.len().min(self.outputs.len()));
+        // Thousands of columns that are computed from a few would make a huge batch.
+        if rows < BATCH_ROWS {
+            let cut = move |batch| futures::stream::iter(slices_of(batch, rows).map(Ok));
+            batches = batches.map_ok(cut).try_flatten().boxed();
+        }
         Ok(batches.try_filter_map(move |batch| std::future::ready(self.run(&batch))).boxed())
     }
 }

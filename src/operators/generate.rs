@@ -9,8 +9,8 @@ use arrow::compute::{take, take_arrays};
 use arrow::datatypes::{DataType as Arrow, Int64Type, Schema, SchemaRef};
 use futures::{StreamExt, TryStreamExt};
 
+use super::batches::{columns_at, columns_of, row_bytes, rows_per_batch, schema_of};
 use super::logical::Generate;
-use super::node::{columns_at, columns_of, row_bytes, rows_per_batch, schema_of};
 use super::{Batches, Operator, Plan, batch_of};
 use crate::error::Result;
 

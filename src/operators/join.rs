@@ -14,10 +14,10 @@ use datafusion::logical_expr::Expr;
 use datafusion::physical_plan::ExecutionPlan;
 use futures::{StreamExt, TryStreamExt};
 
-use super::key_table::KeyTable;
-use super::node::{
+use super::batches::{
     bytes_of, columns_at, columns_of, positions_of, row_bytes, rows_per_batch, schema_of,
 };
+use super::key_table::KeyTable;
 use super::optimizer::JoinKey;
 use super::stored::{Prepared, Stored, TABLE_GROWTH, by_hash};
 use super::{Batches, Operator, Plan, Task, batch_of};

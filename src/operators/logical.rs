@@ -1,11 +1,10 @@
 //! The resolved plan.
 //!
 //! Columns are named by opaque ids, and no node drops one, short of an aggregate, a union or a
-//! Python function. So a
-//! step costs the same however wide the DataFrame is, and a filter can use a column that was
-//! deselected. The optimizer computes only the columns that the result needs.
+//! Python function. So a step costs the same however wide the DataFrame is, and a filter can use a
+//! column that was deselected. The optimizer computes only the columns that the result needs.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use arrow::array::RecordBatch;
 use arrow::compute::SortOptions;
@@ -19,6 +18,7 @@ use crate::functions::program::Id;
 use crate::functions::series::Series;
 use crate::functions::windows::Positional;
 use crate::plan::{DataType, Field, JoinKind, PythonFunction};
+use crate::stack::with_room;
 
 pub enum Node {
     Scan {
@@ -38,6 +38,22 @@ pub enum Node {
         ids: Vec<Id>,
         inputs: Vec<(Arc<Node>, Vec<Id>)>,
     },
+}
+
+/// Drops the input and the expressions itself, where there is room for their depth.
+impl Drop for Node {
+    fn drop(&mut self) {
+        static LEAF: LazyLock<Arc<Node>> =
+            LazyLock::new(|| Arc::new(Node::Union { ids: Vec::new(), inputs: Vec::new() }));
+        with_room(|| match self {
+            Self::Unary(op, input) => (*op, *input) = (Op::Tail(0), LEAF.clone()),
+            Self::Join(join) => {
+                (join.left, join.right, join.condition) = (LEAF.clone(), LEAF.clone(), None)
+            }
+            Self::Union { inputs, .. } => inputs.clear(),
+            Self::Scan { .. } | Self::Local { .. } => {}
+        })
+    }
 }
 
 impl Node {

@@ -6,6 +6,7 @@
 //! a time and through a spool, after which their output can be read in any order.
 
 mod aggregate;
+mod batches;
 mod cache;
 mod coalesce;
 mod compute;
@@ -31,10 +32,11 @@ mod stored;
 mod task;
 mod window;
 
+pub use batches::{batch_bytes, batch_of, bytes_of, relabel};
 pub use cache::Cache;
 pub use coalesce::in_order;
 pub use filter::{Comparison, Filter, Test};
-pub use node::{Batches, Operator, OperatorExec, Plan, batch_of, bytes_of, relabel};
+pub use node::{Batches, Operator, OperatorExec, Plan};
 pub use planner::plan_physical;
 pub use python::{Chunk, chunk_batch, chunk_fields, chunks_in};
 pub use recipe::{Ingredients, Recipe};

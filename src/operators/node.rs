@@ -4,9 +4,8 @@ use std::any::Any;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
-use arrow::compute::interleave;
-use arrow::datatypes::{DataType as Arrow, Field, Schema, SchemaRef};
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::error::Result as PlanResult;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
@@ -20,14 +19,14 @@ use datafusion::prelude::SessionConfig;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 
+pub(super) use super::batches::{
+    bytes_of, columns_at, columns_of, gather, positions_of, schema_of,
+};
 use super::distributed::Remote;
 use super::measure::{Measured, Named, announce};
 use super::{Recipe, Task};
 use crate::error::{Error, Result};
 use crate::events::{Role, Scope, give_way};
-
-/// The most rows that an operator puts in a batch of its own making.
-pub(super) const BATCH_ROWS: usize = 8192;
 
 pub type Batches = BoxStream<'static, Result<RecordBatch>>;
 
@@ -202,68 +201,4 @@ impl ExecutionPlan for OperatorExec {
         }
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches.err_into())))
     }
-}
-
-/// A batch that keeps its row count even with no columns.
-pub fn batch_of(schema: SchemaRef, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
-    let options = RecordBatchOptions::new().with_row_count(Some(rows));
-    Ok(RecordBatch::try_new_with_options(schema, columns, &options)?)
-}
-
-/// The same columns under other names.
-pub fn relabel(batch: &RecordBatch, schema: SchemaRef) -> Result<RecordBatch> {
-    batch_of(schema, batch.columns().to_vec(), batch.num_rows())
-}
-
-/// The rows at these pairs of a batch's and a row's number.
-pub(super) fn gather(batches: &[RecordBatch], rows: &[(usize, usize)]) -> Result<RecordBatch> {
-    let column = |index| {
-        let arrays: Vec<_> = batches.iter().map(|batch| batch.column(index).as_ref()).collect();
-        interleave(&arrays, rows)
-    };
-    let columns = (0..batches[0].num_columns()).map(column).collect::<Result<_, _>>()?;
-    batch_of(batches[0].schema(), columns, rows.len())
-}
-
-/// How many rows go in a batch that repeats rows of this size.
-pub(super) fn rows_per_batch(row_bytes: usize) -> usize {
-    const BATCH_BYTES: usize = 4 << 20;
-    (BATCH_BYTES / row_bytes.max(1)).clamp(1, BATCH_ROWS)
-}
-
-pub(super) fn row_bytes(batch: &RecordBatch) -> usize {
-    bytes_of(batch) / batch.num_rows().max(1)
-}
-
-pub(super) fn slices(batch: RecordBatch) -> impl Iterator<Item = RecordBatch> {
-    let starts = (0..batch.num_rows()).step_by(BATCH_ROWS);
-    starts.map(move |start| batch.slice(start, BATCH_ROWS.min(batch.num_rows() - start)))
-}
-
-pub(super) fn columns_at(batch: &RecordBatch, positions: &[usize]) -> Vec<ArrayRef> {
-    positions.iter().map(|position| batch.column(*position).clone()).collect()
-}
-
-/// The size of the rows, without the rest of the buffers that they may be a slice of.
-pub fn bytes_of(batch: &RecordBatch) -> usize {
-    let size = |column: &ArrayRef| {
-        column.to_data().get_slice_memory_size().unwrap_or_else(|_| column.get_array_memory_size())
-    };
-    batch.columns().iter().map(size).sum::<usize>() + batch.num_rows()
-}
-
-pub(super) fn schema_of<'a>(columns: impl IntoIterator<Item = (&'a str, Arrow)>) -> SchemaRef {
-    let fields = columns.into_iter().map(|(id, data_type)| Field::new(id, data_type, true));
-    Arc::new(Schema::new(fields.collect::<Vec<_>>()))
-}
-
-pub(super) fn columns_of(schema: &Schema) -> impl Iterator<Item = (&str, Arrow)> {
-    schema.fields().iter().map(|field| (field.name().as_str(), field.data_type().clone()))
-}
-
-pub(super) fn positions_of<'a>(
-    schema: &Schema,
-    ids: impl IntoIterator<Item = &'a Arc<str>>,
-) -> Result<Vec<usize>> {
-    ids.into_iter().map(|id| Ok(schema.index_of(id)?)).collect()
 }

@@ -21,6 +21,7 @@ use crate::functions::at_start_time;
 use crate::functions::program::{Id, fresh_id, ids_in, reference, substitute};
 use crate::functions::python::{as_python_call, has_python_call};
 use crate::plan::{JoinKind, UdfKind};
+use crate::stack::with_room;
 
 /// A filter is moved below a computed column, as a copy of its expression, up to this many nodes.
 const MAX_INLINED_NODES: usize = 100;
@@ -158,8 +159,11 @@ impl Optimizer<'_> {
         self.exactly(node, unchanged(std::mem::take(&mut demand.columns)), demand)
     }
 
-    #[recursive::recursive]
-    fn lower(&mut self, node: &Node, mut demand: Demand) -> Result<()> {
+    fn lower(&mut self, node: &Node, demand: Demand) -> Result<()> {
+        with_room(|| self.lower_node(node, demand))
+    }
+
+    fn lower_node(&mut self, node: &Node, mut demand: Demand) -> Result<()> {
         let held = match node {
             Node::Scan { source, fields, ids } => {
                 let limit = demand.limit.map(match demand.filters.is_empty() {

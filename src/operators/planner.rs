@@ -10,6 +10,7 @@ use datafusion::physical_plan::union::UnionExec;
 use foldhash::HashMap;
 
 use super::aggregate::Aggregate;
+use super::batches::{columns_of, positions_of};
 use super::cache::ReadCache;
 use super::coalesce::{Coalesce, Slice, Tail};
 use super::compute::Compute;
@@ -17,7 +18,6 @@ use super::generate::Spread;
 use super::join::Join;
 use super::logical::{Layout, Node, Op, SortKey};
 use super::measure::Named;
-use super::node::{columns_of, positions_of};
 use super::optimizer::{Optimizer, Stage};
 use super::python::{CallSpec, Calls, CallsSpec, MapPartitions, runs};
 use super::repartition::Repartition;
@@ -26,10 +26,14 @@ use super::series::AddSeries;
 use super::sort::Sort;
 use super::window::Window;
 use super::{Operator, OperatorExec, Plan, Source, Task, distributed};
-use crate::error::{Error, Result};
+use crate::error::{Class, Error, Result};
 use crate::functions::program::{Id, fresh_id};
+use crate::functions::python::has_python_call;
 use crate::functions::time::now;
 use crate::plan::{PythonFunction, arrow_schema};
+
+/// A batch is asked for by recursion through the operators.
+const MAX_DEPTH: usize = 5_000;
 
 /// A plan that gives these columns of a node. `open_ended` lists the sources whose every column,
 /// sampled or not, belongs in the result.
@@ -42,6 +46,7 @@ pub async fn plan_physical(
     let mut optimizer =
         Optimizer { stages: Vec::new(), open_ended: &open_ended, start_time: now() };
     optimizer.result(logical, columns.into_iter().map(|id| (fresh_id(), id)).collect())?;
+    check_depth(&optimizer.stages)?;
     let (mut stack, mut numbers) = (Vec::new(), OperatorNumbers::default());
     let mut numbers = move |function: &PythonFunction| numbers.next(function);
     if let Some(executors) = &task.resources.executors {
@@ -59,6 +64,31 @@ pub async fn plan_physical(
         stack.push(branch);
     }
     Ok(Plan::new(pop(&mut stack)?.node, task))
+}
+
+fn check_depth(stages: &[Stage]) -> Result<()> {
+    let mut depths = Vec::new();
+    for stage in stages {
+        let inputs = match stage {
+            Stage::Scan(..) | Stage::Local(..) | Stage::Cached(_) => 0,
+            // A run of these is one operator.
+            Stage::Keep(_) => continue,
+            Stage::Op(Op::Extend(_, expr) | Op::Filter(expr)) if !has_python_call(expr) => continue,
+            Stage::Op(_) => 1,
+            Stage::Join { .. } => 2,
+            Stage::Union(count) => *count,
+        };
+        let depth = depths.drain(depths.len() - inputs..).max().map_or(0, |below| below + 1);
+        if depth > MAX_DEPTH {
+            let message = format!(
+                "The plan has over {MAX_DEPTH} joins, aggregates, sorts, limits and UDFs one above \
+                 another. Part of the way, call cache() and count(), or write the rows and read them."
+            );
+            return Err(Class::Analysis.error("PLAN_TOO_DEEP", message));
+        }
+        depths.push(depth);
+    }
+    Ok(())
 }
 
 /// A physical plan under construction.

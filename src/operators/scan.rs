@@ -11,7 +11,7 @@ use futures::{StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
 
-use super::node::schema_of;
+use super::batches::schema_of;
 use super::{Batches, Operator, OperatorExec, Plan, Scan, ScanRequest, Source, SplitReader, Task};
 use crate::error::{Error, Result};
 use crate::events::{Role, give_way};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow::datatypes::{Schema, SchemaRef};
 use futures::StreamExt;
 
-use super::node::{columns_of, schema_of};
+use super::batches::{columns_of, schema_of};
 use super::{Batches, Operator, Plan, batch_of};
 use crate::error::Result;
 use crate::functions::series::Series;

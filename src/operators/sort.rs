@@ -12,8 +12,8 @@ use arrow::datatypes::Schema;
 use arrow::row::Rows;
 use futures::{StreamExt, TryStreamExt};
 
+use super::batches::{BATCH_ROWS, batch_bytes, bytes_of, columns_at, gather, positions_of};
 use super::logical::{Layout, SortKey};
-use super::node::{BATCH_ROWS, bytes_of, columns_at, gather, positions_of};
 use super::spool::Block;
 use super::stored::{Prepared, SMALL_BYTES};
 use super::{Batches, Operator, Plan, Spool, Task};
@@ -22,6 +22,7 @@ use crate::functions::keys::Encoder;
 
 /// The most runs that one merge reads. It holds a block of each.
 const FAN_IN: usize = 48;
+const LEAST_FAN_IN: usize = 4;
 const SAMPLES_PER_RUN: usize = 256;
 /// What sorting costs for each row, beyond the row and its key.
 const ROW_OVERHEAD: usize = 48;
@@ -53,6 +54,7 @@ struct Run {
     samples: Vec<(Key, usize)>,
     bytes: usize,
     block_rows: usize,
+    block_bytes: usize,
 }
 
 /// The keys above one bound, up to and with the next.
@@ -168,9 +170,10 @@ impl Sorter {
             gather(batches, &places)
         };
         let bytes: usize = batches.iter().map(bytes_of).sum();
-        let block_bytes = self.task.working_bytes() / FAN_IN;
+        let block_bytes = batch_bytes(self.task.working_bytes() / FAN_IN, batches[0].num_columns());
         let block_rows = (block_bytes * rows / bytes).clamp(1, BATCH_ROWS);
-        let mut run = Run { bytes, block_rows, ..Run::default() };
+        let block_bytes = bytes * block_rows.min(rows) / rows;
+        let mut run = Run { bytes, block_rows, block_bytes, ..Run::default() };
         for block in order.chunks(block_rows) {
             let last = block[block.len() - 1].1.to_vec();
             run.blocks.push((self.spool.put(take(&mut block.iter())?)?, last));
@@ -186,8 +189,11 @@ impl Sorter {
 
     /// Merges neighbouring runs until one merge can read them all.
     async fn reduce(self: Arc<Self>, mut runs: Vec<Arc<Run>>) -> Result<Vec<Arc<Run>>> {
-        while runs.len() > FAN_IN {
-            let size = runs.len().div_ceil(FAN_IN).min(FAN_IN);
+        // Wide or huge rows make large blocks, of which fewer fit.
+        let largest = runs.iter().map(|run| run.block_bytes).max().unwrap_or(0);
+        let fan_in = (self.task.working_bytes() / largest.max(1)).clamp(LEAST_FAN_IN, FAN_IN);
+        while runs.len() > fan_in {
+            let size = runs.len().div_ceil(fan_in).min(fan_in);
             let combine = |index: usize| {
                 self.clone().combine(runs[index * size..].iter().take(size).cloned().collect())
             };

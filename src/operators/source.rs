@@ -16,6 +16,11 @@ use crate::plan::Field;
 pub trait Source: fmt::Display + Send + Sync + 'static {
     fn schema(&self) -> SourceSchema;
 
+    /// Whether the schema is sure to stay as it is, so that no plan needs to watch it.
+    fn has_fixed_schema(&self) -> bool {
+        false
+    }
+
     /// Whether a scan can add the name of each row's file.
     fn reads_files(&self) -> bool {
         false

@@ -11,8 +11,8 @@ use arrow::datatypes::{Schema, SchemaRef};
 use arrow::row::Rows;
 use futures::{StreamExt, TryStreamExt};
 
+use super::batches::{bytes_of, columns_at, columns_of, positions_of, schema_of, slices};
 use super::logical::{Edge, SortKey, WindowCall, WindowFunction};
-use super::node::{bytes_of, columns_at, columns_of, positions_of, schema_of, slices};
 use super::{Batches, Operator, Plan, Task, batch_of};
 use crate::error::Result;
 use crate::functions::keys::Encoder;

@@ -1,6 +1,7 @@
 //! The unresolved plan, its expressions and Spark's types: plain data.
 
 mod expr;
+mod limits;
 mod python;
 mod requests;
 mod rewrite;

@@ -9,6 +9,7 @@ use crate::functions::Typed;
 use crate::functions::program::{Id, fresh_id};
 use crate::operators::logical::{Layout, Node, Op};
 use crate::plan::{DataType, Field};
+use crate::stack::with_room;
 
 impl Scope<'_> {
     pub fn input_file_name(&mut self) -> Result<Typed> {
@@ -39,8 +40,11 @@ fn keeps_file_name(op: &Op) -> bool {
     }
 }
 
-#[recursive::recursive]
 fn with_file_name(node: &Arc<Node>, id: &Id) -> Result<Arc<Node>> {
+    with_room(|| add_file_name(node, id))
+}
+
+fn add_file_name(node: &Arc<Node>, id: &Id) -> Result<Arc<Node>> {
     Ok(match &**node {
         Node::Scan { source, fields, ids } if source.reads_files() => {
             let field = Field::new(FILE_NAME_COLUMN, DataType::String);

@@ -17,6 +17,7 @@ use crate::operators::logical::{Node, Op};
 use crate::operators::{Cache, Plan, Source, Task, plan_physical, relabel};
 use crate::plan::{Field, LocalData, RelationId, Step, arrow_schema};
 use crate::settings::{SHUFFLE_PARTITIONS, Settings};
+use crate::stack::with_room;
 
 fn next_id() -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(0);
@@ -43,12 +44,12 @@ impl Context {
 }
 
 #[derive(Clone)]
-pub(super) struct SourceUse {
-    pub source: Arc<dyn Source>,
+struct SourceUse {
+    source: Arc<dyn Source>,
     /// The source's schema when it was resolved.
     fields: Arc<[Field]>,
     /// Whether a column that the source gains would be among the relation's.
-    pub open_ended: bool,
+    open_ended: bool,
 }
 
 impl SourceUse {
@@ -74,9 +75,20 @@ pub struct Relation {
     pub(super) plan: Arc<Node>,
     /// Whether a filter or a sort may still use the input's columns.
     pub(super) shows_input: bool,
-    pub(super) sources: Vec<SourceUse>,
+    /// The sources whose schema may yet change.
+    unsettled: Vec<SourceUse>,
     /// The refreshed form, so that all who use this relation go on sharing one.
     successor: Mutex<Option<Arc<Self>>>,
+}
+
+/// Drops the ancestors itself, where the stack can grow.
+impl Drop for Relation {
+    #[recursive::recursive]
+    fn drop(&mut self) {
+        self.columns.clear();
+        self.hidden.clear();
+        (self.origin, *self.successor.get_mut()) = (None, None);
+    }
 }
 
 impl Relation {
@@ -88,8 +100,11 @@ impl Relation {
         let fields = source.schema().fields;
         let ids: Arc<[Id]> = fields.iter().map(|_| fresh_id()).collect();
         let scan = Node::Scan { source: source.clone(), fields: fields.clone(), ids: ids.clone() };
-        let leaf = Self::leaf(id, scan, &ids, &fields);
-        Self { sources: vec![SourceUse { source, fields, open_ended: true }], ..leaf }
+        let mut leaf = Self::leaf(id, scan, &ids, &fields);
+        if !source.has_fixed_schema() {
+            leaf.unsettled.push(SourceUse { source, fields, open_ended: true });
+        }
+        leaf
     }
 
     /// The rows are cut into `partitions` runs of equal length.
@@ -137,7 +152,7 @@ impl Relation {
             hidden,
             plan,
             shows_input,
-            sources: Vec::new(),
+            unsettled: Vec::new(),
             successor: Mutex::default(),
         }
     }
@@ -150,27 +165,30 @@ impl Relation {
     }
 
     fn resolved(id: RelationId, origin: Origin) -> Result<Self> {
-        let outcome = steps::resolve(&origin)?;
+        let outcome = with_room(|| steps::resolve(&origin))?;
         let mut sources: Vec<SourceUse> = Vec::new();
         for (input, keeps) in origin.inputs.iter().zip(outcome.keeps_unknown_columns) {
-            for used in &input.sources {
+            let earlier = sources.len();
+            for used in &input.unsettled {
                 let open_ended = used.open_ended && keeps;
                 let is_same = |other: &&mut SourceUse| {
                     Arc::ptr_eq(&other.source, &used.source) && other.fields == used.fields
                 };
-                match sources.iter_mut().find(is_same) {
+                match sources[..earlier].iter_mut().find(is_same) {
                     Some(same) => same.open_ended |= open_ended,
                     None => sources.push(SourceUse { open_ended, ..used.clone() }),
                 }
             }
         }
-        Ok(Self { origin: Some(origin), sources, ..Self::detached(id, outcome) })
+        let mut relation = Self::detached(id, outcome);
+        (relation.origin, relation.unsettled) = (Some(origin), sources);
+        Ok(relation)
     }
 
     /// The relation for its sources' present schemas, under the same id.
     #[recursive::recursive]
     pub fn refreshed(self: &Arc<Self>) -> Result<Arc<Self>> {
-        if self.sources.iter().all(SourceUse::is_current) {
+        if self.unsettled.iter().all(SourceUse::is_current) {
             return Ok(self.clone());
         }
         let mut successor = self.successor.lock();
@@ -183,7 +201,7 @@ impl Relation {
                     Origin { step: step.clone(), inputs, context: context.clone() },
                 )?)
             }
-            _ => Arc::new(Self::scanning(self.sources[0].source.clone(), self.id)),
+            _ => Arc::new(Self::scanning(self.unsettled[0].source.clone(), self.id)),
         };
         Ok(successor.insert(fresh).clone())
     }
@@ -191,7 +209,7 @@ impl Relation {
     /// For a step that depends on all the columns, or on their positions. The error makes the
     /// session infer the schema exactly and resolve the step again.
     pub(super) fn require_all_columns(&self) -> Result<()> {
-        match self.sources.iter().find(|used| used.open_ended && used.source.schema().sampled) {
+        match self.unsettled.iter().find(|used| used.open_ended && used.source.schema().sampled) {
             Some(used) => {
                 Err(Error::SchemaMiss(format!("The schema of {} is only a sample.", used.source)))
             }
@@ -212,15 +230,17 @@ impl Relation {
 
     /// This relation or one that it was made from.
     pub(super) fn ancestor(&self, id: RelationId) -> Option<&Self> {
+        self.ancestors().find(|relation| relation.id == id)
+    }
+
+    fn ancestors(&self) -> impl Iterator<Item = &Self> {
         let (mut open, mut seen) = (vec![self], HashSet::default());
-        while let Some(relation) = open.pop() {
-            if relation.id == id {
-                return Some(relation);
-            }
+        std::iter::from_fn(move || {
+            let relation = open.pop()?;
             let inputs = relation.origin.iter().flat_map(|origin| origin.inputs.iter().rev());
             open.extend(inputs.filter(|input| seen.insert(Arc::as_ptr(input))).map(Arc::as_ref));
-        }
-        None
+            Some(relation)
+        })
     }
 
     /// The cache that this very relation reads from, unless it was released.
@@ -240,12 +260,20 @@ impl Relation {
     }
 
     pub fn sources(&self) -> impl Iterator<Item = &Arc<dyn Source>> {
-        self.sources.iter().map(|used| &used.source)
+        self.ancestors().filter_map(|relation| match (&relation.origin, &*relation.plan) {
+            (None, Node::Scan { source, .. }) => Some(source),
+            _ => None,
+        })
+    }
+
+    /// The sources whose schema may yet change.
+    pub fn unsettled_sources(&self) -> impl Iterator<Item = &Arc<dyn Source>> {
+        self.unsettled.iter().map(|used| &used.source)
     }
 
     /// A plan that gives exactly the relation's columns, in their order.
     pub async fn physical_plan(&self, task: &Task) -> Result<Plan> {
-        let open_ended = self.sources.iter().filter(|used| used.open_ended);
+        let open_ended = self.unsettled.iter().filter(|used| used.open_ended);
         let open_ended = open_ended.map(|used| used.source.clone()).collect();
         plan_physical(&self.plan, self.ids(), open_ended, task).await
     }

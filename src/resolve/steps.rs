@@ -250,7 +250,7 @@ fn rename_all(names: &[String], input: &Relation) -> Result<Vec<ColumnRef>> {
     Ok(input.columns.iter().zip(names).map(|(column, name)| column.renamed(name)).collect())
 }
 
-///  Of a self-join's two copies, `df["a"]` drops the first.
+/// Of a self-join's two copies, `df["a"]` drops the first.
 fn drop_columns(references: &[ExprRef], input: &Relation, rules: &Rules) -> Result<Vec<ColumnRef>> {
     let mut columns = input.columns.clone();
     for reference in references {

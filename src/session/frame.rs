@@ -14,6 +14,7 @@ use crate::events::{Event, Job, Phase};
 use crate::operators::{Cache, Inference, Plan, Task};
 use crate::plan::{Expr, ExprRef, Field, Step};
 use crate::resolve::Relation;
+use crate::stack::poll_with_room;
 
 /// The conditions that a field outside a sample can cause.
 const UNKNOWN_NAME: [&str; 5] = [
@@ -80,7 +81,8 @@ impl Frame {
     }
 
     async fn infer_exactly(&self, job: &Job) -> Result<()> {
-        for source in self.relation()?.sources().filter(|source| source.schema().sampled) {
+        for source in self.relation()?.unsettled_sources().filter(|source| source.schema().sampled)
+        {
             job.unless_cancelled(source.infer(Inference::Exact, &self.session.task(job))).await?;
         }
         Ok(())
@@ -95,7 +97,8 @@ impl Frame {
         self.step(step, &[self, other], job).await
     }
 
-    async fn step(&self, step: Step, inputs: &[&Self], job: &Job) -> Result<Self> {
+    async fn step(&self, mut step: Step, inputs: &[&Self], job: &Job) -> Result<Self> {
+        step.exprs_mut().into_iter().try_for_each(|expr| expr.check_size())?;
         let (step, context) =
             (Arc::new(self.session.udfs.bind(step)), self.session.configuration().context);
         let resolve = || {
@@ -159,7 +162,7 @@ impl Frame {
                 match (&outcome, reruns.next()) {
                     (Err(Error::Restart(_)), Some(_)) => {}
                     (Err(Error::SchemaMiss(_)), Some(inference)) => {
-                        for source in relation.sources() {
+                        for source in relation.unsettled_sources() {
                             source.infer(inference, &task).await?;
                         }
                     }
@@ -167,7 +170,7 @@ impl Frame {
                 }
             }
         };
-        let outcome = job.unless_cancelled(attempts).await;
+        let outcome = poll_with_room(job.unless_cancelled(attempts)).await;
         if job.is_cancelled() {
             task.stop_remote_work().await;
         }

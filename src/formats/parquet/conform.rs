@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, ListArray, MapArray, StructArray, new_null_array};
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType as Arrow, Fields, TimeUnit};
+use foldhash::HashMap;
 
 use crate::error::{Class, Error, Result};
 use crate::functions::Rules;
@@ -25,10 +26,24 @@ pub struct Conformer<'a> {
     pub has_julian_dates: bool,
 }
 
-/// The position of the stored field that has this name.
-pub fn find_field(stored: &Fields, name: &str, rules: &Rules) -> Option<usize> {
-    let exact = stored.iter().position(|field| field.name() == name);
-    exact.or_else(|| stored.iter().position(|field| rules.same_name(field.name(), name)))
+/// The positions of stored fields, by name.
+pub struct FieldIndex<'a> {
+    stored: &'a Fields,
+    exact: HashMap<&'a str, usize>,
+    rules: &'a Rules,
+}
+
+impl<'a> FieldIndex<'a> {
+    pub fn new(stored: &'a Fields, rules: &'a Rules) -> Self {
+        let exact = stored.iter().enumerate().rev().map(|(at, field)| (field.name().as_str(), at));
+        Self { stored, exact: exact.collect(), rules }
+    }
+
+    pub fn find(&self, name: &str) -> Option<usize> {
+        let similar =
+            || self.stored.iter().position(|field| self.rules.same_name(field.name(), name));
+        self.exact.get(name).copied().or_else(similar)
+    }
 }
 
 impl Conformer<'_> {
@@ -37,11 +52,11 @@ impl Conformer<'_> {
         Ok(match (array.data_type(), to) {
             (Arrow::Null, _) | (_, DataType::Null) => new_null_array(&to.to_arrow(), array.len()),
             (Arrow::Struct(stored), DataType::Struct(fields)) => {
-                let members =
-                    fields.iter().map(|field| match find_field(stored, &field.name, self.rules) {
-                        Some(at) => self.conform(array.as_struct().column(at), &field.data_type),
-                        None => Ok(new_null_array(&field.data_type.to_arrow(), array.len())),
-                    });
+                let index = FieldIndex::new(stored, self.rules);
+                let members = fields.iter().map(|field| match index.find(&field.name) {
+                    Some(at) => self.conform(array.as_struct().column(at), &field.data_type),
+                    None => Ok(new_null_array(&field.data_type.to_arrow(), array.len())),
+                });
                 let members = members.collect::<Result<_>>()?;
                 Arc::new(StructArray::try_new_with_length(
                     arrow_fields(fields),

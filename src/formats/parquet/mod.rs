@@ -3,6 +3,7 @@
 mod conform;
 mod footer;
 mod read;
+mod wide;
 mod write;
 
 pub use read::ParquetDecoder;

@@ -10,7 +10,7 @@ use parquet::arrow::ProjectionMask;
 use parquet::arrow::push_decoder::ParquetPushDecoderBuilder;
 use parquet::file::metadata::RowGroupMetaData;
 
-use super::conform::{Conformer, find_field};
+use super::conform::{Conformer, FieldIndex};
 use super::footer::Footer;
 use crate::error::{Class, Result};
 use crate::formats::Setup;
@@ -18,11 +18,11 @@ use crate::formats::source::{
     Decoder, NextRows, Rows, Sample, Sizing, Wanted, blocking, even_ranges, may_hold,
 };
 use crate::functions::Rules;
-use crate::operators::Task;
+use crate::operators::{Task, batch_bytes};
 use crate::plan::{DataType, Field};
 use crate::storage::InputFile;
 
-const BATCH_BYTES: i64 = 4 << 20;
+const BATCH_BYTES: usize = 4 << 20;
 const MAX_BATCH_ROWS: i64 = 16 << 10;
 
 pub struct ParquetDecoder {
@@ -46,6 +46,9 @@ impl ParquetDecoder {
     }
 
     fn merge_fields(&self, fields: &mut Vec<Field>, others: &[Field]) -> Result<()> {
+        if fields == others {
+            return Ok(());
+        }
         for other in others {
             match fields.iter_mut().find(|field| self.rules.same_name(&field.name, &other.name)) {
                 Some(field) => {
@@ -86,13 +89,18 @@ impl ParquetDecoder {
     }
 
     /// The row groups whose middle lies in the range, and that may hold a wanted row.
-    fn row_groups(&self, footer: &Footer, range: &Range<u64>, wanted: &Wanted) -> Vec<usize> {
+    fn row_groups(
+        footer: &Footer,
+        index: &FieldIndex,
+        range: &Range<u64>,
+        wanted: &Wanted,
+    ) -> Vec<usize> {
         let (stored, groups) = (footer.0.schema().fields(), footer.0.metadata().row_groups());
         let is_wanted = |group: &RowGroupMetaData| {
             let start = group.columns().first().map_or(0, |column| column.byte_range().0);
             let bounds = |name: &str| {
                 let field = wanted.selected().find(|field| field.name == name)?;
-                let column = &stored[find_field(stored, name, &self.rules)?];
+                let column = &stored[index.find(name)?];
                 footer
                     .bounds(column, group)
                     .filter(|_| *column.data_type() == field.data_type.to_arrow())
@@ -108,18 +116,20 @@ impl ParquetDecoder {
     fn conform(
         &self,
         batch: &RecordBatch,
+        places: &[Option<usize>],
         file: &InputFile,
         wanted: &Wanted,
         has_julian_dates: bool,
     ) -> Result<Rows> {
         let (rules, count) = (&self.rules, batch.num_rows());
-        let columns = wanted.selected().map(|Field { name, data_type, .. }| {
-            let conformer = Conformer { file, column: &name, rules, has_julian_dates };
-            match find_field(batch.schema_ref().fields(), &name, rules) {
-                Some(at) => conformer.conform(batch.column(at), &data_type),
-                None => Ok(new_null_array(&data_type.to_arrow(), count)),
-            }
-        });
+        let columns =
+            wanted.selected().zip(places).map(|(Field { name, data_type, .. }, place)| {
+                let conformer = Conformer { file, column: &name, rules, has_julian_dates };
+                match *place {
+                    Some(at) => conformer.conform(batch.column(at), &data_type),
+                    None => Ok(new_null_array(&data_type.to_arrow(), count)),
+                }
+            });
         Ok(Rows { columns: columns.collect::<Result<_>>()?, count, bytes: 0, held: 0 })
     }
 }
@@ -128,12 +138,13 @@ impl ParquetDecoder {
 fn batch_rows(group: &RowGroupMetaData, columns: &ProjectionMask) -> usize {
     let chunks =
         group.columns().iter().enumerate().filter(|(leaf, _)| columns.leaf_included(*leaf));
+    let wanted = batch_bytes(BATCH_BYTES, chunks.clone().count()) as i64;
     let bytes: i64 = chunks
         .map(|(_, chunk)| {
             chunk.uncompressed_size().max(chunk.unencoded_byte_array_data_bytes().unwrap_or(0))
         })
         .sum();
-    (BATCH_BYTES.saturating_mul(group.num_rows()) / bytes.max(1)).clamp(1, MAX_BATCH_ROWS) as usize
+    (wanted.saturating_mul(group.num_rows()) / bytes.max(1)).clamp(1, MAX_BATCH_ROWS) as usize
 }
 
 #[async_trait]
@@ -193,11 +204,15 @@ impl Decoder for ParquetDecoder {
         wanted: &Arc<Wanted>,
     ) -> Result<NextRows> {
         let (footer, file, wanted) = (Footer::read(file)?, file.clone(), wanted.clone());
-        let stored = footer.0.schema().fields();
-        let roots =
-            wanted.selected().filter_map(|field| find_field(stored, &field.name, &self.rules));
+        let index = FieldIndex::new(footer.0.schema().fields(), &self.rules);
+        let found: Vec<_> = wanted.selected().map(|field| index.find(&field.name)).collect();
+        let mut roots: Vec<_> = found.iter().flatten().copied().collect();
+        roots.sort_unstable();
+        roots.dedup();
+        // A batch has just these columns, in the file's order.
+        let places: Vec<_> = found.iter().map(|root| roots.binary_search(&(*root)?).ok()).collect();
         let columns = ProjectionMask::roots(footer.0.parquet_schema(), roots);
-        let chosen = self.row_groups(&footer, &range, &wanted);
+        let chosen = Self::row_groups(&footer, &index, &range, &wanted);
         let groups = || chosen.iter().map(|at| footer.0.metadata().row_group(*at));
         let rows = groups().map(|group| group.num_rows() as f64).sum::<f64>();
         let bytes_per_row = (range.end - range.start) as f64 / rows;
@@ -218,7 +233,8 @@ impl Decoder for ParquetDecoder {
                         decoder.push_ranges(ranges, data).map_err(|error| file.damaged(error))?;
                     }
                     DecodeResult::Data(batch) => {
-                        let rows = self.conform(&batch, &file, &wanted, has_julian_dates)?;
+                        let rows =
+                            self.conform(&batch, &places, &file, &wanted, has_julian_dates)?;
                         return Ok(Some(Rows {
                             bytes: (bytes_per_row * rows.count as f64) as u64,
                             held,

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::SchemaRef;
 use foldhash::HashSet;
-use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
+use parquet::arrow::{ArrowSchemaConverter, ArrowWriter};
 use parquet::basic::Compression;
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 use parquet::schema::types::ColumnPath;
 
+use super::wide::WideLayout;
 use super::{SCHEMA_KEY, VERSION_KEY};
 use crate::error::{Error, Result};
 use crate::formats::{Encoder, Format, Setup, check_distinct, empty_schema, unknown_codec};
@@ -23,6 +24,10 @@ use crate::settings::{PARQUET_CODEC, PARQUET_TIMESTAMPS, parse_size};
 /// A row group is built in memory, and copied as it ends, so ours are an eighth of Spark's.
 const ROW_GROUP_BYTES: usize = 16 << 20;
 
+/// Past this many columns, nested ones included, they are not all encoded at once.
+const MAX_NARROW_COLUMNS: usize = 256;
+const ROOT_NAME: &str = "spark_schema";
+
 /// With this in the footer, Spark reads old dates on today's calendar, as they were written.
 const SPARK_VERSION: &str = "4.3.0";
 
@@ -31,6 +36,7 @@ pub struct Parquet {
     properties: WriterProperties,
     codec_suffix: &'static str,
     row_group_bytes: usize,
+    wide: Option<Arc<WideLayout>>,
 }
 
 impl Parquet {
@@ -71,12 +77,14 @@ impl Parquet {
             .get("parquet.block.size")
             .map(|size| parse_size("parquet.block.size", size))
             .transpose()?;
-        Ok(Self {
-            schema: arrow_schema(fields),
-            properties,
-            codec_suffix,
-            row_group_bytes: block_size.unwrap_or(ROW_GROUP_BYTES),
-        })
+        let (schema, row_group_bytes) =
+            (arrow_schema(fields), block_size.unwrap_or(ROW_GROUP_BYTES));
+        let stored = ArrowSchemaConverter::new().schema_root(ROOT_NAME).convert(&schema);
+        let stored = stored.map_err(Error::internal)?;
+        let wide = (stored.num_columns() > MAX_NARROW_COLUMNS)
+            .then(|| WideLayout::new(schema.clone(), &stored, properties.clone(), row_group_bytes));
+        let wide = wide.transpose().map_err(Error::internal)?.map(Arc::new);
+        Ok(Self { schema, properties, codec_suffix, row_group_bytes, wide })
     }
 }
 
@@ -120,7 +128,10 @@ impl Format for Parquet {
     }
 
     fn encoder(self: Arc<Self>) -> Result<Box<dyn Encoder>> {
-        Ok(Box::new(ParquetEncoder { format: self, writer: None }))
+        match self.wide.clone() {
+            Some(wide) => wide.encoder(),
+            None => Ok(Box::new(ParquetEncoder { format: self, writer: None })),
+        }
     }
 }
 
@@ -135,7 +146,7 @@ impl Parquet {
         }
         let options = ArrowWriterOptions::new()
             .with_properties(properties.build())
-            .with_schema_root("spark_schema".to_owned())
+            .with_schema_root(ROOT_NAME.to_owned())
             .with_skip_arrow_metadata(true);
         ArrowWriter::try_new_with_options(Vec::new(), self.schema.clone(), options)
             .map_err(Error::internal)
@@ -197,6 +208,6 @@ impl Encoder for ParquetEncoder {
 }
 
 /// Spares copying a whole row group.
-fn hand_over(mut bytes: Vec<u8>, out: &mut Vec<u8>) {
+pub(super) fn hand_over(mut bytes: Vec<u8>, out: &mut Vec<u8>) {
     if out.is_empty() { *out = bytes } else { out.append(&mut bytes) }
 }

@@ -13,7 +13,7 @@ use indexmap::IndexMap;
 use super::Layout;
 use crate::error::Result;
 use crate::formats::sink::data_bytes;
-use crate::operators::{Batches, Spool, Task};
+use crate::operators::{Batches, Spool, Task, batch_bytes};
 
 const RUN_BYTES: usize = 24 << 20;
 /// The merge holds one block of every run.
@@ -49,7 +49,7 @@ impl Unsorted {
         Ok(())
     }
 
-    fn sort(mut self, spool: &Arc<Spool>) -> Result<Run> {
+    fn sort(mut self, spool: &Arc<Spool>, block_bytes: usize) -> Result<Run> {
         self.rows.sort_unstable_keys();
         let folders =
             self.rows.iter().map(|(name, rows)| (String::from_utf8_lossy(name).into(), rows.len()));
@@ -57,7 +57,7 @@ impl Unsorted {
         let order: Vec<_> = self.rows.into_values().flatten().collect();
         let batches: Vec<_> = self.batches.iter().collect();
         let blocks = order
-            .chunks((BLOCK_BYTES * order.len() / self.bytes.max(1)).max(1))
+            .chunks((block_bytes * order.len() / self.bytes.max(1)).max(1))
             .map(|rows| spool.put(interleave_record_batch(&batches, rows)?));
         let (blocks, spool) = (blocks.collect::<Result<Vec<_>>>()?, spool.clone());
         let blocks = Box::new(blocks.into_iter().map(move |block| spool.get(&block)));
@@ -96,6 +96,7 @@ pub fn by_folder(
     if !layout.is_partitioned() {
         return input.map_ok(|batch| ("".into(), batch)).boxed();
     }
+    let block_bytes = batch_bytes(BLOCK_BYTES, layout.stored.len() / 2);
     let stream = async_stream::try_stream! {
         let (spool, memory) = (Arc::new(Spool::new(&task)), task.reserve("partitioned write"));
         let (mut runs, mut unsorted) = (Vec::new(), Unsorted::default());
@@ -103,12 +104,12 @@ pub fn by_folder(
             unsorted.push(&batch, &layout)?;
             memory.resize(unsorted.bytes);
             if unsorted.bytes >= RUN_BYTES {
-                runs.push(std::mem::take(&mut unsorted).sort(&spool)?);
+                runs.push(std::mem::take(&mut unsorted).sort(&spool, block_bytes)?);
             }
         }
         drop(input);
-        runs.push(unsorted.sort(&spool)?);
-        memory.resize(runs.len() * BLOCK_BYTES);
+        runs.push(unsorted.sort(&spool, block_bytes)?);
+        memory.resize(runs.len() * block_bytes);
         while let Some((folder, _)) = runs.iter().filter_map(|run| run.folders.front()).min().cloned() {
             for run in &mut runs {
                 while let Some(rows) = run.take(&folder)? {

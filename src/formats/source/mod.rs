@@ -252,6 +252,10 @@ impl Source for FileSource {
         SourceSchema { fields: self.fields.clone(), sampled: false }
     }
 
+    fn has_fixed_schema(&self) -> bool {
+        true
+    }
+
     fn reads_files(&self) -> bool {
         true
     }

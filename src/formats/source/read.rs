@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use arrow::array::{ArrayRef, RecordBatch, StringArray, UInt32Array};
 use arrow::datatypes::SchemaRef;
-use futures::StreamExt;
+use futures::{StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
 
 use super::splits::Piece;
@@ -17,6 +17,8 @@ use crate::operators::{Batches, Ingredients, Recipe, SplitReader, Task, batch_of
 use crate::plan::{Field, arrow_schema};
 use crate::portable;
 use crate::storage::{InputFile, PortableFiles};
+
+const SMALL_FILE_BYTES: u64 = 512 << 10;
 
 /// Where a column's values come from.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -118,14 +120,48 @@ impl FileReader {
         self.rows_per_byte.get().map_or(0, |rate| (rate * bytes as f64) as u64)
     }
 
-    /// Opens the piece unless it is open, and reads its next rows.
-    fn advance(&self, piece: &Piece, open: Option<NextRows>) -> Result<Option<(Rows, NextRows)>> {
-        let Piece { file, range } = piece.clone();
-        let mut next = match open {
-            Some(next) => next,
-            None => self.decoder.clone().open(&self.files[file], range, &self.scan.wanted)?,
+    /// Opens a piece and reads its first rows. A small file is read to its end, as a rule.
+    fn start(&self, Piece { file, range }: Piece) -> Progress {
+        let is_small = self.files[file].size() <= SMALL_FILE_BYTES;
+        let opened = self.decoder.clone().open(&self.files[file], range, &self.scan.wanted);
+        let mut progress = Progress { rows: Vec::new(), rest: opened.map(Some) };
+        progress.advance();
+        let is_light = |rows: &Rows| {
+            let bytes = rows.columns.iter().map(|column| column.get_buffer_memory_size());
+            bytes.sum::<usize>() as u64 <= SMALL_FILE_BYTES
         };
-        Ok(next()?.map(|rows| (rows, next)))
+        if is_small && progress.rows.iter().all(is_light) {
+            progress.advance();
+        }
+        progress
+    }
+
+    /// How many of a split's pieces are started before their turn. A small file costs waiting
+    /// rather than work.
+    fn lookahead(&self, pieces: &[Piece]) -> usize {
+        let mut files = pieces.iter().map(|piece| &self.files[piece.file]);
+        match files.clone().all(|file| file.size() <= SMALL_FILE_BYTES) {
+            true if files.any(InputFile::is_remote) => 16,
+            true => 2,
+            false => 1,
+        }
+    }
+}
+
+/// Rows of a piece that are still to be handed on, and what follows them.
+struct Progress {
+    rows: Vec<Rows>,
+    rest: Result<Option<NextRows>>,
+}
+
+impl Progress {
+    /// It may block.
+    fn advance(&mut self) {
+        let Ok(Some(next)) = &mut self.rest else { return };
+        match next() {
+            Ok(Some(rows)) => self.rows.push(rows),
+            end => self.rest = end.map(|_| None),
+        }
     }
 }
 
@@ -147,14 +183,16 @@ impl SplitReader for FileReader {
         let pieces: Vec<Piece> = decode_split(split)?;
         let stream = async_stream::try_stream! {
             let memory = task.reserve("file scan");
-            for piece in pieces {
-                let (mut open, mut actual) = (None, 0);
+            let (reader, lookahead) = (self.clone(), self.lookahead(&pieces));
+            let start = move |piece: Piece| {
+                let reader = reader.clone();
+                blocking(move || Ok((reader.start(piece.clone()), piece)))
+            };
+            let mut started = futures::stream::iter(pieces).map(start).buffered(lookahead);
+            while let Some((mut progress, piece)) = started.try_next().await? {
+                let mut actual = 0;
                 loop {
-                    let (reader, own, state) = (self.clone(), piece.clone(), open.take());
-                    let outcome = blocking(move || reader.advance(&own, state)).await;
-                    let Some((rows, next)) = self.scan.skipped.excuse(outcome)?.flatten() else { break };
-                    open = Some(next);
-                    if rows.count > 0 {
+                    for rows in progress.rows.into_iter().filter(|rows| rows.count > 0) {
                         actual += rows.count as u64;
                         self.report(&rows, &task);
                         let batch = self.batch(&rows, piece.file)?;
@@ -162,6 +200,12 @@ impl SplitReader for FileReader {
                         drop(rows);
                         yield batch;
                     }
+                    let Some(next) = self.scan.skipped.excuse(progress.rest)?.flatten() else { break };
+                    let mut further = Progress { rows: Vec::new(), rest: Ok(Some(next)) };
+                    progress = blocking(move || {
+                        further.advance();
+                        Ok(further)
+                    }).await?;
                 }
                 task.job.report(Event::Settled { expected: self.expected_rows(piece.bytes()), actual });
             }

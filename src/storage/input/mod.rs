@@ -88,6 +88,11 @@ impl InputFile {
         self.entry.modified
     }
 
+    /// Whether opening it takes a round trip.
+    pub fn is_remote(&self) -> bool {
+        !matches!(self.store.address(), StoreAddress::Local)
+    }
+
     /// Escaped as Spark's `input_file_name` has it.
     pub fn url(&self) -> String {
         let mut url = self.store.origin();

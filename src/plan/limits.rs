@@ -1,0 +1,61 @@
+//! How large an expression may be, and dropping one of any depth.
+
+use std::sync::{Arc, LazyLock};
+
+use super::expr::{Expr, ExprRef};
+use crate::error::{Class, Result};
+
+const MAX_DEPTH: usize = 10_000;
+const MAX_PARTS: usize = 2_000_000;
+
+impl Expr {
+    /// A part counts each time that it is used, since it is then also resolved again.
+    pub fn check_size(&self) -> Result<()> {
+        let refuse = |problem: String| {
+            let advice = "Compute it in steps, with a withColumn for each.";
+            Class::Analysis.error("EXPRESSION_TOO_LARGE", format!("{problem} {advice}"))
+        };
+        let (mut open, mut parts) = (vec![(self, 1)], 0);
+        while let Some((expr, depth)) = open.pop() {
+            parts += 1;
+            if depth > MAX_DEPTH {
+                return Err(refuse(format!("An expression is nested over {MAX_DEPTH} deep.")));
+            }
+            if parts > MAX_PARTS {
+                return Err(refuse(format!(
+                    "An expression has over {MAX_PARTS} parts. A loop that uses a Column twice \
+                     doubles it each time."
+                )));
+            }
+            open.extend(expr.children().into_iter().map(|child| (&**child, depth + 1)));
+        }
+        Ok(())
+    }
+}
+
+/// Drops the parts itself, where the stack can grow.
+impl Drop for Expr {
+    #[recursive::recursive]
+    fn drop(&mut self) {
+        static LEAF: LazyLock<ExprRef> = LazyLock::new(|| Arc::new(Expr::Ordinal(0)));
+        match self {
+            Self::Call { args, .. } | Self::Udf { args, .. } | Self::Modified { args, .. } => {
+                args.clear()
+            }
+            Self::Extract { base: part, .. }
+            | Self::Cast { value: part, .. }
+            | Self::Alias { value: part, .. }
+            | Self::Aliases { value: part, .. }
+            | Self::Sorted { value: part, .. }
+            | Self::Lambda { body: part, .. }
+            | Self::Window { function: part, .. } => *part = LEAF.clone(),
+            _ => {}
+        }
+        match self {
+            Self::Extract { key, .. } => *key = LEAF.clone(),
+            Self::Modified { modifiers, .. } => *modifiers = Default::default(),
+            Self::Window { spec, .. } => *spec = Default::default(),
+            _ => {}
+        }
+    }
+}
