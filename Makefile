@@ -12,7 +12,7 @@ export PYO3_BUILD_EXTENSION_MODULE := 1
 DEV := .venv/dev
 BENCH := .venv/bench
 
-.PHONY: build test test-browser test-hadoop lint format record names docs demo wheel check-install bench clean
+.PHONY: build test test-browser test-hadoop faults fuzz lint format record names docs demo wheel check-install bench scale clean
 
 build: $(DEV)/ready
 	VIRTUAL_ENV=$(abspath $(DEV)) $(DEV)/bin/maturin develop --quiet --locked
@@ -28,6 +28,14 @@ test-browser: build
 # Against real Hadoop daemons. Needs a JDK of version 17 or later, and Maven.
 test-hadoop: build
 	$(DEV)/bin/pytest tests/hadoop $(PYTEST_ARGS)
+
+# Exports under injected faults; see docs/faults.md.
+faults: build
+	$(DEV)/bin/python -m tests.faults.run $(FAULTS_ARGS)
+
+# Feeds damaged input to every parser.
+fuzz: build
+	$(DEV)/bin/python -m tests.fuzz.run $(FUZZ_ARGS)
 
 lint: $(DEV)/ready
 	cargo fmt --check
@@ -67,6 +75,10 @@ check-install: wheel
 bench: wheel .venv/spark/ready .venv/spark3/ready .venv/sail/ready
 	$(BENCH)/bin/pip install --quiet --force-reinstall --no-deps dist/*.whl
 	$(BENCH)/bin/python -m benchmarks.run $(BENCH_ARGS)
+
+# Every workload at ten times its size, under a memory cap. Needs 30 GB of disk.
+scale:
+	$(MAKE) bench BENCH_ARGS="--parts scale $(BENCH_ARGS)"
 
 clean:
 	rm -rf .venv dist python/firesteel/*.so

@@ -30,6 +30,8 @@ class Contender:
 
 def compare(title: str, contenders: list[Contender], options: argparse.Namespace) -> None:
     """Print medians, and times as multiples of the first contender's."""
+    if "speed" not in options.parts:
+        return
     contenders = [
         each for each in contenders if not any(word in each.name for word in options.skip)
     ]

@@ -12,6 +12,7 @@ SUITES = sorted(path.stem for path in Path(__file__).with_name("suites").glob("*
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=SUITES)
+    parser.add_argument("--parts", nargs="+", choices=["speed", "scale"], default=["speed"])
     parser.add_argument("--documents", type=int, default=1_000_000)
     parser.add_argument("--crashes", type=int, default=2_000_000)
     parser.add_argument("--orders", type=int, default=3_000_000)

@@ -11,6 +11,7 @@ from benchmarks import generate
 from benchmarks.compare import FIRESTEEL, PEERS, WORKLOADS, Contender, compare
 from benchmarks.digest import digest
 from benchmarks.measure import Measurement
+from benchmarks.scale import Scale
 from tests.support import servers
 from tests.support.spark import CONNECTORS, spark_submit
 
@@ -31,7 +32,8 @@ def mongo_contenders(mongo: servers.Mongo, minio: servers.Minio, output: Path) -
         return lambda _: checked(digest((p.open("rb") for p in output.glob("*.csv")), backslashes))
 
     def stored_keys() -> list[str]:
-        return [each["Key"] for each in s3.list_objects_v2(Bucket=BUCKET).get("Contents", [])]
+        pages = s3.get_paginator("list_objects_v2").paginate(Bucket=BUCKET)
+        return [each["Key"] for page in pages for each in page.get("Contents", [])]
 
     def on_s3(_: Measurement) -> object:
         names = (key for key in stored_keys() if key.endswith(".csv"))
@@ -68,9 +70,13 @@ def mongo_contenders(mongo: servers.Mongo, minio: servers.Minio, output: Path) -
     ]
 
 
+def to_s3(contenders: list[Contender]) -> Contender:
+    return next(each for each in contenders if each.name == "firesteel, to S3")
+
+
 def on_clusters(contenders: list[Contender]) -> list[Contender]:
     """The job to S3 in one process, and on executors of one core, whose start is included."""
-    [alone] = (each for each in contenders if each.name == "firesteel, to S3")
+    alone = to_s3(contenders)
 
     def on(name: str, executors: int) -> Contender:
         master = f"--master=local-cluster[{executors},1,1024]"
@@ -79,17 +85,18 @@ def on_clusters(contenders: list[Contender]) -> list[Contender]:
     return [replace(alone, name="One process"), on("One executor", 1), on("Two executors", 2)]
 
 
-def triple(mongo: servers.Mongo, documents: int) -> None:
-    """Add two copies under later keys, which is quicker than generating them."""
+def add_copies(mongo: servers.Mongo, documents: int, copies: range) -> None:
+    """Repeat the first documents under later keys, which is quicker than generating more."""
     items = mongo.client.shop.items
-    last = items.find_one(sort=[("_id", -1)])["_id"]
-    for copy in (1, 2):
+    end = items.find_one(sort=[("_id", 1)])["_id"] + 3 * documents
+    for copy in copies:
         shifted = {"$set": {"_id": {"$add": ["$_id", 3 * documents * copy]}}}
         merge = {"$merge": {"into": "items", "whenMatched": "fail"}}
-        items.aggregate([{"$match": {"_id": {"$lte": last}}}, shifted, merge])
+        items.aggregate([{"$match": {"_id": {"$lt": end}}}, shifted, merge])
 
 
 def run(options: argparse.Namespace) -> None:
+    documents, scale = options.documents, Scale("MongoDB to CSV on S3")
     with servers.mongo() as mongo, servers.minio() as minio, tempfile.TemporaryDirectory() as tmp:
         minio.client().create_bucket(Bucket=BUCKET)
 
@@ -97,9 +104,15 @@ def run(options: argparse.Namespace) -> None:
             mongo.client.admin.command("fsync")
             return mongo_contenders(mongo, minio, Path(tmp, "out"))
 
-        generate.load_mongo(mongo.uri("shop.items"), options.documents)
-        compare(f"MongoDB to CSV, {options.documents:,} documents", contenders(), options)
+        generate.load_mongo(mongo.uri("shop.items"), documents)
+        compare(f"MongoDB to CSV, {documents:,} documents", contenders(), options)
         compare("The same to S3, on a cluster", on_clusters(contenders()), options)
-        triple(mongo, options.documents)
+        if "scale" in options.parts:
+            scale.run(f"{documents:,} documents", to_s3(contenders()))
+        add_copies(mongo, documents, range(1, 3))
         quick = [each for each in contenders() if each.name.startswith(("PyMongo,", "firesteel"))]
-        compare(f"MongoDB to CSV, {3 * options.documents:,} documents", quick, options)
+        compare(f"MongoDB to CSV, {3 * documents:,} documents", quick, options)
+        if "scale" in options.parts:
+            add_copies(mongo, documents, range(3, 10))
+            scale.run(f"{10 * documents:,} documents", to_s3(contenders()))
+            scale.show()

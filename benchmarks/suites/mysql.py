@@ -3,6 +3,7 @@
 import argparse
 import shutil
 import tempfile
+from dataclasses import replace
 from functools import partial
 
 import polars
@@ -10,6 +11,7 @@ import polars
 from benchmarks import generate
 from benchmarks.compare import FIRESTEEL, PEERS, WORKLOADS, Contender, compare
 from benchmarks.measure import Measurement
+from benchmarks.scale import Scale, expect
 from tests.support import databases
 from tests.support.servers import HOST
 from tests.support.spark import JDBC_DRIVERS, spark_submit
@@ -23,9 +25,25 @@ COMMON_TYPES = {
 }
 
 
+def add_copies(server: databases.Database, orders: int, copies: range) -> None:
+    """Repeat the first rows under later keys, which is quicker than generating more."""
+    others = "site, customer, quantity, total, score, placed_at, shipped_on, code, note"
+    for copy in copies:
+        server.run(
+            f"INSERT INTO orders SELECT id + {copy * orders}, {others} FROM orders"
+            f" WHERE id <= {orders}"
+        )
+
+
+def totals(output: str) -> tuple[object, ...]:
+    rows = polars.scan_parquet(f"{output}/*.parquet")
+    total = polars.col("total").cast(polars.Decimal(38, 2)).sum()
+    return rows.select(polars.len(), polars.sum("id"), total).collect().row(0)
+
+
 def run(options: argparse.Namespace) -> None:
     with (
-        databases.mysql("--innodb-buffer-pool-size=2G") as server,
+        databases.mysql("--innodb-buffer-pool-size=2G", "--innodb-redo-log-capacity=2G") as server,
         tempfile.TemporaryDirectory() as tmp,
     ):
         uri = f"mysql://{server.user}:{server.password}@{HOST}:{server.port}/{databases.DATABASE}"
@@ -53,3 +71,11 @@ def run(options: argparse.Namespace) -> None:
             for name, command in commands.items()
         ]
         compare(f"MySQL to Parquet, {options.orders:,} rows", contenders, options)
+        if "scale" in options.parts:
+            scale = Scale("MySQL to Parquet")
+            ours = replace(contenders[1], fingerprint=lambda _: totals(output))
+            for copies in (range(0), range(1, 10)):
+                add_copies(server, options.orders, copies)
+                [expected] = server.run("SELECT count(*), sum(id), sum(total) FROM orders")
+                expect(scale.run(f"{expected[0]:,} rows", ours), tuple(expected))
+            scale.show()

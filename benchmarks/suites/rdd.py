@@ -5,6 +5,7 @@ import sys
 
 from benchmarks.compare import FIRESTEEL, WORKLOADS, Contender, compare
 from benchmarks.measure import Measurement
+from benchmarks.scale import Scale, expect
 from tests.support.spark import spark_submit
 
 
@@ -24,6 +25,9 @@ def run(options: argparse.Namespace) -> None:
         contenders = [Contender(name, command, printed) for name, command in commands.items()]
         compare(f"An RDD of {count:,} pairs to the driver, {mode}", contenders, options)
 
-    larger = Contender("firesteel", [FIRESTEEL, job, str(10 * count), "iterator"])
-    once = argparse.Namespace(**vars(options) | {"runs": 1})
-    compare(f"An RDD of {10 * count:,} pairs to the driver, iterator", [larger], once)
+    if "scale" in options.parts:
+        scale = Scale("An RDD to the driver, iterator")
+        for size in (count, 10 * count):
+            ours = Contender("firesteel", [FIRESTEEL, job, str(size), "iterator"], printed)
+            expect(str(scale.run(f"{size:,} pairs", ours)).split()[0], str(size))
+        scale.show()
