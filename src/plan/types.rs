@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::Unit;
-use crate::error::{Class, Result};
+use crate::error::{Class, Error, Result};
 
 pub const MAX_PRECISION: u8 = 38;
 
@@ -102,6 +102,15 @@ pub(super) const SIMPLE_TYPES: [(DataType, &str, &str); 14] = [
 ];
 
 impl DataType {
+    /// How many arrays, maps and structs may lie within each other. MongoDB allows as many.
+    pub const MAX_DEPTH: usize = 200;
+
+    /// The depth inside one more array, map or struct.
+    pub fn deeper(depth: usize) -> Result<usize> {
+        let message = || format!("Types and values may nest {} deep at most.", Self::MAX_DEPTH);
+        (depth < Self::MAX_DEPTH).then_some(depth + 1).ok_or_else(|| Error::argument(message()))
+    }
+
     /// The type without parameters that has this lower-case name.
     pub fn named(name: &str) -> Option<Self> {
         let found = SIMPLE_TYPES.into_iter().find(|(_, sql, json)| name == *sql || name == *json);
@@ -161,6 +170,7 @@ impl DataType {
     }
 
     /// Whether this type, or any type inside it, passes the test.
+    #[recursive::recursive]
     pub fn contains(&self, test: &impl Fn(&Self) -> bool) -> bool {
         test(self)
             || match self {
@@ -172,6 +182,7 @@ impl DataType {
     }
 
     /// The same type with nulls allowed at every level.
+    #[recursive::recursive]
     pub fn nullable(&self) -> Self {
         match self {
             Self::Array { element, .. } => Self::array(element.nullable(), true),
@@ -186,6 +197,7 @@ impl DataType {
     }
 
     /// The same type with `to` wherever it has `from`.
+    #[recursive::recursive]
     pub fn replacing(&self, from: &Self, to: &Self) -> Self {
         match self {
             _ if self == from => to.clone(),
@@ -203,6 +215,7 @@ impl DataType {
     }
 
     /// The name that Spark uses in messages and generated column names.
+    #[recursive::recursive]
     pub fn sql(&self) -> String {
         match self {
             Self::Array { element, .. } => format!("ARRAY<{}>", element.sql()),
@@ -219,6 +232,7 @@ impl DataType {
 
 /// Spark's `simpleString`.
 impl fmt::Display for DataType {
+    #[recursive::recursive]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Decimal(precision, scale) => write!(f, "decimal({precision},{scale})"),

@@ -14,6 +14,7 @@ use super::types::{DataType, Field};
 use crate::error::{Error, Result};
 
 impl DataType {
+    #[recursive::recursive]
     pub fn to_arrow(&self) -> Arrow {
         match self {
             Self::Null => Arrow::Null,
@@ -40,6 +41,7 @@ impl DataType {
     }
 
     /// The Spark type for data from outside. Timestamps without a zone count as local times.
+    #[recursive::recursive]
     pub fn from_arrow(arrow: &Arrow) -> Result<Self> {
         Ok(match arrow {
             Arrow::Null => Self::Null,

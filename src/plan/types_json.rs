@@ -1,27 +1,34 @@
 //! Spark's schema JSON, which carries types to and from Python and into Parquet footers.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
 
-use super::types::{DataType, Field, SIMPLE_TYPES};
+use super::types::{DataType, Field, Metadata, SIMPLE_TYPES};
 use crate::error::{Error, Result};
 
 impl DataType {
+    #[recursive::recursive]
     pub fn to_json(&self) -> Value {
         match self {
-            Self::Array { element, contains_null } => {
-                json!({"type": "array", "elementType": element.to_json(), "containsNull": contains_null})
-            }
-            Self::Map { key, value, contains_null } => json!({
-                "type": "map",
-                "keyType": key.to_json(),
-                "valueType": value.to_json(),
-                "valueContainsNull": contains_null,
-            }),
-            Self::Struct(fields) => {
-                json!({"type": "struct", "fields": fields.iter().map(field_to_json).collect::<Vec<_>>()})
-            }
+            Self::Array { element, contains_null } => object([
+                ("type", "array".into()),
+                ("elementType", element.to_json()),
+                ("containsNull", (*contains_null).into()),
+            ]),
+            Self::Map { key, value, contains_null } => object([
+                ("type", "map".into()),
+                ("keyType", key.to_json()),
+                ("valueType", value.to_json()),
+                ("valueContainsNull", (*contains_null).into()),
+            ]),
+            Self::Struct(fields) => object([
+                ("type", "struct".into()),
+                ("fields", fields.iter().map(field_to_json).collect()),
+            ]),
             other => match SIMPLE_TYPES.into_iter().find(|(simple, ..)| simple == other) {
                 Some((.., name)) => name.into(),
                 None => other.to_string().into(),
@@ -30,38 +37,71 @@ impl DataType {
     }
 
     pub fn from_json(text: &str) -> Result<Self> {
-        let invalid = |error| Error::argument(format!("The schema is not valid JSON: {error}."));
-        from_value(&serde_json::from_str(text).map_err(invalid)?)
+        from_raw(parse(text)?, 0)
     }
+}
+
+/// `json!` would copy each member, by recursion.
+fn object<const N: usize>(members: [(&str, Value); N]) -> Value {
+    members.into_iter().collect()
 }
 
 fn field_to_json(field: &Field) -> Value {
-    json!({
-        "name": field.name,
-        "type": field.data_type.to_json(),
-        "nullable": field.nullable,
-        "metadata": field.metadata.as_deref().cloned().unwrap_or_default(),
-    })
+    object([
+        ("name", field.name.as_str().into()),
+        ("type", field.data_type.to_json()),
+        ("nullable", field.nullable.into()),
+        ("metadata", field.metadata.as_deref().cloned().unwrap_or_default().into()),
+    ])
 }
 
-fn from_value(json: &Value) -> Result<DataType> {
-    let unsupported = || Error::unsupported(format!("the data type {json}"));
-    let allows_null = |key: &str| json[key].as_bool().unwrap_or(true);
-    if let Some(name) = json.as_str() {
-        return from_name(name).ok_or_else(unsupported)?;
+fn parse<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T> {
+    let invalid = |error| Error::argument(format!("The schema is not valid JSON: {error}."));
+    serde_json::from_str(text).map_err(invalid)
+}
+
+/// An object whose members are parsed on demand. Parsed whole, a schema could hold only 42 nested
+/// structs, since serde_json stops at 128 levels.
+struct Members<'a>(HashMap<String, &'a RawValue>);
+
+impl<'a> Members<'a> {
+    fn of(json: &'a RawValue) -> Result<Self> {
+        parse(json.get()).map(Self)
     }
-    match json["type"].as_str() {
-        Some("array") => {
-            Ok(DataType::array(from_value(&json["elementType"])?, allows_null("containsNull")))
-        }
-        Some("map") => Ok(DataType::map(
-            from_value(&json["keyType"])?,
-            from_value(&json["valueType"])?,
-            allows_null("valueContainsNull"),
+
+    fn optional<T: Deserialize<'a>>(&self, key: &str) -> Result<Option<T>> {
+        self.0.get(key).map_or(Ok(None), |json| parse(json.get()))
+    }
+
+    fn required<T: Deserialize<'a>>(&self, key: &str) -> Result<T> {
+        let missing = || Error::argument(format!("A part of the schema has no {key}."));
+        self.optional(key)?.ok_or_else(missing)
+    }
+
+    fn allows_null(&self, key: &str) -> bool {
+        !matches!(self.optional(key), Ok(Some(false)))
+    }
+}
+
+#[recursive::recursive]
+fn from_raw(json: &RawValue, depth: usize) -> Result<DataType> {
+    let unsupported = || Error::unsupported(format!("the data type {json}"));
+    if json.get().starts_with('"') {
+        return from_name(&parse::<String>(json.get())?).ok_or_else(unsupported)?;
+    }
+    let (members, depth) = (Members::of(json)?, DataType::deeper(depth)?);
+    let inner = |key| from_raw(members.required(key)?, depth);
+    match members.required::<String>("type")?.as_str() {
+        "array" => Ok(DataType::array(inner("elementType")?, members.allows_null("containsNull"))),
+        "map" => Ok(DataType::map(
+            inner("keyType")?,
+            inner("valueType")?,
+            members.allows_null("valueContainsNull"),
         )),
-        Some("struct") => {
-            let fields = json["fields"].as_array().ok_or_else(unsupported)?;
-            Ok(DataType::Struct(fields.iter().map(field_from_value).collect::<Result<_>>()?))
+        "struct" => {
+            let fields = members.required::<Vec<&RawValue>>("fields")?.into_iter();
+            let fields = fields.map(|field| field_from(&Members::of(field)?, depth));
+            Ok(DataType::Struct(fields.collect::<Result<_>>()?))
         }
         _ => Err(unsupported()),
     }
@@ -81,15 +121,12 @@ fn from_name(name: &str) -> Option<Result<DataType>> {
     Some(DataType::decimal(precision.trim().parse().ok()?, scale.trim().parse().ok()?))
 }
 
-fn field_from_value(json: &Value) -> Result<Field> {
-    let name = json["name"]
-        .as_str()
-        .ok_or_else(|| Error::argument("A field of the schema has no name."))?;
-    let metadata = json["metadata"].as_object().filter(|metadata| !metadata.is_empty());
+fn field_from(members: &Members, depth: usize) -> Result<Field> {
+    let metadata = members.optional::<Metadata>("metadata")?;
     Ok(Field {
-        name: name.to_owned(),
-        data_type: from_value(&json["type"])?,
-        nullable: json["nullable"].as_bool().unwrap_or(true),
-        metadata: metadata.cloned().map(Arc::new),
+        name: members.required("name")?,
+        data_type: from_raw(members.required("type")?, depth)?,
+        nullable: members.allows_null("nullable"),
+        metadata: metadata.filter(|metadata| !metadata.is_empty()).map(Arc::new),
     })
 }

@@ -1,22 +1,22 @@
 //! Spark's SQL syntax, where sqlparser's own Spark dialect departs from it.
 
+use std::cell::Cell;
+
 use sqlparser::ast::{
-    BinaryOperator, CastKind, DataType, DateTimeField, Expr, ExtractSyntax, Ident, ObjectName,
-    TypedString,
+    CastKind, DataType, DateTimeField, Expr, ExtractSyntax, Ident, ObjectName, TypedString,
+    UnaryOperator,
 };
 use sqlparser::dialect::{Dialect, Precedence};
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::Token;
 
-use super::tokens::tokenize;
-use crate::error::Result;
+use super::tokens::UNSIGNED_SHIFT;
 
 /// Marks the expression that holds an interval's text.
 pub const INTERVAL_PREFIX: &str = "interval#";
 const INTERVAL_UNITS: [&str; 9] =
     ["year", "month", "week", "day", "hour", "minute", "second", "millisecond", "microsecond"];
-const MAX_NESTING: usize = 1000;
 
 macro_rules! enable {
     ($($flag:ident)*) => {
@@ -26,8 +26,22 @@ macro_rules! enable {
     };
 }
 
-#[derive(Debug)]
-pub struct Spark;
+#[derive(Debug, Default)]
+pub struct Spark {
+    /// How many more expressions the parser may begin. It tries a second reading where the first
+    /// fails, so a mistake inside nested calls would take exponential time.
+    attempts: Cell<usize>,
+}
+
+impl Spark {
+    pub fn for_tokens(count: usize) -> Self {
+        Self { attempts: Cell::new(20_000 + 32 * count) }
+    }
+
+    pub fn has_given_up(&self) -> bool {
+        self.attempts.get() == 0
+    }
+}
 
 impl Dialect for Spark {
     fn is_delimited_identifier_start(&self, c: char) -> bool {
@@ -65,12 +79,32 @@ impl Dialect for Spark {
     }
 
     fn get_next_precedence(&self, parser: &Parser) -> Option<Result<u8, ParserError>> {
-        // `||` binds like `+`; sqlparser binds it like `*`.
-        let concatenates = parser.peek_token_ref().token == Token::StringConcat;
-        concatenates.then(|| Ok(self.prec_value(Precedence::PlusMinus)))
+        let like = match &parser.peek_token_ref().token {
+            // sqlparser binds `||` like `*`.
+            Token::StringConcat => Precedence::PlusMinus,
+            // This stands for `DIV`.
+            Token::Word(word) if word.keyword == Keyword::XOR => Precedence::MulDivModOp,
+            // Shifts lie between `+` and `&`, which is where sqlparser puts XOR.
+            Token::ShiftLeft | Token::ShiftRight => Precedence::Xor,
+            Token::CustomBinaryOperator(name) if name == UNSIGNED_SHIFT => Precedence::Xor,
+            Token::CustomBinaryOperator(_) => Precedence::Is,
+            _ => return None,
+        };
+        Some(Ok(self.prec_value(like)))
     }
 
     fn parse_prefix(&self, parser: &mut Parser) -> Option<Result<Expr, ParserError>> {
+        self.attempts.update(|left| left.saturating_sub(1));
+        if self.has_given_up() {
+            // The one error after which sqlparser tries nothing else.
+            return Some(Err(ParserError::RecursionLimitExceeded));
+        }
+        if parser.consume_token(&Token::Tilde) {
+            // sqlparser would read `~a * b` as `~(a * b)`.
+            let operand = parser.parse_subexpr(self.prec_value(Precedence::MulDivModOp));
+            let op = UnaryOperator::BitwiseNot;
+            return Some(operand.map(|operand| Expr::UnaryOp { op, expr: Box::new(operand) }));
+        }
         let Token::Word(word) = &parser.peek_token_ref().token else { return None };
         let name = word.quote_style.is_none().then(|| word.value.to_lowercase())?;
         let [_, next, third, fourth] = parser.peek_tokens();
@@ -107,27 +141,6 @@ impl Dialect for Spark {
             }
             _ => return None,
         })
-    }
-
-    fn parse_infix(
-        &self,
-        parser: &mut Parser,
-        left: &Expr,
-        precedence: u8,
-    ) -> Option<Result<Expr, ParserError>> {
-        let op = match () {
-            () if parser.parse_keyword(Keyword::DIV) => BinaryOperator::MyIntegerDivide,
-            () if parser.consume_tokens(&[Token::ShiftRight, Token::Gt]) => {
-                BinaryOperator::Custom(">>>".to_owned())
-            }
-            () => return None,
-        };
-        let right = parser.parse_subexpr(precedence);
-        Some(right.map(|right| Expr::BinaryOp {
-            left: Box::new(left.clone()),
-            op,
-            right: Box::new(right),
-        }))
     }
 }
 
@@ -226,10 +239,4 @@ fn parse_typed_string(parser: &mut Parser) -> Result<Expr, ParserError> {
 
 fn named_type(text: String) -> DataType {
     DataType::Custom(ObjectName::from(vec![Ident::new(text)]), Vec::new())
-}
-
-pub fn parser_for(text: &str) -> Result<Parser<'static>> {
-    Ok(Parser::new(&Spark)
-        .with_recursion_limit(MAX_NESTING)
-        .with_tokens_with_locations(tokenize(text)?))
 }

@@ -9,8 +9,9 @@ use super::dialect::INTERVAL_PREFIX;
 use super::interval::parse_interval;
 use super::literal::{literal, number, string};
 use super::parse_type;
+use super::tokens::DISTINCT_FROM;
 use crate::error::{Class, Error, Result};
-use crate::plan::{DataType, Expr, ExprRef, Subquery, SubqueryKind};
+use crate::plan::{DataType, Expr, ExprRef, Subquery, SubqueryKind, WindowSpec};
 
 /// The values of `:name` and of each `?`, by name or by position from 1.
 pub type Parameters = HashMap<String, ExprRef>;
@@ -20,8 +21,8 @@ pub(super) struct Converter<'a> {
     pub parameters: &'a Parameters,
     /// The subqueries met in the current clause.
     pub subqueries: Vec<Subquery>,
-    /// The named windows of the current SELECT.
-    pub windows: Vec<ast::NamedWindowDefinition>,
+    /// The named windows of the current SELECT, by their names in lower case.
+    pub windows: HashMap<String, WindowSpec>,
     subquery_count: usize,
 }
 
@@ -44,7 +45,7 @@ pub(super) fn text(value: impl ToString) -> ExprRef {
 
 impl<'a> Converter<'a> {
     pub fn new(parameters: &'a Parameters) -> Self {
-        Self { parameters, subqueries: Vec::new(), windows: Vec::new(), subquery_count: 0 }
+        Self { parameters, subqueries: Vec::new(), windows: HashMap::new(), subquery_count: 0 }
     }
 
     pub fn exprs<'e>(
@@ -90,11 +91,21 @@ impl<'a> Converter<'a> {
         ))
     }
 
+    /// A minus belongs to the number that it precedes, so that the least integer fits its type.
+    pub fn negative(&mut self, value: &ast::Expr) -> Result<ExprRef> {
+        match value {
+            ast::Expr::Value(value) if let ast::Value::Number(digits, long) = &value.value => {
+                number(&format!("-{digits}"), *long)
+            }
+            other => self.call("unary-", [other]),
+        }
+    }
+
     fn is_truth(&mut self, value: &ast::Expr, truth: bool) -> Result<ExprRef> {
         Ok(Expr::call("<=>", [self.expr(value)?, Expr::literal(truth, DataType::Boolean)]))
     }
 
-    fn subquery(&mut self, kind: SubqueryKind, query: &ast::Query) -> Result<ExprRef> {
+    pub fn subquery(&mut self, kind: SubqueryKind, query: &ast::Query) -> Result<ExprRef> {
         let tree = self.query(query)?;
         self.subquery_count += 1;
         let column = format!("subquery#{}", self.subquery_count);
@@ -190,24 +201,22 @@ impl<'a> Converter<'a> {
                 *kind == ast::CastKind::TryCast,
             )),
             Sql::UnaryOp { op, expr } => match (op, expr.as_ref()) {
-                (
-                    UnaryOperator::Minus,
-                    Sql::Value(ast::ValueWithSpan {
-                        value: ast::Value::Number(digits, long), ..
-                    }),
-                ) => number(&format!("-{digits}"), *long),
-                (UnaryOperator::Minus, value) => self.call("unary-", [value]),
+                (UnaryOperator::Minus, value) => self.negative(value),
                 (UnaryOperator::Plus, value) => self.call("unary+", [value]),
                 (UnaryOperator::Not | UnaryOperator::BangNot, value) => self.call("not", [value]),
                 (UnaryOperator::BitwiseNot, value) => self.call("~", [value]),
                 _ => Err(unsupported()),
             },
+            Sql::BinaryOp { left, op: BinaryOperator::Custom(op), right }
+                if op == DISTINCT_FROM =>
+            {
+                negated_if(true, self.compare("<=>", [left.as_ref(), right]))
+            }
             Sql::BinaryOp { left, op, right } => {
                 let name = match op {
                     BinaryOperator::NotEq => "!=".to_owned(),
+                    BinaryOperator::Xor => "div".to_owned(),
                     BinaryOperator::StringConcat => "concat".to_owned(),
-                    BinaryOperator::PGBitwiseShiftLeft => "shiftleft".to_owned(),
-                    BinaryOperator::PGBitwiseShiftRight => "shiftright".to_owned(),
                     other => other.to_string(),
                 };
                 self.compare(&name, [left.as_ref(), right])
@@ -220,10 +229,6 @@ impl<'a> Converter<'a> {
             Sql::IsFalse(value) => self.is_truth(value, false),
             Sql::IsNotTrue(value) => negated_if(true, self.is_truth(value, true)),
             Sql::IsNotFalse(value) => negated_if(true, self.is_truth(value, false)),
-            Sql::IsNotDistinctFrom(left, right) => self.call("<=>", [left.as_ref(), right]),
-            Sql::IsDistinctFrom(left, right) => {
-                negated_if(true, self.call("<=>", [left.as_ref(), right]))
-            }
             Sql::InList { expr, list, negated } => {
                 negated_if(*negated, self.compare("in", [expr.as_ref()].into_iter().chain(list)))
             }
@@ -293,11 +298,12 @@ impl<'a> Converter<'a> {
                 Ok(Arc::new(Expr::Lambda { parameters, body: self.expr(&lambda.body)? }))
             }
             Sql::Case { operand, conditions, else_result, .. } => {
-                let mut args = Vec::new();
+                let (operand, mut args) = (self.exprs(operand.as_deref())?.pop(), Vec::new());
                 for branch in conditions {
-                    args.push(match operand {
-                        Some(operand) => self.call("=", [operand.as_ref(), &branch.condition])?,
-                        None => self.expr(&branch.condition)?,
+                    let condition = self.expr(&branch.condition)?;
+                    args.push(match &operand {
+                        Some(operand) => Expr::call("=", [operand.clone(), condition]),
+                        None => condition,
                     });
                     args.push(self.expr(&branch.result)?);
                 }

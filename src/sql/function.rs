@@ -1,5 +1,6 @@
 //! Calls in SQL, with the clauses of aggregates and windows.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use sqlparser::ast::{self, FunctionArg, FunctionArgExpr, FunctionArgumentClause, NullTreatment};
@@ -7,7 +8,9 @@ use sqlparser::ast::{self, FunctionArg, FunctionArgExpr, FunctionArgumentClause,
 use super::expr::{Converter, cast, text};
 use super::name_parts;
 use crate::error::{Class, Error, Result};
-use crate::plan::{Bound, DataType, Expr, ExprRef, Modifiers, WindowFrame, WindowSpec};
+use crate::plan::{
+    Bound, DataType, Expr, ExprRef, Modifiers, SubqueryKind, WindowFrame, WindowSpec,
+};
 
 /// With three arguments, the first of these is a bare unit such as DAY.
 const UNIT_FUNCTIONS: [(&str, &str); 7] = [
@@ -37,7 +40,7 @@ impl Converter<'_> {
         match arguments {
             ast::FunctionArguments::None => Ok(Vec::new()),
             ast::FunctionArguments::Subquery(query) => {
-                Ok(vec![self.expr(&ast::Expr::Subquery(query.clone()))?])
+                Ok(vec![self.subquery(SubqueryKind::Scalar, query)?])
             }
             ast::FunctionArguments::List(list) => {
                 list.args.iter().map(|argument| self.argument(argument)).collect()
@@ -90,33 +93,56 @@ impl Converter<'_> {
         Ok(match &function.over {
             None => call,
             Some(ast::WindowType::WindowSpec(spec)) => {
-                Arc::new(Expr::Window { function: call, spec: self.window(spec, 0)? })
+                Arc::new(Expr::Window { function: call, spec: self.window(spec)? })
             }
             Some(ast::WindowType::NamedWindow(name)) => {
-                Arc::new(Expr::Window { function: call, spec: self.named_window(name, 0)? })
+                Arc::new(Expr::Window { function: call, spec: self.named_window(name)? })
             }
         })
     }
 
-    /// `depth` stops windows that are defined by each other.
-    fn named_window(&mut self, name: &ast::Ident, depth: usize) -> Result<WindowSpec> {
-        let found =
-            self.windows.iter().find(|window| window.0.value.eq_ignore_ascii_case(&name.value));
-        match found.filter(|_| depth <= self.windows.len()).map(|window| window.1.clone()) {
-            Some(ast::NamedWindowExpr::WindowSpec(spec)) => self.window(&spec, depth + 1),
-            Some(ast::NamedWindowExpr::NamedWindow(other)) => self.named_window(&other, depth + 1),
-            None => Err(Class::Analysis.error(
-                "MISSING_WINDOW_SPECIFICATION",
-                format!("The WINDOW clause does not define {name}."),
-            )),
-        }
+    /// The WINDOW clause, in which one window may build on another, earlier or later.
+    pub fn define_windows(&mut self, clause: &[ast::NamedWindowDefinition]) -> Result<()> {
+        let by_name = clause.iter().rev().map(|window| (window.0.value.to_lowercase(), &window.1));
+        let mut pending = by_name.collect();
+        self.windows.clear();
+        clause.iter().try_for_each(|window| self.define_window(&window.0, &mut pending))
     }
 
-    fn window(&mut self, spec: &ast::WindowSpec, depth: usize) -> Result<WindowSpec> {
-        let mut window = spec
-            .window_name
-            .as_ref()
-            .map_or_else(|| Ok(WindowSpec::default()), |name| self.named_window(name, depth))?;
+    /// A window that builds on itself is no longer pending by then, and so counts as undefined.
+    #[recursive::recursive]
+    fn define_window(
+        &mut self,
+        name: &ast::Ident,
+        pending: &mut HashMap<String, &ast::NamedWindowExpr>,
+    ) -> Result<()> {
+        let Some((name, definition)) = pending.remove_entry(&name.value.to_lowercase()) else {
+            return Ok(());
+        };
+        let window = match definition {
+            ast::NamedWindowExpr::NamedWindow(base) => {
+                self.define_window(base, pending)?;
+                self.named_window(base)?
+            }
+            ast::NamedWindowExpr::WindowSpec(spec) => {
+                spec.window_name.iter().try_for_each(|base| self.define_window(base, pending))?;
+                self.window(spec)?
+            }
+        };
+        self.windows.insert(name, window);
+        Ok(())
+    }
+
+    fn named_window(&self, name: &ast::Ident) -> Result<WindowSpec> {
+        self.windows.get(&name.value.to_lowercase()).cloned().ok_or_else(|| {
+            let message = format!("The WINDOW clause does not define {name}.");
+            Class::Analysis.error("MISSING_WINDOW_SPECIFICATION", message)
+        })
+    }
+
+    fn window(&mut self, spec: &ast::WindowSpec) -> Result<WindowSpec> {
+        let base = spec.window_name.as_ref().map(|name| self.named_window(name));
+        let mut window = base.transpose()?.unwrap_or_default();
         window.partition.extend(self.exprs(&spec.partition_by)?);
         window.order.extend(self.sort_keys(&spec.order_by, false)?);
         if let Some(frame) = &spec.window_frame {
@@ -137,12 +163,7 @@ impl Converter<'_> {
     fn bound(&mut self, bound: &ast::WindowFrameBound) -> Result<Bound> {
         Ok(match bound {
             ast::WindowFrameBound::CurrentRow => Bound::Current,
-            ast::WindowFrameBound::Preceding(Some(offset)) => {
-                Bound::Offset(self.expr(&ast::Expr::UnaryOp {
-                    op: ast::UnaryOperator::Minus,
-                    expr: offset.clone(),
-                })?)
-            }
+            ast::WindowFrameBound::Preceding(Some(offset)) => Bound::Offset(self.negative(offset)?),
             ast::WindowFrameBound::Following(Some(offset)) => Bound::Offset(self.expr(offset)?),
             _ => Bound::Unbounded,
         })

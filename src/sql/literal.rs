@@ -16,7 +16,6 @@ pub fn literal(value: &Value) -> Result<ExprRef> {
         Value::Null => Ok(Expr::literal(ScalarValue::Null, DataType::Null)),
         Value::Boolean(flag) => Ok(Expr::literal(*flag, DataType::Boolean)),
         Value::Number(digits, long) => number(digits, *long),
-
         Value::HexStringLiteral(digits) => {
             let padded = format!("{digits:0>width$}", width = digits.len().next_multiple_of(2));
             let invalid = |_| {
@@ -61,9 +60,12 @@ pub fn number(text: &str, long: bool) -> Result<ExprRef> {
 }
 
 fn decimal(digits: &str) -> Option<ExprRef> {
+    let (digits, exponent) = digits.split_once(['e', 'E']).unwrap_or((digits, "0"));
     let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
-    let unscaled: i128 = format!("{whole}{fraction}").parse().ok()?;
-    let scale = fraction.len() as u32;
+    let scale = i32::try_from(fraction.len()).ok()?.checked_sub(exponent.parse().ok()?)?;
+    let zeros = 10i128.checked_pow(scale.min(0).unsigned_abs())?;
+    let unscaled = format!("{whole}{fraction}").parse::<i128>().ok()?.checked_mul(zeros)?;
+    let scale = scale.max(0).unsigned_abs();
     let precision = (unscaled.unsigned_abs().checked_ilog10().unwrap_or(0) + 1).max(scale);
     let data_type = DataType::decimal(precision.into(), scale.into()).ok()?;
     Some(Expr::literal(
@@ -73,7 +75,7 @@ fn decimal(digits: &str) -> Option<ExprRef> {
 }
 
 /// `\%` and `\_` keep their backslash, for LIKE. Any other unknown escape loses it.
-fn unescape(text: &str, quote: char) -> String {
+pub fn unescape(text: &str, quote: char) -> String {
     let mut plain = String::with_capacity(text.len());
     let mut chars = text.chars();
     while let Some(c) = chars.next() {
@@ -104,7 +106,8 @@ fn unescape(text: &str, quote: char) -> String {
     plain
 }
 
-/// The character that `uXXXX`, `UXXXXXXXX` or three octal digits stand for, and their length.
+/// The character that `uXXXX`, a surrogate pair of those, `UXXXXXXXX` or three octal digits stand
+/// for, and their length.
 fn coded_char(rest: &str) -> Option<(char, usize)> {
     let (digits, radix) = match rest.as_bytes().first()? {
         b'u' => (1..5, 16),
@@ -112,6 +115,11 @@ fn coded_char(rest: &str) -> Option<(char, usize)> {
         b'0' | b'1' => (0..3, 8),
         _ => return None,
     };
-    let code = u32::from_str_radix(rest.get(digits.clone())?, radix).ok()?;
-    Some((char::from_u32(code)?, digits.end))
+    let number =
+        |text: &str| u32::from_str_radix(text, radix).ok().filter(|_| !text.starts_with('+'));
+    let code = number(rest.get(digits.clone())?)?;
+    char::from_u32(code).map(|coded| (coded, digits.end)).or_else(|| {
+        let low = number(rest.strip_prefix('u')?.get(4..10)?.strip_prefix("\\u")?)?;
+        Some((char::decode_utf16([code as u16, low as u16]).next()?.ok()?, 11))
+    })
 }

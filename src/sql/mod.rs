@@ -4,7 +4,9 @@ mod dialect;
 mod expr;
 mod from;
 mod function;
+mod grouping;
 mod interval;
+mod limits;
 mod literal;
 mod query;
 mod statement;
@@ -18,10 +20,25 @@ pub use types::{parse_schema, parse_type};
 
 use crate::error::{Class, Error};
 
+/// How many characters of the text a syntax error repeats.
+const SHOWN_CHARS: usize = 4000;
+
 fn syntax_error(text: &str, detail: impl std::fmt::Display) -> Error {
     let detail = detail.to_string();
     let detail = detail.trim_start_matches("sql parser error: ");
-    Class::Parse.error("PARSE_SYNTAX_ERROR", format!("Syntax error: {detail}\n\n{text}"))
+    let lower = text.to_lowercase();
+    let message = if lower.contains("using") && lower.contains("options") {
+        // A source's options may hold a password.
+        let place = detail.rfind(" at Line: ").map_or("", |at| &detail[at..]);
+        format!("Syntax error{place}. The text is not shown, since it has OPTIONS.")
+    } else {
+        let cut = |text: &str| match text.char_indices().nth(SHOWN_CHARS) {
+            Some((end, _)) => format!("{}...", &text[..end]),
+            None => text.to_owned(),
+        };
+        format!("Syntax error: {}\n\n{}", cut(detail), cut(text))
+    };
+    Class::Parse.error("PARSE_SYNTAX_ERROR", message)
 }
 
 fn name_parts(name: &ObjectName) -> Vec<String> {

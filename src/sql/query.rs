@@ -3,21 +3,18 @@
 use std::sync::Arc;
 
 use datafusion::common::ScalarValue;
-use sqlparser::ast::{self, GroupByExpr, GroupByWithModifier, SelectItem, SetExpr};
+use sqlparser::ast::{self, GroupByExpr, SelectItem, SetExpr};
 
 use super::expr::Converter;
 use super::function::sorted;
 use super::name_parts;
 use crate::error::{Class, Error, Result};
 use crate::plan::{
-    DataType, Definition, Expr, ExprRef, Grouping, Query, Select, SetOperation, Step, SubqueryKind,
-    Tree,
+    DataType, Definition, Expr, ExprRef, Query, Select, SetOperation, Step, SubqueryKind, Tree,
 };
 
 /// The column that holds the condition of QUALIFY until it has been applied.
 const QUALIFIES: &str = "qualifies#";
-/// A cube of more keys has more than the 4,096 sets that Spark allows.
-const MAX_CUBE_KEYS: usize = 12;
 
 impl Converter<'_> {
     #[recursive::recursive]
@@ -174,14 +171,16 @@ impl Converter<'_> {
         let filter = self.exprs(&select.selection)?.pop();
         let filter_subqueries = std::mem::take(&mut self.subqueries);
 
-        self.windows.clone_from(&select.named_window);
+        self.define_windows(&select.named_window)?;
         let mut excepted = Vec::new();
         let mut outputs = select
             .projection
             .iter()
             .map(|item| self.select_item(item, &mut excepted))
             .collect::<Result<Vec<_>>>()?;
-        outputs = outputs.iter().map(|output| self.never_unknown(output)).collect();
+        if !self.subqueries.is_empty() {
+            outputs = outputs.iter().map(|output| self.never_unknown(output)).collect();
+        }
         let has_star = outputs.iter().any(|output| matches!(**output, Expr::Star { .. }));
         let order = order.map_or(Ok(Vec::new()), |order| {
             self.order(order, if has_star { 0 } else { outputs.len() })
@@ -274,59 +273,6 @@ impl Converter<'_> {
             tree.then(Step::Sort { keys: order, within_partitions: true })
         })
     }
-
-    /// Each item of GROUP BY is a choice of sets, and the result takes one from each.
-    fn grouping(&mut self, group_by: &GroupByExpr) -> Result<Option<Grouping>> {
-        let GroupByExpr::Expressions(items, modifiers) = group_by else { return Ok(None) };
-        let each_alone = || items.iter().map(|item| vec![item.clone()]).collect();
-        let items = match modifiers.as_slice() {
-            [] if items.is_empty() => return Ok(None),
-            [] => items.clone(),
-            [GroupByWithModifier::Rollup] => vec![ast::Expr::Rollup(each_alone())],
-            [GroupByWithModifier::Cube] => vec![ast::Expr::Cube(each_alone())],
-            [GroupByWithModifier::GroupingSets(sets)] => vec![sets.clone()],
-            _ => return Err(Error::unsupported(group_by)),
-        };
-        let (mut keys, mut sets, mut has_sets) = (Vec::new(), vec![Vec::new()], false);
-        for item in &items {
-            let mut positions = |exprs: &Vec<ast::Expr>| {
-                let start = keys.len();
-                exprs.iter().try_for_each(|expr| self.key(expr).map(|key| keys.push(key)))?;
-                Ok((start..keys.len()).collect::<Vec<_>>())
-            };
-            let mut parts = |lists: &[Vec<ast::Expr>]| {
-                lists.iter().map(&mut positions).collect::<Result<Vec<_>>>()
-            };
-            has_sets |= matches!(
-                item,
-                ast::Expr::GroupingSets(_) | ast::Expr::Rollup(_) | ast::Expr::Cube(_)
-            );
-            let choices = match item {
-                ast::Expr::GroupingSets(lists) => parts(lists)?,
-                ast::Expr::Rollup(lists) => parts(lists).map(|parts| {
-                    (0..=parts.len()).rev().map(|length| parts[..length].concat()).collect()
-                })?,
-                ast::Expr::Cube(lists) if lists.len() > MAX_CUBE_KEYS => {
-                    return Err(Error::argument(format!(
-                        "A cube takes at most {MAX_CUBE_KEYS} keys."
-                    )));
-                }
-                ast::Expr::Cube(lists) => parts(lists)?
-                    .into_iter()
-                    .fold(vec![Vec::new()], |sets, part| product(&sets, &[part, Vec::new()])),
-                ast::Expr::Tuple(exprs) => parts(std::slice::from_ref(exprs))?,
-                plain => parts(&[vec![plain.clone()]])?,
-            };
-            sets = product(&sets, &choices);
-        }
-        Ok(Some(Grouping { keys, sets: has_sets.then_some(sets), ..Grouping::default() }))
-    }
-}
-
-fn product(sets: &[Vec<usize>], choices: &[Vec<usize>]) -> Vec<Vec<usize>> {
-    sets.iter()
-        .flat_map(|set| choices.iter().map(move |choice| [&set[..], choice].concat()))
-        .collect()
 }
 
 pub fn whole_number(expr: &Expr) -> Result<i64> {

@@ -1,12 +1,15 @@
 //! Statements. Spark's DDL is its own, so it is read from the tokens; queries go to sqlparser.
 
+use std::panic::resume_unwind;
+use std::thread;
+
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::Token;
 
-use super::dialect::parser_for;
+use super::dialect::{Spark, text_until_closed};
 use super::expr::{Converter, Parameters};
 use super::literal::string;
-use super::{name_parts, parse_schema, syntax_error};
+use super::{limits, name_parts, parse_schema, syntax_error, tokens};
 use crate::error::{Class, Error, Result};
 use crate::plan::{
     DataType, ExprRef, Field, GLOBAL_VIEWS, IfExists, Insert, Name, ReadRequest, Statement,
@@ -17,51 +20,77 @@ use crate::plan::{
 const UNSUPPORTED: &str = "ADD ALTER ANALYZE CLEAR COMMENT CREATE DECLARE DELETE DESC DESCRIBE DROP EXECUTE EXPLAIN LIST LOAD MERGE OPTIMIZE REPLACE SHOW UPDATE VACUUM";
 
 pub fn parse_statement(text: &str, parameters: &Parameters) -> Result<Statement> {
-    let mut reader =
-        Reader { text, parser: parser_for(text)?, converter: Converter::new(parameters) };
-    let statement = reader.statement()?;
-    while reader.parser.consume_token(&Token::SemiColon) {}
-    reader.expect(&Token::EOF)?;
-    Ok(statement)
+    read(text, parameters, |reader| {
+        let statement = reader.statement()?;
+        while reader.parser.consume_token(&Token::SemiColon) {}
+        reader.expect(&Token::EOF).map(|()| statement)
+    })
 }
 
 /// One expression, which may be a star or carry an alias.
 pub fn parse_expr(text: &str) -> Result<ExprRef> {
-    let parameters = Parameters::new();
-    let mut reader =
-        Reader { text, parser: parser_for(text)?, converter: Converter::new(&parameters) };
-    let (item, mut excepted) = (reader.parse(Parser::parse_select_item)?, Vec::new());
-    reader.expect(&Token::EOF)?;
-    let expr = reader.converter.select_item(&item, &mut excepted)?;
-    reader.converter.refuse_subqueries("an expression outside spark.sql")?;
-    if excepted.is_empty() {
-        Ok(expr)
-    } else {
-        Err(Error::unsupported("* EXCEPT outside spark.sql"))
-    }
+    read(text, &Parameters::new(), |reader| {
+        let (item, mut excepted) = (reader.parse(Parser::parse_select_item)?, Vec::new());
+        reader.expect(&Token::EOF)?;
+        let expr = reader.converter.select_item(&item, &mut excepted)?;
+        reader.converter.refuse_subqueries("an expression outside spark.sql")?;
+        match excepted.is_empty() {
+            true => Ok(expr),
+            false => Err(Error::unsupported("* EXCEPT outside spark.sql")),
+        }
+    })
 }
 
 /// A table's name, as `spark.table` takes it.
 pub fn parse_table_name(text: &str) -> Result<Name> {
-    let parameters = Parameters::new();
-    let mut reader =
-        Reader { text, parser: parser_for(text)?, converter: Converter::new(&parameters) };
-    let name = reader.name()?;
-    reader.expect(&Token::EOF).map(|()| name)
+    read(text, &Parameters::new(), |reader| {
+        let name = reader.name()?;
+        reader.expect(&Token::EOF).map(|()| name)
+    })
+}
+
+/// Applies a rule on a thread whose stack is large enough for the text.
+fn read<T: Send>(
+    text: &str,
+    parameters: &Parameters,
+    rule: impl FnOnce(&mut Reader) -> Result<T> + Send,
+) -> Result<T> {
+    let (tokens, stack_bytes) = tokens::for_parser(text)?;
+    let work = || {
+        let dialect = &Spark::for_tokens(tokens.len());
+        let parser = Parser::new(dialect)
+            .with_recursion_limit(limits::MAX_PARSER_DEPTH)
+            .with_tokens_with_locations(tokens);
+        rule(&mut Reader { text, dialect, parser, converter: Converter::new(parameters) })
+    };
+    thread::scope(|scope| {
+        let thread = thread::Builder::new().stack_size(stack_bytes).spawn_scoped(scope, work);
+        let refused = |error| Error::External(format!("Cannot start the SQL parser: {error}"));
+        thread.map_err(refused)?.join().unwrap_or_else(|panic| resume_unwind(panic))
+    })
 }
 
 struct Reader<'a> {
     text: &'a str,
-    parser: Parser<'static>,
+    dialect: &'a Spark,
+    parser: Parser<'a>,
     converter: Converter<'a>,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
     fn parse<T>(
         &mut self,
-        rule: impl FnOnce(&mut Parser<'static>) -> Result<T, ParserError>,
+        rule: impl FnOnce(&mut Parser<'a>) -> Result<T, ParserError>,
     ) -> Result<T> {
-        rule(&mut self.parser).map_err(|error| syntax_error(self.text, error))
+        match rule(&mut self.parser) {
+            _ if self.dialect.has_given_up() => Err(syntax_error(
+                self.text,
+                "nested calls or subqueries have too many readings. Look for a mistake in the \
+                 innermost, or nest fewer of them.",
+            )),
+            Err(ParserError::RecursionLimitExceeded) => Err(limits::too_deep()),
+            outcome => outcome.map_err(|error| syntax_error(self.text, error)),
+        }
     }
 
     fn expect(&mut self, token: &Token) -> Result<()> {
@@ -117,7 +146,7 @@ impl Reader<'_> {
         if !self.parser.consume_token(&Token::LParen) {
             return Ok(Vec::new());
         }
-        match parse_schema(&self.parse(super::dialect::text_until_closed)?)? {
+        match parse_schema(&self.parse(text_until_closed)?)? {
             DataType::Struct(fields) => Ok(fields.to_vec()),
             _ => Err(syntax_error(self.text, "each column needs a name and a type")),
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use sqlparser::tokenizer::Token;
 
+use super::literal::unescape;
 use super::syntax_error;
 use super::tokens::tokenize;
 use crate::error::{Class, Error, Result};
@@ -16,15 +17,17 @@ pub fn parse_type(text: &str) -> Result<DataType> {
 
 /// A list of fields, or else a single type.
 pub fn parse_schema(text: &str) -> Result<DataType> {
-    TypeParser::whole(text, TypeParser::fields).or_else(|as_fields| {
-        let one_word = !text.trim().contains([' ', ':']);
-        parse_type(text).map_err(|as_type| if one_word { as_type } else { as_fields })
+    TypeParser::whole(text, |parser| parser.nested(TypeParser::fields)).or_else(|as_fields| {
+        let is_type = !text.trim().split('<').next().unwrap_or_default().contains([' ', ':']);
+        parse_type(text).map_err(|as_type| if is_type { as_type } else { as_fields })
     })
 }
 
 struct TypeParser<'a> {
     text: &'a str,
     tokens: VecDeque<Token>,
+    /// How many arrays, maps and structs are open.
+    depth: usize,
 }
 
 impl<'a> TypeParser<'a> {
@@ -35,7 +38,7 @@ impl<'a> TypeParser<'a> {
             Token::Neq => vec![Token::Lt, Token::Gt],
             token => vec![token],
         });
-        let mut parser = Self { text, tokens: tokens.collect() };
+        let mut parser = Self { text, tokens: tokens.collect(), depth: 0 };
         let data_type = rule(&mut parser)?;
         match parser.tokens.is_empty() {
             true => Ok(data_type),
@@ -88,20 +91,25 @@ impl<'a> TypeParser<'a> {
     }
 
     #[recursive::recursive]
+    fn nested(&mut self, rule: impl FnOnce(&mut Self) -> Result<DataType>) -> Result<DataType> {
+        self.depth = DataType::deeper(self.depth)?;
+        rule(self).inspect(|_| self.depth -= 1)
+    }
+
     fn data_type(&mut self) -> Result<DataType> {
         let name = self.word("a type")?.to_lowercase();
         if let "array" | "map" | "struct" = name.as_str() {
             self.expect(&Token::Lt)?;
-            let nested = match name.as_str() {
-                "array" => DataType::array(self.data_type()?, true),
+            let nested = self.nested(|parser| match name.as_str() {
+                "array" => Ok(DataType::array(parser.data_type()?, true)),
                 "map" => {
-                    let key = self.data_type()?;
-                    self.expect(&Token::Comma)?;
-                    DataType::map(key, self.data_type()?, true)
+                    let key = parser.data_type()?;
+                    parser.expect(&Token::Comma)?;
+                    Ok(DataType::map(key, parser.data_type()?, true))
                 }
-                _ if self.tokens.front() == Some(&Token::Gt) => DataType::struct_of([]),
-                _ => self.fields()?,
-            };
+                _ if parser.tokens.front() == Some(&Token::Gt) => Ok(DataType::struct_of([])),
+                _ => parser.fields(),
+            })?;
             self.expect(&Token::Gt)?;
             return Ok(nested);
         }
@@ -160,11 +168,12 @@ impl<'a> TypeParser<'a> {
             field.nullable = false;
         }
         if self.take_word("comment") {
-            let Some(Token::SingleQuotedString(text) | Token::DoubleQuotedString(text)) =
-                self.tokens.pop_front()
-            else {
-                return Err(self.expected("a quoted comment"));
+            let text = match self.tokens.front() {
+                Some(Token::SingleQuotedString(text)) => unescape(text, '\''),
+                Some(Token::DoubleQuotedString(text)) => unescape(text, '"'),
+                _ => return Err(self.expected("a quoted comment")),
             };
+            self.tokens.pop_front();
             field.metadata =
                 Some(Arc::new(Metadata::from_iter([("comment".to_owned(), text.into())])));
         }

@@ -96,7 +96,16 @@ impl<'py> Column<'_, 'py> {
         })
     }
 
+    #[recursive::recursive]
     fn array(&self) -> PyResult<ArrayRef> {
+        // Arrow's strings and binaries have 32-bit offsets.
+        let mut room = i32::MAX as usize;
+        let mut claim = |bytes: usize| {
+            let name = &self.field.name;
+            let full =
+                || Error::unsupported(format!("over 2 GB in one batch of the field `{name}`"));
+            room.checked_sub(bytes).map(|left| room = left).ok_or_else(full)
+        };
         match &self.field.data_type {
             DataType::Null => self
                 .each::<_, Vec<_>>(&[Kind::None], |_, _| Ok(()))
@@ -130,11 +139,14 @@ impl<'py> Column<'_, 'py> {
             }
             DataType::String => Ok(Arc::new(self.each::<_, StringArray>(&[], |value, kind| {
                 let text = value.str()?.to_cow()?.into_owned();
+                claim(text.len())?;
                 Ok(if kind == Kind::Bool { text.to_lowercase() } else { text })
             })?)),
             DataType::Binary => {
                 Ok(Arc::new(self.each::<_, BinaryArray>(&[Kind::Bytes], |value, _| {
-                    Ok(value.extract::<PyBackedBytes>()?)
+                    let bytes = value.extract::<PyBackedBytes>()?;
+                    claim(bytes.len())?;
+                    Ok(bytes)
                 })?))
             }
             DataType::Date => self
@@ -172,8 +184,9 @@ impl<'py> Column<'_, 'py> {
     fn lists(&self, element: &DataType, contains_null: bool) -> PyResult<ArrayRef> {
         let mut elements = Vec::new();
         let lengths: Vec<_> = self.each(&[Kind::List, Kind::Tuple, Kind::Packed], |list, _| {
+            let start = elements.len();
             list.try_iter()?.try_for_each(|item| item.map(|item| elements.push(item)))?;
-            list.len()
+            Ok(elements.len() - start)
         })?;
         let (offsets, nulls) = offsets_and_nulls(&lengths);
         let lists = ListArray::try_new(
@@ -188,8 +201,9 @@ impl<'py> Column<'_, 'py> {
     fn maps(&self, key: &DataType, value: &DataType, contains_null: bool) -> PyResult<ArrayRef> {
         let mut pairs: (Vec<_>, Vec<_>) = Default::default();
         let lengths: Vec<_> = self.each(&[Kind::Dict], |dict, _| {
-            pairs.extend(dict.cast::<PyDict>()?.iter());
-            dict.len()
+            let dict = dict.cast::<PyDict>()?;
+            pairs.extend(dict.iter());
+            Ok(dict.len())
         })?;
         let ((offsets, nulls), (entries, pair)) =
             (offsets_and_nulls(&lengths), map_entries(key, value));
@@ -210,7 +224,11 @@ impl<'py> Column<'_, 'py> {
                     .map(|field| row.call_method1(intern!(row.py(), "get"), (&field.name,)))
                     .collect(),
                 Kind::Other => fields.iter().map(|field| row.getattr(&field.name)).collect(),
-                _ if row.len()? == fields.len() => row.try_iter()?.collect::<PyResult<Vec<_>>>(),
+                _ if let values = row.try_iter()?.collect::<PyResult<Vec<_>>>()?
+                    && values.len() == fields.len() =>
+                {
+                    Ok(values)
+                }
                 _ => Err(self.error(
                     Class::Value,
                     "FIELD_STRUCT_LENGTH_MISMATCH",

@@ -1,14 +1,13 @@
 //! The schema that `createDataFrame` infers, from every row.
 
+use std::collections::HashMap;
+
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use super::Kind;
-use crate::error::{Class, Error, Result};
+use crate::error::{Class, Result};
 use crate::plan::{DataType, Field};
-
-/// Also stops at a list that holds itself.
-const MAX_DEPTH: usize = 100;
 
 pub fn fields(rows: &[Bound<PyAny>]) -> PyResult<Vec<Field>> {
     if rows.is_empty() {
@@ -37,9 +36,10 @@ pub fn widened(earlier: Vec<Vec<Field>>, rows: &[Bound<PyAny>]) -> PyResult<Vec<
 
 /// The keys of a dict and the attributes of an object are sorted.
 fn row_fields(row: &Bound<PyAny>, depth: usize) -> PyResult<Vec<Field>> {
+    let depth = DataType::deeper(depth)?;
     let by_key = |dict: &Bound<PyAny>| {
         let member = |(key, value): (Bound<PyAny>, Bound<PyAny>)| {
-            Ok(Field::new(key.extract::<String>()?, data_type(&value, depth + 1)?))
+            Ok(Field::new(key.extract::<String>()?, data_type(&value, depth)?))
         };
         let mut fields = dict.cast::<PyDict>()?.iter().map(member).collect::<PyResult<Vec<_>>>()?;
         fields.sort_by(|a, b| a.name.cmp(&b.name));
@@ -56,7 +56,7 @@ fn row_fields(row: &Bound<PyAny>, depth: usize) -> PyResult<Vec<Field>> {
             let member = |(index, value): (usize, PyResult<Bound<PyAny>>)| {
                 Ok(Field::new(
                     names.next().unwrap_or_else(|| format!("_{}", index + 1)),
-                    data_type(&value?, depth + 1)?,
+                    data_type(&value?, depth)?,
                 ))
             };
             row.try_iter()?.enumerate().map(member).collect()
@@ -72,13 +72,13 @@ fn row_fields(row: &Bound<PyAny>, depth: usize) -> PyResult<Vec<Field>> {
     }
 }
 
+/// The limit on depth also stops at a list that holds itself.
+#[recursive::recursive]
 pub fn data_type(value: &Bound<PyAny>, depth: usize) -> PyResult<DataType> {
-    if depth > MAX_DEPTH {
-        return Err(Error::argument(format!("Values may nest {MAX_DEPTH} deep at most.")).into());
-    }
     let common = |values: &Bound<PyAny>| {
+        let depth = DataType::deeper(depth)?;
         values.try_iter()?.try_fold(DataType::Null, |all, value| {
-            PyResult::Ok(merge(all, data_type(&value?, depth + 1)?)?)
+            PyResult::Ok(merge(all, data_type(&value?, depth)?)?)
         })
     };
     Ok(match Kind::of(value)? {
@@ -121,6 +121,7 @@ fn packed_type(array: &Bound<PyAny>) -> PyResult<DataType> {
     })
 }
 
+#[recursive::recursive]
 fn merge(a: DataType, b: DataType) -> Result<DataType> {
     use DataType::{Array, Map, Null, String, Struct};
     let inner = |a: &DataType, b: &DataType| merge(a.clone(), b.clone());
@@ -149,11 +150,13 @@ fn merge(a: DataType, b: DataType) -> Result<DataType> {
 }
 
 fn merge_fields(fields: &mut Vec<Field>, others: Vec<Field>) -> Result<()> {
-    let known = fields.len();
+    let (known, mut by_name) = (fields.len(), None);
     for (index, other) in others.into_iter().enumerate() {
         let same_place = (index < known && fields[index].name == other.name).then_some(index);
-        match same_place
-            .or_else(|| fields[..known].iter().position(|field| field.name == other.name))
+        let positions = || -> HashMap<_, _> {
+            (0..known).rev().map(|position| (fields[position].name.clone(), position)).collect()
+        };
+        match same_place.or_else(|| by_name.get_or_insert_with(positions).get(&other.name).copied())
         {
             Some(position) => {
                 fields[position].data_type =

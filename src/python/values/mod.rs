@@ -82,6 +82,7 @@ impl Kind {
 }
 
 /// With no `fields` they are inferred, and `names` replace the first inferred names.
+#[recursive::recursive]
 pub fn from_rows(
     rows: &[Bound<PyAny>],
     fields: Option<Vec<Field>>,

@@ -17,6 +17,7 @@ use crate::plan::{DataType, Field, LocalData, arrow_schema};
 use crate::session::Table;
 
 /// Columns match the `wanted` fields by position. A timestamp with no zone is taken to be in `zone`.
+#[recursive::recursive]
 pub fn from_arrow(
     batches: &[RecordBatch],
     schema: &Schema,
@@ -83,6 +84,7 @@ fn convert(column: &ArrayRef, from: &DataType, field: &Field, zone: &Zone) -> Re
 }
 
 /// With a `zone`, timestamps become the naive times that its clocks show, as pandas gets them.
+#[recursive::recursive]
 pub fn to_arrow(table: &Table, zone: Option<&Zone>) -> Result<(Vec<RecordBatch>, SchemaRef)> {
     let exported = |field: &Field| {
         zone.map_or_else(

@@ -89,6 +89,7 @@ impl<'py> RowMaker<'py> {
         self.primitives::<T>(array, |number| number.into_bound_py_any(self.py))
     }
 
+    #[recursive::recursive]
     pub fn values(&self, array: &ArrayRef, data_type: &DataType) -> PyResult<Vec<Value<'py>>> {
         let py = self.py;
         match data_type {
