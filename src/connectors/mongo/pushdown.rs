@@ -20,6 +20,10 @@ use crate::plan::DataType;
 
 /// A longer list could make the command too large for the server.
 const MAX_IN_LIST: usize = 10_000;
+/// For all filters together, which leaves most of a command's 16 MB to the user's pipeline.
+const MAX_FILTER_BYTES: usize = 4 << 20;
+/// Each change between AND and OR takes two of the 200 levels that the server allows.
+const MAX_ALTERNATIONS: usize = 30;
 
 pub fn query(
     request: &ScanRequest,
@@ -38,7 +42,13 @@ pub fn query(
         return Query { limit, columns, ..Query::default() };
     }
     let translator = Translator { schema, options, collated };
-    let filters = request.filters.iter().filter_map(|filter| translator.filter(filter)).collect();
+    let mut room = MAX_FILTER_BYTES;
+    let fits = |filter: &Document| {
+        let left = filter.to_vec().ok().and_then(|bytes| room.checked_sub(bytes.len()));
+        left.map(|left| room = left).is_some()
+    };
+    let filters = request.filters.iter().filter_map(|filter| translator.filter(filter, "", 0));
+    let filters = filters.filter(fits).collect();
     Query { filters, projection: projection(request, schema), limit, columns, ..Query::default() }
 }
 
@@ -78,15 +88,20 @@ struct Translator<'a> {
 }
 
 impl Translator<'_> {
+    /// `outer` is the operator around the filter.
     #[recursive::recursive]
-    fn filter(&self, filter: &Filter) -> Option<Document> {
+    fn filter(&self, filter: &Filter, outer: &str, alternations: usize) -> Option<Document> {
+        let part = |part, operator| {
+            self.filter(part, operator, alternations + usize::from(operator != outer))
+        };
         match filter {
-            Filter::And(left, right) => match (self.filter(left), self.filter(right)) {
+            _ if alternations > MAX_ALTERNATIONS => None,
+            Filter::And(left, right) => match (part(left, "$and"), part(right, "$and")) {
                 (Some(left), Some(right)) => Some(joined("$and", [left, right])),
                 (left, right) => left.or(right),
             },
             Filter::Or(left, right) => {
-                Some(joined("$or", [self.filter(left)?, self.filter(right)?]))
+                Some(joined("$or", [part(left, "$or")?, part(right, "$or")?]))
             }
             Filter::Test { path, data_type, test }
                 if path.iter().all(|name| is_plain(name))
@@ -196,12 +211,16 @@ impl Translator<'_> {
 }
 
 fn joined(operator: &str, filters: impl IntoIterator<Item = Document>) -> Document {
-    // Flattened, since the server limits nesting.
-    let flatten = |mut filter: Document| match filter.remove(operator) {
-        Some(Bson::Array(parts)) => parts,
-        _ => vec![filter.into()],
-    };
-    doc! {operator: filters.into_iter().flat_map(flatten).collect::<Vec<_>>()}
+    // Flattened, since the server limits nesting. A long chain grows in place.
+    let mut all = Vec::new();
+    for mut filter in filters {
+        match filter.remove(operator) {
+            Some(Bson::Array(parts)) if all.is_empty() => all = parts,
+            Some(Bson::Array(parts)) => all.extend(parts),
+            _ => all.push(filter.into()),
+        }
+    }
+    Document::from_iter([(operator.to_owned(), Bson::Array(all))])
 }
 
 fn other_types(judged: &[u8]) -> Document {

@@ -158,3 +158,40 @@ impl Uri {
         })
     }
 }
+
+/// A damaged URI could name any host, so the parser is tested alone.
+#[cfg(test)]
+mod tests {
+    use rand::rngs::StdRng;
+    use rand::seq::IndexedRandom;
+    use rand::{Rng, SeedableRng};
+
+    use super::*;
+
+    const PARTS: &str = "mongodb :// user : secret @ a.test : 27017 , [::1] / shop . items ? \
+                         authSource = admin & w = 1 ; tls = TRUE";
+    const STRAYS: &str = "@ : / ? & = % %40 %ff , . [ ] é +srv 99999";
+
+    #[test]
+    fn a_damaged_uri_is_refused_without_its_password_or_prints_as_it_parses() -> Result<()> {
+        let (mut random, mut parsed) = (StdRng::seed_from_u64(1), 0);
+        let strays: Vec<_> = STRAYS.split(' ').chain([""; 4]).collect();
+        for _ in 0..20_000 {
+            let mut parts: Vec<_> = PARTS.split(' ').collect();
+            for stray in strays.choose_multiple(&mut random, 2) {
+                let at = random.random_range(0..parts.len());
+                parts.splice(at..at + random.random_range(0..2), [*stray]);
+            }
+            match Uri::parse(&parts.concat(), "uri") {
+                Ok(uri) => {
+                    let printed = uri.for_driver();
+                    assert_eq!(Uri::parse(&printed, "uri")?.for_driver(), printed);
+                    parsed += 1;
+                }
+                Err(error) => assert!(!error.to_string().contains("secret"), "{error}"),
+            }
+        }
+        assert!(parsed > 1000, "only {parsed} were parsed");
+        Ok(())
+    }
+}

@@ -4,8 +4,11 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use mongodb::bson::oid::ObjectId;
 use mongodb::bson::spec::BinarySubtype;
-use mongodb::bson::{Binary, Bson, DateTime, Document, JavaScriptCodeWithScope, Regex, Timestamp};
+use mongodb::bson::{
+    Binary, Bson, DateTime, Document, JavaScriptCodeWithScope, Regex, Timestamp, doc,
+};
 
+use crate::connectors::mongo::raw::tag;
 use crate::functions::time::{MICROS_PER_DAY, Zone, days_from_civil, parse_timestamp};
 
 /// The error is a phrase, to which the parser adds the position.
@@ -108,6 +111,8 @@ pub fn unwrap_extended(document: Document) -> Outcome {
         [("$code", Bson::String(code)), ("$scope", Bson::Document(scope))] => {
             Some(JavaScriptCodeWithScope { code: code.clone(), scope: scope.clone() }.into())
         }
+        [("$dbPointer", value)] => pair(value, "$ref", "$id")
+            .and_then(|(namespace, id)| db_pointer(namespace.as_str()?, id.as_object_id()?)),
         [("$minKey", _)] => Some(Bson::MinKey),
         [("$maxKey", _)] => Some(Bson::MaxKey),
         [("$undefined", _)] => Some(Bson::Undefined),
@@ -154,6 +159,15 @@ fn binary(subtype: i32, bytes: Option<Vec<u8>>) -> Option<Bson> {
 
 fn uuid(text: &Bson) -> Option<Bson> {
     binary(4, Some(uuid::Uuid::parse_str(text.as_str()?).ok()?.as_bytes().to_vec()))
+}
+
+/// The bson crate makes this type only from bytes.
+fn db_pointer(namespace: &str, id: ObjectId) -> Option<Bson> {
+    let mut bytes = doc! {"": namespace}.to_vec().ok()?;
+    let (end, length) = (bytes.len() - 1, u32::try_from(bytes.len() + 12).ok()?);
+    bytes.splice(end..end, id.bytes());
+    bytes.splice(..5, length.to_le_bytes().into_iter().chain([tag::DB_POINTER]));
+    Document::from_reader(bytes.as_slice()).ok()?.remove("")
 }
 
 fn timestamp(time: &Bson, increment: &Bson) -> Option<Bson> {

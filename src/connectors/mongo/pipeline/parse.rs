@@ -185,7 +185,8 @@ impl<'a> Parser<'a> {
     }
 
     fn hex(&mut self, digits: usize) -> Option<u32> {
-        let code = u32::from_str_radix(self.rest().get(..digits)?, 16).ok()?;
+        let text = self.rest().get(..digits).filter(|text| !text.starts_with('+'))?;
+        let code = u32::from_str_radix(text, 16).ok()?;
         self.at += digits;
         Some(code)
     }

@@ -20,7 +20,7 @@ pub enum Origin {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Layout {
-    Scalar(#[serde(with = "type_as_json")] DataType, Origin),
+    Scalar(DataType, Origin),
     /// Inferred, with the one subtype that all its values have.
     Binary(u8),
     /// `special` is the BSON type that the struct stands for, if any.
@@ -33,26 +33,13 @@ pub enum Layout {
     Map(Box<Layout>, Origin),
 }
 
-mod type_as_json {
-    use serde::{Deserialize, Deserializer, Serializer};
-
-    use crate::plan::DataType;
-
-    pub fn serialize<S: Serializer>(data_type: &DataType, out: S) -> Result<S::Ok, S::Error> {
-        out.collect_str(&data_type.to_json())
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<DataType, D::Error> {
-        DataType::from_json(&String::deserialize(input)?).map_err(serde::de::Error::custom)
-    }
-}
-
 /// Java's order, by UTF-16 unit.
 pub(super) fn sort_by_name(members: &mut [(String, Layout)]) {
     members.sort_by(|(a, _), (b, _)| a.encode_utf16().cmp(b.encode_utf16()));
 }
 
 impl Layout {
+    #[recursive::recursive]
     pub fn declared(data_type: &DataType) -> Result<Self> {
         Ok(match data_type {
             DataType::Array { element, .. } => {
@@ -155,21 +142,21 @@ impl Layout {
         let map = |values: Self| Self::Map(values.into(), Origin::Inferred);
         let all_values =
             || Self::inferred(&shape.all_members(options.map_rule.collapse_at), options);
+        // Connector 3 looks for a map only as it merges two documents.
+        if shape.has_several_documents && shape.members.len() >= options.map_rule.minimum_keys {
+            let values = all_values();
+            if !matches!(values, Self::Scalar(DataType::String, _))
+                || shape.members.values().all(|member| member.only(&[tag::STRING]))
+            {
+                return map(values);
+            }
+        }
         let Some(mut members) = Self::columns(shape, options) else {
             return map(all_values());
         };
         // Connector 3 leaves out a field that is always `{}`, and Parquet has no empty struct.
         if members.is_empty() && options.generation == Generation::Three {
             return map(Self::Scalar(DataType::String, Origin::Inferred));
-        }
-        // Connector 3 looks for a map only as it merges two documents.
-        if shape.has_several_documents && members.len() >= options.map_rule.minimum_keys {
-            let values = all_values();
-            if values.data_type() != DataType::String
-                || shape.members.values().all(|member| member.only(&[tag::STRING]))
-            {
-                return map(values);
-            }
         }
         if shape.keys_vary {
             sort_by_name(&mut members);
@@ -178,11 +165,13 @@ impl Layout {
     }
 
     /// Gives the field at a dotted path a declared type. A struct's other fields stay inferred.
+    #[recursive::recursive]
     pub(super) fn apply_hint(
         members: &mut Vec<(String, Self)>,
         path: &str,
         hint: &DataType,
     ) -> Result<()> {
+        path.split('.').try_fold(0, |depth, _| DataType::deeper(depth))?;
         let (name, rest) =
             path.split_once('.').map_or((path, None), |(name, rest)| (name, Some(rest)));
         let empty =
@@ -220,6 +209,7 @@ impl Layout {
         }
     }
 
+    #[recursive::recursive]
     pub fn data_type(&self) -> DataType {
         match self {
             Self::Scalar(data_type, _) => data_type.clone(),

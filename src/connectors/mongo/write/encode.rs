@@ -37,11 +37,7 @@ pub fn check(fields: &[Field]) -> Result<()> {
                 DataType::Array { element, .. } => element,
                 DataType::Map { key, value, .. } if **key == DataType::String => value,
                 DataType::Struct(members) => break check(members)?,
-                other
-                    if other.is_nested()
-                        || other.is_interval()
-                        || *other == DataType::CalendarInterval =>
-                {
+                other if other.is_nested() || other.is_interval() => {
                     return Err(Error::argument(format!(
                         "The column `{name}` holds {}, for which MongoDB has no type. Cast intervals and the keys of maps to strings.",
                         other.sql()

@@ -1,6 +1,9 @@
 //! BSON read in place. The bson crate's iterator checks each key and string as UTF-8 on its own,
 //! which costs more than the rest of decoding; here a whole column is checked at once, later.
 
+#[cfg(test)]
+mod tests;
+
 use crate::error::Error;
 use crate::functions::decimal::Exact;
 
@@ -156,12 +159,15 @@ impl<'a> Value<'a> {
         const EXPONENT_BIAS: i32 = 6176;
         let bits = u128::from_le_bytes(chunk(self.bytes));
         let sign = if bits >> 127 == 1 { -1 } else { 1 };
+        let digits = (bits & ((1 << 113) - 1)) as i128;
         match bits >> 122 & 0b11111 {
             0b11111 => Err(f64::NAN),
             0b11110 => Err(f64::INFINITY * f64::from(sign)),
             0b11000.. => Ok(Exact::new(0, 0)),
+            // More than 34 digits stand for zero too.
+            _ if digits >= 10i128.pow(34) => Ok(Exact::new(0, 0)),
             _ => Ok(Exact::new(
-                i128::from(sign) * (bits & ((1 << 113) - 1)) as i128,
+                i128::from(sign) * digits,
                 EXPONENT_BIAS - (bits >> 113 & 0x3FFF) as i32,
             )),
         }
