@@ -1,14 +1,15 @@
 //! Spark's functions and operators, by category, and the casts and value printing that the
 //! formats and connectors share.
 //!
-//! Each family in a category lists its functions in one table, from Spark's name to a builder. A builder coerces
-//! its arguments and returns a DataFusion expression, usually around a [`kernel`].
+//! Each family in a category lists its functions in one table, from Spark's name to a builder. A
+//! builder coerces its arguments and returns a DataFusion expression, usually around a [`kernel`].
 
 pub mod aggregates;
 mod call;
 pub mod cast;
 mod coercion;
 pub mod collections;
+pub mod csv;
 mod datetime;
 pub mod decimal;
 mod fields;
@@ -24,6 +25,7 @@ pub mod portable;
 pub mod program;
 pub mod python;
 mod random;
+pub mod records;
 pub mod series;
 mod strings;
 pub mod text;
@@ -48,7 +50,7 @@ type Function = (&'static str, RangeInclusive<usize>, fn(Call) -> Result<Typed>)
 const MANY: usize = usize::MAX;
 
 const CATEGORIES: &[&[&[Function]]] = &[
-    &[cast::FUNCTIONS, fields::FUNCTIONS],
+    &[cast::FUNCTIONS, csv::FUNCTIONS, fields::FUNCTIONS],
     collections::FAMILIES,
     datetime::FAMILIES,
     json::FAMILIES,

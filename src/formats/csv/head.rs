@@ -1,11 +1,13 @@
 //! The first records of a file: they name the columns, and show whether the options fit it.
 
+use std::collections::HashMap;
+
 use super::read::CsvDecoder;
 use crate::error::Result;
 use crate::formats::text_file::{Chunk, Window};
 use crate::functions::Rules;
-use crate::functions::json::csv::{CsvSyntax, Tokenizer};
-use crate::functions::json::{Fault, Mode, excerpt};
+use crate::functions::csv::{CsvSyntax, Tokenizer};
+use crate::functions::records::{Fault, Mode, excerpt};
 use crate::storage::InputFile;
 
 const HEAD_BYTES: u64 = 64 << 10;
@@ -64,7 +66,7 @@ impl CsvDecoder {
                     (None, Some(fault)) => return Err(fault),
                     (None, None) => {}
                 }
-                Ok(if chunk.last { chunk.text.len() } else { 0 })
+                Ok(if chunk.last || first.is_some() { chunk.text.len() } else { 0 })
             })?;
         }
         Ok(first)
@@ -198,12 +200,19 @@ impl CsvDecoder {
     }
 }
 
+/// What two names have in common if they count as the same.
+pub fn name_key(name: &str, rules: &Rules) -> String {
+    if rules.case_sensitive { name.to_owned() } else { name.to_lowercase() }
+}
+
 /// A blank name becomes `_c` and its position, and a repeated one is followed by its position.
 pub fn column_names(first: &[Cell], is_header: bool, rules: &Rules) -> Vec<String> {
+    let mut counts = HashMap::<_, usize>::new();
+    first.iter().for_each(|(text, _)| *counts.entry(name_key(text, rules)).or_default() += 1);
     let name = |(position, (text, is_null)): (usize, &Cell)| {
         if !is_header || *is_null || text.is_empty() {
             format!("_c{position}")
-        } else if first.iter().filter(|(other, _)| rules.same_name(other, text)).count() > 1 {
+        } else if counts[&name_key(text, rules)] > 1 {
             format!("{text}{position}")
         } else {
             text.clone()

@@ -12,6 +12,7 @@ fn object_id() -> DataType {
 }
 
 /// The type of what [`as_hex`] returns.
+#[recursive::recursive]
 pub fn type_as_hex(data_type: &DataType) -> DataType {
     match data_type {
         _ if *data_type == object_id() => DataType::String,
@@ -24,6 +25,7 @@ pub fn type_as_hex(data_type: &DataType) -> DataType {
 }
 
 /// Unwraps the ids in an array, to give it the type `to`.
+#[recursive::recursive]
 pub fn as_hex(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
     Ok(match (array.as_struct_opt(), to) {
         (Some(ids), DataType::String) => ids.flatten().1[0].clone(),

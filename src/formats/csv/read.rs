@@ -1,20 +1,21 @@
 //! Reading CSV files.
 
-use std::collections::HashMap;
+use std::cell::LazyCell;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
 
-use super::head::column_names;
+use super::head::{column_names, name_key};
 use crate::error::{Class, Result};
 use crate::formats::source::{Decoder, NextRows, Sample, Sizing, Wanted, blocking};
 use crate::formats::text_file::{TextInput, Window};
 use crate::formats::{Setup, check_types};
 use crate::functions::Rules;
-use crate::functions::json::csv::{CsvRows, CsvSyntax, Record, Tokenizer};
-use crate::functions::json::{Fault, Malformed, Mode, ValueReader};
+use crate::functions::csv::{CsvRows, CsvSyntax, Record, Tokenizer};
+use crate::functions::records::{Fault, Malformed, Mode, ValueReader};
 use crate::operators::Task;
 use crate::plan::{DataType, Field};
 use crate::settings::Options;
@@ -76,6 +77,10 @@ impl CsvDecoder {
         let found: Vec<_> = (0..header.width()).map(|index| header.text(index)).collect();
         let same = |a: &str, b: &str| self.rules.same_name(a, b);
         let mut differing = found.iter().zip(expected).filter(|(name, wanted)| !same(name, wanted));
+        let keys = LazyCell::new(|| {
+            expected.iter().map(|name| name_key(name, &self.rules)).collect::<HashSet<_>>()
+        });
+        let is_expected = |name: &str| keys.contains(&name_key(name, &self.rules));
         let disagree =
             || format!("The header names {}, not {}.", found.join(", "), expected.join(", "));
         let fix = "To match columns by position anyway, set the option enforceSchema to true.";
@@ -85,10 +90,7 @@ impl CsvDecoder {
                 let error = Class::Runtime.error("FAILED_READ_FILE.NO_HINT", message);
                 Err(Fault { at: header.start, error })
             }
-            None if differing.any(|(name, _)| {
-                !name.is_empty() && expected.iter().any(|other| same(name, other))
-            }) =>
-            {
+            None if differing.any(|(name, _)| !name.is_empty() && is_expected(name)) => {
                 let fix = format!("Read such files apart and join them with unionByName. {fix}");
                 Err(Fault::loss(header.start, format!("{} {fix}", disagree())))
             }
@@ -124,8 +126,12 @@ impl Records {
         self.window.is_at_file_end() || (has_begun && self.window.is_done())
     }
 
-    /// Visits the records of the next chunk.
-    pub fn feed(&mut self, mut visit: impl FnMut(&Record) -> Result<(), Fault>) -> Result<()> {
+    /// Visits the records of the next chunk, but `most` at most.
+    pub fn feed(
+        &mut self,
+        mut most: usize,
+        mut visit: impl FnMut(&Record) -> Result<(), Fault>,
+    ) -> Result<()> {
         self.window.feed(|chunk| {
             let mut tokens = Tokenizer::new(&self.csv.syntax, chunk.text, chunk.last);
             tokens.windows = self.windows;
@@ -141,9 +147,11 @@ impl Records {
             }
             while self.lines_to_skip == 0
                 && !self.awaits_header
+                && most > 0
                 && let Some(record) = tokens.next(chunk.stop)?
             {
                 visit(record)?;
+                most -= 1;
             }
             self.windows = tokens.windows;
             Ok(tokens.position)
@@ -243,7 +251,7 @@ impl Decoder for CsvDecoder {
             if records.is_done() {
                 return Ok(None);
             }
-            records.feed(|record| out.push(record))?;
+            records.feed(out.rows.batch_rows(), |record| out.push(record))?;
             records.window.batch(&mut out.rows).map(Some)
         }))
     }

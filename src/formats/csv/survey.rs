@@ -10,7 +10,7 @@ use super::read::{CsvDecoder, Records};
 use crate::error::{Error, Result};
 use crate::events::{Event, Job, Phase};
 use crate::formats::source::{Sample, blocking};
-use crate::functions::json::csv::{Guess, TypeGuesser};
+use crate::functions::csv::{Guess, TypeGuesser};
 use crate::operators::Task;
 use crate::plan::DataType;
 use crate::storage::InputFile;
@@ -46,7 +46,7 @@ impl Plot {
                 return Err(Error::Cancelled);
             }
             let mut rows = 0;
-            records.feed(|record| {
+            records.feed(usize::MAX, |record| {
                 rows += 1;
                 undecided.retain(|&column| {
                     if let Some(text) = record.value(column) {

@@ -1,9 +1,8 @@
 //! Finds the records in the text of a JSON file.
 
 use crate::formats::text_file::Chunk;
-use crate::functions::json::{
-    Fault, JsonSyntax, Kind, LineEnd, Malformed, Mode, SyntaxError, Tape, Value, excerpt,
-};
+use crate::functions::json::{JsonSyntax, Kind, SyntaxError, Tape, Value};
+use crate::functions::records::{Fault, LineEnd, Malformed, Mode, excerpt};
 
 /// What is done with records, which is either inferring or converting them.
 pub trait Visitor {
@@ -16,6 +15,11 @@ pub trait Visitor {
 
     /// A record that the mode tolerates.
     fn malformed(&mut self, record: &str);
+
+    /// Whether it takes no more records of this chunk.
+    fn is_full(&self) -> bool {
+        false
+    }
 }
 
 /// Where a reader is within a file that is one array.
@@ -55,6 +59,7 @@ impl Documents {
         };
         let mut at = 0;
         while at < chunk.stop
+            && !visitor.is_full()
             && let Some((length, with_end)) =
                 line_end.first_line(&chunk.text.as_bytes()[at..], chunk.last)
         {
@@ -104,6 +109,7 @@ impl Documents {
             let fail = |problem| Err(SyntaxError { at, problem, fix: None });
             let step = match (self.place, text.as_bytes().get(at)) {
                 (_, None) if !chunk.last => return Ok(taken),
+                (_, Some(b'{')) if visitor.is_full() => return Ok(taken),
                 (Place::Outside, None) => return Ok(at),
                 (_, None) => fail("it ends too soon"),
                 (Place::Outside, Some(b'[')) => Ok((Place::AfterBracket, at + 1)),

@@ -12,15 +12,11 @@ use crate::events::{Event, Job, Phase};
 use crate::formats::Setup;
 use crate::formats::source::{Decoder, NextRows, Sample, Sizing, Wanted, blocking};
 use crate::formats::text_file::{TextInput, Window};
-use crate::functions::json::{
-    Fault, JsonInference, JsonRows, JsonSyntax, Malformed, Mode, Shape, Value, ValueReader,
-};
+use crate::functions::json::{JsonInference, JsonRows, JsonSyntax, Shape, Value};
+use crate::functions::records::{Fault, Malformed, Mode, ValueReader};
 use crate::operators::Task;
 use crate::plan::{DataType, Field};
 use crate::storage::InputFile;
-
-/// A record pays for every column, even those it lacks, so batches shrink past this many.
-const NARROW_COLUMNS: usize = 64;
 
 pub struct JsonDecoder {
     input: TextInput,
@@ -133,15 +129,9 @@ impl Visitor for JsonRows {
     fn malformed(&mut self, record: &str) {
         self.push_malformed(record);
     }
-}
 
-fn leaves(data_type: &DataType) -> usize {
-    match data_type {
-        DataType::Struct(fields) => fields.iter().map(|field| leaves(&field.data_type)).sum(),
-        DataType::Array { element: inner, .. } | DataType::Map { value: inner, .. } => {
-            leaves(inner)
-        }
-        _ => 1,
+    fn is_full(&self) -> bool {
+        self.rows.rows() >= self.rows.batch_rows()
     }
 }
 
@@ -196,7 +186,6 @@ impl Decoder for JsonDecoder {
             JsonRows::new(&row, self.values.clone(), &self.syntax, self.malformed.clone(), true);
         let (mut window, mut documents) =
             (Window::open(file, range, &self.input)?, self.documents());
-        window.chunk_bytes /= (leaves(&row) / NARROW_COLUMNS).clamp(1, 64);
         Ok(Box::new(move || {
             if window.is_done() {
                 return Ok(None);

@@ -7,7 +7,8 @@ use arrow::array::{ArrayRef, RecordBatch, StructArray};
 use crate::error::Result;
 use crate::formats::text_file::{Lines, TextOutput};
 use crate::formats::{Setup, check_distinct};
-use crate::functions::json::{JsonStyle, LineEnd};
+use crate::functions::json::JsonStyle;
+use crate::functions::records::LineEnd;
 use crate::plan::{DataType, Field};
 
 struct JsonLines {

@@ -13,12 +13,17 @@ pub use window::{Chunk, Window};
 pub use write::{Lines, TextOutput};
 
 use super::source::even_ranges;
-use crate::error::Result;
-use crate::functions::json::LineEnd;
-use crate::settings::Options;
+use crate::error::{Error, Result};
+use crate::functions::records::LineEnd;
+use crate::settings::{Options, parse_size};
 use crate::storage::InputFile;
 use charset::Charset;
 use compression::Codec;
+
+/// Our own option, which keeps an endless line from taking all memory.
+const MAX_RECORD_SIZE: &str = "maxRecordSize";
+/// Arrow's strings have 32-bit offsets.
+const LARGEST_RECORD_BYTES: usize = 1 << 30;
 
 /// How the bytes of an input file become text.
 #[derive(Clone)]
@@ -26,12 +31,20 @@ pub struct TextInput {
     charset: Charset,
     /// `None` if lines mean nothing to the format.
     pub line_end: Option<LineEnd>,
+    max_record_bytes: usize,
 }
 
 impl TextInput {
     pub fn new(options: &Options, by_lines: bool) -> Result<Self> {
         let line_end = Some(LineEnd::new(options)?).filter(|_| by_lines);
-        Ok(Self { charset: Charset::from_options(options)?, line_end })
+        let max_record_bytes =
+            parse_size(MAX_RECORD_SIZE, options.text(MAX_RECORD_SIZE).unwrap_or("256m"))?;
+        if max_record_bytes > LARGEST_RECORD_BYTES {
+            return Err(Error::argument(format!(
+                "The option {MAX_RECORD_SIZE} may be 1g at most."
+            )));
+        }
+        Ok(Self { charset: Charset::from_options(options)?, line_end, max_record_bytes })
     }
 
     /// Ranges of about `bytes`, or just one if lines cannot be found from the middle of the file.

@@ -8,18 +8,18 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use arrow::array::AsArray;
 
-use super::TextInput;
 use super::compression::Codec;
+use super::{MAX_RECORD_SIZE, TextInput};
 use crate::error::{Error, Result};
 use crate::formats::source::Rows;
-use crate::functions::json::{Builder, Fault};
+use crate::functions::records::{Builder, Fault, LineEnd};
 use crate::storage::InputFile;
 
 const CHUNK_BYTES: usize = 2 << 20;
 /// How much is read past a range's end in the hope of finishing its last record.
 const OVERRUN_BYTES: u64 = 64 << 10;
-/// Arrow's strings have 32-bit offsets.
-const MAX_RECORD_BYTES: usize = 1 << 30;
+/// What must be seen past a record to know that it has ended.
+const LINE_END_BYTES: usize = 4;
 
 pub struct Chunk<'a> {
     pub text: &'a str,
@@ -38,6 +38,8 @@ pub struct Window {
     pub position: u64,
     end: u64,
     exhausted: bool,
+    /// Whether the latest chunk left so much that the next needs nothing new.
+    has_plenty: bool,
     /// The file's own bytes that were read since the last batch.
     bytes_read: Arc<AtomicU64>,
     pub chunk_bytes: usize,
@@ -93,25 +95,35 @@ impl Window {
             // The line after a byte order mark belongs to the first range.
             end: if range.start == 0 { end.max(position + 1) } else { end },
             exhausted: false,
+            has_plenty: false,
             bytes_read,
             chunk_bytes: CHUNK_BYTES,
             names_lines: true,
         };
-        while range.start > 0 && !window.is_at_file_end() {
-            window.fill()?;
-            let whole = if window.exhausted {
-                window.buffer.len()
-            } else {
-                line_end.whole_lines(&window.buffer)
-            };
-            if let Some((_, length)) =
-                line_end.first_line(&window.buffer[..whole], window.exhausted)
-            {
-                window.advance(length);
-                break;
-            }
+        if range.start > 0 {
+            window.skip_line(&line_end)?;
         }
         Ok(window)
+    }
+
+    /// Passes the end of the line, or of the range if that comes first.
+    fn skip_line(&mut self, line_end: &LineEnd) -> Result<()> {
+        while !self.is_done() {
+            self.fill()?;
+            let passable = self.passable(line_end);
+            if let Some((_, length)) = line_end.first_line(&self.buffer[..passable], false) {
+                self.advance(length);
+                break;
+            }
+            self.advance(passable);
+        }
+        Ok(())
+    }
+
+    /// How much of the buffer can be passed without cutting a line's end in two.
+    fn passable(&self, line_end: &LineEnd) -> usize {
+        let undecided = if self.exhausted { 0 } else { line_end.0.as_ref().map_or(1, String::len) };
+        line_end.whole_lines(&self.buffer).max(self.buffer.len().saturating_sub(undecided))
     }
 
     pub fn is_at_file_end(&self) -> bool {
@@ -125,15 +137,9 @@ impl Window {
     /// Reads at least as much again as is held, so that a long record is not parsed too often.
     fn fill(&mut self) -> Result<()> {
         let held = self.buffer.len();
-        if held >= MAX_RECORD_BYTES {
-            return Err(Error::unsupported(format!(
-                "a record of over 1 GB, which {} has",
-                self.file
-            )));
-        }
         let ahead = self.end.saturating_sub(self.position).saturating_add(OVERRUN_BYTES);
-        let wanted =
-            ahead.min(self.chunk_bytes as u64).max(held.min(MAX_RECORD_BYTES - held) as u64);
+        let room = (self.input.max_record_bytes + LINE_END_BYTES).saturating_sub(held);
+        let wanted = ahead.min(self.chunk_bytes as u64).max(held as u64).min(room.max(1) as u64);
         self.buffer.reserve(wanted.min(self.file.size()) as usize);
         let read = self.reader.by_ref().take(wanted).read_to_end(&mut self.buffer);
         self.exhausted = (read.map_err(|error| read_error(&self.file, error))? as u64) < wanted;
@@ -147,7 +153,7 @@ impl Window {
 
     /// Shows `take` the next text. It returns how much it took, and sees the rest again with more.
     pub fn feed(&mut self, take: impl FnOnce(Chunk) -> Result<usize, Fault>) -> Result<()> {
-        if !self.exhausted {
+        if !self.exhausted && !self.has_plenty {
             self.fill()?;
         }
         let whole = match &self.input.line_end {
@@ -168,8 +174,22 @@ impl Window {
             Ok(text) => take(Chunk { text, stop, last: self.exhausted }),
         };
         let taken = taken.map_err(|fault| self.locate(fault))?;
+        if taken == 0 && self.buffer.len() >= self.input.max_record_bytes + LINE_END_BYTES {
+            return Err(self.locate(self.too_long()));
+        }
         self.advance(taken);
+        self.has_plenty = taken > 0 && self.buffer.len() >= self.chunk_bytes / 2;
         Ok(())
+    }
+
+    fn too_long(&self) -> Fault {
+        let message = format!(
+            "The record that starts here is longer than the option {MAX_RECORD_SIZE} allows, {} \
+             bytes. Raise that, up to 1g, or check the option lineSep. A JSON file that is one \
+             array can have any size with the option multiLine and no mode.",
+            self.input.max_record_bytes
+        );
+        Fault { at: 0, error: Error::argument(message) }
     }
 
     fn garbled(&self, at: usize) -> Fault {
@@ -203,7 +223,7 @@ impl Window {
             let arrives = before <= window.buffer.len() || window.exhausted;
             let length = match arrives {
                 true => before.min(window.buffer.len()),
-                false => line_end.whole_lines(&window.buffer),
+                false => window.passable(&line_end),
             };
             let mut text = &window.buffer[..length];
             while let Some((_, length)) = line_end.first_line(text, false) {

@@ -8,7 +8,7 @@ use super::charset::Charset;
 use super::compression::Codec;
 use crate::error::{Error, Result};
 use crate::formats::{Encoder, Format};
-use crate::functions::json::excerpt;
+use crate::functions::records::excerpt;
 use crate::plan::Field;
 use crate::settings::Options;
 

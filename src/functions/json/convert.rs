@@ -7,9 +7,9 @@ use base64::prelude::BASE64_STANDARD;
 use recursive::recursive;
 
 use super::print::push_compact;
-use super::values::fix_for;
-use super::{Builder, Fault, JsonSyntax, Kind, Malformed, Mode, Value, ValueReader, excerpt};
+use super::{JsonSyntax, Kind, Value};
 use crate::functions::decimal::Exact;
+use crate::functions::records::{Builder, Fault, Malformed, Mode, ValueReader, excerpt, fix_for};
 use crate::functions::time::MICROS_PER_SECOND;
 use crate::plan::DataType;
 

@@ -4,14 +4,18 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::{Fault, Kind, Value, ValueReader};
-use crate::error::{Class, Result};
+use super::{Kind, Value};
+use crate::error::{Class, Error, Result};
 use crate::functions::decimal::Exact;
+use crate::functions::records::{Fault, ValueReader};
 use crate::plan::{DataType, Field, MAX_PRECISION};
 use crate::settings::Options;
 
 /// Whatever lies deeper is kept as JSON text, since much that handles a type recurses into it.
 const MAX_TYPE_DEPTH: usize = 64;
+
+/// Objects whose keys are data, such as ids, would otherwise add fields without end.
+const MAX_FIELDS: usize = 100_000;
 
 pub enum Shape {
     Scalar(DataType),
@@ -124,6 +128,13 @@ impl JsonInference {
                     }
                     self.observe_at(depth + 1, field, member)?;
                 }
+                if fields.len() > MAX_FIELDS {
+                    let message = format!(
+                        "Objects at one place may have {MAX_FIELDS} different fields at most. \
+                         Give a schema, with a map for them."
+                    );
+                    return Err(Fault { at: value.start(), error: Error::argument(message) });
+                }
             }
             (shape, _) => shape.merge(Shape::Scalar(self.scalar_type(value))),
         }
@@ -162,6 +173,7 @@ impl JsonInference {
     }
 
     /// Fields are sorted by name. `None` stands for a struct with no fields, which Spark drops.
+    #[recursive::recursive]
     pub fn data_type(&self, shape: &Shape) -> Option<DataType> {
         match shape {
             Shape::Scalar(DataType::Null) => (!self.drops_null_fields).then_some(DataType::String),

@@ -6,9 +6,10 @@ use base64::prelude::BASE64_STANDARD;
 use recursive::recursive;
 
 use super::convert::number_word;
-use super::{JsonSyntax, Kind, Tape, Value, time_patterns, zone_of};
+use super::{JsonSyntax, Kind, Tape, Value};
 use crate::error::Result;
 use crate::functions::cast::to_longs;
+use crate::functions::records::{time_patterns, zone_of};
 use crate::functions::text::{Printer, Style, TimePatterns, printer, push_float, push_integer};
 use crate::functions::time::Zone;
 use crate::plan::DataType;
@@ -60,6 +61,7 @@ impl JsonStyle {
         )
     }
 
+    #[recursive::recursive]
     fn not_null<'a>(&'a self, array: &'a ArrayRef, data_type: &'a DataType) -> Printer<'a> {
         match data_type {
             DataType::String => {

@@ -1,8 +1,7 @@
 //! The type of a column of untyped text.
 
 use crate::functions::decimal::Exact;
-use crate::functions::json::ValueReader;
-use crate::functions::json::values::boolean;
+use crate::functions::records::{ValueReader, boolean};
 use crate::plan::{DataType, MAX_PRECISION};
 
 /// The narrowest type that holds the values seen so far.

@@ -1,5 +1,6 @@
 //! CSV text: cutting it into fields, finding their types, converting them, and quoting values.
 
+mod calls;
 mod cells;
 mod dialect;
 mod infer;
@@ -8,7 +9,7 @@ mod rows;
 mod syntax;
 mod tokenizer;
 
-pub use cells::CellStyle;
+pub(super) use calls::FUNCTIONS;
 pub use dialect::Dialect;
 pub use infer::{Guess, TypeGuesser};
 pub use rows::CsvRows;

@@ -2,7 +2,7 @@
 
 use super::dialect::{character, separator};
 use crate::error::{Error, Result};
-use crate::functions::json::LineEnd;
+use crate::functions::records::LineEnd;
 use crate::settings::Options;
 
 /// A quote that is not closed within this is taken never to be, so that one stray quote does not

@@ -9,6 +9,9 @@ use foldhash::HashMap;
 use crate::error::Result;
 use crate::plan::DataType;
 
+/// A row pays for every column, even those that its record lacks, so wide batches must be short.
+const BATCH_CELLS: usize = 4 << 20;
+
 pub struct Builder {
     pub data_type: DataType,
     /// An array's elements, a map's keys and values, or a struct's fields.
@@ -19,6 +22,8 @@ pub struct Builder {
     offsets: Vec<i32>,
     /// The positions of a struct's fields.
     positions: HashMap<String, usize>,
+    /// How many columns each row adds a value to.
+    width: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -31,9 +36,10 @@ enum Layout {
 }
 
 impl Builder {
+    #[recursive::recursive]
     pub fn new(data_type: &DataType) -> Self {
         let mut positions = HashMap::default();
-        let (layout, children) = match data_type {
+        let (layout, children): (_, Vec<Self>) = match data_type {
             DataType::String | DataType::Binary => (Layout::Bytes, Vec::new()),
             DataType::Array { element, .. } => (Layout::List, vec![Self::new(element)]),
             DataType::Map { key, value, .. } => {
@@ -47,6 +53,7 @@ impl Builder {
         };
         Self {
             data_type: data_type.clone(),
+            width: 1 + children.iter().map(|child| child.width).sum::<usize>(),
             children,
             layout,
             valid: BooleanBufferBuilder::new(0),
@@ -58,6 +65,11 @@ impl Builder {
 
     pub fn rows(&self) -> usize {
         self.valid.len()
+    }
+
+    /// How many rows make a batch.
+    pub fn batch_rows(&self) -> usize {
+        BATCH_CELLS.div_ceil(self.width)
     }
 
     pub fn position(&self, field: &str) -> Option<usize> {
@@ -122,6 +134,7 @@ impl Builder {
         self.take().map(make_array)
     }
 
+    #[recursive::recursive]
     fn take(&mut self) -> Result<ArrayData> {
         let (arrow, rows) = (self.data_type.to_arrow(), self.rows());
         let nulls = Some(NullBuffer::new(self.valid.finish()));

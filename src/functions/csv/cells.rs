@@ -3,7 +3,7 @@
 use arrow::array::{Array, ArrayRef, AsArray};
 
 use crate::error::Result;
-use crate::functions::json::{time_patterns, zone_of};
+use crate::functions::records::{time_patterns, zone_of};
 use crate::functions::text::{Printer, Style, TimePatterns, printer};
 use crate::functions::time::Zone;
 use crate::plan::DataType;
@@ -26,6 +26,7 @@ impl CellStyle {
         })
     }
 
+    #[recursive::recursive]
     pub fn printer<'a>(&'a self, array: &'a ArrayRef, data_type: &'a DataType) -> Printer<'a> {
         let span = |offsets: &[i32], row: usize| offsets[row] as usize..offsets[row + 1] as usize;
         match data_type {

@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use super::Record;
 use crate::error::Result;
-use crate::functions::json::values::fix_for;
-use crate::functions::json::{Builder, Fault, Malformed, Mode, ValueReader, excerpt};
+use crate::functions::records::{Builder, Fault, Malformed, Mode, ValueReader, excerpt, fix_for};
 use crate::plan::{DataType, Field};
 
 pub struct CsvRows {

@@ -1,12 +1,14 @@
 //! Cuts text into records and fields. Only a field that holds escapes is copied.
 
+use std::ops::Range;
+
 use memchr::{memchr, memchr3};
 
 use super::CsvSyntax;
 use super::marks::Marks;
 use super::syntax::StrayQuotes;
 use crate::error::Class;
-use crate::functions::json::{Fault, excerpt};
+use crate::functions::records::{Fault, excerpt};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Origin {
@@ -82,6 +84,7 @@ impl Record<'_> {
 /// Why a record was not read to its end.
 enum Halt {
     NeedsMore,
+    TooWide,
     /// With the position of the field's opening quote.
     Unclosed(usize),
     /// With the positions of the opening quote and the stray one.
@@ -98,6 +101,8 @@ pub struct Tokenizer<'a> {
     /// Whether the latest line ended with `\r\n`.
     pub windows: bool,
     saw_quotes: bool,
+    /// A stretch of one line that reaches to its end.
+    rest_of_line: Range<usize>,
 }
 
 #[inline]
@@ -120,6 +125,7 @@ impl<'a> Tokenizer<'a> {
             position: 0,
             windows: false,
             saw_quotes: false,
+            rest_of_line: 0..0,
         }
     }
 
@@ -144,11 +150,14 @@ impl<'a> Tokenizer<'a> {
             match outcome {
                 Ok(next_line) => self.position = next_line,
                 Err(Halt::NeedsMore) => break,
+                Err(Halt::TooWide) => {
+                    return Err(self.exceeds(self.position, "maxColumns", syntax.max_columns));
+                }
                 Err(Halt::Unclosed(open)) => return Err(self.bad_quote(open, None)),
                 Err(Halt::Stray(open, stray)) => return Err(self.bad_quote(open, Some(stray))),
             }
             if !self.is_blank() {
-                self.check_limits()?;
+                self.check_lengths()?;
                 return Ok(Some(&self.record));
             }
         }
@@ -182,6 +191,9 @@ impl<'a> Tokenizer<'a> {
             };
             if !opens(&bytes[at..], &syntax.separator) {
                 break;
+            }
+            if self.record.width() >= syntax.max_columns {
+                return Err(Halt::TooWide);
             }
             at += syntax.separator.len();
         }
@@ -233,13 +245,23 @@ impl<'a> Tokenizer<'a> {
         at
     }
 
+    /// Remembers the answer, since each quoted field of a wide line asks for it.
+    fn line_end_from(&mut self, start: usize) -> usize {
+        if !self.rest_of_line.contains(&start) {
+            let rest = &self.record.text.as_bytes()[start..];
+            let line = self.record.syntax.line_end.first_line(rest, true);
+            self.rest_of_line = start..start + line.map_or(0, |(length, _)| length);
+        }
+        self.rest_of_line.end
+    }
+
     fn quoted(&mut self, open: usize, stray: Option<StrayQuotes>) -> Result<usize, Halt> {
         let (syntax, text) = (self.record.syntax, self.record.text);
         let CsvSyntax { quote, escape, escape_of_escape, .. } = syntax;
         let (bytes, start) = (text.as_bytes(), open + quote.len());
         let in_one_line = !syntax.multi_line.unwrap_or(stray.is_none());
         let limit = match in_one_line {
-            true => syntax.line_end.first_line(&bytes[start..], true).map_or(0, |line| line.0),
+            true => self.line_end_from(start) - start,
             false => syntax.max_quoted_bytes().min(bytes.len() - start),
         };
         let limit = text.floor_char_boundary(start + limit);
@@ -306,6 +328,11 @@ impl<'a> Tokenizer<'a> {
         let (column, shown) = (self.record.width() + 1, excerpt(&text[open..]));
         let problem = match stray {
             Some(_) => "holds a quote that is neither escaped nor at its end",
+            None if text.len() - open > syntax.max_quoted_bytes() => &format!(
+                "opens a quote that is not closed within {} MB, which the option \
+                 maxCharsPerColumn can raise",
+                syntax.max_quoted_bytes() >> 20
+            ),
             None => "opens a quote that is never closed",
         };
         let problem = format!("Column {column} {problem}: {shown}\n");
@@ -328,19 +355,20 @@ impl<'a> Tokenizer<'a> {
         )
     }
 
-    fn check_limits(&self) -> Result<(), Fault> {
-        let (record, syntax) = (&self.record, self.record.syntax);
+    fn check_lengths(&self) -> Result<(), Fault> {
+        let record = &self.record;
         let is_long = |limit| (0..record.width()).any(|at| record.text(at).chars().count() > limit);
-        let exceeded = match syntax.max_chars {
-            _ if record.width() > syntax.max_columns => "maxColumns",
-            Some(limit) if record.raw().len() > limit && is_long(limit) => "maxCharsPerColumn",
-            _ => return Ok(()),
-        };
-        let message =
-            format!("The record exceeds the option {exceeded}: {}", excerpt(record.raw()));
-        Err(Fault {
-            at: record.start,
-            error: Class::Runtime.error("MALFORMED_CSV_RECORD", message),
-        })
+        match record.syntax.max_chars {
+            Some(limit) if record.raw().len() > limit && is_long(limit) => {
+                Err(self.exceeds(record.start, "maxCharsPerColumn", limit))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn exceeds(&self, at: usize, option: &str, limit: usize) -> Fault {
+        let shown = excerpt(self.record.text[at..].lines().next().unwrap_or_default());
+        let message = format!("The record exceeds the option {option}, which is {limit}: {shown}");
+        Fault { at, error: Class::Runtime.error("MALFORMED_CSV_RECORD", message) }
     }
 }

@@ -1,0 +1,14 @@
+//! What JSON and CSV share as text records become rows: lines, values, columns under
+//! construction, and what becomes of a record that cannot be read.
+
+mod builder;
+pub(super) mod calls;
+mod lines;
+mod malformed;
+mod values;
+
+pub use builder::Builder;
+pub use lines::LineEnd;
+pub use malformed::{Fault, Malformed, Mode, excerpt};
+pub use values::{ValueReader, time_patterns, zone_of};
+pub(super) use values::{boolean, fix_for};
