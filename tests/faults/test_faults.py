@@ -11,8 +11,8 @@ from tests.faults.trial import Trial
 
 # A fault, and the number of its run, which chooses the export and the target.
 QUICK = {
-    "source-cut": 0,
-    "source-away": 1,
+    "source-cut": 1,
+    "source-away": 0,
     "source-stall": 0,
     "source-cut-every-time": 0,
     "cursor-killed": 0,

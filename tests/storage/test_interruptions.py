@@ -134,22 +134,6 @@ def test_the_unrecorded_upload_of_a_dead_rdd_is_aborted(spark, s3):
     assert sorted(s3.leftovers()) == others
 
 
-def test_an_rdds_upload_whose_id_was_lost_is_aborted(spark, s3, minio):
-    first = threading.Lock()
-
-    def drop_one_reply(chunk):
-        if b"InitiateMultipartUploadResult" in chunk and first.acquire(blocking=False):
-            raise Cut
-
-    with proxy(minio.port, on_reply=drop_one_reply) as port:
-        spark._jsc.hadoopConfiguration().set("fs.s3a.endpoint", f"http://127.0.0.1:{port}")
-        spark.sparkContext.parallelize([1, 2], 2).saveAsTextFile(s3.path)
-
-    assert first.locked()
-    assert s3.numbers() == [1, 2]
-    assert s3.leftovers() == []
-
-
 def test_a_folder_that_was_about_to_replace_a_file_takes_its_place(spark, tmp_path):
     LocalStore(tmp_path / ".out_firesteel").put("part-0.csv", b"1\n")
 
@@ -205,16 +189,19 @@ def test_ctrl_c_while_files_are_published_undoes_the_commit(s3, mid_commit):
     assert "_SUCCESS" in s3.files()
 
 
-def test_a_lost_reply_to_a_completion_is_ridden_out(spark, s3, minio):
+@pytest.mark.parametrize("reply", [b"InitiateMultipartUpload", b"CompleteMultipartUpload"])
+@pytest.mark.parametrize("is_rdd", [False, True])
+def test_a_lost_reply_is_ridden_out(spark, s3, minio, reply, is_rdd):
     first = threading.Lock()
 
     def drop_one_reply(chunk):
-        if b"CompleteMultipartUploadResult" in chunk and first.acquire(blocking=False):
+        if reply in chunk and first.acquire(blocking=False):
             raise Cut
 
+    write = spark.sparkContext.range(4).saveAsTextFile if is_rdd else spark.range(4).write.csv
     with proxy(minio.port, on_reply=drop_one_reply) as port:
         spark._jsc.hadoopConfiguration().set("fs.s3a.endpoint", f"http://127.0.0.1:{port}")
-        spark.range(4).write.csv(s3.path)
+        write(s3.path)
 
     assert first.locked()
     assert s3.numbers() == [0, 1, 2, 3]

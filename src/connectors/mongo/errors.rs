@@ -21,12 +21,18 @@ pub fn code(error: &DriverError) -> Option<i32> {
 
 /// Whether the same request may succeed if it is tried again.
 pub fn is_transient(error: &DriverError) -> bool {
-    matches!(
-        *error.kind,
+    match &*error.kind {
         ErrorKind::Io(_)
-            | ErrorKind::ConnectionPoolCleared { .. }
-            | ErrorKind::ServerSelection { .. }
-    ) || code(error).is_some_and(is_transient_code)
+        | ErrorKind::ConnectionPoolCleared { .. }
+        | ErrorKind::ServerSelection { .. } => true,
+        _ => is_cut_short(error) || code(error).is_some_and(is_transient_code),
+    }
+}
+
+/// The driver parses as much of a reply as came before its connection closed.
+fn is_cut_short(error: &DriverError) -> bool {
+    let ErrorKind::Bson(cause) = &*error.kind else { return false };
+    matches!(cause.message.as_deref(), Some("document length incorrect" | "document too short"))
 }
 
 pub fn is_transient_code(code: i32) -> bool {
@@ -85,6 +91,7 @@ pub fn explain(address: &Address, error: &DriverError) -> Error {
             unreachable(&format!("the DNS lookup failed: {message}"))
         }
         ErrorKind::Io(cause) => unreachable(&cause.to_string()),
+        _ if is_cut_short(error) => unreachable("the connection closed during a reply"),
         other => format!(
             "Cannot {verb} {address} on MongoDB at {hosts}: {}",
             uri.redact(&other.to_string())
