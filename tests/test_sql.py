@@ -152,3 +152,13 @@ def test_a_location_cannot_hold_keys(spark, what):
 def test_a_table_on_a_server_is_refused(spark, columns):
     with pytest.raises(PySparkNotImplementedError, match="a table in the format jdbc"):
         spark.sql(f"CREATE TABLE t {columns} USING jdbc OPTIONS (password 'hunter2')")
+
+
+@pytest.mark.parametrize("statement", ["DROP VIEW t", "DROP VIEW IF EXISTS t"])
+def test_dropping_a_view_never_drops_a_table(spark, statement):
+    spark.range(2).write.saveAsTable("t")
+
+    with pytest.raises(AnalysisException, match="WRONG_COMMAND_FOR_OBJECT_TYPE"):
+        spark.sql(statement)
+
+    assert spark.table("t").count() == 2

@@ -34,6 +34,7 @@ pub enum Statement {
     Drop {
         name: Name,
         must_exist: bool,
+        only_a_view: bool,
     },
     DropDatabase {
         name: String,

@@ -181,11 +181,8 @@ impl<'a> Reader<'a> {
             () if self.take("CREATE") => return self.create(),
             () if self.take("INSERT") => Statement::Insert(self.insert()?, self.query()?),
             () if self.take("TRUNCATE TABLE") => Statement::Truncate(self.name()?),
-            () if self.take("DROP TABLE|DROP VIEW") => {
-                let (must_exist, name) = (!self.take("IF EXISTS"), self.name()?);
-                self.take("PURGE");
-                Statement::Drop { name, must_exist }
-            }
+            () if self.take("DROP TABLE") => self.dropping(false)?,
+            () if self.take("DROP VIEW") => self.dropping(true)?,
             () if self.take("DROP DATABASE|DROP SCHEMA|DROP NAMESPACE") => {
                 let (must_exist, name) = (!self.take("IF EXISTS"), self.word()?);
                 Statement::DropDatabase {
@@ -328,6 +325,12 @@ impl<'a> Reader<'a> {
             query: has_query.then(|| self.query()).transpose()?,
             if_exists,
         })
+    }
+
+    fn dropping(&mut self, only_a_view: bool) -> Result<Statement> {
+        let (must_exist, name) = (!self.take("IF EXISTS"), self.name()?);
+        self.take("PURGE");
+        Ok(Statement::Drop { name, must_exist, only_a_view })
     }
 
     fn insert(&mut self) -> Result<Insert> {

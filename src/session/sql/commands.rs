@@ -98,11 +98,15 @@ impl Builder<'_> {
                 self.insert(&self.build(&query).await?, &insert).await?
             }
             Statement::Truncate(name) => self.truncate(&name).await?,
-            Statement::Drop { name, must_exist } => {
+            Statement::Drop { name, must_exist, only_a_view } => {
                 if !names.drop_view(&name)
                     && (must_exist || self.find_stored(&name).await?.is_some())
                 {
                     let (name, table) = self.stored(&name).await?;
+                    if only_a_view {
+                        let message = format!("{name} is a table. DROP TABLE drops it.");
+                        return Err(Class::Analysis.error("WRONG_COMMAND_FOR_OBJECT_TYPE", message));
+                    }
                     names.catalog.drop_table(&name, &table, hadoop).await?;
                 }
             }
