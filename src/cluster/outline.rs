@@ -10,13 +10,10 @@ use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::datasource::memory::MemorySourceConfig;
 use datafusion::error::Result as PlanResult;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use datafusion::physical_expr::{EquivalenceProperties, PhysicalExpr};
-use datafusion::physical_plan::execution_plan::{Boundedness, EmissionType};
+use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_plan::repartition::RepartitionExec;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
-use datafusion::physical_plan::{
-    DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PlanProperties,
-};
+use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
 use datafusion_proto::physical_plan::{
     AsExecutionPlan, PhysicalExtensionCodec, PhysicalProtoConverterExtension,
 };
@@ -30,6 +27,7 @@ use super::messages::Ticket;
 use super::shuffle::{frame_schema, locations, partitioning};
 use super::task::{Assignment, run_task};
 use crate::error::{Error, Result};
+use crate::operators::properties_of;
 use crate::portable::{from_bytes, to_bytes};
 
 /// No message of Ballista's starts with this byte.
@@ -106,13 +104,12 @@ impl StageExec {
     ) -> Arc<dyn ExecutionPlan> {
         let partitions =
             inputs.first().map_or(0, |first| first.properties().partitioning.partition_count());
-        let properties = Arc::new(PlanProperties::new(
-            EquivalenceProperties::new(frame_schema()),
-            Partitioning::UnknownPartitioning(partitions),
-            EmissionType::Incremental,
-            Boundedness::Bounded,
-        ));
-        Arc::new(Self { stage, inputs, host, properties })
+        Arc::new(Self {
+            stage,
+            inputs,
+            host,
+            properties: properties_of(frame_schema(), partitions),
+        })
     }
 }
 

@@ -36,7 +36,7 @@ pub use batches::{batch_bytes, batch_of, bytes_of, relabel};
 pub use cache::Cache;
 pub use coalesce::in_order;
 pub use filter::{Comparison, Filter, Test};
-pub use node::{Batches, Operator, OperatorExec, Plan};
+pub use node::{Batches, Operator, OperatorExec, Plan, properties_of};
 pub use planner::plan_physical;
 pub use python::{Chunk, chunk_batch, chunk_fields, chunks_in};
 pub use recipe::{Ingredients, Recipe};

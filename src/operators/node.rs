@@ -111,6 +111,16 @@ pub trait Operator: fmt::Display + Any + Send + Sync {
     }
 }
 
+/// Properties that promise no order and no partitioning.
+pub fn properties_of(schema: SchemaRef, partitions: usize) -> Arc<PlanProperties> {
+    Arc::new(PlanProperties::new(
+        EquivalenceProperties::new(schema),
+        Partitioning::UnknownPartitioning(partitions),
+        EmissionType::Incremental,
+        Boundedness::Bounded,
+    ))
+}
+
 /// DataFusion's optimizer can see nothing through this node, and moves nothing across it.
 pub struct OperatorExec {
     pub(super) id: OnceLock<u64>,
@@ -125,12 +135,7 @@ impl OperatorExec {
         operator: Arc<dyn Operator>,
     ) -> Arc<dyn ExecutionPlan> {
         let partitions = operator.partitions(input.properties().partitioning.partition_count());
-        let properties = Arc::new(PlanProperties::new(
-            EquivalenceProperties::new(operator.schema(input.schema())),
-            Partitioning::UnknownPartitioning(partitions),
-            EmissionType::Incremental,
-            Boundedness::Bounded,
-        ));
+        let properties = properties_of(operator.schema(input.schema()), partitions);
         Arc::new(Self { id: OnceLock::new(), operator, input, properties })
     }
 

@@ -36,11 +36,29 @@ pub(super) struct Sort {
 
 type Key = Vec<u8>;
 
-struct Sorter {
+/// Encodes rows' keys as bytes that compare as the rows do.
+pub(super) struct SortKeys {
     encoder: Encoder,
-    keys: Vec<usize>,
+    positions: Vec<usize>,
+}
+
+impl SortKeys {
+    pub fn new(schema: &Schema, keys: &[SortKey]) -> Result<Self> {
+        let positions = positions_of(schema, keys.iter().map(|(id, _)| id))?;
+        let types = positions.iter().map(|position| schema.field(*position).data_type().clone());
+        let encoder = Encoder::ordered(types.zip(keys.iter().map(|(_, options)| *options)))?;
+        Ok(Self { encoder, positions })
+    }
+
+    pub fn of(&self, batch: &RecordBatch) -> Result<Rows> {
+        self.encoder.keys(&columns_at(batch, &self.positions), batch.num_rows())
+    }
+}
+
+struct Sorter {
+    keys: SortKeys,
     /// Encodes the leading keys, by which ranges are cut. Its bytes are a prefix of the whole key's.
-    leading: (Encoder, usize),
+    leading: SortKeys,
     limit: usize,
     spool: Spool,
     task: Task,
@@ -70,17 +88,11 @@ fn is_within(key: &[u8], bound: &[u8]) -> bool {
 
 impl Sort {
     pub fn new(input: &Schema, keys: &[SortKey], layout: Layout, task: &Task) -> Result<Self> {
-        let positions = positions_of(input, keys.iter().map(|(id, _)| id))?;
-        let encoder = |count| {
-            let types = positions.iter().map(|position| input.field(*position).data_type().clone());
-            Encoder::ordered(types.zip(keys.iter().map(|(_, options)| *options)).take(count))
-        };
         let leading =
             if let Layout::Together(count) = layout { count.min(keys.len()) } else { keys.len() };
         let sorter = Arc::new(Sorter {
-            encoder: encoder(keys.len())?,
-            leading: (encoder(leading)?, leading),
-            keys: positions,
+            keys: SortKeys::new(input, keys)?,
+            leading: SortKeys::new(input, &keys[..leading])?,
             limit: if let Layout::Top(rows) = layout { rows } else { usize::MAX },
             spool: Spool::new(task),
             task: task.clone(),
@@ -121,10 +133,6 @@ pub(super) fn bounds(mut samples: Vec<&(Key, usize)>, partitions: usize) -> Vec<
 }
 
 impl Sorter {
-    fn keys_of(&self, batch: &RecordBatch) -> Result<Rows> {
-        self.encoder.keys(&columns_at(batch, &self.keys), batch.num_rows())
-    }
-
     async fn runs(self: Arc<Self>, mut input: Batches) -> Result<Vec<Arc<Run>>> {
         let memory = self.task.reserve("sort");
         let (mut runs, mut batches, mut keys) = (Vec::new(), Vec::new(), Vec::new());
@@ -132,7 +140,7 @@ impl Sorter {
             let batch = input.try_next().await?;
             let ended = batch.is_none();
             if let Some(batch) = batch.filter(|batch| batch.num_rows() > 0) {
-                let encoded = self.keys_of(&batch)?;
+                let encoded = self.keys.of(&batch)?;
                 memory.grow(bytes_of(&batch) + encoded.size() + ROW_OVERHEAD * batch.num_rows());
                 keys.push(encoded);
                 batches.push(batch);
@@ -180,9 +188,7 @@ impl Sorter {
         }
         let stride = rows.div_ceil(SAMPLES_PER_RUN.min(block_rows));
         let samples = take(&mut order.iter().step_by(stride))?;
-        let (encoder, leading) = &self.leading;
-        let samples =
-            encoder.keys(&columns_at(&samples, &self.keys[..*leading]), samples.num_rows())?;
+        let samples = self.leading.of(&samples)?;
         run.samples.extend(samples.iter().map(|key| (key.data().to_vec(), stride)));
         Ok(run)
     }
@@ -206,7 +212,7 @@ impl Sorter {
         let mut run = Run { block_rows: block_rows(&runs), ..Run::default() };
         let mut batches = self.clone().merge(runs, KeyRange::default());
         while let Some(batch) = batches.try_next().await? {
-            let last = self.keys_of(&batch.slice(batch.num_rows() - 1, 1))?.row(0).data().to_vec();
+            let last = self.keys.of(&batch.slice(batch.num_rows() - 1, 1))?.row(0).data().to_vec();
             run.blocks.push((self.spool.put(batch)?, last));
         }
         Ok(Arc::new(run))
@@ -256,7 +262,7 @@ impl<'a> Merge<'a> {
             let first = run.blocks.partition_point(|(_, last)| is_before(last));
             let Some(((block, _), rest)) = run.blocks[first..].split_first() else { continue };
             let batch = sorter.spool.get(block)?;
-            let keys = sorter.keys_of(&batch)?;
+            let keys = sorter.keys.of(&batch)?;
             let row = keys.iter().take_while(|key| is_before(key.data())).count();
             heap.push(Reverse((keys.row(row).data().to_vec(), cursors.len())));
             cursors.push(Cursor { rest, keys, batch: batches.len(), row });
@@ -290,7 +296,7 @@ impl<'a> Merge<'a> {
                     continue;
                 };
                 let batch = self.sorter.spool.get(block)?;
-                let keys = self.sorter.keys_of(&batch)?;
+                let keys = self.sorter.keys.of(&batch)?;
                 *cursor = Cursor { rest, keys, batch: self.batches.len(), row: 0 };
                 self.batches.push(batch);
             }

@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 use twox_hash::XxHash64;
 
 use super::Supplies;
-use super::sample::SortKeys;
 use crate::error::Result;
 use crate::functions::keys::Encoder;
 use crate::functions::program::Id;
@@ -18,6 +17,7 @@ use crate::operators::coalesce::group_of;
 use crate::operators::logical::{SortKey, sort_keys};
 use crate::operators::node::{columns_at, positions_of};
 use crate::operators::repartition::assignment;
+use crate::operators::sort::SortKeys;
 use crate::operators::stored::{Assign, divided};
 use crate::operators::{Plan, Task};
 

@@ -5,36 +5,16 @@ use std::sync::Arc;
 
 use arrow::array::{AsArray, BinaryArray, RecordBatch, UInt64Array};
 use arrow::datatypes::{DataType as Arrow, Schema, SchemaRef, UInt64Type};
-use arrow::row::Rows;
 use futures::{StreamExt, TryStreamExt};
 
 use crate::error::{Error, Result};
-use crate::functions::keys::Encoder;
 use crate::operators::logical::SortKey;
-use crate::operators::node::{columns_at, positions_of, schema_of};
-use crate::operators::sort::bounds;
+use crate::operators::node::schema_of;
+use crate::operators::sort::{SortKeys, bounds};
 use crate::operators::stored::Prepared;
 use crate::operators::{Batches, Operator, Plan, in_order};
 
 const MOST_SAMPLES: usize = 512;
-
-pub(super) struct SortKeys {
-    encoder: Encoder,
-    positions: Vec<usize>,
-}
-
-impl SortKeys {
-    pub fn new(schema: &Schema, keys: &[SortKey]) -> Result<Self> {
-        let positions = positions_of(schema, keys.iter().map(|(id, _)| id))?;
-        let types = positions.iter().map(|position| schema.field(*position).data_type().clone());
-        let encoder = Encoder::ordered(types.zip(keys.iter().map(|(_, options)| *options)))?;
-        Ok(Self { encoder, positions })
-    }
-
-    pub fn of(&self, batch: &RecordBatch) -> Result<Rows> {
-        self.encoder.keys(&columns_at(batch, &self.positions), batch.num_rows())
-    }
-}
 
 /// Gives evenly spaced keys of a partition, each with the number of rows that it stands for.
 pub(super) struct Sample(SortKeys);
