@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from firesteel.errors import AnalysisException
+from firesteel.errors import AnalysisException, IllegalArgumentException
 from firesteel.sql import DataFrame
 from firesteel.sql import functions as F
 
@@ -84,6 +84,15 @@ def test_an_expression_at_the_limit_of_depth(spark):
 def test_too_large_an_expression_is_refused(spark, wrap, depth, problem):
     with pytest.raises(AnalysisException, match=problem):
         on_a_small_stack(lambda: spark.range(1).select(nested(wrap, depth)))
+
+
+def test_a_type_that_steps_nest_too_deeply_is_refused(spark):
+    df = spark.range(1)
+    for _ in range(200):
+        df = df.select(F.array("id").alias("id"))
+
+    with pytest.raises(IllegalArgumentException, match="200 deep"):
+        df.select(F.struct("id"))
 
 
 def test_a_very_long_chain_is_run_and_dropped(spark):

@@ -19,9 +19,7 @@ use datafusion::prelude::SessionConfig;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 
-pub(super) use super::batches::{
-    bytes_of, columns_at, columns_of, gather, positions_of, schema_of,
-};
+pub(super) use super::batches::{bytes_of, columns_at, gather};
 use super::distributed::Remote;
 use super::measure::{Measured, Named, announce};
 use super::{Recipe, Task};

@@ -1,8 +1,9 @@
-//! How large an expression may be, and dropping one of any depth.
+//! How large an expression and its type may be, and dropping one of any depth.
 
 use std::sync::{Arc, LazyLock};
 
 use super::expr::{Expr, ExprRef};
+use super::types::DataType;
 use crate::error::{Class, Result};
 
 const MAX_DEPTH: usize = 10_000;
@@ -30,6 +31,19 @@ impl Expr {
             open.extend(expr.children().into_iter().map(|child| (&**child, depth + 1)));
         }
         Ok(())
+    }
+}
+
+impl DataType {
+    /// For a type that functions have built up.
+    pub fn check_nesting(&self, depth: usize) -> Result<()> {
+        let check = |inner: &Self| inner.check_nesting(Self::deeper(depth)?);
+        match self {
+            Self::Array { element, .. } => check(element),
+            Self::Map { key, value, .. } => check(key).and_then(|()| check(value)),
+            Self::Struct(fields) => fields.iter().try_for_each(|field| check(&field.data_type)),
+            _ => Ok(()),
+        }
     }
 }
 

@@ -24,16 +24,41 @@ pub struct Column {
     pub identity: Option<u64>,
     /// The side that it came from, in a join of which both sides had its identity.
     pub branch: Option<Arc<Relation>>,
+    /// A further identity from each such join, by which the join's `df["a"]` finds this copy.
+    pub copy_identities: Vec<u64>,
 }
 
 impl Column {
     pub fn new(id: Id, field: Field) -> ColumnRef {
-        Arc::new(Self { id, field, qualifier: Arc::default(), identity: None, branch: None })
+        Arc::new(Self {
+            id,
+            field,
+            qualifier: Arc::default(),
+            identity: None,
+            branch: None,
+            copy_identities: Vec::new(),
+        })
     }
 
     pub fn typed(&self) -> Typed {
         let Field { name, data_type, nullable, .. } = self.field.clone();
         Typed { expr: reference(&self.id), data_type, nullable, name }
+    }
+
+    /// The identity that tells it from the other columns of its relation.
+    pub fn own_identity(&self) -> u64 {
+        self.copy_identities.last().copied().or(self.identity).unwrap_or(0)
+    }
+
+    pub fn answers_to(&self, identity: u64) -> bool {
+        self.identity == Some(identity) || self.copy_identities.contains(&identity)
+    }
+
+    /// Makes it one of a self-join's copies.
+    pub fn mark_as_copy(&mut self, side: &Arc<Relation>, is_renamed: bool) {
+        let identity = FixedState::default().hash_one((self.own_identity(), side.id, is_renamed));
+        self.copy_identities.push(identity);
+        self.branch.get_or_insert_with(|| side.clone());
     }
 
     pub fn edited(&self, edit: impl FnOnce(&mut Self)) -> ColumnRef {

@@ -122,10 +122,9 @@ pub fn unpivot(
     if listed.is_none() || scope.saw_star {
         input.require_all_columns()?;
     }
-    let others = input
-        .columns
-        .iter()
-        .filter(|column| outputs.iter().all(|id| id.column.identity != column.identity));
+    let others = input.columns.iter().filter(|column| {
+        outputs.iter().all(|id| id.column.own_identity() != column.own_identity())
+    });
     let values = listed.unwrap_or_else(|| others.map(Output::unchanged).collect());
     if values.is_empty() {
         return Err(Class::Analysis

@@ -36,7 +36,7 @@ impl Side {
                         Id::clone(renamed.entry(column.id.clone()).or_insert_with(fresh_id));
                 }
                 if shared.contains(&column.identity) {
-                    column.branch.get_or_insert_with(|| input.clone());
+                    column.mark_as_copy(input, renames);
                 }
                 column.field.nullable |= is_optional;
             })

@@ -72,7 +72,7 @@ impl Relation {
 
     /// The columns with an identity. Only a self-join gives several.
     pub(super) fn copies(&self, identity: u64) -> Vec<&ColumnRef> {
-        let has_identity = |column: &&ColumnRef| column.identity == Some(identity);
+        let has_identity = |column: &&ColumnRef| column.answers_to(identity);
         let mut copies: Vec<_> = self.columns.iter().filter(has_identity).collect();
         if copies.is_empty() {
             copies.extend(self.hidden.iter().filter(has_identity));
@@ -85,8 +85,7 @@ impl Relation {
     pub(super) fn find_bound(&self, binding: Binding) -> Result<Option<&ColumnRef>> {
         let mut copies = self.copies(binding.identity);
         let first = copies.first().copied();
-        copies
-            .extend(self.hidden.iter().filter(|column| column.identity == Some(binding.identity)));
+        copies.extend(self.hidden.iter().filter(|column| column.answers_to(binding.identity)));
         let descends = |column: &&ColumnRef| {
             column.branch.as_ref().is_some_and(|branch| branch.ancestor(binding.relation).is_some())
         };
@@ -114,7 +113,7 @@ impl Relation {
                 let (column, fields) =
                     self.find(path, rules)?.ok_or_else(|| self.unresolved(path))?;
                 let path = path[path.len() - fields.len() - 1..].to_vec();
-                Ok(Expr::Column { path, origin: binding(column.identity.unwrap_or(0)) })
+                Ok(Expr::Column { path, origin: binding(column.own_identity()) })
             }
             _ => Err(Error::internal("only a column can be bound")),
         }

@@ -117,6 +117,14 @@ impl<'a> Scope<'a> {
 
     #[recursive::recursive]
     pub fn value(&mut self, expr: &Expr) -> Result<Typed> {
+        let value = self.unchecked_value(expr)?;
+        if expr.as_call().is_some() {
+            value.data_type.check_nesting(0)?;
+        }
+        Ok(value)
+    }
+
+    fn unchecked_value(&mut self, expr: &Expr) -> Result<Typed> {
         let misplaced = |condition, what: &str| {
             Err(Class::Analysis.error(condition, format!("{what} cannot be used here: {expr}.")))
         };

@@ -8,8 +8,8 @@ use arrow::datatypes::{DataType as Arrow, Schema, SchemaRef, UInt64Type};
 use futures::{StreamExt, TryStreamExt};
 
 use crate::error::{Error, Result};
+use crate::operators::batches::schema_of;
 use crate::operators::logical::SortKey;
-use crate::operators::node::schema_of;
 use crate::operators::sort::{SortKeys, bounds};
 use crate::operators::stored::Prepared;
 use crate::operators::{Batches, Operator, Plan, in_order};

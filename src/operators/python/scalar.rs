@@ -16,7 +16,7 @@ use super::regroup::regrouped;
 use super::rerun::with_reruns;
 use crate::error::{Error, Result};
 use crate::events::Role;
-use crate::operators::node::{columns_of, schema_of};
+use crate::operators::batches::{columns_of, schema_of};
 use crate::operators::{Batches, Operator, Plan, Task, batch_of};
 use crate::plan::PythonFunction;
 use crate::portable::{batch_from_bytes, batch_to_bytes};
