@@ -1,5 +1,6 @@
 //! One call of a function while it is being built.
 
+use datafusion::common::ScalarValue;
 use datafusion::logical_expr::Expr;
 
 use super::cast::implicit_cast;
@@ -66,6 +67,17 @@ impl<'a> Call<'a> {
         self.mismatch("DATATYPE_MISMATCH.BINARY_OP_DIFF_TYPES", detail)
     }
 
+    /// The error for operands that an arithmetic operator does not take.
+    pub fn wrong_operands(&self) -> Error {
+        match wider_type(self.arg_type(0), self.arg_type(1), self.rules) {
+            None => self.operands_differ(),
+            Some(other) => self.mismatch(
+                "DATATYPE_MISMATCH.BINARY_OP_WRONG_TYPE",
+                format!("{} does not take {}", self.function, other.sql()),
+            ),
+        }
+    }
+
     pub fn cast(&mut self, index: usize, to: &DataType) -> Result<()> {
         let placeholder = Typed::constant(false, DataType::Boolean);
         let arg = std::mem::replace(&mut self.args[index], placeholder);
@@ -127,5 +139,35 @@ impl<'a> Call<'a> {
         let nullable = self.any_nullable();
         let expr = build(self.args.into_iter().map(|arg| arg.expr).collect());
         Ok(Typed { expr, data_type: output, nullable, name: self.name })
+    }
+
+    /// Fills in the optional arguments, which start at `first`. Spark shows them in the name.
+    pub fn defaulting(mut self, first: usize, defaults: impl IntoIterator<Item = Typed>) -> Self {
+        let given = self.args.len() - first;
+        self.args.extend(defaults.into_iter().skip(given));
+        let function = self.function;
+        self.spelt(function)
+    }
+
+    /// A kernel that can give null where no argument is.
+    pub fn partial_kernel(self, output: DataType, run: Run) -> Result<Typed> {
+        Ok(self.kernel(output, run)?.with_nullable(true))
+    }
+
+    /// The value of an argument that must be known before execution.
+    pub fn foldable(&self, index: usize) -> Result<&ScalarValue> {
+        self.args[index].value().ok_or_else(|| {
+            let detail = format!("argument {} must be a constant", index + 1);
+            self.mismatch("DATATYPE_MISMATCH.NON_FOLDABLE_INPUT", detail)
+        })
+    }
+
+    pub fn foldable_text(&self, index: usize) -> Result<Option<&str>> {
+        Ok(self.foldable(index)?.try_as_str().flatten())
+    }
+
+    /// This call as another function of other arguments, under its own name.
+    pub fn rewritten(&self, function: &str, args: Vec<Typed>) -> Result<Typed> {
+        Ok(super::call(function, args, self.rules)?.named(&self.name))
     }
 }

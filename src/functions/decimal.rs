@@ -67,8 +67,14 @@ impl Exact {
         let unsigned = mantissa.strip_prefix(['+', '-']).unwrap_or(mantissa);
         let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
         let mut scale = i32::try_from(fraction.len()).ok()?.checked_sub(exponent)?;
-        let (mut unscaled, mut digits) = (i256::ZERO, 0);
-        for byte in whole.bytes().chain(fraction.bytes()) {
+        let mut all = whole.bytes().chain(fraction.bytes());
+        // Most numbers end within the digits that 64 bits hold.
+        let first = all.by_ref().take(19).try_fold(0u64, |value, byte| {
+            Some(value * 10 + u64::from(char::from(byte).to_digit(10)?))
+        })?;
+        let mut unscaled = i256::from_i128(first.into());
+        let mut digits = first.checked_ilog10().map_or(0, |log| log + 1);
+        for byte in all {
             let digit = char::from(byte).to_digit(10)?;
             if digits < MAX_DIGITS {
                 unscaled = unscaled

@@ -49,9 +49,9 @@ pub fn table(rows: Vec<Vec<Typed>>, prefix: &str, rules: &Rules) -> Result<Typed
 }
 
 fn stack(call: Call) -> Result<Typed> {
-    const MAX_ROWS: i64 = 1 << 20;
+    const MAX_ROWS: i64 = 100_000;
     let Some(rows @ 1..=MAX_ROWS) = call.args[0].integer() else {
-        let detail = "the number of rows must be a positive constant";
+        let detail = format!("the number of rows must be a constant from 1 to {MAX_ROWS}");
         return Err(call.mismatch("DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE", detail));
     };
     let values = &call.args[1..];

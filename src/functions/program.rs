@@ -11,6 +11,7 @@ use datafusion::logical_expr::Expr;
 use datafusion::logical_expr::execution_props::ExecutionProps;
 use datafusion::physical_expr::{PhysicalExpr, create_physical_expr};
 
+use super::kernel::sizes::column_of;
 use super::lazy_logic::make_lazy;
 use crate::error::{Error, Result};
 
@@ -82,6 +83,6 @@ impl Program {
         }
         let options = RecordBatchOptions::new().with_row_count(Some(rows));
         let batch = RecordBatch::try_new_with_options(self.schema.clone(), columns, &options)?;
-        Ok(self.expr.evaluate(&batch)?.into_array(rows)?)
+        column_of(&self.expr.evaluate(&batch)?, rows)
     }
 }

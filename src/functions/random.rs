@@ -1,4 +1,5 @@
-//! The random number generators that Spark uses, so that a seed gives the same values.
+//! The random number generators that Spark uses, and the hash that seeds them, so that a seed
+//! gives the same values.
 
 /// Spark's generator, under the distributions of `java.util.Random`.
 pub struct XorShift {
@@ -6,26 +7,25 @@ pub struct XorShift {
     spare_normal: Option<f64>,
 }
 
-/// Murmur3 of a seed's big-endian bytes.
-fn scramble(seed: i64, start: u32) -> u32 {
-    let round = |state: u32, half: i64| {
-        let word = (half as u32).swap_bytes().wrapping_mul(0xcc9e_2d51).rotate_left(15);
-        (state ^ word.wrapping_mul(0x1b87_3593))
-            .rotate_left(13)
-            .wrapping_mul(5)
-            .wrapping_add(0xe654_6b64)
-    };
-    let avalanche =
-        |state: u32, (shift, factor): (u32, u32)| (state ^ (state >> shift)).wrapping_mul(factor);
-    [(16, 0x85eb_ca6b), (13, 0xc2b2_ae35), (16, 1)]
-        .into_iter()
-        .fold(round(round(start, seed >> 32), seed) ^ 8, avalanche)
+/// Unlike the standard Murmur3, Spark's mixes each trailing byte as a whole signed word.
+pub fn murmur3(bytes: &[u8], seed: u32) -> u32 {
+    let (words, tail) = bytes.as_chunks::<4>();
+    let tail = tail.iter().map(|byte| i32::from(byte.cast_signed()).cast_unsigned());
+    let mut hash =
+        words.iter().map(|word| u32::from_le_bytes(*word)).chain(tail).fold(seed, |hash, word| {
+            let word = word.wrapping_mul(0xcc9e_2d51).rotate_left(15).wrapping_mul(0x1b87_3593);
+            (hash ^ word).rotate_left(13).wrapping_mul(5).wrapping_add(0xe654_6b64)
+        });
+    hash ^= bytes.len() as u32;
+    hash = (hash ^ (hash >> 16)).wrapping_mul(0x85eb_ca6b);
+    hash = (hash ^ (hash >> 13)).wrapping_mul(0xc2b2_ae35);
+    hash ^ (hash >> 16)
 }
 
 impl XorShift {
     pub fn new(seed: i64) -> Self {
-        let low = scramble(seed, 0x3c07_4a61);
-        let high = scramble(seed, low);
+        let low = murmur3(&seed.to_be_bytes(), 0x3c07_4a61);
+        let high = murmur3(&seed.to_be_bytes(), low);
         Self { state: u64::from(high) << 32 | u64::from(low), spare_normal: None }
     }
 

@@ -100,6 +100,14 @@ impl Typed {
         Self { name: value.to_string(), nullable: value.is_null(), expr: lit(value), data_type }
     }
 
+    pub fn text(value: &str) -> Self {
+        Self::constant(value, DataType::String)
+    }
+
+    pub fn int(value: i32) -> Self {
+        Self::constant(value, DataType::Integer)
+    }
+
     /// A column of the plan, by its id.
     pub fn column(id: &str, data_type: DataType) -> Self {
         Self { expr: reference(id), data_type, nullable: true, name: String::new() }

@@ -7,7 +7,8 @@ use arrow::datatypes::Int64Type;
 
 use super::folds::{Fold, Reduction};
 use super::{Aggregate, Folds};
-use crate::error::{Class, Error, Result};
+use crate::error::{Class, Result};
+use crate::functions::kernel::sizes::check_bytes;
 use crate::functions::{Call, Typed};
 use crate::plan::DataType::{self, Binary, Long};
 
@@ -72,9 +73,7 @@ impl Reduction for Bitmap {
     }
 
     fn write(&self, states: Vec<Self::State>) -> Result<ArrayRef> {
-        if states.len() > i32::MAX as usize / BYTES {
-            return Err(Error::unsupported("more than 2 GB of bitmaps at once"));
-        }
+        check_bytes(states.len() * BYTES)?;
         let untouched = self.untouched();
         let bitmaps = states.iter().map(|state| state.as_deref().unwrap_or(&untouched));
         Ok(Arc::new(BinaryArray::from_iter_values(bitmaps)))

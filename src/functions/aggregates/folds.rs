@@ -19,6 +19,7 @@ use super::values::{Collect, Pick};
 use super::vectors::{VectorMean, VectorSum};
 use crate::error::{Class, Error, Result};
 use crate::functions::kernel::ansi_error;
+use crate::functions::kernel::sizes::check_bytes;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Fold {
@@ -177,21 +178,24 @@ impl<R: Reduction> Accumulator for Groups<R> {
     fn over_frames(&self, values: &ArrayRef, frames: &[Range<usize>]) -> Result<ArrayRef> {
         let (input, nulls) = (self.reduction.read(values)?, values.logical_nulls());
         let (mut state, mut covered) = (R::State::default(), 0..0);
-        let mut states = Vec::with_capacity(frames.len());
+        let (mut states, mut held, mut total) = (Vec::with_capacity(frames.len()), 0, 0);
         for frame in frames {
             // A frame that only grows carries on from the one before.
             if frame.start != covered.start || frame.end < covered.end {
-                (state, covered) = (R::State::default(), frame.start..frame.start);
+                (state, covered, held) = (R::State::default(), frame.start..frame.start, 0);
             }
             for row in covered.end..frame.end {
                 if self.reduction.is_settled(&state) {
                     break;
                 }
                 if nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)) {
-                    self.reduction.add(&mut state, &input, row)?;
+                    held += self.reduction.add(&mut state, &input, row)?;
                 }
             }
             covered.end = frame.end;
+            // A list counts double for its room to grow, which a copy lacks.
+            total += held / 2;
+            check_bytes(total)?;
             states.push(state.clone());
         }
         self.reduction.write(states)

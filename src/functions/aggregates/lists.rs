@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, BinaryBuilder, Float64Array, ListArray, UInt32Array};
+use arrow::array::{ArrayRef, AsArray, Float64Array, ListArray, UInt32Array};
 use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::compute::{SortOptions, take};
 use arrow::datatypes::{Float64Type, Int64Type};
@@ -13,7 +13,9 @@ use super::picks::tuple;
 use super::{Aggregate, Fold, Folds, check_orderable, finish};
 use crate::error::{Error, Result};
 use crate::functions::cast::implicit_cast;
-use crate::functions::kernel::Args;
+use crate::functions::coercion::converts_implicitly;
+use crate::functions::kernel::sizes::append;
+use crate::functions::kernel::{Args, rows};
 use crate::functions::keys::Encoder;
 use crate::functions::{Call, Typed};
 use crate::plan::{DataType, list_element};
@@ -23,25 +25,21 @@ pub(super) const FUNCTIONS: &[Aggregate] = &[
         call.args.push(Typed::constant(0.5, DataType::Double));
         percentile(call, folds)
     }),
-    ("percentile", 2..=3, |call, folds| percentile(with_default(call, 1), folds)),
+    ("percentile", 2..=3, |call, folds| percentile(call.defaulting(2, [Typed::int(1)]), folds)),
     ("percentile_cont", 1..=1, |call, folds| percentile(within_group(call, folds)?, folds)),
     ("percentile_disc", 1..=1, |call, folds| {
         member(within_group(call, folds)?.taking(&[DataType::Double])?, folds)
     }),
-    ("percentile_approx", 2..=3, |call, folds| member(with_default(call, 10_000), folds)),
-    ("approx_percentile", 2..=3, |call, folds| member(with_default(call, 10_000), folds)),
+    ("percentile_approx", 2..=3, |call, folds| {
+        member(call.defaulting(2, [Typed::int(10_000)]), folds)
+    }),
+    ("approx_percentile", 2..=3, |call, folds| {
+        member(call.defaulting(2, [Typed::int(10_000)]), folds)
+    }),
     ("mode", 0..=2, mode),
     ("listagg", 1..=2, join),
     ("string_agg", 1..=2, join),
 ];
-
-fn with_default(mut call: Call, third: i32) -> Call {
-    if call.args.len() == 2 {
-        call.args.push(Typed::constant(third, DataType::Integer));
-    }
-    let function = call.function;
-    call.spelt(function)
-}
 
 /// Makes the key of `WITHIN GROUP` the first argument.
 fn within_group<'a>(mut call: Call<'a>, folds: &mut Folds) -> Result<Call<'a>> {
@@ -185,11 +183,17 @@ fn percentile(mut call: Call, folds: &mut Folds) -> Result<Typed> {
     if call.arg_type(0).is_interval() {
         return Err(Error::unsupported(format!("{} of intervals", call.function)));
     }
-    if !crate::functions::coercion::converts_implicitly(call.arg_type(0), &DataType::Double) {
+    if !converts_implicitly(call.arg_type(0), &DataType::Double) {
         return Err(call.unexpected(0, "a number"));
     }
     call.cast(0, &DataType::Double)?;
     let output = take_fractions(&mut call, DataType::Double)?;
+    if call.args.len() == 3
+        && !call.arg_type(2).is_integral()
+        && *call.arg_type(2) != DataType::Null
+    {
+        return Err(call.unexpected(2, "an integer"));
+    }
     let frequency =
         call.args.get(2).cloned().unwrap_or_else(|| Typed::constant(1, DataType::Integer));
     let mut args =
@@ -304,12 +308,15 @@ fn join(mut call: Call, folds: &mut Folds) -> Result<Typed> {
     let joined = finish(&call, args, DataType::Binary, |args| {
         let (sorted, delimiters) = (Sorted::of(args)?, args.array(2)?);
         let delimiter = delimiters.as_binary::<i32>().iter().next().flatten().unwrap_or_default();
-        let (values, mut joined) = (sorted.columns[0].as_binary::<i32>(), BinaryBuilder::new());
-        for group in sorted.each() {
-            let parts: Vec<_> = group.iter().map(|row| values.value(*row as usize)).collect();
-            joined.append_option((!group.is_empty()).then(|| parts.join(delimiter)));
-        }
-        Ok(Arc::new(joined.finish()))
+        let (values, groups) =
+            (sorted.columns[0].as_binary::<i32>(), sorted.each().collect::<Vec<_>>());
+        rows::Rows::of(args)?.write_numbered(|group, out| {
+            for (index, row) in groups[group].iter().enumerate() {
+                append(out, if index > 0 { delimiter } else { &[] })?;
+                append(out, values.value(*row as usize))?;
+            }
+            Ok(!groups[group].is_empty())
+        })
     })?;
     implicit_cast(joined, &output, rules)
 }

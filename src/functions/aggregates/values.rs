@@ -10,6 +10,7 @@ use foldhash::HashSet;
 
 use super::folds::{Fold, Reduction};
 use crate::error::{Error, Result};
+use crate::functions::kernel::sizes::check_bytes;
 use crate::functions::keys::Encoder;
 
 /// What an allocation costs beyond its bytes.
@@ -68,6 +69,7 @@ impl Reduction for Pick {
     }
 
     fn write(&self, states: Vec<Self::State>) -> Result<ArrayRef> {
+        check_bytes(states.iter().map(|(bytes, key_length)| bytes.len() - key_length).sum())?;
         let null = self.values.values(&[new_null_array(&self.output, 1)])?;
         let rows = states.iter().map(|(bytes, key_length)| match bytes.is_empty() {
             true => null.row(0).data(),
@@ -145,9 +147,7 @@ impl Reduction for Collect {
 
     fn write(&self, states: Vec<Collected>) -> Result<ArrayRef> {
         let lengths = || states.iter().map(|state| state.ends.len());
-        if lengths().sum::<usize>() > i32::MAX as usize {
-            return Err(Error::unsupported("collecting more than 2^31 values at once"));
-        }
+        check_bytes(states.iter().map(|state| state.bytes.len()).sum())?;
         let items = states.iter().flat_map(|state| {
             let starts = std::iter::once(&0).chain(&state.ends);
             starts.zip(&state.ends).map(|(start, end)| &state.bytes[*start..*end])

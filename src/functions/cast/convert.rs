@@ -13,9 +13,9 @@ use arrow::datatypes::{
 use super::numbers::{Failure, Number, parse_boolean, read_numbers};
 use crate::error::{Class, Error, Result};
 use crate::functions::Rules;
-use crate::functions::kernel::ansi_error;
+use crate::functions::kernel::{ansi_error, member};
 use crate::functions::text::{Style, TimePatterns, text_array, value_text};
-use crate::functions::time::{MICROS_PER_DAY, Zone, parse_date, parse_timestamp};
+use crate::functions::time::{Zone, parse_date, parse_timestamp};
 use crate::plan::DataType::{self, *};
 use crate::plan::{arrow_fields, list_element, map_entries};
 
@@ -98,10 +98,9 @@ impl Converter<'_> {
                 )?))
             }
             (Struct(a), Struct(b)) => {
-                let (_, members) = array.as_struct().flatten();
-                let members = members.iter().zip(a.iter().zip(b.iter()));
-                let members = members
-                    .map(|(member, (a, b))| self.convert(member, &a.data_type, &b.data_type));
+                let members = a.iter().zip(b.iter()).enumerate().map(|(position, (a, b))| {
+                    self.convert(&member(array, position)?, &a.data_type, &b.data_type)
+                });
                 let members = members.collect::<Result<_>>()?;
                 Ok(Arc::new(StructArray::try_new_with_length(
                     arrow_fields(b),
@@ -219,21 +218,20 @@ impl Conversion<'_> {
                 parse_timestamp(texts.value(row), zone).ok_or(Failure::Malformed)
             });
         }
-        let local = |row| match self.array.as_primitive_opt::<TimestampMicrosecondType>() {
-            Some(instants) if *self.from == Timestamp => Ok(zone.to_local(instants.value(row))),
-            Some(locals) => Ok(locals.value(row)),
-            None => {
-                let days = self.array.as_primitive::<Date32Type>().value(row);
-                i64::from(days).checked_mul(MICROS_PER_DAY).ok_or(Failure::Overflow)
-            }
+        let utc = Zone::utc();
+        let zone_of = |data_type: &DataType| if *data_type == Timestamp { zone } else { &utc };
+        let (source, target) = (zone_of(self.from), zone_of(self.to));
+        let values = super::to_longs(self.array)?;
+        let local = |row| match self.from {
+            Date => (values.value(row), 0),
+            _ => source.day_and_time(values.value(row)),
         };
         match self.to {
-            Date => self
-                .primitives::<Date32Type>(|row| Ok(local(row)?.div_euclid(MICROS_PER_DAY) as i32)),
-            Timestamp => {
-                self.primitives::<TimestampMicrosecondType>(|row| Ok(zone.to_instant(local(row)?)))
-            }
-            _ => self.primitives::<TimestampMicrosecondType>(local),
+            Date => self.primitives::<Date32Type>(|row| Ok(local(row).0 as i32)),
+            _ => self.primitives::<TimestampMicrosecondType>(|row| {
+                let (days, time) = local(row);
+                target.instant_on(days, time).ok_or(Failure::Overflow)
+            }),
         }
     }
 

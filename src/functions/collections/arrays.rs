@@ -9,14 +9,15 @@ use datafusion::logical_expr::Expr;
 
 use super::STRUCT_FIELD;
 use super::build::{
-    elements, from, list_of, lists, numbered_lists, picked, presence, reserve_elements,
+    Pick, elements, from, list_of, lists, numbered_lists, picked, presence, reserve_elements,
 };
 use super::lookup::index_of_zero;
 use super::order::{check_orderable, comparator};
 use super::typing::{array_arg, array_or_null_arg, tightest, with_element};
 use crate::error::{Class, Error, Result};
 use crate::functions::kernel::Args;
-use crate::functions::strings::rows::{Place, Read, Rows, Span, gather, int_constant, span};
+use crate::functions::kernel::rows::{Place, Read, Rows, Span, gather, span};
+use crate::functions::kernel::sizes::check_bytes;
 use crate::functions::strings::{concat_text, reverse_text};
 use crate::functions::{Call, Function, MANY, Typed};
 use crate::plan::DataType::{self, Array, Integer};
@@ -156,7 +157,7 @@ fn array_remove(mut call: Call) -> Result<Typed> {
 }
 
 fn insert_at(mut call: Call, position: i32) -> Result<Typed> {
-    call.args.insert(1, int_constant(position));
+    call.args.insert(1, Typed::int(position));
     array_insert(call)
 }
 
@@ -221,6 +222,7 @@ fn zipped(args: &Args) -> Result<ArrayRef> {
             picks.extend(from(0, span).chain(std::iter::repeat((1, 0))).take(longest));
         }
         tuples.extend(repeat_n((), longest));
+        check_bytes(tuples.len() * spans.len() * size_of::<Pick>())?;
         Ok(true)
     })?;
     let structs = |element: &Arrow| -> Result<ArrayRef> {

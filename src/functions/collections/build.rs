@@ -9,14 +9,12 @@ use arrow::compute::{interleave, take};
 use arrow::datatypes::DataType as Arrow;
 
 use crate::error::{Class, Error, Result};
-use crate::functions::strings::rows::{Read, Rows, Span, gather, reserve};
+use crate::functions::kernel::rows::{Read, Rows, Span, gather};
+use crate::functions::kernel::sizes::{MAX_LENGTH, check_copies, reserve};
 use crate::plan::DataType;
 
 /// Which source an element comes from, and its position there. The source after the last is null.
 pub type Pick = (usize, usize);
-
-/// The longest array that Spark makes.
-const MAX_ELEMENTS: usize = i32::MAX as usize - 15;
 
 /// The elements of all of an argument's arrays.
 pub fn elements(rows: &Rows, index: usize) -> &ArrayRef {
@@ -36,6 +34,7 @@ pub fn from(source: usize, span: Span) -> impl DoubleEndedIterator<Item = Pick> 
 pub fn picked(sources: &[&ArrayRef], data_type: &Arrow, picks: &[Pick]) -> Result<ArrayRef> {
     let null = new_null_array(data_type, 1);
     let sources: Vec<_> = sources.iter().copied().chain([&null]).map(AsRef::as_ref).collect();
+    check_copies(&sources, picks.iter().copied())?;
     Ok(interleave(&sources, picks)?)
 }
 
@@ -82,6 +81,7 @@ pub fn chosen<'a, T: Read<'a>>(
     let positions =
         rows.iter().map(|row| Ok(row.map_or(Ok(None), &mut choose)?.map(|at| at as u32)));
     let positions = positions.collect::<Result<UInt32Array>>()?;
+    check_copies(&[values], positions.iter().flatten().map(|at| (0, at as usize)))?;
     Ok(match positions.null_count() == rows.count {
         true => new_null_array(values.data_type(), rows.count),
         false => take(values, &positions, None)?,
@@ -90,8 +90,8 @@ pub fn chosen<'a, T: Read<'a>>(
 
 /// Makes room for an array whose length an argument chose.
 pub fn reserve_elements<T>(out: &mut Vec<T>, length: usize) -> Result<()> {
-    if length > MAX_ELEMENTS {
-        let message = format!("An array holds at most {MAX_ELEMENTS} elements, not {length}.");
+    if length > MAX_LENGTH {
+        let message = format!("An array holds at most {MAX_LENGTH} elements, not {length}.");
         return Err(Class::Runtime.error("COLLECTION_SIZE_LIMIT_EXCEEDED.PARAMETER", message));
     }
     reserve(out, length)

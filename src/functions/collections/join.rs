@@ -6,7 +6,8 @@ use super::build::elements;
 use super::typing::array_or_null_arg;
 use crate::error::Result;
 use crate::functions::kernel::Args;
-use crate::functions::strings::rows::{Place, Read, Rows, Span, push_text, span};
+use crate::functions::kernel::rows::{Place, Read, Rows, Span, span};
+use crate::functions::kernel::sizes::append;
 use crate::functions::{Call, Function, MANY, Typed};
 use crate::plan::DataType::{self, Array as ArrayType, String};
 
@@ -30,11 +31,11 @@ fn taking_texts(mut call: Call, allows_array: fn(usize) -> bool) -> Result<Call>
 }
 
 /// Appends parts with a separator between them.
-fn joiner<'a>(out: &'a mut Vec<u8>, separator: &'a str) -> impl FnMut(&str) {
+fn joiner<'a>(out: &'a mut Vec<u8>, separator: &'a str) -> impl FnMut(&str) -> Result<()> {
     let mut before = "";
     move |part| {
-        push_text(out, std::mem::replace(&mut before, separator));
-        push_text(out, part);
+        append(out, std::mem::replace(&mut before, separator))?;
+        append(out, part)
     }
 }
 
@@ -60,7 +61,7 @@ fn joined(args: &Args) -> Result<ArrayRef> {
         for (place, offsets, texts) in &parts {
             let Some(Place(at)) = place(row) else { continue };
             let span = offsets.map_or(at..at + 1, |offsets| span(offsets, at));
-            span.filter(|at| texts.is_valid(*at)).for_each(|at| push(texts.value(at)));
+            span.filter(|at| texts.is_valid(*at)).try_for_each(|at| push(texts.value(at)))?;
         }
         Ok(true)
     })
@@ -73,10 +74,9 @@ fn array_join(mut call: Call) -> Result<Typed> {
         let rows = Rows::of(args)?;
         let texts = elements(&rows, 0).as_string::<i32>();
         rows.try_write(|(span, separator, stand_in): (Span, &str, Option<&str>), out| {
-            let parts =
+            let mut parts =
                 span.filter_map(|at| texts.is_valid(at).then(|| texts.value(at)).or(stand_in));
-            let mut push = joiner(out, separator);
-            parts.for_each(&mut push);
+            parts.try_for_each(joiner(out, separator))?;
             Ok(stand_in.is_some() || args.types.len() == 2)
         })
     })

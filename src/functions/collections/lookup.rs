@@ -9,8 +9,8 @@ use super::typing::{
     with_key,
 };
 use crate::error::{Class, Error, Result};
+use crate::functions::kernel::rows::{Place, Rows, Span};
 use crate::functions::kernel::{Args, Run, ansi_error};
-use crate::functions::strings::rows::{Place, Rows, Span};
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType::{Boolean, Byte, Integer, Long, Map, Short};
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, MapArray, RecordBatch, StringArray, StructArray};
+use arrow::array::{Array, ArrayRef, AsArray, MapArray, RecordBatch, StructArray};
 use arrow::buffer::{NullBuffer, OffsetBuffer};
 use foldhash::{HashMap, HashSet};
 
@@ -10,8 +10,8 @@ use super::build::{elements, from, list_of, picked, presence};
 use super::sets::{keys, reset};
 use super::typing::{array_arg, array_or_null_arg, map_arg, unify_or};
 use crate::error::{Class, Error, Result};
+use crate::functions::kernel::rows::{Place, Read, Rows, Span, gather, span, texts_of};
 use crate::functions::kernel::{Args, Run};
-use crate::functions::strings::rows::{Place, Read, Rows, Span, gather, span, text_constant};
 use crate::functions::strings::{Patterns, split_pieces};
 use crate::functions::text::{Style, value_text};
 use crate::functions::{Call, Function, MANY, Typed};
@@ -25,7 +25,7 @@ pub const FUNCTIONS: &[Function] = &[
     ("map_from_entries", 1..=1, map_from_entries),
     ("map_concat", 0..=MANY, map_concat),
     ("str_to_map", 1..=3, |call| {
-        let call = call.defaulting(1, [text_constant(","), text_constant(":")]);
+        let call = call.defaulting(1, [Typed::text(","), Typed::text(":")]);
         call.taking(&[String])?.kernel(DataType::map(String, String, true), split_into_maps)
     }),
     ("map_keys", 1..=1, |mut call| {
@@ -269,8 +269,6 @@ fn split_into_maps(args: &Args) -> Result<ArrayRef> {
         }
         Ok(true)
     })?;
-    let column = |side: usize| -> ArrayRef {
-        Arc::new(pairs.iter().map(|pair| pair[side]).collect::<StringArray>())
-    };
-    checked_maps(args, [column(0), column(1)], offsets, nulls)
+    let column = |side: usize| texts_of(pairs.iter().map(move |pair| pair[side]));
+    checked_maps(args, [column(0)?, column(1)?], offsets, nulls)
 }

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, ListArray, StructArray, new_empty_array};
+use arrow::array::{Array, AsArray, ListArray, StructArray, new_empty_array};
 use arrow::buffer::OffsetBuffer;
-use arrow::compute::{interleave, is_null, nullif};
+use arrow::compute::interleave;
 use arrow::datatypes::Int32Type;
 
 use super::lookup::{indexed, map_value};
 use crate::error::{Class, Error, Result};
+use crate::functions::kernel::member;
+use crate::functions::kernel::sizes::check_copies;
 use crate::functions::{Call, Function, MANY, Rules, Typed};
 use crate::plan::{DataType, Field, arrow_fields, list_element};
 
@@ -26,6 +28,7 @@ fn array(mut call: Call) -> Result<Typed> {
         let columns: Vec<_> = columns.iter().map(AsRef::as_ref).collect();
         let cells =
             (0..args.rows).flat_map(|row| (0..columns.len()).map(move |column| (column, row)));
+        check_copies(&columns, cells.clone())?;
         let element = list_element(args.types.first().unwrap_or(&DataType::Null));
         let values = match columns.is_empty() {
             true => new_empty_array(element.data_type()),
@@ -144,11 +147,6 @@ pub fn struct_field(base: Typed, position: usize, rules: &Rules) -> Result<Typed
     let args = vec![base, Typed::constant(position as i32, DataType::Integer)];
     let result = Call::new(STRUCT_FIELD, args, rules).kernel(output, |args| {
         let position = args.array(1)?.as_primitive::<Int32Type>().value(0) as usize;
-        // A child may hold any value where its struct is null.
-        let child = |structs: &ArrayRef| match structs.as_struct().column(position) {
-            child if structs.null_count() == 0 || child.data_type().is_null() => Ok(child.clone()),
-            child => nullif(child, &is_null(structs)?),
-        };
         let base = args.array(0)?;
         match (base.as_list_opt::<i32>(), args.output) {
             (Some(lists), DataType::Array { element, .. }) => {
@@ -156,11 +154,11 @@ pub fn struct_field(base: Typed, position: usize, rules: &Rules) -> Result<Typed
                 Ok(Arc::new(ListArray::try_new(
                     list_element(element),
                     offsets,
-                    child(lists.values())?,
+                    member(lists.values(), position)?,
                     nulls,
                 )?))
             }
-            _ => Ok(child(&base)?),
+            _ => member(&base, position),
         }
     })?;
     Ok(result.with_nullable(nullable))

@@ -9,7 +9,8 @@ use rand::seq::SliceRandom;
 use super::build::{elements, from, lists};
 use super::typing::array_or_null_arg;
 use crate::error::{Class, Error, Result};
-use crate::functions::strings::rows::{Rows, Span, reserve};
+use crate::functions::kernel::rows::{Rows, Span};
+use crate::functions::kernel::sizes::reserve;
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType;
 

@@ -1,6 +1,6 @@
 //! Arrays that count from one integer, date or time to another, both included.
 
-use std::cmp::Ordering;
+use std::cmp::{Ordering, min_by_key};
 
 use arrow::array::{ArrayRef, AsArray, Int64Array};
 use arrow::compute::cast;
@@ -11,14 +11,17 @@ use arrow::datatypes::{
 use super::build::{list_of, reserve_elements};
 use super::typing::unify_or;
 use crate::error::{Class, Error, Result};
+use crate::functions::datetime::time_overflow;
 use crate::functions::kernel::Args;
-use crate::functions::strings::rows::{Place, Read, Rows, gather};
+use crate::functions::kernel::rows::{Place, Read, Rows, gather};
 use crate::functions::time::{MICROS_PER_DAY, Step, Zone};
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType::{self, Date, DayTime, Long, Timestamp, YearMonth};
 
 pub const FUNCTIONS: &[Function] = &[("sequence", 2..=3, sequence)];
 
+/// In microseconds, over the 400 years after which the calendar repeats.
+const MEAN_MONTH: i64 = 2_629_746_000_000;
 const WRONG_TYPES: &str = "DATATYPE_MISMATCH.SEQUENCE_WRONG_INPUT_TYPES";
 
 fn sequence(mut call: Call) -> Result<Typed> {
@@ -55,12 +58,14 @@ fn sequences(
     list_of(&rows.output, offsets, |element| Ok(cast(&Int64Array::from(numbers), element)?), nulls)
 }
 
+fn misses_stop() -> Error {
+    Error::argument("The step of `sequence` does not lead from its start to its stop.")
+}
+
 /// How many values there are, if steps of this size lead from the start to the stop.
 fn length(start: i64, stop: i64, step: i64) -> Result<usize> {
     if start != stop && stop.cmp(&start) != step.cmp(&0) {
-        return Err(Error::argument(
-            "The step of `sequence` does not lead from its start to its stop.",
-        ));
+        return Err(misses_stop());
     }
     let steps = start.abs_diff(stop).checked_div(step.unsigned_abs()).unwrap_or(0);
     Ok((steps as usize).saturating_add(1))
@@ -74,12 +79,15 @@ fn integers(args: &Args) -> Result<ArrayRef> {
     let rows = Rows::of(args)?;
     sequences(&rows, |start, stop, step, out| {
         let given = |Place(at)| rows.array(2).as_primitive::<Int64Type>().value(at);
-        let step = step.map_or(direction(start, stop), given);
-        let length = length(start, stop, step)?;
-        reserve_elements(out, length)?;
-        out.extend((0..length as i64).map(|index| start.wrapping_add(index.wrapping_mul(step))));
-        Ok(())
+        push_integers(out, start, stop, step.map_or(direction(start, stop), given))
     })
+}
+
+fn push_integers(out: &mut Vec<i64>, start: i64, stop: i64, step: i64) -> Result<()> {
+    let length = length(start, stop, step)?;
+    reserve_elements(out, length)?;
+    out.extend((0..length as i64).map(|index| start.wrapping_add(index.wrapping_mul(step))));
+    Ok(())
 }
 
 /// An interval of any kind as months, days and microseconds.
@@ -109,9 +117,24 @@ fn times(args: &Args) -> Result<ArrayRef> {
             let message = "A `sequence` of dates needs a step of at least a day.";
             return Err(Class::IllegalArgument.error("_LEGACY_ERROR_TEMP_3242", message));
         }
-        let (start, stop) = (start.saturating_mul(unit), stop.saturating_mul(unit));
-        let shortest = (months * 28 + days).saturating_mul(MICROS_PER_DAY).saturating_add(micros);
-        reserve_elements(out, length(start, stop, shortest)?)?;
+        if unit > 1 && months == 0 && micros == 0 {
+            return push_integers(out, start, stop, days);
+        }
+        let instant = |bound: i64| bound.checked_mul(unit).ok_or_else(time_overflow);
+        let (start, stop) = (instant(start)?, instant(stop)?);
+        let [shortest, usual] = [28 * MICROS_PER_DAY, MEAN_MONTH].map(|month| {
+            let whole_days = i128::from(days) * i128::from(MICROS_PER_DAY);
+            let step = i128::from(months) * i128::from(month) + whole_days + i128::from(micros);
+            step.clamp(i64::MIN.into(), i64::MAX.into()) as i64
+        });
+        // Spark takes the direction from months of 28 days, though longer ones may reverse it.
+        if shortest != 0 && usual.signum() != shortest.signum() {
+            return Err(misses_stop());
+        }
+        reserve_elements(
+            out,
+            length(start, stop, min_by_key(shortest, usual, |step| step.unsigned_abs()))?,
+        )?;
         let nth = |index: i64| {
             let instant = Step::Months(months).add(start, index, &zone)?;
             let instant = Step::Days(days).add(instant, index, &zone)?;

@@ -1,4 +1,5 @@
-//! Arrays as sets. Results keep the order in which elements first appear, and null is an element.
+//! Arrays as sets. Results keep the order in which elements first appear, null is an element,
+//! and -0.0 becomes 0.0.
 
 use arrow::array::ArrayRef;
 use arrow::row::{Row, Rows as Keys};
@@ -8,9 +9,9 @@ use super::build::{elements, from, lists, numbered_lists, presence};
 use super::order::check_orderable;
 use super::typing::{array_or_null_arg, two_arrays};
 use crate::error::Result;
+use crate::functions::kernel::rows::{Rows, Span};
 use crate::functions::kernel::{Args, Run};
-use crate::functions::keys::Encoder;
-use crate::functions::strings::rows::{Rows, Span};
+use crate::functions::keys::{Encoder, normalized};
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType;
 
@@ -54,7 +55,8 @@ fn union(args: &Args) -> Result<ArrayRef> {
     let rows = Rows::of(args)?;
     let (sources, mut seen) = (sources(&rows), HashSet::default());
     let (keys, spans) = (keys(&sources)?, rows.readers::<Span>(0));
-    numbered_lists(&rows, &sources, |row, out| {
+    let sources = sources.into_iter().map(normalized).collect::<Result<Vec<_>>>()?;
+    numbered_lists(&rows, &Vec::from_iter(&sources), |row, out| {
         reset(&mut seen, spans.iter().filter_map(|span| span(row)).map(|span| span.len()).sum());
         for (source, span) in spans.iter().enumerate() {
             let Some(span) = span(row) else { return Ok(false) };
@@ -69,7 +71,7 @@ fn sifted<const SHARED: bool>(args: &Args) -> Result<ArrayRef> {
     let rows = Rows::of(args)?;
     let sources = sources(&rows);
     let (keys, mut others) = (keys(&sources)?, HashSet::default());
-    lists(&rows, &sources, |(left, right): (Span, Span), out| {
+    lists(&rows, &[&normalized(sources[0])?], |(left, right): (Span, Span), out| {
         reset(&mut others, left.len() + right.len());
         others.extend(right.map(|at| keys[1].row(at)));
         out.extend(from(0, left).filter(|(_, at)| match SHARED {

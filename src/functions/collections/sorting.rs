@@ -8,8 +8,8 @@ use super::build::{chosen, elements, from, lists, presence};
 use super::order::{check_orderable, comparator};
 use super::typing::array_or_null_arg;
 use crate::error::Result;
+use crate::functions::kernel::rows::{Rows, Span};
 use crate::functions::kernel::{Args, Run};
-use crate::functions::strings::rows::{Rows, Span};
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType;
 

@@ -8,8 +8,8 @@ use arrow::datatypes::Float32Type;
 
 use super::build::list_of;
 use crate::error::{Class, Error, Result};
+use crate::functions::kernel::rows::{gather, span};
 use crate::functions::kernel::{Args, Run};
-use crate::functions::strings::rows::{gather, span};
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType::{self, Float};
 

@@ -73,17 +73,6 @@ pub fn timestamp_type(given: &DataType) -> DataType {
     if *given == DataType::TimestampNtz { DataType::TimestampNtz } else { DataType::Timestamp }
 }
 
-pub fn text(value: &str) -> Typed {
-    Typed::constant(value, DataType::String)
-}
-
-/// Fills in the last arguments where they were left out, in the call's name too.
-pub fn with_defaults<'a>(mut call: Call<'a>, first: usize, defaults: &[Typed]) -> Call<'a> {
-    call.args.extend_from_slice(&defaults[call.args.len() - first..]);
-    let function = call.function;
-    call.spelt(function)
-}
-
 /// Requires an argument of a type that converts to `to` with no parsing or rounding.
 pub fn require(
     call: &mut Call,

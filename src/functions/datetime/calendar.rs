@@ -4,9 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, Float64Array};
 
-use super::arguments::{
-    Parsed, constant_text, in_range, require, timestamp_type, with_defaults, zone_of,
-};
+use super::arguments::{Parsed, constant_text, in_range, require, timestamp_type, zone_of};
 use crate::error::{Class, Result};
 use crate::functions::cast::cast;
 use crate::functions::kernel::Args;
@@ -32,7 +30,7 @@ pub const FUNCTIONS: &[Function] = &[
         })
     }),
     ("months_between", 2..=3, |call| {
-        with_defaults(call, 2, &[Typed::constant(true, Boolean)])
+        call.defaulting(2, [Typed::constant(true, Boolean)])
             .taking(&[Timestamp, Timestamp, Boolean])?
             .kernel(Double, months_between)
     }),
@@ -134,14 +132,14 @@ fn timestampadd(call: Call) -> Result<Typed> {
 fn timestampdiff(call: Call) -> Result<Typed> {
     with_unit(call, [Timestamp, Timestamp])?.kernel(Long, |args| {
         let zone = &args.rules.zone;
-        by_unit(args, |unit, start, end| unit.count(zone.to_local(start), zone.to_local(end)))
+        by_unit(args, |unit, start, end| unit.count(zone.exact_local(start), zone.exact_local(end)))
     })
 }
 
 /// Whole between like days of the month, or last ones. Otherwise a month counts 31 days.
 fn months_between(args: &Args) -> Result<ArrayRef> {
     let split = |zone: &Zone, instant: i64| {
-        let date = Civil::from_micros(zone.to_local(instant));
+        let date = Civil::at(instant, zone.offset_at(instant));
         let midnight = zone.to_instant(date.days.saturating_mul(MICROS_PER_DAY));
         (date, i64::from(date.day) * 86_400 + instant.saturating_sub(midnight) / MICROS_PER_SECOND)
     };

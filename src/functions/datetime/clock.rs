@@ -2,7 +2,7 @@
 
 use arrow::array::ArrayRef;
 
-use super::arguments::{text, zones};
+use super::arguments::{in_range, zones};
 use super::start_time::start_time;
 use crate::error::Result;
 use crate::functions::cast::implicit_cast;
@@ -19,10 +19,12 @@ pub const FUNCTIONS: &[Function] = &[
     ("curdate", 0..=0, |call| present(call.spelt("current_date"), Date)),
     ("current_timezone", 0..=0, |call| Ok(session_zone(&call))),
     ("from_utc_timestamp", 2..=2, |call| {
-        call.taking(&[Timestamp, String])?.kernel(Timestamp, |args| shift(args, Zone::to_local))
+        call.taking(&[Timestamp, String])?
+            .kernel(Timestamp, |args| shift(args, Zone::checked_local))
     }),
     ("to_utc_timestamp", 2..=2, |call| {
-        call.taking(&[Timestamp, String])?.kernel(Timestamp, |args| shift(args, Zone::to_instant))
+        call.taking(&[Timestamp, String])?
+            .kernel(Timestamp, |args| shift(args, Zone::checked_instant))
     }),
     ("convert_timezone", 2..=3, convert_timezone),
 ];
@@ -34,12 +36,14 @@ fn present(call: Call, to: DataType) -> Result<Typed> {
 }
 
 fn session_zone(call: &Call) -> Typed {
-    text(call.rules.zone.id()).named("current_timezone()")
+    Typed::text(call.rules.zone.id()).named("current_timezone()")
 }
 
-fn shift(args: &Args, apply: fn(&Zone, i64) -> i64) -> Result<ArrayRef> {
+fn shift(args: &Args, apply: fn(&Zone, i64) -> Option<i64>) -> Result<ArrayRef> {
     let (times, zones) = (args.longs(0)?, zones(args, 1)?);
-    args.long_rows(&[&times], |row| Ok(zones.get(row).map(|zone| apply(zone, times.value(row)))))
+    args.long_rows(&[&times], |row| {
+        zones.get(row).map_or(Ok(None), |zone| in_range(apply(zone, times.value(row))))
+    })
 }
 
 fn convert_timezone(mut call: Call) -> Result<Typed> {
@@ -52,8 +56,10 @@ fn convert_timezone(mut call: Call) -> Result<Typed> {
             let (sources, targets, times) = (zones(args, 0)?, zones(args, 1)?, args.longs(2)?);
             args.long_rows(&[&times], |row| {
                 let zones = sources.get(row).zip(targets.get(row));
-                Ok(zones
-                    .map(|(source, target)| target.to_local(source.to_instant(times.value(row)))))
+                zones.map_or(Ok(None), |(source, target)| {
+                    let instant = source.checked_instant(times.value(row));
+                    in_range(instant.and_then(|instant| target.checked_local(instant)))
+                })
             })
         },
     )

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, Int64Array, IntervalMonthDayNanoArray};
 use arrow::datatypes::Decimal128Type;
 
-use super::arguments::{with_defaults, zones};
+use super::arguments::zones;
 use super::intervals::interval_overflow;
 use crate::error::{Class, Error, Result};
 use crate::functions::cast::{implicit_cast, to_longs};
 use crate::functions::kernel::{Args, ansi_error};
-use crate::functions::time::{MICROS_PER_DAY, MICROS_PER_SECOND, days_from_civil};
+use crate::functions::time::{MICROS_PER_SECOND, days_from_civil, micros_on};
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType::{self, Date, Decimal, Integer, Timestamp, TimestampNtz};
 use crate::plan::{Span, Unit};
@@ -34,7 +34,7 @@ pub const FUNCTIONS: &[Function] = &[
         with_seconds(call, 3)?.kernel(DataType::DAY_TIME, |args| total(args, Unit::Day))
     }),
     ("make_ym_interval", 0..=2, |call| {
-        with_defaults(call, 0, &[zero(), zero()])
+        call.defaulting(0, [Typed::int(0), Typed::int(0)])
             .taking(&[Integer])?
             .kernel(DataType::YEAR_MONTH, |args| total(args, Unit::Year))
     }),
@@ -42,16 +42,12 @@ pub const FUNCTIONS: &[Function] = &[
 
 const SECONDS: DataType = Decimal(18, 6);
 
-fn zero() -> Typed {
-    Typed::constant(0, Integer)
-}
-
 /// Takes this many integers and then seconds, all of which default to zero.
 fn with_seconds(call: Call, integers: usize) -> Result<Call> {
-    let (mut defaults, mut types) = (vec![zero(); integers], vec![Integer; integers]);
-    defaults.push(zero().named("0.000000"));
+    let (mut defaults, mut types) = (vec![Typed::int(0); integers], vec![Integer; integers]);
+    defaults.push(Typed::int(0).named("0.000000"));
     types.push(SECONDS);
-    with_defaults(call, 0, &defaults).taking(&types)
+    call.defaulting(0, defaults).taking(&types)
 }
 
 /// The first arguments, with seconds as microseconds.
@@ -123,12 +119,7 @@ fn make_timestamp(args: &Args) -> Result<ArrayRef> {
         let valid = (0..24).contains(&hour)
             && (0..60).contains(&minute)
             && (0..=LEAP_SECOND).contains(&micros);
-        let local =
-            days_from_civil(year, month as u32, day as u32).filter(|_| valid).and_then(|days| {
-                days.checked_mul(MICROS_PER_DAY)?
-                    .checked_add((hour * 60 + minute) * LEAP_SECOND + micros)
-            });
-        let Some(local) = local else {
+        let Some(days) = days_from_civil(year, month as u32, day as u32).filter(|_| valid) else {
             let condition = if micros / MICROS_PER_SECOND == 60 {
                 "INVALID_FRACTION_OF_SECOND"
             } else {
@@ -141,7 +132,20 @@ fn make_timestamp(args: &Args) -> Result<ArrayRef> {
                 format!("time {year}-{month}-{day} {hour}:{minute}:{seconds}"),
             );
         };
-        Ok(Some(if *args.output == Timestamp { zone.to_instant(local) } else { local }))
+        let time = (hour * 60 + minute) * LEAP_SECOND + micros;
+        let instant = if *args.output == Timestamp {
+            zone.instant_on(days, time)
+        } else {
+            micros_on(days, time, 0)
+        };
+        match instant {
+            None => no_such_time(
+                args,
+                OUT_OF_BOUNDS,
+                format!("timestamp on {year}-{month}-{day} at {hour}:{minute}"),
+            ),
+            instant => Ok(instant),
+        }
     })
 }
 

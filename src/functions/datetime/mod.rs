@@ -12,6 +12,7 @@ mod start_time;
 mod text;
 mod windows;
 
+pub use arguments::time_overflow;
 pub use intervals::negate_interval;
 pub use operators::time_operator;
 pub use start_time::at_start_time;

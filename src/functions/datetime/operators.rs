@@ -15,7 +15,7 @@ use crate::functions::{self, Call, Typed};
 use crate::plan::DataType::{self, *};
 use crate::plan::Unit;
 
-/// With `TRY`, an interval that overflows becomes null.
+/// With `TRY`, an interval or a time that overflows becomes null.
 pub fn time_operator<const OPERATOR: char, const TRY: bool>(call: Call) -> Result<Typed> {
     let name = call.name.clone();
     let result = match OPERATOR {
@@ -43,7 +43,9 @@ fn add<const OPERATOR: char, const TRY: bool>(mut call: Call) -> Result<Typed> {
         _ if is_interval(&left) && is_interval(&right) => add_intervals::<OPERATOR, TRY>(call),
         (String, YearMonth(..)) => Err(call.operands_differ()),
         (Date, DayTime(Unit::Day, Unit::Day)) => add_whole_days(call, OPERATOR),
-        _ if right.is_interval() || (right == Null && OPERATOR == '+') => shift(call, OPERATOR),
+        _ if right.is_interval() || (right == Null && OPERATOR == '+') => {
+            shift::<TRY>(call, OPERATOR)
+        }
         (Date, _) if OPERATOR == '+' || right.is_numeric() => {
             if right == String {
                 return Err(call.unexpected(1, "INT or an interval"));
@@ -72,9 +74,10 @@ fn add_whole_days(mut call: Call, operator: char) -> Result<Typed> {
 }
 
 /// Moves a date or a time by an interval. Text is read as a timestamp, and stays text.
-fn shift(call: Call, operator: char) -> Result<Typed> {
+fn shift<const TRY: bool>(call: Call, operator: char) -> Result<Typed> {
     let name = call.arg_names().join(&format!(" {operator} "));
-    let mut call = Call { function: "add_interval", ..call.named(name) };
+    let function = if TRY { "try_add_interval" } else { "add_interval" };
+    let mut call = Call { function, ..call.named(name) };
     let (rules, given) = (call.rules, call.arg_type(0).clone());
     let interval =
         if *call.arg_type(1) == Null { DataType::DAY_TIME } else { call.arg_type(1).clone() };
@@ -88,13 +91,13 @@ fn shift(call: Call, operator: char) -> Result<Typed> {
         let negated = negate_interval(Call::new("negative", call.args.split_off(1), rules))?;
         call.args.push(negated);
     }
-    let result = call.kernel(output, add_interval)?;
+    let result = call.kernel(output, add_interval::<TRY>)?;
     if given == String { implicit_cast(result, &String, rules) } else { Ok(result) }
 }
 
-fn add_interval(args: &Args) -> Result<ArrayRef> {
+fn add_interval<const TRY: bool>(args: &Args) -> Result<ArrayRef> {
     let zone = zone_of(args, 0);
-    let moved = |start: i64, months: i32, days: i64, micros: i64| {
+    let exact = |start: i64, months: i32, days: i64, micros: i64| {
         if *args.output != Date {
             let instant = Step::Months(1).add(start, months.into(), &zone);
             return in_range(
@@ -110,6 +113,10 @@ fn add_interval(args: &Args) -> Result<ArrayRef> {
                 .error("INVALID_INTERVAL_WITH_MICROSECONDS_ADDITION", message));
         }
         date_in_range(add_months(start, months) + days + micros.div_euclid(MICROS_PER_DAY))
+    };
+    let moved = |start, months, days, micros| match exact(start, months, days, micros) {
+        Err(_) if TRY => Ok(None),
+        moved => moved,
     };
     match args.types[1] {
         YearMonth(..) => args.long_pairs(|start, months| moved(start, months as i32, 0, 0)),
@@ -149,11 +156,8 @@ fn subtract(call: Call) -> Result<Typed> {
         let (zone, unit) =
             (zone_of(args, 0), if args.types[0] == Date { MICROS_PER_DAY } else { 1 });
         args.long_pairs(|end, start| {
-            in_range(
-                zone.to_local(end)
-                    .checked_sub(zone.to_local(start))
-                    .and_then(|span| span.checked_mul(unit)),
-            )
+            let span = zone.exact_local(end) - zone.exact_local(start);
+            in_range((span * i128::from(unit)).try_into().ok())
         })
     })
 }

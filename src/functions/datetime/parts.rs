@@ -88,11 +88,7 @@ fn of_time(call: Call, output: DataType, run: Run) -> Result<Typed> {
 
 fn clock(args: &Args, unit: Unit) -> Result<ArrayRef> {
     let zone = zone_of(args, 0);
-    field(
-        args.longs(0)?.unary(|micros| zone.to_local(micros).rem_euclid(MICROS_PER_DAY)),
-        unit,
-        args.output,
-    )
+    field(args.longs(0)?.unary(|micros| zone.day_and_time(micros).1), unit, args.output)
 }
 
 /// One field of a number of months or microseconds.
@@ -167,11 +163,14 @@ fn of_interval(mut call: Call, unit: Unit) -> Result<Typed> {
             .unwrap_or(Unit::Second);
         let amounts = match args.array(0)?.as_primitive_opt::<IntervalMonthDayNanoType>() {
             None => args.longs(0)?,
+            Some(intervals) if unit == Unit::Day => {
+                let days = intervals.unary(|interval| {
+                    i64::from(interval.days) + interval.nanoseconds / 1000 / MICROS_PER_DAY
+                });
+                return from_longs(days, args.output);
+            }
             Some(intervals) => intervals.unary(|interval| match unit {
                 Unit::Year | Unit::Month => interval.months.into(),
-                Unit::Day => (i64::from(interval.days)
-                    + interval.nanoseconds / 1000 / MICROS_PER_DAY)
-                    .saturating_mul(MICROS_PER_DAY),
                 _ => interval.nanoseconds / 1000,
             }),
         };

@@ -2,7 +2,7 @@
 
 use arrow::array::{Array, ArrayRef, AsArray, Int64Array};
 
-use super::arguments::{Parsed, text, with_defaults};
+use super::arguments::Parsed;
 use crate::error::{Class, Result};
 use crate::functions::cast::cast;
 use crate::functions::kernel::{Args, ansi_error};
@@ -46,7 +46,7 @@ fn convert(mut call: Call, to: DataType) -> Result<Typed> {
         value if !has_pattern || (given.is_datetime() && given != Timestamp) => value,
         // With a pattern, Spark takes an instant's time in UTC as the local time.
         value if given == Timestamp && to == TimestampNtz => {
-            functions::call("convert_timezone", vec![text("UTC"), value], &rules)?
+            functions::call("convert_timezone", vec![Typed::text("UTC"), value], &rules)?
         }
         value if given == Timestamp => value,
         value => {
@@ -64,7 +64,7 @@ fn unix_timestamp(mut call: Call) -> Result<Typed> {
     if call.args.is_empty() {
         call.args.push(functions::call("current_timestamp", Vec::new(), call.rules)?);
     }
-    let mut call = with_defaults(call, 1, &[text(DEFAULT_PATTERN)]);
+    let mut call = call.defaulting(1, [Typed::text(DEFAULT_PATTERN)]);
     match call.arg_type(0) {
         DataType::String | Null => {
             return call
@@ -80,7 +80,7 @@ fn unix_timestamp(mut call: Call) -> Result<Typed> {
 
 fn from_unixtime(call: Call) -> Result<Typed> {
     let call =
-        with_defaults(call, 1, &[text(DEFAULT_PATTERN)]).taking(&[Long, DataType::String])?;
+        call.defaulting(1, [Typed::text(DEFAULT_PATTERN)]).taking(&[Long, DataType::String])?;
     let result = call.kernel(DataType::String, |args| {
         print(args, args.longs(0)?.unary(|seconds| seconds.wrapping_mul(MICROS_PER_SECOND)))
     })?;

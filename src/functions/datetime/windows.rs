@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, StructArray};
+use arrow::array::{Array, ArrayRef, StructArray};
+use arrow::datatypes::Int64Type;
 
 use super::arguments::{constant_text, in_range, timestamp_type, zone_of};
 use crate::error::{Class, Error, Result};
 use crate::functions::cast::{from_longs, implicit_cast, to_longs};
-use crate::functions::kernel::Args;
+use crate::functions::kernel::{Args, member};
 use crate::functions::time::{MICROS_PER_DAY, Step};
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType::{self, Long};
@@ -63,9 +64,16 @@ fn window(mut call: Call) -> Result<Typed> {
 fn tumble(args: &Args) -> Result<ArrayRef> {
     let (times, length, offset) =
         (args.longs(0)?, args.longs(1)?.value(0), args.longs(2)?.value(0));
-    let starts =
-        times.unary(|time| time.wrapping_sub(time.wrapping_sub(offset).rem_euclid(length)));
-    let ends = starts.unary(|start: i64| start.wrapping_add(length));
+    let bound = |after_start: i64| {
+        times.try_unary::<_, Int64Type, _>(|time| {
+            let past = (i128::from(time) - i128::from(offset)).rem_euclid(length.into()) as i64;
+            time.checked_add(after_start - past).ok_or_else(|| {
+                Class::Arithmetic
+                    .error("ARITHMETIC_OVERFLOW", "A window reaches past the range of timestamps.")
+            })
+        })
+    };
+    let (starts, ends) = (bound(0)?, bound(length)?);
     let columns = vec![from_longs(starts, &args.types[0])?, from_longs(ends, &args.types[0])?];
     Ok(Arc::new(StructArray::try_new(
         arrow_fields(&bounds(&args.types[0])),
@@ -85,7 +93,7 @@ fn window_time(call: Call) -> Result<Typed> {
         _ => return Err(call.unexpected(0, "a window")),
     };
     call.kernel(time, |args| {
-        let ends = to_longs(&args.array(0)?.as_struct().flatten().1[1])?;
+        let ends = to_longs(&member(&args.array(0)?, 1)?)?;
         from_longs(ends.unary(|end| end.wrapping_sub(1)), args.output)
     })
 }
@@ -131,8 +139,8 @@ fn time_bucket(mut call: Call) -> Result<Typed> {
                 }
             };
             // Short months and changes of the clocks can put this estimate out by one.
-            let near =
-                if by_months { Step::Months(size) } else { Step::Micros(size) }.count(origin, time);
+            let near = if by_months { Step::Months(size) } else { Step::Micros(size) }
+                .count(origin.into(), time.into());
             in_range(near.and_then(|near| {
                 [1, 0, -1, -2]
                     .iter()

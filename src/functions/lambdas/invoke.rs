@@ -2,9 +2,10 @@
 //! passed as further arguments, so the plan sees them like any others.
 
 use std::hash::{Hash, Hasher};
+use std::ops::Range;
 
 use arrow::array::{ArrayRef, UInt32Array, new_empty_array};
-use arrow::compute::take;
+use arrow::compute::{concat, take};
 use arrow::datatypes::DataType as Arrow;
 use datafusion::error::Result as PlanResult;
 use datafusion::logical_expr::{
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::Lambda;
 use crate::error::Result;
 use crate::functions::kernel::any_arguments;
+use crate::functions::kernel::sizes::{check_bytes, column_of, sizer};
 use crate::functions::portable::PortableExpr;
 use crate::functions::program::{Id, Program, ids_in, reference};
 use crate::functions::{Call, Typed};
@@ -44,12 +46,43 @@ impl Invocation<'_> {
         parameters: &[ArrayRef],
         owners: &UInt32Array,
     ) -> Result<ArrayRef> {
-        let column = |position: &usize| match self.captures.get(*position) {
-            Some(captured) => take(captured, owners, None),
-            None => Ok(parameters[*position - self.captures.len()].clone()),
-        };
         let program = &self.programs[lambda];
-        program.run(program.positions.iter().map(column).collect::<Result<_, _>>()?, owners.len())
+        let run = |piece: Range<usize>| {
+            let column = |position: &usize| match self.captures.get(*position) {
+                Some(captured) => take(captured, &owners.slice(piece.start, piece.len()), None),
+                None => {
+                    Ok(parameters[*position - self.captures.len()].slice(piece.start, piece.len()))
+                }
+            };
+            program
+                .run(program.positions.iter().map(column).collect::<Result<_, _>>()?, piece.len())
+        };
+        let (mut results, mut bytes) = (Vec::new(), 0);
+        for piece in self.pieces(program, owners) {
+            let result = run(piece)?;
+            bytes += sizer(&result)(0..result.len());
+            check_bytes(bytes)?;
+            results.push(result);
+        }
+        Ok(concat(&results.iter().map(AsRef::as_ref).collect::<Vec<_>>())?)
+    }
+
+    /// A body gets a copy of each column that it uses for every element, so one that uses its own
+    /// array would take the square of that array's size at once.
+    fn pieces(&self, program: &Program, owners: &UInt32Array) -> Vec<Range<usize>> {
+        const PIECE_BYTES: usize = 16 << 20;
+        let captured = program.positions.iter().filter_map(|position| self.captures.get(*position));
+        let sizers: Vec<_> = captured.map(|column| sizer(column)).collect();
+        let (mut pieces, mut start, mut bytes) = (Vec::new(), 0, 0);
+        for (at, row) in owners.values().iter().map(|row| *row as usize).enumerate() {
+            if bytes > PIECE_BYTES {
+                pieces.push(start..at);
+                (start, bytes) = (at, 0);
+            }
+            bytes += sizers.iter().map(|size| size(row..row + 1)).sum::<usize>();
+        }
+        pieces.push(start..owners.len());
+        pieces
     }
 }
 
@@ -128,7 +161,7 @@ impl ScalarUDFImpl for HigherOrder {
             return Ok(ColumnarValue::Array(new_empty_array(output)));
         }
         let arrays =
-            args.args.iter().map(|arg| arg.to_array(rows)).collect::<PlanResult<Vec<_>>>()?;
+            args.args.iter().map(|arg| column_of(arg, rows)).collect::<Result<Vec<_>>>()?;
         let (args, captures) = arrays.split_at(arrays.len() - ids.len());
         let compile = |(body, parameters): &(PortableExpr, Vec<Parameter>)| {
             Program::new(&body.0, |wanted| {

@@ -5,24 +5,24 @@ use std::sync::Arc;
 use arrow::array::NullArray;
 
 use crate::error::{Class, Error, Result};
-use crate::functions::strings::rows::{Rows, text_constant};
+use crate::functions::kernel::rows::Rows;
 use crate::functions::{Call, Function, Typed};
-use crate::plan::DataType::{Boolean, Null, String};
+use crate::plan::DataType::{Boolean, Long, Null, String};
 
 pub const FUNCTIONS: &[Function] = &[
     ("assert_true", 1..=2, assert_true),
-    ("current_catalog", 0..=0, |call| Ok(text_constant("spark_catalog").named(call.name))),
+    ("current_catalog", 0..=0, |call| Ok(Typed::text("spark_catalog").named(call.name))),
     ("current_database", 0..=0, current_schema),
     ("current_schema", 0..=0, current_schema),
     ("raise_error", 1..=1, raise_error),
     ("scalar_subquery", 2..=2, scalar_subquery),
-    ("typeof", 1..=1, |call| Ok(text_constant(&call.arg_type(0).to_string()).named(call.name))),
+    ("typeof", 1..=1, |call| Ok(Typed::text(&call.arg_type(0).to_string()).named(call.name))),
 ];
 
 fn current_schema(call: Call) -> Result<Typed> {
     let unknown = || Error::unsupported(format!("{} in this statement", call.name));
     let database = call.rules.database.as_deref().ok_or_else(unknown)?;
-    Ok(text_constant(database).named("current_schema()"))
+    Ok(Typed::text(database).named("current_schema()"))
 }
 
 fn raised(message: Option<&str>) -> Error {
@@ -31,7 +31,7 @@ fn raised(message: Option<&str>) -> Error {
 
 /// A null condition fails too.
 fn assert_true(call: Call) -> Result<Typed> {
-    let message = text_constant(&format!("'{}' is not true!", call.args[0].name));
+    let message = Typed::text(&format!("'{}' is not true!", call.args[0].name));
     call.defaulting(1, [message]).taking(&[Boolean, String])?.partial_kernel(Null, |args| {
         let rows = Rows::of(args)?;
         let mut checks = rows.iter::<(Option<bool>, Option<&str>)>().flatten();
@@ -45,7 +45,7 @@ fn assert_true(call: Call) -> Result<Typed> {
 /// A subquery's value, after the number of its rows.
 fn scalar_subquery(call: Call) -> Result<Typed> {
     let output = call.arg_type(1).clone();
-    call.partial_kernel(output, |args| {
+    call.taking(&[Long, output.clone()])?.partial_kernel(output, |args| {
         if Rows::of(args)?.iter::<i64>().flatten().any(|count| count > 1) {
             let message = "A subquery that stands for one value has more than one row.";
             return Err(Class::Runtime.error("SCALAR_SUBQUERY_TOO_MANY_ROWS", message));

@@ -4,7 +4,6 @@
 use datafusion::logical_expr::{Case, Expr};
 
 use crate::error::Result;
-use crate::functions::strings::rows::{int_constant, null_constant};
 use crate::functions::{self, Call, Function, MANY, Typed};
 use crate::plan::DataType;
 
@@ -74,7 +73,7 @@ fn coalesce(mut call: Call) -> Result<Typed> {
 }
 
 fn with_zero(mut call: Call) -> Call {
-    call.args.push(int_constant(0));
+    call.args.push(Typed::int(0));
     call
 }
 
@@ -87,7 +86,7 @@ fn if_test(mut call: Call, test: &str) -> Result<Typed> {
 fn null_if(mut call: Call) -> Result<Typed> {
     let value = call.args[0].clone();
     let equal = functions::call("=", call.args, call.rules)?;
-    call.args = vec![equal, null_constant(), value];
+    call.args = vec![equal, Typed::null(DataType::Null)?, value];
     choose(call)
 }
 

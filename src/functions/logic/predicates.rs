@@ -9,8 +9,9 @@ use datafusion::logical_expr::{Expr, Operator, binary_expr, lit};
 
 use crate::error::Result;
 use crate::functions::coercion::comparison_type;
-use crate::functions::collections::order::{check_orderable, normalized};
+use crate::functions::collections::order::check_orderable;
 use crate::functions::kernel::{Args, apply};
+use crate::functions::keys::normalized;
 use crate::functions::{Call, Function, MANY, Typed};
 use crate::plan::DataType;
 

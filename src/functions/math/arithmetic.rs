@@ -45,19 +45,6 @@ const MODULO: char = 'm';
 /// The fewest fraction digits that a result keeps when it must give some up.
 const MIN_ADJUSTED_SCALE: u8 = 6;
 
-impl Call<'_> {
-    /// The error for operands that an arithmetic operator does not take.
-    pub fn wrong_operands(&self) -> Error {
-        match wider_type(self.arg_type(0), self.arg_type(1), self.rules) {
-            None => self.operands_differ(),
-            Some(other) => self.mismatch(
-                "DATATYPE_MISMATCH.BINARY_OP_WRONG_TYPE",
-                format!("{} does not take {}", self.function, other.sql()),
-            ),
-        }
-    }
-}
-
 /// Under ANSI text takes the type of the other operand; without it, it becomes a double.
 fn read_text_operands(call: &mut Call, null_on_error: bool) -> Result<()> {
     let number = match call.rules.ansi {

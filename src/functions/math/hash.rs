@@ -13,6 +13,7 @@ use twox_hash::XxHash64;
 use crate::error::Result;
 use crate::functions::cast::from_longs;
 use crate::functions::kernel::{Args, Run};
+use crate::functions::random::murmur3;
 use crate::functions::{Call, Function, MANY, Rules, Typed};
 use crate::plan::DataType;
 
@@ -131,19 +132,4 @@ fn hash_value(
             })
         }
     }
-}
-
-/// Unlike the standard Murmur3, Spark's mixes each trailing byte as a whole signed word.
-fn murmur3(bytes: &[u8], seed: u32) -> u32 {
-    let (words, tail) = bytes.as_chunks::<4>();
-    let tail = tail.iter().map(|byte| i32::from(byte.cast_signed()).cast_unsigned());
-    let mut hash =
-        words.iter().map(|word| u32::from_le_bytes(*word)).chain(tail).fold(seed, |hash, word| {
-            let word = word.wrapping_mul(0xcc9e_2d51).rotate_left(15).wrapping_mul(0x1b87_3593);
-            (hash ^ word).rotate_left(13).wrapping_mul(5).wrapping_add(0xe654_6b64)
-        });
-    hash ^= bytes.len() as u32;
-    hash = (hash ^ (hash >> 16)).wrapping_mul(0x85eb_ca6b);
-    hash = (hash ^ (hash >> 13)).wrapping_mul(0xc2b2_ae35);
-    hash ^ (hash >> 16)
 }

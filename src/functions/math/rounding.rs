@@ -30,20 +30,11 @@ fn ceil(call: Call) -> Result<Typed> {
     directed(call, |args| to_places(args, Rounding::Up))
 }
 
-fn round(mut call: Call, run: Run) -> Result<Typed> {
-    if call.args.len() == 1 {
-        call.args.push(Typed::constant(0, Integer));
-    }
-    let function = call.function;
-    let mut call = call.spelt(function);
+fn round(call: Call, run: Run) -> Result<Typed> {
+    let mut call = call.defaulting(1, [Typed::int(0)]);
     let given = numeric_operand(&mut call)?;
     let call = call.taking(&[given.clone(), Integer])?;
-    let Some(places) = call.args[1].value() else {
-        return Err(
-            call.mismatch("DATATYPE_MISMATCH.NON_FOLDABLE_INPUT", "the scale must be a constant")
-        );
-    };
-    let places = i32::try_from(places.clone()).unwrap_or(0);
+    let places = i32::try_from(call.foldable(1)?.clone()).unwrap_or(0);
     let output = match given {
         Decimal(precision, scale) => {
             let whole = i64::from(precision - scale + 1).max(1 - i64::from(places));

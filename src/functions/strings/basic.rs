@@ -4,8 +4,9 @@
 use arrow::array::ArrayRef;
 use datafusion::common::ScalarValue;
 
-use super::rows::{Rows, int_constant, push_char, push_text, reserve, text_constant};
 use crate::error::Result;
+use crate::functions::kernel::rows::{Rows, push_char, push_text};
+use crate::functions::kernel::sizes::{append, append_repeated};
 use crate::functions::kernel::{Args, Run};
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType::{self, Binary, Integer, String};
@@ -35,10 +36,7 @@ pub const FUNCTIONS: &[Function] = &[
     ("substr", 2..=3, substring),
     ("substring", 2..=3, substring),
     ("left", 2..=2, |call| {
-        call.rewritten(
-            "substring",
-            vec![call.args[0].clone(), int_constant(1), call.args[1].clone()],
-        )
+        call.rewritten("substring", vec![call.args[0].clone(), Typed::int(1), call.args[1].clone()])
     }),
     ("right", 2..=2, right),
     ("overlay", 3..=4, overlay),
@@ -133,6 +131,11 @@ fn upper(call: Call) -> Result<Typed> {
 fn push_capitalised(text: &str, out: &mut Vec<u8>) {
     for word in text.split_inclusive(' ') {
         let Some(first) = word.chars().next() else { continue };
+        if word.is_ascii() {
+            out.push(first.to_ascii_uppercase() as u8);
+            out.extend(word.bytes().skip(1).map(|byte| byte.to_ascii_lowercase()));
+            continue;
+        }
         push_title_case(out, first);
         // The whole word decides which form a sigma takes.
         let first_size = first.to_lowercase().map(char::len_utf8).sum();
@@ -186,7 +189,11 @@ pub fn concat_text(call: Call) -> Result<Typed> {
         let rows = Rows::of(args)?;
         let parts = rows.readers::<&[u8]>(0);
         rows.write_numbered(|row, out| {
-            Ok(parts.iter().all(|part| part(row).map(|part| out.extend_from_slice(part)).is_some()))
+            for part in &parts {
+                let Some(part) = part(row) else { return Ok(false) };
+                append(out, part)?;
+            }
+            Ok(true)
         })
     })
 }
@@ -204,7 +211,7 @@ pub fn reverse_text(call: Call) -> Result<Typed> {
 
 fn substring(call: Call) -> Result<Typed> {
     let output = text_or_bytes(&call.args[..1]);
-    let call = call.defaulting(2, [int_constant(i32::MAX)]).taking(&[output.clone(), Integer])?;
+    let call = call.defaulting(2, [Typed::int(i32::MAX)]).taking(&[output.clone(), Integer])?;
     call.kernel(output, |args| {
         let unit = Unit::of(args);
         Rows::of(args)?.write(|(value, position, length): (&[u8], i32, i32), out| {
@@ -223,7 +230,7 @@ fn right(call: Call) -> Result<Typed> {
 }
 
 fn overlay(call: Call) -> Result<Typed> {
-    let call = call.defaulting(3, [int_constant(-1)]);
+    let call = call.defaulting(3, [Typed::int(-1)]);
     let output = text_or_bytes(&call.args[..1]);
     if *call.arg_type(1) != DataType::Null && text_or_bytes(&call.args[1..2]) != output {
         let detail = "the input and its replacement must both be text or both be binary";
@@ -248,7 +255,7 @@ fn pad(call: Call, run: Run) -> Result<Typed> {
     let output = text_or_bytes(call.args.iter().step_by(2));
     let filler = match output {
         Binary => Typed::constant(ScalarValue::Binary(Some(vec![0])), Binary).named("X'00'"),
-        _ => text_constant(" "),
+        _ => Typed::text(" "),
     };
     let types = [output.clone(), Integer, output.clone()];
     call.defaulting(2, [filler]).taking(&types)?.kernel(output, run)
@@ -267,15 +274,9 @@ fn padded<const LEFT: bool>(args: &Args) -> Result<ArrayRef> {
         let missing = width - length;
         let (before, after) = if LEFT { (&[][..], value) } else { (value, &[][..]) };
         out.extend_from_slice(before);
-        if let [byte] = filler {
-            reserve(out, missing)?;
-            out.resize(out.len() + missing, *byte);
-        } else {
-            let units = unit.count(filler);
-            reserve(out, missing.div_ceil(units) * filler.len())?;
-            (0..missing / units).for_each(|_| out.extend_from_slice(filler));
-            out.extend_from_slice(&filler[..unit.size(filler, missing % units)]);
-        }
+        let units = unit.count(filler);
+        append_repeated(out, filler, missing / units)?;
+        out.extend_from_slice(&filler[..unit.size(filler, missing % units)]);
         out.extend_from_slice(after);
         Ok(true)
     })

@@ -1,9 +1,9 @@
 //! Text to bytes and back, in the charsets that Spark allows, and checks of UTF-8.
 
 use super::basic::text_or_bytes;
-use super::rows::{Rows, push_char, push_text};
 use crate::error::{Class, Error, Result};
 use crate::functions::kernel::Run;
+use crate::functions::kernel::rows::{Rows, push_char, push_text};
 use crate::functions::{self, Call, Function, MANY, Typed};
 use crate::plan::DataType::{self, Binary, Boolean, String};
 

@@ -4,9 +4,9 @@ use arrow::array::ArrayRef;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::rows::{Rows, push_text, text_constant};
 use crate::error::{Class, Error, Result};
 use crate::functions::kernel::Args;
+use crate::functions::kernel::rows::{Rows, push_text};
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType::{Binary, Long, String};
 
@@ -159,7 +159,7 @@ fn push_unbase32(text: &[u8], out: &mut Vec<u8>) {
 fn to_binary<const STRICT: bool>(call: Call) -> Result<Typed> {
     let mut call = call.taking(&[String])?;
     if call.args.len() == 1 {
-        call.args.push(text_constant("hex"));
+        call.args.push(Typed::text("hex"));
     }
     let format = call.foldable_text(1)?;
     if STRICT && format.is_some_and(|format| decoder(format).is_none()) {

@@ -3,16 +3,17 @@
 use arrow::array::ArrayRef;
 use arrow::datatypes::i256;
 
-use super::rows::{Read, Rows, push_text};
 use crate::error::{Error, Result};
 use crate::functions::decimal::power_of_ten;
 use crate::functions::kernel::Args;
+use crate::functions::kernel::rows::{Read, Rows, push_text};
+use crate::functions::kernel::sizes::reserve;
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType::{self, Decimal, Double, Integer, Long, Null};
 
 pub const FUNCTIONS: &[Function] = &[("format_number", 2..=2, format_number)];
 
-/// Java shows no more decimals of a double.
+/// Java shows no more decimals of a double or an integer.
 const MAX_DECIMALS: usize = 340;
 
 fn format_number(mut call: Call) -> Result<Typed> {
@@ -38,9 +39,13 @@ fn format_number(mut call: Call) -> Result<Typed> {
 fn format_rows<T: for<'a> Read<'a>>(args: &Args, number: impl Fn(T) -> Number) -> Result<ArrayRef> {
     let (rows, mut known, mut format) = (Rows::of(args)?, "", Format::with_decimals(0));
     if args.types[1] == Integer {
+        let most = if matches!(args.types[0], Decimal(..)) { usize::MAX } else { MAX_DECIMALS };
         return rows.try_write(|(value, decimals): (T, i32), out| {
-            let format = usize::try_from(decimals).map(Format::with_decimals);
-            Ok(format.map(|format| format.push(out, number(value))).is_ok())
+            let Ok(decimals) = usize::try_from(decimals) else { return Ok(false) };
+            let decimals = decimals.min(most);
+            reserve(out, decimals)?;
+            Format::with_decimals(decimals).push(out, number(value));
+            Ok(true)
         });
     }
     rows.try_write(|(value, pattern): (T, &str), out| {
@@ -120,12 +125,11 @@ struct Format {
 
 impl Format {
     fn with_decimals(decimals: usize) -> Self {
-        let decimals = decimals.min(MAX_DECIMALS);
         Self {
             group_size: 3,
             least_whole: 1,
             least_decimals: decimals,
-            most_decimals: decimals,
+            most_decimals: decimals.min(MAX_DECIMALS),
             ..Self::default()
         }
     }
@@ -205,7 +209,9 @@ impl Format {
         }
         push_text(out, &affixes.prefix);
         match number {
-            Number::Double(value) if value.is_infinite() => push_text(out, "∞"),
+            Number::Double(value) if (value * f64::from(10u32.pow(self.shift))).is_infinite() => {
+                push_text(out, "∞")
+            }
             _ => self.push_magnitude(out, &number.digits(self.shift, self.most_decimals)),
         }
         push_text(out, &affixes.suffix);

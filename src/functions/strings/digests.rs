@@ -5,8 +5,8 @@ use sha1::Sha1;
 use sha2::{Digest, Sha224, Sha256, Sha384, Sha512};
 
 use super::codecs::push_hex;
-use super::rows::{Rows, text_constant};
 use crate::error::{Class, Result};
+use crate::functions::kernel::rows::Rows;
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType::{Binary, Integer, Long, String};
 
@@ -47,7 +47,7 @@ fn sha2(call: Call) -> Result<Typed> {
 }
 
 fn hmac(call: Call) -> Result<Typed> {
-    let call = call.defaulting(2, [text_constant("SHA-256")]).taking(&[Binary, Binary, String])?;
+    let call = call.defaulting(2, [Typed::text("SHA-256")]).taking(&[Binary, Binary, String])?;
     call.partial_kernel(Binary, |args| {
         Rows::of(args)?.try_write(|(key, message, algorithm): (&[u8], &[u8], &str), out| {
             let push = match algorithm.to_ascii_uppercase().as_str() {

@@ -6,8 +6,9 @@ use foldhash::HashMap;
 use regex::Regex;
 
 use super::basic::text_or_bytes;
-use super::rows::{Read, Rows, null_constant, push_char, push_text, reserve, text_constant};
 use crate::error::{Class, Error, Result};
+use crate::functions::kernel::rows::{Read, Rows, push_char, push_text};
+use crate::functions::kernel::sizes::{append, append_repeated};
 use crate::functions::{Call, Function, MANY, Typed};
 use crate::plan::DataType::{Integer, Long, Null, String};
 use crate::settings::ANSI;
@@ -45,17 +46,18 @@ pub const FUNCTIONS: &[Function] = &[
 ];
 
 fn replace(call: Call) -> Result<Typed> {
-    call.defaulting(2, [text_constant("")]).taking(&[String])?.kernel(String, |args| {
-        Rows::of(args)?.write(|(text, old, new): (&str, &str, &str), out| {
+    call.defaulting(2, [Typed::text("")]).taking(&[String])?.kernel(String, |args| {
+        Rows::of(args)?.try_write(|(text, old, new): (&str, &str, &str), out| {
             let mut copied = 0;
             if !old.is_empty() {
                 for (at, _) in text.match_indices(old) {
                     push_text(out, &text[copied..at]);
-                    push_text(out, new);
+                    append(out, new)?;
                     copied = at + old.len();
                 }
             }
             push_text(out, &text[copied..]);
+            Ok(true)
         })
     })
 }
@@ -80,9 +82,7 @@ fn translate(call: Call) -> Result<Typed> {
 }
 
 fn repeat(out: &mut Vec<u8>, text: &str, times: i32) -> Result<bool> {
-    let times = if text.is_empty() { 0 } else { times.max(0) as usize };
-    reserve(out, text.len() * times)?;
-    (0..times).for_each(|_| push_text(out, text));
+    append_repeated(out, text.as_bytes(), times.max(0) as usize)?;
     Ok(true)
 }
 
@@ -91,7 +91,7 @@ fn mask(call: Call) -> Result<Typed> {
     if !matches!(call.arg_type(0), String | Null) {
         return Err(call.unexpected(0, "STRING"));
     }
-    let defaults = [text_constant("X"), text_constant("x"), text_constant("n"), null_constant()];
+    let defaults = [Typed::text("X"), Typed::text("x"), Typed::text("n"), Typed::null(Null)?];
     let call = call.defaulting(1, defaults).taking(&[String])?;
     for index in 1..call.args.len() {
         if call.foldable_text(index)?.is_some_and(|text| text.chars().count() != 1) {

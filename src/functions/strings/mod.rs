@@ -11,7 +11,6 @@ mod number_format;
 mod patterns;
 mod printf;
 mod regexp;
-pub(super) mod rows;
 mod search;
 mod similarity;
 mod urls;

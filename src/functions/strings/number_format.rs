@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Decimal128Array};
 
-use super::rows::{Read, Rows, text_constant};
 use crate::error::{Class, Error, Result};
 use crate::functions::coercion::as_decimal;
 use crate::functions::decimal::Exact;
 use crate::functions::kernel::Args;
+use crate::functions::kernel::rows::{Read, Rows};
 use crate::functions::{self, Call, Function, Typed};
 use crate::plan::DataType::{self, Binary, Decimal};
 
@@ -44,7 +44,7 @@ fn bytes_to_char(call: Call) -> Result<Typed> {
     let bytes = call.args[0].clone();
     match call.foldable_text(1)?.map(str::to_lowercase).as_deref() {
         Some(function @ ("hex" | "base64")) => functions::call(function, vec![bytes], call.rules),
-        Some("utf-8") => functions::call("decode", vec![bytes, text_constant("UTF-8")], call.rules),
+        Some("utf-8") => functions::call("decode", vec![bytes, Typed::text("UTF-8")], call.rules),
         _ => Err(call.mismatch(
             "INVALID_PARAMETER_VALUE.BINARY_FORMAT",
             "the format of bytes must be 'base64', 'hex' or 'utf-8'",

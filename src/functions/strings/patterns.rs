@@ -7,8 +7,7 @@ use arrow::compute::kernels::comparison;
 use arrow::error::ArrowError;
 
 use super::basic::text_or_bytes;
-use super::rows::text_constant;
-use crate::error::{Class, Result};
+use crate::error::{Class, Error, Result};
 use crate::functions::kernel::{Args, Run};
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType;
@@ -43,7 +42,7 @@ fn with_arrow(args: &Args, compare: Comparison) -> Result<ArrayRef> {
 
 fn like(mut call: Call, run: Run) -> Result<Typed> {
     if call.args.len() == 2 {
-        call.args.push(text_constant(r"\"));
+        call.args.push(Typed::text(r"\"));
     }
     let escape = call.args[2].value().and_then(|value| value.try_as_str().flatten());
     if escape.is_none_or(|escape| escape.chars().count() != 1) {
@@ -63,10 +62,12 @@ fn matches_like(args: &Args, compare: Comparison) -> Result<ArrayRef> {
         pattern.map(|pattern| with_backslashes(pattern, escape)).transpose()
     });
     let patterns = patterns.collect::<Result<StringArray>>()?;
-    Ok(Arc::new(match constant {
-        true => compare(&texts, &Scalar::new(patterns))?,
-        false => compare(&texts, &patterns)?,
-    }))
+    let matches = match constant {
+        true => compare(&texts, &Scalar::new(patterns)),
+        false => compare(&texts, &patterns),
+    };
+    // Arrow fails only where the regular expression that it makes of a pattern is too large.
+    Ok(Arc::new(matches.map_err(|_| Error::unsupported("a LIKE pattern so long"))?))
 }
 
 /// The pattern as Arrow reads it. Spark lets an escape precede only a wildcard or itself.

@@ -7,9 +7,10 @@ use arrow::datatypes::{
 };
 
 use super::decimal_format::grouped;
-use super::rows::{Place, Read, Rows, push_text};
 use crate::error::{Error, Result};
 use crate::functions::kernel::Args;
+use crate::functions::kernel::rows::{Place, Read, Rows};
+use crate::functions::kernel::sizes::append;
 use crate::functions::text::{push_decimal, push_float};
 use crate::functions::{Call, Function, MANY, Typed};
 use crate::plan::DataType;
@@ -44,11 +45,12 @@ fn format_rows(args: &Args) -> Result<ArrayRef> {
         }
         for piece in &pieces {
             match piece {
-                Piece::Text(text) => push_text(out, text),
+                Piece::Text(text) => append(out, text)?,
+                Piece::Percent(spec) => append(out, spec.justified("%".into()))?,
                 Piece::Value(index, spec) => {
                     let value = places[*index](row)
                         .map(|Place(at)| Value::new(rows.array(*index), &args.types[*index], at));
-                    push_text(out, &spec.format(value.transpose()?)?);
+                    append(out, spec.format(value.transpose()?)?)?;
                 }
             }
         }
@@ -107,7 +109,8 @@ impl<'a> Value<'a> {
 }
 
 enum Piece<'a> {
-    Text(std::borrow::Cow<'a, str>),
+    Text(&'a str),
+    Percent(Spec<'a>),
     /// An argument, counted from 1, and how to show it.
     Value(usize, Spec<'a>),
 }
@@ -125,14 +128,14 @@ fn parse(format: &str, arguments: usize) -> Result<Vec<Piece<'_>>> {
     let (mut pieces, mut rest) = (Vec::new(), format);
     let (mut ordinal, mut last) = (0, 0);
     while let Some(at) = rest.find('%') {
-        pieces.push(Piece::Text(rest[..at].into()));
+        pieces.push(Piece::Text(&rest[..at]));
         let (index, spec) = Spec::parse(&rest[at..]).ok_or_else(|| {
             Error::argument(format!("The format '{format}' is invalid at '{}'.", &rest[at..]))
         })?;
         rest = &rest[at + spec.source.len()..];
         pieces.push(match spec.conversion {
-            'n' => Piece::Text("\n".into()),
-            '%' => Piece::Text(spec.justified("%".into()).into()),
+            'n' => Piece::Text("\n"),
+            '%' => Piece::Percent(spec),
             'a' | 'A' | 'h' | 'H' | 't' | 'T' => {
                 return Err(Error::unsupported(format!("{} in format_string", spec.source)));
             }
@@ -150,7 +153,7 @@ fn parse(format: &str, arguments: usize) -> Result<Vec<Piece<'_>>> {
             }
         });
     }
-    pieces.push(Piece::Text(rest.into()));
+    pieces.push(Piece::Text(rest));
     Ok(pieces)
 }
 

@@ -3,13 +3,14 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, ListArray, StringArray};
+use arrow::array::{ArrayRef, ListArray};
 use datafusion::common::ScalarValue;
 
 use super::java_regex::{JavaRegex, Matcher};
-use super::rows::{Read, Rows, gather, int_constant, push_text};
 use crate::error::{Class, Error, Result};
 use crate::functions::kernel::Args;
+use crate::functions::kernel::rows::{Read, Rows, gather, push_text, texts_of};
+use crate::functions::kernel::sizes::append;
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType::{self, Boolean, Integer};
 use crate::plan::list_element;
@@ -56,7 +57,7 @@ impl<'a> Patterns<'a> {
 
 /// A call of text, a pattern and an optional number.
 fn numbered(call: Call, default: i32) -> Result<Call> {
-    call.defaulting(2, [int_constant(default)]).taking(&[TEXT, TEXT, Integer])
+    call.defaulting(2, [Typed::int(default)]).taking(&[TEXT, TEXT, Integer])
 }
 
 fn rlike(call: Call) -> Result<Typed> {
@@ -128,7 +129,7 @@ fn text_lists<'a>(
     let (pieces, offsets, nulls) = gather(rows.count, |row, out| {
         read(row).map_or(Ok(false), |values| push(values, out).map(|()| true))
     })?;
-    let pieces = Arc::new(StringArray::from_iter_values(pieces));
+    let pieces = texts_of(pieces.iter().copied().map(Some))?;
     Ok(Arc::new(ListArray::try_new(list_element(&TEXT), offsets, pieces, nulls)?))
 }
 
@@ -183,7 +184,7 @@ pub fn split_pieces<'a>(
 }
 
 fn regexp_replace(call: Call) -> Result<Typed> {
-    let call = call.defaulting(3, [int_constant(1)]).taking(&[TEXT, TEXT, TEXT, Integer])?;
+    let call = call.defaulting(3, [Typed::int(1)]).taking(&[TEXT, TEXT, TEXT, Integer])?;
     if matches!(call.foldable(3)?, ScalarValue::Int32(Some(..=0))) {
         return Err(call.mismatch("DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE", "positions start at 1"));
     }
@@ -209,8 +210,8 @@ fn replace(args: &Args) -> Result<ArrayRef> {
             push_text(out, &text[copied..found.start]);
             for piece in replacement.pieces()? {
                 match piece {
-                    Piece::Text(text) => push_text(out, text),
-                    Piece::Group(group) => push_text(out, search.group(*group)),
+                    Piece::Text(text) => append(out, text)?,
+                    Piece::Group(group) => append(out, search.group(*group))?,
                 }
             }
             copied = found.end;

@@ -3,8 +3,8 @@
 use memchr::memmem;
 
 use super::basic::Unit;
-use super::rows::{Rows, int_constant, push_text};
 use crate::error::{Class, Result};
+use crate::functions::kernel::rows::{Rows, push_text};
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType::{Integer, String};
 
@@ -61,7 +61,7 @@ fn instr(call: Call) -> Result<Typed> {
             Rows::of(args)?.map(|(text, needle): (&[u8], &[u8])| position(text, needle, 1, 0))
         });
     }
-    let call = call.defaulting(3, [int_constant(1)]).taking(&[String, String, Integer])?;
+    let call = call.defaulting(3, [Typed::int(1)]).taking(&[String, String, Integer])?;
     call.kernel(Integer, |args| {
         Rows::of(args)?.try_map(|(text, needle, start, occurrence): (&[u8], &[u8], i32, i32)| {
             if occurrence < 1 {
@@ -75,7 +75,7 @@ fn instr(call: Call) -> Result<Typed> {
 
 /// A null start gives 0, whatever the other arguments are.
 fn locate(call: Call) -> Result<Typed> {
-    let call = call.defaulting(2, [int_constant(1)]).taking(&[String, String, Integer])?;
+    let call = call.defaulting(2, [Typed::int(1)]).taking(&[String, String, Integer])?;
     call.kernel(Integer, |args| {
         type Row<'a> = (Option<&'a [u8]>, Option<&'a [u8]>, Option<i32>);
         Rows::of(args)?.try_map(|(needle, text, start): Row| {

@@ -1,7 +1,7 @@
 //! How alike two texts look or sound, and check digits.
 
-use super::rows::{Rows, push_text};
 use crate::error::Result;
+use crate::functions::kernel::rows::{Rows, push_text};
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType::{Boolean, Double, Integer, String};
 
@@ -21,15 +21,34 @@ pub const FUNCTIONS: &[Function] = &[
 /// A distance above the threshold gives -1.
 fn levenshtein(call: Call) -> Result<Typed> {
     call.taking(&[String, String, Integer])?.kernel(Integer, |args| {
-        let distance = |a, b| strsim::levenshtein(a, b) as i32;
         let rows = Rows::of(args)?;
         match args.types.len() {
-            2 => rows.map(|(a, b): (&str, &str)| distance(a, b)),
+            2 => rows.map(|(a, b): (&str, &str)| strsim::levenshtein(a, b) as i32),
             _ => rows.map(|(a, b, threshold): (&str, &str, i32)| {
-                Some(distance(a, b)).filter(|found| *found <= threshold).unwrap_or(-1)
+                let distance =
+                    usize::try_from(threshold).ok().and_then(|most| distance_within(a, b, most));
+                distance.map_or(-1, |distance| distance as i32)
             }),
         }
     })
+}
+
+/// Fills in only the cells within `most` of the table's diagonal, so long texts are cheap.
+fn distance_within(a: &str, b: &str, most: usize) -> Option<usize> {
+    let b: Vec<_> = b.chars().collect();
+    if a.chars().count().abs_diff(b.len()) > most {
+        return None;
+    }
+    let mut costs: Vec<_> = (0..=b.len()).collect();
+    for (row, c) in a.chars().enumerate() {
+        let first = row.saturating_sub(most);
+        let mut diagonal = std::mem::replace(&mut costs[first], row + 1);
+        for at in first..b.len().min(row + most + 1) {
+            let cost = (diagonal + usize::from(c != b[at])).min(costs[at].min(costs[at + 1]) + 1);
+            diagonal = std::mem::replace(&mut costs[at + 1], cost);
+        }
+    }
+    costs.pop().filter(|distance| *distance <= most)
 }
 
 /// Unlike `strsim`, Spark rewards a common prefix however low the score, counts half

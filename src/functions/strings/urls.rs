@@ -6,8 +6,8 @@ use arrow::array::ArrayRef;
 use percent_encoding::percent_decode;
 
 use super::codecs::{HEX_DIGITS, push_hex};
-use super::rows::{Rows, push_text};
 use crate::error::{Class, Result};
+use crate::functions::kernel::rows::{Rows, push_text};
 use crate::functions::kernel::{Args, Run, ansi_error};
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType;

@@ -4,7 +4,8 @@ use arrow::array::{ArrayRef, AsArray};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
-use super::{Printer, Style, TimePatterns, or_null, push_sequence, span};
+use super::{Printer, Style, TimePatterns, or_null, push_sequence};
+use crate::functions::kernel::rows::span;
 use crate::functions::time::Zone;
 use crate::plan::DataType;
 
@@ -18,10 +19,15 @@ fn quoted<'a>(print: Printer<'a>, bare: fn(&[u8]) -> bool) -> Printer<'a> {
     Box::new(move |out, row| {
         let start = out.len();
         print(out, row);
-        if !bare(&out[start..]) {
-            let text = out.split_off(start);
-            push_json_string(out, &String::from_utf8_lossy(&text));
+        if bare(&out[start..]) {
+            return;
         }
+        if out[start..].iter().any(|byte| matches!(byte, ..b' ' | b'"' | b'\\')) {
+            let text = out.split_off(start);
+            return push_json_string(out, &String::from_utf8_lossy(&text));
+        }
+        out.insert(start, b'"');
+        out.push(b'"');
     })
 }
 

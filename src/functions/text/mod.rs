@@ -6,8 +6,7 @@ mod numbers;
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray, NullBufferBuilder, StringArray};
-use arrow::buffer::OffsetBuffer;
+use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray, StringArray};
 use arrow::datatypes::{
     Date32Type, Decimal128Type, DurationMicrosecondType, Float32Type, Float64Type, Int8Type,
     Int16Type, Int32Type, Int64Type, IntervalMonthDayNanoType, IntervalYearMonthType,
@@ -17,10 +16,9 @@ use arrow::datatypes::{
 pub use json::push_json_string;
 pub use numbers::{push_decimal, push_float, push_integer};
 
-use super::time::{
-    Civil, MICROS_PER_DAY, Pattern, Zone, push_date, push_fraction, push_offset, push_time,
-};
-use crate::error::{Error, Result};
+use super::kernel::rows::{gather, span};
+use super::time::{Civil, Pattern, Zone, push_date, push_fraction, push_offset, push_time};
+use crate::error::Result;
 use crate::plan::DataType;
 
 /// Appends the text of one row, which must not be null.
@@ -69,21 +67,8 @@ pub fn build_texts(
     rows: usize,
     mut push: impl FnMut(&mut Vec<u8>, usize) -> Result<Option<()>>,
 ) -> Result<ArrayRef> {
-    let (mut bytes, mut offsets, mut nulls) =
-        (Vec::new(), Vec::with_capacity(rows + 1), NullBufferBuilder::new(rows));
-    offsets.push(0);
-    for row in 0..rows {
-        nulls.append(push(&mut bytes, row)?.is_some());
-        offsets.push(
-            i32::try_from(bytes.len())
-                .map_err(|_| Error::unsupported("over 2 GB of text in one batch"))?,
-        );
-    }
-    Ok(Arc::new(StringArray::try_new(
-        OffsetBuffer::new(offsets.into()),
-        bytes.into(),
-        nulls.finish(),
-    )?))
+    let (bytes, offsets, nulls) = gather(rows, |row, out| Ok(push(out, row)?.is_some()))?;
+    Ok(Arc::new(StringArray::try_new(offsets, bytes.into(), nulls)?))
 }
 
 fn primitives<'a, T: ArrowPrimitiveType>(
@@ -119,10 +104,6 @@ fn push_sequence<T>(
         push(out, item);
     }
     out.extend_from_slice(close.as_bytes());
-}
-
-fn span(offsets: &[i32], row: usize) -> std::ops::Range<usize> {
-    offsets[row] as usize..offsets[row + 1] as usize
 }
 
 pub fn printer<'a>(
@@ -174,9 +155,7 @@ pub fn printer<'a>(
         }
         (DataType::Date, Style::File(TimePatterns { date: Some(pattern), .. })) => {
             let utc = Zone::utc();
-            primitives::<Date32Type>(array, move |out, days| {
-                pattern.push(out, MICROS_PER_DAY.saturating_mul(days.into()), &utc)
-            })
+            primitives::<Date32Type>(array, move |out, days| pattern.push_day(out, days, &utc))
         }
         (DataType::Date, _) => primitives::<Date32Type>(array, |out, days| {
             push_date(out, &Civil::from_days(days.into()))
@@ -228,10 +207,10 @@ pub fn printer<'a>(
 
 /// With no zone, the values are local times.
 fn timestamps<'a>(array: &'a ArrayRef, style: Style<'a>, zone: Option<&'a Zone>) -> Printer<'a> {
-    let civil = move |micros| Civil::from_micros(zone.map_or(micros, |zone| zone.to_local(micros)));
+    let offset = move |micros| zone.map(|zone| zone.offset_at(micros));
     let Style::File(patterns) = style else {
         return primitives::<TimestampMicrosecondType>(array, move |out, micros| {
-            let civil = civil(micros);
+            let civil = Civil::at(micros, offset(micros).unwrap_or(0));
             push_date(out, &civil);
             out.push(b' ');
             push_time(out, &civil);
@@ -247,7 +226,8 @@ fn timestamps<'a>(array: &'a ArrayRef, style: Style<'a>, zone: Option<&'a Zone>)
         });
     }
     primitives::<TimestampMicrosecondType>(array, move |out, micros| {
-        let civil = civil(micros);
+        let offset = offset(micros);
+        let civil = Civil::at(micros, offset.unwrap_or(0));
         let three_digits =
             |value: u32| [value / 100, value / 10 % 10, value % 10].map(|digit| b'0' + digit as u8);
         push_date(out, &civil);
@@ -259,8 +239,8 @@ fn timestamps<'a>(array: &'a ArrayRef, style: Style<'a>, zone: Option<&'a Zone>)
         if !civil.micro.is_multiple_of(1000) {
             out.extend_from_slice(&three_digits(civil.micro % 1000));
         }
-        if let Some(zone) = zone {
-            push_offset(out, zone.offset_at(micros));
+        if let Some(offset) = offset {
+            push_offset(out, offset);
         }
     })
 }

@@ -25,23 +25,25 @@ pub fn push_float<F: zmij::Float + Into<f64> + Copy>(out: &mut Vec<u8>, value: F
     let (mantissa, exponent) = shortest.split_once('e').unwrap_or((shortest, "0"));
     let mantissa = mantissa.trim_start_matches('-');
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-    let all = [whole, fraction].concat();
-    let digits = all.trim_start_matches('0');
-    let exponent = exponent.parse::<i32>().unwrap_or(0) + whole.len() as i32
-        - (all.len() - digits.len()) as i32
-        - 1;
-    let (first, rest) = digits.trim_end_matches('0').split_at(1);
+    let all = whole.bytes().chain(fraction.bytes());
+    let is_zero = |digit: &u8| *digit == b'0';
+    let (leading, trailing) =
+        (all.clone().take_while(is_zero).count(), all.clone().rev().take_while(is_zero).count());
+    let count = whole.len() + fraction.len() - leading - trailing;
     // Java prints two digits at least, and among the smallest numbers the second need not be 0.
-    if rest.is_empty() && wide.abs() < f32::MIN_POSITIVE.into() {
+    if count == 1 && wide.abs() < f32::MIN_POSITIVE.into() {
         return out.extend_from_slice(format!("{wide:.1E}").as_bytes());
     }
-    let sign = if wide < 0.0 { "-" } else { "" };
-    out.extend(
-        [sign, first, ".", if rest.is_empty() { "0" } else { rest }, "E"]
-            .into_iter()
-            .flat_map(str::bytes),
+    let mut digits = all.skip(leading).chain([b'0']).take(count.max(2));
+    out.extend((wide < 0.0).then_some(b'-'));
+    out.extend(digits.next());
+    out.push(b'.');
+    out.extend(digits);
+    out.push(b'E');
+    push_integer(
+        out,
+        exponent.parse::<i32>().unwrap_or(0) + whole.len() as i32 - leading as i32 - 1,
     );
-    push_integer(out, exponent);
 }
 
 /// With `scientific`, a value below 10^-6 prints as `1.00E-8`, as `BigDecimal.toString` has it.

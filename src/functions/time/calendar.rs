@@ -20,7 +20,7 @@ pub const MONTHS: [&str; 12] = [
 pub const WEEKDAYS: [&str; 7] =
     ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 
-const DAYS_PER_ERA: i64 = 146_097;
+pub(super) const DAYS_PER_ERA: i64 = 146_097;
 /// From 0000-03-01, where an era of 400 years starts, to 1970-01-01.
 const DAYS_TO_EPOCH: i64 = 719_468;
 
@@ -62,14 +62,19 @@ impl Civil {
     }
 
     pub fn from_micros(micros: i64) -> Self {
-        let of_day = micros.rem_euclid(MICROS_PER_DAY);
+        Self::at(micros, 0)
+    }
+
+    /// An instant on a clock that is so many seconds ahead of UTC.
+    pub fn at(micros: i64, offset: i32) -> Self {
+        let (days, of_day) = day_and_time(micros, offset);
         let seconds = (of_day / MICROS_PER_SECOND) as u32;
         Self {
             hour: seconds / 3600,
             minute: seconds / 60 % 60,
             second: seconds % 60,
             micro: (of_day % MICROS_PER_SECOND) as u32,
-            ..Self::from_days(micros.div_euclid(MICROS_PER_DAY))
+            ..Self::from_days(days)
         }
     }
 
@@ -81,6 +86,19 @@ impl Civil {
     pub fn day_of_year(&self) -> u32 {
         (self.days - first_of_month(self.year, 1) + 1) as u32
     }
+}
+
+/// The day of an instant and the microseconds into it, on a clock that is so many seconds ahead
+/// of UTC. Near the ends of time, one number would not hold them.
+pub(super) fn day_and_time(micros: i64, offset: i32) -> (i64, i64) {
+    let time = micros % MICROS_PER_DAY + i64::from(offset) * MICROS_PER_SECOND;
+    (micros / MICROS_PER_DAY + time.div_euclid(MICROS_PER_DAY), time.rem_euclid(MICROS_PER_DAY))
+}
+
+/// The reverse of [`day_and_time`], unless no timestamp holds it.
+pub fn micros_on(days: i64, time: i64, offset: i32) -> Option<i64> {
+    let time = time - i64::from(offset) * MICROS_PER_SECOND;
+    (i128::from(days) * i128::from(MICROS_PER_DAY) + i128::from(time)).try_into().ok()
 }
 
 /// Days since 1970-01-01, if the date exists.

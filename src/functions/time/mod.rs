@@ -8,7 +8,8 @@ mod shift;
 mod zone;
 
 pub use calendar::{
-    Civil, MONTHS, WEEKDAYS, days_from_civil, push_date, push_fraction, push_padded, push_time,
+    Civil, MONTHS, WEEKDAYS, days_from_civil, micros_on, push_date, push_fraction, push_padded,
+    push_time,
 };
 pub use parse::{parse_date, parse_timestamp};
 pub use pattern::{PARSER_POLICY, Pattern};

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{MICROS_PER_DAY, MICROS_PER_SECOND, Zone, days_from_civil, now};
+use super::{MICROS_PER_SECOND, Zone, days_from_civil, micros_on, now};
 
 struct Cursor<'a>(&'a str);
 
@@ -78,12 +78,13 @@ pub fn parse_timestamp(text: &str, zone: Option<&Zone>) -> Option<i64> {
         Some(_) if !cursor.leaves_date() => return None,
         _ => cursor.time()?,
     };
-    let at = |days: i64| days.checked_mul(MICROS_PER_DAY)?.checked_add(time);
-    let today = |zone: &Zone| zone.to_local(now()).div_euclid(MICROS_PER_DAY);
+    let today = |zone: &Zone| zone.day_and_time(now()).0;
     match (cursor.0.trim_start(), zone) {
-        ("", None) => at(days?),
-        ("", Some(zone)) => Some(zone.to_instant(at(days.unwrap_or_else(|| today(zone)))?)),
-        (id, None) => Zone::instant_in(id, 0).and(at(days?)),
-        (id, Some(_)) => Zone::instant_in(id, at(days.or_else(|| Some(today(&Zone::find(id)?)))?)?),
+        ("", None) => micros_on(days?, time, 0),
+        ("", Some(zone)) => zone.instant_on(days.unwrap_or_else(|| today(zone)), time),
+        (id, None) => Zone::instant_in(id, 0, 0).and(micros_on(days?, time, 0)),
+        (id, Some(_)) => {
+            Zone::instant_in(id, days.or_else(|| Some(today(&Zone::find(id)?)))?, time)
+        }
     }
 }

@@ -30,35 +30,36 @@ pub fn add_months(days: i64, months: i32) -> i64 {
     first_of_month(year, month) + i64::from(date.day.min(days_in_month(year, month))) - 1
 }
 
-fn split(micros: i64) -> (i64, i64) {
-    (micros.div_euclid(MICROS_PER_DAY), micros.rem_euclid(MICROS_PER_DAY))
-}
-
 impl Step {
     /// `count` of these after an instant. Months and days keep the time on the clock in `zone`.
     pub fn add(self, instant: i64, count: i64, zone: &Zone) -> Option<i64> {
-        let (days, time) = split(zone.to_local(instant));
+        let (days, time) = zone.day_and_time(instant);
         let days = match self {
             _ if count == 0 => return Some(instant),
             Self::Micros(size) => return instant.checked_add(count.checked_mul(size)?),
             Self::Days(size) => days.checked_add(count.checked_mul(size)?)?,
             Self::Months(size) => add_months(days, count.checked_mul(size)?.try_into().ok()?),
         };
-        Some(zone.to_instant_like(days.checked_mul(MICROS_PER_DAY)?.checked_add(time)?, instant))
+        zone.instant_like(days, time, instant)
     }
 
     /// How many whole ones lie between two local times.
-    pub fn count(self, start: i64, end: i64) -> Option<i64> {
-        Some(match self {
-            Self::Micros(size) => end.checked_sub(start)? / size,
-            Self::Days(size) => end.checked_sub(start)? / MICROS_PER_DAY / size,
+    pub fn count(self, start: i128, end: i128) -> Option<i64> {
+        let day = i128::from(MICROS_PER_DAY);
+        match self {
+            Self::Micros(size) => ((end - start) / i128::from(size)).try_into().ok(),
+            Self::Days(size) => Some(((end - start) / day) as i64 / size),
             Self::Months(size) => {
-                let (first, _) = split(start);
-                let last = first + end.checked_sub(start)? / MICROS_PER_DAY;
+                let first = start.div_euclid(day) as i64;
+                let last = first + ((end - start) / day) as i64;
                 let position = |date: Civil| date.months() * 32 + i64::from(date.day);
-                (position(Civil::from_days(last)) - position(Civil::from_days(first))) / 32 / size
+                Some(
+                    (position(Civil::from_days(last)) - position(Civil::from_days(first)))
+                        / 32
+                        / size,
+                )
             }
-        })
+        }
     }
 
     /// The first day of the one that holds a day. Weeks start on Monday.
@@ -75,12 +76,10 @@ impl Step {
 
     /// The start of the one that holds an instant.
     pub fn start(self, instant: i64, zone: &Zone) -> Option<i64> {
-        let local = zone.to_local(instant);
-        Some(match self {
-            Self::Micros(size) => {
-                zone.to_instant_like(local.checked_sub(local.rem_euclid(size))?, instant)
-            }
-            _ => zone.to_instant(self.first_day(split(local).0).checked_mul(MICROS_PER_DAY)?),
-        })
+        let (days, time) = zone.day_and_time(instant);
+        match self {
+            Self::Micros(size) => zone.instant_like(days, time - time % size, instant),
+            _ => zone.instant_on(self.first_day(days), 0),
+        }
     }
 }

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 use serde::{Deserialize, Serialize};
 
-use super::MICROS_PER_SECOND;
-use super::calendar::push_padded;
+use super::calendar::{DAYS_PER_ERA, day_and_time, micros_on, push_padded};
+use super::{MICROS_PER_DAY, MICROS_PER_SECOND};
 use crate::error::{Class, Error, Result};
 
 /// Java's three-letter names that the time zone database lacks or reads otherwise.
@@ -101,30 +101,18 @@ impl Zone {
     }
 
     pub fn find(id: &str) -> Option<Self> {
-        let name = SHORT_IDS.iter().find(|(short, _)| *short == id).map_or(id, |(_, name)| name);
-        let offset = ["UTC", "GMT", "UT"]
-            .iter()
-            .find_map(|prefix| name.strip_prefix(prefix))
-            .unwrap_or(name);
-        let rules = match parse_offset(offset) {
-            _ if name.is_empty() => return None,
-            Some(seconds) => TimeZone::fixed(Offset::from_seconds(seconds).ok()?),
-            None => TimeZone::get(name).ok().filter(|found| found.iana_name() == Some(name))?,
-        };
-        Some(Self::new(id, rules))
+        Some(Self::new(id, rules_named(id)?))
     }
 
-    /// The instant of a local time in the zone of this name. An offset allocates nothing.
-    pub fn instant_in(id: &str, local: i64) -> Option<i64> {
-        match parse_offset(id) {
-            Some(seconds) => local.checked_sub(i64::from(seconds) * MICROS_PER_SECOND),
-            None => Some(Self::find(id)?.to_instant(local)),
-        }
+    /// Like [`Self::instant_on`] in the zone of this name, without allocating.
+    pub(super) fn instant_in(id: &str, days: i64, time: i64) -> Option<i64> {
+        let offset = parse_offset(id).or_else(|| Some(offset_on(&rules_named(id)?, days, time)))?;
+        micros_on(days, time, offset)
     }
 
     /// What the time zone database calls the zone at an instant, unless it is a bare offset.
     pub fn abbreviation_at(&self, micros: i64) -> Option<String> {
-        let info = self.rules.to_offset_info(nearest_timestamp(micros));
+        let info = self.rules.to_offset_info(equivalent(micros.div_euclid(MICROS_PER_SECOND)));
         self.rules
             .iana_name()
             .filter(|_| self.fixed.is_none() || self.id.contains('/'))
@@ -137,41 +125,85 @@ impl Zone {
 
     /// Seconds ahead of UTC at an instant.
     pub fn offset_at(&self, micros: i64) -> i32 {
-        self.fixed.unwrap_or_else(|| self.rules.to_offset(nearest_timestamp(micros)).seconds())
+        self.fixed.unwrap_or_else(|| {
+            self.rules.to_offset(equivalent(micros.div_euclid(MICROS_PER_SECOND))).seconds()
+        })
     }
 
-    pub fn to_local(&self, micros: i64) -> i64 {
-        micros.saturating_add(i64::from(self.offset_at(micros)) * MICROS_PER_SECOND)
+    /// The day of an instant on this zone's clocks, and the microseconds into that day.
+    pub fn day_and_time(&self, micros: i64) -> (i64, i64) {
+        day_and_time(micros, self.offset_at(micros))
     }
 
-    /// Like [`Self::to_instant`], but an overlap takes the offset of another instant if it can.
-    pub fn to_instant_like(&self, local: i64, other: i64) -> i64 {
+    /// The local time of an instant, which may lie hours beyond the range of a timestamp.
+    pub fn exact_local(&self, micros: i64) -> i128 {
+        i128::from(micros) + i128::from(i64::from(self.offset_at(micros)) * MICROS_PER_SECOND)
+    }
+
+    /// The instant of a local day and time, unless no timestamp holds it. A time in a gap or an
+    /// overlap takes the offset from before the change.
+    pub fn instant_on(&self, days: i64, time: i64) -> Option<i64> {
+        micros_on(days, time, self.fixed.unwrap_or_else(|| offset_on(&self.rules, days, time)))
+    }
+
+    /// Like [`Self::instant_on`], but an overlap takes the offset of another instant if it can.
+    pub(super) fn instant_like(&self, days: i64, time: i64, other: i64) -> Option<i64> {
         let offset = self.offset_at(other);
-        let instant = local.saturating_sub(i64::from(offset) * MICROS_PER_SECOND);
-        if self.offset_at(instant) == offset { instant } else { self.to_instant(local) }
+        let instant =
+            micros_on(days, time, offset).filter(|instant| self.offset_at(*instant) == offset);
+        instant.or_else(|| self.instant_on(days, time))
     }
 
-    /// A local time in a gap or an overlap takes the offset from before the change.
+    pub fn checked_local(&self, micros: i64) -> Option<i64> {
+        self.exact_local(micros).try_into().ok()
+    }
+
+    pub fn checked_instant(&self, local: i64) -> Option<i64> {
+        self.instant_on(local.div_euclid(MICROS_PER_DAY), local.rem_euclid(MICROS_PER_DAY))
+    }
+
+    /// Stops at the ends of a timestamp's range.
+    pub fn to_local(&self, micros: i64) -> i64 {
+        self.checked_local(micros).unwrap_or_else(|| end_of_time(micros))
+    }
+
+    /// Stops at the ends of a timestamp's range.
     pub fn to_instant(&self, local: i64) -> i64 {
-        let offset = self.fixed.unwrap_or_else(|| {
-            match self
-                .rules
-                .to_ambiguous_timestamp(Offset::UTC.to_datetime(nearest_timestamp(local)))
-                .offset()
-            {
-                AmbiguousOffset::Unambiguous { offset } => offset.seconds(),
-                AmbiguousOffset::Gap { before, .. } | AmbiguousOffset::Fold { before, .. } => {
-                    before.seconds()
-                }
-            }
-        });
-        local.saturating_sub(i64::from(offset) * MICROS_PER_SECOND)
+        self.checked_instant(local).unwrap_or_else(|| end_of_time(local))
     }
 }
 
-fn nearest_timestamp(micros: i64) -> Timestamp {
-    let beyond = if micros < 0 { Timestamp::MIN } else { Timestamp::MAX };
-    Timestamp::from_second(micros.div_euclid(MICROS_PER_SECOND)).unwrap_or(beyond)
+fn end_of_time(near: i64) -> i64 {
+    if near < 0 { i64::MIN } else { i64::MAX }
+}
+
+fn rules_named(id: &str) -> Option<TimeZone> {
+    let name = SHORT_IDS.iter().find(|(short, _)| *short == id).map_or(id, |(_, name)| name);
+    let offset =
+        ["UTC", "GMT", "UT"].iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name);
+    match parse_offset(offset) {
+        _ if name.is_empty() => None,
+        Some(seconds) => Some(TimeZone::fixed(Offset::from_seconds(seconds).ok()?)),
+        None => TimeZone::get(name).ok().filter(|found| found.iana_name() == Some(name)),
+    }
+}
+
+fn offset_on(rules: &TimeZone, days: i64, time: i64) -> i32 {
+    let local = equivalent(days.saturating_mul(86_400).saturating_add(time / MICROS_PER_SECOND));
+    match rules.to_ambiguous_timestamp(Offset::UTC.to_datetime(local)).offset() {
+        AmbiguousOffset::Unambiguous { offset } => offset.seconds(),
+        AmbiguousOffset::Gap { before, .. } | AmbiguousOffset::Fold { before, .. } => {
+            before.seconds()
+        }
+    }
+}
+
+/// A time with the same offsets that the library can hold. It stops at the year 9999, but the
+/// calendar repeats every 400 years, and a zone's last rule with it.
+fn equivalent(seconds: i64) -> Timestamp {
+    const ERA: i64 = DAYS_PER_ERA * 86_400;
+    let seconds = if seconds < 2 * ERA { seconds } else { ERA + seconds % ERA };
+    Timestamp::from_second(seconds).unwrap_or(Timestamp::MIN)
 }
 
 /// `Z`, `+9`, `+09`, `+0930`, `+9:30` or `+09:30:15`, as seconds.

@@ -16,6 +16,8 @@ use translate::{Anchors, Translation, translate};
 const CACHED_PATTERNS: usize = 256;
 const LINE_BREAKS: [char; 5] = ['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}'];
 const SIZE_LIMIT: usize = 100 << 20;
+/// A search cannot be cancelled, and one such as `(a+)+\1b` would otherwise run for years.
+const MAX_BACKTRACKS: usize = 100_000_000;
 
 enum Engine {
     Fast(regex::Regex),
@@ -29,7 +31,7 @@ impl Engine {
             return built.map(Self::Fast).map_err(|error| error.to_string());
         }
         let mut builder = fancy_regex::RegexBuilder::new(&translation.text);
-        let built = builder.backtrack_limit(usize::MAX).delegate_size_limit(SIZE_LIMIT).build();
+        let built = builder.backtrack_limit(MAX_BACKTRACKS).delegate_size_limit(SIZE_LIMIT).build();
         built.map(|regex| Self::Backtracking(regex.into())).map_err(|error| error.to_string())
     }
 }
@@ -97,7 +99,9 @@ impl JavaRegex {
 }
 
 fn gave_up(error: fancy_regex::Error) -> Error {
-    Error::unsupported(format!("this regular expression on text so long ({error})"))
+    Error::unsupported(format!(
+        "a regular expression that backtracks so much on one text ({error})"
+    ))
 }
 
 /// A pattern with room for the groups of one match.

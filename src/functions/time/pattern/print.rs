@@ -16,8 +16,14 @@ struct Moment<'a> {
 impl Pattern {
     /// Prints an instant as the clock in `zone` shows it.
     pub fn push(&self, out: &mut Vec<u8>, micros: i64, zone: &Zone) {
-        let civil = Civil::from_micros(zone.to_local(micros));
+        let civil = Civil::at(micros, zone.offset_at(micros));
         self.push_items(out, &self.items, &Moment { civil, micros, zone });
+    }
+
+    /// Prints the start of a day, which may lie beyond the range of a timestamp.
+    pub fn push_day(&self, out: &mut Vec<u8>, days: i32, utc: &Zone) {
+        let civil = Civil::from_days(days.into());
+        self.push_items(out, &self.items, &Moment { civil, micros: 0, zone: utc });
     }
 
     fn push_items(&self, out: &mut Vec<u8>, items: &[Item], moment: &Moment) {

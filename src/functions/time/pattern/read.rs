@@ -3,7 +3,7 @@
 use super::{Item, Pattern, is_word, zone_names};
 use crate::functions::time::zone::{MAX_OFFSET_SECONDS, parse_offset};
 use crate::functions::time::{
-    Civil, MICROS_PER_DAY, MICROS_PER_SECOND, MONTHS, WEEKDAYS, Zone, days_from_civil, now,
+    Civil, MICROS_PER_SECOND, MONTHS, WEEKDAYS, Zone, days_from_civil, micros_on, now,
 };
 
 /// The digits that always fit a field.
@@ -40,12 +40,12 @@ impl Pattern {
         if !reading.rest.is_empty() && !self.legacy {
             return None;
         }
-        let local = reading.days()?.checked_mul(MICROS_PER_DAY)?.checked_add(reading.time()?)?;
+        let (days, time) = (reading.days()?, reading.time()?);
         match (zone, reading.offset, reading.region) {
-            (None, ..) => Some(local),
-            (_, Some(offset), _) => local.checked_sub(i64::from(offset) * MICROS_PER_SECOND),
-            (_, _, Some(region)) => Zone::instant_in(region, local),
-            (Some(zone), ..) => Some(zone.to_instant(local)),
+            (None, ..) => micros_on(days, time, 0),
+            (_, Some(offset), _) => micros_on(days, time, offset),
+            (_, _, Some(region)) => Zone::instant_in(region, days, time),
+            (Some(zone), ..) => zone.instant_on(days, time),
         }
     }
 }
@@ -150,6 +150,7 @@ impl<'a> Reading<'a> {
             ('V' | 'z', _) => return self.zone(letter == 'z', count >= 4),
             ('X', _) | ('Z', 5) if self.take("Z") => 0,
             ('O', _) | ('Z', 4) if self.take("GMT") => self.offset_after_gmt()?,
+            ('O', _) | ('Z', 4) => return None,
             ('Z', ..=3) => self.offset(2, 2, false)?,
             ('X' | 'x', 1) => self.offset(1, 2, false)?,
             ('X' | 'x', 2 | 3) => self.offset(2, 2, count == 3)?,

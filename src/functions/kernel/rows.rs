@@ -12,11 +12,10 @@ use arrow::array::{
 };
 use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::datatypes::{Decimal128Type, Float64Type, Int32Type, Int64Type};
-use datafusion::common::ScalarValue;
 
-use crate::error::{Error, Result};
-use crate::functions::kernel::{Args, Run};
-use crate::functions::{Call, Typed};
+use super::Args;
+use super::sizes::check_bytes;
+use crate::error::Result;
 use crate::plan::DataType;
 
 /// Where the elements of one array, or the entries of one map, lie among those of the batch.
@@ -248,19 +247,16 @@ pub fn gather<T>(
             items.truncate(start);
         }
         nulls.append(valid);
-        offsets.push(i32::try_from(items.len()).map_err(|_| too_large())?);
+        check_bytes(items.len() * size_of::<T>().max(1))?;
+        offsets.push(items.len() as i32);
     }
     Ok((items, OffsetBuffer::new(offsets.into()), nulls.finish()))
 }
 
-/// Makes room for a size that the data chose, unless no batch could hold it.
-pub fn reserve<T>(out: &mut Vec<T>, more: usize) -> Result<()> {
-    i32::try_from(out.len().saturating_add(more)).map_err(|_| too_large())?;
-    out.try_reserve(more).map_err(|_| too_large())
-}
-
-fn too_large() -> Error {
-    Error::unsupported("over two billion bytes or elements in one batch of a column")
+/// A column of parts of other texts, which may overlap or repeat.
+pub fn texts_of<'a>(texts: impl Iterator<Item = Option<&'a str>> + Clone) -> Result<ArrayRef> {
+    check_bytes(texts.clone().flatten().map(str::len).sum())?;
+    Ok(Arc::new(texts.collect::<StringArray>()))
 }
 
 #[inline]
@@ -270,48 +266,4 @@ pub fn push_text(out: &mut Vec<u8>, text: &str) {
 
 pub fn push_char(out: &mut Vec<u8>, c: char) {
     push_text(out, c.encode_utf8(&mut [0; 4]));
-}
-
-pub fn text_constant(text: &str) -> Typed {
-    Typed::constant(text, DataType::String)
-}
-
-pub fn int_constant(value: i32) -> Typed {
-    Typed::constant(value, DataType::Integer)
-}
-
-pub fn null_constant() -> Typed {
-    Typed::constant(ScalarValue::Null, DataType::Null)
-}
-
-impl Call<'_> {
-    /// Fills in the optional arguments, which start at `first`. Spark shows them in the name.
-    pub fn defaulting(mut self, first: usize, defaults: impl IntoIterator<Item = Typed>) -> Self {
-        let given = self.args.len() - first;
-        self.args.extend(defaults.into_iter().skip(given));
-        let function = self.function;
-        self.spelt(function)
-    }
-
-    /// A kernel that can give null where no argument is.
-    pub fn partial_kernel(self, output: DataType, run: Run) -> Result<Typed> {
-        Ok(self.kernel(output, run)?.with_nullable(true))
-    }
-
-    /// The value of an argument that must be known before execution.
-    pub fn foldable(&self, index: usize) -> Result<&ScalarValue> {
-        self.args[index].value().ok_or_else(|| {
-            let detail = format!("argument {} must be a constant", index + 1);
-            self.mismatch("DATATYPE_MISMATCH.NON_FOLDABLE_INPUT", detail)
-        })
-    }
-
-    pub fn foldable_text(&self, index: usize) -> Result<Option<&str>> {
-        Ok(self.foldable(index)?.try_as_str().flatten())
-    }
-
-    /// This call as another function of other arguments, under its own name.
-    pub fn rewritten(&self, function: &str, args: Vec<Typed>) -> Result<Typed> {
-        Ok(crate::functions::call(function, args, self.rules)?.named(&self.name))
-    }
 }

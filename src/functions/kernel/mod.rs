@@ -2,10 +2,14 @@
 //!
 //! A kernel is a plain function plus data, with nothing captured, so a plan can describe it.
 
+pub(super) mod rows;
+pub(super) mod sizes;
+
 use std::borrow::Cow;
 use std::hash::{Hash, Hasher};
 
-use arrow::array::{Array, ArrayRef, Datum, Scalar};
+use arrow::array::{Array, ArrayRef, AsArray, Datum, Scalar};
+use arrow::compute::{is_null, nullif};
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{
     ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility, lit,
@@ -31,7 +35,7 @@ pub struct Args<'a> {
 
 impl Args<'_> {
     pub fn array(&self, index: usize) -> Result<ArrayRef> {
-        Ok(self.values[index].to_array(self.rows)?)
+        sizes::column_of(&self.values[index], self.rows)
     }
 
     pub fn arrays(&self) -> Result<Vec<ArrayRef>> {
@@ -44,6 +48,14 @@ impl Args<'_> {
             ColumnarValue::Array(array) => Box::new(array.clone()),
             ColumnarValue::Scalar(value) => Box::new(Scalar::new(value.to_array()?)),
         })
+    }
+}
+
+/// A field of structs, null where they are. Arrow lets it hold any value there.
+pub(super) fn member(structs: &ArrayRef, position: usize) -> Result<ArrayRef> {
+    match structs.as_struct().column(position) {
+        member if structs.null_count() == 0 || member.data_type().is_null() => Ok(member.clone()),
+        member => Ok(nullif(member, &is_null(structs)?)?),
     }
 }
 
