@@ -53,4 +53,4 @@ def export_largest_documents(mongo, folder, count):
 
 
 def test_the_largest_documents_are_exported_in_bounded_memory(mongo, tmp_path):
-    assert export_largest_documents(mongo, tmp_path, 16) < 700 << 20
+    assert export_largest_documents(mongo, tmp_path, 16) < 450 << 20

@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use datafusion::execution::memory_pool::MemoryLimit;
 use mongodb::bson::{Bson, Document, doc};
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +20,8 @@ use crate::operators::{RowLimit, Task};
 const BATCH_BYTES: u64 = 2 << 20;
 /// Bounds the Arrow batch of tiny documents that have thousands of columns between them.
 const BATCH_CELLS: u64 = 1 << 20;
+/// How many times its size a document takes between the network and a Parquet file, as measured.
+const COPIES_IN_FLIGHT: u64 = 16;
 const KEYS_PER_SPLIT: u64 = 10;
 const LEAST_KEYS: u64 = 1000;
 const YIELD_SAMPLE: u64 = 200;
@@ -103,7 +106,7 @@ impl Read {
         };
         let pieces = options
             .partitions
-            .unwrap_or(size.bytes().div_ceil(options.partition_bytes))
+            .unwrap_or(size.bytes().div_ceil(options.partition_bytes).min(most_pieces(size, task)))
             .min(size.documents);
         if pieces <= 1 && size.bytes() <= options.partition_bytes {
             return Ok(read);
@@ -192,6 +195,17 @@ impl Read {
             .and_then(|count| count.get_i32("rows").ok());
         Ok(size.documents.saturating_mul(rows.unwrap_or(0) as u64)
             / YIELD_SAMPLE.min(size.documents).max(1))
+    }
+}
+
+/// A batch holds at least one document. If the memory cannot take one on every core, there are only
+/// as many pieces as may run at once.
+fn most_pieces(size: Size, task: &Task) -> u64 {
+    let MemoryLimit::Finite(budget) = task.resources.memory.memory_limit() else { return u64::MAX };
+    let at_once = budget as u64 / COPIES_IN_FLIGHT / size.average_bytes;
+    match at_once < task.resources.concurrency as u64 && !task.is_remote() {
+        true => at_once.max(1),
+        false => u64::MAX,
     }
 }
 
