@@ -1,8 +1,5 @@
 //! Statements. Spark's DDL is its own, so it is read from the tokens; queries go to sqlparser.
 
-use std::panic::resume_unwind;
-use std::thread;
-
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::Token;
 
@@ -49,24 +46,19 @@ pub fn parse_table_name(text: &str) -> Result<Name> {
     })
 }
 
-/// Applies a rule on a thread whose stack is large enough for the text.
-fn read<T: Send>(
+/// Applies a rule on a stack that is large enough for the text.
+fn read<T>(
     text: &str,
     parameters: &Parameters,
-    rule: impl FnOnce(&mut Reader) -> Result<T> + Send,
+    rule: impl FnOnce(&mut Reader) -> Result<T>,
 ) -> Result<T> {
     let (tokens, stack_bytes) = tokens::for_parser(text)?;
-    let work = || {
+    stacker::maybe_grow(stack_bytes, stack_bytes, || {
         let dialect = &Spark::for_tokens(tokens.len());
         let parser = Parser::new(dialect)
             .with_recursion_limit(limits::MAX_PARSER_DEPTH)
             .with_tokens_with_locations(tokens);
         rule(&mut Reader { text, dialect, parser, converter: Converter::new(parameters) })
-    };
-    thread::scope(|scope| {
-        let thread = thread::Builder::new().stack_size(stack_bytes).spawn_scoped(scope, work);
-        let refused = |error| Error::External(format!("Cannot start the SQL parser: {error}"));
-        thread.map_err(refused)?.join().unwrap_or_else(|panic| resume_unwind(panic))
     })
 }
 

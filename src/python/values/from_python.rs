@@ -16,7 +16,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{IntoPyDict, PyDict};
 
-use super::{EPOCH_ORDINAL, Kind};
+use super::{EPOCH_ORDINAL, Kind, with_room};
 use crate::error::{Class, Error};
 use crate::functions::decimal::Exact;
 use crate::functions::time::{MICROS_PER_DAY, MICROS_PER_SECOND};
@@ -25,7 +25,7 @@ use crate::plan::{DataType, Field, arrow_fields, list_element, map_entries};
 type Value<'py> = Bound<'py, PyAny>;
 
 pub fn array(values: &[Value], field: &Field) -> PyResult<ArrayRef> {
-    Column { values, field, parents: None }.array()
+    with_room(|| Column { values, field, parents: None }.array())
 }
 
 struct Column<'a, 'py> {

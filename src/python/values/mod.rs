@@ -27,6 +27,12 @@ const BATCH_ROWS: usize = 8192;
 /// `date.toordinal()` of 1970-01-01.
 const EPOCH_ORDINAL: i64 = 719_163;
 
+/// Arrow recurses into nested types, and a Python thread may have a small stack. One of the usual
+/// size is kept, since Python checks its own recursion against it.
+fn with_room<T>(work: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(4 << 20, 8 << 20, work)
+}
+
 fn decimal_class(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
     static DECIMAL: PyOnceLock<Py<PyType>> = PyOnceLock::new();
     DECIMAL.import(py, "decimal", "Decimal")
@@ -82,17 +88,16 @@ impl Kind {
 }
 
 /// With no `fields` they are inferred, and `names` replace the first inferred names.
-#[recursive::recursive]
 pub fn from_rows(
     rows: &[Bound<PyAny>],
     fields: Option<Vec<Field>>,
     names: Vec<String>,
 ) -> PyResult<LocalData> {
     let inferred = fields.is_none();
-    let mut fields = fields.map_or_else(|| infer::fields(rows), Ok)?;
+    let mut fields = fields.map_or_else(|| with_room(|| infer::fields(rows)), Ok)?;
     let row = Field::new("", DataType::Struct(fields.as_slice().into())).with_nullable(false);
     let batch = |rows| Ok(RecordBatch::from(from_python::array(rows, &row)?.as_struct()));
-    let batches = rows.chunks(BATCH_ROWS).map(batch).collect::<PyResult<_>>()?;
+    let batches = with_room(|| rows.chunks(BATCH_ROWS).map(batch).collect::<PyResult<_>>())?;
     if inferred && names.len() > fields.len() {
         let message =
             format!("{} names were given for rows of {} values.", names.len(), fields.len());

@@ -9,6 +9,7 @@ use arrow::datatypes::{
     TimestampNanosecondType,
 };
 
+use super::with_room;
 use crate::error::{Class, Error, Result};
 use crate::functions::cast::{Converter, Mode, castable};
 use crate::functions::time::Zone;
@@ -17,7 +18,6 @@ use crate::plan::{DataType, Field, LocalData, arrow_schema};
 use crate::session::Table;
 
 /// Columns match the `wanted` fields by position. A timestamp with no zone is taken to be in `zone`.
-#[recursive::recursive]
 pub fn from_arrow(
     batches: &[RecordBatch],
     schema: &Schema,
@@ -48,7 +48,8 @@ pub fn from_arrow(
             columns.map(|(column, (found, field))| convert(column, &found.data_type, field, zone));
         batch_of(arrow_schema(&fields), columns.collect::<Result<_>>()?, batch.num_rows())
     };
-    Ok(LocalData { batches: batches.iter().map(convert).collect::<Result<_>>()?, fields })
+    let batches = with_room(|| batches.iter().map(convert).collect::<Result<_>>())?;
+    Ok(LocalData { batches, fields })
 }
 
 fn convert(column: &ArrayRef, from: &DataType, field: &Field, zone: &Zone) -> Result<ArrayRef> {
@@ -84,7 +85,6 @@ fn convert(column: &ArrayRef, from: &DataType, field: &Field, zone: &Zone) -> Re
 }
 
 /// With a `zone`, timestamps become the naive times that its clocks show, as pandas gets them.
-#[recursive::recursive]
 pub fn to_arrow(table: &Table, zone: Option<&Zone>) -> Result<(Vec<RecordBatch>, SchemaRef)> {
     let exported = |field: &Field| {
         zone.map_or_else(
@@ -103,5 +103,5 @@ pub fn to_arrow(table: &Table, zone: Option<&Zone>) -> Result<(Vec<RecordBatch>,
             .map(|(column, (from, to))| converter.convert(column, &from.data_type, &to.data_type));
         batch_of(schema.clone(), columns.collect::<Result<_>>()?, batch.num_rows())
     };
-    Ok((table.batches.iter().map(convert).collect::<Result<_>>()?, schema))
+    Ok((with_room(|| table.batches.iter().map(convert).collect::<Result<_>>())?, schema))
 }

@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyBytes, PyDate, PyDateTime, PyDelta, PyList, PyTuple};
 use pyo3::{IntoPyObjectExt, intern};
 
-use super::{EPOCH_ORDINAL, decimal_class};
+use super::{EPOCH_ORDINAL, decimal_class, with_room};
 use crate::error::Error;
 use crate::functions::time::{Civil, MICROS_PER_SECOND};
 use crate::plan::{DataType, Field};
@@ -35,7 +35,7 @@ impl<'py> RowMaker<'py> {
     }
 
     pub fn rows(&self, batch: &RecordBatch, fields: &[Field]) -> PyResult<Vec<Value<'py>>> {
-        (0..batch.num_rows()).map(self.row_maker(batch.columns(), fields)?).collect()
+        with_room(|| (0..batch.num_rows()).map(self.row_maker(batch.columns(), fields)?).collect())
     }
 
     fn row_maker(
