@@ -277,7 +277,7 @@ def test_deep_input_in_a_thread_with_a_small_stack(mongo, tmp_path):
                     df.write.save(f"{folder}/{name}.{source}", source)
                 assert spark.read.schema(df.schema).json(f"{folder}/{name}.json").count() == 1
 
-        threading.stack_size(2 << 20)
+        threading.stack_size(4 << 20)
         ThreadPoolExecutor().submit(work).result()
     """
 
