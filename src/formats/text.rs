@@ -10,7 +10,7 @@ use super::source::{Decoder, NextRows, Sample, Sizing, Wanted};
 use super::text_file::{Lines, TextInput, TextOutput, Window};
 use super::{Setup, check_types};
 use crate::error::{Class, Result};
-use crate::functions::json::{Builder, LineEnd};
+use crate::functions::records::{Builder, LineEnd};
 use crate::operators::Task;
 use crate::plan::{DataType, Field};
 use crate::storage::InputFile;

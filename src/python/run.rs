@@ -17,6 +17,7 @@ use crate::error::{Error, Result};
 use crate::events::Job;
 use crate::monitor::Progress;
 use crate::session::Session;
+use crate::stack::with_room;
 
 const TICK: Duration = Duration::from_millis(50);
 /// Plans and expressions are run by recursion.
@@ -131,9 +132,9 @@ fn drive<T: Send>(
     let (call, mut endings) = (Call::new(job), Endings::default());
     let outcome = py.detach(|| {
         let _in_runtime = runtime.enter();
-        let (mut work, mut interrupt) = (Box::pin(work(job)), None);
+        let (mut work, mut interrupt) = (with_room(|| Box::pin(work(job))), None);
         let outcome = loop {
-            if let Poll::Ready(outcome) = poll_for(TICK, work.as_mut()) {
+            if let Poll::Ready(outcome) = with_room(|| poll_for(TICK, work.as_mut())) {
                 break outcome;
             }
             Python::try_attach(|py| call.goes_on(py));

@@ -46,7 +46,7 @@ pub fn allot(
 ) -> Result<Resources> {
     let budget = match settings.get(MEMORY) {
         Some(size) => parse_size(MEMORY, size)?,
-        None => (cores.max(2) * DEFAULT_BYTES_PER_CORE).min(memory_limit() / 2),
+        None => cores.max(2).saturating_mul(DEFAULT_BYTES_PER_CORE).min(memory_limit() / 2),
     };
     let spill_dir = settings.get(LOCAL_DIR).and_then(|dirs| dirs.split(',').next());
     Ok(Resources {

@@ -217,6 +217,15 @@ def test_short_records_of_a_wide_schema_come_in_short_batches(spark, tmp_path, s
     assert spark.read.load(str(tmp_path / "input"), source, schema).first()[:2] == (1, None)
 
 
+def test_the_choices_of_a_glob(spark, tmp_path):
+    (tmp_path / "input").write_text("line")
+    glob = "{,1,2,3,4,5,6,7,8,9}" * 5 + "input"
+
+    assert spark.read.text(str(tmp_path), pathGlobFilter=glob).count() == 1
+    with pytest.raises(IllegalArgumentException, match="100000 choices at most"):
+        spark.read.text(f"{tmp_path}/{{a,b}}{glob}")
+
+
 def mongo_reader(spark, mongo, collection):
     return spark.read.format("mongodb").option("connection.uri", mongo.uri(f"limits.{collection}"))
 
@@ -277,7 +286,7 @@ def test_deep_input_in_a_thread_with_a_small_stack(mongo, tmp_path):
                     df.write.save(f"{folder}/{name}.{source}", source)
                 assert spark.read.schema(df.schema).json(f"{folder}/{name}.json").count() == 1
 
-        threading.stack_size(4 << 20)
+        threading.stack_size(256 << 10)
         ThreadPoolExecutor().submit(work).result()
     """
 

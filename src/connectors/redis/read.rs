@@ -11,7 +11,7 @@ use super::hashes::{Hash, Selection};
 use super::options::{EMPTY_ROW, prefix_length};
 use super::values::Column;
 use crate::error::{Error, Result};
-use crate::functions::json::excerpt;
+use crate::functions::records::excerpt;
 use crate::functions::time::Zone;
 use crate::operators::Recipe;
 use crate::operators::{Batches, SplitReader, Task, batch_of, decode_split, in_background};

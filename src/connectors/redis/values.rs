@@ -10,7 +10,8 @@ use arrow::datatypes::TimestampMicrosecondType;
 use super::options::EMPTY_ROW;
 use crate::error::{Error, Result};
 use crate::functions::decimal::Exact;
-use crate::functions::json::{JsonRows, JsonSyntax, Malformed, Mode, Tape, ValueReader};
+use crate::functions::json::{JsonRows, JsonSyntax, Tape};
+use crate::functions::records::{Malformed, Mode, ValueReader};
 use crate::functions::text::{Printer, Style, TimePatterns, printer};
 use crate::functions::time::{
     Civil, Zone, push_date, push_fraction, push_offset, push_padded, push_time,

@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use crate::error::{Class, Error, Result};
 use crate::formats::Setup;
 use crate::formats::partitions::{Partitioning, partitions_above};
-use crate::functions::json::zone_of;
+use crate::functions::records::zone_of;
 use crate::functions::time::parse_timestamp;
 use crate::plan::Field;
 use crate::storage::{Glob, InputFile, Listing, Root, absolute_path, file_name, parent};
@@ -122,7 +122,7 @@ fn apply_filters(listing: &mut Listing, setup: &Setup) -> Result<()> {
         options.get(key).map(parse).transpose()
     };
     let (after, before) = (time("modifiedAfter")?, time("modifiedBefore")?);
-    let glob = options.get("pathGlobFilter").map(Glob::new);
+    let glob = options.get("pathGlobFilter").map(Glob::new).transpose()?;
     for root in &mut listing.roots {
         root.files.retain(|file| {
             glob.as_ref().is_none_or(|glob| glob.matches(file_name(file.path())))

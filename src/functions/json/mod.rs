@@ -14,9 +14,5 @@ pub use print::JsonStyle;
 pub use tape::{JsonSyntax, Kind, SyntaxError, Tape, Value};
 
 use super::Function;
-pub use super::csv;
-pub use super::records::{
-    Builder, LineEnd, Malformed, Mode, ValueReader, excerpt, time_patterns, zone_of,
-};
 
 pub const FAMILIES: &[&[Function]] = &[calls::FUNCTIONS, path::FUNCTIONS];

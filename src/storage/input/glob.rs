@@ -2,6 +2,9 @@
 
 use glob::Pattern;
 
+use crate::error::{Error, Result};
+
+const MAX_CHOICES: usize = 100_000;
 const SPECIAL: [char; 5] = ['*', '?', '[', '{', '\\'];
 
 pub fn is_glob(text: &str) -> bool {
@@ -17,7 +20,23 @@ pub fn fixed_start(path: &str) -> &str {
 }
 
 /// One text for each choice among the braces.
-pub fn expand_braces(text: &str) -> Vec<String> {
+pub fn expand_braces(text: &str) -> Result<Vec<String>> {
+    let (mut pending, mut plain) = (vec![text.to_owned()], Vec::new());
+    while let Some(text) = pending.pop() {
+        match first_choices(&text) {
+            Some(choices) => pending.extend(choices.into_iter().rev()),
+            None => plain.push(text),
+        }
+        if pending.len() + plain.len() > MAX_CHOICES {
+            return Err(Error::argument(format!(
+                "A glob's braces may give {MAX_CHOICES} choices at most."
+            )));
+        }
+    }
+    Ok(plain)
+}
+
+fn first_choices(text: &str) -> Option<Vec<String>> {
     let (mut depth, mut cuts, mut bytes) = (0, Vec::new(), text.bytes().enumerate());
     while let Some((at, byte)) = bytes.next() {
         match (byte, depth) {
@@ -31,20 +50,20 @@ pub fn expand_braces(text: &str) -> Vec<String> {
                 let (before, after) = (&text[..cuts[0]], &text[at + 1..]);
                 let choice =
                     |cut: &[usize]| format!("{before}{}{after}", &text[cut[0] + 1..cut[1]]);
-                return cuts.windows(2).flat_map(|cut| expand_braces(&choice(cut))).collect();
+                return Some(cuts.windows(2).map(choice).collect());
             }
             b'}' if depth > 1 => depth -= 1,
             _ => {}
         }
     }
-    vec![text.to_owned()]
+    None
 }
 
 /// A pattern for one name. A malformed one matches nothing.
 pub struct Glob(Vec<Pattern>);
 
 impl Glob {
-    pub fn new(text: &str) -> Self {
+    pub fn new(text: &str) -> Result<Self> {
         let translate = |choice: &String| {
             let (mut pattern, mut chars) = (String::new(), choice.chars());
             while let Some(c) = chars.next() {
@@ -57,7 +76,7 @@ impl Glob {
             }
             Pattern::new(&pattern).ok()
         };
-        Self(expand_braces(text).iter().filter_map(translate).collect())
+        Ok(Self(expand_braces(text)?.iter().filter_map(translate).collect()))
     }
 
     pub fn matches(&self, name: &str) -> bool {

@@ -152,11 +152,11 @@ pub(in crate::storage) fn matches(
     is_hidden: fn(&str) -> bool,
 ) -> Result<Vec<Entry>> {
     let mut found = Vec::new();
-    for choice in expand_braces(path).iter().filter(|_| is_glob(path)) {
+    for choice in expand_braces(path)?.iter().filter(|_| is_glob(path)) {
         let fixed = fixed_start(choice);
         let mut entries = Vec::from_iter(store.entry(fixed)?);
         for part in choice[fixed.len()..].split('/').skip(1) {
-            let (glob, folders) = (Glob::new(part), std::mem::take(&mut entries));
+            let (glob, folders) = (Glob::new(part)?, std::mem::take(&mut entries));
             for folder in folders.iter().filter(|entry| entry.is_folder) {
                 match is_glob(part) {
                     true => {
