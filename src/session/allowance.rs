@@ -5,8 +5,9 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use indicatif::DecimalBytes;
-use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
+use super::machine::Memory;
 use crate::error::{Class, Result};
 use crate::settings::{RESULT_MEMORY, Settings, parse_size};
 
@@ -48,7 +49,7 @@ impl Allowance {
     }
 
     fn admit(&self, bytes: usize) -> Result<()> {
-        let limit = || self.setting.unwrap_or_else(|| free_bytes() / 10 * TENTHS);
+        let limit = || self.setting.unwrap_or_else(|| Memory::now().free / 10 * TENTHS);
         let (limit, _) = *self.room.get_or_init(|| (limit(), resident_bytes()));
         if bytes <= limit {
             return Ok(());
@@ -60,17 +61,6 @@ impl Allowance {
             DecimalBytes(limit as u64)
         );
         Err(Class::Runtime.error("RESULT_TOO_LARGE", message))
-    }
-}
-
-fn free_bytes() -> usize {
-    let mut system = System::new();
-    system.refresh_memory_specifics(MemoryRefreshKind::everything());
-    // A container's own figure for free memory counts the page cache as used.
-    let in_container = system.cgroup_limits().map(|own| own.total_memory.saturating_sub(own.rss));
-    match system.available_memory().min(in_container.unwrap_or(u64::MAX)) {
-        0 => usize::MAX,
-        bytes => (bytes + system.free_swap()) as usize,
     }
 }
 

@@ -3,6 +3,7 @@
 mod allowance;
 mod frame;
 mod iterate;
+mod machine;
 mod rdd;
 pub mod resources;
 mod show;

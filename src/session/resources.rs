@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use datafusion::execution::memory_pool::FairSpillPool;
-use sysinfo::{MemoryRefreshKind, System};
 
+use super::machine::Memory;
 use crate::error::{Error, Result};
 use crate::operators::Resources;
 use crate::operators::distributed::Executors;
@@ -46,7 +46,7 @@ pub fn allot(
 ) -> Result<Resources> {
     let budget = match settings.get(MEMORY) {
         Some(size) => parse_size(MEMORY, size)?,
-        None => cores.max(2).saturating_mul(DEFAULT_BYTES_PER_CORE).min(memory_limit() / 2),
+        None => cores.max(2).saturating_mul(DEFAULT_BYTES_PER_CORE).min(Memory::now().total / 2),
     };
     let spill_dir = settings.get(LOCAL_DIR).and_then(|dirs| dirs.split(',').next());
     Ok(Resources {
@@ -56,14 +56,4 @@ pub fn allot(
         workers: Default::default(),
         executors,
     })
-}
-
-/// The container's limit, or else the machine's memory.
-fn memory_limit() -> usize {
-    let mut system = System::new();
-    system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
-    match system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory) {
-        0 => usize::MAX,
-        bytes => bytes as usize,
-    }
 }
