@@ -3,7 +3,6 @@
 use mongodb::error::{Error as DriverError, ErrorKind};
 
 use super::address::{Access, Address};
-pub use crate::connectors::network::Outage;
 use crate::error::Error;
 
 pub const UNAUTHORIZED: i32 = 13;

@@ -4,10 +4,11 @@ use mongodb::bson::{Bson, Document, RawDocumentBuf, doc};
 
 use super::bytes::{push_document, push_key, push_member, push_subdocument};
 use super::options::{Operation, WriteOptions};
-use crate::connectors::mongo::errors::{Outage, is_transient, is_transient_code};
+use crate::connectors::mongo::errors::{is_transient, is_transient_code};
 use crate::connectors::mongo::json::describe;
 use crate::connectors::mongo::raw::{Value, tag};
 use crate::connectors::mongo::server::Server;
+use crate::connectors::network::Outage;
 use crate::error::{Error, Result};
 
 const DUPLICATE_KEY: i32 = 11000;
@@ -71,7 +72,9 @@ impl<'a> Bulk<'a> {
     pub async fn flush(&mut self) -> Result<()> {
         let mut outage = Outage::default();
         while !self.starts.is_empty() {
-            let reply = self.server.database()?.run_raw_command(self.command()?).await;
+            let database = self.server.database()?;
+            let reply =
+                self.server.watched(database.run_raw_command(self.command()?).into_future()).await;
             let is_lost = match &reply {
                 Ok(reply) => faults(reply).any(|(code, _)| is_transient_code(code)),
                 Err(failure) => is_transient(failure),

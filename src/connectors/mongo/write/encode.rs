@@ -18,7 +18,7 @@ use crate::connectors::mongo::types::marks::Marks;
 use crate::connectors::mongo::types::special;
 use crate::error::{Error, Result};
 use crate::functions::text::{Style, value_text};
-use crate::functions::time::{MICROS_PER_DAY, MICROS_PER_SECOND, Zone};
+use crate::functions::time::{MICROS_PER_SECOND, Zone};
 use crate::plan::{DataType, Field};
 
 /// Refuses fields that no document can hold.
@@ -232,10 +232,20 @@ impl<'a> Encoder<'a> {
                 let values = array.as_binary::<i32>();
                 Box::new(move |out, row| Ok(push_binary(out, marks.subtype, values.value(row))))
             }
-            DataType::Date => primitives::<Date32Type>(array, move |out, days| {
-                let midnight = self.zone.to_instant(MICROS_PER_DAY.saturating_mul(days.into()));
-                push_fixed(out, tag::DATE, &midnight.div_euclid(1000).to_le_bytes())
-            }),
+            DataType::Date => {
+                let days = array.as_primitive::<Date32Type>();
+                Box::new(move |out, row| {
+                    let too_far = || {
+                        misfit(format!(
+                            "is {}, which no timestamp holds.",
+                            self.show(array, row, data_type)
+                        ))
+                    };
+                    let midnight =
+                        self.zone.instant_on(days.value(row).into(), 0).ok_or_else(too_far)?;
+                    Ok(push_fixed(out, tag::DATE, &midnight.div_euclid(1000).to_le_bytes()))
+                })
+            }
             DataType::Timestamp | DataType::TimestampNtz => {
                 self.timestamps(array, data_type, &marks)
             }

@@ -40,7 +40,9 @@ impl Staging {
 
     async fn run(&self, server: &Server, database: &str, mut command: Document) -> Result<()> {
         command.extend(self.concern.clone());
-        let reply = server.check(server.client()?.database(database).run_command(command).await)?;
+        let database = server.client()?.database(database);
+        let reply =
+            server.check(server.watched(database.run_command(command).into_future()).await)?;
         let fault = faults(&reply).next();
         fault.map_or(Ok(()), |(code, fault)| {
             let (address, message) = (&server.address, fault.get_str("errmsg").unwrap_or_default());
