@@ -70,3 +70,9 @@ pub async fn open(
         None => Arc::new(formats::open(format, request, settings, task).await?),
     })
 }
+
+/// Whether the bytes between each two offsets are text. Arrow's own check takes several times as long.
+fn are_utf8(bytes: &[u8], offsets: &[i32]) -> bool {
+    simdutf8::basic::from_utf8(bytes)
+        .is_ok_and(|text| offsets.iter().all(|offset| text.is_char_boundary(*offset as usize)))
+}

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::array::{Array, AsArray, BinaryArray, RecordBatch};
+use arrow::array::{AsArray, BinaryArray, RecordBatch};
 use arrow::datatypes::SchemaRef;
 use futures::{StreamExt, TryStreamExt};
 use tokio_util::task::AbortOnDropHandle;
@@ -14,7 +14,7 @@ use super::partitions::by_folder;
 use super::{Encoder, FileWrite, Format, Layout};
 use crate::error::{Error, Result};
 use crate::events::Role;
-use crate::operators::{Batches, Operator, Plan, Recipe, Task};
+use crate::operators::{Batches, Operator, Plan, Recipe, Task, batch_bytes, bytes_of};
 use crate::plan::{DataType, Field, arrow_schema};
 use crate::storage::{Staged, Stager, Upload};
 
@@ -128,7 +128,8 @@ impl FileSink {
                 }
                 (folder, earlier) = (destination, finished.len());
             }
-            let slice_rows = (SLICE_BYTES * batch.num_rows() / data_bytes(&batch)?.max(1)).max(1);
+            let slice_bytes = batch_bytes(SLICE_BYTES, batch.num_columns());
+            let slice_rows = (slice_bytes * batch.num_rows() / bytes_of(&batch).max(1)).max(1);
             let mut done = 0;
             while done < batch.num_rows() {
                 let mut file = match current.take() {
@@ -160,10 +161,6 @@ impl FileSink {
         finished.wait_until_storing(0).await?;
         Ok(finished.staged)
     }
-}
-
-pub(super) fn data_bytes(batch: &RecordBatch) -> Result<usize> {
-    batch.columns().iter().map(|column| Ok(column.to_data().get_slice_memory_size()?)).sum()
 }
 
 fn receipt_schema() -> SchemaRef {

@@ -14,6 +14,7 @@ use arrow::datatypes::{
 use super::cells::Cells;
 use super::clock::{Zones, literal};
 use super::column::{Column, Wire};
+use crate::connectors::are_utf8;
 use crate::error::{Error, Result};
 use crate::functions::cast::{Converter, Mode};
 use crate::functions::text::{Style, value_text};
@@ -59,11 +60,17 @@ impl Decoding<'_> {
     }
 
     fn text(&self) -> Decoded<ArrayRef> {
-        let texts = StringArray::try_from_binary(self.cells.clone()).map_err(|_| {
+        let (offsets, bytes, nulls) = self.cells.clone().into_parts();
+        if !are_utf8(&bytes, &offsets) {
             let is_bad = |cell: Option<&[u8]>| str::from_utf8(cell.unwrap_or_default()).is_err();
             let row = self.cells.iter().position(is_bad).unwrap_or_default();
-            (row, "text that is not UTF-8. Cast it to a binary type in the query".to_owned())
-        })?;
+            return Err((
+                row,
+                "text that is not UTF-8. Cast it to a binary type in the query".to_owned(),
+            ));
+        }
+        // SAFETY: the parts are those of a valid array, and its values were just checked.
+        let texts = unsafe { StringArray::new_unchecked(offsets, bytes, nulls) };
         Ok(Arc::new(texts))
     }
 

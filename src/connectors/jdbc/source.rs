@@ -122,6 +122,10 @@ impl Source for JdbcSource {
         SourceSchema { fields: self.fields.clone(), sampled: false }
     }
 
+    fn has_fixed_schema(&self) -> bool {
+        true
+    }
+
     async fn scan(&self, request: ScanRequest, task: &Task) -> Result<Scan> {
         let mut connection = Connection::open(&self.server).await?;
         let all = self.current_columns(&mut connection).await?;

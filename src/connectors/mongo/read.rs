@@ -1,6 +1,6 @@
 //! A split's documents as batches, with the next fetch under way while one is decoded.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -40,10 +40,8 @@ pub struct Reader {
 
 impl Reader {
     pub fn new(read: Read, schema: Arc<Schema>, request: ScanRequest, returned: &[usize]) -> Self {
-        let returned = returned
-            .iter()
-            .filter_map(|column| request.columns.iter().position(|other| other == column))
-            .collect();
+        let places: HashMap<_, _> = request.columns.iter().zip(0..).collect();
+        let returned = returned.iter().filter_map(|column| places.get(column).copied()).collect();
         Self::unread(read, schema, request.columns, request.open_ended, returned)
     }
 

@@ -12,8 +12,7 @@ use indexmap::IndexMap;
 
 use super::Layout;
 use crate::error::Result;
-use crate::formats::sink::data_bytes;
-use crate::operators::{Batches, Spool, Task, batch_bytes};
+use crate::operators::{Batches, Spool, Task, batch_bytes, bytes_of};
 
 const RUN_BYTES: usize = 24 << 20;
 /// The merge holds one block of every run.
@@ -44,7 +43,7 @@ impl Unsorted {
             None => drop(self.rows.insert(folder.to_vec(), Vec::from_iter(places.next()))),
         });
         let stored = batch.project(&layout.stored)?;
-        self.bytes += data_bytes(&stored)? + batch.num_rows() * size_of::<(usize, usize)>();
+        self.bytes += bytes_of(&stored) + batch.num_rows() * size_of::<(usize, usize)>();
         self.batches.push(stored);
         Ok(())
     }

@@ -5,6 +5,9 @@ use memchr::{memchr, memchr2, memchr3};
 use crate::error::{Class, Error, Result};
 use crate::settings::Options;
 
+/// Up to this length, starting a vector search costs more than looking at each byte.
+const SHORT_BYTES: usize = 32;
+
 pub struct Dialect {
     pub separator: Vec<u8>,
     pub line_end: Vec<u8>,
@@ -22,6 +25,7 @@ pub struct Dialect {
     empty: Vec<u8>,
     /// The bytes that can begin a reason to quote.
     suspects: [u8; 5],
+    is_suspect: [bool; 256],
 }
 
 /// An empty option means NUL, as it does in Spark.
@@ -78,8 +82,10 @@ impl Dialect {
         }
         let (quote, escape) =
             (character(options, "quote", b"\"")?, character(options, "escape", b"\\")?);
+        let suspects = [separator[0], quote[0], b'\n', b'\r', line_end.as_bytes()[0]];
         Ok(Self {
-            suspects: [separator[0], quote[0], b'\n', b'\r', line_end.as_bytes()[0]],
+            suspects,
+            is_suspect: std::array::from_fn(|byte| suspects.contains(&(byte as u8))),
             escape_of_escape: character(options, "charToEscapeQuoteEscaping", &escape)?,
             comment: character(options, "comment", b"#")?,
             quote_all: options.flag("quoteAll", false)?,
@@ -147,17 +153,21 @@ impl Dialect {
     }
 
     fn needs_quotes(&self, value: &[u8]) -> bool {
-        let [a, b, c, d, e] = self.suspects;
-        let mut suspects =
-            memchr::memchr3_iter(a, b, c, value).chain(memchr::memchr2_iter(d, e, value));
-        suspects.any(|at| {
+        let is_reason = |at: usize| {
             let rest = &value[at..];
             // The end of a value can also run together with a separator of several characters.
             rest.iter().chain(&self.separator).take(self.separator.len()).eq(&self.separator)
                 || matches!(rest[0], b'\n' | b'\r')
                 || rest.starts_with(&self.line_end)
                 || (rest.starts_with(&self.quote) && (self.escape_quotes || at == 0))
-        })
+        };
+        if value.len() <= SHORT_BYTES {
+            let is_suspect = |at: &usize| self.is_suspect[usize::from(value[*at])];
+            return (0..value.len()).filter(is_suspect).any(is_reason);
+        }
+        let [a, b, c, d, e] = self.suspects;
+        memchr::memchr3_iter(a, b, c, value).any(is_reason)
+            || memchr::memchr2_iter(d, e, value).any(is_reason)
     }
 
     pub fn push_quoted(&self, out: &mut Vec<u8>, value: &[u8]) {

@@ -33,6 +33,25 @@ impl Marks {
             (self.base, self.bits) = (from, bits_of(self.wanted, &text[from..]));
         }
     }
+
+    /// Gives `goes_on` each position of a wanted byte from `from` on, until it returns false.
+    #[inline(always)]
+    pub fn visit(&mut self, text: &[u8], mut from: usize, mut goes_on: impl FnMut(usize) -> bool) {
+        loop {
+            let first = self.next(text, from);
+            if first == text.len() {
+                return;
+            }
+            let mut ahead = self.bits >> (first - self.base);
+            while ahead != 0 {
+                if !goes_on(first + ahead.trailing_zeros() as usize) {
+                    return;
+                }
+                ahead &= ahead - 1;
+            }
+            from = self.base + BLOCK;
+        }
+    }
 }
 
 /// Written so that the compiler turns the comparisons into vector instructions.

@@ -182,6 +182,7 @@ impl<'a> Tokenizer<'a> {
         self.saw_quotes = false;
         let mut at = self.position;
         loop {
+            at = self.bare_run(at);
             if syntax.trim_start {
                 at = self.skip_blanks(at);
             }
@@ -208,6 +209,29 @@ impl<'a> Tokenizer<'a> {
             self.record.drop_carriage_returns();
         }
         Ok(at + line_end.unwrap_or(0))
+    }
+
+    /// Takes the fields from `start` on that have no quotes and end at a one-byte separator. Most
+    /// do, and need none of the other checks.
+    fn bare_run(&mut self, mut start: usize) -> usize {
+        let Record { syntax, text, spans, .. } = &mut self.record;
+        let (bytes, quote, most) =
+            (text.as_bytes(), syntax.quote.first().copied(), syntax.max_columns);
+        let is_bare = |start: usize| bytes.get(start).copied() != quote;
+        if let [separator] = syntax.separator[..]
+            && !(syntax.trim_start || syntax.trim_end)
+            && is_bare(start)
+        {
+            self.marks.visit(bytes, start, |end| {
+                if bytes[end] != separator || spans.len() + 1 >= most {
+                    return false;
+                }
+                spans.push(Span { start: start as u32, end: end as u32, origin: Origin::Bare });
+                start = end + 1;
+                is_bare(start)
+            });
+        }
+        start
     }
 
     #[inline(always)]

@@ -14,6 +14,7 @@ use arrow::datatypes::{
 
 use super::members::Members;
 use super::{Context, Fit, Problem, convert};
+use crate::connectors::are_utf8;
 use crate::connectors::mongo::json::{describe, push_text};
 use crate::connectors::mongo::options::Mode;
 use crate::connectors::mongo::raw::{Value, tag};
@@ -281,9 +282,7 @@ impl Column {
 
     pub fn is_utf8(&self) -> bool {
         match &self.values {
-            Values::Text(bytes) => simdutf8::basic::from_utf8(bytes).is_ok_and(|text| {
-                self.offsets.iter().all(|offset| text.is_char_boundary(*offset as usize))
-            }),
+            Values::Text(bytes) => are_utf8(bytes, &self.offsets),
             Values::Struct(members, _) => members.is_utf8(),
             Values::Array(inner) | Values::Map { values: inner, .. } => inner.is_utf8(),
             _ => true,
