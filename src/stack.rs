@@ -1,8 +1,6 @@
 //! Room for recursion. DataFusion copies, compares, runs and drops an expression by recursing
 //! into it, and the thread that calls the engine may have hardly any stack.
 
-use std::pin::pin;
-
 /// What the deepest plan and expression that are accepted need, with a margin. An unoptimised
 /// build has far larger frames.
 const ROOM: usize = if cfg!(debug_assertions) { 256 << 20 } else { 32 << 20 };
@@ -12,9 +10,4 @@ pub const STACK_BYTES: usize = 2 * ROOM;
 /// Moves to a new stack unless this one has the room.
 pub fn with_room<T>(work: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(ROOM, STACK_BYTES, work)
-}
-
-pub async fn poll_with_room<T>(work: impl Future<Output = T>) -> T {
-    let mut work = pin!(work);
-    std::future::poll_fn(|context| with_room(|| work.as_mut().poll(context))).await
 }

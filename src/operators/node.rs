@@ -19,7 +19,6 @@ use datafusion::prelude::SessionConfig;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 
-pub(super) use super::batches::{bytes_of, columns_at, gather};
 use super::distributed::Remote;
 use super::measure::{Measured, Named, announce};
 use super::{Recipe, Task};

@@ -7,8 +7,8 @@ use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use tokio::sync::OnceCell;
 
+use super::batches::{bytes_of, columns_at, gather};
 use super::key_table::hash;
-use super::node::{bytes_of, columns_at, gather};
 use super::spool::Block;
 use super::{Batches, Spool, Task};
 use crate::error::Result;

@@ -47,6 +47,7 @@ pub fn statement_needs(
 struct Calls(BTreeSet<String>);
 
 impl Calls {
+    #[recursive::recursive]
     fn expr(&mut self, expr: &Expr) {
         let call = match expr {
             Expr::Window { function, .. } => function.as_call(),
@@ -64,6 +65,7 @@ impl Calls {
         step.exprs_mut().into_iter().for_each(|expr| self.expr(expr));
     }
 
+    #[recursive::recursive]
     fn tree(&mut self, tree: Tree) {
         match tree {
             Tree::Table(_) | Tree::Range(_) => {}

@@ -17,11 +17,9 @@ use crate::error::{Error, Result};
 use crate::events::Job;
 use crate::monitor::Progress;
 use crate::session::Session;
-use crate::stack::with_room;
+use crate::stack::{STACK_BYTES, with_room};
 
 const TICK: Duration = Duration::from_millis(50);
-/// Plans and expressions are run by recursion.
-const STACK_BYTES: usize = 64 << 20;
 
 /// A forked child has none of its parent's threads, so each process gets its own runtime.
 pub fn runtime() -> Result<&'static Runtime> {

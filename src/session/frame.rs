@@ -14,7 +14,6 @@ use crate::events::{Event, Job, Phase};
 use crate::operators::{Cache, Inference, Plan, Task};
 use crate::plan::{Expr, ExprRef, Field, Step};
 use crate::resolve::Relation;
-use crate::stack::poll_with_room;
 
 /// The conditions that a field outside a sample can cause.
 const UNKNOWN_NAME: [&str; 5] = [
@@ -170,7 +169,7 @@ impl Frame {
                 }
             }
         };
-        let outcome = poll_with_room(job.unless_cancelled(attempts)).await;
+        let outcome = job.unless_cancelled(attempts).await;
         if job.is_cancelled() {
             task.stop_remote_work().await;
         }
