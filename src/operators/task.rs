@@ -109,10 +109,24 @@ impl Task {
         T: Send + 'static,
         F: Future<Output = Result<T>> + Send + 'static,
     {
+        self.for_each_waiting(0, items, work).await
+    }
+
+    /// Like [`Self::for_each`], for work that mostly waits: `at_once` may exceed the cores.
+    pub async fn for_each_waiting<I, T, F>(
+        &self,
+        at_once: usize,
+        items: impl IntoIterator<Item = I>,
+        work: impl Fn(I) -> F,
+    ) -> Result<Vec<T>>
+    where
+        T: Send + 'static,
+        F: Future<Output = Result<T>> + Send + 'static,
+    {
         let mut running = tokio::task::JoinSet::new();
         let mut results = Vec::new();
         for (index, item) in items.into_iter().enumerate() {
-            if running.len() >= self.resources.concurrency
+            if running.len() >= at_once.max(self.resources.concurrency)
                 && let Some(finished) = running.join_next().await
             {
                 results.push(finished??);

@@ -5,6 +5,7 @@ import datetime
 import hmac
 import json
 import secrets
+import threading
 import time
 import urllib.parse
 
@@ -45,6 +46,27 @@ def test_a_large_file_is_uploaded_once_and_never_copied(spark, s3, minio):
     assert b"partNumber=3" in sent
     assert b"x-amz-copy-source" not in sent.lower()
     assert len(sent) < 1.05 * len(s3.read(s3.data_files()[0]))
+
+
+@pytest.mark.parametrize("kind", ["csv", "json", "parquet"])
+def test_inference_opens_more_small_files_at_once_than_there_are_cores(spark, s3, minio, kind):
+    spark.range(8, numPartitions=8).write.save(s3.path, kind)
+    together, opened = threading.Barrier(4, timeout=30), []
+
+    def hold_until_four_are_open(request):
+        if request.startswith(b"GET") and b"/part-" in request:
+            opened.append(request)
+            # The first may be read alone, for a header.
+            if 1 < len(opened) <= 5:
+                together.wait()
+
+    with proxy(minio.port, hold_until_four_are_open) as port:
+        configure(spark, {"fs.s3a.endpoint": f"http://127.0.0.1:{port}"})
+        rows = spark.read.load(s3.path, kind, inferSchema=True, mergeSchema=True)
+
+        assert sorted(row[0] for row in rows.collect()) == list(range(8))
+        assert len(opened) >= 16
+        assert not together.broken
 
 
 def test_an_endpoint_without_a_scheme_follows_the_ssl_setting(spark, s3, minio):

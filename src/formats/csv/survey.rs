@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::read::{CsvDecoder, Records};
 use crate::error::{Error, Result};
 use crate::events::{Event, Job, Phase};
-use crate::formats::source::{Sample, blocking};
+use crate::formats::source::{Sample, blocking, opened_at_once};
 use crate::functions::csv::{Guess, TypeGuesser};
 use crate::operators::Task;
 use crate::plan::DataType;
@@ -163,5 +163,5 @@ async fn attempt(plots: Vec<Plot>, task: &Task) -> Result<Vec<Result<Survey>>> {
         let is_first = plot.range.start == 0;
         blocking(move || Ok(plot.survey(is_first)))
     };
-    task.for_each(plots, survey).await
+    task.for_each_waiting(opened_at_once(plots.iter().map(|plot| &plot.file)), plots, survey).await
 }

@@ -10,7 +10,7 @@ use super::documents::{Documents, Visitor};
 use crate::error::{Class, Error, Result};
 use crate::events::{Event, Job, Phase};
 use crate::formats::Setup;
-use crate::formats::source::{Decoder, NextRows, Sample, Sizing, Wanted, blocking};
+use crate::formats::source::{Decoder, NextRows, Sample, Sizing, Wanted, blocking, opened_at_once};
 use crate::formats::text_file::{TextInput, Window};
 use crate::functions::json::{JsonInference, JsonRows, JsonSyntax, Shape, Value};
 use crate::functions::records::{Fault, Malformed, Mode, ValueReader};
@@ -84,7 +84,7 @@ impl JsonDecoder {
                 Ok(())
             })
         };
-        task.for_each(pieces, observe).await?;
+        task.for_each_waiting(opened_at_once(files.iter()), pieces, observe).await?;
         Ok(match self.inference.data_type(&all.lock()) {
             Some(DataType::Struct(fields)) => fields.to_vec(),
             _ => Vec::new(),

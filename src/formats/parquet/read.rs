@@ -24,6 +24,7 @@ use crate::storage::InputFile;
 
 const BATCH_BYTES: usize = 4 << 20;
 const MAX_BATCH_ROWS: i64 = 16 << 10;
+const FOOTERS_AT_ONCE: usize = 8;
 
 pub struct ParquetDecoder {
     rules: Rules,
@@ -173,7 +174,8 @@ impl Decoder for ParquetDecoder {
         let mut by_path = sample.files.to_vec();
         by_path.sort_by(|a, b| a.path().cmp(b.path()));
         for files in by_path.chunks(if self.merges_schemas { 256 } else { 1 }) {
-            let schemas = sample.task.for_each(files.to_vec(), read).await?;
+            let schemas =
+                sample.task.for_each_waiting(FOOTERS_AT_ONCE, files.to_vec(), read).await?;
             for fields in schemas.into_iter().flatten() {
                 match &mut merged {
                     Some(merged) => self.merge_fields(merged, &fields)?,

@@ -15,6 +15,7 @@ use async_trait::async_trait;
 use datafusion::common::ScalarValue;
 
 pub use prune::{Bounds, may_hold};
+pub use read::opened_at_once;
 pub use splits::{Sizing, even_ranges};
 
 use super::partitions::Partitioning;

@@ -20,6 +20,15 @@ use crate::storage::{InputFile, PortableFiles};
 
 const SMALL_FILE_BYTES: u64 = 512 << 10;
 
+/// How many of these files one core opens at once. A small file costs waiting rather than work.
+pub fn opened_at_once<'a>(mut files: impl Iterator<Item = &'a InputFile> + Clone) -> usize {
+    match files.clone().all(|file| file.size() <= SMALL_FILE_BYTES) {
+        true if files.any(InputFile::is_remote) => 16,
+        true => 2,
+        false => 1,
+    }
+}
+
 /// Where a column's values come from.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Origin {
@@ -135,17 +144,6 @@ impl FileReader {
         }
         progress
     }
-
-    /// How many of a split's pieces are started before their turn. A small file costs waiting
-    /// rather than work.
-    fn lookahead(&self, pieces: &[Piece]) -> usize {
-        let mut files = pieces.iter().map(|piece| &self.files[piece.file]);
-        match files.clone().all(|file| file.size() <= SMALL_FILE_BYTES) {
-            true if files.any(InputFile::is_remote) => 16,
-            true => 2,
-            false => 1,
-        }
-    }
 }
 
 /// Rows of a piece that are still to be handed on, and what follows them.
@@ -183,7 +181,8 @@ impl SplitReader for FileReader {
         let pieces: Vec<Piece> = decode_split(split)?;
         let stream = async_stream::try_stream! {
             let memory = task.reserve("file scan");
-            let (reader, lookahead) = (self.clone(), self.lookahead(&pieces));
+            let lookahead = opened_at_once(pieces.iter().map(|piece| &self.files[piece.file]));
+            let reader = self.clone();
             let start = move |piece: Piece| {
                 let reader = reader.clone();
                 blocking(move || Ok((reader.start(piece.clone()), piece)))
