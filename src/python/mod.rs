@@ -5,6 +5,7 @@ mod check;
 mod cluster;
 mod codec;
 mod console;
+mod endings;
 mod errors;
 mod expr;
 mod file_system;

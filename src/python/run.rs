@@ -8,10 +8,11 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyList};
+use pyo3::types::PyBytes;
 use tokio::runtime::{Builder, Runtime};
 
 use super::console;
+use super::endings::Deferral;
 use super::monitor::Call;
 use crate::error::{Error, Result};
 use crate::events::Job;
@@ -87,34 +88,9 @@ pub fn run_in<T: Send>(
     drive(py, session.configuration().shows_progress, job, work)
 }
 
-/// SIGTERM and SIGHUP, put off while a job runs so that it can tidy up.
-#[derive(Default)]
-struct Endings {
-    are_deferred: bool,
-    caught: Option<Py<PyList>>,
-}
-
-impl Endings {
-    /// Runs the signals' handlers, and cancels the job if the process is to end.
-    fn check(&mut self, py: Python, job: &Job) -> PyResult<()> {
-        if !self.are_deferred && !job.phases().is_empty() {
-            let signals = py.import("firesteel._signals")?;
-            self.are_deferred = true;
-            self.caught = signals.call_method0("defer")?.extract()?;
-        }
-        py.check_signals()?;
-        if self.caught.as_ref().is_some_and(|caught| !caught.bind(py).is_empty()) {
-            job.cancel();
-        }
-        console::take_raised().map_or(Ok(()), Err)
-    }
-
-    fn release(self, py: Python) -> PyResult<()> {
-        if self.are_deferred {
-            py.import("firesteel._signals")?.call_method0("release")?;
-        }
-        Ok(())
-    }
+fn check_signals(py: Python) -> PyResult<()> {
+    py.check_signals()?;
+    console::take_raised().map_or(Ok(()), Err)
 }
 
 /// A signal that raises in Python cancels the job, which then tidies up and ends. A second one
@@ -127,16 +103,21 @@ fn drive<T: Send>(
 ) -> PyResult<T> {
     let runtime = runtime()?;
     let mut progress = shows_progress.then(|| Progress::new(job));
-    let (call, mut endings) = (Call::new(job), Endings::default());
-    let outcome = py.detach(|| {
+    let call = Call::new(job);
+    let (outcome, deferral) = py.detach(|| {
         let _in_runtime = runtime.enter();
         let (mut work, mut interrupt) = (with_room(|| Box::pin(work(job))), None);
+        let mut deferral = None;
         let outcome = loop {
             if let Poll::Ready(outcome) = with_room(|| poll_for(TICK, work.as_mut())) {
                 break outcome;
             }
+            if !job.phases().is_empty() && deferral.get_or_insert_with(Deferral::begin).is_ending()
+            {
+                job.cancel();
+            }
             Python::try_attach(|py| call.goes_on(py));
-            if let Some(Err(signal)) = Python::try_attach(|py| endings.check(py, job)) {
+            if let Some(Err(signal)) = Python::try_attach(check_signals) {
                 job.cancel();
                 if interrupt.replace(signal).is_some() {
                     break Err(Error::Cancelled);
@@ -149,13 +130,15 @@ fn drive<T: Send>(
         if let Err(error @ (Error::DataLoss(_) | Error::SchemaMiss(_))) = &outcome {
             Progress::notice(&format!("stopped so as not to lose data. {error}"));
         }
-        interrupt.or(console::take_raised()).map_or(Ok(outcome), Err)
+        (interrupt.or(console::take_raised()).map_or(Ok(outcome), Err), deferral)
     });
     call.end(
         py,
         outcome.as_ref().map_or(Some(&Error::Cancelled), |outcome| outcome.as_ref().err()),
     );
-    endings.release(py)?;
+    if deferral.is_some() {
+        py.detach(|| drop(deferral));
+    }
     // As in Spark, the partitions that completed count even if the job failed.
     for updates in job.take_accumulated() {
         py.import("firesteel.accumulators")?

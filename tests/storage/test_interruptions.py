@@ -41,6 +41,54 @@ def test_a_signal_lets_the_job_tidy_up_and_cannot_be_swallowed(spark, file_store
     assert file_store.leftovers() == []
 
 
+def test_a_signal_lets_the_jobs_of_other_threads_tidy_up(spark, tmp_path):
+    stores = [LocalStore(tmp_path / name) for name in "ab"]
+    for store in stores:
+        spark.range(3).write.csv(store.path)
+    body = f"""
+        from concurrent.futures import ThreadPoolExecutor
+
+        def write(path):
+            try: {ENDLESS.replace("sys.argv[1]", "path")}
+            except BaseException: open(path + "/went-on", "w")
+
+        list(ThreadPoolExecutor().map(write, sys.argv[1:]))
+    """
+    with started(script(tmp_path, body), *(store.path for store in stores)) as process:
+        assert any("firesteel: r" in line for line in process.stderr)
+        wait_until(lambda: all(store.leftovers() for store in stores))
+        process.terminate()
+
+        assert process.wait() == -signal.SIGTERM
+    for store in stores:
+        assert (store.numbers(), store.leftovers()) == ([0, 1, 2], [])
+        assert "went-on" not in store.files()
+
+
+def test_a_handler_from_c_stays_and_a_forked_child_can_be_ended(tmp_path):
+    body = """
+        import faulthandler, os, signal, threading, time
+
+        faulthandler.register(signal.SIGHUP)
+        slowly = F.udf(lambda n: time.sleep(2) or n, "long")
+        job = threading.Thread(target=spark.range(1).select(slowly("id")).collect)
+        job.start()
+        time.sleep(1)
+        if not (child := os.fork()):
+            time.sleep(60)
+            os._exit(0)
+        os.kill(child, signal.SIGTERM)
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+        job.join()
+        signal.raise_signal(signal.SIGHUP)
+    """
+
+    result = submit(script(tmp_path, body))
+
+    assert int(result.stdout) == -signal.SIGTERM
+    assert "most recent call first" in result.stderr
+
+
 def test_a_handler_that_raises_while_progress_is_shown_stops_the_job(file_store, tmp_path):
     body = f"""
         import signal
