@@ -2,6 +2,7 @@
 //! that [`Output`] commits files to. [`FileSystem`] handles single files.
 
 mod address;
+mod answered;
 mod commit;
 mod directory;
 mod file_system;
@@ -15,6 +16,7 @@ mod s3;
 
 use std::sync::Arc;
 
+pub use answered::{has_answered, note_answer};
 pub use commit::{Output, PortableStager, Stager};
 pub use directory::Directory;
 pub use file_system::{FileStatus, FileSystem};

@@ -52,6 +52,71 @@ def test_a_slow_query_is_not_taken_for_a_stall(spark, server):
     assert not any(b"sleep(4)" in request for request in requests[looks[0] :])
 
 
+def times_sent(spark, server, value, user):
+    """How often a slow query is sent before its rows arrive."""
+    requests, login = [], {"user": user, "password": "reader-password"}
+    with proxy(server.port, requests.append) as port:
+        # Without TLS, MySQL's password travels under the server's key.
+        url = server.url(port=port, allowPublicKeyRetrieval="true", **PLAIN)
+        frame = server.read(spark, f"(select {value} s from f) t", url=url, **login)
+        requests.clear()
+        assert len(frame.collect()) == 1
+    return sum(value.encode() in request for request in requests)
+
+
+def test_a_query_under_a_default_role_is_not_taken_for_a_stall(spark, postgres):
+    postgres.create("f", "id BIGINT", "1")
+    postgres.run(
+        "CREATE ROLE readers; GRANT SELECT ON f TO readers",
+        "CREATE USER reader PASSWORD 'reader-password' IN ROLE readers",
+        "ALTER ROLE reader SET role = 'readers'",
+    )
+
+    slow, quick = (times_sent(spark, postgres, f"pg_sleep({n})::text", "reader") for n in (3, 0))
+
+    assert slow == quick
+
+
+@pytest.mark.parametrize("privileges", ["SELECT, EXECUTE", "SELECT, EXECUTE, PROCESS"])
+def test_anothers_stored_function_is_not_taken_for_a_stall(spark, family, privileges):
+    family.create("f", "id BIGINT", "1")
+    family.run(
+        "DROP FUNCTION IF EXISTS nap",
+        "CREATE FUNCTION nap(n INT) RETURNS INT NO SQL BEGIN DO SLEEP(n); RETURN n; END",
+        "DROP USER IF EXISTS caller",
+        "CREATE USER caller IDENTIFIED BY 'reader-password'",
+        f"GRANT {privileges} ON *.* TO caller",
+    )
+
+    slow, quick = (times_sent(spark, family, f"nap({n})", "caller") for n in (3, 0))
+
+    assert slow == quick
+
+
+def test_postgresql_is_told_to_notice_a_lost_connection(spark, postgres):
+    setting = "(select current_setting('tcp_keepalives_idle')) t"
+    chosen = postgres.url(options="-c tcp_keepalives_idle=99")
+
+    assert postgres.read(spark, setting).collect() == [("60",)]
+    assert postgres.read(spark, setting, url=chosen).collect() == [("99",)]
+
+
+def test_a_server_that_answered_an_earlier_read_is_waited_for(spark, server):
+    server.create("f", "id BIGINT", "1")
+    cuts = []
+
+    def cut(_):
+        if cuts and cuts.pop():
+            raise Cut
+
+    with proxy(server.port, on_reply=cut) as port:
+        url = server.url(port=port, **PLAIN)
+        server.read(spark, "f", url=url)
+        cuts += [True] * 5
+        assert server.read(spark, "f", url=url).collect() == [(1,)]
+    assert cuts == []
+
+
 def test_a_lost_connection_does_not_fail_a_load(spark, server):
     server.create("f", "id BIGINT", "1")
     first = threading.Lock()

@@ -15,7 +15,7 @@ from firesteel.errors import PySparkException
 from firesteel.sql import functions as F
 from tests.support import servers
 from tests.support.processes import script, submit
-from tests.support.proxy import proxy
+from tests.support.proxy import Cut, proxy
 from tests.support.stores import S3Store
 
 KEYS = ("fs.s3a.access.key", "fs.s3a.secret.key", "fs.s3a.session.token")
@@ -67,6 +67,33 @@ def test_inference_opens_more_small_files_at_once_than_there_are_cores(spark, s3
         assert sorted(row[0] for row in rows.collect()) == list(range(8))
         assert len(opened) >= 16
         assert not together.broken
+
+
+def test_a_bucket_that_has_answered_is_waited_for(spark, s3, minio):
+    cuts = []
+
+    def cut(_):
+        if cuts and cuts.pop():
+            raise Cut
+
+    with proxy(minio.port, cut) as port:
+        configure(spark, {"fs.s3a.endpoint": f"http://127.0.0.1:{port}"})
+        spark.range(1).write.csv(s3.path)
+        cuts += [True] * 4
+        spark.range(2).write.csv(s3.path, mode="overwrite")
+
+    assert (s3.numbers(), cuts) == ([0, 1], [])
+
+
+def test_what_the_server_does_not_implement_is_not_asked_again(spark, s3, minio):
+    sent = bytearray()
+    with proxy(minio.port, sent.extend) as port:
+        endpoint = f"http://127.0.0.1:{port}"
+        configure(spark, {"fs.s3a.endpoint": endpoint, "fs.s3a.encryption.algorithm": "AES256"})
+        with pytest.raises(PySparkException, match="NotImplemented"):
+            spark.range(1).write.csv(s3.path)
+
+    assert sent.count(b"PUT /") == 1
 
 
 def test_an_endpoint_without_a_scheme_follows_the_ssl_setting(spark, s3, minio):

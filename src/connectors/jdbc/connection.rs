@@ -183,7 +183,7 @@ impl Connection {
                 Ok(link) => break link,
                 Err(cause) => cause,
             };
-            let may_pass = match server.has_met_any() {
+            let may_pass = match server.has_answered() {
                 true => is_away(server, &cause),
                 false => was_cut(&cause) && cuts.next().is_some(),
             };
@@ -191,10 +191,12 @@ impl Connection {
                 return Err(cannot_connect(server, &cause));
             }
         };
-        let mut connection = Self { link, server: server.clone(), identity: String::new() };
-        let identity = format!("SELECT {}", activity::identity(server.dialect));
-        let identity = connection.first(&identity).await.unless_refused()?.unwrap_or_default();
-        connection.identity = identity.at(0).to_owned();
+        let mut connection =
+            Self { link, server: server.on_connection(None), identity: String::new() };
+        let introduction = connection.first(&activity::introduction(server.dialect)).await;
+        let introduction = introduction.unless_refused()?.unwrap_or_default();
+        connection.identity = introduction.at(0).to_owned();
+        connection.server = server.on_connection(introduction.at(1).parse().ok());
         server.meet(&connection.identity);
         match server.dialect {
             Dialect::MySql => mysql::start_session(&mut connection).await?,

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::connectors::network::Watch;
 use crate::error::{Error, Result};
 use crate::settings::Options;
+use crate::storage::{has_answered, note_answer};
 
 /// The drivers wait for ever, which is too long to learn of a wrong host.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
@@ -61,7 +62,10 @@ pub struct Server {
     /// The longest wait for any answer.
     pub socket_timeout: Option<Duration>,
     pub watch: Watch,
-    /// The identities of the servers that this process has connected to.
+    /// In one connection's copy, the number by which MySQL lists that connection.
+    #[serde(skip)]
+    pub connection_id: Option<u64>,
+    /// The identities of the servers that this read or write has connected to.
     #[serde(skip)]
     met: Arc<Mutex<BTreeSet<String>>>,
 }
@@ -105,6 +109,7 @@ impl Server {
             query_timeout: limit("queryTimeout", second)?,
             socket_timeout: limit("socketTimeout", unit)?,
             watch: Watch::new(limit("stallTimeout", second)?.unwrap_or(STALL_TIMEOUT) / 2),
+            connection_id: None,
             met: Arc::default(),
             properties: properties.iter().map(|(k, v)| (k.to_owned(), v.to_owned())).collect(),
         })
@@ -116,14 +121,19 @@ impl Server {
 
     pub fn meet(&self, identity: &str) {
         self.met.lock().insert(identity.to_owned());
+        note_answer(self.to_string());
     }
 
-    pub fn has_met_any(&self) -> bool {
-        !self.met.lock().is_empty()
+    pub fn has_answered(&self) -> bool {
+        has_answered(self.to_string())
     }
 
     pub fn has_met_only(&self, identity: &str) -> bool {
         self.met.lock().iter().all(|other| other == identity)
+    }
+
+    pub fn on_connection(&self, connection_id: Option<u64>) -> Arc<Self> {
+        Arc::new(Self { connection_id, ..self.clone() })
     }
 
     pub fn without_timeouts(&self) -> Self {

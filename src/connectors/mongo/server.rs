@@ -2,7 +2,6 @@
 
 use std::io;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use mongodb::bson::{Bson, Document, doc};
@@ -16,6 +15,7 @@ use super::address::{Access, Address};
 use super::errors::{UNAUTHORIZED, code, explain, is_transient};
 use crate::connectors::network::{Activity, Outage, Watch};
 use crate::error::{Error, Result};
+use crate::storage::{has_answered, note_answer};
 
 type Reply<T> = mongodb::error::Result<T>;
 
@@ -29,11 +29,13 @@ pub struct Server {
     pub address: Address,
     /// Always present, until the drop.
     client: Option<Client>,
+    /// Asks about silent requests, so that the question never queues behind them for a connection.
+    lookout: Mutex<Option<Client>>,
+    options: ClientOptions,
     runtime: Handle,
     /// Marks this client's operations among those that the server lists.
     mark: String,
     watch: Watch,
-    has_answered: AtomicBool,
 }
 
 impl Server {
@@ -48,17 +50,29 @@ impl Server {
                 address.generation.uri_option()
             ))
         };
-        let mut client = parsed.map_err(slow_dns)?.map_err(|error| explain(&address, &error))?;
-        client.server_selection_timeout.get_or_insert(SERVER_TIMEOUT);
-        client.max_pool_size.get_or_insert(concurrency as u32 + 8);
-        client.app_name.get_or_insert_with(|| "firesteel".to_owned());
+        let mut options = parsed.map_err(slow_dns)?.map_err(|error| explain(&address, &error))?;
+        options.server_selection_timeout.get_or_insert(SERVER_TIMEOUT);
+        options.max_pool_size.get_or_insert(concurrency as u32 + 8);
+        options.app_name.get_or_insert_with(|| "firesteel".to_owned());
         let mark = uuid::Uuid::new_v4().simple().to_string();
-        client.driver_info =
+        options.driver_info =
             Some(DriverInfo::builder().name("firesteel").version(Some(mark.clone())).build());
-        let watch = Watch::new(2 * client.heartbeat_freq.unwrap_or(HEARTBEAT));
-        let client = Client::with_options(client).map_err(|error| explain(&address, &error))?;
-        let (runtime, has_answered) = (Handle::current(), AtomicBool::new(false));
-        Ok(Self { address, client: Some(client), runtime, mark, watch, has_answered })
+        let watch = Watch::new(2 * options.heartbeat_freq.unwrap_or(HEARTBEAT));
+        let client =
+            Client::with_options(options.clone()).map_err(|error| explain(&address, &error))?;
+        let (lookout, runtime) = (Mutex::default(), Handle::current());
+        Ok(Self { address, client: Some(client), lookout, options, runtime, mark, watch })
+    }
+
+    /// It starts at the first question. That may miss a member, but a stall takes two.
+    fn lookout(&self) -> Option<Client> {
+        let mut lookout = self.lookout.lock();
+        if lookout.is_none() {
+            let mut options = self.options.clone();
+            options.min_pool_size = None;
+            *lookout = Client::with_options(options).ok();
+        }
+        lookout.clone()
     }
 
     pub fn client(&self) -> Result<&Client> {
@@ -109,7 +123,7 @@ impl Server {
 
     /// A user needs no privilege to list their own operations.
     async fn activity_of(&self, member: SelectionCriteria, running_for: Duration) -> Activity {
-        let Ok(client) = self.client() else { return Activity::Unknown };
+        let Some(client) = self.lookout() else { return Activity::Unknown };
         let ours = doc! {
             "active": true,
             "clientMetadata.driver.version": {"$regex": &self.mark},
@@ -144,12 +158,12 @@ impl Server {
             let failure = match self.watched(request()).await {
                 Err(failure) if is_transient(&failure) => failure,
                 reply => {
-                    self.has_answered.store(true, Ordering::Relaxed);
+                    note_answer(self.address.uri.for_driver());
                     return reply;
                 }
             };
             let is_absent = matches!(*failure.kind, ErrorKind::ServerSelection { .. })
-                && !self.has_answered.load(Ordering::Relaxed);
+                && !has_answered(self.address.uri.for_driver());
             if is_absent || !outage.wait().await {
                 return Err(failure);
             }
@@ -204,6 +218,6 @@ pub fn uuid_of(entry: &Document) -> Option<&Bson> {
 impl Drop for Server {
     fn drop(&mut self) {
         let _in_runtime = self.runtime.enter();
-        self.client = None;
+        (self.client, *self.lookout.get_mut()) = (None, None);
     }
 }

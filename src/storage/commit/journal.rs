@@ -48,7 +48,12 @@ impl Journal {
             )),
             Err(error) => error,
         };
-        self.undo(folder, name).await.map_err(|_| unfinished(failure.clone()))?;
+        self.undo(folder, name).await.map_err(|_| {
+            Error::External(format!(
+                "{failure}\nThe commit to {folder} could not be undone. The next write there will \
+                 finish or undo it, so look at the folder then before you repeat an append."
+            ))
+        })?;
         Err(failure)
     }
 

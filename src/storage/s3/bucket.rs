@@ -16,9 +16,10 @@ use super::errors;
 use crate::error::{Error, Result};
 use crate::settings::Options;
 use crate::storage::location::S3Location;
+use crate::storage::{has_answered, note_answer};
 
-/// How long the first request may take, so that a wrong setting fails within seconds. A third of
-/// it goes to the first try.
+/// How long a bucket's first request may take, so that a wrong setting fails within seconds. A third
+/// of it goes to the first try.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(12);
 
 pub struct Bucket {
@@ -88,32 +89,39 @@ impl Bucket {
         let config = S3Config::new(&location, hadoop)?;
         let credentials = Arc::new(Credentials::new(&config)?);
         credentials.check().await?;
-        let store = config.impatient_store(credentials.clone(), PROBE_TIMEOUT / 3)?;
+        let store = config.store(credentials.clone())?;
         let mut bucket = Self { location, store, config, credentials };
         let mut outcome = bucket.probe().await?;
         if let Err(error) = &outcome
             && let Some(region) = bucket.true_region(error).await
         {
             bucket.config.region = region;
-            bucket.store =
-                bucket.config.impatient_store(bucket.credentials.clone(), PROBE_TIMEOUT / 3)?;
+            bucket.store = bucket.config.store(bucket.credentials.clone())?;
             outcome = bucket.probe().await?;
-        }
-        bucket.store = bucket.config.store(bucket.credentials.clone())?;
-        if outcome.as_ref().is_err_and(errors::is_busy) {
-            outcome = bucket.first_listing().await?;
         }
         Ok((bucket, outcome))
     }
 
-    async fn first_listing(&self) -> Result<object_store::Result<()>> {
+    async fn first_listing(&self, store: &AmazonS3) -> Result<object_store::Result<()>> {
         let prefix = self.key(crate::storage::folder::WORK_DIR)?;
-        Ok(self.store.list(Some(&prefix)).try_next().await.map(drop))
+        Ok(store.list(Some(&prefix)).try_next().await.map(drop))
     }
 
     async fn probe(&self) -> Result<object_store::Result<()>> {
-        let listing = tokio::time::timeout(PROBE_TIMEOUT, self.first_listing()).await;
-        listing.map_err(|_| errors::unreachable(self, "it does not answer"))?
+        let address = (&self.config.endpoint, &self.location.bucket);
+        if !has_answered(address) {
+            let store = self.config.impatient_store(self.credentials.clone(), PROBE_TIMEOUT / 3)?;
+            let listing = tokio::time::timeout(PROBE_TIMEOUT, self.first_listing(&store)).await;
+            match listing.map_err(|_| errors::unreachable(self, "it does not answer"))?? {
+                Ok(()) => {
+                    note_answer(address);
+                    return Ok(Ok(()));
+                }
+                Err(error) if errors::is_busy(&error) => {}
+                failed => return Ok(failed),
+            }
+        }
+        self.first_listing(&self.store).await
     }
 
     /// The bucket's region, if the error says that the request went to another.

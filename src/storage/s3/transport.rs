@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
+use axum::http::StatusCode;
 use futures::TryStreamExt;
 use object_store::ClientOptions;
 use object_store::client::{
@@ -65,10 +66,14 @@ impl Transport {
             false => 1 + (request.body().content_length() / BYTES_PER_LIMIT) as u32,
         };
         let started = timeout(limit.saturating_mul(limits), self.client.execute(request));
-        let (head, body) = match started.await.ok()? {
+        let (mut head, body) = match started.await.ok()? {
             Ok(response) => response.into_parts(),
             Err(error) => return Some(Err(error)),
         };
+        // object_store would repeat it like any 5xx, though no try can change it.
+        if head.status == StatusCode::NOT_IMPLEMENTED {
+            head.status = StatusCode::BAD_REQUEST;
+        }
         let length = head.headers.get("content-length").and_then(|n| n.to_str().ok()?.parse().ok());
         let (mut stream, mut whole) = (body.bytes_stream(), Vec::new());
         loop {

@@ -4,6 +4,7 @@ use sqlx::postgres::{PgConnectOptions, PgSslMode};
 use sqlx::{ConnectOptions, PgConnection};
 
 use crate::connectors::jdbc::connection::Connection;
+use crate::connectors::jdbc::failure::Refusable;
 use crate::connectors::jdbc::server::Server;
 use crate::error::{Error, Result};
 use crate::functions::time::{Zone, now};
@@ -21,6 +22,12 @@ const FIXED: &[(&str, &str)] = &[
     ("service", ""),
     ("targetServerType", "any"),
 ];
+
+/// By default the server takes two hours to notice a lost connection, and all that time its
+/// transaction holds the locks that the next try waits for.
+const KEEP_ALIVE: &str = "SELECT set_config(name, wanted, false) FROM pg_settings JOIN \
+    (VALUES ('tcp_keepalives_idle', '60'), ('tcp_keepalives_interval', '10')) AS w (name, wanted) \
+    USING (name) WHERE source = 'default'";
 
 fn ssl_mode(properties: &Options) -> Result<PgSslMode> {
     // A bare `ssl=` also turns it on.
@@ -86,6 +93,7 @@ pub async fn connect(server: &Server, host: &str, port: u16) -> Result<sqlx::Res
 
 /// As with pgjdbc, a user's SQL runs in the zone of the process.
 pub async fn start_session(connection: &mut Connection) -> Result<()> {
+    connection.run(KEEP_ALIVE).await.unless_refused()?;
     let (server, zone) = (connection.server.clone(), Zone::system());
     match zone.abbreviation_at(0) {
         Some(_) => set(connection, "TimeZone", zone.id()).await?,

@@ -95,7 +95,8 @@ async fn drop_abandoned(
                 MySql => "SET lock_wait_timeout = 5",
                 Postgres => "SET LOCAL lock_timeout = '5s'",
             };
-            connection.run(&format!("{impatient}; {}", drop_statement(&stem(options, id)))).await?;
+            let drop = format!("{impatient}; {}", drop_statement(&stem(options, id)));
+            connection.run(&drop).await.unless_refused()?;
         }
     }
     Ok(())

@@ -78,9 +78,11 @@ impl Staging {
         let Some(target) = server.check(server.entry().await?)? else { return Ok(()) };
         let is_collated =
             target.get_document("options").is_ok_and(|options| options.contains_key("collation"));
-        let list = doc! {"listIndexes": &server.address.collection};
-        let cursor = server.check(server.database()?.run_cursor_command(list).await)?;
-        let mut indexes: Vec<Document> = server.check(cursor.try_collect().await)?;
+        let (database, command) =
+            (server.database()?, doc! {"listIndexes": &server.address.collection});
+        let list =
+            || async { database.run_cursor_command(command.clone()).await?.try_collect().await };
+        let mut indexes: Vec<Document> = server.check(server.persist(list).await)?;
         indexes.retain(|index| {
             !index.contains_key("clustered") && index.get_str("name").ok() != Some("_id_")
         });
