@@ -18,6 +18,8 @@ pub struct Binding {
     pub relation: RelationId,
     /// Stays with a column through every step that passes it on unchanged. Unused for a star.
     pub identity: u64,
+    /// The identity that it had before any self-join gave it one of its own.
+    pub original: u64,
 }
 
 pub type ExprRef = Arc<Expr>;

@@ -9,7 +9,7 @@ use foldhash::quality::FixedState;
 use super::Relation;
 use crate::functions::Typed;
 use crate::functions::program::{Id, reference};
-use crate::plan::{Field, RelationId};
+use crate::plan::{Binding, Field, RelationId};
 
 /// Most steps pass most columns on as they are.
 pub type ColumnRef = Arc<Column>;
@@ -50,8 +50,16 @@ impl Column {
         self.copy_identities.last().copied().or(self.identity).unwrap_or(0)
     }
 
-    pub fn answers_to(&self, identity: u64) -> bool {
-        self.identity == Some(identity) || self.copy_identities.contains(&identity)
+    pub fn binding(&self, relation: RelationId) -> Binding {
+        Binding { relation, identity: self.own_identity(), original: self.identity.unwrap_or(0) }
+    }
+
+    /// Whether it is the bound column, or the one that a self-join copied that from.
+    pub fn is_bound_by(&self, binding: Binding) -> bool {
+        match &self.copy_identities[..] {
+            [] => self.identity == Some(binding.original),
+            copies => self.identity == Some(binding.identity) || copies.contains(&binding.identity),
+        }
     }
 
     /// Makes it one of a self-join's copies.

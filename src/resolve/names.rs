@@ -70,9 +70,9 @@ impl Relation {
         Class::Analysis.error(condition, message)
     }
 
-    /// The columns with an identity. Only a self-join gives several.
-    pub(super) fn copies(&self, identity: u64) -> Vec<&ColumnRef> {
-        let has_identity = |column: &&ColumnRef| column.answers_to(identity);
+    /// The columns that a binding may mean. Only a self-join gives several.
+    pub(super) fn copies(&self, binding: Binding) -> Vec<&ColumnRef> {
+        let has_identity = |column: &&ColumnRef| column.is_bound_by(binding);
         let mut copies: Vec<_> = self.columns.iter().filter(has_identity).collect();
         if copies.is_empty() {
             copies.extend(self.hidden.iter().filter(has_identity));
@@ -83,9 +83,9 @@ impl Relation {
 
     /// The copy that comes from the binding's DataFrame.
     pub(super) fn find_bound(&self, binding: Binding) -> Result<Option<&ColumnRef>> {
-        let mut copies = self.copies(binding.identity);
+        let mut copies = self.copies(binding);
         let first = copies.first().copied();
-        copies.extend(self.hidden.iter().filter(|column| column.answers_to(binding.identity)));
+        copies.extend(self.hidden.iter().filter(|column| column.is_bound_by(binding)));
         let descends = |column: &&ColumnRef| {
             column.branch.as_ref().is_some_and(|branch| branch.ancestor(binding.relation).is_some())
         };
@@ -106,14 +106,16 @@ impl Relation {
 
     /// A column reference that keeps to this relation's column wherever it is used.
     pub fn bind(&self, expr: &Expr, rules: &Rules) -> Result<Expr> {
-        let binding = |identity| Some(Binding { relation: self.id, identity });
         match expr {
-            Expr::Star { path, .. } => Ok(Expr::Star { path: path.clone(), origin: binding(0) }),
+            Expr::Star { path, .. } => Ok(Expr::Star {
+                path: path.clone(),
+                origin: Some(Binding { relation: self.id, identity: 0, original: 0 }),
+            }),
             Expr::Column { path, .. } => {
                 let (column, fields) =
                     self.find(path, rules)?.ok_or_else(|| self.unresolved(path))?;
                 let path = path[path.len() - fields.len() - 1..].to_vec();
-                Ok(Expr::Column { path, origin: binding(column.own_identity()) })
+                Ok(Expr::Column { path, origin: Some(column.binding(self.id)) })
             }
             _ => Err(Error::internal("only a column can be bound")),
         }

@@ -101,7 +101,7 @@ impl<'a> Scope<'a> {
                 let Some(binding) = origin.filter(|_| relation.id != self.input.id) else {
                     return Ok(Output::unchanged(column));
                 };
-                let binding = Binding { identity: column.own_identity(), ..binding };
+                let binding = column.binding(binding.relation);
                 let name = std::slice::from_ref(&column.field.name);
                 Ok(Output::unchanged(self.column(name, Some(binding))?.0))
             };

@@ -213,20 +213,28 @@ impl<'a> Scope<'a> {
 
     /// In a self-join, `a["id"] == b["id"]` compares the two sides, though both are one column.
     fn both_copies(&self, args: &[ExprRef]) -> Option<Vec<Typed>> {
-        let identity = |arg: &Expr| match arg {
-            Expr::Column { path, origin } if path.len() == 1 => Some(origin.as_ref()?.identity),
+        let binding = |arg: &Expr| match arg {
+            Expr::Column { path, origin } if path.len() == 1 => *origin,
             _ => None,
         };
         let [left, right] = args else { return None };
-        let shared = identity(left)
-            .filter(|shared| self.clause == Clause::Join && Some(*shared) == identity(right))?;
-        if let (Some((a, _)), Some((b, _))) = (self.plain_column(left), self.plain_column(right))
-            && a.id != b.id
-        {
+        let (ours, theirs) = (binding(left)?, binding(right)?);
+        if self.clause != Clause::Join || ours.original != theirs.original {
             return None;
         }
-        match self.input.copies(shared)[..] {
-            [first, .., last] => Some(vec![first.typed(), last.typed()]),
+        // Of the copies that one operand may mean, the nearest to its source.
+        let beside = |known: &ColumnRef, unclear| {
+            let others = self.input.copies(unclear).into_iter().filter(|copy| copy.id != known.id);
+            Some(vec![known.typed(), others.min_by_key(|copy| copy.copy_identities.len())?.typed()])
+        };
+        match (self.plain_column(left), self.plain_column(right)) {
+            (Some((a, _)), Some((b, _))) if a.id != b.id => None,
+            _ if ours.identity == theirs.identity => match self.input.copies(ours)[..] {
+                [first, .., last] => Some(vec![first.typed(), last.typed()]),
+                _ => None,
+            },
+            (Some((known, _)), _) => beside(known, theirs),
+            (_, Some((known, _))) => beside(known, ours),
             _ => None,
         }
     }

@@ -259,7 +259,7 @@ fn drop_columns(references: &[ExprRef], input: &Relation, rules: &Rules) -> Resu
                 input.find(path, rules)?.filter(|found| found.1.is_empty()).map(|found| found.0)
             }
             Expr::Column { path, origin: Some(binding) } if path.len() == 1 => {
-                input.copies(binding.identity).first().copied()
+                input.copies(*binding).first().copied()
             }
             _ => None,
         };
