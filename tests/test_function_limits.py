@@ -71,3 +71,17 @@ def test_a_time_past_the_last_is_an_error(spark: SparkSession, expression: str) 
 def test_a_like_pattern_too_long_to_compile_is_refused(spark: SparkSession) -> None:
     with pytest.raises(PySparkNotImplementedError, match="LIKE pattern"):
         spark.sql("SELECT 'a' LIKE repeat('_', 20000)").collect()
+
+
+def test_a_windows_set_is_not_copied_for_every_row_at_once(spark: SparkSession) -> None:
+    # The copies would take 2.5 GB.
+    rows = spark.range(0, 2500, 1, 1).selectExpr("lpad(string(id % 100), 10000, 'x') AS user")
+    sizes = rows.selectExpr("size(collect_set(user) OVER ()) AS users")
+    assert sizes.groupBy("users").count().collect() == [(100, 2500)]
+
+
+def test_a_file_of_short_rows_is_computed_in_batches(spark: SparkSession, tmp_path) -> None:
+    # The file is one chunk of text, whose results would take 2.4 GB.
+    (tmp_path / "in.txt").write_text("x\n" * 400_000)
+    lengths = spark.read.text(str(tmp_path)).selectExpr("octet_length(repeat(value, 6000)) AS n")
+    assert lengths.groupBy("n").count().collect() == [(6000, 400_000)]

@@ -35,6 +35,16 @@ def test_wide_parquet_in_several_row_groups(spark, wide, tmp_path):
     assert back.select("C199", "c2", "id").collect() == [({0: 51.5}, (9, [9, None]), 7)]
 
 
+def test_arrays_do_not_shrink_the_row_groups_of_wide_parquet(spark, tmp_path):
+    members = F.struct(*[(F.col("id") + at).alias(f"c{at}") for at in range(300)])
+    rows = spark.range(3000, numPartitions=1).select(F.array_repeat(members, 3).alias("items"))
+
+    rows.write.parquet(str(tmp_path), mode="overwrite")
+
+    [file] = map(pyarrow.parquet.ParquetFile, tmp_path.glob("*.parquet"))
+    assert (file.metadata.num_rows, file.metadata.num_row_groups) == (3000, 1)
+
+
 def test_wide_parquet_without_rows(spark, wide, tmp_path):
     wide.limit(0).write.parquet(str(tmp_path), mode="overwrite")
 

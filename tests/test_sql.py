@@ -73,6 +73,14 @@ def test_a_scalar_subquery_has_at_most_one_row(spark):
         spark.sql("SELECT (SELECT id FROM range(2))").collect()
 
 
+def test_a_syntax_error_shows_its_text_unless_that_has_options(spark):
+    with pytest.raises(PySparkException, match="product_options"):
+        spark.sql("SELECT * FROM t JOIN product_options USING (id) WHERE )")
+    with pytest.raises(PySparkException, match="Syntax error") as raised:
+        spark.sql("CREATE TEMPORARY VIEW v USING jdbc OPTIONS (password 'hunter2' user 'me')")
+    assert "hunter2" not in str(raised.value)
+
+
 def test_a_missing_statement_is_named_without_its_text(spark):
     with pytest.raises(PySparkNotImplementedError, match="ALTER TABLE") as raised:
         spark.sql("ALTER TABLE t SET TBLPROPERTIES ('password' = 'hunter2')")

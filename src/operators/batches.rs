@@ -8,6 +8,7 @@ use arrow::datatypes::{DataType as Arrow, Field, Schema, SchemaRef};
 use foldhash::HashMap;
 
 use crate::error::{Error, Result};
+use crate::functions::kernel::sizes::sizer;
 
 /// The most rows that an operator puts in a batch of its own making.
 pub(super) const BATCH_ROWS: usize = 8192;
@@ -70,8 +71,13 @@ pub(super) fn columns_at(batch: &RecordBatch, positions: &[usize]) -> Vec<ArrayR
 
 /// The size of the rows, without the rest of the buffers that they may be a slice of.
 pub fn bytes_of(batch: &RecordBatch) -> usize {
-    let size = |column: &ArrayRef| {
-        column.to_data().get_slice_memory_size().unwrap_or_else(|_| column.get_array_memory_size())
+    let size = |column: &ArrayRef| match column.data_type().is_nested() {
+        // Arrow counts all the elements of the list that this is a slice of.
+        true => sizer(column)(0..column.len()),
+        false => column
+            .to_data()
+            .get_slice_memory_size()
+            .unwrap_or_else(|_| column.get_array_memory_size()),
     };
     batch.columns().iter().map(size).sum::<usize>() + batch.num_rows()
 }

@@ -112,13 +112,11 @@ impl Operator for Compute {
     }
 
     fn execute(self: Arc<Self>, input: Plan, partition: usize) -> Result<Batches> {
-        let mut batches = input.read(partition);
-        let rows = rows_for_width(self.instructions.len().min(self.outputs.len()));
-        // Thousands of columns that are computed from a few would make a huge batch.
-        if rows < BATCH_ROWS {
-            let cut = move |batch| futures::stream::iter(slices_of(batch, rows).map(Ok));
-            batches = batches.map_ok(cut).try_flatten().boxed();
-        }
+        // Long values, or thousands of columns, that are computed from short rows make a huge batch.
+        let rows =
+            rows_for_width(self.instructions.len().min(self.outputs.len())).min(2 * BATCH_ROWS);
+        let cut = move |batch| futures::stream::iter(slices_of(batch, rows).map(Ok));
+        let batches = input.read(partition).map_ok(cut).try_flatten();
         Ok(batches.try_filter_map(move |batch| std::future::ready(self.run(&batch))).boxed())
     }
 }

@@ -81,8 +81,9 @@ fn check_depth(stages: &[Stage]) -> Result<()> {
         let depth = depths.drain(depths.len() - inputs..).max().map_or(0, |below| below + 1);
         if depth > MAX_DEPTH {
             let message = format!(
-                "The plan has over {MAX_DEPTH} joins, aggregates, sorts, limits and UDFs one above \
-                 another. Part of the way, call cache() and count(), or write the rows and read them."
+                "The plan has over {MAX_DEPTH} steps such as joins, unions, aggregates, windows and \
+                 UDFs one above another. Part of the way, call cache() and count(), or write the \
+                 rows and read them."
             );
             return Err(Class::Analysis.error("PLAN_TOO_DEEP", message));
         }

@@ -11,10 +11,13 @@ use arrow::datatypes::{Schema, SchemaRef};
 use arrow::row::Rows;
 use futures::{StreamExt, TryStreamExt};
 
-use super::batches::{bytes_of, columns_at, columns_of, positions_of, schema_of, slices};
+use super::batches::{
+    bytes_of, columns_at, columns_of, positions_of, rows_for_width, rows_per_batch, schema_of,
+};
 use super::logical::{Edge, SortKey, WindowCall, WindowFunction};
 use super::{Batches, Operator, Plan, Task, batch_of};
 use crate::error::Result;
+use crate::functions::kernel::sizes::sizer;
 use crate::functions::keys::Encoder;
 use crate::functions::program::Id;
 use crate::functions::windows::Groups;
@@ -24,6 +27,31 @@ pub(super) struct Window {
     order: (Encoder, Vec<usize>),
     calls: Vec<WindowCall>,
     schema: SchemaRef,
+}
+
+/// A column of the result.
+enum Values {
+    Own(ArrayRef),
+    /// Each frame's result, and each row's frame. A copy for every row at once may not fit.
+    Shared(ArrayRef, UInt32Array),
+}
+
+impl Values {
+    fn most_repeated_bytes(&self) -> usize {
+        let Self::Shared(results, _) = self else { return 0 };
+        if let Some(width) = results.data_type().primitive_width() {
+            return width;
+        }
+        let size = sizer(results);
+        (0..results.len()).map(|at| size(at..at + 1)).max().unwrap_or(0)
+    }
+
+    fn slice(&self, start: usize, rows: usize) -> Result<ArrayRef> {
+        Ok(match self {
+            Self::Own(values) => values.slice(start, rows),
+            Self::Shared(results, numbers) => take(results, &numbers.slice(start, rows), None)?,
+        })
+    }
 }
 
 fn keys_of((encoder, positions): &(Encoder, Vec<usize>), batch: &RecordBatch) -> Result<Rows> {
@@ -65,31 +93,41 @@ impl Window {
     }
 
     /// The batches hold all the rows of each of their keys.
-    fn evaluate(&self, batches: Vec<RecordBatch>) -> Result<RecordBatch> {
+    fn evaluate(
+        &self,
+        batches: Vec<RecordBatch>,
+    ) -> Result<impl Iterator<Item = Result<RecordBatch>>> {
         let batch = concat_batches(batches[0].schema_ref(), &batches)?;
         drop(batches);
         let partitions =
             cut(std::slice::from_ref(&(0..batch.num_rows())), &keys_of(&self.partition, &batch)?);
         let order = keys_of(&self.order, &batch)?;
         let groups = Groups { peers: cut(&partitions, &order), partitions };
-        let mut columns = batch.columns().to_vec();
+        let mut columns: Vec<_> = batch.columns().iter().cloned().map(Values::Own).collect();
         for call in &self.calls {
             let args = columns_at(&batch, &positions_of(batch.schema_ref(), &call.args)?);
             let frames = || self.frames(call, &batch, &groups, &order);
             columns.push(match call.function {
                 WindowFunction::Positional(function) => {
-                    function.evaluate(&args, &groups, frames)?
+                    Values::Own(function.evaluate(&args, &groups, frames)?)
                 }
                 WindowFunction::Fold(fold) => {
                     let (distinct, numbers) = without_repeats(frames()?);
                     let results = fold
                         .accumulator(&call.output.to_arrow())?
                         .over_frames(&args[0], &distinct)?;
-                    take(&results, &numbers, None)?
+                    Values::Shared(results, numbers)
                 }
             });
         }
-        batch_of(self.schema.clone(), columns, batch.num_rows())
+        let total = batch.num_rows();
+        let step = rows_per_batch(columns.iter().map(Values::most_repeated_bytes).sum())
+            .min(rows_for_width(columns.len()));
+        Ok((0..total).step_by(step).map(move |start| {
+            let rows = step.min(total - start);
+            let columns = columns.iter().map(|values| values.slice(start, rows));
+            batch_of(self.schema.clone(), columns.collect::<Result<_>>()?, rows)
+        }))
     }
 
     fn frames(
@@ -164,8 +202,8 @@ impl Operator for Window {
                 if keys.row(last).data() != open_key {
                     open_key = keys.row(last).data().to_vec();
                     held.push(batch.slice(0, complete));
-                    for result in slices(self.evaluate(std::mem::take(&mut held))?) {
-                        yield result;
+                    for result in self.evaluate(std::mem::take(&mut held))? {
+                        yield result?;
                     }
                     memory.free();
                 }
@@ -173,8 +211,8 @@ impl Operator for Window {
                 held.push(batch.slice(complete, batch.num_rows() - complete));
             }
             if !held.is_empty() {
-                for result in slices(self.evaluate(held)?) {
-                    yield result;
+                for result in self.evaluate(held)? {
+                    yield result?;
                 }
             }
         };

@@ -27,7 +27,8 @@ fn syntax_error(text: &str, detail: impl std::fmt::Display) -> Error {
     let detail = detail.to_string();
     let detail = detail.trim_start_matches("sql parser error: ");
     let lower = text.to_lowercase();
-    let message = if lower.contains("using") && lower.contains("options") {
+    let mut words = lower.split(|c: char| !c.is_alphanumeric() && c != '_');
+    let message = if words.any(|word| word == "using") && words.any(|word| word == "options") {
         // A source's options may hold a password.
         let place = detail.rfind(" at Line: ").map_or("", |at| &detail[at..]);
         format!("Syntax error{place}. The text is not shown, since it has OPTIONS.")

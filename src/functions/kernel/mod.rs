@@ -3,7 +3,7 @@
 //! A kernel is a plain function plus data, with nothing captured, so a plan can describe it.
 
 pub(super) mod rows;
-pub(super) mod sizes;
+pub mod sizes;
 
 use std::borrow::Cow;
 use std::hash::{Hash, Hasher};
