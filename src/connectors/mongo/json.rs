@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
 use super::raw::{Malformed, Value, tag};
-use crate::functions::text::{push_float, push_integer, push_json_string};
+use crate::functions::text::{push_float, push_integer};
 use crate::functions::time::{Civil, push_date, push_fraction, push_time};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,7 +64,8 @@ impl Writer<'_> {
     /// Bytes that are not UTF-8 pass through, for the column's check to find.
     fn string(&mut self, bytes: &[u8]) -> &mut Self {
         match std::str::from_utf8(bytes) {
-            Ok(text) => push_json_string(self.out, text),
+            // Writing to memory cannot fail.
+            Ok(text) => drop(serde_json::to_writer(&mut *self.out, text)),
             Err(_) => self.out.extend([b"\"", bytes, b"\""].concat()),
         }
         self

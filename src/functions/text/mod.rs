@@ -13,7 +13,7 @@ use arrow::datatypes::{
     TimestampMicrosecondType,
 };
 
-pub use json::push_json_string;
+pub use json::{JsonForm, push_json_string};
 pub use numbers::{push_decimal, push_float, push_integer};
 
 use super::kernel::rows::{gather, span};
@@ -90,7 +90,7 @@ fn or_null<'a>(array: &ArrayRef, print: Printer<'a>, null: &'static str) -> Prin
 }
 
 /// Prints items between brackets, with a separator between them.
-fn push_sequence<T>(
+pub fn push_sequence<T>(
     out: &mut Vec<u8>,
     [open, separator, close]: [&str; 3],
     items: impl Iterator<Item = T>,
@@ -175,7 +175,10 @@ pub fn printer<'a>(
         (DataType::CalendarInterval, _) => {
             primitives::<IntervalMonthDayNanoType>(array, intervals::push_calendar_interval)
         }
-        (_, Style::File(patterns)) => json::printer(array, data_type, patterns, zone),
+        (_, Style::File(patterns)) => {
+            JsonForm { patterns, zone, omits_nulls: false, has_spark_keys: false }
+                .printer(array, data_type)
+        }
         (DataType::Array { element, .. }, _) => {
             let lists = array.as_list::<i32>();
             let element = member(lists.values(), element);
