@@ -7,6 +7,7 @@ import pytest
 import firesteel
 from firesteel.sql import SparkSession
 from tests.support import servers
+from tests.support.processes import let_children_hear_signals
 from tests.support.stores import S3Store
 
 # Nothing of the developer's own AWS, Spark or Hadoop set-up may reach a test, and no test may
@@ -22,6 +23,7 @@ os.environ |= {
     "TZ": "UTC",
 }
 time.tzset()
+let_children_hear_signals()
 firesteel.install()
 
 

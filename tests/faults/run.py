@@ -11,6 +11,7 @@ from tests.faults.checker import NEW, OLD, UNMARKED, Violation
 from tests.faults.faults import FAULTS
 from tests.faults.lab import Lab
 from tests.faults.trial import Missed, Trial
+from tests.support.processes import let_children_hear_signals
 
 DRAWS = 8
 BAD = "bad"
@@ -67,6 +68,7 @@ def main():
     names = arguments.only or list(FAULTS)
     usual = sum(len(FAULTS[name].exports) if FAULTS[name].is_slow else 8 for name in names)
     outcomes = collections.defaultdict(collections.Counter)
+    let_children_hear_signals()
     with Lab() as lab:
         for name, number in schedule(names, arguments.runs or usual):
             began = time.monotonic()
