@@ -12,7 +12,7 @@ export PYO3_BUILD_EXTENSION_MODULE := 1
 DEV := .venv/dev
 BENCH := .venv/bench
 
-.PHONY: build test test-browser test-hadoop faults fuzz lint format record names docs demo wheel check-install bench scale clean
+.PHONY: build test test-browser test-hadoop faults fuzz lint format record names docs demo wheel check-install install-wheel bench scale clean
 
 build: $(DEV)/ready
 	VIRTUAL_ENV=$(abspath $(DEV)) $(DEV)/bin/maturin develop --quiet --locked
@@ -72,13 +72,15 @@ wheel: $(BENCH)/ready
 check-install: wheel
 	$(BENCH)/bin/python -m tests.installing.check --wheel dist/*.whl --git
 
-bench: wheel .venv/spark/ready .venv/spark3/ready .venv/sail/ready
+install-wheel: wheel
 	$(BENCH)/bin/pip install --quiet --force-reinstall --no-deps dist/*.whl
+
+bench: install-wheel .venv/spark/ready .venv/spark3/ready .venv/sail/ready
 	$(BENCH)/bin/python -m benchmarks.run $(BENCH_ARGS)
 
 # Every workload at ten times its size, under a memory cap. Needs 30 GB of disk.
-scale:
-	$(MAKE) bench BENCH_ARGS="--parts scale $(BENCH_ARGS)"
+scale: install-wheel
+	$(BENCH)/bin/python -m benchmarks.run --parts scale $(BENCH_ARGS)
 
 clean:
 	rm -rf .venv dist python/firesteel/*.so

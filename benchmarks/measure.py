@@ -1,4 +1,4 @@
-"""Wall time and peak memory of a whole process and its children, on Linux."""
+"""Wall time, CPU time and peak memory of a whole process and its children, on Linux."""
 
 import contextlib
 import os
@@ -15,6 +15,7 @@ SAMPLE_SECONDS = 0.05
 @dataclass
 class Measurement:
     seconds: float
+    cpu_seconds: float
     peak_bytes: int
     stdout: str
 
@@ -52,11 +53,12 @@ def measure(command: list[str], environment: dict[str, str]) -> Measurement:
             command, stdout=stdout, stderr=stderr, env=os.environ | environment
         )
         threading.Thread(target=watch, args=(process.pid,)).start()
-        process.wait()
+        _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
         done.set()
+        process.returncode = os.waitstatus_to_exitcode(status)
         stdout.seek(0)
         stderr.seek(0)
         if process.returncode:
             raise RuntimeError(f"{Path(command[0]).name} failed:\n{stderr.read()[-4000:]}")
-        return Measurement(seconds, peak, stdout.read())
+        return Measurement(seconds, usage.ru_utime + usage.ru_stime, peak, stdout.read())

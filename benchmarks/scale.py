@@ -21,12 +21,13 @@ class Scale:
         os.sync()
         with memory_cap(CAP_BYTES) as prefix:
             run = measure([*prefix, *contender.command], contender.environment)
-        self.lines.append(f"| {size} | {run.seconds:.1f} s | {run.peak_bytes / 1e6:,.0f} MB |")
+        times = f"{run.seconds:.1f} s | {run.cpu_seconds:.1f} s"
+        self.lines.append(f"| {size} | {times} | {run.peak_bytes / 1e6:,.0f} MB |")
         return contender.fingerprint(run) if contender.fingerprint else None
 
     def show(self) -> None:
-        print(f"\n## {self.title}, under a cap of 1 GB\n\n| Size | Time | Peak memory |")
-        print(f"|{' --- |' * 3}", *self.lines, sep="\n", flush=True)
+        print(f"\n## {self.title}, under a cap of 1 GB\n\n| Size | Time | CPU | Peak memory |")
+        print(f"|{' --- |' * 4}", *self.lines, sep="\n", flush=True)
 
 
 def expect(found: object, expected: object) -> None:
