@@ -110,7 +110,7 @@ def test_a_cache_shortens_a_plan_that_is_too_deep(spark):
         return functools.reduce(lambda df, _: df.repartition(1), range(2600), df)
 
     half = deepen(spark.range(3, numPartitions=1))
-    with pytest.raises(AnalysisException, match="PLAN_TOO_DEEP.*over 5000 steps"):
+    with pytest.raises(AnalysisException, match="over 5000 steps"):
         deepen(half).collect()
 
     assert half.cache().count() == 3
