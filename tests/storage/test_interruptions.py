@@ -32,7 +32,7 @@ def endless_writer(spark, store, tmp_path):
 def test_a_signal_lets_the_job_tidy_up_and_cannot_be_swallowed(spark, file_store, tmp_path, number):
     spark.range(3).write.csv(file_store.path)
     careless = script(tmp_path, f"try: {ENDLESS}\nexcept BaseException: pass")
-    with started(careless, file_store.path) as process:
+    with started(*file_store.flags(), careless, file_store.path) as process:
         assert any("firesteel: r" in line for line in process.stderr)
         process.send_signal(number)
 
@@ -106,7 +106,7 @@ def test_a_handler_that_raises_while_progress_is_shown_stops_the_job(file_store,
         {ENDLESS}
     """
 
-    result = submit(script(tmp_path, body), file_store.path, check=False)
+    result = submit(*file_store.flags(), script(tmp_path, body), file_store.path, check=False)
 
     assert result.stderr.endswith("TimeoutError\n")
     assert file_store.files() == []
@@ -127,7 +127,7 @@ def test_a_broken_console_does_not_stop_the_job(file_store, tmp_path):
         sys.stderr = sys.__stderr__
     """
 
-    assert "broken" in submit(script(tmp_path, body), file_store.path).stdout
+    assert "broken" in submit(*file_store.flags(), script(tmp_path, body), file_store.path).stdout
     assert file_store.numbers() == [0]
 
 
