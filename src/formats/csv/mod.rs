@@ -1,5 +1,5 @@
 //! CSV files. What is read and written is what Spark reads and writes, except where Spark would
-//! lose something: `docs/files.md` lists those cases.
+//! lose something: `docs/text-files.md` lists those cases.
 
 mod head;
 mod object_ids;
