@@ -17,6 +17,7 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 
 use partitions::Layout;
+pub use partitions::{partition_column, partition_folder};
 use serde::{Deserialize, Serialize};
 pub use sink::receipts;
 pub use source::FILE_NAME_COLUMN;
@@ -88,7 +89,8 @@ impl<'a> Setup<'a> {
     }
 }
 
-fn short_name(format: &str) -> String {
+/// A format's name in lower case, without its package.
+pub fn short_name(format: &str) -> String {
     let lower = format.to_lowercase();
     let prefixes = ["org.apache.spark.sql.", "com.databricks.spark."];
     prefixes.iter().find_map(|prefix| lower.strip_prefix(prefix)).unwrap_or(&lower).to_owned()

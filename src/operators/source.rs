@@ -31,6 +31,11 @@ pub trait Source: fmt::Display + Send + Sync + 'static {
         Vec::new()
     }
 
+    /// [`Self::files`], listed afresh if the source lists them at each action.
+    async fn current_files(&self, _task: &Task) -> Result<Vec<String>> {
+        Ok(self.files())
+    }
+
     /// Cuts a read into splits, on the driver.
     async fn scan(&self, request: ScanRequest, task: &Task) -> Result<Scan>;
 

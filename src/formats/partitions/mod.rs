@@ -11,6 +11,20 @@ pub use layout::Layout;
 /// The value of a null, and of an empty string.
 const NULL_VALUE: &str = "__HIVE_DEFAULT_PARTITION__";
 
+/// `column=value`, as the writer names a partition's folder.
+pub fn partition_folder(column: &str, value: Option<&str>) -> String {
+    let mut name = Vec::new();
+    push_escaped(&mut name, column.as_bytes());
+    name.push(b'=');
+    push_escaped(&mut name, value.filter(|text| !text.is_empty()).unwrap_or(NULL_VALUE).as_bytes());
+    String::from_utf8_lossy(&name).into_owned()
+}
+
+/// The column that a folder named `column=value` stands for.
+pub fn partition_column(folder: &str) -> Option<String> {
+    folder.split_once('=').filter(|(name, _)| !name.is_empty()).map(|(name, _)| unescape(name))
+}
+
 fn push_escaped(out: &mut Vec<u8>, text: &[u8]) {
     for &byte in text {
         match byte.is_ascii_control() || b"\"#%'*/:=?[\\]^{".contains(&byte) {
