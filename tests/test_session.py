@@ -39,7 +39,7 @@ def test_a_session_uses_the_context_that_is_already_running():
     [
         ("spark.sql.ansi.enabled", "maybe", IllegalArgumentException),
         ("spark.sql.session.timeZone", "Mars/Olympus", IllegalArgumentException),
-        ("spark.sql.decimalOperations.allowPrecisionLoss", "false", NotImplementedError),
+        ("spark.sql.groupByOrdinal", "false", NotImplementedError),
     ],
 )
 def test_a_refused_setting_changes_nothing(spark, key, value, error):

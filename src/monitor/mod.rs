@@ -13,7 +13,7 @@ use std::io::Write;
 pub use log::History;
 pub use progress::Progress;
 pub use record::Origin;
-pub use secrets::hide_secrets;
+pub use secrets::{hide_if_secret, hide_secrets};
 pub use service::Monitor;
 pub use ui::{Address, Server, Site};
 

@@ -1,4 +1,8 @@
 //! Hides secrets in whatever is recorded.
+//!
+//! No list of names can tell which of a user's settings hold secrets, so a value is shown only
+//! where the table of known settings vouches for it. Plans and errors are free text. In them we
+//! hide the values that we would not show, and whatever looks like a password.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
@@ -7,7 +11,7 @@ use std::sync::LazyLock;
 use percent_encoding::percent_decode_str;
 use regex::Regex;
 
-use crate::settings::Settings;
+use crate::settings::{Known, Settings, Treatment};
 
 const HIDDEN: &str = "*********(redacted)";
 const SETTING_PATTERN: &str = "spark.redaction.regex";
@@ -17,16 +21,56 @@ const TEXT_PATTERNS: [&str; 2] =
 const SECRET_WORDS: &str = r"secret|password|token|access[._-]?key|passwd|pwd|passphrase|credential|\.auth$|[._-]key$|apikey|://[[:alnum:]_.%-]+@";
 /// Hiding a shorter value wherever it occurs would give it away, and garble the rest.
 const SHORTEST_SECRET: usize = 4;
-const MOST_SECRETS: usize = 1000;
+/// The same for a value that may well be no secret, such as the name of a column.
+const SHORTEST_UNKNOWN: usize = 8;
+const MOST_SECRETS: usize = 10_000;
 
 /// In each, the first group stays and the second is a secret.
 static IN_TEXT: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let in_url = r"(://[^/?#@:[:space:]]*:)([^[:space:]]*)@";
-    let assigned = r#"((?i-u:secret|password|passwd|pwd|token|signature|(?:access|secret|api)[._-]?key)['"]? ?(?:=|['"][:,]) ?)('[^']*'|"[^"]*"|[^&;,'"[:space:]]+)"#;
-    [in_url, assigned].iter().flat_map(|pattern| Regex::new(pattern)).collect()
+    let in_oracle_url = r"((?i-u:jdbc:oracle:\w+:)[^/@[:space:]]+/)([^[:space:]]+)@";
+    let in_header =
+        r"((?i-u:\bbearer|authorization['\x22]?[:=] ?['\x22]?\w+) )([[:alnum:]._~+/=-]{8,})";
+    let assigned = r#"((?i-u:secret|password|passwd|pwd|(?:\b|_)pass|token|signature|\bsig|(?:access|account|secret|api)[._-]?key)['"]? ?(?:=|['"][:,]) ?)('[^']*'|"[^"]*"|[^&;,'"[:space:]]+)"#;
+    let patterns = [in_url, in_oracle_url, in_header, assigned];
+    patterns.iter().flat_map(|pattern| Regex::new(pattern)).collect()
 });
 static SECRET_SETTING: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(&format!("(?i-u){SECRET_WORDS}")).ok());
+
+/// Whether the value is known to be no secret, but for a URL's login and query.
+fn is_harmless(key: &str, value: &str) -> bool {
+    let value = value.trim();
+    let is_flag = ["", "true", "false"].iter().any(|flag| value.eq_ignore_ascii_case(flag));
+    is_flag
+        || Known::setting(key).is_some_and(|row| match row.treatment {
+            Treatment::Secret => false,
+            Treatment::Refused => row.accepts(value),
+            _ if row.is_label() => value.chars().all(|c| c.is_alphabetic() || "-_".contains(c)),
+            // A family may hold a key of the user's own.
+            _ if row.is_pattern() => is_quantity(value),
+            Treatment::Honoured | Treatment::Harmless => true,
+        })
+}
+
+/// Such as `200`, `0.8` or `64mb`.
+fn is_quantity(value: &str) -> bool {
+    let number = value.trim_end_matches(|c: char| c.is_ascii_alphabetic());
+    value.len() - number.len() <= 3 && number.len() <= 10 && number.parse::<f64>().is_ok()
+}
+
+/// What a plan or an error may not repeat of a value that is not known to be harmless: the words
+/// that look like keys, and the whole unless it is a plain path, by which jobs are told apart.
+fn possible_secrets(value: &str) -> impl Iterator<Item = &str> {
+    let is_in_path = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "/:=._-".contains(c);
+    let is_path =
+        (value.starts_with('/') || value.contains("://")) && value.chars().all(is_in_path);
+    let looks_like_key = |word: &&str| {
+        word.contains(|c: char| c.is_ascii_digit()) && word.contains(char::is_alphabetic)
+    };
+    let words = value.split(|c: char| !c.is_alphanumeric()).filter(looks_like_key);
+    words.chain([value]).filter(move |text| !is_path && text.len() >= SHORTEST_UNKNOWN)
+}
 
 /// A user's pattern. One that cannot be used matches everything.
 struct Pattern(Option<fancy_regex::Regex>);
@@ -46,13 +90,17 @@ impl Pattern {
     }
 }
 
-/// Settings as a terminal may show them.
+/// Settings as a terminal or a log may show them.
 pub fn hide_secrets(pairs: BTreeMap<String, String>) -> BTreeMap<String, String> {
-    // These need not be settings that a session would accept.
-    let settings = pairs.iter().fold(Settings::default(), |all, (key, value)| all.with(key, value));
-    let mut secrets = Secrets::default();
-    secrets.learn(&settings);
-    settings.iter().map(|(key, value)| (key.to_owned(), secrets.setting(key, value))).collect()
+    let secrets = Secrets::of(&pairs);
+    pairs.iter().map(|(key, value)| (key.clone(), secrets.setting(key, value))).collect()
+}
+
+/// A value that a script asked for by its key, and so gets unless it looks like a secret.
+pub fn hide_if_secret(pairs: &BTreeMap<String, String>, key: &str) -> Option<String> {
+    let (secrets, value) = (Secrets::of(pairs), pairs.get(key)?);
+    let is_secret = secrets.names_a_secret(key, value);
+    Some(if is_secret { HIDDEN.to_owned() } else { secrets.hide_patterns(value.clone()) })
 }
 
 #[derive(Default)]
@@ -64,6 +112,13 @@ pub struct Secrets {
 }
 
 impl Secrets {
+    /// These need not be settings that a session would accept.
+    fn of(pairs: &BTreeMap<String, String>) -> Self {
+        let mut secrets = Self::default();
+        secrets.learn(&Settings::unchecked(pairs.clone()));
+        secrets
+    }
+
     pub fn learn(&mut self, settings: &Settings) {
         self.of_settings = Pattern::of(settings, SETTING_PATTERN);
         self.of_text = TEXT_PATTERNS.iter().filter_map(|key| Pattern::of(settings, key)).collect();
@@ -74,6 +129,9 @@ impl Secrets {
             let is_plain = ["true", "false"].contains(&value) || key.ends_with(".provider");
             if self.matches(key) && !is_plain {
                 self.known.insert(value.to_owned());
+            }
+            if !is_plain && !is_harmless(key, value) {
+                self.known.extend(possible_secrets(value).map(str::to_owned));
             }
             for found in IN_TEXT.iter().flat_map(|pattern| pattern.captures_iter(value)) {
                 let decoded = percent_decode_str(&found[2]).decode_utf8_lossy().into_owned();
@@ -88,28 +146,40 @@ impl Secrets {
             || self.of_settings.as_ref().is_some_and(|pattern| pattern.is_in(text))
     }
 
-    /// As in Spark, a match in the key or in the value hides the whole value.
+    /// As in Spark, a match in the key or in the value stands for the whole value.
+    fn names_a_secret(&self, key: &str, value: &str) -> bool {
+        let is_listed = Known::setting(key).is_some_and(|row| row.treatment == Treatment::Secret);
+        is_listed || self.matches(key) || self.matches(value)
+    }
+
     pub fn setting(&self, key: &str, value: &str) -> String {
-        match self.matches(key) || self.matches(value) {
-            true => HIDDEN.to_owned(),
-            false => self.text(value, usize::MAX),
+        if self.names_a_secret(key, value) || !is_harmless(key, value) {
+            return HIDDEN.to_owned();
+        }
+        let shown = self.text(value, usize::MAX);
+        match shown.split_once('?').filter(|(address, _)| address.contains("://")) {
+            Some((address, _query)) => format!("{address}?{HIDDEN}"),
+            None => shown,
         }
     }
 
-    /// Past `most` characters, the middle is left out.
-    pub fn text(&self, text: &str, most: usize) -> String {
-        let mut text = text.to_owned();
-        // A secret comes before any that it starts with.
-        for secret in self.known.iter().rev() {
-            text = text.replace(secret, HIDDEN);
-        }
+    fn hide_patterns(&self, mut text: String) -> String {
         for pattern in IN_TEXT.iter() {
             let hide = |found: &regex::Captures| {
                 format!("{}{HIDDEN}{}", &found[1], &found[0][found[1].len() + found[2].len()..])
             };
             text = pattern.replace_all(&text, hide).into_owned();
         }
-        let text = self.of_text.iter().fold(text, |text, pattern| pattern.hide(&text));
+        self.of_text.iter().fold(text, |text, pattern| pattern.hide(&text))
+    }
+
+    /// Past `most` characters, the middle is left out.
+    pub fn text(&self, text: &str, most: usize) -> String {
+        let mut known: Vec<_> = self.known.iter().filter(|it| text.contains(*it)).collect();
+        // A secret comes before any that is part of it.
+        known.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        let text = known.iter().fold(text.to_owned(), |text, secret| text.replace(*secret, HIDDEN));
+        let text = self.hide_patterns(text);
         match text.chars().count() {
             length if length <= most => text,
             length => {

@@ -43,7 +43,7 @@ mod native {
     #[pymodule_export]
     use super::io::{check_save_mode, read, write};
     #[pymodule_export]
-    use super::monitor::{PyHistoryServer, PyMonitor, hide_secrets};
+    use super::monitor::{PyHistoryServer, PyMonitor, hide_if_secret, hide_secrets};
     #[pymodule_export]
     use super::rdd::{PyChunks, collect_elements, count_elements, iterate_chunks, local_chunks};
     #[pymodule_export]

@@ -99,6 +99,11 @@ pub fn hide_secrets(settings: BTreeMap<String, String>) -> BTreeMap<String, Stri
     crate::monitor::hide_secrets(settings)
 }
 
+#[pyfunction]
+pub fn hide_if_secret(settings: BTreeMap<String, String>, key: &str) -> Option<String> {
+    crate::monitor::hide_if_secret(&settings, key)
+}
+
 #[pyclass(name = "Monitor", module = "firesteel._native", frozen)]
 pub struct PyMonitor(Arc<Monitor>, u32);
 

@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::events::{Millis, Status, now};
 use crate::monitor::application::retained_jobs;
 use crate::monitor::record::{AppRecord, JobRecord, Jobs, Run};
+use crate::monitor::secrets::hide_secrets;
 use crate::settings::{Options, Settings};
 use crate::storage::{FileStatus, FileSystem, file_name};
 
@@ -82,6 +83,8 @@ impl History {
             let cause = damage.first().map_or("It has no files.", String::as_str);
             return Err(Error::External(format!("This log cannot be read. {cause}")));
         };
+        // The release that wrote the log may have hidden less.
+        app.settings = hide_secrets(app.settings);
         if app.status == Status::Running && !is_alive(&app) {
             app.status = Status::Crashed;
         }

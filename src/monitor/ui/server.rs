@@ -16,6 +16,16 @@ use crate::settings::Settings;
 
 const BIND_ADDRESS: &str = "spark.firesteel.ui.bindAddress";
 const ALLOWED_HOSTS: &str = "spark.firesteel.ui.allowedHosts";
+/// They ask for a login or for TLS. The pages have neither, and so are then not served.
+const PROTECTIONS: [&str; 7] = [
+    "spark.acls.enable",
+    "spark.history.ui.acls.enable",
+    "spark.ssl.enabled",
+    "spark.ssl.historyServer.enabled",
+    "spark.ssl.ui.enabled",
+    "spark.ui.acls.enable",
+    "spark.ui.filters",
+];
 const POLICY: &str = "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
 pub struct Address {
@@ -24,13 +34,16 @@ pub struct Address {
     port_key: &'static str,
     retries: u16,
     allowed_hosts: Vec<String>,
+    protection: Option<&'static str>,
 }
 
 impl Address {
     pub fn new(settings: &Settings, port_key: &'static str, default_port: u16) -> Result<Self> {
         let allowed = settings.get(ALLOWED_HOSTS).into_iter().flat_map(|names| names.split(','));
         let retries = settings.parsed::<u32>("spark.port.maxRetries")?.unwrap_or(16);
+        let is_on = |value: &str| !matches!(value.trim().to_lowercase().as_str(), "" | "false");
         Ok(Self {
+            protection: PROTECTIONS.into_iter().find(|key| settings.get(key).is_some_and(is_on)),
             host: settings.get(BIND_ADDRESS).unwrap_or("127.0.0.1").to_owned(),
             port: settings.parsed(port_key)?.unwrap_or(default_port),
             port_key,
@@ -40,6 +53,11 @@ impl Address {
     }
 
     fn bind(&self) -> Result<TcpListener> {
+        if let Some(key) = self.protection {
+            return Err(Error::unsupported(format!(
+                "{key}, as its pages have no login and no TLS"
+            )));
+        }
         let Self { host, port: first, port_key, .. } = self;
         let (mut port, last) = (*first, first.saturating_add(self.retries));
         loop {
