@@ -37,23 +37,16 @@ pub struct Settings(BTreeMap<String, String>);
 
 impl Settings {
     pub fn new(pairs: BTreeMap<String, String>) -> Result<Self> {
-<<<<<<< Updated upstream
-        let settings = Self(pairs);
-=======
         let settings = Self::unchecked(pairs);
->>>>>>> Stashed changes
         Known::Spark.check(settings.iter())?;
         Known::Hadoop.check(settings.hadoop(&Options::default()).iter())?;
         Ok(settings)
     }
 
-<<<<<<< Updated upstream
-=======
     pub fn unchecked(pairs: BTreeMap<String, String>) -> Self {
         Self(pairs)
     }
 
->>>>>>> Stashed changes
     /// The value, or else the default that [`Known::Spark`] states.
     pub fn get(&self, key: &str) -> Option<&str> {
         self.0.get(key).map(String::as_str).or_else(|| Known::Spark.default_of(key))
