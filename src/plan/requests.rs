@@ -31,8 +31,6 @@ pub enum SaveMode {
     Ignore,
     Append,
     Overwrite,
-    /// Replaces only the partitions that get new rows. `partitionOverwriteMode` selects it.
-    OverwritePartitions,
 }
 
 impl FromStr for SaveMode {

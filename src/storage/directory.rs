@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::file_system::FileSystem;
-use super::folder::Folder;
+use super::file_system::{FOLDER_MARKER, FileSystem};
+use super::folder::{Folder, is_work};
 use super::input::is_bookkeeping;
 use super::open_folder;
+use super::removal::Intent;
 use crate::error::Result;
-use crate::plan::SaveMode;
 use crate::settings::Options;
 
 pub struct Directory {
@@ -18,13 +18,21 @@ pub struct Directory {
 
 impl Directory {
     pub async fn open(path: &str, hadoop: &Options) -> Result<Self> {
-        let folder = open_folder(path, SaveMode::Append, hadoop).await?;
+        let folder = open_folder(path, Intent::Update, hadoop).await?;
         Ok(Self { folder, path: path.to_owned(), files: FileSystem::new(hadoop.clone()) })
     }
 
     /// The files at any depth.
     pub async fn list(&self) -> Result<Vec<String>> {
-        self.folder.list("").await
+        let mut names = self.folder.list("").await?;
+        names.retain(|name| !name.ends_with('/'));
+        Ok(names)
+    }
+
+    /// Whether it holds nothing at all, but for files that a writer staged and never committed.
+    pub async fn is_vacant(&self) -> Result<bool> {
+        let is_staging = |name: &str| is_work(name) && !name.ends_with(".journal");
+        Ok(self.folder.list("").await?.iter().all(|name| is_staging(name) || name == FOLDER_MARKER))
     }
 
     /// One of the files that hold rows, if there are any.

@@ -7,20 +7,32 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 use super::address::FolderAddress;
-use crate::error::{Error, Result};
+use super::input::{file_name, parent};
+use crate::error::Result;
 use crate::plan::SaveMode;
 
 /// The hidden folder, inside an output, for leases, journals and files not yet committed.
 pub const WORK_DIR: &str = "_firesteel";
 
-/// Call this where a plain file stands at an output's path.
-pub fn refuse_append_to_file(mode: SaveMode, path: impl fmt::Display) -> Result<()> {
-    match mode {
-        SaveMode::Append | SaveMode::OverwritePartitions => Err(Error::argument(format!(
-            "{path} is a file, and a write can only append to a folder."
-        ))),
-        _ => Ok(()),
-    }
+/// The empty file that says that an output is whole.
+pub const SUCCESS: &str = "_SUCCESS";
+
+/// Whether a name is [`WORK_DIR`]'s, or lies in it.
+pub fn is_work(name: &str) -> bool {
+    name.split_once('/').is_some_and(|(top, _)| top == WORK_DIR)
+}
+
+/// The hidden folder beside a file or link, in which the output that replaces it is written.
+pub fn beside(path: &str) -> String {
+    format!("{}/.{}{WORK_DIR}", parent(path), file_name(path))
+}
+
+/// What a name leads to.
+#[derive(Clone, Copy)]
+pub struct Status {
+    pub is_folder: bool,
+    /// In microseconds since 1970, by the store's clock.
+    pub modified: i64,
 }
 
 /// An output folder. Names are relative to it, with `/` between their parts.
@@ -28,19 +40,35 @@ pub fn refuse_append_to_file(mode: SaveMode, path: impl fmt::Display) -> Result<
 pub trait Folder: fmt::Display + Send + Sync + 'static {
     fn address(&self) -> FolderAddress;
 
+    /// Refuses a write that the store's settings rule out.
+    fn check_write(&self, _mode: SaveMode) -> Result<()> {
+        Ok(())
+    }
+
     /// Whether anything, even an empty folder, stands at the path.
     async fn exists(&self) -> Result<bool>;
 
-    /// The files at any depth under `dir`, which is `""` for the whole folder.
+    /// The files at any depth under `dir`, which is `""` for the whole folder. A link is listed
+    /// as a file. So is an empty folder or a folder's marker, with a slash at its end.
     async fn list(&self, dir: &str) -> Result<Vec<String>>;
+
+    /// Follows links.
+    async fn status(&self, name: &str) -> Result<Option<Status>>;
 
     async fn read(&self, name: &str) -> Result<Option<Vec<u8>>>;
 
     /// Writes a small file, whole or not at all.
     async fn write(&self, name: &str, content: Vec<u8>) -> Result<()>;
 
-    /// Names that do not exist are ignored.
+    /// Takes names as they are listed. It ignores those that do not exist, and folders that hold
+    /// anything.
     async fn delete(&self, names: Vec<String>) -> Result<()>;
+
+    /// Renames a file or a link, if one is there, so that a folder can have its name or give it
+    /// back. A store without real folders has no need to.
+    async fn move_file(&self, _from: &str, _to: &str) -> Result<()> {
+        Ok(())
+    }
 
     /// Creates a lease file, which others see as held until the guard is dropped or the process dies.
     async fn hold(&self, lease: &str) -> Result<Box<dyn Any + Send + Sync>>;

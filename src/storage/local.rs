@@ -14,15 +14,16 @@ use parking_lot::Mutex;
 use tokio::task::JoinHandle;
 
 use super::address::FolderAddress;
-use super::folder::{Folder, Staged, Upload, WORK_DIR, refuse_append_to_file};
+use super::folder::{Folder, Staged, Status, Upload, beside};
+use super::input::{LocalStore, Store};
+use super::removal::{Intent, Occupant};
 use crate::error::{Error, Result};
 use crate::events::waiting;
-use crate::plan::SaveMode;
 
 pub struct LocalFolder {
     /// The path that the user gave.
     path: PathBuf,
-    /// Where the files go: `path`, or a hidden sibling while a plain file still stands there.
+    /// Where the files go: `path`, or a hidden sibling while a file or link still stands there.
     root: PathBuf,
     /// The nearest folder that existed before this write.
     existing_ancestor: PathBuf,
@@ -45,24 +46,39 @@ fn if_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
+/// Like [`if_found`], for a name that may lead through a plain file.
+fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotADirectory => Ok(None),
+        other => if_found(other),
+    }
+}
+
+fn is_real_folder(path: &Path) -> bool {
+    path.is_dir() && !path.is_symlink()
+}
+
+fn occupant(path: &Path) -> Option<Occupant> {
+    match (fs::metadata(path), path.is_symlink()) {
+        (Ok(target), is_link) if target.is_dir() => is_link.then_some(Occupant::LinkToFolder),
+        (Ok(_), _) => Some(Occupant::File),
+        (Err(_), is_link) => is_link.then_some(Occupant::BrokenLink),
+    }
+}
+
 impl LocalFolder {
-    pub fn new(path: PathBuf, mode: SaveMode) -> Result<Self> {
-        let path = std::path::absolute(&path).map_err(|error| failure(&path, &error))?;
-        if path.is_file() {
-            refuse_append_to_file(mode, path.display())?;
-        }
-        let sibling = path
-            .file_name()
-            .map(|name| path.with_file_name(format!(".{}{WORK_DIR}", name.display())));
-        let root = match sibling {
-            Some(sibling) if path.is_file() => sibling,
-            // A writer died after it removed the plain file, and before its folder took that place.
-            Some(sibling) if sibling.is_dir() && !path.exists() => {
-                fs::rename(sibling, &path).map_err(|error| failure(&path, &error))?;
-                path.clone()
-            }
-            _ => path.clone(),
+    /// The path is as it stands in listings, so neither `..` nor a last slash leads through a link.
+    pub fn new(path: &str, intent: Intent) -> Result<Self> {
+        let (sibling, path) = (PathBuf::from(beside(path)), Path::new("/").join(path));
+        let is_displaced = match occupant(&path) {
+            Some(occupant) => intent.displaces(occupant, path.display())?,
+            None => false,
         };
+        // A writer died after it removed the file or link, and before its folder took that place.
+        if sibling.is_dir() && !path.exists() {
+            fs::rename(&sibling, &path).map_err(|error| failure(&path, &error))?;
+        }
+        let root = if is_displaced { sibling } else { path.clone() };
         let existing_ancestor =
             root.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(&root).to_owned();
         Ok(Self { path, root, existing_ancestor, syncs: Syncs::default(), max_pending_syncs: 16 })
@@ -95,13 +111,19 @@ impl fmt::Display for LocalFolder {
 
 /// Lists links as files, so that an overwrite never deletes what they point to.
 fn walk(root: &Path, dir: &str, files: &mut Vec<String>) -> io::Result<()> {
-    for entry in if_found(fs::read_dir(root.join(dir)))?.into_iter().flatten() {
+    for entry in if_present(fs::read_dir(root.join(dir)))?.into_iter().flatten() {
         let entry = entry?;
         let not_text = |name| io::Error::other(format!("the name {name:?} is not UTF-8"));
         let name = entry.file_name().into_string().map_err(not_text)?;
         let name = if dir.is_empty() { name } else { format!("{dir}/{name}") };
         match if_found(entry.file_type())? {
-            Some(kind) if kind.is_dir() => walk(root, &name, files)?,
+            Some(kind) if kind.is_dir() => {
+                let before = files.len();
+                walk(root, &name, files)?;
+                if files.len() == before {
+                    files.push(name + "/");
+                }
+            }
             Some(_) => files.push(name),
             None => {}
         }
@@ -138,6 +160,16 @@ impl Folder for LocalFolder {
         self.run(move |root| walk(root, &dir, &mut files).map(|()| files)).await
     }
 
+    async fn status(&self, name: &str) -> Result<Option<Status>> {
+        let path = self.root.join(name);
+        let look_up = move || match occupant(&path) {
+            Some(Occupant::BrokenLink) => Ok(None),
+            _ => LocalStore.entry(&path.to_string_lossy()),
+        };
+        let entry = tokio::task::spawn_blocking(look_up).await??;
+        Ok(entry.map(|entry| Status { is_folder: entry.is_folder, modified: entry.modified }))
+    }
+
     async fn read(&self, name: &str) -> Result<Option<Vec<u8>>> {
         let name = name.to_owned();
         self.run(|root| if_found(fs::read(root.join(name)))).await
@@ -160,10 +192,26 @@ impl Folder for LocalFolder {
     async fn delete(&self, names: Vec<String>) -> Result<()> {
         self.run(move |root| {
             for path in names.iter().map(|name| root.join(name)) {
-                if_found(fs::remove_file(&path))?;
-                remove_empty(path.parent().unwrap_or(root), root);
+                if is_real_folder(&path) {
+                    remove_empty(&path, root);
+                } else {
+                    if_present(fs::remove_file(&path))?;
+                    remove_empty(path.parent().unwrap_or(root), root);
+                }
             }
             Ok(())
+        })
+        .await
+    }
+
+    async fn move_file(&self, from: &str, to: &str) -> Result<()> {
+        let (from, to) = (self.root.join(from), self.root.join(to));
+        self.run(move |root| {
+            if occupant(&from).is_none() {
+                return Ok(());
+            }
+            fs::create_dir_all(to.parent().unwrap_or(root))?;
+            fs::rename(from, to)
         })
         .await
     }

@@ -38,14 +38,25 @@ impl Location {
             return Err(Error::argument("The path is empty."));
         }
         let Some((scheme, rest)) = split_scheme(path) else {
+            if path
+                .strip_prefix("//")
+                .is_some_and(|rest| !rest.starts_with('/') && !rest.is_empty())
+            {
+                return Err(Error::argument(
+                    "A path that starts with two slashes names a host. Give it a scheme, or check it for an empty variable.",
+                ));
+            }
             return match default_file_system(hadoop) {
                 Some(default) if hdfs_authority(default).is_some() => {
                     HdfsLocation::new("", path, hadoop).map(Self::Hdfs)
                 }
-                Some(default) if path.starts_with('/') => Self::parse(
-                    &format!("{}{path}", default.trim_end_matches('/')),
-                    &Options::default(),
-                ),
+                // As in Hadoop, a path in the default's own URL plays no part.
+                Some(default) if path.starts_with('/') => {
+                    match Self::parse(default, &Options::default())? {
+                        Self::S3(bucket) => Ok(Self::S3(S3Location { key: key(path)?, ..bucket })),
+                        _ => Err(Error::argument("fs.defaultFS must be a URL.")),
+                    }
+                }
                 Some(_) => Err(Error::argument(format!(
                     "The path {path} is relative, but fs.defaultFS is not local. Give a full URL."
                 ))),
@@ -113,16 +124,25 @@ impl HdfsLocation {
         }
         let service = ServiceAddress::new(authority, hadoop);
         let start = if path.starts_with('/') { String::new() } else { service.open()?.home()? };
-        let mut parts = Vec::new();
-        for part in start.split('/').chain(path.split('/')) {
-            match part {
-                "" | "." => {}
-                ".." => drop(parts.pop()),
-                name => parts.push(format!("/{name}")),
-            }
-        }
-        Ok(Self { service, path: parts.concat() })
+        let path = format!("/{}", key(&format!("{start}/{path}"))?);
+        Ok(Self { service, path: path.trim_end_matches('/').to_owned() })
     }
+}
+
+/// The path with no slash at either end, and with `.` and `..` resolved by the text alone.
+fn key(path: &str) -> Result<String> {
+    let mut parts = Vec::new();
+    for part in path.split('/') {
+        match part {
+            "" | "." => {}
+            ".." if parts.is_empty() => {
+                return Err(Error::argument("The path leads above the root of its file system."));
+            }
+            ".." => drop(parts.pop()),
+            name => parts.push(name),
+        }
+    }
+    Ok(parts.join("/"))
 }
 
 fn split_scheme(path: &str) -> Option<(&str, &str)> {
@@ -146,7 +166,7 @@ impl S3Location {
             Some(((decode(access), decode(secret)), rest))
         });
         let (login, rest) = login.map_or((None, rest), |(login, rest)| (Some(login), rest));
-        let (bucket, key) = rest.split_once('/').unwrap_or((rest, ""));
+        let (bucket, path) = rest.split_once('/').unwrap_or((rest, ""));
         if bucket.is_empty()
             || !bucket.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
         {
@@ -154,8 +174,7 @@ impl S3Location {
                 "{scheme}:// must be followed by a bucket's name. A host and port belong in fs.s3a.endpoint."
             )));
         }
-        let key: Vec<_> = key.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
-        Ok(Self { scheme: scheme.to_owned(), bucket: bucket.to_owned(), key: key.join("/"), login })
+        Ok(Self { scheme: scheme.to_owned(), bucket: bucket.to_owned(), key: key(path)?, login })
     }
 }
 

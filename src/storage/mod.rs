@@ -1,5 +1,6 @@
 //! Where files are. A URL and Hadoop's settings become [`InputFile`]s to read, or a [`Folder`]
-//! that [`Output`] commits files to. [`FileSystem`] handles single files.
+//! that [`Output`] commits files to. [`FileSystem`] handles single files. `removal` decides what
+//! any of them may delete.
 
 mod address;
 mod answered;
@@ -12,6 +13,7 @@ mod heartbeat;
 mod input;
 mod local;
 mod location;
+mod removal;
 mod s3;
 
 use std::sync::Arc;
@@ -25,19 +27,23 @@ pub use input::{
     FILE_GONE, Glob, InputFile, Listing, PortableFiles, Root, absolute_path, file_name,
     list_inputs, parent,
 };
+pub use removal::{Level, Scope};
 
 use crate::error::Result;
-use crate::plan::SaveMode;
 use crate::settings::Options;
 use folder::Folder;
 use location::{HdfsLocation, Location};
+use removal::Intent;
 
-async fn open_folder(path: &str, mode: SaveMode, hadoop: &Options) -> Result<Arc<dyn Folder>> {
+async fn open_folder(path: &str, intent: Intent, hadoop: &Options) -> Result<Arc<dyn Folder>> {
+    intent.check_path(path, hadoop)?;
     Ok(match Location::parse(path, hadoop)? {
-        Location::Local(path) => Arc::new(local::LocalFolder::new(path, mode)?),
+        Location::Local(_) => {
+            Arc::new(local::LocalFolder::new(&absolute_path(path, hadoop)?, intent)?)
+        }
         Location::S3(location) => Arc::new(s3::S3Folder::open(location, hadoop).await?),
         Location::Hdfs(HdfsLocation { service, path }) => {
-            Arc::new(hdfs::HdfsFolder::open(service.open()?, path, mode).await?)
+            Arc::new(hdfs::HdfsFolder::open(service.open()?, path, intent).await?)
         }
     })
 }

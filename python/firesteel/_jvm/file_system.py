@@ -1,6 +1,7 @@
 """Hadoop's `FileSystem`, over firesteel's storage."""
 
 import atexit
+import os
 import re
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn, TypeVar
@@ -252,7 +253,8 @@ class FileSystem(JavaObject):
             _missing.refuse("FileSystem.copyFromLocalFile of a folder")
         if self.isDirectory(target):
             target = Path(target, source.getName())
-        if local.makeQualified(source) == self.makeQualified(target):
+        is_on_disk = self.getScheme() == "file" and self.exists(target)
+        if is_on_disk and os.path.samefile(source._path, target._path):
             _throw(_IO_ERROR, f"{source} cannot be copied to itself.")
         _call(self._files.copy_from_local, source._path, self._url(target), overwrite)
         if delete_source:

@@ -4,6 +4,8 @@ mod files;
 mod keys;
 mod sink;
 
+pub(super) use files::overwrites_dynamically;
+
 use super::Frame;
 use crate::connectors::Connector;
 use crate::error::Result;

@@ -6,10 +6,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use futures::StreamExt;
 use serde::{Deserialize, Serialize};
 
-use super::SUCCESS;
 use crate::error::{Error, Result};
 use crate::events::{Event, Job, Phase};
-use crate::storage::folder::{Folder, Staged, WORK_DIR};
+use crate::storage::folder::{Folder, SUCCESS, Staged, WORK_DIR};
+use crate::storage::removal::{folders_above, leaves_folder, newer_file};
 
 const VERSION: u64 = 1;
 const CONCURRENT_PUBLISHES: usize = 32;
@@ -19,19 +19,18 @@ pub struct Journal {
     version: u64,
     add: Vec<Staged>,
     delete: Vec<String>,
+    /// Empty folders and folders' markers, each with a slash at its end.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    delete_folders: Vec<String>,
     /// Whether `_SUCCESS` stood before the commit, and whether it should after.
     had_success: bool,
     mark_success: bool,
 }
 
 impl Journal {
-    pub fn new(
-        add: Vec<Staged>,
-        delete: Vec<String>,
-        had_success: bool,
-        mark_success: bool,
-    ) -> Self {
-        Self { version: VERSION, add, delete, had_success, mark_success }
+    pub fn new(add: Vec<Staged>, old: Vec<String>, had_success: bool, mark_success: bool) -> Self {
+        let (delete_folders, delete) = old.into_iter().partition(|name| name.ends_with('/'));
+        Self { version: VERSION, add, delete, delete_folders, had_success, mark_success }
     }
 
     pub async fn commit(&self, folder: &dyn Folder, name: &str, job: &Job) -> Result<()> {
@@ -41,7 +40,7 @@ impl Journal {
                 "{error}\nThe commit to {folder} is journalled, and the next write there will finish it."
             ))
         };
-        let failure = match self.publish(folder, job).await {
+        let failure = match self.publish(folder, name, job).await {
             Ok(true) => return self.complete(folder, name).await.map_err(unfinished),
             Ok(false) => Error::External(format!(
                 "A file staged for {folder} was removed before the commit. Nothing was committed."
@@ -62,21 +61,49 @@ impl Journal {
         let Some(content) = folder.read(name).await? else {
             return Ok(());
         };
-        let journal = Self::parse(&content).map_err(|why| {
+        let journal =
+            Self::parse(&content).and_then(|journal| journal.check_names(folder).map(|()| journal));
+        let journal = journal.map_err(|why| {
             Error::External(format!("Cannot finish the commit in {folder}/{name}: {why}."))
         })?;
+        if let Some(newer) = newer_file(folder, name, &journal.add, &journal.delete).await? {
+            return Err(Error::External(format!(
+                "A commit to {folder} was interrupted, and {newer} has since been written there. To \
+                 finish the commit could lose it. Check what the folder holds, then delete {name}."
+            )));
+        }
         job.report(Event::Began(Phase::Committing));
-        if journal.publish(folder, job).await? {
+        if journal.publish(folder, name, job).await? {
             return journal.complete(folder, name).await;
         }
-        let present: HashSet<_> = folder.list("").await?.into_iter().collect();
-        if journal.delete.iter().all(|old| present.contains(old)) {
+        if journal.has_all_old_files(folder, name).await? {
             return journal.undo(folder, name).await;
         }
         Err(Error::External(format!(
             "A commit to {folder} was interrupted, and both old and new files have since been removed. \
              Check what the folder holds, then delete {name}."
         )))
+    }
+
+    async fn has_all_old_files(&self, folder: &dyn Folder, name: &str) -> Result<bool> {
+        let mut present: HashSet<_> = folder.list("").await?.into_iter().collect();
+        present.extend(self.in_the_way(name).into_iter().map(|(old, _)| old));
+        for old in self.delete.iter().filter(|old| !present.contains(*old)) {
+            // A listing does not follow links.
+            if folder.status(old).await?.is_none() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// The old files and links whose names the new files need for folders, each with the hidden
+    /// name under which it waits for the commit to end.
+    fn in_the_way(&self, name: &str) -> Vec<(String, String)> {
+        let needed: HashSet<_> =
+            self.add.iter().flat_map(|file| folders_above(&file.name)).collect();
+        let old = self.delete.iter().filter(|old| needed.contains(old.as_str()));
+        old.enumerate().map(|(at, old)| (old.clone(), format!("{name}.{at}.aside"))).collect()
     }
 
     /// The names that a reader passes over, given the files that are present: the old ones once
@@ -97,18 +124,25 @@ impl Journal {
                 json["version"]
             ));
         }
-        let journal: Self = serde_json::from_value(json).map_err(|error| error.to_string())?;
-        let added = journal.add.iter().flat_map(|file| [&file.name, &file.work]);
-        let leaves_folder = |name: &&String| name.split('/').any(|part| matches!(part, "" | ".."));
-        if let Some(name) = added.chain(&journal.delete).find(leaves_folder) {
+        serde_json::from_value(json).map_err(|error| error.to_string())
+    }
+
+    /// Fails if the journal could touch what is not the folder's.
+    fn check_names(&self, folder: &dyn Folder) -> Result<(), String> {
+        let added = self.add.iter().flat_map(|file| [&file.name, &file.work]);
+        let mut names = added.chain(&self.delete).chain(&self.delete_folders);
+        if let Some(name) = names.find(|name| leaves_folder(folder, name)) {
             return Err(format!("its journal names {name}, which is outside the folder"));
         }
-        Ok(journal)
+        Ok(())
     }
 
     /// Returns whether every new file is in place. No request is under way when it returns.
-    async fn publish(&self, folder: &dyn Folder, job: &Job) -> Result<bool> {
+    async fn publish(&self, folder: &dyn Folder, name: &str, job: &Job) -> Result<bool> {
         folder.delete(vec![SUCCESS.to_owned()]).await?;
+        for (old, aside) in self.in_the_way(name) {
+            folder.move_file(&old, &aside).await?;
+        }
         job.report(Event::Expected(self.add.len() as u64));
         let failed = &AtomicBool::new(false);
         let publish = |index: usize| async move {
@@ -136,9 +170,10 @@ impl Journal {
     }
 
     async fn complete(&self, folder: &dyn Folder, name: &str) -> Result<()> {
-        folder.delete(self.delete.clone()).await?;
+        folder.delete([&self.delete[..], &self.delete_folders[..]].concat()).await?;
         self.close(folder, name, self.mark_success).await?;
-        folder.delete(self.work_files()).await
+        let set_aside = self.in_the_way(name).into_iter().map(|(_, aside)| aside);
+        folder.delete(set_aside.chain(self.work_files()).collect()).await
     }
 
     fn work_files(&self) -> Vec<String> {
@@ -150,6 +185,9 @@ impl Journal {
         // First, so that a request that was given up on cannot publish a file afterwards.
         folder.discard(self.work_files()).await?;
         folder.delete(self.add.iter().map(|file| file.name.clone()).collect()).await?;
+        for (old, aside) in self.in_the_way(name) {
+            folder.move_file(&aside, &old).await?;
+        }
         self.close(folder, name, self.had_success).await
     }
 

@@ -9,6 +9,7 @@ use std::time::Duration;
 use crate::error::{Error, Result};
 use crate::events::{Event, Job, Phase};
 use crate::storage::folder::{Folder, WORK_DIR};
+use crate::storage::input::parent;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
@@ -37,7 +38,14 @@ pub struct WorkFile {
 
 impl WorkFile {
     pub async fn list(folder: &dyn Folder) -> Result<Vec<Self>> {
-        Ok(folder.list(WORK_DIR).await?.into_iter().map(|name| Self { name }).collect())
+        const KINDS: [&str; 6] = ["lease", "staged", "journal", "new", "aside", "_COPYING_"];
+        let mut names = folder.list(WORK_DIR).await?;
+        // Whatever else lies there is somebody's own, and must not be tidied away.
+        names.retain(|name| {
+            parent(name) == WORK_DIR
+                && name.rsplit_once('.').is_some_and(|(_, kind)| KINDS.contains(&kind))
+        });
+        Ok(names.into_iter().map(|name| Self { name }).collect())
     }
 
     pub fn journal_of(writer: &str) -> String {

@@ -10,7 +10,8 @@ use std::time::Duration;
 
 use uuid::Uuid;
 
-use super::folder::{Folder, Staged, WORK_DIR};
+use super::folder::{Folder, SUCCESS, Staged, is_work};
+use super::removal::{Intent, Removal, Scope};
 use crate::error::{Class, Error, Result};
 use crate::events::{Event, Job, Phase};
 use crate::plan::SaveMode;
@@ -19,8 +20,6 @@ pub(super) use journal::Journal;
 use lease::{Lease, Role, WorkFile};
 pub use stager::{PortableStager, Stager};
 
-const SUCCESS: &str = "_SUCCESS";
-
 /// How long a write that failed or was cancelled tidies up. The next writer removes the rest.
 const CLEANUP_AFTER_FAILURE: Duration = Duration::from_secs(30);
 const CLEANUP_AFTER_CANCEL: Duration = Duration::from_millis(600);
@@ -28,7 +27,7 @@ const CLEANUP_AFTER_CANCEL: Duration = Duration::from_millis(600);
 /// One write to a folder, from taking its lease to releasing it.
 pub struct Output {
     stager: Stager,
-    mode: SaveMode,
+    removal: Removal,
     mark_success: bool,
     lease: Lease,
     job: Job,
@@ -36,33 +35,44 @@ pub struct Output {
 
 impl Output {
     /// Checks access, takes the lease and finishes what a dead writer left, all before any row is
-    /// read. Returns `None` if the save mode says to write nothing.
+    /// read. Returns `None` if the save mode says to write nothing. `scope` is what the write
+    /// replaces, which is nothing unless the mode is to overwrite.
     pub async fn begin(
         path: &str,
         mode: SaveMode,
+        scope: Scope,
         hadoop: &Options,
         job: &Job,
     ) -> Result<Option<Self>> {
         let mark_success = hadoop.flag("mapreduce.fileoutputcommitter.marksuccessfuljobs", true)?;
-        let folder = job.unless_cancelled(super::open_folder(path, mode, hadoop)).await?;
-        let must_be_new = matches!(mode, SaveMode::ErrorIfExists | SaveMode::Ignore);
+        let removal =
+            Removal::new(if mode == SaveMode::Overwrite { scope } else { Scope::Nothing });
+        let intent = match (mode, removal.scope()) {
+            (SaveMode::ErrorIfExists | SaveMode::Ignore, _) => Intent::Create,
+            (_, Scope::Everything) => Intent::Replace,
+            _ => Intent::Update,
+        };
+        let folder = job.unless_cancelled(super::open_folder(path, intent, hadoop)).await?;
+        folder.check_write(mode)?;
         let existed = job.unless_cancelled(folder.exists()).await?;
         // A folder that a writer is in, or died in, may hold no output at all.
-        if must_be_new && existed && job.unless_cancelled(folder.list(WORK_DIR)).await?.is_empty() {
+        if intent == Intent::Create
+            && existed
+            && job.unless_cancelled(WorkFile::list(&*folder)).await?.is_empty()
+        {
             return already_exists(mode, &*folder);
         }
         let id = Uuid::new_v4().to_string();
-        let shares_folder = matches!(mode, SaveMode::Append | SaveMode::OverwritePartitions);
-        let role = if shares_folder { Role::Append } else { Role::Replace };
+        let role = if intent == Intent::Update { Role::Append } else { Role::Replace };
         let lease = job.unless_cancelled(Lease::take(&*folder, &id, role)).await?;
-        let durable =
-            existed && matches!(mode, SaveMode::Overwrite | SaveMode::OverwritePartitions);
+        let durable = existed && *removal.scope() != Scope::Nothing;
         let stager = Stager::new(folder.clone(), id, lease.name.clone(), durable);
-        let output = Self { stager, mode, mark_success, lease, job: job.clone() };
+        let mut output = Self { stager, removal, mark_success, lease, job: job.clone() };
         let prepare = async {
             output.lease.refuse_rivals(&*folder, job).await?;
             output.enter().await?.release(&*folder).await?;
-            Ok(!must_be_new || output.visible_files().await?.is_empty())
+            output.removal.survey(&*folder).await?;
+            Ok(intent != Intent::Create || folder.list("").await?.iter().all(|name| is_work(name)))
         };
         match job.unless_cancelled(prepare).await {
             Ok(true) => Ok(Some(output)),
@@ -70,6 +80,14 @@ impl Output {
                 output.abort().await;
                 refusal.and_then(|_| already_exists(mode, &*folder))
             }
+        }
+    }
+
+    /// Removes what lies in the scope, by a commit of no files.
+    pub async fn clear(path: &str, scope: Scope, hadoop: &Options, job: &Job) -> Result<()> {
+        match Self::begin(path, SaveMode::Overwrite, scope, hadoop, job).await? {
+            Some(output) => Self { mark_success: false, ..output }.commit(Vec::new()).await,
+            None => Ok(()),
         }
     }
 
@@ -84,12 +102,6 @@ impl Output {
 
     fn folder(&self) -> &dyn Folder {
         &*self.stager.folder
-    }
-
-    async fn visible_files(&self) -> Result<Vec<String>> {
-        let mut files = self.folder().list("").await?;
-        files.retain(|name| name.split_once('/').is_none_or(|(top, _)| top != WORK_DIR));
-        Ok(files)
     }
 
     /// Takes the commit lease. With it, any journal is a dead writer's, so it is finished; then
@@ -154,25 +166,12 @@ impl Output {
             self.job.report(Event::Began(Phase::Committing));
             self.discard_staged(&files).await?;
             let had_success = self.folder().read(SUCCESS).await?.is_some();
-            let delete = self.replaced_by(&files).await?;
-            Ok((turn, Journal::new(files, delete, had_success, self.mark_success)))
+            let keeps_success = had_success && *self.removal.scope() != Scope::Everything;
+            let old = self.removal.old_names(self.folder(), &files).await?;
+            Ok((turn, Journal::new(files, old, had_success, self.mark_success || keeps_success)))
         };
         let (_turn, journal) = self.job.unless_cancelled(prepare).await?;
         journal.commit(self.folder(), &WorkFile::journal_of(&self.stager.id), &self.job).await
-    }
-
-    /// The old files that go once the new ones are in place.
-    async fn replaced_by(&self, new: &[Staged]) -> Result<Vec<String>> {
-        let mut old = match self.mode {
-            SaveMode::Overwrite | SaveMode::OverwritePartitions => self.visible_files().await?,
-            _ => Vec::new(),
-        };
-        old.retain(|name| name != SUCCESS);
-        if self.mode == SaveMode::OverwritePartitions {
-            let written: HashSet<_> = new.iter().map(|file| super::parent(&file.name)).collect();
-            old.retain(|name| name.match_indices('/').any(|(at, _)| written.contains(&name[..at])));
-        }
-        Ok(old)
     }
 
     /// Gives the write up and leaves the folder as it was.

@@ -2,8 +2,9 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
+use std::path::Path;
 
-use super::{Content, Editor, RenameRules, partial_path};
+use super::{Content, Editor, partial_path};
 use crate::error::{Error, Result};
 use crate::storage::input::{Entry, LocalStore, parent};
 
@@ -12,8 +13,14 @@ fn failure(action: &str, path: &str, error: io::Error) -> Error {
 }
 
 impl Editor for LocalStore {
-    fn rename_rules(&self) -> RenameRules {
-        RenameRules { replaces_file: true, needs_parent: false }
+    fn is_link(&self, path: &str) -> bool {
+        Path::new(path).is_symlink()
+    }
+
+    /// A link that leads nowhere counts, though no listing shows it.
+    fn is_empty(&self, folder: &str) -> Result<bool> {
+        let children = fs::read_dir(format!("{folder}/"));
+        Ok(children.map_err(|error| failure("list", folder, error))?.next().is_none())
     }
 
     fn make_folder(&self, path: &str) -> Result<()> {
@@ -31,7 +38,13 @@ impl Editor for LocalStore {
         removed.map_err(|error| failure("delete", path, error))
     }
 
+    /// A link stays, and the file that it leads to is replaced.
     fn put(&self, path: &str, content: Content) -> Result<()> {
+        let target = match self.is_link(path) {
+            true => fs::canonicalize(path).map_err(|error| failure("write to", path, error))?,
+            false => path.into(),
+        };
+        let path = &*target.to_string_lossy();
         self.make_folder(parent(path))?;
         let (partial, failed) = (partial_path(path), |error| failure("write to", path, error));
         let outcome = File::create_new(&partial).map_err(failed).and_then(|mut file| {

@@ -12,8 +12,9 @@ use bytes::Bytes;
 use uuid::Uuid;
 
 use super::hdfs::HdfsStore;
-use super::input::{self, Entry, LocalStore, Store, absolute_path, file_name, parent, shown};
+use super::input::{self, Entry, LocalStore, Store, absolute_path, file_name, shown};
 use super::location::Location;
+use super::removal::edits;
 use super::s3::S3Store;
 use crate::error::{Class, Error, Result};
 use crate::settings::Options;
@@ -27,15 +28,18 @@ const COPY_ATTEMPTS: usize = 3;
 /// A file's bytes, piece by piece.
 pub(super) type Content<'a> = &'a mut dyn Iterator<Item = Result<Bytes>>;
 
-/// Where Hadoop's file systems differ from each other.
-pub(super) struct RenameRules {
-    pub replaces_file: bool,
-    pub needs_parent: bool,
-}
-
-/// A store that can be changed. Its methods block.
+/// A store that can be changed, as [`edits`] decides. Its methods block.
 pub(super) trait Editor: Store {
-    fn rename_rules(&self) -> RenameRules;
+    fn is_link(&self, _path: &str) -> bool {
+        false
+    }
+
+    fn is_empty(&self, folder: &str) -> Result<bool> {
+        let are_markers =
+            |entries: Vec<Entry>| entries.iter().all(|it| file_name(&it.path) == FOLDER_MARKER);
+        // A key such as `folder//name` is nobody's child.
+        Ok(are_markers(self.children(folder)?) && are_markers(self.tree(folder, |_| true)?))
+    }
 
     fn make_folder(&self, path: &str) -> Result<()>;
 
@@ -89,7 +93,7 @@ impl FileStatus {
     }
 }
 
-fn url(store: &dyn Store, path: &str) -> String {
+pub(super) fn url(store: &dyn Store, path: &str) -> String {
     format!("{}{}", store.origin(), if path.is_empty() { "/" } else { path })
 }
 
@@ -98,17 +102,10 @@ fn existing(store: &dyn Store, path: &str) -> Result<Entry> {
     store.entry(path)?.ok_or_else(|| Class::Analysis.error("PATH_NOT_FOUND", message()))
 }
 
-fn in_the_way(store: &dyn Store, entry: &Entry) -> Error {
+pub(super) fn in_the_way(store: &dyn Store, entry: &Entry) -> Error {
     let kind = if entry.is_folder { "folder" } else { "file" };
     let message = format!("{} already exists, and is a {kind}.", shown(store, &entry.path));
     Class::Analysis.error("PATH_ALREADY_EXISTS", message)
-}
-
-fn check_room(store: &dyn Store, path: &str, overwrite: bool) -> Result<()> {
-    match store.entry(path)? {
-        Some(old) if old.is_folder || !overwrite => Err(in_the_way(store, &old)),
-        _ => Ok(()),
-    }
 }
 
 /// A path may be a URL of any store. One with no scheme follows `fs.defaultFS`.
@@ -189,53 +186,13 @@ impl FileSystem {
                 "Cannot rename from {source} to {target}, which is another file system."
             )));
         }
-        let mut to = absolute_path(to, &self.hadoop)?;
-        self.at(from, move |store, from| {
-            let Some(source) = store.entry(from)?.filter(|_| !from.is_empty()) else {
-                return Ok(false);
-            };
-            let is_folder = |path: &str| -> Result<_> {
-                Ok(store.entry(path)?.is_some_and(|entry| entry.is_folder))
-            };
-            if is_folder(&to)? {
-                to = format!("{to}/{}", file_name(from));
-            }
-            if to == from {
-                return Ok(true);
-            }
-            let rules = store.rename_rules();
-            let is_free = match store.entry(&to)? {
-                Some(old) => rules.replaces_file && !old.is_folder && !source.is_folder,
-                None => !rules.needs_parent || is_folder(parent(&to))?,
-            };
-            if !is_free || to.starts_with(&format!("{from}/")) {
-                return Ok(false);
-            }
-            store.rename(&source, &to).map(|()| true)
-        })
-        .await
+        let to = absolute_path(to, &self.hadoop)?;
+        self.at(from, move |store, from| edits::rename(store, from, &to)).await
     }
 
     /// Returns whether anything was there. A folder that is not empty needs `recursive`.
     pub async fn delete(&self, path: &str, recursive: bool) -> Result<bool> {
-        self.at(path, move |store, path| {
-            let refusal =
-                |why| Error::argument(format!("Cannot delete {}: {why}.", url(store, path)));
-            let Some(entry) = store.entry(path)? else {
-                return Ok(false);
-            };
-            if path.is_empty() {
-                return Err(refusal("it is the top of its file system"));
-            }
-            if entry.is_folder
-                && !recursive
-                && !FileStatus::sorted(store, store.children(path)?).is_empty()
-            {
-                return Err(refusal("the folder is not empty"));
-            }
-            store.remove(&entry).map(|()| true)
-        })
-        .await
+        self.at(path, move |store, path| edits::delete(store, path, recursive)).await
     }
 
     pub async fn read(&self, path: &str) -> Result<Vec<u8>> {
@@ -274,7 +231,7 @@ impl FileSystem {
         open: impl Fn() -> Result<I> + Send + 'static,
     ) -> Result<()> {
         self.at(path, move |store, path| {
-            check_room(store, path, overwrite)?;
+            edits::check_room(store, path, overwrite)?;
             let attempt = || store.put(path, &mut open()?);
             let mut attempts = std::iter::repeat_with(attempt).take(COPY_ATTEMPTS - 1);
             attempts

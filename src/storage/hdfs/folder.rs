@@ -8,15 +8,17 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt};
+use hdfs_native::client::FileStatus;
 
 use super::lease;
 use super::service::{CONCURRENT_REQUESTS, Service};
+use super::store::describe;
 use super::upload::{self, HdfsFile};
 use crate::error::Result;
-use crate::plan::SaveMode;
 use crate::storage::address::FolderAddress;
-use crate::storage::folder::{Folder, Staged, Upload, WORK_DIR, refuse_append_to_file};
-use crate::storage::input::{file_name, parent};
+use crate::storage::folder::{Folder, Staged, Status, Upload, beside};
+use crate::storage::input::parent;
+use crate::storage::removal::{Intent, Occupant};
 
 pub struct HdfsFolder {
     service: Arc<Service>,
@@ -29,14 +31,18 @@ pub struct HdfsFolder {
 }
 
 impl HdfsFolder {
-    pub async fn open(service: Arc<Service>, path: String, mode: SaveMode) -> Result<Self> {
+    pub async fn open(service: Arc<Service>, path: String, intent: Intent) -> Result<Self> {
         let (mut root, mut existing) = (path.clone(), path.as_str());
         match service.status(&path).await? {
             Some(status) if status.isdir => {}
             Some(_) => {
-                refuse_append_to_file(mode, service.url(&path))?;
-                existing = parent(&path);
-                root = format!("{existing}/.{}{WORK_DIR}", file_name(&path));
+                if intent.displaces(Occupant::File, service.url(&path))? {
+                    (root, existing) = (beside(&path), parent(&path));
+                }
+            }
+            // A writer died after it removed the file, and before its folder took that place.
+            None if service.status(&beside(&path)).await?.is_some() => {
+                service.rename(&beside(&path), &path).await?;
             }
             None => {
                 existing = parent(&path);
@@ -93,8 +99,16 @@ impl Folder for HdfsFolder {
     }
 
     async fn list(&self, dir: &str) -> Result<Vec<String>> {
-        let files = self.service.tree(&self.at(dir), |_| true).await?;
-        Ok(files.iter().map(|file| file.path[self.root.len() + 1..].to_owned()).collect())
+        let leaves = self.service.leaves(&self.at(dir), |_| true).await?;
+        let name = |leaf: &FileStatus| {
+            leaf.path[self.root.len() + 1..].to_owned() + if leaf.isdir { "/" } else { "" }
+        };
+        Ok(leaves.iter().map(name).collect())
+    }
+
+    async fn status(&self, name: &str) -> Result<Option<Status>> {
+        let entry = self.service.status(&self.at(name)).await?.map(describe);
+        Ok(entry.map(|entry| Status { is_folder: entry.is_folder, modified: entry.modified }))
     }
 
     async fn read(&self, name: &str) -> Result<Option<Vec<u8>>> {
@@ -113,6 +127,14 @@ impl Folder for HdfsFolder {
 
     async fn delete(&self, names: Vec<String>) -> Result<()> {
         self.remove(names.iter().map(|name| self.at(name)).collect(), &self.root).await
+    }
+
+    async fn move_file(&self, from: &str, to: &str) -> Result<()> {
+        if self.status(from).await?.is_some_and(|status| !status.is_folder) {
+            self.service.make_folder(parent(&self.at(to))).await?;
+            self.service.rename(&self.at(from), &self.at(to)).await?;
+        }
+        Ok(())
     }
 
     async fn hold(&self, lease: &str) -> Result<Box<dyn Any + Send + Sync>> {

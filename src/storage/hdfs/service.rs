@@ -164,26 +164,31 @@ impl Service {
         Ok(children)
     }
 
-    /// The files at any depth, but for those in folders whose name fails the test.
-    pub(super) async fn tree(
+    /// The files and empty folders at any depth, but for those in folders whose name fails the test.
+    pub(super) async fn leaves(
         &self,
         folder: &str,
         enters: fn(&str) -> bool,
     ) -> Result<Vec<FileStatus>> {
-        let (mut level, mut files) = (vec![folder.to_owned()], Vec::new());
+        let (mut level, mut leaves) = (self.children(folder).await?, Vec::new());
         while !level.is_empty() {
-            let mut listings = futures::stream::iter(std::mem::take(&mut level))
-                .map(|folder| async move { self.children(&folder).await })
-                .buffered(CONCURRENT_REQUESTS);
-            while let Some(children) = listings.try_next().await? {
-                let (folders, found): (Vec<_>, Vec<_>) =
-                    children.into_iter().partition(|child| child.isdir);
-                let folders = folders.into_iter().map(|folder| folder.path);
-                level.extend(folders.filter(|path| enters(file_name(path))));
-                files.extend(found);
+            let (mut folders, files): (Vec<_>, Vec<_>) =
+                std::mem::take(&mut level).into_iter().partition(|child| child.isdir);
+            leaves.extend(files);
+            folders.retain(|folder| enters(file_name(&folder.path)));
+            let list = |folder: FileStatus| async move {
+                self.children(&folder.path).await.map(|children| (folder, children))
+            };
+            let mut listings =
+                futures::stream::iter(folders).map(list).buffered(CONCURRENT_REQUESTS);
+            while let Some((folder, children)) = listings.try_next().await? {
+                if children.is_empty() {
+                    leaves.push(folder);
+                }
+                level.extend(children);
             }
         }
-        Ok(files)
+        Ok(leaves)
     }
 
     pub(super) async fn read(&self, path: &str) -> Result<Option<Bytes>> {

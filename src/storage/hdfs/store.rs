@@ -15,7 +15,7 @@ use super::service::Service;
 use super::upload::{self, HdfsFile};
 use crate::error::{Error, Result};
 use crate::storage::address::StoreAddress;
-use crate::storage::file_system::{Content, Editor, RenameRules};
+use crate::storage::file_system::{Content, Editor};
 use crate::storage::input::{Download, Entry, Store, gone, parent};
 
 /// Ranges that lie this close together share a request.
@@ -27,7 +27,7 @@ pub struct HdfsStore {
     runtime: Handle,
 }
 
-fn describe(status: FileStatus) -> Entry {
+pub(super) fn describe(status: FileStatus) -> Entry {
     Entry {
         path: status.path.trim_end_matches('/').to_owned(),
         is_folder: status.isdir,
@@ -104,8 +104,8 @@ impl Store for HdfsStore {
     }
 
     fn tree(&self, folder: &str, enters: fn(&str) -> bool) -> Result<Vec<Entry>> {
-        let files = self.runtime.block_on(self.service.tree(folder, enters))?;
-        Ok(files.into_iter().map(describe).collect())
+        let leaves = self.runtime.block_on(self.service.leaves(folder, enters))?;
+        Ok(leaves.into_iter().filter(|leaf| !leaf.isdir).map(describe).collect())
     }
 
     fn stream(&self, file: &Entry, wanted: Range<u64>) -> Result<Box<dyn Read + Send>> {
@@ -125,10 +125,6 @@ impl Store for HdfsStore {
 }
 
 impl Editor for HdfsStore {
-    fn rename_rules(&self) -> RenameRules {
-        RenameRules { replaces_file: false, needs_parent: true }
-    }
-
     fn make_folder(&self, path: &str) -> Result<()> {
         self.runtime.block_on(self.service.make_folder(path))
     }

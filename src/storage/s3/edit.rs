@@ -10,7 +10,7 @@ use tokio::io::AsyncWriteExt;
 use super::CONCURRENT_REQUESTS;
 use super::input::{S3Store, key};
 use crate::error::{Error, Result};
-use crate::storage::file_system::{Content, Editor, FOLDER_MARKER, RenameRules, pieces};
+use crate::storage::file_system::{Content, Editor, FOLDER_MARKER, pieces};
 use crate::storage::input::{Entry, Store};
 
 /// S3 copies no larger object by itself.
@@ -39,10 +39,6 @@ impl S3Store {
 }
 
 impl Editor for S3Store {
-    fn rename_rules(&self) -> RenameRules {
-        RenameRules { replaces_file: false, needs_parent: false }
-    }
-
     fn make_folder(&self, path: &str) -> Result<()> {
         self.put(&format!("{path}/{FOLDER_MARKER}"), &mut std::iter::empty())
     }

@@ -25,7 +25,7 @@ pub use bucket::BucketAddress;
 pub use input::S3Store;
 
 use super::address::FolderAddress;
-use super::folder::{Folder, Staged, Upload};
+use super::folder::{Folder, Staged, Status, Upload};
 use super::location::S3Location;
 use crate::error::Result;
 use crate::settings::Options;
@@ -91,6 +91,11 @@ impl Folder for S3Folder {
     async fn delete(&self, names: Vec<String>) -> Result<()> {
         let keys = names.iter().map(|name| self.0.key(name)).collect::<Result<Vec<_>>>()?;
         self.0.delete(keys).await
+    }
+
+    async fn status(&self, name: &str) -> Result<Option<Status>> {
+        let modified = self.0.head(name).await?.map(|object| object.last_modified);
+        Ok(modified.map(|time| Status { is_folder: false, modified: time.timestamp_micros() }))
     }
 
     async fn hold(&self, lease: &str) -> Result<Box<dyn Any + Send + Sync>> {
