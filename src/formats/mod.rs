@@ -60,9 +60,8 @@ pub trait Encoder: Send {
 const PART_FILES: &str = "firesteel.parts";
 
 /// Options, and the settings that give their defaults.
-const SETTINGS: [(&str, &str); 10] = [
+const SETTINGS: &[(&str, &str)] = &[
     ("columnNameOfCorruptRecord", "spark.sql.columnNameOfCorruptRecord"),
-    ("columnPruning", "spark.sql.csv.parser.columnPruning.enabled"),
     ("datetimeRebaseMode", "spark.sql.parquet.datetimeRebaseModeInRead"),
     ("ignoreCorruptFiles", "spark.sql.files.ignoreCorruptFiles"),
     ("ignoreInvalidPartitionPaths", "spark.sql.files.ignoreInvalidPartitionPaths"),
@@ -115,7 +114,7 @@ impl Decoding {
         let (name, given) = (&self.format, self.schema.as_deref());
         let setup = Setup::new(&self.options, &self.settings)?;
         Ok(match short_name(name).as_str() {
-            "binaryfile" => Arc::new(whole_files::BinaryFiles),
+            "binaryfile" => Arc::new(whole_files::BinaryFiles::new(&setup)),
             "csv" => Arc::new(csv::CsvDecoder::new(given, &setup)?),
             "json" => Arc::new(json::JsonDecoder::new(given, &setup)?),
             "parquet" => Arc::new(parquet::ParquetDecoder::new(&setup)?),
@@ -132,9 +131,6 @@ pub async fn open(
     settings: &Settings,
     task: &Task,
 ) -> Result<FileSource> {
-    if request.options.get("singleVariantColumn").is_some() {
-        return Err(Error::unsupported("the option singleVariantColumn"));
-    }
     let decoding = Decoding {
         format: name.to_owned(),
         schema: request.schema.clone(),

@@ -13,6 +13,7 @@ use crate::error::{Class, Result};
 use crate::functions::records::{Builder, LineEnd};
 use crate::operators::Task;
 use crate::plan::{DataType, Field};
+use crate::settings::Known;
 use crate::storage::InputFile;
 
 fn check_columns(fields: &[Field]) -> Result<()> {
@@ -25,9 +26,10 @@ fn check_columns(fields: &[Field]) -> Result<()> {
 }
 
 pub fn format(fields: &[Field], setup: &Setup) -> Result<TextOutput> {
+    Known::Text.check(setup.options.iter())?;
     check_columns(fields)?;
     let line_end = LineEnd::new(&setup.options)?.0.unwrap_or("\n".to_owned());
-    TextOutput::new(TextLines { line_end }, fields, "txt", &setup.options)
+    TextOutput::new(TextLines { line_end }, fields, "txt", setup)
 }
 
 struct TextLines {
@@ -48,6 +50,7 @@ pub struct TextDecoder(TextInput);
 
 impl TextDecoder {
     pub fn new(setup: &Setup) -> Result<Self> {
+        Known::Text.check(setup.options.iter())?;
         TextInput::new(&setup.options, !setup.options.flag("wholetext", false)?).map(Self)
     }
 }

@@ -9,14 +9,21 @@ use arrow::array::{
 use async_trait::async_trait;
 
 use super::source::{Decoder, NextRows, Rows, Sample, Sizing, Wanted};
-use super::text_file::{Lines, TextOutput};
+use super::text_file::{Content, Lines, TextOutput, read_expanded};
 use super::{Encoder, Format, Setup, check_types};
 use crate::error::{Class, Error, Result};
 use crate::operators::Task;
 use crate::plan::{DataType, Field};
 use crate::storage::InputFile;
 
-pub struct BinaryFiles;
+/// The option by which an RDD asks for files decompressed, as `text` or as `bytes`.
+const DECOMPRESS: &str = "firesteel.decompress";
+/// Arrow's binary values have 32-bit offsets.
+const MAX_CONTENT_BYTES: u64 = i32::MAX as u64;
+
+pub struct BinaryFiles {
+    decompressed: Option<Content>,
+}
 
 fn file_fields() -> Vec<Field> {
     vec![
@@ -27,12 +34,23 @@ fn file_fields() -> Vec<Field> {
     ]
 }
 
-fn content(file: &InputFile) -> Result<ArrayRef> {
-    if i32::try_from(file.size()).is_err() {
-        return Err(Error::argument(format!("{file} is over 2 GB, too large to be read whole.")));
+impl BinaryFiles {
+    pub(super) fn new(setup: &Setup) -> Self {
+        let content = |kind| if kind == "text" { Content::Text } else { Content::Bytes };
+        Self { decompressed: setup.options.get(DECOMPRESS).map(content) }
     }
-    let whole = (file.size() > 0).then(|| 0..file.size());
-    Ok(Arc::new(BinaryArray::from_vec(vec![&file.ranges(whole.as_slice())?.concat()])))
+
+    fn content(&self, file: &InputFile) -> Result<ArrayRef> {
+        let bytes = match self.decompressed {
+            _ if file.size() > MAX_CONTENT_BYTES => None,
+            _ if file.size() == 0 => Some(Vec::new()),
+            Some(content) => read_expanded(file, content, MAX_CONTENT_BYTES)?,
+            None => Some(file.ranges(std::slice::from_ref(&(0..file.size())))?.concat()),
+        };
+        let too_large =
+            || Error::argument(format!("{file} is over 2 GB, too large to be read whole."));
+        Ok(Arc::new(BinaryArray::from_vec(vec![&bytes.ok_or_else(too_large)?])))
+    }
 }
 
 #[async_trait]
@@ -81,7 +99,7 @@ impl Decoder for BinaryFiles {
             Ok(match field.data_type {
                 DataType::String => Arc::new(StringArray::from(vec![file.url()])),
                 DataType::Long => Arc::new(Int64Array::from(vec![file.size() as i64])),
-                DataType::Binary => content(file)?,
+                DataType::Binary => self.content(file)?,
                 _ => Arc::new(
                     TimestampMicrosecondArray::from(vec![file.modified() / 1000 * 1000])
                         .with_data_type(field.data_type.to_arrow()),
@@ -100,7 +118,7 @@ pub struct PartFiles(Arc<TextOutput>);
 impl PartFiles {
     pub(super) fn new(fields: &[Field], setup: &Setup) -> Result<Self> {
         check_types("part", fields, |data_type| *data_type == DataType::Binary)?;
-        Ok(Self(Arc::new(TextOutput::new(Verbatim, fields, "", &setup.options)?)))
+        Ok(Self(Arc::new(TextOutput::new(Verbatim, fields, "", setup)?)))
     }
 }
 

@@ -31,7 +31,7 @@ def test_multi_line_switched_off_means_a_record_on_each_line(spark, file):
     ]
 
 
-@pytest.mark.parametrize("line", ['"C:\\",x', '"a"b,x', '"open,x'])
+@pytest.mark.parametrize("line", ['"a"b,x', '"open,x'])
 def test_quoting_that_cannot_be_read_names_the_line_and_escape(spark, file, line):
     path = file(f"a,b\n\n{line}\n")
 
@@ -117,7 +117,7 @@ def test_pieces_that_start_inside_quotes_give_each_record_once(
     lines = ["\ufeffid,note", *(f'{n},"{note * (n % 3)}."' for n in range(200))]
     df = spark.read.csv(file(line_end.join(lines)), header=True, inferSchema=infer)
 
-    value = note.replace('""', '"').replace("\r\n", "\n")
+    value = note.replace('""', '"')
     assert rows(df) == [(n if infer else str(n), value * (n % 3) + ".") for n in range(200)]
     df.write.json(str(tmp_path / "out"))
     assert len(list(tmp_path.glob("out/part-*"))) > 50

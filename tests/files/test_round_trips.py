@@ -62,8 +62,6 @@ def test_csv_of_one_column(spark, tmp_path, data):
 @given(st.lists(st.tuples(TEXT, TEXT), min_size=1), st.integers(5, 100))
 def test_csv_from_pythons_writer(spark, file, data, piece_size):
     cut_files_into(spark, piece_size)
-    # In a Windows file, a value's CRLF reads as LF.
-    data = [tuple(value and value.replace("\r", "-") for value in row) for row in data]
     csv.writer(text := io.StringIO()).writerows(data)
 
     assert rows(spark.read.csv(file(text.getvalue()), sep=",", escape='"')) == data

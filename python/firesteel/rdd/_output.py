@@ -104,11 +104,9 @@ class Output(Summaries[T]):
     ) -> None:
         """Through the commit of a DataFrame's write, and so to any of its stores."""
         frame = self.mapPartitions(encode)._stage.run(rows.write_bytes, rows.BYTES_SCHEMA)
-        options = {
-            "path": os.fspath(path),
-            "compression": codec or "none",
-            "maxRecordsPerFile": "0",
-        }
+        options = {"path": os.fspath(path), "maxRecordsPerFile": "0"}
+        if codec:
+            options["compression"] = codec
         _native.write(frame, "firesteel.parts", "error", [], list(options.items()))
 
     def saveAsTextFile(self, path: _Path, compressionCodecClass: str | None = None) -> None:
@@ -118,7 +116,7 @@ class Output(Summaries[T]):
         self._save(path, lines, compressionCodecClass)
 
     def saveAsPickleFile(self, path: _Path, batchSize: int = 10) -> None:
-        self._save(path, partial(sequence_files.encode_pickles, batchSize), None)
+        self._save(path, partial(sequence_files.encode_pickles, batchSize), "none")
 
     def saveAsSequenceFile(self, path: _Path, compressionCodecClass: str | None = None) -> None:
         kind = "org.apache.hadoop.mapred.SequenceFileOutputFormat"
@@ -150,7 +148,7 @@ class Output(Summaries[T]):
             given or sequence_files.class_of(pairs[0][at] if pairs else None)
             for at, given in enumerate([keyClass, valueClass])
         ]
-        self._save(path, partial(sequence_files.encode_pairs, *classes), None)
+        self._save(path, partial(sequence_files.encode_pairs, *classes), "none")
 
     saveAsNewAPIHadoopFile = saveAsHadoopFile
 

@@ -5,14 +5,14 @@ import itertools
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from urllib.parse import unquote
 
 from firesteel import _native
 from firesteel._missing import refuse
 from firesteel._native import Expr
 from firesteel._worker import chunks, rows, sequence_files, stages
-from firesteel.errors import IllegalArgumentException
+from firesteel.errors import DataLossError, IllegalArgumentException
 from firesteel.rdd import RDD, _stage
 from firesteel.rdd._stage import Stage
 
@@ -21,10 +21,13 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Path = str | os.PathLike[str]
+# What a file holds once the engine has decompressed it.
+_Content = Literal["text", "bytes"]
 
 # Spark cuts a list between batches of at most this many elements.
 _SPARK_BATCH = 1024
-_COMPRESSED = (".gz", ".bz2", ".deflate", ".zst", ".snappy", ".lz4")
+_LINE_END = "textinputformat.record.delimiter"
+_RECURSIVE = "mapreduce.input.fileinputformat.input.dir.recursive"
 _INPUT_FORMATS = {
     f"org.apache.hadoop.{package}.{kind}InputFormat": kind
     for package in ("mapred", "mapreduce.lib.input")
@@ -70,11 +73,26 @@ def of_column(ctx: "SparkContext", frame: _native.Frame, column: Expr) -> RDD[An
     return RDD(ctx, stage, "MapPartitionsRDD")
 
 
-def _files(ctx: "SparkContext", format: str, name: Path, splits: int | None) -> _native.Frame:
+def _files(
+    ctx: "SparkContext",
+    format: str,
+    name: Path,
+    splits: int | None,
+    content: _Content | None = None,
+) -> _native.Frame:
     """Commas separate paths, apart from those in a glob's braces."""
     paths = re.split(r",(?![^{]*\})", os.fspath(name))
-    options = [] if splits is None else [("firesteel.minSplits", str(max(splits, 1)))]
-    return _native.read(ctx._settings.engine, format, paths, None, options)
+    conf, hadoop = ctx._settings.conf, ctx._settings.hadoop
+    options = {
+        "firesteel.minSplits": None if splits is None else str(max(splits, 1)),
+        "firesteel.decompress": content,
+        "ignoreCorruptFiles": conf.get("spark.files.ignoreCorruptFiles", "false"),
+        "ignoreMissingFiles": conf.get("spark.files.ignoreMissingFiles", "false"),
+        "lineSep": hadoop.get(_LINE_END),
+        "recursiveFileLookup": hadoop.get(_RECURSIVE, hadoop.get("mapred.input.dir.recursive")),
+    }
+    given = [(key, value) for key, value in options.items() if value]
+    return _native.read(ctx._settings.engine, format, paths, None, given)
 
 
 def text_file(ctx: "SparkContext", name: Path, splits: int, use_unicode: bool) -> RDD[Any]:
@@ -82,36 +100,40 @@ def text_file(ctx: "SparkContext", name: Path, splits: int, use_unicode: bool) -
     return of_column(ctx, _files(ctx, "text", name, splits), Expr.sql(column))
 
 
-def binary_files(ctx: "SparkContext", name: Path, splits: int | None) -> RDD[tuple[str, bytes]]:
-    files = of_column(
-        ctx, _files(ctx, "binaryFile", name, splits), Expr.sql("struct(path, content)")
-    )
+def binary_files(
+    ctx: "SparkContext", name: Path, splits: int | None, content: _Content | None = None
+) -> RDD[tuple[str, bytes]]:
+    frame = _files(ctx, "binaryFile", name, splits, content)
+    files = of_column(ctx, frame, Expr.sql("struct(path, content)"))
     return files.map(lambda file: (unquote(file[0]).replace("file:///", "file:/", 1), file[1]))
+
+
+def _text(path: str, content: bytes) -> str:
+    try:
+        return content.decode()
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise DataLossError(
+            f"{path}, line {line}: The bytes are not UTF-8 text. To decode them yourself, call "
+            "wholeTextFiles with use_unicode=False."
+        ) from None
 
 
 def whole_text_files(ctx: "SparkContext", name: Path, use_unicode: bool) -> RDD[Any]:
     def decode(file: tuple[str, bytes]) -> tuple[Any, Any]:
-        path, content = file[0], _expanded(*file)
-        return (path, content.decode(errors="replace")) if use_unicode else (path.encode(), content)
+        path, content = file
+        return (path, _text(path, content)) if use_unicode else (path.encode(), content)
 
-    return binary_files(ctx, name, None).map(decode)
-
-
-def _expanded(path: str, content: bytes) -> bytes:
-    import bz2
-    import gzip
-    import zlib
-
-    codecs = {".gz": gzip.decompress, ".bz2": bz2.decompress, ".deflate": zlib.decompress}
-    suffix = os.path.splitext(path)[1]
-    if suffix not in _COMPRESSED:
-        return content
-    expand: Any = codecs.get(suffix) or refuse(f"reading a {suffix} file whole into an RDD")
-    return bytes(expand(content))
+    return binary_files(ctx, name, None, "text").map(decode)
 
 
-def _decoded(ctx: "SparkContext", name: Path, decode: Callable[[bytes], Iterable[T]]) -> RDD[T]:
-    return binary_files(ctx, name, 1).flatMap(lambda file: decode(_expanded(*file)))
+def _decoded(
+    ctx: "SparkContext",
+    name: Path,
+    decode: Callable[[bytes], Iterable[T]],
+    content: _Content = "bytes",
+) -> RDD[T]:
+    return binary_files(ctx, name, 1, content).flatMap(lambda file: decode(file[1]))
 
 
 def binary_records(ctx: "SparkContext", name: Path, size: int) -> RDD[bytes]:
@@ -145,7 +167,8 @@ def hadoop_file(
         refuse(f"the Hadoop setting {key} when an RDD is read")
     if path is None:
         raise IllegalArgumentException("The settings must name an input folder.")
-    is_text = kind == "Text"
-    return _decoded(
-        ctx, path, sequence_files.decode_text_pairs if is_text else sequence_files.decode_pairs
-    )
+    if kind == "Text":
+        if ctx._settings.hadoop.get(_LINE_END):
+            refuse(f"the Hadoop setting {_LINE_END} other than for textFile")
+        return _decoded(ctx, path, sequence_files.decode_text_pairs, "text")
+    return _decoded(ctx, path, sequence_files.decode_pairs)

@@ -1,4 +1,5 @@
-//! The first records of a file: they name the columns, and show whether the options fit it.
+//! The first records of a file: they name the columns, and show how it is quoted and whether the
+//! options fit it.
 
 use std::collections::HashMap;
 
@@ -6,12 +7,14 @@ use super::read::CsvDecoder;
 use crate::error::Result;
 use crate::formats::text_file::{Chunk, Window};
 use crate::functions::Rules;
-use crate::functions::csv::{CsvSyntax, Tokenizer};
+use crate::functions::csv::{Quoting, Tokenizer};
 use crate::functions::records::{Fault, Mode, excerpt};
 use crate::storage::InputFile;
 
 const HEAD_BYTES: u64 = 64 << 10;
 const HEAD_RECORDS: usize = 50;
+/// How far a file is searched for a value that shows how it is quoted.
+const QUOTING_BYTES: u64 = 16 << 20;
 
 /// A field's text, and whether it is a null.
 type Cell = (String, bool);
@@ -54,11 +57,27 @@ impl CsvDecoder {
         file: &InputFile,
         width: Option<usize>,
     ) -> Result<Option<Vec<Cell>>> {
+        let first = self.first_record_in(Quoting::Spark, file, width)?;
+        // Only a backslash is worth the search for the file's way of quoting.
+        match self.header && first.iter().flatten().any(|(name, _)| name.contains('\\')) {
+            true => self.first_record_in(self.quoting_of(file)?, file, width),
+            false => Ok(first),
+        }
+    }
+
+    fn first_record_in(
+        &self,
+        quoting: Quoting,
+        file: &InputFile,
+        width: Option<usize>,
+    ) -> Result<Option<Vec<Cell>>> {
         let (mut window, mut first) = (Window::open(file, 0..HEAD_BYTES, &self.input)?, None);
         window.chunk_bytes = HEAD_BYTES as usize;
         while first.is_none() && !window.is_at_file_end() {
             window.feed(|chunk| {
-                let (lines, fault) = self.head(&self.syntax, &chunk);
+                let mut tokens = Tokenizer::new(&self.syntax, chunk.text, chunk.last);
+                (tokens.table, tokens.quoting) = (Some(self.table(file, width)), Some(quoting));
+                let (lines, fault) = self.head(tokens);
                 self.check_separator(&lines, &chunk, width)?;
                 self.check_title(&lines, &chunk, width)?;
                 match (lines.into_iter().next(), fault) {
@@ -72,9 +91,34 @@ impl CsvDecoder {
         Ok(first)
     }
 
+    /// The way of quoting that the start of a file shows, or else Spark's. Every range of the
+    /// file gets the same answer.
+    pub(super) fn quoting_of(&self, file: &InputFile) -> Result<Quoting> {
+        if let Some(known) = self.quotings.lock().get(&file.url()) {
+            return Ok(*known);
+        }
+        let mut window = Window::open(file, 0..QUOTING_BYTES, &self.input)?;
+        let (syntax, mut found) = (self.syntax.clone().tolerant(), None);
+        let mut lines_to_skip = self.skip_rows;
+        while found.is_none() && !window.is_done() && window.position < QUOTING_BYTES {
+            window.feed(|chunk| {
+                let mut tokens = Tokenizer::new(&syntax, chunk.text, chunk.last);
+                while lines_to_skip > 0 && tokens.skip_line() {
+                    lines_to_skip -= 1;
+                }
+                while lines_to_skip == 0 && tokens.next(usize::MAX)?.is_some() {}
+                found = tokens.evidence.quoting();
+                Ok(tokens.position)
+            })?;
+        }
+        let quoting = found.unwrap_or(Quoting::Spark);
+        self.quotings.lock().insert(file.url(), quoting);
+        Ok(quoting)
+    }
+
     /// The first records, and the error that ended them early.
-    fn head(&self, syntax: &CsvSyntax, chunk: &Chunk) -> (Vec<Line>, Option<Fault>) {
-        let (mut tokens, mut lines) = (Tokenizer::new(syntax, chunk.text, chunk.last), Vec::new());
+    fn head(&self, mut tokens: Tokenizer) -> (Vec<Line>, Option<Fault>) {
+        let mut lines = Vec::new();
         let is_past_title = (0..self.skip_rows).all(|_| tokens.skip_line());
         while is_past_title && lines.len() < HEAD_RECORDS {
             match tokens.next(usize::MAX) {
@@ -116,7 +160,7 @@ impl CsvDecoder {
         for candidate in [";", "\t", "|"] {
             let mut syntax = self.syntax.clone();
             syntax.separator = candidate.into();
-            let (others, _) = self.head(&syntax, chunk);
+            let (others, _) = self.head(Tokenizer::new(&syntax, chunk.text, chunk.last));
             if let Some(table) = self.table_start(&others, by_commas, width) {
                 let shown = excerpt(candidate);
                 let message = format!(
@@ -201,7 +245,7 @@ impl CsvDecoder {
 }
 
 /// What two names have in common if they count as the same.
-pub fn name_key(name: &str, rules: &Rules) -> String {
+fn name_key(name: &str, rules: &Rules) -> String {
     if rules.case_sensitive { name.to_owned() } else { name.to_lowercase() }
 }
 

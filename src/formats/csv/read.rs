@@ -1,25 +1,26 @@
 //! Reading CSV files.
 
-use std::cell::LazyCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
 
-use super::head::{column_names, name_key};
+use super::head::column_names;
 use crate::error::{Class, Result};
 use crate::formats::source::{Decoder, NextRows, Sample, Sizing, Wanted, blocking};
 use crate::formats::text_file::{TextInput, Window};
 use crate::formats::{Setup, check_types};
 use crate::functions::Rules;
-use crate::functions::csv::{CsvRows, CsvSyntax, Record, Tokenizer};
+use crate::functions::csv::{CsvRows, CsvSyntax, Quoting, Record, Table, Tokenizer};
 use crate::functions::records::{Fault, Malformed, Mode, ValueReader};
 use crate::operators::Task;
 use crate::plan::{DataType, Field};
 use crate::settings::Options;
-use crate::storage::InputFile;
+use crate::storage::{InputFile, file_name};
+
+const COLUMN_PRUNING: &str = "spark.sql.csv.parser.columnPruning.enabled";
 
 pub struct CsvDecoder {
     pub(super) options: Options,
@@ -36,6 +37,10 @@ pub struct CsvDecoder {
     prunes_columns: bool,
     /// The names that every file's header is checked against.
     expected_header: OnceLock<Vec<String>>,
+    /// The number of columns, once the schema is known.
+    pub(super) width: OnceLock<usize>,
+    /// By URL, how a file is quoted, for those with a value that leaves it open.
+    pub(super) quotings: Mutex<HashMap<String, Quoting>>,
     /// By URL, the ranges of whole records that a survey found.
     pub(super) ranges: Mutex<HashMap<String, Vec<Range<u64>>>>,
 }
@@ -52,21 +57,29 @@ impl CsvDecoder {
         let syntax = CsvSyntax::new(options)?;
         let enforces_schema =
             options.get("enforceSchema").map(|_| options.flag("enforceSchema", true));
+        let prunes_by_default = setup.settings.parsed(COLUMN_PRUNING)?.unwrap_or(true)
+            && syntax.multi_line != Some(true);
         Ok(Self {
             options: options.clone(),
             rules: setup.rules.clone(),
             input: TextInput::new(options, true)?,
             syntax: if malformed.mode == Mode::Lossless { syntax } else { syntax.tolerant() },
-            values: Arc::new(ValueReader::new(options, &setup.rules.zone)?),
+            values: Arc::new(ValueReader::new(options, &setup.rules.zone)?.under(malformed.mode)),
             malformed,
             header: options.flag("header", false)?,
             skip_rows: options.number("skipRows")?.unwrap_or(0),
             prefers_dates: options.flag("preferDate", true)?,
             enforces_schema: enforces_schema.transpose()?,
-            prunes_columns: setup.options.flag("columnPruning", true)?,
+            prunes_columns: options.flag("columnPruning", prunes_by_default)?,
             expected_header: OnceLock::new(),
+            width: OnceLock::new(),
+            quotings: Mutex::default(),
             ranges: Mutex::default(),
         })
+    }
+
+    pub(super) fn table(&self, file: &InputFile, width: Option<usize>) -> Table {
+        Table { width, mode: self.malformed.mode, is_well_quoted: is_part_file(file) }
     }
 
     /// Spark matches the files of one read by position, even if their headers disagree.
@@ -77,10 +90,6 @@ impl CsvDecoder {
         let found: Vec<_> = (0..header.width()).map(|index| header.text(index)).collect();
         let same = |a: &str, b: &str| self.rules.same_name(a, b);
         let mut differing = found.iter().zip(expected).filter(|(name, wanted)| !same(name, wanted));
-        let keys = LazyCell::new(|| {
-            expected.iter().map(|name| name_key(name, &self.rules)).collect::<HashSet<_>>()
-        });
-        let is_expected = |name: &str| keys.contains(&name_key(name, &self.rules));
         let disagree =
             || format!("The header names {}, not {}.", found.join(", "), expected.join(", "));
         let fix = "To match columns by position anyway, set the option enforceSchema to true.";
@@ -90,7 +99,11 @@ impl CsvDecoder {
                 let error = Class::Runtime.error("FAILED_READ_FILE.NO_HINT", message);
                 Err(Fault { at: header.start, error })
             }
-            None if differing.any(|(name, _)| !name.is_empty() && is_expected(name)) => {
+            None if differing.any(|(name, wanted)| {
+                let (name, wanted) = (name.trim(), wanted.trim());
+                !name.is_empty() && !wanted.is_empty() && !same(name, wanted)
+            }) =>
+            {
                 let fix = format!("Read such files apart and join them with unionByName. {fix}");
                 Err(Fault::loss(header.start, format!("{} {fix}", disagree())))
             }
@@ -99,20 +112,38 @@ impl CsvDecoder {
     }
 }
 
+/// Whether the file has a name that Spark's writer and ours give, `part-00000-<uuid>...`.
+fn is_part_file(file: &InputFile) -> bool {
+    let rest = file_name(file.path()).strip_prefix("part-").and_then(|rest| rest.split_once('-'));
+    rest.and_then(|(_, rest)| rest.get(..uuid::fmt::Hyphenated::LENGTH))
+        .is_some_and(|job| uuid::Uuid::try_parse(job).is_ok())
+}
+
 /// The data records of a range.
 pub(super) struct Records {
     csv: Arc<CsvDecoder>,
+    file: InputFile,
     pub window: Window,
+    table: Table,
+    quoting: Option<Quoting>,
     lines_to_skip: usize,
     awaits_header: bool,
     windows: bool,
 }
 
 impl Records {
-    pub fn open(csv: Arc<CsvDecoder>, file: &InputFile, range: Range<u64>) -> Result<Self> {
+    pub fn open(
+        csv: Arc<CsvDecoder>,
+        file: &InputFile,
+        range: Range<u64>,
+        width: Option<usize>,
+    ) -> Result<Self> {
         let is_first = range.start == 0;
         Ok(Self {
+            file: file.clone(),
             window: Window::open(file, range, &csv.input)?,
+            table: csv.table(file, width),
+            quoting: None,
             lines_to_skip: if is_first { csv.skip_rows } else { 0 },
             awaits_header: is_first && csv.header,
             windows: false,
@@ -132,9 +163,11 @@ impl Records {
         mut most: usize,
         mut visit: impl FnMut(&Record) -> Result<(), Fault>,
     ) -> Result<()> {
+        let mut needs_quoting = false;
         self.window.feed(|chunk| {
             let mut tokens = Tokenizer::new(&self.csv.syntax, chunk.text, chunk.last);
-            tokens.windows = self.windows;
+            (tokens.windows, tokens.table, tokens.quoting) =
+                (self.windows, Some(self.table), self.quoting);
             while self.lines_to_skip > 0 && tokens.skip_line() {
                 self.lines_to_skip -= 1;
             }
@@ -153,9 +186,13 @@ impl Records {
                 visit(record)?;
                 most -= 1;
             }
-            self.windows = tokens.windows;
+            (self.windows, needs_quoting) = (tokens.windows, tokens.needs_quoting);
             Ok(tokens.position)
-        })
+        })?;
+        if needs_quoting {
+            self.quoting = Some(self.csv.quoting_of(&self.file)?);
+        }
+        Ok(())
     }
 }
 
@@ -187,6 +224,7 @@ impl Decoder for CsvDecoder {
             heads.find_map(|head| head.map(Option::flatten).transpose()).transpose()
         });
         let first = first.await?.unwrap_or_default();
+        self.width.get_or_init(|| width.unwrap_or(first.len()));
         if let Some(fields) = given {
             check_types(self.name(), &fields, |data_type| {
                 !data_type.is_nested() && *data_type != DataType::Null
@@ -234,8 +272,7 @@ impl Decoder for CsvDecoder {
     }
 
     fn needs_every_column(&self, wanted: &Wanted) -> bool {
-        !self.prunes_columns
-            || wanted.selected().map(|field| field.name).eq([self.malformed.column.clone()])
+        wanted.selected().map(|field| field.name).eq([self.malformed.column.clone()])
     }
 
     fn open(
@@ -246,7 +283,8 @@ impl Decoder for CsvDecoder {
     ) -> Result<NextRows> {
         let mut out =
             CsvRows::new(&wanted.fields, &wanted.columns, self.values.clone(), &self.malformed)?;
-        let mut records = Records::open(self, file, range)?;
+        out.counts_fields |= !self.prunes_columns;
+        let mut records = Records::open(self, file, range, Some(out.width))?;
         Ok(Box::new(move || {
             if records.is_done() {
                 return Ok(None);

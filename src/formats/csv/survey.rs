@@ -10,7 +10,7 @@ use super::read::{CsvDecoder, Records};
 use crate::error::{Error, Result};
 use crate::events::{Event, Job, Phase};
 use crate::formats::source::{Sample, blocking, opened_at_once};
-use crate::functions::csv::{Guess, TypeGuesser};
+use crate::functions::csv::{Observed, TypeGuesser};
 use crate::operators::Task;
 use crate::plan::DataType;
 use crate::storage::InputFile;
@@ -18,7 +18,7 @@ use crate::storage::InputFile;
 struct Survey {
     /// From the start of the range's first record to that of the next range's.
     records: Range<u64>,
-    guesses: Vec<Guess>,
+    columns: Vec<Observed>,
 }
 
 /// A range to survey, for the types of this many columns.
@@ -35,10 +35,11 @@ impl Plot {
     /// `is_certain` if the range is known to start at a record.
     fn survey(self, is_certain: bool) -> Result<Survey> {
         let Self { csv, file, range, width, job } = self;
-        let mut records = Records::open(csv.clone(), &file, range.clone())?;
+        let mut records =
+            Records::open(csv.clone(), &file, range.clone(), csv.width.get().copied())?;
         records.window.names_lines = is_certain;
         let start = if range.start == 0 { 0 } else { records.window.position };
-        let (guesser, mut guesses) = (csv.guesser(), vec![Guess::Null; width]);
+        let (guesser, mut columns) = (csv.guesser(), vec![Observed::default(); width]);
         // The columns that are not yet known to be strings.
         let mut undecided: Vec<_> = (0..width).collect();
         while !records.is_done() {
@@ -50,9 +51,9 @@ impl Plot {
                 rows += 1;
                 undecided.retain(|&column| {
                     if let Some(text) = record.value(column) {
-                        guesses[column] = guesser.merge(guesses[column], guesser.guess(text));
+                        guesser.observe(&mut columns[column], text);
                     }
-                    guesses[column] != Guess::String
+                    !columns[column].is_settled()
                 });
                 Ok(())
             })?;
@@ -65,7 +66,7 @@ impl Plot {
         }
         let end =
             if records.window.is_at_file_end() { file.size() } else { records.window.position };
-        Ok(Survey { records: start..end, guesses })
+        Ok(Survey { records: start..end, columns })
     }
 }
 
@@ -87,16 +88,16 @@ impl CsvDecoder {
             plots.push(self.plots(file, ranges.unwrap_or_default(), width, task));
         }
         let mut attempts = attempt(plots.concat(), task).await?.into_iter();
-        let (guesser, mut guesses) = (self.guesser(), vec![Guess::Null; width]);
+        let (guesser, mut columns) = (self.guesser(), vec![Observed::default(); width]);
         for plots in plots {
             let own = attempts.by_ref().take(plots.len()).collect();
             for survey in skipped.excuse(self.confirm(plots, own).await)?.into_iter().flatten() {
-                for (guess, other) in guesses.iter_mut().zip(survey.guesses) {
-                    *guess = guesser.merge(*guess, other);
+                for (column, other) in columns.iter_mut().zip(survey.columns) {
+                    guesser.combine(column, other);
                 }
             }
         }
-        Ok(guesses.into_iter().map(Guess::data_type).collect())
+        Ok(columns.into_iter().map(|column| guesser.data_type(column)).collect())
     }
 
     /// Moves the bounds of the ranges to the starts of records.

@@ -24,7 +24,8 @@ struct Csv {
     zone: Zone,
 }
 
-pub fn format(fields: &[Field], Setup { options, rules, .. }: &Setup) -> Result<TextOutput> {
+pub fn format(fields: &[Field], setup: &Setup) -> Result<TextOutput> {
+    let Setup { options, rules, .. } = setup;
     let extension = options.get("extension").unwrap_or("csv");
     if extension.is_empty() || !extension.chars().all(char::is_alphanumeric) {
         return Err(Error::argument(format!(
@@ -42,7 +43,7 @@ pub fn format(fields: &[Field], Setup { options, rules, .. }: &Setup) -> Result<
         patterns: time_patterns(options, |pattern| pattern.for_printing(&zone))?,
         zone,
     };
-    TextOutput::new(csv, fields, extension, options)
+    TextOutput::new(csv, fields, extension, setup)
 }
 
 /// One column of a batch. It is settled once whether any of its values can need quotes.

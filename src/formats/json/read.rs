@@ -24,12 +24,13 @@ pub struct JsonDecoder {
     values: Arc<ValueReader>,
     inference: JsonInference,
     malformed: Malformed,
+    /// Whether a given schema may have a key in another case, which the session takes for the same.
+    minds_case: bool,
 }
 
 impl JsonDecoder {
     pub fn new(given: Option<&[Field]>, setup: &Setup) -> Result<Self> {
         let options = &setup.options;
-        let values = Arc::new(ValueReader::new(options, &setup.rules.zone)?);
         let mut malformed =
             Malformed::new(options, Mode::Lossless).for_schema(given.unwrap_or_default())?;
         // Naming the column asks inference to add it.
@@ -39,9 +40,13 @@ impl JsonDecoder {
         {
             malformed.mode = Mode::Permissive;
         }
+        let values = Arc::new(ValueReader::new(options, &setup.rules.zone)?.under(malformed.mode));
+        let mut syntax = JsonSyntax::new(options)?;
+        syntax.half_pairs = malformed.mode != Mode::Lossless;
         Ok(Self {
+            minds_case: given.is_some() && !setup.rules.case_sensitive,
             input: TextInput::new(options, !options.flag("multiLine", false)?)?,
-            syntax: JsonSyntax::new(options)?,
+            syntax,
             inference: JsonInference::new(options, values.clone())?,
             values,
             malformed,
@@ -184,6 +189,9 @@ impl Decoder for JsonDecoder {
         let row = DataType::struct_of(wanted.selected());
         let mut out =
             JsonRows::new(&row, self.values.clone(), &self.syntax, self.malformed.clone(), true);
+        if self.minds_case {
+            out.mind_case();
+        }
         let (mut window, mut documents) =
             (Window::open(file, range, &self.input)?, self.documents());
         Ok(Box::new(move || {

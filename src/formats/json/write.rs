@@ -25,7 +25,7 @@ pub fn format(fields: &[Field], setup: &Setup) -> Result<TextOutput> {
         style: JsonStyle::new(options, &setup.rules.zone)?,
         line_end: LineEnd::new(options)?.0.unwrap_or("\n".to_owned()),
     };
-    TextOutput::new(lines, fields, "json", options)
+    TextOutput::new(lines, fields, "json", setup)
 }
 
 impl Lines for JsonLines {

@@ -1,13 +1,15 @@
 //! Compression of whole text files, with Hadoop's codecs and suffixes.
 
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 
 use arrow::array::RecordBatch;
 
-use super::decode::Blocks;
 use crate::error::{Error, Result};
 use crate::formats::{Encoder, unknown_codec};
-use crate::settings::Options;
+use crate::settings::{Options, Settings};
+
+const COMPRESS: &str = "mapreduce.output.fileoutputformat.compress";
+const CODEC: &str = "mapreduce.output.fileoutputformat.compress.codec";
 
 /// Hadoop's readers refuse larger Snappy and LZ4 blocks than their 256 KiB buffer.
 const HADOOP_BLOCK_BYTES: usize = 128 << 10;
@@ -23,9 +25,15 @@ pub enum Codec {
 }
 
 impl Codec {
-    /// Takes a short name or a Hadoop class.
-    pub fn from_options(options: &Options) -> Result<Option<Self>> {
-        let name = options.get("compression").or_else(|| options.get("codec")).unwrap_or("none");
+    /// Takes a short name or a Hadoop class, from the options or else from Hadoop's settings.
+    pub fn for_writing(options: &Options, settings: &Settings) -> Result<Option<Self>> {
+        let hadoop = settings.hadoop(options);
+        let compresses = hadoop.flag(COMPRESS, hadoop.flag("mapred.output.compress", false)?)?;
+        let default = match hadoop.text(CODEC).or(hadoop.text("mapred.output.compression.codec")) {
+            _ if !compresses => "none",
+            codec => codec.unwrap_or("deflate"),
+        };
+        let name = options.get("compression").or(options.get("codec")).unwrap_or(default);
         let lower = name.to_lowercase();
         Ok(Some(
             match lower
@@ -60,28 +68,6 @@ impl Codec {
         }
     }
 
-    /// Spark goes by the name alone too.
-    pub fn of_file(path: &str) -> Option<Self> {
-        let all = [Self::Gzip, Self::Deflate, Self::Bzip2, Self::Zstd, Self::Snappy, Self::Lz4];
-        let path = path.to_lowercase().replace(".gzip", ".gz").replace(".zstd", ".zst");
-        all.into_iter().find(|codec| path.ends_with(codec.suffix()))
-    }
-
-    pub fn expand(self, input: Box<dyn Read + Send>) -> io::Result<Box<dyn Read + Send>> {
-        Ok(match self {
-            Self::Gzip => Box::new(flate2::read::MultiGzDecoder::new(input)),
-            Self::Deflate => Box::new(flate2::read::ZlibDecoder::new(input)),
-            Self::Bzip2 => Box::new(bzip2::read::MultiBzDecoder::new(input)),
-            Self::Zstd => Box::new(zstd::Decoder::new(input)?),
-            Self::Snappy => hadoop_blocks(input, |block, plain| {
-                Ok(snap::raw::Decoder::new().decompress(block, plain)?)
-            }),
-            Self::Lz4 => hadoop_blocks(input, |block, plain| {
-                lz4_flex::block::decompress_into(block, plain).map_err(io::Error::other)
-            }),
-        })
-    }
-
     pub fn around(self, inner: Box<dyn Encoder>) -> Result<Box<dyn Encoder>> {
         let stream = match self {
             Self::Gzip => Stream::Gzip(flate2::write::GzEncoder::new(
@@ -103,33 +89,6 @@ impl Codec {
         };
         Ok(Box::new(Compressed { inner, stream, plain: Vec::new() }))
     }
-}
-
-/// Each block is its plain length, and then compressed parts, each after its own length.
-fn hadoop_blocks(
-    mut input: Box<dyn Read + Send>,
-    expand: fn(&[u8], &mut [u8]) -> io::Result<usize>,
-) -> Box<dyn Read + Send> {
-    const MAX_BLOCK_BYTES: usize = 64 << 20;
-    let length = |bytes: [u8; 4]| match u32::from_be_bytes(bytes) as usize {
-        length @ ..=MAX_BLOCK_BYTES => Ok(length),
-        _ => Err(io::Error::other("it does not have Hadoop's block format")),
-    };
-    Blocks::of(move |plain| {
-        let (mut header, mut filled) = ([0; 4], 0);
-        if input.read(&mut header[..1])? == 0 {
-            return Ok(false);
-        }
-        input.read_exact(&mut header[1..])?;
-        plain.resize(length(header)?, 0);
-        while filled < plain.len() {
-            input.read_exact(&mut header)?;
-            let mut part = vec![0; length(header)?];
-            input.read_exact(&mut part)?;
-            filled += expand(&part, &mut plain[filled..])?;
-        }
-        Ok(true)
-    })
 }
 
 enum Stream {

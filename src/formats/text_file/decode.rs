@@ -6,7 +6,7 @@ use encoding_rs::{DecoderResult, Encoding};
 
 use super::charset::{Charset, Kind};
 
-const BLOCK_BYTES: u64 = 64 << 10;
+pub const BLOCK_BYTES: u64 = 64 << 10;
 
 /// Stands for bytes that the charset lacks. It is never UTF-8, so the reader stops at its line.
 const INVALID: u8 = 0xff;

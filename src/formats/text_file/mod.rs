@@ -4,11 +4,13 @@
 mod charset;
 mod compression;
 mod decode;
+mod expand;
 mod window;
 mod write;
 
 use std::ops::Range;
 
+pub use expand::{Content, read_expanded};
 pub use window::{Chunk, Window};
 pub use write::{Lines, TextOutput};
 
@@ -18,7 +20,6 @@ use crate::functions::records::LineEnd;
 use crate::settings::{Options, parse_size};
 use crate::storage::InputFile;
 use charset::Charset;
-use compression::Codec;
 
 /// Our own option, which keeps an endless line from taking all memory.
 const MAX_RECORD_SIZE: &str = "maxRecordSize";
@@ -56,15 +57,15 @@ impl TextInput {
         let mut can_cut = file.size() > bytes.max(2)
             && self.charset.is_utf8()
             && self.line_end.as_ref().is_some_and(has_plain_ends)
-            && Codec::of_file(file.path()).is_none();
+            && !expand::is_named_as_packed(file);
         if can_cut {
             let file = file.clone();
-            let read = move || file.ranges(std::slice::from_ref(&(0..1)));
+            let head = 0..file.size().min(expand::HEAD_BYTES);
+            let read = move || file.ranges(std::slice::from_ref(&head));
+            let head = tokio::task::spawn_blocking(read).await??.concat();
             // The other byte order marks start with one of these.
-            can_cut = !matches!(
-                tokio::task::spawn_blocking(read).await??.concat()[..],
-                [0 | 0xfe | 0xff]
-            );
+            can_cut =
+                !matches!(head[..], [0 | 0xfe | 0xff, ..]) && !expand::starts_as_packed(&head);
         }
         Ok(even_ranges(file.size(), if can_cut { bytes } else { u64::MAX }))
     }

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use arrow::array::AsArray;
 
-use super::compression::Codec;
+use super::expand::{Content, expanded, read_error};
 use super::{MAX_RECORD_SIZE, TextInput};
 use crate::error::{Error, Result};
 use crate::formats::source::Rows;
@@ -57,17 +57,6 @@ impl Read for Counting {
     }
 }
 
-/// Tells the store's failures from the decompressor's.
-fn read_error(file: &InputFile, error: io::Error) -> Error {
-    match error.downcast::<Error>() {
-        Ok(ours) => ours,
-        Err(error) if error.raw_os_error().is_some() => {
-            Error::External(format!("Cannot read {file}: {error}"))
-        }
-        Err(error) => file.damaged(error),
-    }
-}
-
 impl Window {
     /// Starts at the first line that starts in the range.
     pub fn open(file: &InputFile, range: Range<u64>, input: &TextInput) -> Result<Self> {
@@ -79,10 +68,7 @@ impl Window {
         let mut reader: Box<dyn Read + Send> =
             Box::new(Counting(file.stream(position..end)?, Arc::clone(&bytes_read)));
         if range.start == 0 {
-            let plain = match Codec::of_file(file.path()) {
-                Some(codec) => codec.expand(reader),
-                None => Ok(reader),
-            };
+            let plain = expanded(file, reader, Content::Text);
             let decoded = plain.and_then(|plain| input.charset.decode(plain));
             (reader, position) = decoded.map_err(|error| read_error(file, error))?;
         }
@@ -164,10 +150,13 @@ impl Window {
         let stop = self.end.saturating_sub(self.position).try_into().unwrap_or(usize::MAX);
         let taken = match simdutf8::compat::from_utf8(&self.buffer[..whole]) {
             Err(error) => Err(self.garbled(error.valid_up_to())),
-            // UTF-16 with no byte order mark can pass for UTF-8.
+            // UTF-16 with no byte order mark can pass for UTF-8, and so can Hadoop's blocks.
             Ok(text)
                 if self.position == 0
-                    && matches!(text.as_bytes(), [0, _, 0, _, ..] | [_, 0, _, 0, ..]) =>
+                    && matches!(
+                        text.as_bytes(),
+                        [0, _, 0, _, ..] | [_, 0, _, 0, ..] | [0, _, _, _, 0, ..]
+                    ) =>
             {
                 Err(self.garbled(0))
             }
@@ -196,7 +185,8 @@ impl Window {
         let charset = &self.input.charset.name;
         let message = format!(
             "The bytes are not {charset} text. Give the file's charset in the option encoding, \
-             such as windows-1252, CP949 or UTF-16LE."
+             such as windows-1252, CP949 or UTF-16LE. If the file is compressed with snappy, lz4 or \
+             deflate, its name must end in that."
         );
         Fault::loss(at, message)
     }

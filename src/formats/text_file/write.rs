@@ -7,10 +7,9 @@ use arrow::array::{AsArray, RecordBatch};
 use super::charset::Charset;
 use super::compression::Codec;
 use crate::error::{Error, Result};
-use crate::formats::{Encoder, Format};
+use crate::formats::{Encoder, Format, Setup};
 use crate::functions::records::excerpt;
 use crate::plan::Field;
-use crate::settings::Options;
 
 /// How a format prints its rows.
 pub trait Lines: Send + Sync + 'static {
@@ -28,17 +27,17 @@ pub struct TextOutput {
 }
 
 impl TextOutput {
-    pub fn new(
+    pub(in crate::formats) fn new(
         lines: impl Lines,
         fields: &[Field],
         extension: &str,
-        options: &Options,
+        Setup { options, settings, .. }: &Setup,
     ) -> Result<Self> {
         Ok(Self {
             lines: Box::new(lines),
             names: fields.iter().map(|field| field.name.clone()).collect(),
             charset: Charset::from_options(options)?,
-            codec: Codec::from_options(options)?,
+            codec: Codec::for_writing(options, settings)?,
             extension: extension.to_owned(),
         })
     }

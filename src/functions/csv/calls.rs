@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray};
 
 use super::cells::CellStyle;
-use super::{CsvRows, CsvSyntax, Dialect, Tokenizer, TypeGuesser};
+use super::{CsvRows, CsvSyntax, Dialect, Observed, Tokenizer, TypeGuesser};
 use crate::error::{Class, Error, Result};
 use crate::functions::kernel::Args;
 use crate::functions::records::calls::{
@@ -100,7 +100,8 @@ fn csv_type(text: &str, options: &Options, values: ValueReader) -> Result<DataTy
     let record =
         record.ok_or_else(|| Error::argument("The example of `schema_of_csv` is empty."))?;
     Ok(DataType::struct_of((0..record.width()).map(|index| {
-        let guess = guesser.guess(record.value(index).unwrap_or_default());
-        Field::new(format!("_c{index}"), guess.data_type())
+        let mut column = Observed::default();
+        guesser.observe(&mut column, record.value(index).unwrap_or_default());
+        Field::new(format!("_c{index}"), guesser.data_type(column))
     })))
 }

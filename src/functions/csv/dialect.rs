@@ -3,7 +3,7 @@
 use memchr::{memchr, memchr2, memchr3};
 
 use crate::error::{Class, Error, Result};
-use crate::settings::Options;
+use crate::settings::{Known, Options};
 
 /// Up to this length, starting a vector search costs more than looking at each byte.
 const SHORT_BYTES: usize = 32;
@@ -69,6 +69,7 @@ pub(super) fn separator(options: &Options) -> Result<Vec<u8>> {
 
 impl Dialect {
     pub fn new(options: &Options) -> Result<Self> {
+        Known::Csv.check(options.iter())?;
         let separator = separator(options)?;
         let line_end = options.get("lineSep").unwrap_or("\n");
         if !(1..=2).contains(&line_end.chars().count()) {

@@ -14,9 +14,9 @@ pub struct CsvRows {
     /// has no position.
     columns: Vec<(Option<usize>, String)>,
     /// How many fields a record should have.
-    width: usize,
-    /// As in Spark, a mode sees a wrong number of fields only when every column is wanted.
-    counts_fields: bool,
+    pub width: usize,
+    /// As in Spark, a mode sees a wrong number of fields only when no column is pruned.
+    pub counts_fields: bool,
     values: Arc<ValueReader>,
     malformed: Malformed,
 }
@@ -89,7 +89,7 @@ impl CsvRows {
                         false if !text.contains(|c: char| c.is_ascii_digit()) => {
                             "If it stands for null, give it in the option nullValue"
                         }
-                        false => fix_for(&column.data_type),
+                        false => fix_for(&column.data_type, text),
                     };
                     (problem, fix)
                 })?;

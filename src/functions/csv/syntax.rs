@@ -3,7 +3,7 @@
 use super::dialect::{character, separator};
 use crate::error::{Error, Result};
 use crate::functions::records::LineEnd;
-use crate::settings::Options;
+use crate::settings::{Known, Options};
 
 /// A quote that is not closed within this is taken never to be, so that one stray quote does not
 /// draw a whole file into memory.
@@ -29,6 +29,8 @@ pub struct CsvSyntax {
     pub comment: Vec<u8>,
     /// Whether `""` inside quotes is a quote.
     pub(super) doubles_quotes: bool,
+    /// Whether the options leave open if backslashes are escapes or plain text.
+    pub(super) detects_quoting: bool,
     /// Unless this is given, quotes may hold line breaks as long as they are closed properly.
     pub multi_line: Option<bool>,
     /// Without this, such quotes are an error.
@@ -44,6 +46,7 @@ pub struct CsvSyntax {
 
 impl CsvSyntax {
     pub fn new(options: &Options) -> Result<Self> {
+        Known::Csv.check(options.iter())?;
         let optional = |key, default: &[u8]| {
             character(options, key, default).map(|one| if one == [0] { Vec::new() } else { one })
         };
@@ -69,6 +72,8 @@ impl CsvSyntax {
             escape_of_escape: optional("charToEscapeQuoteEscaping", &escape)?,
             comment: optional("comment", b"")?,
             doubles_quotes: options.get("escape").is_none() || escape == quote,
+            detects_quoting: escape != quote
+                && options.get("escape").or(options.get("charToEscapeQuoteEscaping")).is_none(),
             escape: if escape == quote { Vec::new() } else { escape },
             quote,
             multi_line: multi_line.transpose()?,

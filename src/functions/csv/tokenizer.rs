@@ -1,89 +1,25 @@
-//! Cuts text into records and fields. Only a field that holds escapes is copied.
+//! Cuts text into records and fields.
 
 use std::ops::Range;
 
-use memchr::{memchr, memchr3};
+use memchr::memchr;
 
 use super::CsvSyntax;
 use super::marks::Marks;
+use super::quotes::{Evidence, Quoting};
+use super::record::{Origin, Record, Span};
+use super::row_bounds::{Continuation, Table};
 use super::syntax::StrayQuotes;
 use crate::error::Class;
-use crate::functions::records::{Fault, excerpt};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Origin {
-    Bare,
-    Quoted,
-    /// The span lies in the record's `unescaped` text.
-    Copied,
-}
-
-#[derive(Clone, Copy)]
-struct Span {
-    start: u32,
-    end: u32,
-    origin: Origin,
-}
-
-/// The record that a tokenizer has just read.
-pub struct Record<'a> {
-    syntax: &'a CsvSyntax,
-    text: &'a str,
-    spans: Vec<Span>,
-    unescaped: String,
-    pub start: usize,
-    end: usize,
-}
-
-impl Record<'_> {
-    pub fn width(&self) -> usize {
-        self.spans.len()
-    }
-
-    pub fn raw(&self) -> &str {
-        &self.text[self.start..self.end]
-    }
-
-    #[inline]
-    pub fn text(&self, index: usize) -> &str {
-        let Span { start, end, origin } = self.spans[index];
-        let text = if origin == Origin::Copied { &self.unescaped } else { self.text };
-        &text[start as usize..end as usize]
-    }
-
-    /// `None` for a null, or a field that the record lacks.
-    #[inline]
-    pub fn value(&self, index: usize) -> Option<&str> {
-        let span = self.spans.get(index)?;
-        let text = match span.origin {
-            _ if span.start != span.end => self.text(index),
-            Origin::Bare => return None,
-            _ => &self.syntax.empty,
-        };
-        (text != self.syntax.null).then_some(text)
-    }
-
-    #[inline]
-    fn push(&mut self, start: usize, end: usize, origin: Origin) {
-        self.spans.push(Span { start: start as u32, end: end as u32, origin });
-    }
-
-    /// The line breaks in the values of a Windows file read like those of any other.
-    fn drop_carriage_returns(&mut self) {
-        for index in 0..self.width() {
-            if self.text(index).contains("\r\n") {
-                let (value, start) = (self.text(index).replace("\r\n", "\n"), self.unescaped.len());
-                self.unescaped.push_str(&value);
-                let (start, end) = (start as u32, self.unescaped.len() as u32);
-                self.spans[index] = Span { start, end, origin: Origin::Copied };
-            }
-        }
-    }
-}
+use crate::functions::records::{Fault, Mode, excerpt};
 
 /// Why a record was not read to its end.
-enum Halt {
+pub(super) enum Halt {
     NeedsMore,
+    /// A value can be read in two ways, and the file's way is not known.
+    NeedsQuoting,
+    /// The position of a backslash that does not suit the way in which a value is being read.
+    Backslash(usize),
     TooWide,
     /// With the position of the field's opening quote.
     Unclosed(usize),
@@ -92,21 +28,28 @@ enum Halt {
 }
 
 pub struct Tokenizer<'a> {
-    record: Record<'a>,
+    pub(super) record: Record<'a>,
     marks: Marks,
     /// Whether the file ends with the text.
-    last: bool,
+    pub(super) last: bool,
     /// Where the next line starts.
     pub position: usize,
     /// Whether the latest line ended with `\r\n`.
     pub windows: bool,
-    saw_quotes: bool,
+    /// With this, a record whose bounds are in doubt is not taken on trust.
+    pub table: Option<Table>,
+    /// How to read a value that either way of quoting could have written. Without this, the
+    /// tokenizer stops before such a record, and sets `needs_quoting`.
+    pub quoting: Option<Quoting>,
+    pub needs_quoting: bool,
+    pub evidence: Evidence,
+    pub(super) saw_quotes: bool,
     /// A stretch of one line that reaches to its end.
-    rest_of_line: Range<usize>,
+    pub(super) rest_of_line: Range<usize>,
 }
 
 #[inline]
-fn opens(bytes: &[u8], token: &[u8]) -> bool {
+pub(super) fn opens(bytes: &[u8], token: &[u8]) -> bool {
     match (bytes, token) {
         ([first, ..], [only]) => first == only,
         (_, []) => false,
@@ -124,6 +67,10 @@ impl<'a> Tokenizer<'a> {
             last,
             position: 0,
             windows: false,
+            table: None,
+            quoting: Some(Quoting::Spark),
+            needs_quoting: false,
+            evidence: Evidence::default(),
             saw_quotes: false,
             rest_of_line: 0..0,
         }
@@ -143,17 +90,41 @@ impl<'a> Tokenizer<'a> {
             if opens(&bytes[self.position..], &syntax.comment) {
                 if self.skip_line() { continue } else { break }
             }
-            let outcome = match (self.fields(None), syntax.stray_quotes) {
-                (Err(Halt::Unclosed(_) | Halt::Stray(..)), Some(way)) => self.fields(Some(way)),
-                (outcome, _) => outcome,
-            };
+            let mut outcome = self.fields(None);
+            let may_span_lines = self.saw_quotes && syntax.multi_line.is_none();
+            if let Some(table) = self.table.filter(|_| may_span_lines && outcome.is_ok())
+                && let Some(fault) = self.record.swallowed_rows(&table)
+            {
+                // These modes ask to carry on, and Spark then reads line by line.
+                match table.mode {
+                    Mode::Permissive | Mode::DropMalformed => {
+                        outcome = Err(Halt::Unclosed(self.position))
+                    }
+                    Mode::Lossless | Mode::FailFast => return Err(fault),
+                }
+            }
+            if let (Err(Halt::Unclosed(_) | Halt::Stray(..)), Some(way)) =
+                (&outcome, syntax.stray_quotes)
+            {
+                outcome = self.fields(Some(way));
+            }
             match outcome {
-                Ok(next_line) => self.position = next_line,
+                Ok(next_line) => match self.continuation(next_line) {
+                    Continuation::None => self.position = next_line,
+                    Continuation::Unknown => break,
+                    Continuation::Likely(fault) => return Err(fault),
+                },
                 Err(Halt::NeedsMore) => break,
+                Err(Halt::NeedsQuoting) => {
+                    self.needs_quoting = true;
+                    break;
+                }
                 Err(Halt::TooWide) => {
                     return Err(self.exceeds(self.position, "maxColumns", syntax.max_columns));
                 }
-                Err(Halt::Unclosed(open)) => return Err(self.bad_quote(open, None)),
+                Err(Halt::Unclosed(at) | Halt::Backslash(at)) => {
+                    return Err(self.bad_quote(at, None));
+                }
                 Err(Halt::Stray(open, stray)) => return Err(self.bad_quote(open, Some(stray))),
             }
             if !self.is_blank() {
@@ -162,6 +133,19 @@ impl<'a> Tokenizer<'a> {
             }
         }
         Ok(None)
+    }
+
+    #[inline]
+    fn continuation(&self, next_line: usize) -> Continuation {
+        match self.table {
+            Some(Table { width: Some(width), mode: Mode::Lossless, .. })
+                if self.record.has_odd_end(next_line)
+                    && self.record.syntax.multi_line != Some(false) =>
+            {
+                self.record.continuation(width, self.last)
+            }
+            _ => Continuation::None,
+        }
     }
 
     fn is_blank(&self) -> bool {
@@ -205,7 +189,9 @@ impl<'a> Tokenizer<'a> {
             None => return Err(Halt::NeedsMore),
         }
         (self.record.start, self.record.end) = (self.position, at);
-        if self.windows && self.saw_quotes && memchr(b'\r', &bytes[self.position..at]).is_some() {
+        // In Spark, `multiLine` also turns the line breaks of a Windows file into `\n`.
+        let normalizes = self.windows && self.saw_quotes && syntax.multi_line == Some(true);
+        if normalizes && memchr(b'\r', &bytes[self.position..at]).is_some() {
             self.record.drop_carriage_returns();
         }
         Ok(at + line_end.unwrap_or(0))
@@ -226,7 +212,7 @@ impl<'a> Tokenizer<'a> {
                 if bytes[end] != separator || spans.len() + 1 >= most {
                     return false;
                 }
-                spans.push(Span { start: start as u32, end: end as u32, origin: Origin::Bare });
+                spans.push(Span::new(start, end, Origin::Bare));
                 start = end + 1;
                 is_bare(start)
             });
@@ -235,12 +221,12 @@ impl<'a> Tokenizer<'a> {
     }
 
     #[inline(always)]
-    fn ends_field(&self, at: usize) -> bool {
+    pub(super) fn ends_field(&self, at: usize) -> bool {
         let (syntax, rest) = (self.record.syntax, &self.record.text.as_bytes()[at..]);
         opens(rest, &syntax.separator) || rest.is_empty() || syntax.line_end.opening(rest).is_some()
     }
 
-    fn skip_blanks(&self, mut at: usize) -> usize {
+    pub(super) fn skip_blanks(&self, mut at: usize) -> usize {
         while !self.ends_field(at) && self.record.text.as_bytes()[at] <= b' ' {
             at += 1;
         }
@@ -248,7 +234,7 @@ impl<'a> Tokenizer<'a> {
     }
 
     #[inline(always)]
-    fn field_end(&mut self, from: usize) -> usize {
+    pub(super) fn field_end(&mut self, from: usize) -> usize {
         let bytes = self.record.text.as_bytes();
         let mut at = self.marks.next(bytes, from);
         while !self.ends_field(at) {
@@ -265,118 +251,8 @@ impl<'a> Tokenizer<'a> {
             let field = &self.record.text.as_bytes()[start..at];
             end -= field.iter().rev().take_while(|byte| **byte <= b' ').count();
         }
-        self.record.push(start, end, Origin::Bare);
+        self.record.spans.push(Span::new(start, end, Origin::Bare));
         at
-    }
-
-    /// Remembers the answer, since each quoted field of a wide line asks for it.
-    fn line_end_from(&mut self, start: usize) -> usize {
-        if !self.rest_of_line.contains(&start) {
-            let rest = &self.record.text.as_bytes()[start..];
-            let line = self.record.syntax.line_end.first_line(rest, true);
-            self.rest_of_line = start..start + line.map_or(0, |(length, _)| length);
-        }
-        self.rest_of_line.end
-    }
-
-    fn quoted(&mut self, open: usize, stray: Option<StrayQuotes>) -> Result<usize, Halt> {
-        let (syntax, text) = (self.record.syntax, self.record.text);
-        let CsvSyntax { quote, escape, escape_of_escape, .. } = syntax;
-        let (bytes, start) = (text.as_bytes(), open + quote.len());
-        let in_one_line = !syntax.multi_line.unwrap_or(stray.is_none());
-        let limit = match in_one_line {
-            true => self.line_end_from(start) - start,
-            false => syntax.max_quoted_bytes().min(bytes.len() - start),
-        };
-        let limit = text.floor_char_boundary(start + limit);
-        let first = |token: &[u8]| token.first().copied().unwrap_or(quote[0]);
-        let (escape_byte, other_byte) = (first(escape), first(escape_of_escape));
-        // `text[copied..]` has yet to be appended to the value that starts at `mark`.
-        let (mark, mut copied, mut at) = (self.record.unescaped.len(), start, start);
-        self.saw_quotes = true;
-        let (end, next) = loop {
-            let Some(found) = memchr3(quote[0], escape_byte, other_byte, &bytes[at..limit]) else {
-                match stray {
-                    _ if limit == bytes.len() && !self.last => return Err(Halt::NeedsMore),
-                    Some(_) if self.ends_field(limit) => break (limit, limit),
-                    _ => return Err(Halt::Unclosed(open)),
-                }
-            };
-            at += found;
-            let rest = &bytes[at..limit];
-            let pair = |first: &[u8], second: &[u8]| {
-                (opens(rest, first) && opens(&rest[first.len()..], second))
-                    .then_some((first.len(), second.len()))
-            };
-            let escaped = pair(escape, quote)
-                .or_else(|| pair(escape_of_escape, escape))
-                .or_else(|| pair(quote, quote).filter(|_| syntax.doubles_quotes));
-            if let Some((dropped, kept)) = escaped {
-                self.record.unescaped.push_str(&text[copied..at]);
-                (copied, at) = (at + dropped, at + dropped + kept);
-                continue;
-            }
-            if !opens(rest, quote) {
-                at += 1;
-                continue;
-            }
-            let next = self.skip_blanks(at + quote.len());
-            match stray {
-                _ if self.ends_field(next) => break (at, next),
-                None | Some(StrayQuotes::RaiseError) => return Err(Halt::Stray(open, at)),
-                Some(StrayQuotes::StopAtClosingQuote) => at += quote.len(),
-                Some(StrayQuotes::SkipValue) => {
-                    self.record.push(open, open, Origin::Bare);
-                    return Ok(self.field_end(next));
-                }
-                Some(StrayQuotes::StopAtDelimiter) => {
-                    let end = self.field_end(next);
-                    self.record.unescaped.insert_str(mark, &text[open..start]);
-                    self.record.unescaped.push_str(&text[copied..end]);
-                    self.record.push(mark, self.record.unescaped.len(), Origin::Copied);
-                    return Ok(end);
-                }
-            }
-        };
-        if copied == start {
-            self.record.push(start, end, Origin::Quoted);
-        } else {
-            self.record.unescaped.push_str(&text[copied..end]);
-            self.record.push(mark, self.record.unescaped.len(), Origin::Copied);
-        }
-        Ok(next)
-    }
-
-    fn bad_quote(&self, open: usize, stray: Option<usize>) -> Fault {
-        let Record { syntax, text, .. } = self.record;
-        let (column, shown) = (self.record.width() + 1, excerpt(&text[open..]));
-        let problem = match stray {
-            Some(_) => "holds a quote that is neither escaped nor at its end",
-            None if text.len() - open > syntax.max_quoted_bytes() => &format!(
-                "opens a quote that is not closed within {} MB, which the option \
-                 maxCharsPerColumn can raise",
-                syntax.max_quoted_bytes() >> 20
-            ),
-            None => "opens a quote that is never closed",
-        };
-        let problem = format!("Column {column} {problem}: {shown}\n");
-        let fix = match stray.and_then(|at| text[at + syntax.quote.len()..].chars().next()) {
-            Some(other @ (',' | ';' | '|')) => {
-                format!("If '{other}' separates the columns, give it in the option sep. ")
-            }
-            _ if text[open..].lines().next().is_some_and(|line| line.contains("\"\t")) => {
-                "If tabs separate the columns, set the option sep to '\\t'. ".to_owned()
-            }
-            _ => String::new(),
-        };
-        Fault::loss(
-            open,
-            format!(
-                "{problem}{fix}If backslashes are plain text in this file, set the option escape \
-                 to '\"'. If quotes are, set the option quote to ''. To keep such a value as it \
-                 stands, set the option unescapedQuoteHandling to STOP_AT_DELIMITER."
-            ),
-        )
     }
 
     fn check_lengths(&self) -> Result<(), Fault> {

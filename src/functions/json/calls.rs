@@ -40,6 +40,7 @@ fn from_json(call: Call) -> Result<Typed> {
         let detail = "the keys of a map in JSON are strings";
         return Err(call.mismatch("DATATYPE_MISMATCH.INVALID_JSON_MAP_KEY_TYPE", detail));
     }
+    JsonSyntax::new(&options)?;
     Ok(with_options(call, &options, output, read_json)?.with_nullable(true))
 }
 
@@ -97,6 +98,6 @@ fn json_type(text: &str, options: &Options, values: ValueReader) -> Result<DataT
     Ok(inference.data_type(&shape).unwrap_or_else(|| match shape {
         Shape::Array(_) => DataType::array(DataType::struct_of([]), true),
         Shape::Object(..) => DataType::struct_of([]),
-        Shape::Scalar(_) => DataType::String,
+        Shape::Scalar(_) | Shape::Number(..) => DataType::String,
     }))
 }

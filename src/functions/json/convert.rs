@@ -30,16 +30,52 @@ struct Converter {
     lossless: bool,
     /// Whether a value that is wanted as a string keeps its spelling.
     verbatim: bool,
-    /// The record's first value that does not have its type.
+    /// Whether a key that misses its column only by case is a mismatch.
+    minds_case: bool,
+    /// The record's first value that does not suit the schema.
     mismatch: Option<Mismatch>,
 }
 
 struct Mismatch {
     at: usize,
-    shown: String,
-    wanted: DataType,
+    problem: Problem,
     /// The names of the fields that hold the value, innermost first.
     path: Vec<String>,
+}
+
+enum Problem {
+    Type {
+        shown: String,
+        wanted: DataType,
+    },
+    RepeatedKey,
+    /// The key, which differs from its column's name.
+    Case(String),
+}
+
+impl Mismatch {
+    /// What is wrong, and the likeliest fix.
+    fn explain(mut self) -> (String, &'static str) {
+        self.path.reverse();
+        let column = self.path.join(".");
+        match self.problem {
+            Problem::Type { shown, wanted } => {
+                let place = match self.path.is_empty() {
+                    true => String::new(),
+                    false => format!(" in the column `{column}`"),
+                };
+                (format!("{shown}{place} is no {}", wanted.sql()), fix_for(&wanted, &shown))
+            }
+            Problem::RepeatedKey => {
+                (format!("An object has two values for the column `{column}`"), "Remove one")
+            }
+            Problem::Case(key) => (
+                format!("The key `{key}` differs in case from the column `{column}`"),
+                "Spell it alike in the schema, or set spark.sql.caseSensitive to true if it is \
+                 another field",
+            ),
+        }
+    }
 }
 
 impl JsonRows {
@@ -52,8 +88,20 @@ impl JsonRows {
     ) -> Self {
         let (rows, number_words) = (Builder::new(row), syntax.number_words);
         let lossless = malformed.mode == Mode::Lossless;
-        let converter = Converter { values, number_words, lossless, verbatim, mismatch: None };
+        let converter = Converter {
+            values,
+            number_words,
+            lossless,
+            verbatim,
+            minds_case: false,
+            mismatch: None,
+        };
         Self { corrupt: rows.position(&malformed.column), rows, converter, malformed }
+    }
+
+    /// With no mode, stops where a column would be null because its key has another case.
+    pub fn mind_case(&mut self) {
+        self.converter.minds_case = self.converter.lossless;
     }
 
     /// Adds a row for each of the values of one record.
@@ -68,17 +116,10 @@ impl JsonRows {
                 self.rows.push_null();
             }
         }
-        let Some(Mismatch { at, shown, wanted, mut path }) = self.converter.mismatch.take() else {
+        let Some(mismatch) = self.converter.mismatch.take() else {
             return Ok(());
         };
-        self.malformed.tolerate(at, || {
-            path.reverse();
-            let place = match path.is_empty() {
-                true => String::new(),
-                false => format!(" in the column `{}`", path.join(".")),
-            };
-            (format!("{shown}{place} is no {}", wanted.sql()), fix_for(&wanted))
-        })?;
+        self.malformed.tolerate(mismatch.at, || mismatch.explain())?;
         let is_small = record.len() * (self.rows.rows() - first) <= MAX_REPEATED_BYTES;
         match self.corrupt.map(|position| &mut self.rows.children[position]) {
             _ if self.malformed.mode == Mode::DropMalformed => self.rows.truncate(first),
@@ -146,14 +187,18 @@ impl Converter {
     }
 
     fn push_fields(&mut self, column: &mut Builder, object: Value) {
-        let row = column.rows();
+        let (row, mut has_other_keys) = (column.rows(), false);
         for (name, member) in object.members() {
             let Some(position) = column.position(name) else {
+                has_other_keys = true;
                 continue;
             };
             let (field, was_sound) = (&mut column.children[position], self.mismatch.is_none());
-            // Of two fields with one name, the last counts.
+            // Under a mode, the last of two fields with one name counts.
             if field.rows() > row {
+                if self.lossless {
+                    self.note(member, || Problem::RepeatedKey);
+                }
                 field.truncate(row);
             }
             match member.kind() {
@@ -164,13 +209,25 @@ impl Converter {
                 mismatch.path.push(name.to_owned());
             }
         }
+        if has_other_keys && self.minds_case && self.mismatch.is_none() {
+            self.mismatch = key_in_another_case(column, object);
+        }
+    }
+
+    /// Keeps the record's first problem.
+    fn note(&mut self, value: Value, problem: impl FnOnce() -> Problem) {
+        let new = || Mismatch { at: value.start(), problem: problem(), path: Vec::new() };
+        self.mismatch.get_or_insert_with(new);
     }
 
     fn push_leaf(&mut self, column: &mut Builder, value: Value) -> Option<()> {
         let outcome = self.push_scalar(column, value);
-        if outcome.is_none() && self.mismatch.is_none() {
-            let (shown, wanted) = (excerpt(value.raw()), column.data_type.clone());
-            self.mismatch = Some(Mismatch { at: value.start(), shown, wanted, path: Vec::new() });
+        if outcome.is_none() {
+            let wanted = &column.data_type;
+            self.note(value, || Problem::Type {
+                shown: excerpt(value.raw()),
+                wanted: wanted.clone(),
+            });
         }
         outcome
     }
@@ -211,6 +268,28 @@ impl Converter {
         }
         Some(())
     }
+}
+
+/// Looks for a key that would fill a field which the object has left without a value.
+fn key_in_another_case(column: &Builder, object: Value) -> Option<Mismatch> {
+    let is_unfilled = |field: &Builder| field.rows() == column.rows();
+    let DataType::Struct(fields) = &column.data_type else {
+        return None;
+    };
+    if !column.children.iter().any(is_unfilled) {
+        return None;
+    }
+    let mut others = object
+        .members()
+        .filter(|(key, member)| member.kind() != Kind::Null && column.position(key).is_none());
+    others.find_map(|(key, member)| {
+        let position = column.position_in_any_case(key)?;
+        is_unfilled(&column.children[position]).then(|| Mismatch {
+            at: member.start(),
+            problem: Problem::Case(key.to_owned()),
+            path: vec![fields[position].name.clone()],
+        })
+    })
 }
 
 /// Java's spelling of a number that has no digits.

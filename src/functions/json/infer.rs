@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::{Kind, Value};
 use crate::error::{Class, Error, Result};
 use crate::functions::decimal::Exact;
-use crate::functions::records::{Fault, ValueReader};
+use crate::functions::records::{Digits, Fault, ValueReader};
 use crate::plan::{DataType, Field, MAX_PRECISION};
 use crate::settings::Options;
 
@@ -19,6 +19,8 @@ const MAX_FIELDS: usize = 100_000;
 
 pub enum Shape {
     Scalar(DataType),
+    /// Spark's type for some numbers, and their digits, which may rule out a double.
+    Number(DataType, Digits),
     Array(Box<Shape>),
     /// Each field with the number of the latest object that had it, and a count of the objects.
     Object(HashMap<String, (Shape, u64)>, u64),
@@ -36,7 +38,12 @@ impl Shape {
             (_, Self::Scalar(DataType::Null)) => {}
             (Self::Scalar(DataType::Null), other) => *self = other,
             (Self::Scalar(a), Self::Scalar(b)) if *a == b => {}
-            (Self::Scalar(a), Self::Scalar(b)) => *a = wider(a, &b),
+            (Self::Number(a, digits), Self::Number(b, others)) => {
+                if *a != b {
+                    *a = wider(a, &b);
+                }
+                digits.merge(others);
+            }
             (Self::Array(a), Self::Array(b)) => a.merge(*b),
             (Self::Object(fields, _), Self::Object(others, _)) => {
                 for (name, (other, _)) in others {
@@ -64,8 +71,7 @@ fn wider(a: &DataType, b: &DataType) -> DataType {
         Some((whole, scale)) if whole + scale <= MAX_PRECISION => {
             DataType::Decimal(whole + scale, scale)
         }
-        _ if a.is_numeric() && b.is_numeric() => DataType::Double,
-        _ => DataType::String,
+        _ => DataType::Double,
     }
 }
 
@@ -121,7 +127,8 @@ impl JsonInference {
                     };
                     if std::mem::replace(latest, *objects) == *objects {
                         let message = format!(
-                            "An object has the field `{name}` twice. With a schema, the last one counts."
+                            "An object has the field `{name}` twice. To keep the last, give a \
+                             schema and set the option mode to PERMISSIVE."
                         );
                         let error = Class::Analysis.error("COLUMN_ALREADY_EXISTS", message);
                         return Err(Fault { at: member.start(), error });
@@ -136,9 +143,24 @@ impl JsonInference {
                     return Err(Fault { at: value.start(), error: Error::argument(message) });
                 }
             }
-            (shape, _) => shape.merge(Shape::Scalar(self.scalar_type(value))),
+            (shape, _) => self.observe_scalar(shape, value),
         }
         Ok(())
+    }
+
+    fn observe_scalar(&self, shape: &mut Shape, value: Value) {
+        let data_type = self.scalar_type(value);
+        if !data_type.is_numeric() {
+            return shape.merge(Shape::Scalar(data_type));
+        }
+        shape.merge(Shape::Number(data_type, Digits::default()));
+        if let Shape::Number(_, digits) = shape {
+            digits.add(value.text());
+            // A string reads as a decimal, but not as a double.
+            if value.kind() == Kind::String {
+                digits.rule_out_double();
+            }
+        }
     }
 
     fn scalar_type(&self, value: Value) -> DataType {
@@ -149,6 +171,8 @@ impl JsonInference {
             Kind::String if text.is_empty() => DataType::Null,
             Kind::String
                 if self.prefers_decimals
+                    && !matches!(text.as_bytes(), [b'+', ..] | [b'0', b'0'..=b'9', ..])
+                    && !text.contains(['e', 'E'])
                     && let Some(decimal) = decimal() =>
             {
                 decimal
@@ -158,6 +182,7 @@ impl JsonInference {
             }
             _ if self.primitives_as_strings => DataType::String,
             Kind::Boolean => DataType::Boolean,
+            Kind::Integer if text == "-0" => DataType::Double,
             Kind::Integer if text.len() < 19 || text.parse::<i64>().is_ok() => DataType::Long,
             // Spark takes a double for more than 38 digits, and so loses most of them.
             Kind::Integer => decimal().unwrap_or(DataType::String),
@@ -177,7 +202,8 @@ impl JsonInference {
     pub fn data_type(&self, shape: &Shape) -> Option<DataType> {
         match shape {
             Shape::Scalar(DataType::Null) => (!self.drops_null_fields).then_some(DataType::String),
-            Shape::Scalar(data_type) => Some(data_type.clone()),
+            Shape::Number(DataType::Double, digits) => Some(digits.data_type()),
+            Shape::Scalar(data_type) | Shape::Number(data_type, _) => Some(data_type.clone()),
             Shape::Array(element) => Some(DataType::array(self.data_type(element)?, true)),
             Shape::Object(members, _) => {
                 let mut fields: Vec<_> = members

@@ -2,7 +2,7 @@
 //! point into the text.
 
 use crate::error::Result;
-use crate::settings::Options;
+use crate::settings::{Known, Options};
 
 /// Spark's limit too.
 const MAX_DEPTH: usize = 1000;
@@ -16,6 +16,11 @@ pub struct JsonSyntax {
     pub number_words: bool,
     any_escape: bool,
     control_characters: bool,
+    /// Whether half a surrogate pair becomes `?`, as in Spark, or is an error.
+    pub half_pairs: bool,
+    max_depth: usize,
+    max_number_length: usize,
+    max_string_length: usize,
 }
 
 impl JsonSyntax {
@@ -28,9 +33,14 @@ impl JsonSyntax {
         number_words: false,
         any_escape: false,
         control_characters: true,
+        half_pairs: true,
+        max_depth: MAX_DEPTH,
+        max_number_length: usize::MAX,
+        max_string_length: usize::MAX,
     };
 
     pub fn new(options: &Options) -> Result<Self> {
+        Known::Json.check(options.iter())?;
         Ok(Self {
             comments: options.flag("allowComments", false)?,
             bare_names: options.flag("allowUnquotedFieldNames", false)?,
@@ -39,6 +49,10 @@ impl JsonSyntax {
             number_words: options.flag("allowNonNumericNumbers", true)?,
             any_escape: options.flag("allowBackslashEscapingAnyCharacter", false)?,
             control_characters: options.flag("allowUnquotedControlChars", false)?,
+            half_pairs: true,
+            max_depth: options.number("maxNestingDepth")?.unwrap_or(MAX_DEPTH),
+            max_number_length: options.number("maxNumLen")?.unwrap_or(usize::MAX),
+            max_string_length: options.number("maxStringLen")?.unwrap_or(usize::MAX),
         })
     }
 
@@ -257,9 +271,13 @@ impl Parser<'_> {
     /// Reads a scalar, or opens a container.
     fn value(&mut self) -> Result<(), SyntaxError> {
         match self.peek() {
-            Some(quote @ (b'"' | b'\'')) => self.string(quote),
-            Some(b'[' | b'{') if self.tape.open.len() == MAX_DEPTH => {
-                self.fail("it is nested more than 1,000 deep", None)
+            Some(quote @ (b'"' | b'\'')) => self.string(quote).and_then(|()| self.check_length()),
+            Some(b'[' | b'{') if self.tape.open.len() == self.syntax.max_depth => {
+                let problem = match self.syntax.max_depth {
+                    MAX_DEPTH => "it is nested more than 1,000 deep",
+                    _ => "it is nested too deep",
+                };
+                self.fail(problem, Some("Raise the option maxNestingDepth"))
             }
             Some(bracket @ (b'[' | b'{')) => {
                 self.tape.open.push(self.tape.nodes.len());
@@ -268,6 +286,17 @@ impl Parser<'_> {
                 Ok(())
             }
             _ => self.word(),
+        }
+    }
+
+    /// For the string that was just read.
+    #[inline]
+    fn check_length(&self) -> Result<(), SyntaxError> {
+        let most = self.syntax.max_string_length;
+        let string = Value { tape: self.tape, text: self.text, index: self.tape.nodes.len() - 1 };
+        match most < usize::MAX && string.text().encode_utf16().count() > most {
+            true => self.fail("a string is too long", Some("Raise the option maxStringLen")),
+            false => Ok(()),
         }
     }
 
@@ -293,6 +322,12 @@ impl Parser<'_> {
             _ if let Some(kind) = number_kind(word) => kind,
             _ => return self.fail("a value is missing or misspelt", None),
         };
+        if word.len() > self.syntax.max_number_length
+            && word.iter().filter(|byte| byte.is_ascii_digit()).count()
+                > self.syntax.max_number_length
+        {
+            return self.fail("a number is too long", Some("Raise the option maxNumLen"));
+        }
         self.at += word.len();
         self.push(kind, start);
         Ok(())
@@ -336,7 +371,7 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// Reads the escape that starts here. Half a surrogate pair becomes `?`, as in Spark.
+    /// Reads the escape that starts here.
     fn escape(&mut self) -> Result<char, SyntaxError> {
         let unit = |at: usize| {
             let digits = self.text.get(at..at + 6)?.strip_prefix("\\u")?;
@@ -344,7 +379,11 @@ impl Parser<'_> {
         };
         if let Some(first) = unit(self.at) {
             let units = std::iter::once(first).chain(unit(self.at + 6));
-            let character = char::decode_utf16(units).next().and_then(Result::ok).unwrap_or('?');
+            let character = match char::decode_utf16(units).next() {
+                Some(Ok(character)) => character,
+                _ if self.syntax.half_pairs => '?',
+                _ => return self.fail("a string holds half a surrogate pair", None),
+            };
             self.at += 6 * character.len_utf16();
             return Ok(character);
         }

@@ -22,6 +22,7 @@ pub struct Builder {
     offsets: Vec<i32>,
     /// The positions of a struct's fields.
     positions: HashMap<String, usize>,
+    lowercase_positions: HashMap<String, usize>,
     /// How many columns each row adds a value to.
     width: usize,
 }
@@ -38,7 +39,7 @@ enum Layout {
 impl Builder {
     #[recursive::recursive]
     pub fn new(data_type: &DataType) -> Self {
-        let mut positions = HashMap::default();
+        let mut positions = HashMap::<String, usize>::default();
         let (layout, children): (_, Vec<Self>) = match data_type {
             DataType::String | DataType::Binary => (Layout::Bytes, Vec::new()),
             DataType::Array { element, .. } => (Layout::List, vec![Self::new(element)]),
@@ -59,6 +60,10 @@ impl Builder {
             valid: BooleanBufferBuilder::new(0),
             values: MutableBuffer::new(0),
             offsets: vec![0],
+            lowercase_positions: positions
+                .iter()
+                .map(|(name, position)| (name.to_lowercase(), *position))
+                .collect(),
             positions,
         }
     }
@@ -74,6 +79,10 @@ impl Builder {
 
     pub fn position(&self, field: &str) -> Option<usize> {
         self.positions.get(field).copied()
+    }
+
+    pub fn position_in_any_case(&self, field: &str) -> Option<usize> {
+        self.lowercase_positions.get(&field.to_lowercase()).copied()
     }
 
     #[inline]

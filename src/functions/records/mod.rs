@@ -3,11 +3,13 @@
 
 mod builder;
 pub(super) mod calls;
+mod digits;
 mod lines;
 mod malformed;
 mod values;
 
 pub use builder::Builder;
+pub(super) use digits::Digits;
 pub use lines::LineEnd;
 pub use malformed::{Fault, Malformed, Mode, excerpt};
 pub use values::{ValueReader, time_patterns, zone_of};

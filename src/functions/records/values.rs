@@ -63,6 +63,8 @@ pub struct ValueReader {
     locale: String,
     /// What precedes a decimal's fraction, and what parts its thousands.
     marks: Option<(char, char)>,
+    /// Whether text is refused that Spark would read as another value.
+    is_exact: bool,
 }
 
 impl ValueReader {
@@ -84,7 +86,22 @@ impl ValueReader {
             ],
             locale: locale.to_owned(),
             marks,
+            is_exact: false,
         })
+    }
+
+    /// With no mode, text is only read if its value is kept.
+    pub fn under(self, mode: super::Mode) -> Self {
+        Self { is_exact: mode == super::Mode::Lossless, ..self }
+    }
+
+    /// Whether the locale reads `1.500` as fifteen hundred.
+    pub fn groups_with_points(&self) -> bool {
+        matches!(self.marks, Some((_, '.')))
+    }
+
+    pub fn is_number_word(&self, text: &str) -> bool {
+        self.words.iter().any(|(word, _)| word == text)
     }
 
     /// Refuses a type whose text cannot be read.
@@ -104,14 +121,17 @@ impl ValueReader {
     #[inline]
     pub fn push(&self, column: &mut Builder, text: &str) -> Option<()> {
         match column.data_type {
+            DataType::Binary if let Some(bytes) = self.listed_bytes(text) => {
+                column.push_bytes(&bytes)
+            }
             DataType::String | DataType::Binary => column.push_bytes(text.as_bytes()),
             DataType::Boolean => column.push(u8::from(boolean(text)?)),
             DataType::Byte => column.push(text.parse::<i8>().ok()?),
             DataType::Short => column.push(text.parse::<i16>().ok()?),
             DataType::Integer => column.push(text.parse::<i32>().ok()?),
             DataType::Long => column.push(text.parse::<i64>().ok()?),
-            DataType::Float => column.push(self.float(text, |special| special as f32)?),
-            DataType::Double => column.push(self.float(text, |special| special)?),
+            DataType::Float => column.push(self.kept_float(text, |special| special as f32)?),
+            DataType::Double => column.push(self.kept_float(text, |special| special)?),
             DataType::Decimal(precision, scale) => {
                 column.push(self.decimal(text)?.rounded(precision, scale)?)
             }
@@ -123,6 +143,14 @@ impl ValueReader {
             _ => return None,
         }
         Some(())
+    }
+
+    /// The bytes that a CSV writer has printed as `[41 42]`. Spark reads that back as 7 bytes.
+    fn listed_bytes(&self, text: &str) -> Option<Vec<u8>> {
+        let list = text.strip_prefix('[')?.strip_suffix(']').filter(|_| self.is_exact)?;
+        let byte =
+            |digits: &str| <[u8; 1] as hex::FromHex>::from_hex(digits).ok().map(|[byte]| byte);
+        list.split_terminator(' ').map(byte).collect()
     }
 
     /// In microseconds or in months.
@@ -141,6 +169,35 @@ impl ValueReader {
         let unsigned = text.trim_start_matches(['+', '-']);
         let is_word = unsigned.as_bytes().first().is_some_and(u8::is_ascii_alphabetic);
         if is_word && !matches!(unsigned, "NaN" | "Infinity") { None } else { parse_float(text) }
+    }
+
+    /// Spark reads `1e400` as infinity, `1e-400` as 0 and `30d` as 30.
+    #[inline]
+    fn kept_float<F: FromStr + Copy + Into<f64>>(
+        &self,
+        text: &str,
+        narrow: fn(f64) -> F,
+    ) -> Option<F> {
+        let value = self.float(text, narrow)?;
+        let wide: f64 = value.into();
+        let is_extreme = wide == 0.0 || wide.is_infinite();
+        let ends_in_digit = text.as_bytes().last().is_some_and(u8::is_ascii_digit);
+        if !self.is_exact || (ends_in_digit && !is_extreme) || self.is_number_word(text) {
+            return Some(value);
+        }
+        let mut mantissa = text.bytes().take_while(|byte| !matches!(byte, b'e' | b'E'));
+        let is_out_of_range = is_extreme && mantissa.any(|byte| matches!(byte, b'1'..=b'9'));
+        let has_unit = text.trim_ascii().ends_with(['d', 'D', 'f', 'F']);
+        (!is_out_of_range && !has_unit).then_some(value)
+    }
+
+    /// Spark takes a spreadsheet's day number, such as `45123`, for a year.
+    fn refuses_year(&self, text: &str) -> bool {
+        let has_long_year = || {
+            let start = text.trim_ascii_start().as_bytes().get(..5);
+            start.is_some_and(|start| start.iter().all(u8::is_ascii_digit))
+        };
+        self.is_exact && has_long_year()
     }
 
     /// Spark drops every grouping mark, and so reads `3,50` as 350. Here they must part thousands.
@@ -170,39 +227,59 @@ impl ValueReader {
 
     pub fn date(&self, text: &str) -> Option<i32> {
         if self.patterns.date.is_none() {
-            return parse_date(text);
+            return parse_date(text).filter(|_| !self.refuses_year(text));
         }
         let iso = || MICROS_PER_DAY.checked_mul(parse_date(text)?.into());
         let micros = self.by_pattern(&self.patterns.date, text, None, iso)?;
         micros.div_euclid(MICROS_PER_DAY).try_into().ok()
     }
 
+    fn iso_timestamp(&self, text: &str, zone: Option<&Zone>) -> Option<i64> {
+        let is_refused = self.refuses_year(text) || (self.is_exact && has_nanoseconds(text));
+        parse_timestamp(text, zone).filter(|_| !is_refused)
+    }
+
     fn timestamp(&self, text: &str) -> Option<i64> {
         let zone = Some(&self.zone);
-        self.by_pattern(&self.patterns.timestamp, text, zone, || parse_timestamp(text, zone))
+        self.by_pattern(&self.patterns.timestamp, text, zone, || self.iso_timestamp(text, zone))
     }
 
     fn local_timestamp(&self, text: &str) -> Option<i64> {
         let iso = || {
             let time = text.trim_ascii().split_once([' ', 'T']).map_or("", |(_, time)| time);
             let has_zone = time.bytes().any(|byte| !matches!(byte, b'0'..=b'9' | b':' | b'.'));
-            parse_timestamp(text, None).filter(|_| !has_zone)
+            self.iso_timestamp(text, None).filter(|_| !has_zone)
         };
         self.by_pattern(&self.patterns.timestamp_ntz, text, None, iso)
     }
 
     /// Whether inference may take the text for a timestamp. Spark also takes `9:35` for one of
-    /// today, and `02134` for a year.
+    /// today, `02134` for a year and `4711-2` for a month.
     pub fn is_timestamp(&self, text: &str) -> bool {
+        if has_nanoseconds(text) {
+            return false;
+        }
         if let Some(pattern) = &self.patterns.timestamp {
             return pattern.read(text, Some(&self.zone)).is_some();
         }
         let dated = matches!(
             text.trim_ascii().as_bytes(),
-            [b'0', _, _, _, b'-', _, _, b'-', ..] | [b'1'..=b'9', _, _, _, b'-', ..]
+            [b'0'..=b'9', _, _, _, b'-', _, _, b'-', _, b'0'..=b'9', ..]
+                | [b'1', b'9', _, _, b'-', _, _, ..]
+                | [b'2', b'0', _, _, b'-', _, _, ..]
         );
         dated && self.timestamp(text).is_some()
     }
+}
+
+/// Whether a time's fraction of a second has more than a timestamp holds.
+fn has_nanoseconds(text: &str) -> bool {
+    let bytes = text.as_bytes();
+    let Some(point) = memchr::memrchr2(b'.', b',', bytes) else {
+        return false;
+    };
+    let fraction = bytes[point + 1..].iter().take_while(|byte| byte.is_ascii_digit());
+    fraction.skip(6).any(|digit| *digit != b'0') && bytes[..point].contains(&b':')
 }
 
 pub fn boolean(text: &str) -> Option<bool> {
@@ -211,8 +288,11 @@ pub fn boolean(text: &str) -> Option<bool> {
 }
 
 /// How to read a value that does not have its column's type.
-pub fn fix_for(data_type: &DataType) -> &'static str {
+pub fn fix_for(data_type: &DataType, text: &str) -> &'static str {
     match data_type {
+        DataType::Timestamp | DataType::TimestampNtz if has_nanoseconds(text) => {
+            "It has digits past the microsecond. Read the column as a STRING to keep them"
+        }
         DataType::Date => "Give its pattern in the option dateFormat",
         DataType::Timestamp => "Give its pattern in the option timestampFormat",
         DataType::TimestampNtz => "Give its pattern in the option timestampNTZFormat",

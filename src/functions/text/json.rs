@@ -92,13 +92,40 @@ impl<'a> JsonForm<'a> {
         if !self.has_spark_keys {
             return quoted(self.not_null(keys, data_type), |text| text.starts_with(b"\""));
         }
-        let print = match data_type.is_datetime().then(|| to_longs(keys)) {
-            Some(Ok(numbers)) => {
-                Box::new(move |out: &mut Vec<u8>, row| push_integer(out, numbers.value(row)))
+        quoted(self.spark_key(keys, data_type), |_| false)
+    }
+
+    /// A time or an interval is the number that stores it, and a struct is a list like an array.
+    #[recursive]
+    fn spark_key(self, keys: &'a ArrayRef, data_type: &'a DataType) -> Printer<'a> {
+        let inner = |array: &'a ArrayRef, data_type: &'a DataType| {
+            or_null(array, self.spark_key(array, data_type), "null")
+        };
+        let is_stored_as_number = data_type.is_datetime()
+            || matches!(data_type, DataType::DayTime(..) | DataType::YearMonth(..));
+        match data_type {
+            DataType::Array { element, .. } => {
+                let lists = keys.as_list::<i32>();
+                let element = inner(lists.values(), element);
+                Box::new(move |out, row| {
+                    push_sequence(out, ["[", ",", "]"], span(lists.offsets(), row), &element)
+                })
+            }
+            DataType::Struct(fields) => {
+                let columns = keys.as_struct().columns().iter().zip(fields.iter());
+                let members: Vec<_> =
+                    columns.map(|(column, field)| inner(column, &field.data_type)).collect();
+                Box::new(move |out, row| {
+                    push_sequence(out, ["[", ",", "]"], members.iter(), |out, print| {
+                        print(out, row)
+                    })
+                })
+            }
+            _ if is_stored_as_number && let Ok(numbers) = to_longs(keys) => {
+                Box::new(move |out, row| push_integer(out, numbers.value(row)))
             }
             _ => printer(keys, data_type, Style::Cast, self.zone),
-        };
-        quoted(print, |_| false)
+        }
     }
 }
 

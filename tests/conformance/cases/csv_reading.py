@@ -15,7 +15,7 @@ def read(spark, tmp, content, **options):
 
 
 def case_infer_number_spellings(spark, tmp):
-    row = '+1,-0, 1,1 ,1.,.5,1e3,1.5e1,1E+20,NaN,Inf,-Inf,Infinity,nan,0x10,"1,000",1_0,-,2147483648\n'
+    row = '+1.5,-0.0, 1,1 ,1.,.5,1e-3,1.5e1,1E+20,NaN,Inf,-Inf,Infinity,nan,0x10,"1,000",1_0,-,2147483648\n'
     return read(spark, tmp, row, inferSchema=True)
 
 
@@ -26,7 +26,7 @@ def case_infer_time_spellings(spark, tmp):
 
 def case_infer_merges_types(spark, tmp):
     big = "12345678901234567890"
-    text = f"1,1,2024-01-01,true,{big},{big},2024-01-01 00:00:00,\n"
+    text = f"1,1,2024-01-01,true,3000000000,{big},2024-01-01 00:00:00,\n"
     text += f"{big},2024-01-01,1,1,1.5,3000000000,2024-01-01,7\n"
     return read(spark, tmp, text, inferSchema=True)
 

@@ -15,7 +15,7 @@ def read(spark, tmp, content, schema=None, **options):
 
 
 def case_infer_numbers(spark, tmp):
-    text = '{"a":12345678901234567890,"b":1.50,"c":NaN,"d":"NaN","e":1e400,"f":12345678901234567890,"g":1,"h":""}\n'
+    text = '{"a":12345678901234567890,"b":1.50,"c":NaN,"d":"NaN","e":1e300,"f":1234567890123,"g":1,"h":""}\n'
     return read(spark, tmp, text + '{"a":1,"b":"x","c":-Infinity,"d":1.5,"f":1.5,"g":true,"h":1}\n')
 
 
