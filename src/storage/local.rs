@@ -8,6 +8,7 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::UNIX_EPOCH;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
@@ -15,8 +16,8 @@ use tokio::task::JoinHandle;
 
 use super::address::FolderAddress;
 use super::folder::{Folder, Staged, Status, Upload, beside};
-use super::input::{LocalStore, Store};
 use super::removal::{Intent, Occupant};
+use super::umask::Umask;
 use crate::error::{Error, Result};
 use crate::events::waiting;
 
@@ -27,6 +28,7 @@ pub struct LocalFolder {
     root: PathBuf,
     /// The nearest folder that existed before this write.
     existing_ancestor: PathBuf,
+    umask: Umask,
     syncs: Syncs,
     max_pending_syncs: usize,
 }
@@ -46,10 +48,11 @@ fn if_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
-/// Like [`if_found`], for a name that may lead through a plain file.
-fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+/// Like [`if_found`], for a path that may lead through a plain file or a loop of links.
+fn if_present<T>(path: &Path, result: io::Result<T>) -> io::Result<Option<T>> {
+    let is_dead_end = |step: &Path| !matches!(occupant(step), None | Some(Occupant::LinkToFolder));
     match result {
-        Err(error) if error.kind() == ErrorKind::NotADirectory => Ok(None),
+        Err(_) if path.ancestors().skip(1).any(is_dead_end) => Ok(None),
         other => if_found(other),
     }
 }
@@ -61,14 +64,15 @@ fn is_real_folder(path: &Path) -> bool {
 fn occupant(path: &Path) -> Option<Occupant> {
     match (fs::metadata(path), path.is_symlink()) {
         (Ok(target), is_link) if target.is_dir() => is_link.then_some(Occupant::LinkToFolder),
-        (Ok(_), _) => Some(Occupant::File),
+        (Ok(target), _) if target.is_file() => Some(Occupant::File),
+        (Ok(_), _) => Some(Occupant::Device),
         (Err(_), is_link) => is_link.then_some(Occupant::BrokenLink),
     }
 }
 
 impl LocalFolder {
     /// The path is as it stands in listings, so neither `..` nor a last slash leads through a link.
-    pub fn new(path: &str, intent: Intent) -> Result<Self> {
+    pub fn new(path: &str, intent: Intent, umask: Umask) -> Result<Self> {
         let (sibling, path) = (PathBuf::from(beside(path)), Path::new("/").join(path));
         let is_displaced = match occupant(&path) {
             Some(occupant) => intent.displaces(occupant, path.display())?,
@@ -81,14 +85,14 @@ impl LocalFolder {
         let root = if is_displaced { sibling } else { path.clone() };
         let existing_ancestor =
             root.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(&root).to_owned();
-        Ok(Self { path, root, existing_ancestor, syncs: Syncs::default(), max_pending_syncs: 16 })
+        Ok(Self { existing_ancestor, umask, max_pending_syncs: 16, ..Self::for_tasks(path, root) })
     }
 
     /// The folder of another process's write, in which to stage files. That process cannot wait
     /// for this one's flushes, so each file waits for its own.
     pub fn for_tasks(path: PathBuf, root: PathBuf) -> Self {
-        let existing_ancestor = root.clone();
-        Self { path, root, existing_ancestor, syncs: Syncs::default(), max_pending_syncs: 0 }
+        let (existing_ancestor, umask) = (root.clone(), Umask::default());
+        Self { path, root, existing_ancestor, umask, syncs: Syncs::default(), max_pending_syncs: 0 }
     }
 
     /// Runs file operations off the runtime's threads. They are given the root.
@@ -111,7 +115,8 @@ impl fmt::Display for LocalFolder {
 
 /// Lists links as files, so that an overwrite never deletes what they point to.
 fn walk(root: &Path, dir: &str, files: &mut Vec<String>) -> io::Result<()> {
-    for entry in if_present(fs::read_dir(root.join(dir)))?.into_iter().flatten() {
+    let path = root.join(dir);
+    for entry in if_present(&path, fs::read_dir(&path))?.into_iter().flatten() {
         let entry = entry?;
         let not_text = |name| io::Error::other(format!("the name {name:?} is not UTF-8"));
         let name = entry.file_name().into_string().map_err(not_text)?;
@@ -137,9 +142,9 @@ fn remove_empty(dir: &Path, stop: &Path) {
 }
 
 /// A lease must never be seen unlocked, so it gets its name last.
-fn create_locked(path: &Path) -> io::Result<File> {
+fn create_locked(path: &Path, umask: Umask) -> io::Result<File> {
     let unnamed = path.with_extension("new");
-    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    umask.make_folders(path.parent().unwrap_or(path))?;
     let file = File::create(&unnamed)?;
     file.lock()?;
     fs::rename(&unnamed, path).map(|()| file)
@@ -162,12 +167,17 @@ impl Folder for LocalFolder {
 
     async fn status(&self, name: &str) -> Result<Option<Status>> {
         let path = self.root.join(name);
-        let look_up = move || match occupant(&path) {
-            Some(Occupant::BrokenLink) => Ok(None),
-            _ => LocalStore.entry(&path.to_string_lossy()),
-        };
-        let entry = tokio::task::spawn_blocking(look_up).await??;
-        Ok(entry.map(|entry| Status { is_folder: entry.is_folder, modified: entry.modified }))
+        self.run(move |_| {
+            if matches!(occupant(&path), Some(Occupant::BrokenLink)) {
+                return Ok(None);
+            }
+            let Some(found) = if_present(&path, fs::metadata(&path))? else {
+                return Ok(None);
+            };
+            let modified = found.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
+            Ok(Some(Status { is_folder: found.is_dir(), modified: modified.as_micros() as i64 }))
+        })
+        .await
     }
 
     async fn read(&self, name: &str) -> Result<Option<Vec<u8>>> {
@@ -176,10 +186,10 @@ impl Folder for LocalFolder {
     }
 
     async fn write(&self, name: &str, content: Vec<u8>) -> Result<()> {
-        let path = self.root.join(name);
+        let (path, umask) = (self.root.join(name), self.umask);
         self.run(move |_| {
             if content.is_empty() {
-                return File::create(path).map(drop);
+                return File::create(&path).and_then(|_| umask.protect(&path));
             }
             let unnamed = path.with_extension("new");
             let mut file = File::create(&unnamed)?;
@@ -195,7 +205,7 @@ impl Folder for LocalFolder {
                 if is_real_folder(&path) {
                     remove_empty(&path, root);
                 } else {
-                    if_present(fs::remove_file(&path))?;
+                    if_present(&path, fs::remove_file(&path))?;
                     remove_empty(path.parent().unwrap_or(root), root);
                 }
             }
@@ -217,12 +227,12 @@ impl Folder for LocalFolder {
     }
 
     async fn hold(&self, lease: &str) -> Result<Box<dyn Any + Send + Sync>> {
-        let path = self.root.join(lease);
+        let (path, umask) = (self.root.join(lease), self.umask);
         // Another writer that is tidying up may remove the folder or the unnamed file.
         let attempts = move |_: &Path| {
             (0..10)
-                .find_map(|_| if_found(create_locked(&path)).transpose())
-                .unwrap_or_else(|| create_locked(&path))
+                .find_map(|_| if_found(create_locked(&path, umask)).transpose())
+                .unwrap_or_else(|| create_locked(&path, umask))
         };
         Ok(Box::new(self.run(attempts).await?))
     }
@@ -250,9 +260,10 @@ impl Folder for LocalFolder {
 
     async fn publish(&self, file: &Staged) -> Result<bool> {
         let (from, to) = (self.root.join(&file.work), self.root.join(&file.name));
+        let umask = self.umask;
         self.run(move |root| {
-            fs::create_dir_all(to.parent().unwrap_or(root))?;
-            if_found(fs::rename(from, &to))?;
+            umask.make_folders(to.parent().unwrap_or(root))?;
+            if_found(umask.protect(&from).and_then(|()| fs::rename(&from, &to)))?;
             to.try_exists()
         })
         .await

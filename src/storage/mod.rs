@@ -15,6 +15,7 @@ mod local;
 mod location;
 mod removal;
 mod s3;
+mod umask;
 
 use std::sync::Arc;
 
@@ -34,12 +35,14 @@ use crate::settings::Options;
 use folder::Folder;
 use location::{HdfsLocation, Location};
 use removal::Intent;
+use umask::Umask;
 
 async fn open_folder(path: &str, intent: Intent, hadoop: &Options) -> Result<Arc<dyn Folder>> {
     intent.check_path(path, hadoop)?;
     Ok(match Location::parse(path, hadoop)? {
         Location::Local(_) => {
-            Arc::new(local::LocalFolder::new(&absolute_path(path, hadoop)?, intent)?)
+            let path = absolute_path(path, hadoop)?;
+            Arc::new(local::LocalFolder::new(&path, intent, Umask::new(hadoop)?)?)
         }
         Location::S3(location) => Arc::new(s3::S3Folder::open(location, hadoop).await?),
         Location::Hdfs(HdfsLocation { service, path }) => {

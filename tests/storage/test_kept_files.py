@@ -1,11 +1,12 @@
 """Files that a write must leave alone, in any store."""
 
 import json
+import os
 import time
 
 import pytest
 
-from firesteel.errors import AnalysisException, SparkRuntimeException
+from firesteel.errors import AnalysisException, IllegalArgumentException, SparkRuntimeException
 from firesteel.sql import functions as F
 from tests.storage.test_interruptions import JOURNAL_VERSION_1
 from tests.support.stores import LocalStore
@@ -62,6 +63,15 @@ def test_a_plain_file_exists_even_after_an_overwrite_of_it_died(spark, file_stor
         spark.range(1).write.csv(f"{file_store.path}/a.csv")
 
     assert file_store.read("a.csv") == b"7\n"
+
+
+def test_a_pipe_is_not_overwritten(spark, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+
+    with pytest.raises(IllegalArgumentException, match="device, pipe or socket"):
+        spark.range(1).write.csv(str(pipe), mode="overwrite")
+
+    assert pipe.is_fifo()
 
 
 def test_a_file_makes_room_for_a_partition(spark, file_store):

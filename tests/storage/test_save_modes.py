@@ -153,3 +153,15 @@ def test_a_path_under_another_default_file_system_is_not_written_locally(spark, 
     with pytest.raises(NotImplementedError, match="viewfs://"):
         spark.range(1).write.csv(tmp_path / "out")
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("umask", [0o077, 0o002])
+def test_hadoops_umask_holds_on_local_disk(spark, tmp_path, umask):
+    spark._jsc.hadoopConfiguration().set("fs.permissions.umask-mode", f"{umask:03o}")
+    before = tmp_path.stat().st_mode
+
+    spark.sql("SELECT 1, 2 AS day").write.partitionBy("day").csv(str(tmp_path / "new/out"))
+
+    modes = {(path.is_dir(), path.stat().st_mode & 0o777) for path in tmp_path.rglob("*")}
+    assert modes == {(True, 0o777 & ~umask), (False, 0o666 & ~umask)}
+    assert tmp_path.stat().st_mode == before

@@ -7,10 +7,10 @@ use hdfs_native::{Client, ClientBuilder, HdfsError, WriteOptions};
 
 use crate::error::{Error, Result};
 use crate::settings::{Options, parse_size};
+use crate::storage::umask::{UMASK, Umask};
 
 const DEFAULT_PORT: &str = "8020";
 pub const AUTHENTICATION: &str = "hadoop.security.authentication";
-const UMASK: &str = "fs.permissions.umask-mode";
 const RPC_TIMEOUT: &str = "ipc.client.rpc-timeout.ms";
 
 /// The pairs that matter to HDFS.
@@ -39,11 +39,7 @@ impl HdfsConfig {
         let millis = |key, default| -> Result<_> {
             Ok(Duration::from_millis(keys.number(key)?.unwrap_or(default)))
         };
-        let umask = keys.text(UMASK).unwrap_or("022");
-        let umask =
-            u32::from_str_radix(umask, 8).ok().filter(|mask| *mask <= 0o777).ok_or_else(|| {
-                Error::argument(format!("{UMASK} must be an octal number like 022, not '{umask}'."))
-            })?;
+        let umask = Umask::new(keys)?;
         let block_size = keys.text("dfs.blocksize").or(keys.text("dfs.block.size"));
         let block_size = block_size.map(|size| parse_size("dfs.blocksize", size)).transpose()?;
         if block_size.is_some_and(|size| size == 0 || size % 512 != 0) {
@@ -54,12 +50,12 @@ impl HdfsConfig {
             new_file: WriteOptions {
                 block_size: block_size.map(|size| size as u64),
                 replication: keys.number("dfs.replication")?,
-                permission: 0o666 & !umask,
+                permission: umask.file_mode(),
                 // Names are fresh, so what is overwritten is a failed attempt of our own.
                 overwrite: true,
                 create_parent: false,
             },
-            folder_permission: 0o777 & !umask,
+            folder_permission: umask.folder_mode(),
             timeout: if timeout.is_zero() { Duration::MAX } else { timeout },
             retries: keys.number("dfs.client.failover.max.attempts")?.unwrap_or(15),
             first_wait: millis("dfs.client.failover.sleep.base.millis", 500)?,

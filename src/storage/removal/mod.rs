@@ -34,6 +34,8 @@ pub(super) enum Intent {
 pub(super) enum Occupant {
     /// Or a link to one.
     File,
+    /// Such as `/dev/null`, or a pipe.
+    Device,
     LinkToFolder,
     /// Its target is missing, or is the link itself.
     BrokenLink,
@@ -58,6 +60,9 @@ impl Intent {
             // The target may be on a disk that is not mounted.
             (Occupant::BrokenLink, _) => Err(Error::argument(format!(
                 "{path} is a symbolic link that leads nowhere. Create its target, or remove it."
+            ))),
+            (Occupant::Device, _) => Err(Error::argument(format!(
+                "{path} is a device, pipe or socket, and a write needs a folder."
             ))),
             (Occupant::File, Self::Update) => Err(Error::argument(format!(
                 "{path} is a file, and a write can only append to a folder."
