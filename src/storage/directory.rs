@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::file_system::{FOLDER_MARKER, FileSystem};
+use super::file_system::FileSystem;
 use super::folder::{Folder, is_work};
 use super::input::is_bookkeeping;
 use super::open_folder;
@@ -32,7 +32,7 @@ impl Directory {
     /// Whether it holds nothing at all, but for files that a writer staged and never committed.
     pub async fn is_vacant(&self) -> Result<bool> {
         let is_staging = |name: &str| is_work(name) && !name.ends_with(".journal");
-        Ok(self.folder.list("").await?.iter().all(|name| is_staging(name) || name == FOLDER_MARKER))
+        Ok(self.folder.list("").await?.iter().all(|name| is_staging(name)))
     }
 
     /// One of the files that hold rows, if there are any.

@@ -135,4 +135,9 @@ pub struct Staged {
 pub struct OpenUpload {
     pub id: String,
     pub parts: Vec<String>,
+    /// Where the store is to keep a checksum: its algorithm, and that of each part.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checksum_algorithm: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub checksums: Vec<String>,
 }

@@ -44,7 +44,7 @@ async fn open_folder(path: &str, intent: Intent, hadoop: &Options) -> Result<Arc
             let path = absolute_path(path, hadoop)?;
             Arc::new(local::LocalFolder::new(&path, intent, Umask::new(hadoop)?)?)
         }
-        Location::S3(location) => Arc::new(s3::S3Folder::open(location, hadoop).await?),
+        Location::S3(location) => Arc::new(s3::S3Folder::open(location, intent, hadoop).await?),
         Location::Hdfs(HdfsLocation { service, path }) => {
             Arc::new(hdfs::HdfsFolder::open(service.open()?, path, intent).await?)
         }

@@ -21,9 +21,13 @@ class Reply:
     breaks_after: int | None = None
 
     @classmethod
-    def error(cls, status, code):
-        body = f"<Error><Code>{code}</Code><Message>Injected</Message></Error>".encode()
+    def of(cls, status, text):
+        body = text.encode()
         return cls(status, [("Content-Length", str(len(body)))], body)
+
+    @classmethod
+    def error(cls, status, code):
+        return cls.of(status, f"<Error><Code>{code}</Code><Message>Injected</Message></Error>")
 
 
 class Request(http.server.BaseHTTPRequestHandler):
@@ -31,13 +35,29 @@ class Request(http.server.BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     @property
+    def key(self):
+        """The path after the bucket's name."""
+        return urllib.parse.unquote(self.path.partition("?")[0][1:].partition("/")[2])
+
+    @property
+    def query(self):
+        return dict(urllib.parse.parse_qsl(self.path.partition("?")[2], True))
+
+    @property
     def kind(self):
-        """`opening`, `part` or `completion` of a multipart upload, or else the method."""
-        query = urllib.parse.parse_qs(urllib.parse.urlsplit(self.path).query, True)
-        kinds = {("POST", "uploads"): "opening", ("PUT", "uploadId"): "part"}
-        kinds["POST", "uploadId"] = "completion"
+        """`opening`, `part` or `completion` of a multipart upload, `copy`, `listing`,
+        `bulk delete`, or else the method."""
+        kinds = {
+            ("POST", "uploads"): "opening",
+            ("PUT", "uploadId"): "part",
+            ("POST", "uploadId"): "completion",
+            ("POST", "delete"): "bulk delete",
+            ("GET", "encoding-type"): "listing",
+        }
+        if "x-amz-copy-source" in self.headers:
+            return "copy"
         return next(
-            (kinds[self.command, k] for k in query if (self.command, k) in kinds), self.command
+            (kinds[self.command, k] for k in self.query if (self.command, k) in kinds), self.command
         )
 
     def forward(self):

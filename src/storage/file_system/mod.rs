@@ -12,15 +12,13 @@ use bytes::Bytes;
 use uuid::Uuid;
 
 use super::hdfs::HdfsStore;
-use super::input::{self, Entry, LocalStore, Store, absolute_path, file_name, shown};
+use super::input::{self, Entry, LocalStore, Store, absolute_path, shown};
 use super::location::Location;
 use super::removal::edits;
 use super::s3::S3Store;
 use crate::error::{Class, Error, Result};
 use crate::settings::Options;
 
-/// The empty object that keeps a folder in being on S3.
-pub(super) const FOLDER_MARKER: &str = "_firesteel_folder";
 const PIECE_BYTES: u64 = 1 << 20;
 /// How often a copy that broke off is begun.
 const COPY_ATTEMPTS: usize = 3;
@@ -35,10 +33,8 @@ pub(super) trait Editor: Store {
     }
 
     fn is_empty(&self, folder: &str) -> Result<bool> {
-        let are_markers =
-            |entries: Vec<Entry>| entries.iter().all(|it| file_name(&it.path) == FOLDER_MARKER);
         // A key such as `folder//name` is nobody's child.
-        Ok(are_markers(self.children(folder)?) && are_markers(self.tree(folder, |_| true)?))
+        Ok(self.children(folder)?.is_empty() && self.tree(folder, |_| true)?.is_empty())
     }
 
     fn make_folder(&self, path: &str) -> Result<()>;
@@ -87,7 +83,6 @@ impl FileStatus {
     }
 
     fn sorted(store: &dyn Store, mut entries: Vec<Entry>) -> Vec<Self> {
-        entries.retain(|entry| file_name(&entry.path) != FOLDER_MARKER);
         entries.sort_by(|a, b| a.path.cmp(&b.path));
         entries.into_iter().map(|entry| Self::new(store, entry)).collect()
     }

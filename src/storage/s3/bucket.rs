@@ -1,32 +1,29 @@
-//! A checked connection to a bucket.
+//! A checked connection to a folder of a bucket.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use futures::{StreamExt, TryStreamExt};
-use object_store::aws::{AmazonS3, resolve_bucket_region};
-use object_store::multipart::MultipartStore;
-use object_store::path::Path;
-use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
 use serde::{Deserialize, Serialize};
 
+use super::client::{Client, check_key};
 use super::config::S3Config;
-use super::credentials::{Credentials, LentKeys};
-use super::errors;
+use super::credentials::LentKeys;
+use super::errors::{self, Attempt, Failure};
+use super::markers::prefix_of;
+use super::objects::Object;
+use super::settings;
 use crate::error::{Error, Result};
 use crate::settings::Options;
+use crate::storage::folder::WORK_DIR;
 use crate::storage::location::S3Location;
 use crate::storage::{has_answered, note_answer};
 
-/// How long a bucket's first request may take, so that a wrong setting fails within seconds. A third
-/// of it goes to the first try.
+/// How long a bucket's first request may take, so that a wrong setting fails within seconds.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(12);
+const PROBE_TRIES: u32 = 3;
 
 pub struct Bucket {
     pub location: S3Location,
-    pub store: AmazonS3,
-    pub(super) config: S3Config,
-    pub(super) credentials: Arc<Credentials>,
+    pub(super) client: Client,
 }
 
 /// A connection as the driver found it. The process that opens it again needs no AWS variables,
@@ -34,7 +31,7 @@ pub struct Bucket {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct BucketAddress {
     location: S3Location,
-    settings: Vec<(String, String)>,
+    settings: Options,
     /// `None` for anonymous access.
     keys: Option<LentKeys>,
 }
@@ -42,136 +39,124 @@ pub struct BucketAddress {
 impl BucketAddress {
     /// Makes no request.
     pub fn open(&self) -> Result<Bucket> {
-        let config = S3Config::new(&self.location, &self.settings.iter().cloned().collect())?;
-        let credentials = Arc::new(Credentials::new(&config)?);
-        self.keys.iter().for_each(|keys| credentials.borrow(keys));
-        let store = config.store(credentials.clone())?;
-        Ok(Bucket { location: self.location.clone(), store, config, credentials })
+        let client = Client::new(S3Config::new(&self.location.bucket, self.settings.clone())?)?;
+        self.keys.iter().for_each(|keys| client.credentials.borrow(keys));
+        Ok(Bucket { location: self.location.clone(), client })
     }
 }
 
 impl Bucket {
     pub fn address(&self) -> BucketAddress {
-        let (location, settings) = (self.location.clone(), self.config.resolved());
-        BucketAddress { location, settings, keys: self.credentials.lend() }
+        let (location, settings) = (self.location.clone(), self.client.config.resolved());
+        BucketAddress { location, settings, keys: self.client.credentials.lend() }
     }
 
-    /// Connects to the folder that a write goes to.
-    pub async fn connect(location: S3Location, hadoop: &Options) -> Result<Self> {
+    /// Connects to the folder that a write goes to, and says whether an object has its name.
+    pub async fn connect(location: S3Location, hadoop: &Options) -> Result<(Self, bool)> {
         let (bucket, probed) = Self::reach(location, hadoop).await?;
         bucket.check("list", probed)?;
-        if !bucket.location.key.is_empty() && bucket.head("").await?.is_some() {
-            let message = format!(
-                "{} is an object, not a folder. Delete it, or write to another path.",
-                bucket.location
-            );
-            return Err(Error::argument(message));
-        }
-        Ok(bucket)
+        let object = match bucket.object_at_folder().await {
+            // A policy may confine its user to the keys in the folder.
+            Err(failure) if failure.has_code("AccessDenied") => None,
+            outcome => bucket.check("read from", outcome)?,
+        };
+        Ok((bucket, object.is_some()))
     }
 
     /// One object can be read without the permission to list.
     pub async fn connect_to_read(location: S3Location, hadoop: &Options) -> Result<Self> {
         let (bucket, probed) = Self::reach(location, hadoop).await?;
-        let is_denied = |error| errors::code(error).as_deref() == Some("AccessDenied");
-        if !(probed.as_ref().is_err_and(is_denied) && matches!(bucket.head("").await, Ok(Some(_))))
-        {
+        let is_denied = probed.as_ref().is_err_and(|failure| failure.has_code("AccessDenied"));
+        if !(is_denied && matches!(bucket.object_at_folder().await, Ok(Some(_)))) {
             bucket.check("list", probed)?;
         }
         Ok(bucket)
     }
 
+    async fn object_at_folder(&self) -> Attempt<Option<Object>> {
+        match self.location.key.as_str() {
+            "" => Ok(None),
+            key => self.client.head(key).await,
+        }
+    }
+
     /// Finds the bucket's region, and returns how a first request went there.
-    async fn reach(
-        location: S3Location,
-        hadoop: &Options,
-    ) -> Result<(Self, object_store::Result<()>)> {
-        let config = S3Config::new(&location, hadoop)?;
-        let credentials = Arc::new(Credentials::new(&config)?);
-        credentials.check().await?;
-        let store = config.store(credentials.clone())?;
-        let mut bucket = Self { location, store, config, credentials };
-        let mut outcome = bucket.probe().await?;
-        if let Err(error) = &outcome
-            && let Some(region) = bucket.true_region(error).await
-        {
-            bucket.config.region = region;
-            bucket.store = bucket.config.store(bucket.credentials.clone())?;
-            outcome = bucket.probe().await?;
+    async fn reach(location: S3Location, hadoop: &Options) -> Result<(Self, Attempt<()>)> {
+        check_key(&location.key)?;
+        let keys = settings::for_bucket(&location, hadoop)?;
+        let follows_bucket = keys.flag("cross.region.access.enabled", true)?;
+        let client = Client::new(S3Config::new(&location.bucket, keys)?)?;
+        client.credentials.check().await?;
+        let mut bucket = Self { location, client };
+        let mut outcome = bucket.probe().await;
+        let named = outcome.as_ref().err().and_then(|failure| failure.refusal()?.region.clone());
+        if let Some(region) = named.filter(|region| *region != bucket.client.config.region) {
+            if !follows_bucket {
+                return Err(Error::External(format!(
+                    "{} is in {region}, and fs.s3a.cross.region.access.enabled keeps requests in {}.",
+                    bucket.location, bucket.client.config.region
+                )));
+            }
+            bucket.client.config.move_to(region)?;
+            outcome = bucket.probe().await;
         }
         Ok((bucket, outcome))
     }
 
-    async fn first_listing(&self, store: &AmazonS3) -> Result<object_store::Result<()>> {
-        let prefix = self.key(crate::storage::folder::WORK_DIR)?;
-        Ok(store.list(Some(&prefix)).try_next().await.map(drop))
-    }
-
-    async fn probe(&self) -> Result<object_store::Result<()>> {
-        let address = (&self.config.endpoint, &self.location.bucket);
+    async fn probe(&self) -> Attempt<()> {
+        let client = &self.client;
+        let listing = || client.listing(&prefix_of(&self.key(WORK_DIR)));
+        let address = (&client.config.endpoint, &self.location.bucket);
         if !has_answered(address) {
-            let store = self.config.impatient_store(self.credentials.clone(), PROBE_TIMEOUT / 3)?;
-            let listing = tokio::time::timeout(PROBE_TIMEOUT, self.first_listing(&store)).await;
-            match listing.map_err(|_| errors::unreachable(self, "it does not answer"))?? {
-                Ok(()) => {
+            let hurried =
+                listing().most_tries(PROBE_TRIES).most_silence(PROBE_TIMEOUT / PROBE_TRIES);
+            match tokio::time::timeout(PROBE_TIMEOUT, client.send(hurried)).await {
+                Ok(Ok(_)) => {
                     note_answer(address);
-                    return Ok(Ok(()));
+                    return Ok(());
                 }
-                Err(error) if errors::is_busy(&error) => {}
-                failed => return Ok(failed),
+                // It is S3 itself that asks for another try.
+                Ok(Err(Failure::Refused(busy))) if busy.is_transient() && !busy.code.is_empty() => {
+                }
+                Ok(Err(Failure::Silent)) | Err(_) => {
+                    return Err(Failure::Broken("it does not answer".to_owned()));
+                }
+                Ok(Err(failure)) => return Err(failure),
             }
         }
-        self.first_listing(&self.store).await
+        client.send(listing()).await.map(drop)
     }
 
-    /// The bucket's region, if the error says that the request went to another.
-    async fn true_region(&self, error: &object_store::Error) -> Option<String> {
-        match errors::element(error, "Region") {
-            None if errors::is_redirect(error) && self.config.is_amazon() => {
-                resolve_bucket_region(&self.location.bucket, &self.config.client).await.ok()
-            }
-            named => named.filter(|region| *region != self.config.region),
+    /// The key of a name in the folder, or for `""` the folder's own.
+    pub fn key(&self, name: &str) -> String {
+        match name {
+            "" => self.location.key.clone(),
+            name => prefix_of(&self.location.key) + name,
         }
-    }
-
-    /// The key of a name in the folder. `Path::parse` keeps the text; `Path::from` would escape it.
-    pub fn key(&self, name: &str) -> Result<Path> {
-        let key = format!("{}/{name}", self.location.key);
-        Path::parse(key.trim_matches('/'))
-            .map_err(|error| Error::argument(format!("Cannot use {}: {error}", self.location)))
     }
 
     /// Explains a failure to `action` the folder.
-    pub fn check<T>(&self, action: &str, result: object_store::Result<T>) -> Result<T> {
-        result.map_err(|error| errors::explain(self, action, &error))
+    pub(super) fn check<T>(&self, action: &str, attempt: Attempt<T>) -> Result<T> {
+        attempt.map_err(|failure| errors::explain(&self.client, &self.location, action, failure))
     }
 
-    pub(super) fn if_found<T>(&self, result: object_store::Result<T>) -> Result<Option<T>> {
-        match result {
-            Err(object_store::Error::NotFound { .. }) => Ok(None),
-            other => self.check("read from", other).map(Some),
-        }
-    }
-
-    pub async fn delete(&self, keys: Vec<Path>) -> Result<()> {
-        let deleted = self.store.delete_stream(futures::stream::iter(keys).map(Ok).boxed());
-        self.check("delete from", deleted.try_for_each(|_| async { Ok(()) }).await)
-    }
-
-    /// Aborts an upload, unless it has ended.
-    pub(super) async fn abort(&self, key: &Path, id: &String) -> Result<()> {
-        match self.store.abort_multipart(key, id).await {
-            Err(object_store::Error::NotFound { .. }) => Ok(()),
-            outcome => self.check("abort an upload to", outcome),
-        }
-    }
-
-    pub async fn head(&self, name: &str) -> Result<Option<ObjectMeta>> {
-        self.if_found(self.store.head(&self.key(name)?).await)
+    pub(super) async fn head(&self, name: &str) -> Result<Option<Object>> {
+        let object = match name {
+            "" => self.object_at_folder().await,
+            name => self.client.head(&self.key(name)).await,
+        };
+        self.check("read from", object)
     }
 
     pub async fn read(&self, name: &str) -> Result<Option<Vec<u8>>> {
-        let key = self.key(name)?;
-        self.if_found(async { Ok(self.store.get(&key).await?.bytes().await?.to_vec()) }.await)
+        Ok(self.check("read from", self.client.get(&self.key(name)).await)?.map(Vec::from))
+    }
+
+    pub async fn write(&self, name: &str, content: Vec<u8>) -> Result<()> {
+        self.check("write to", self.client.put(&self.key(name), content.into()).await)
+    }
+
+    pub async fn delete(&self, keys: Vec<String>) -> Result<()> {
+        self.check("delete from", self.client.delete(keys).await)
     }
 }

@@ -1,59 +1,54 @@
-//! Hadoop's `fs.s3a.*` keys, as the settings of one bucket's client.
+//! Where one bucket's requests go, and how they are made.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey};
-use object_store::{BackoffConfig, ClientOptions, HeaderMap, HeaderValue, RetryConfig};
+use object_store::ClientOptions;
+use object_store::client::{HttpClient, HttpConnector, ReqwestConnector};
 use url::{Host, Url};
 
-use super::credentials::Credentials;
-use super::transport::{PATIENCE, Transport};
+use super::checksum::Checksum;
+use super::headers::ObjectHeaders;
+use super::multipart::PartSizes;
 use crate::error::{Error, Result};
+use crate::plan::SaveMode;
 use crate::settings::Options;
-use crate::storage::location::S3Location;
 
 /// The default of `connection.timeout`: how long the server may be silent before a second try.
 const SILENCE: Duration = Duration::from_secs(30);
-const LONGEST_PAUSE: Duration = Duration::from_secs(5);
-
-/// Keys that would change what is written, or who writes it.
-const REFUSED: [&str; 4] = [
-    "encryption.context",
-    "security.credential.provider.path",
-    "accesspoint.arn",
-    "create.storage.class",
-];
 
 pub struct S3Config {
-    /// The keys without `fs.s3a.`, with the bucket's own overrides applied.
+    /// The settings of this bucket, under S3A's names without `fs.s3a.`.
     pub keys: Options,
+    pub bucket: String,
     pub region: String,
+    /// `None` for Amazon's public endpoints, which follow from the region.
     pub endpoint: Option<Url>,
-    pub client: ClientOptions,
-    pub transport: Transport,
-    bucket: String,
+    /// With no slash at its end.
+    pub bucket_url: String,
+    pub http: HttpClient,
+    pub silence: Duration,
+    pub headers: ObjectHeaders,
+    pub checksum: Option<Checksum>,
+    pub part_sizes: PartSizes,
+    pub requester_pays: bool,
+    pub deletes_in_bulk: bool,
+    pub writes_conditionally: bool,
+    /// Whether a read makes sure, by the ETag, that its object is the one that was listed.
+    pub detects_changes: bool,
+    /// Whether to list with ListObjects, where ListObjectsV2 is the rule.
+    pub lists_by_marker: bool,
 }
 
 fn variable(names: &[&str]) -> Option<String> {
     names.iter().find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()))
 }
 
+fn is_one_of(keys: &Options, key: &str, values: &[&str]) -> bool {
+    keys.text(key).is_some_and(|value| values.contains(&value.to_lowercase().as_str()))
+}
+
 impl S3Config {
-    pub fn new(location: &S3Location, hadoop: &Options) -> Result<Self> {
-        let old_names = [("access.key", "awsAccessKeyId"), ("secret.key", "awsSecretAccessKey")];
-        let old = old_names.into_iter().filter_map(|(key, old)| {
-            Some((key, hadoop.get(&format!("fs.{}.{old}", location.scheme))?))
-        });
-        let login = location.login.iter().flat_map(|(access, secret)| {
-            [("access.key", access.as_str()), ("secret.key", secret.as_str())]
-        });
-        let for_bucket = hadoop.under(&format!("fs.s3a.bucket.{}.", location.bucket));
-        let keys: Options =
-            old.chain(hadoop.under("fs.s3a.")).chain(for_bucket).chain(login).collect();
-        if let Some(key) = REFUSED.iter().find(|key| keys.text(key).is_some()) {
-            return Err(Error::unsupported(format!("the setting fs.s3a.{key}")));
-        }
+    pub fn new(bucket: &str, keys: Options) -> Result<Self> {
         let endpoint = keys
             .text("endpoint")
             .map(str::to_owned)
@@ -69,107 +64,103 @@ impl S3Config {
             url.host_str() != Some("s3.amazonaws.com")
                 && url.host_str() != Some(&format!("s3.{region}.amazonaws.com"))
         });
-        let client = client_options(&keys)?;
+        let http =
+            ReqwestConnector::default().connect(&client_options(&keys)?).map_err(|error| {
+                Error::argument(format!("The fs.s3a settings are invalid: {error}"))
+            })?;
         let silence = duration(&keys, "connection.timeout", "ms")?.filter(|limit| !limit.is_zero());
         Ok(Self {
-            transport: Transport::new(&client, silence.unwrap_or(SILENCE)).map_err(invalid)?,
-            client,
+            bucket: bucket.to_owned(),
+            bucket_url: bucket_url(bucket, endpoint.as_ref(), &region, &keys)?,
+            http,
+            silence: silence.unwrap_or(SILENCE),
+            headers: ObjectHeaders::new(&keys)?,
+            checksum: Checksum::named(keys.text("create.checksum.algorithm"))?,
+            part_sizes: PartSizes::new(endpoint.as_ref(), &keys)?,
+            requester_pays: keys.flag("requester.pays.enabled", false)?,
+            deletes_in_bulk: keys.flag("multiobjectdelete.enable", true)?,
+            writes_conditionally: keys.flag("create.conditional.enabled", true)?,
+            detects_changes: !is_one_of(&keys, "change.detection.mode", &["none", "warn"])
+                && !is_one_of(&keys, "change.detection.source", &["none"]),
+            lists_by_marker: is_one_of(&keys, "list.version", &["1"]),
             keys,
             region,
             endpoint,
-            bucket: location.bucket.clone(),
         })
     }
 
-    /// Hadoop's keys for this bucket alone, with what the environment and the server have added.
-    pub fn resolved(&self) -> Vec<(String, String)> {
+    pub fn move_to(&mut self, region: String) -> Result<()> {
+        self.bucket_url = bucket_url(&self.bucket, self.endpoint.as_ref(), &region, &self.keys)?;
+        self.region = region;
+        Ok(())
+    }
+
+    /// The settings, with what the environment and the server have added.
+    pub fn resolved(&self) -> Options {
         let endpoint = self.endpoint.as_ref().map_or("s3.amazonaws.com", Url::as_str);
-        let own = self.keys.iter().filter(|(key, _)| !key.starts_with("bucket."));
-        own.chain([("endpoint", endpoint), ("endpoint.region", self.region.as_str())])
-            .map(|(key, value)| (format!("fs.s3a.{key}"), value.to_owned()))
-            .collect()
+        let found = [("endpoint", endpoint), ("endpoint.region", self.region.as_str())];
+        self.keys.iter().chain(found).collect()
     }
 
     pub fn is_amazon(&self) -> bool {
         self.endpoint.is_none()
     }
 
-    /// A store that rides out the server's and the network's faults.
-    pub fn store(&self, credentials: Arc<Credentials>) -> Result<AmazonS3> {
-        let backoff = BackoffConfig { max_backoff: LONGEST_PAUSE, ..BackoffConfig::default() };
-        let retry = RetryConfig { backoff, max_retries: usize::MAX, retry_timeout: PATIENCE };
-        self.build(credentials, retry, self.transport.clone())
-    }
-
-    /// A store for a first request, whose address may be wrong.
-    pub fn impatient_store(
-        &self,
-        credentials: Arc<Credentials>,
-        limit: Duration,
-    ) -> Result<AmazonS3> {
-        let retry = RetryConfig { max_retries: 2, ..RetryConfig::default() };
-        self.build(credentials, retry, self.transport.within(limit))
-    }
-
-    fn build(
-        &self,
-        credentials: Arc<Credentials>,
-        retry: RetryConfig,
-        transport: Transport,
-    ) -> Result<AmazonS3> {
-        // An address, a bare host name or a bucket with dots cannot have a bucket put before it.
-        let takes_prefix =
-            |url: &Url| matches!(url.host(), Some(Host::Domain(host)) if host.contains('.'));
-        let virtual_host = !self.keys.flag("path.style.access", false)?
-            && !self.bucket.contains('.')
-            && self.endpoint.as_ref().is_none_or(takes_prefix);
-        let mut builder = AmazonS3Builder::new()
-            .with_bucket_name(&self.bucket)
-            .with_region(&self.region)
-            .with_virtual_hosted_style_request(virtual_host)
-            .with_client_options(self.client.clone())
-            .with_retry(retry)
-            .with_http_connector(transport)
-            .with_request_payer(self.keys.flag("requester.pays.enabled", false)?)
-            .with_skip_signature(credentials.is_anonymous())
-            .with_credentials(credentials);
-        if let Some(url) = &self.endpoint {
-            let prefix =
-                if virtual_host { format!("://{}.", self.bucket) } else { "://".to_owned() };
-            builder = builder
-                .with_endpoint(url.as_str().trim_end_matches('/').replacen("://", &prefix, 1));
+    /// Refuses the settings that a write in this mode cannot follow.
+    pub fn check_write(&self, mode: SaveMode) -> Result<()> {
+        if !self.keys.flag("multipart.uploads.enabled", true)? {
+            return Err(Error::unsupported(
+                "fs.s3a.multipart.uploads.enabled=false, or its like under fs.s3n: a write stays \
+                 hidden until its commit by means of multipart uploads",
+            ));
         }
-        self.with_encryption(builder)?.build().map_err(invalid)
-    }
-
-    fn with_encryption(&self, builder: AmazonS3Builder) -> Result<AmazonS3Builder> {
-        let setting = |new, old| self.keys.text(new).or_else(|| self.keys.text(old));
-        let key = setting("encryption.key", "server-side-encryption.key");
-        let algorithm =
-            match (setting("encryption.algorithm", "server-side-encryption-algorithm"), key) {
-                (None, _) => return Ok(builder),
-                (Some("SSE-C"), Some(key)) => return Ok(builder.with_ssec_encryption(key)),
-                (Some("SSE-C"), None) => {
-                    return Err(Error::argument("SSE-C needs its key in fs.s3a.encryption.key."));
-                }
-                (Some("SSE-KMS"), Some(key)) => return Ok(builder.with_sse_kms_encryption(key)),
-                (Some("DSSE-KMS"), Some(key)) => return Ok(builder.with_dsse_kms_encryption(key)),
-                (Some("SSE-KMS"), None) => "aws:kms",
-                (Some("DSSE-KMS"), None) => "aws:kms:dsse",
-                (Some("AES256"), _) => "AES256",
-                (Some(other), _) => {
-                    return Err(Error::unsupported(format!("fs.s3a.encryption.algorithm={other}")));
-                }
-            };
-        Ok(builder.with_config(
-            "aws_server_side_encryption".parse::<AmazonS3ConfigKey>().map_err(Error::internal)?,
-            algorithm,
-        ))
+        // The staging committers decide by themselves what becomes of files that are there.
+        if mode == SaveMode::Append
+            && is_one_of(&self.keys, "committer.name", &["directory", "partitioned"])
+            && is_one_of(&self.keys, "committer.staging.conflict-mode", &["fail", "replace"])
+        {
+            return Err(Error::unsupported(
+                "fs.s3a.committer.staging.conflict-mode=fail or replace in an append. Use the \
+                 save mode and partitionOverwriteMode instead",
+            ));
+        }
+        Ok(())
     }
 }
 
-fn invalid(error: object_store::Error) -> Error {
-    Error::argument(format!("The fs.s3a settings are invalid: {error}"))
+fn bucket_url(
+    bucket: &str,
+    endpoint: Option<&Url>,
+    region: &str,
+    keys: &Options,
+) -> Result<String> {
+    if !region.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)) {
+        return Err(Error::argument("fs.s3a.endpoint.region must be a name such as eu-west-1."));
+    }
+    let invalid = || Error::argument(format!("The bucket {bucket} has no valid URL."));
+    let mut url = match (endpoint, keys.flag("endpoint.fips", false)?) {
+        (Some(_), true) => {
+            return Err(Error::argument("fs.s3a.endpoint.fips cannot go with fs.s3a.endpoint."));
+        }
+        (Some(endpoint), false) => endpoint.clone(),
+        (None, is_fips) => {
+            let service = if is_fips { "s3-fips" } else { "s3" };
+            let country = if region.starts_with("cn-") { ".cn" } else { "" };
+            Url::parse(&format!("https://{service}.{region}.amazonaws.com{country}"))
+                .map_err(|_| invalid())?
+        }
+    };
+    // An address, a bare host name or a bucket with dots cannot have a bucket put before it.
+    let is_path_style = keys.flag("path.style.access", false)? || bucket.contains('.');
+    match url.host() {
+        Some(Host::Domain(host)) if host.contains('.') && !is_path_style => {
+            let host = format!("{bucket}.{host}");
+            url.set_host(Some(&host)).map_err(|_| invalid())?;
+            Ok(url.as_str().trim_end_matches('/').to_owned())
+        }
+        _ if matches!(bucket, "." | "..") => Err(invalid()),
+        _ => Ok(format!("{}/{bucket}", url.as_str().trim_end_matches('/'))),
+    }
 }
 
 /// `30m`, `200s`, or a plain number of `unit`.
@@ -222,20 +213,33 @@ fn client_options(keys: &Options) -> Result<ClientOptions> {
         proxy.set_password(keys.text("proxy.password")).map_err(|()| invalid())?;
         client = client.with_proxy_url(proxy);
     }
-    if let Some(acl) = keys.text("acl.default") {
-        let header = HeaderValue::from_str(&kebab_case(acl))
-            .map_err(|_| Error::argument("fs.s3a.acl.default is not a canned ACL."))?;
-        let mut headers = HeaderMap::new();
-        headers.insert("x-amz-acl", header);
-        client = client.with_default_headers(headers);
-    }
     Ok(client)
 }
 
-/// Hadoop's `BucketOwnerFullControl` is S3's `bucket-owner-full-control`.
-fn kebab_case(name: &str) -> String {
-    let words = name.chars().flat_map(|c| {
-        c.is_ascii_uppercase().then_some('-').into_iter().chain([c.to_ascii_lowercase()])
-    });
-    words.collect::<String>().trim_start_matches('-').to_owned()
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bucket_is_addressed_by_host_where_it_can_be() {
+        let url = |bucket, endpoint: Option<&str>, region, settings: &[(&str, &str)]| {
+            let endpoint = endpoint.and_then(|text| Url::parse(text).ok());
+            bucket_url(bucket, endpoint.as_ref(), region, &settings.iter().copied().collect()).ok()
+        };
+        let (fips, by_path) = ([("endpoint.fips", "true")], [("path.style.access", "true")]);
+        let store = Some("https://store.example/s3/");
+        let cases = [
+            (url("b", None, "eu-west-1", &[]), Some("https://b.s3.eu-west-1.amazonaws.com")),
+            (url("a.b", None, "eu-west-1", &[]), Some("https://s3.eu-west-1.amazonaws.com/a.b")),
+            (url("b", None, "cn-north-1", &[]), Some("https://b.s3.cn-north-1.amazonaws.com.cn")),
+            (url("b", None, "us-east-2", &fips), Some("https://b.s3-fips.us-east-2.amazonaws.com")),
+            (url("b", store, "auto", &[]), Some("https://b.store.example/s3")),
+            (url("b", store, "auto", &by_path), Some("https://store.example/s3/b")),
+            (url("b", store, "auto", &fips), None),
+            (url("b", None, "elsewhere.example/", &[]), None),
+        ];
+        for (found, expected) in cases {
+            assert_eq!(found.as_deref(), expected);
+        }
+    }
 }

@@ -1,10 +1,8 @@
 //! S3 credentials from Hadoop's keys or AWS's usual chain, renewed before they expire.
 
-use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use async_trait::async_trait;
 use aws_config::default_provider::credentials::DefaultCredentialsChain;
 use aws_config::ecs::EcsCredentialsProvider;
 use aws_config::environment::EnvironmentVariableCredentialsProvider;
@@ -17,7 +15,6 @@ use aws_config::{BehaviorVersion, Region};
 use aws_credential_types::Credentials as Keys;
 use aws_credential_types::provider::ProvideCredentials;
 use aws_credential_types::provider::error::CredentialsError;
-use object_store::CredentialProvider;
 use object_store::aws::AwsCredential;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -164,7 +161,8 @@ impl Credentials {
         *self.loaded.lock() = Some(Loaded { renew_at: expiry.and(loaded.renew_at), ..loaded });
     }
 
-    async fn current(&self) -> Result<Arc<AwsCredential>> {
+    /// The keys to sign with now.
+    pub async fn current(&self) -> Result<Arc<AwsCredential>> {
         let _only_one = self.renewing.lock().await;
         let old = self.loaded();
         if let Some(old) =
@@ -192,6 +190,12 @@ impl Credentials {
     async fn load(&self, providers: &[Provider]) -> Result<(Keys, Provider)> {
         for provider in providers.iter().take_while(|provider| **provider != Provider::Anonymous) {
             match self.ask(*provider).await? {
+                Ok(keys) if !can_sign(&keys) => {
+                    return Err(Error::argument(format!(
+                        "The keys in {} hold a line break or another control character.",
+                        provider.origin()
+                    )));
+                }
                 Ok(keys) => return Ok((keys, *provider)),
                 Err(CredentialsError::CredentialsNotLoaded(_)) => {}
                 Err(error) => {
@@ -247,13 +251,7 @@ impl Credentials {
             Provider::Environment => {
                 EnvironmentVariableCredentialsProvider::new().provide_credentials().await
             }
-            Provider::Profile => {
-                ProfileFileCredentialsProvider::builder()
-                    .configure(&config())
-                    .build()
-                    .provide_credentials()
-                    .await
-            }
+            Provider::Profile => self.profile(&config()).provide_credentials().await,
             Provider::WebIdentity => {
                 WebIdentityTokenCredentialsProvider::builder()
                     .configure(&config())
@@ -287,6 +285,21 @@ impl Credentials {
             Provider::AssumedRole => self.assume_role().await?.provide_credentials().await,
             Provider::Anonymous => absent(),
         })
+    }
+
+    #[expect(deprecated, reason = "the types' new names are in a crate that is not a dependency")]
+    fn profile(&self, config: &ProviderConfig) -> ProfileFileCredentialsProvider {
+        use aws_config::profile::profile_file::{ProfileFileKind, ProfileFiles};
+
+        let mut profile = ProfileFileCredentialsProvider::builder().configure(config);
+        if let Some(name) = self.settings.text("auth.profile.name") {
+            profile = profile.profile_name(name);
+        }
+        if let Some(file) = self.settings.text("auth.profile.file") {
+            let files = ProfileFiles::builder().with_file(ProfileFileKind::Credentials, file);
+            profile = profile.profile_files(files.build());
+        }
+        profile.build()
     }
 
     async fn assume_role(&self) -> Result<AssumeRoleProvider> {
@@ -324,6 +337,12 @@ impl Credentials {
     }
 }
 
+/// The access key and the token are sent in headers.
+fn can_sign(keys: &Keys) -> bool {
+    let sent = [keys.access_key_id(), keys.session_token().unwrap_or_default()];
+    !sent.iter().any(|text| text.contains(char::is_control))
+}
+
 impl Loaded {
     /// The settings or the place that the keys came from.
     pub fn origin(&self) -> &'static str {
@@ -345,22 +364,5 @@ impl Loaded {
             // Half the lifetime is left for requests that are signed once and then retried.
             renew_at: Some(Instant::now() + lifetime.map_or(REREAD_AFTER, |lifetime| lifetime / 2)),
         }
-    }
-}
-
-impl fmt::Debug for Credentials {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Credentials")
-    }
-}
-
-#[async_trait]
-impl CredentialProvider for Credentials {
-    type Credential = AwsCredential;
-
-    async fn get_credential(&self) -> object_store::Result<Arc<AwsCredential>> {
-        self.current()
-            .await
-            .map_err(|error| object_store::Error::Generic { store: "S3", source: Box::new(error) })
     }
 }

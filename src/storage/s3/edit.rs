@@ -1,83 +1,169 @@
 //! Editing objects as if they were files in folders.
 
-use std::sync::Arc;
-
+use axum::http::{HeaderMap, StatusCode};
+use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt};
-use object_store::buffered::BufWriter;
-use object_store::{ObjectStore, ObjectStoreExt};
-use tokio::io::AsyncWriteExt;
 
 use super::CONCURRENT_REQUESTS;
-use super::input::{S3Store, key};
+use super::client::check_key;
+use super::errors::Attempt;
+use super::input::{S3Store, file, key};
+use super::markers::{marked_folder, prefix_of};
+use super::multipart::{FIRST_PART_BYTES, PartWriter};
+use super::objects::Object;
 use crate::error::{Error, Result};
-use crate::storage::file_system::{Content, Editor, FOLDER_MARKER, pieces};
+use crate::storage::file_system::{Content, Editor, pieces};
 use crate::storage::input::{Entry, Store};
 
 /// S3 copies no larger object by itself.
 const MAX_COPY_BYTES: u64 = 5 << 30;
-/// With S3's 10,000 parts, this allows for 312 GiB.
-const PART_BYTES: usize = 32 << 20;
-const PARTS_IN_FLIGHT: usize = 2;
+
+/// One object's part in a rename.
+struct Move {
+    source: Object,
+    target: String,
+}
+
+enum Copied {
+    /// An empty marker is written anew, and has nothing to lose.
+    Marker,
+    /// By the store, from a source of this size.
+    Done(u64),
+    /// The store cannot, so the bytes must pass through here.
+    Pending(Object, HeaderMap),
+}
 
 impl S3Store {
-    fn objects(&self, entry: &Entry) -> Result<Vec<Entry>> {
-        if entry.is_folder { self.tree(&entry.path, |_| true) } else { Ok(vec![entry.clone()]) }
+    /// The objects that make up a file or a folder, markers included.
+    fn objects(&self, entry: &Entry) -> Result<Vec<Object>> {
+        let (key, client) = (key(&entry.path), &self.bucket.client);
+        if !entry.is_folder {
+            let Entry { size, modified, tag, .. } = entry.clone();
+            return Ok(vec![Object { key: key.to_owned(), size, modified, tag }]);
+        }
+        // To S3A, an empty object hides the keys under its name, and so they are kept.
+        if let Some(object) = self.wait("read from", client.head(key))? {
+            return Ok(vec![object]);
+        }
+        let prefix = prefix_of(key);
+        let both =
+            async { futures::try_join!(client.list_all(&prefix), client.marker_beside(key)) };
+        let (mut objects, marker) = self.wait("list", both)?;
+        objects.extend(marker);
+        objects.iter().try_for_each(|object| check_key(&object.key))?;
+        Ok(objects)
     }
 
-    async fn copy(&self, file: &Entry, to: String) -> Result<()> {
-        match self.bucket.store.copy(&key(&file.path)?, &key(&to)?).await {
-            // Another program's marker of a folder, whose key ends in a slash that is not listed.
-            Err(object_store::Error::NotFound { .. }) if file.size == 0 => Ok(()),
-            outcome => self.bucket.check("copy within", outcome),
+    async fn copy_in_store(&self, Move { source, target }: &Move) -> Attempt<Copied> {
+        let client = &self.bucket.client;
+        if source.size == 0 && marked_folder(&source.key).is_some() {
+            return client.put(target, Bytes::new()).await.map(|()| Copied::Marker);
+        }
+        let head = client.describe(&source.key).await?;
+        let source = Object::described_by(&source.key, &head)?;
+        let headers = client.config.headers.for_copy_of(&head.headers)?;
+        if source.size > MAX_COPY_BYTES {
+            return Ok(Copied::Pending(source, headers));
+        }
+        match client.copy(&source.key, target, headers.clone()).await {
+            // Ceph, for one, copies no encrypted object.
+            Err(failure)
+                if failure.has_status(StatusCode::NOT_IMPLEMENTED)
+                    || failure.has_code("NotImplemented")
+                    || failure.has_code("EntityTooLarge") =>
+            {
+                Ok(Copied::Pending(source, headers))
+            }
+            outcome => outcome.map(|()| Copied::Done(source.size)),
         }
     }
 
-    fn delete(&self, files: &[Entry]) -> Result<()> {
-        let keys = files.iter().map(|file| key(&file.path)).collect::<Result<Vec<_>>>()?;
-        self.runtime.block_on(self.bucket.delete(keys))
+    /// Returns the size that the target must have.
+    fn finish_copy(&self, copied: Copied, target: &str) -> Result<Option<u64>> {
+        match copied {
+            Copied::Marker => Ok(None),
+            Copied::Done(size) => Ok(Some(size)),
+            Copied::Pending(source, headers) => {
+                let source = file(source);
+                let bytes = self.stream(&source, 0..source.size)?;
+                self.upload(target, headers, &mut pieces(bytes, source.path.clone()))?;
+                Ok(Some(source.size))
+            }
+        }
+    }
+
+    async fn verify_copy(&self, Move { source, target }: &Move, size: u64) -> Result<()> {
+        let copy = self.bucket.check("read from", self.bucket.client.head(target).await)?;
+        if copy.is_some_and(|copy| copy.size == size) {
+            return Ok(());
+        }
+        Err(Error::External(format!(
+            "The store reported a copy of {}/{} to {target}, which is not there in full. Nothing \
+             was deleted.",
+            self.origin(),
+            source.key
+        )))
+    }
+
+    fn upload(&self, key: &str, headers: HeaderMap, content: Content) -> Result<()> {
+        let (client, runtime) = (&self.bucket.client, &self.runtime);
+        let (mut start, mut length) = (Vec::new(), 0);
+        while length <= FIRST_PART_BYTES {
+            let Some(piece) = content.next().transpose()? else {
+                let whole = Bytes::from(start.concat());
+                let put = async { client.send_object(client.writing(key, headers, whole)?).await };
+                return self.wait("write to", put);
+            };
+            length += piece.len();
+            start.push(piece);
+        }
+        let mut parts = runtime.block_on(PartWriter::open(self.bucket.clone(), key, headers))?;
+        let id = parts.id.clone();
+        let outcome = (start.into_iter().map(Ok).chain(content))
+            .try_for_each(|piece| runtime.block_on(parts.write(&piece?)))
+            .and_then(|()| runtime.block_on(parts.finish()))
+            .and_then(|upload| self.wait("write to", client.complete_upload(key, &upload)));
+        if outcome.is_err() {
+            let _ = runtime.block_on(client.abort_upload(key, &id));
+        }
+        outcome
+    }
+
+    fn delete(&self, objects: impl Iterator<Item = Object>) -> Result<()> {
+        self.runtime.block_on(self.bucket.delete(objects.map(|object| object.key).collect()))
     }
 }
 
 impl Editor for S3Store {
     fn make_folder(&self, path: &str) -> Result<()> {
-        self.put(&format!("{path}/{FOLDER_MARKER}"), &mut std::iter::empty())
+        self.wait("write to", self.bucket.client.put(&prefix_of(key(path)), Bytes::new()))
     }
 
-    /// Nothing is deleted until everything is copied.
+    /// Nothing is deleted until every copy has been made, and then found.
     fn rename(&self, from: &Entry, to: &str) -> Result<()> {
-        let files = self.objects(from)?;
-        let target = |file: &Entry| format!("{to}{}", &file.path[from.path.len()..]);
-        let (small, large): (Vec<_>, Vec<_>) =
-            files.iter().partition(|file| file.size <= MAX_COPY_BYTES);
-        let copies = futures::stream::iter(small).map(|file| self.copy(file, target(file)));
-        self.runtime.block_on(copies.buffer_unordered(CONCURRENT_REQUESTS).try_collect::<()>())?;
-        for file in large {
-            let source = self.stream(file, 0..file.size)?;
-            self.put(&target(file), &mut pieces(source, file.path.clone()))?;
+        let to_move = |source: Object| {
+            let target = format!("{}{}", key(to), &source.key[key(&from.path).len()..]);
+            Move { source, target }
+        };
+        let moves: Vec<_> = self.objects(from)?.into_iter().map(to_move).collect();
+        let copies = futures::stream::iter(&moves).map(|each| self.copy_in_store(each));
+        let copies: Vec<_> =
+            self.wait("copy within", copies.buffered(CONCURRENT_REQUESTS).try_collect())?;
+        let mut checks = Vec::new();
+        for (each, copied) in moves.iter().zip(copies) {
+            checks.extend(self.finish_copy(copied, &each.target)?.map(|size| (each, size)));
         }
-        self.delete(&files)
+        let checks = futures::stream::iter(checks).map(|(each, size)| self.verify_copy(each, size));
+        self.runtime.block_on(checks.buffer_unordered(CONCURRENT_REQUESTS).try_collect::<()>())?;
+        self.delete(moves.into_iter().map(|each| each.source))
     }
 
     fn remove(&self, entry: &Entry) -> Result<()> {
-        self.delete(&self.objects(entry)?)
+        self.delete(self.objects(entry)?.into_iter())
     }
 
     fn put(&self, path: &str, content: Content) -> Result<()> {
-        let Self { bucket, runtime } = self;
-        let store: Arc<dyn ObjectStore> = Arc::new(bucket.store.clone());
-        let mut writer = BufWriter::with_capacity(store, key(path)?, PART_BYTES)
-            .with_max_concurrency(PARTS_IN_FLIGHT);
-        for piece in content {
-            let sent = piece
-                .and_then(|piece| bucket.check("write to", runtime.block_on(writer.put(piece))));
-            if sent.is_err() {
-                let _ = runtime.block_on(writer.abort());
-                return sent;
-            }
-        }
-        runtime.block_on(writer.shutdown()).or_else(|error| match error.downcast() {
-            Ok(error) => bucket.check("write to", Err(error)),
-            Err(error) => Err(Error::internal(error)),
-        })
+        let headers = self.bucket.client.config.headers.for_new_object(key(path))?;
+        self.upload(key(path), headers, content)
     }
 }

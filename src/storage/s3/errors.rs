@@ -1,49 +1,162 @@
-//! S3's failures, retold with their cause and the setting to change.
+//! How a request fails, whether another try may help, and what to tell the user.
 //!
 //! A reply's body can echo the access key and the session token, so it is never passed on whole.
 
 use std::error::Error as StdError;
 
-use object_store::client::HttpError;
+use axum::http::StatusCode;
 
-use super::bucket::Bucket;
+use super::client::Client;
+use super::xml::Element;
 use crate::error::Error;
+use crate::storage::location::S3Location;
 
-fn causes<'a>(
-    error: &'a (dyn StdError + 'static),
-) -> impl Iterator<Item = &'a (dyn StdError + 'static)> {
-    std::iter::successors(Some(error), |cause| (*cause).source())
+/// Codes that ask for another try whatever their status, as AWS's SDKs take them.
+const TRANSIENT_CODES: [&str; 16] = [
+    "BandwidthLimitExceeded",
+    "ConditionalRequestConflict",
+    "InternalError",
+    "KMS.ThrottlingException",
+    "OperationAborted",
+    "PriorRequestNotComplete",
+    "RequestLimitExceeded",
+    "RequestThrottled",
+    "RequestThrottledException",
+    "RequestTimeout",
+    "RequestTimeoutException",
+    "ServiceUnavailable",
+    "ThrottledException",
+    "Throttling",
+    "ThrottlingException",
+    "TooManyRequestsException",
+];
+
+/// Codes for a body that was damaged on its way.
+const DAMAGE_CODES: [&str; 3] = ["BadDigest", "IncompleteBody", "XAmzContentSHA256Mismatch"];
+
+pub type Attempt<T> = Result<T, Failure>;
+
+pub enum Failure {
+    /// The store answered with an error.
+    Refused(Refusal),
+    /// The connection failed, for this reason.
+    Broken(String),
+    /// The server stopped answering.
+    Silent,
+    /// A reply claimed success, and lacks the named part that would prove it.
+    Garbled(&'static str),
+    /// The store took an object without the encryption that was asked for.
+    Unencrypted,
+    /// The request could not be made.
+    Unsent(Error),
+}
+
+pub struct Refusal {
+    /// It may be 200: S3 sends that before it knows how a slow request ends.
+    pub status: StatusCode,
+    /// Empty if the reply has none.
+    pub code: String,
+    message: String,
+    /// The bucket's region, where the store names it.
+    pub region: Option<String>,
+}
+
+impl Refusal {
+    pub fn new(status: StatusCode, error: &Element) -> Self {
+        let field = |name| error.field(name).map(|text| text.trim().to_owned());
+        Self {
+            status,
+            code: field("Code").unwrap_or_default(),
+            message: field("Message").unwrap_or_default(),
+            region: field("Region"),
+        }
+    }
+
+    pub fn is_transient(&self) -> bool {
+        matches!(self.status.as_u16(), 408 | 429 | 500 | 502..)
+            || self.code.starts_with("SlowDown")
+            || TRANSIENT_CODES.contains(&self.code.as_str())
+    }
+
+    pub fn reports_damage(&self) -> bool {
+        DAMAGE_CODES.contains(&self.code.as_str())
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Unsent(error)
+    }
+}
+
+impl Failure {
+    pub fn refusal(&self) -> Option<&Refusal> {
+        match self {
+            Self::Refused(refusal) => Some(refusal),
+            _ => None,
+        }
+    }
+
+    pub fn has_status(&self, status: StatusCode) -> bool {
+        self.refusal().is_some_and(|refusal| refusal.status == status)
+    }
+
+    pub fn has_code(&self, code: &str) -> bool {
+        self.refusal().is_some_and(|refusal| refusal.code == code)
+    }
+
+    /// Whether the object or the upload does not exist.
+    pub fn is_missing(&self) -> bool {
+        (self.has_status(StatusCode::NOT_FOUND) && !self.has_code("NoSuchBucket"))
+            || self.has_code("NoSuchKey")
+            || self.has_code("NoSuchUpload")
+    }
+
+    /// Whether the store would give the same answer again.
+    pub fn is_final_refusal(&self) -> bool {
+        self.refusal().is_some_and(|refusal| !refusal.is_transient())
+    }
+}
+
+pub fn if_found<T>(attempt: Attempt<T>) -> Attempt<Option<T>> {
+    match attempt {
+        Err(failure) if failure.is_missing() => Ok(None),
+        other => other.map(Some),
+    }
 }
 
 pub fn root_cause(error: &(dyn StdError + 'static)) -> String {
-    causes(error).last().unwrap_or(error).to_string()
+    let causes = std::iter::successors(Some(error), |cause| (*cause).source());
+    causes.last().unwrap_or(error).to_string()
 }
 
-/// The text of an element in the reply. object_store gives the body only as part of its message.
-pub fn element(error: &object_store::Error, tag: &str) -> Option<String> {
-    let message = error.to_string();
-    let (_, rest) = message.split_once(&format!("<{tag}>"))?;
-    Some(rest.split_once('<')?.0.to_owned())
+/// Retells a failure to `action` a folder, with its cause and the setting to change.
+pub fn explain(client: &Client, folder: &S3Location, action: &str, failure: Failure) -> Error {
+    let (code, cause) = match failure {
+        Failure::Unsent(error) => return error,
+        Failure::Broken(cause) => return unreachable(client, &cause),
+        Failure::Silent => return unreachable(client, "it has stopped answering"),
+        Failure::Garbled(part) => {
+            (String::new(), format!("the store's reply has no valid {part}. Check fs.s3a.endpoint"))
+        }
+        Failure::Unencrypted => (
+            String::new(),
+            "the store does not confirm the encryption that fs.s3a.encryption.algorithm or \
+             fs.s3.enableServerSideEncryption asks for. Unset it if the store encrypts by itself"
+                .to_owned(),
+        ),
+        Failure::Refused(refusal) => {
+            let cause = cause_of(client, &refusal);
+            (refusal.code, cause)
+        }
+    };
+    let code = if code.is_empty() { code } else { format!(" ({code})") };
+    Error::External(format!("Cannot {action} {folder}{code}: {}.", cause.trim_end_matches('.')))
 }
 
-pub fn code(error: &object_store::Error) -> Option<String> {
-    element(error, "Code")
-}
-
-/// Whether it is S3 itself that asks for another try.
-pub fn is_busy(error: &object_store::Error) -> bool {
-    code(error).is_some_and(|code| {
-        code.starts_with("SlowDown") || matches!(&*code, "InternalError" | "ServiceUnavailable")
-    })
-}
-
-pub fn is_redirect(error: &object_store::Error) -> bool {
-    root_cause(error).contains("redirect")
-}
-
-pub fn unreachable(bucket: &Bucket, cause: &str) -> Error {
-    let place = bucket.config.endpoint.as_ref().map_or_else(
-        || format!("Amazon S3 in {}", bucket.config.region),
+fn unreachable(client: &Client, cause: &str) -> Error {
+    let place = client.config.endpoint.as_ref().map_or_else(
+        || format!("Amazon S3 in {}", client.config.region),
         |url| format!("S3 at {url}"),
     );
     Error::External(format!(
@@ -51,21 +164,14 @@ pub fn unreachable(bucket: &Bucket, cause: &str) -> Error {
     ))
 }
 
-pub fn explain(bucket: &Bucket, action: &str, error: &object_store::Error) -> Error {
-    if let Some(ours) = causes(error).find_map(|cause| cause.downcast_ref::<Error>()) {
-        return ours.clone();
-    }
-    if causes(error).any(|cause| cause.is::<HttpError>()) {
-        return unreachable(bucket, &root_cause(error));
-    }
-    let loaded = bucket.credentials.loaded();
+fn cause_of(client: &Client, refusal: &Refusal) -> String {
+    let loaded = client.credentials.loaded();
     let origin = loaded.as_ref().map_or("anonymous access", |loaded| loaded.origin());
     let has_token = loaded.as_ref().is_some_and(|loaded| loaded.keys.token.is_some());
-    let code = code(error).unwrap_or_default();
-    let cause = match code.as_str() {
+    match refusal.code.as_str() {
         "NoSuchBucket" => format!(
             "the bucket {} does not exist. Check the path and fs.s3a.endpoint",
-            bucket.location.bucket
+            client.config.bucket
         ),
         "ExpiredToken" | "TokenRefreshRequired" => {
             format!("the session token has expired. Renew the keys in {origin}")
@@ -93,24 +199,21 @@ pub fn explain(bucket: &Bucket, action: &str, error: &object_store::Error) -> Er
         "AccessDenied" => format!(
             "access is denied to the identity from {origin}. A write needs to list, read, put and delete objects, and to abort uploads"
         ),
-        _ if is_redirect(error) => {
+        "AccessControlListNotSupported" => {
+            "the bucket takes no ACLs. Unset fs.s3a.acl.default and fs.s3.canned.acl".to_owned()
+        }
+        "RequestTimeTooSkewed" => "this machine's clock is too far from the store's".to_owned(),
+        _ if refusal.status.is_redirection() => {
             "the bucket is in another region. Set fs.s3a.endpoint.region".to_owned()
         }
-        "" => root_cause(error).chars().take_while(|c| *c != '<').take(300).collect(),
-        _ => element(error, "Message").unwrap_or_default(),
-    };
-    let code = if code.is_empty() { code } else { format!(" ({code})") };
-    let secrets = loaded.iter().flat_map(|loaded| {
-        [Some(&loaded.keys.key_id), Some(&loaded.keys.secret_key), loaded.keys.token.as_ref()]
-    });
-    let from_server = element(error, "Message").is_some_and(|message| message == cause);
-    let cause = secrets
-        .flatten()
-        .filter(|_| from_server)
-        .fold(cause, |cause, secret| cause.replace(secret, "***"));
-    Error::External(format!(
-        "Cannot {action} {}{code}: {}.",
-        bucket.location,
-        cause.trim_end_matches('.')
-    ))
+        _ if refusal.message.is_empty() => format!("the store answered {}", refusal.status),
+        _ => {
+            let keys = loaded.iter().flat_map(|loaded| {
+                let keys = &loaded.keys;
+                [Some(keys.key_id.as_str()), Some(&keys.secret_key), keys.token.as_deref()]
+            });
+            let secrets = keys.chain([client.config.headers.customer_key()]).flatten();
+            secrets.fold(refusal.message.clone(), |message, secret| message.replace(secret, "***"))
+        }
+    }
 }

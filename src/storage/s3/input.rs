@@ -1,17 +1,18 @@
 //! Input files on S3.
 
+use std::collections::BTreeSet;
 use std::io::Read;
 use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use futures::TryStreamExt;
-use object_store::path::Path;
-use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt};
 use tokio::runtime::Handle;
 
 use super::bucket::Bucket;
-use crate::error::{Error, Result};
+use super::errors::Attempt;
+use super::markers::{Tree, marked_folder, prefix_of};
+use super::objects::Object;
+use crate::error::Result;
 use crate::settings::Options;
 use crate::storage::address::StoreAddress;
 use crate::storage::input::{Download, Entry, Store, fixed_start, gone};
@@ -23,19 +24,13 @@ pub struct S3Store {
     pub(super) runtime: Handle,
 }
 
-pub(super) fn key(path: &str) -> Result<Path> {
-    Path::parse(path)
-        .map_err(|error| Error::argument(format!("Cannot use the key {path}: {error}")))
+pub(super) fn key(path: &str) -> &str {
+    path.strip_prefix('/').unwrap_or(path)
 }
 
-fn file(object: ObjectMeta) -> Entry {
-    Entry {
-        path: format!("/{}", object.location),
-        is_folder: false,
-        size: object.size,
-        modified: object.last_modified.timestamp_micros(),
-        tag: object.e_tag,
-    }
+pub(super) fn file(object: Object) -> Entry {
+    let Object { key, size, modified, tag } = object;
+    Entry { path: format!("/{key}"), is_folder: false, size, modified, tag }
 }
 
 fn folder(path: String) -> Entry {
@@ -53,20 +48,18 @@ impl S3Store {
         Bucket::connect_to_read(location, hadoop).await.map(Self::new)
     }
 
-    async fn get(&self, file: &Entry, range: Range<u64>) -> Result<Bytes> {
-        let options = GetOptions::new().with_range(Some(range)).with_if_match(file.tag.clone());
-        let key = key(&file.path)?;
-        match async { self.bucket.store.get_opts(&key, options).await?.bytes().await }.await {
-            Err(
-                object_store::Error::NotFound { .. } | object_store::Error::Precondition { .. },
-            ) => Err(gone(self, file)),
-            outcome => self.bucket.check("read from", outcome),
-        }
+    /// Waits for a request, and explains its failure to `action` the folder.
+    pub(super) fn wait<T>(
+        &self,
+        action: &str,
+        request: impl Future<Output = Attempt<T>>,
+    ) -> Result<T> {
+        self.bucket.check(action, self.runtime.block_on(request))
     }
 
-    /// Consoles and Hadoop mark a folder with an empty object, which lists under the folder's name.
-    fn files_in(folder: &str, objects: Vec<ObjectMeta>) -> impl Iterator<Item = Entry> {
-        objects.into_iter().map(file).filter(move |file| file.path != folder)
+    async fn get(&self, file: &Entry, range: Range<u64>) -> Result<Bytes> {
+        let bytes = self.bucket.client.get_range(key(&file.path), file.tag.as_deref(), range).await;
+        self.bucket.check("read from", bytes)?.ok_or_else(|| gone(self, file))
     }
 }
 
@@ -80,30 +73,40 @@ impl Store for S3Store {
     }
 
     fn entry(&self, path: &str) -> Result<Option<Entry>> {
-        let (key, store) = (key(path)?, &self.bucket.store);
-        if path.is_empty() {
+        let (key, client) = (key(path), &self.bucket.client);
+        if key.is_empty() {
             return Ok(Some(folder(String::new())));
         }
-        let object = self.bucket.if_found(self.runtime.block_on(store.head(&key)))?.map(file);
+        let object = self.wait("read from", client.head(key))?.map(file);
         if object.as_ref().is_some_and(|object| object.size > 0) {
             return Ok(object);
         }
-        let first = self.runtime.block_on(store.list(Some(&key)).try_next());
-        Ok(self.bucket.check("list", first)?.map(|_| folder(path.to_owned())).or(object))
+        let is_folder = self.wait("list", client.list_first(&prefix_of(key)))?.is_some()
+            || (object.is_none() && self.wait("list", client.marker_beside(key))?.is_some());
+        Ok(if is_folder { Some(folder(path.to_owned())) } else { object })
     }
 
     fn children(&self, path: &str) -> Result<Vec<Entry>> {
-        let listed =
-            self.runtime.block_on(self.bucket.store.list_with_delimiter(Some(&key(path)?)));
-        let listed = self.bucket.check("list", listed)?;
-        let folders = listed.common_prefixes.iter().map(|prefix| folder(format!("/{prefix}")));
-        Ok(folders.chain(Self::files_in(path, listed.objects)).collect())
+        let prefix = prefix_of(key(path));
+        let listed = self.wait("list", self.bucket.client.list_level(&prefix))?;
+        let keys = listed.prefixes.iter().chain(listed.objects.iter().map(|object| &object.key));
+        // A path cannot name these subfolders: it would stand for this folder, or the one above.
+        let has_name = |key: &&str| {
+            key.strip_prefix(&prefix).is_some_and(|name| !matches!(name, "" | "." | ".."))
+        };
+        let folders: BTreeSet<_> =
+            keys.filter_map(|key| marked_folder(key)).filter(has_name).collect();
+        let is_file = |object: &&Object| {
+            marked_folder(&object.key).is_none()
+                && (object.size > 0 || !folders.contains(object.key.as_str()))
+        };
+        let files = listed.objects.iter().filter(is_file).cloned().map(file);
+        Ok(folders.iter().map(|key| folder(format!("/{key}"))).chain(files).collect())
     }
 
     fn tree(&self, path: &str, _: fn(&str) -> bool) -> Result<Vec<Entry>> {
-        let objects =
-            self.runtime.block_on(self.bucket.store.list(Some(&key(path)?)).try_collect());
-        Ok(Self::files_in(path, self.bucket.check("list", objects)?).collect())
+        let objects = self.wait("list", self.bucket.client.list_all(&prefix_of(key(path))))?;
+        Ok(Tree::new(objects).files.into_iter().map(file).collect())
     }
 
     fn stream(&self, file: &Entry, wanted: Range<u64>) -> Result<Box<dyn Read + Send>> {

@@ -1,23 +1,19 @@
 //! Uploads that were opened and never recorded, because their process died or their id was lost on
-//! its way. Only S3's own list shows them, and `object_store` has no call for that.
+//! its way. Only S3's own list shows them.
 
-use std::time::Duration;
-
-use object_store::aws::AwsAuthorizer;
-use object_store::client::{HttpRequest, HttpRequestBody, HttpResponse, HttpService};
-use object_store::path::Path;
-use object_store::signer::Signer;
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use axum::http::Method;
 
 use super::bucket::Bucket;
-
-type Attempt<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
+use super::client::{Client, Request};
+use super::errors::Attempt;
+use super::markers::prefix_of;
+use super::xml::Element;
 
 /// The key and the id of an open upload.
 type Open = (String, String);
 
-/// The pauses between the tries of one request.
-const PAUSES_MS: [u64; 6] = [100, 200, 400, 800, 1600, 3200];
+/// No write depends on the list, so it is not waited for through an outage.
+const TRIES: u32 = 7;
 
 /// An RDD's files, such as `part-00003.gz`, have no writer's id in their names.
 fn is_anonymous_part(name: &str) -> bool {
@@ -28,19 +24,16 @@ fn is_anonymous_part(name: &str) -> bool {
 /// Aborts the folder's open uploads that have a writer's id in their name, and if nobody else can
 /// be writing there, those that have none.
 pub async fn abort_all(bucket: &Bucket, writer: &str, is_alone: bool) -> Attempt<()> {
-    let (folder, mut after) = (bucket.key("")?, None);
+    let (client, folder, mut after) = (&bucket.client, prefix_of(&bucket.location.key), None);
     loop {
         // MinIO takes a prefix for a whole key.
-        let prefix = if bucket.config.is_amazon() { folder.as_ref() } else { "" };
-        let (uploads, next) = list(bucket, prefix, after.as_ref()).await?;
+        let prefix = if client.config.is_amazon() { folder.as_str() } else { "" };
+        let (uploads, next) = list(client, prefix, after.as_ref()).await?;
         for (key, id) in uploads {
-            let name = match folder.as_ref() {
-                "" => Some(key.as_str()),
-                folder => key.strip_prefix(folder).and_then(|rest| rest.strip_prefix('/')),
-            };
+            let name = key.strip_prefix(&folder);
             if name.is_some_and(|name| name.contains(writer) || is_alone && is_anonymous_part(name))
             {
-                bucket.abort(&Path::parse(key)?, &id).await?;
+                client.abort_upload(&key, &id).await?;
             }
         }
         if next.is_none() || next == after {
@@ -50,44 +43,21 @@ pub async fn abort_all(bucket: &Bucket, writer: &str, is_alone: bool) -> Attempt
     }
 }
 
-async fn send(bucket: &Bucket, request: HttpRequest) -> Attempt<HttpResponse> {
-    for pause in PAUSES_MS {
-        match bucket.config.transport.call(request.clone()).await {
-            Ok(response) if !response.status().is_server_error() => return Ok(response),
-            _ => tokio::time::sleep(Duration::from_millis(pause)).await,
-        }
-    }
-    Ok(bucket.config.transport.call(request).await?)
-}
-
 /// One page, and where the next one starts.
 async fn list(
-    bucket: &Bucket,
+    client: &Client,
     prefix: &str,
     after: Option<&Open>,
 ) -> Attempt<(Vec<Open>, Option<Open>)> {
-    let escaped = |text| utf8_percent_encode(text, NON_ALPHANUMERIC);
-    let mut query = format!("uploads=&prefix={}", escaped(prefix));
+    let mut request = Request::new(Method::GET, "").query("uploads", "").query("prefix", prefix);
     if let Some((key, id)) = after {
-        query += &format!("&key-marker={}&upload-id-marker={}", escaped(key), escaped(id));
+        request = request.query("key-marker", key).query("upload-id-marker", id);
     }
-    let mut request = HttpRequest::new(HttpRequestBody::empty());
-    // A signed URL is the store's only way to tell the bucket's own.
-    let mut url =
-        bucket.store.signed_url(request.method().clone(), &Path::default(), Duration::ZERO).await?;
-    url.set_query(Some(&query));
-    *request.uri_mut() = url.as_str().parse()?;
-    let keys = bucket.store.credentials().get_credential().await?;
-    AwsAuthorizer::new(&keys, "s3", &bucket.config.region).authorize(&mut request, None);
-
-    let body = send(bucket, request).await?.into_body().bytes().await?;
-    let page = roxmltree::Document::parse(std::str::from_utf8(&body)?)?;
-    let text = |node: roxmltree::Node, tag| {
-        Some(node.children().find(|child| child.has_tag_name(tag))?.text()?.to_owned())
+    let page = client.send(request.most_tries(TRIES)).await?.xml;
+    let pair = |entry: &Element, key, id| {
+        Some((entry.field(key)?.to_owned(), entry.field(id)?.to_owned()))
     };
-    let root = page.root_element();
-    let uploads =
-        root.children().filter_map(|upload| text(upload, "Key").zip(text(upload, "UploadId")));
-    let next = text(root, "NextKeyMarker").zip(text(root, "NextUploadIdMarker"));
-    Ok((uploads.collect(), next.filter(|_| text(root, "IsTruncated").as_deref() == Some("true"))))
+    let uploads = page.all("Upload").filter_map(|upload| pair(upload, "Key", "UploadId")).collect();
+    let next = pair(&page, "NextKeyMarker", "NextUploadIdMarker");
+    Ok((uploads, next.filter(|_| page.field("IsTruncated") == Some("true"))))
 }

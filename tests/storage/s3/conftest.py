@@ -1,0 +1,66 @@
+import base64
+import copy
+import secrets
+
+import pytest
+
+from firesteel import _native
+from tests.support import servers
+from tests.support.s3_proxy import s3_proxy
+
+
+@pytest.fixture(scope="package")
+def minio():
+    """With a KMS, whose one key is `payroll`."""
+    key = "payroll:" + base64.b64encode(secrets.token_bytes(32)).decode()
+    with servers.minio(MINIO_KMS_SECRET_KEY=key) as server:
+        yield server
+
+
+class Relay:
+    """Stands between firesteel and MinIO, where `answer` may play another store."""
+
+    def __init__(self, spark, store):
+        self.spark, self.store, self.requests = spark, store, []
+        self.answer = lambda request: None
+
+    def __call__(self, request):
+        # A connection's handler serves its next request too.
+        self.requests.append(copy.copy(request))
+        return self.answer(request) or request.forward()
+
+    def configure(self, settings):
+        """`None` unsets a key, and `BUCKET` in a key stands for the bucket's name."""
+        hadoop = self.spark._jsc.hadoopConfiguration()
+        for pattern, value in settings.items():
+            key = pattern.replace("BUCKET", self.store.bucket)
+            if value is None:
+                hadoop.unset(key)
+                self.store.hadoop.pop(key, None)
+            else:
+                hadoop.set(key, value)
+                self.store.hadoop[key] = value
+
+    def answer_first(self, kind, reply):
+        """Returns a list that is empty once the reply has been given."""
+        pending = [reply]
+        self.answer = lambda request: request.kind == kind and pending and pending.pop()
+        return pending
+
+    def sent(self, *kinds):
+        return [request for request in self.requests if request.kind in kinds]
+
+    @property
+    def files(self):
+        settings = {f"spark.hadoop.{key}": value for key, value in self.store.hadoop.items()}
+        return _native.FileSystem(
+            _native.Session(settings | {"spark.master": "local[2]"}, None), []
+        )
+
+
+@pytest.fixture
+def relay(spark, s3, minio):
+    relay = Relay(spark, s3)
+    with s3_proxy(minio.port, relay) as relay.endpoint:
+        relay.configure({"fs.s3a.endpoint": relay.endpoint})
+        yield relay
