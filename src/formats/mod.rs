@@ -28,7 +28,7 @@ use crate::error::{Class, Error, Result};
 use crate::functions::Rules;
 use crate::operators::Task;
 use crate::plan::{DataType, Field, ReadRequest};
-use crate::settings::{CASE_SENSITIVE, Options, Settings, TIME_ZONE};
+use crate::settings::{CASE_SENSITIVE, Known, Options, Settings, TIME_ZONE};
 
 /// A format with its options read and checked against the columns.
 pub trait Format: Send + Sync {
@@ -62,14 +62,19 @@ const PART_FILES: &str = "firesteel.parts";
 /// Options, and the settings that give their defaults.
 const SETTINGS: &[(&str, &str)] = &[
     ("columnNameOfCorruptRecord", "spark.sql.columnNameOfCorruptRecord"),
+    ("datetimeRebaseMode", "spark.sql.legacy.parquet.datetimeRebaseModeInRead"),
     ("datetimeRebaseMode", "spark.sql.parquet.datetimeRebaseModeInRead"),
     ("ignoreCorruptFiles", "spark.sql.files.ignoreCorruptFiles"),
     ("ignoreInvalidPartitionPaths", "spark.sql.files.ignoreInvalidPartitionPaths"),
     ("ignoreMissingFiles", "spark.sql.files.ignoreMissingFiles"),
     ("ignoreNullFields", "spark.sql.jsonGenerator.ignoreNullFields"),
+    ("ignoreStoredPartitionColumns", "spark.firesteel.files.ignoreStoredPartitionColumns"),
+    ("ignoreTableLogs", "spark.firesteel.files.ignoreTableLogs"),
+    ("int96RebaseMode", "spark.sql.legacy.parquet.int96RebaseModeInRead"),
     ("int96RebaseMode", "spark.sql.parquet.int96RebaseModeInRead"),
     ("mergeSchema", "spark.sql.parquet.mergeSchema"),
     ("timeParserPolicy", "spark.sql.legacy.timeParserPolicy"),
+    ("truncateNanoseconds", "spark.firesteel.parquet.truncateNanoseconds"),
 ];
 
 /// The options of one read or write, and the settings in force.
@@ -81,6 +86,7 @@ struct Setup<'a> {
 
 impl<'a> Setup<'a> {
     fn new(options: &Options, settings: &'a Settings) -> Result<Self> {
+        Known::Files.check(options.iter())?;
         let defaults =
             SETTINGS.iter().filter_map(|(option, key)| Some((*option, settings.get(key)?)));
         let options = defaults.chain(options.iter()).collect();
@@ -117,7 +123,7 @@ impl Decoding {
             "binaryfile" => Arc::new(whole_files::BinaryFiles::new(&setup)),
             "csv" => Arc::new(csv::CsvDecoder::new(given, &setup)?),
             "json" => Arc::new(json::JsonDecoder::new(given, &setup)?),
-            "parquet" => Arc::new(parquet::ParquetDecoder::new(&setup)?),
+            "parquet" => Arc::new(parquet::ParquetDecoder::new(given, &setup)?),
             "text" => Arc::new(text::TextDecoder::new(&setup)?),
             _ => return Err(Error::unsupported(format!("reading the format {name}"))),
         })

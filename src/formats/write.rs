@@ -9,6 +9,7 @@ use super::sink::FileSink;
 use super::{Format, for_writing, with_own_zone};
 use crate::error::Result;
 use crate::functions::Rules;
+use crate::functions::records::zone_of;
 use crate::operators::{Ingredients, Operator, Recipe, Task};
 use crate::plan::Field;
 use crate::settings::{MAX_RECORDS_PER_FILE, Options, Settings};
@@ -41,7 +42,9 @@ impl FileWrite {
     }
 
     fn format_and_layout(&self) -> Result<(Arc<dyn Format>, Layout)> {
-        let layout = Layout::new(&self.fields, &self.partition_by, &Rules::new(&self.settings)?)?;
+        let rules = Rules::new(&self.settings)?;
+        let zone = zone_of(&self.options, &rules.zone)?;
+        let layout = Layout::new(&self.fields, &self.partition_by, &rules, zone)?;
         let stored: Vec<_> = layout.stored.iter().map(|at| self.fields[*at].clone()).collect();
         Ok((for_writing(&self.format, &stored, &self.options, &self.settings)?, layout))
     }

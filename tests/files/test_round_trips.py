@@ -13,7 +13,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from firesteel.errors import DataLossError, PySparkNotImplementedError, SparkRuntimeException
+from firesteel.errors import DataLossError, SparkRuntimeException
 from tests.support.frames import cut_files_into, rows
 
 seeded = settings(
@@ -169,18 +169,6 @@ def test_a_type_that_cannot_hold_a_files_values_is_an_error(spark, tmp_path, sch
 
     with pytest.raises(SparkRuntimeException, match=r"`n` of .* holds BIGINT"):
         spark.read.schema(schema).parquet(tmp_path).collect()
-
-
-def test_ancient_dates_of_spark_2_are_refused(spark, tmp_path):
-    table = pyarrow.table({"d": [date(1500, 1, 1)], "e": [date(1600, 1, 1)]})
-    with pyarrow.parquet.ParquetWriter(tmp_path / "a", table.schema) as writer:
-        writer.write(table)
-        writer.add_key_value_metadata({"org.apache.spark.version": "2.4.8"})
-    df = spark.read.parquet(tmp_path)
-
-    assert rows(df.select("e")) == [(date(1600, 1, 1),)]
-    with pytest.raises(PySparkNotImplementedError, match="calendar of Spark 2"):
-        df.collect()
 
 
 def test_parquet_keeps_dictionaries_for_the_columns_that_repeat(spark, tmp_path):

@@ -146,6 +146,10 @@ impl Decoder for JsonDecoder {
         "JSON"
     }
 
+    fn finds_columns_by_name(&self) -> bool {
+        true
+    }
+
     async fn fields(
         self: Arc<Self>,
         given: Option<Vec<Field>>,

@@ -1,59 +1,47 @@
-//! Columns as a file stores them, to the types of the read's schema. Fields match by name.
+//! Columns as a file stores them, to the types of the read's schema. No value changes on the way.
 
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, ListArray, MapArray, StructArray, new_null_array};
 use arrow::compute::{CastOptions, cast_with_options};
-use arrow::datatypes::{DataType as Arrow, Fields, TimeUnit};
-use foldhash::HashMap;
+use arrow::datatypes::{DataType as Arrow, TimeUnit};
 
+use super::matching::Matcher;
+use super::times::lost_nanos;
 use crate::error::{Class, Error, Result};
-use crate::functions::Rules;
 use crate::functions::cast::{from_longs, to_longs};
 use crate::functions::time::MICROS_PER_DAY;
 use crate::plan::{DataType, arrow_fields, list_element, map_entries};
 use crate::storage::InputFile;
 
-/// 1582-10-15, before which the Julian calendar differs, and 1900-01-01, before which Java's old
-/// time zones do.
-const FIRST_GREGORIAN_DAY: i64 = -141_427;
-const FIRST_STANDARD_MICROS: i64 = -25_567 * MICROS_PER_DAY;
+pub const TYPE_MISMATCH: &str = "FAILED_READ_FILE.PARQUET_COLUMN_DATA_TYPE_MISMATCH";
+/// A double holds every whole number up to this.
+const MAX_EXACT_DOUBLE: u64 = 1 << f64::MANTISSA_DIGITS;
 
 pub struct Conformer<'a> {
     pub file: &'a InputFile,
     pub column: &'a str,
-    pub rules: &'a Rules,
-    pub has_julian_dates: bool,
-}
-
-/// The positions of stored fields, by name.
-pub struct FieldIndex<'a> {
-    stored: &'a Fields,
-    exact: HashMap<&'a str, usize>,
-    rules: &'a Rules,
-}
-
-impl<'a> FieldIndex<'a> {
-    pub fn new(stored: &'a Fields, rules: &'a Rules) -> Self {
-        let exact = stored.iter().enumerate().rev().map(|(at, field)| (field.name().as_str(), at));
-        Self { stored, exact: exact.collect(), rules }
-    }
-
-    pub fn find(&self, name: &str) -> Option<usize> {
-        let similar =
-            || self.stored.iter().position(|field| self.rules.same_name(field.name(), name));
-        self.exact.get(name).copied().or_else(similar)
-    }
+    pub matcher: &'a Matcher,
+    pub truncates_nanos: bool,
 }
 
 impl Conformer<'_> {
+    /// Names the column at the start of a message.
+    pub fn place(&self) -> String {
+        format!("The column `{}` of {}", self.column, self.file)
+    }
+
+    #[recursive::recursive]
     pub fn conform(&self, array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
         let nulls = array.nulls().cloned();
         Ok(match (array.data_type(), to) {
-            (Arrow::Null, _) | (_, DataType::Null) => new_null_array(&to.to_arrow(), array.len()),
+            (Arrow::Null, _) => new_null_array(&to.to_arrow(), array.len()),
+            (_, DataType::Null) if array.null_count() == array.len() => {
+                new_null_array(&Arrow::Null, array.len())
+            }
             (Arrow::Struct(stored), DataType::Struct(fields)) => {
-                let index = FieldIndex::new(stored, self.rules);
-                let members = fields.iter().map(|field| match index.find(&field.name) {
+                let places = self.matcher.places(fields, stored, self.file)?;
+                let members = fields.iter().zip(places).map(|(field, place)| match place {
                     Some(at) => self.conform(array.as_struct().column(at), &field.data_type),
                     None => Ok(new_null_array(&field.data_type.to_arrow(), array.len())),
                 });
@@ -82,41 +70,30 @@ impl Conformer<'_> {
                 let pairs = StructArray::try_new(pair, columns, None)?;
                 Arc::new(MapArray::try_new(entries, maps.offsets().clone(), pairs, nulls, false)?)
             }
-            _ => {
-                let values = self.scalars(array, to)?;
-                self.check_calendar(&values, to).map(|()| values)?
-            }
+            _ => self.scalars(array, to)?,
         })
     }
 
     fn scalars(&self, array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
         let (stored, wanted) = (array.data_type(), to.to_arrow());
-        let exactly = |to: &Arrow| {
+        let exactly = |arrow: &Arrow| {
             let options = CastOptions { safe: false, ..CastOptions::default() };
-            cast_with_options(array, to, &options)
-                .map_err(|error| self.mismatch(stored, &wanted, &format!(" ({error})")))
+            cast_with_options(array, arrow, &options)
+                .map_err(|error| self.mismatch(stored, to, &format!(" ({error})")))
         };
         let widens = match (stored, to) {
+            // Parquet's INTERVAL has months, which the library leaves out.
+            (Arrow::Interval(_), _) => false,
             _ if *stored == wanted => return Ok(array.clone()),
-            (Arrow::Timestamp(unit, zone), DataType::Timestamp | DataType::TimestampNtz) => {
-                if *unit == TimeUnit::Nanosecond
-                    && to_longs(array)?.iter().flatten().any(|nanos| nanos % 1000 != 0)
-                {
-                    return Err(Error::DataLoss(format!(
-                        "The column `{}` of {} holds nanoseconds, and a timestamp only microseconds. \
-                         Read it as a BIGINT in the schema.",
-                        self.column, self.file
-                    )));
-                }
-                let micros = exactly(&Arrow::Timestamp(TimeUnit::Microsecond, zone.clone()))?;
-                return from_longs(to_longs(&micros)?, to);
+            (Arrow::Timestamp(unit, _), DataType::Timestamp | DataType::TimestampNtz) => {
+                return self.timestamps(array, *unit, to);
             }
-            (Arrow::Int32 | Arrow::Int64, _) if to.is_interval() => {
-                return from_longs(to_longs(array)?, to);
+            (Arrow::Date32, DataType::TimestampNtz) => {
+                return self.scaled(array, MICROS_PER_DAY, to);
             }
-            (Arrow::Timestamp(..), DataType::Long) | (Arrow::Date32, DataType::TimestampNtz) => {
-                true
-            }
+            (Arrow::Int32, DataType::YearMonth(..) | DataType::Date)
+            | (Arrow::Int64, DataType::DayTime(..)) => return from_longs(to_longs(array)?, to),
+            (Arrow::Timestamp(..), DataType::Long) | (Arrow::Date32, DataType::Integer) => true,
             (
                 Arrow::Binary | Arrow::FixedSizeBinary(_) | Arrow::Utf8,
                 DataType::String | DataType::Binary,
@@ -126,39 +103,43 @@ impl Conformer<'_> {
                 Arrow::Decimal128(_, from) | Arrow::Decimal256(_, from),
                 DataType::Decimal(_, scale),
             ) => *from <= *scale as i8,
+            (Arrow::Int64, DataType::Double) => {
+                to_longs(array)?.iter().flatten().all(|n| n.unsigned_abs() <= MAX_EXACT_DOUBLE)
+            }
             (_, DataType::Double) => stored.is_integer() && stored.primitive_width() <= Some(4),
             _ => stored.is_integer() && (to.is_integral() || matches!(to, DataType::Decimal(..))),
         };
-        if widens { exactly(&wanted) } else { Err(self.mismatch(stored, &wanted, "")) }
+        if widens { exactly(&wanted) } else { Err(self.mismatch(stored, to, "")) }
     }
 
-    fn mismatch(&self, stored: &Arrow, wanted: &Arrow, detail: &str) -> Error {
-        let name =
-            |arrow| DataType::from_arrow(arrow).map_or(format!("{arrow}"), |known| known.sql());
-        let message = format!(
-            "The column `{}` of {} holds {}, which cannot be read as {}{detail}. Give a schema \
-             with a type that holds every file's values, or read the files apart.",
-            self.column,
-            self.file,
-            name(stored),
-            name(wanted)
-        );
-        Class::Runtime.error("FAILED_READ_FILE.PARQUET_COLUMN_DATA_TYPE_MISMATCH", message)
-    }
-
-    fn check_calendar(&self, values: &ArrayRef, to: &DataType) -> Result<()> {
-        let first_sound = match to {
-            DataType::Date if self.has_julian_dates => FIRST_GREGORIAN_DAY,
-            DataType::Timestamp if self.has_julian_dates => FIRST_STANDARD_MICROS,
-            _ => return Ok(()),
+    fn timestamps(&self, array: &ArrayRef, unit: TimeUnit, to: &DataType) -> Result<ArrayRef> {
+        let nanos = match unit {
+            TimeUnit::Second => return self.scaled(array, 1_000_000, to),
+            TimeUnit::Millisecond => return self.scaled(array, 1000, to),
+            TimeUnit::Microsecond => return from_longs(to_longs(array)?, to),
+            TimeUnit::Nanosecond => to_longs(array)?,
         };
-        match arrow::compute::min(&to_longs(values)?).is_some_and(|least| least < first_sound) {
-            true => Err(Error::unsupported(format!(
-                "dates before 1582 and timestamps before 1900 on the calendar of Spark 2, which \
-                 the column `{}` of {} has",
-                self.column, self.file
-            ))),
-            false => Ok(()),
+        if !self.truncates_nanos && nanos.iter().flatten().any(|nanos| nanos % 1000 != 0) {
+            let keep = " To keep them, read it as a BIGINT in the schema, or set \
+                        spark.sql.legacy.parquet.nanosAsLong to true.";
+            return Err(lost_nanos(&self.place(), keep));
         }
+        from_longs(nanos.unary(|nanos| nanos.div_euclid(1000)), to)
+    }
+
+    fn scaled(&self, array: &ArrayRef, factor: i64, to: &DataType) -> Result<ArrayRef> {
+        let overflow = || self.mismatch(array.data_type(), to, " (a value is out of range)");
+        from_longs(to_longs(array)?.try_unary(|n| n.checked_mul(factor).ok_or_else(overflow))?, to)
+    }
+
+    fn mismatch(&self, stored: &Arrow, wanted: &DataType, detail: &str) -> Error {
+        let message = format!(
+            "{} holds {}, which cannot be read as {}{detail}. Give a schema with a type that \
+             holds every file's values, or read the files apart.",
+            self.place(),
+            DataType::from_arrow(stored).map_or(format!("{stored}"), |known| known.sql()),
+            wanted.sql()
+        );
+        Class::Runtime.error(TYPE_MISMATCH, message)
     }
 }

@@ -1,123 +1,135 @@
-//! What a Parquet file says about itself.
+//! What a Parquet file says about itself, checked and put in a form that the library reads rightly.
 
 use std::sync::Arc;
 
-use arrow::datatypes::{DataType as Arrow, FieldRef, Schema, TimeUnit};
-use datafusion::common::ScalarValue;
-use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
-use parquet::basic::Type as Physical;
-use parquet::errors::ParquetError;
-use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaDataReader, RowGroupMetaData};
+use parquet::basic::{ConvertedType, LogicalType, Type as Physical};
+use parquet::errors::{ParquetError, Result as ParquetResult};
+use parquet::file::metadata::{
+    ColumnChunkMetaData, FileMetaData, ParquetMetaData, ParquetMetaDataOptions,
+    ParquetMetaDataReader, ParquetStatisticsPolicy, RowGroupMetaData,
+};
+use parquet::schema::types::{ColumnDescriptor, SchemaDescPtr, SchemaDescriptor, Type, TypePtr};
 
-use super::{SCHEMA_KEY, VERSION_KEY};
-use crate::error::Result;
-use crate::formats::source::Bounds;
-use crate::plan::{DataType, Field};
+use super::int96;
+use crate::error::{Error, Result};
 use crate::storage::InputFile;
 
 /// Most footers fit in this, and so take one request.
 const USUAL_FOOTER_BYTES: u64 = 64 << 10;
+const ENCRYPTED_MAGIC: &[u8] = b"PARE";
 
-pub struct Footer(pub ArrowReaderMetadata);
+pub struct Footer {
+    /// For the library, to which an ENUM is a string and an INT96 twelve bytes.
+    pub arrow: ArrowReaderMetadata,
+    /// The schema as the file has it.
+    pub stored: SchemaDescPtr,
+}
 
 impl Footer {
-    pub fn read(file: &InputFile) -> Result<Self> {
+    /// `statistics` says which columns' bounds are needed.
+    pub fn read(file: &InputFile, statistics: ParquetStatisticsPolicy) -> Result<Self> {
         let damaged = |error: ParquetError| file.damaged(format!("it is not Parquet ({error})"));
-        let (size, mut reader) = (file.size(), ParquetMetaDataReader::new());
+        let options = ParquetMetaDataOptions::new().with_column_stats_policy(statistics);
+        let mut reader = ParquetMetaDataReader::new().with_metadata_options(Some(options));
+        let size = file.size();
         let mut parse = |length: u64| {
-            let tail = file.ranges(std::slice::from_ref(&(size.saturating_sub(length)..size)));
-            tail.map(|tail| reader.try_parse_sized(&tail[0], size))
+            let tail = file.ranges(std::slice::from_ref(&(size.saturating_sub(length)..size)))?;
+            match tail[0].ends_with(ENCRYPTED_MAGIC) {
+                true => Err(Error::unsupported(format!("encrypted Parquet, such as {file}"))),
+                false => Ok(reader.try_parse_sized(&tail[0], size)),
+            }
         };
         match parse(USUAL_FOOTER_BYTES)? {
             Err(ParquetError::NeedMoreData(length)) => parse(length as u64)?,
             outcome => outcome,
         }
         .map_err(damaged)?;
-        let metadata = Arc::new(reader.finish().map_err(damaged)?);
-        // The library panics at these.
-        let is_negative = |chunk: &ColumnChunkMetaData| {
-            let start = chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset());
-            start < 0 || chunk.compressed_size() < 0
-        };
-        if metadata.row_groups().iter().flat_map(RowGroupMetaData::columns).any(is_negative) {
-            return Err(file.damaged("its footer has a negative position"));
+        let metadata = reader.finish().map_err(damaged)?;
+        if let Some(flaw) = metadata.row_groups().iter().find_map(flaw_of) {
+            return Err(file.damaged(flaw));
         }
+        let stored = metadata.file_metadata().schema_descr_ptr();
         // Like Spark, goes by Parquet's own types and not by an Arrow schema stored beside them.
         let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
-        let plain =
-            ArrowReaderMetadata::try_new(metadata.clone(), options.clone()).map_err(damaged)?;
-        let mut leaves = plain.parquet_schema().columns().iter().map(|leaf| leaf.physical_type());
-        if !leaves.clone().any(|leaf| leaf == Physical::INT96) {
-            return Ok(Self(plain));
-        }
-        let fields =
-            plain.schema().fields().iter().map(|field| with_int96_as_micros(field, &mut leaves));
-        let options = options.with_schema(Arc::new(Schema::new(fields.collect::<Vec<_>>())));
-        ArrowReaderMetadata::try_new(metadata, options).map(Self).map_err(damaged)
+        let metadata = Arc::new(for_library(metadata).map_err(damaged)?);
+        Ok(Self {
+            arrow: ArrowReaderMetadata::try_new(metadata, options).map_err(damaged)?,
+            stored,
+        })
     }
 
-    fn note(&self, key: &str) -> Option<&str> {
-        let notes = self.0.metadata().file_metadata().key_value_metadata()?;
+    pub fn note(&self, key: &str) -> Option<&str> {
+        let notes = self.arrow.metadata().file_metadata().key_value_metadata()?;
         Some(notes.iter().find(|note| note.key == key)?.value.as_deref().unwrap_or_default())
-    }
-
-    /// Whether old dates are on the Julian calendar, as Spark wrote them before version 3.
-    pub fn has_julian_dates(&self) -> bool {
-        self.note("org.apache.spark.legacyDateTime").is_some()
-            || self.note("org.apache.spark.legacyINT96").is_some()
-            || self.note(VERSION_KEY).is_some_and(|version| version.starts_with("2."))
-    }
-
-    /// Spark's own schema if it is there, since that also has the columns' metadata.
-    pub fn fields(&self, binary_as_string: bool) -> Result<Vec<Field>> {
-        let row = match self.note(SCHEMA_KEY).map(DataType::from_json) {
-            Some(Ok(row @ DataType::Struct(_))) => row,
-            _ => {
-                let row = DataType::from_arrow(&Arrow::Struct(self.0.schema().fields().clone()))?;
-                let binary = if binary_as_string { DataType::String } else { DataType::Binary };
-                row.replacing(&DataType::Null, &DataType::Integer)
-                    .replacing(&DataType::Binary, &binary)
-            }
-        };
-        Ok(match row.nullable() {
-            DataType::Struct(fields) => fields.to_vec(),
-            _ => Vec::new(),
-        })
-    }
-
-    /// The statistics of a top-level column, for the types that every writer orders alike.
-    pub fn bounds(&self, column: &FieldRef, group: &RowGroupMetaData) -> Option<Bounds> {
-        let converter =
-            StatisticsConverter::try_new(column.name(), self.0.schema(), self.0.parquet_schema())
-                .ok()?;
-        let statistics = group.column(converter.parquet_column_index()?).statistics()?;
-        let is_ordered = match (statistics.physical_type(), column.data_type()) {
-            (Physical::INT32 | Physical::INT64, stored) => !stored.is_unsigned_integer(),
-            (_, stored) => *stored == Arrow::Utf8 && !statistics.is_min_max_deprecated(),
-        };
-        let nulls = statistics.null_count_opt().filter(|_| is_ordered);
-        is_ordered.then_some(Bounds {
-            min: ScalarValue::try_from_array(&converter.row_group_mins([group]).ok()?, 0).ok()?,
-            max: ScalarValue::try_from_array(&converter.row_group_maxes([group]).ok()?, 0).ok()?,
-            may_have_nulls: nulls != Some(0),
-            may_have_values: nulls != Some(group.num_rows() as u64),
-        })
     }
 }
 
-/// Arrow would read INT96 as nanoseconds with no zone, which wrap outside 1677 to 2262.
-fn with_int96_as_micros(field: &FieldRef, leaves: &mut dyn Iterator<Item = Physical>) -> FieldRef {
-    let data_type = match field.data_type() {
-        Arrow::Struct(members) => Arrow::Struct(
-            members.iter().map(|member| with_int96_as_micros(member, leaves)).collect(),
-        ),
-        Arrow::List(element) => Arrow::List(with_int96_as_micros(element, leaves)),
-        Arrow::Map(entries, sorted) => Arrow::Map(with_int96_as_micros(entries, leaves), *sorted),
-        _ if leaves.next() == Some(Physical::INT96) => {
-            Arrow::Timestamp(TimeUnit::Microsecond, Some("UTC".into()))
-        }
-        other => other.clone(),
+fn flaw_of(group: &RowGroupMetaData) -> Option<&'static str> {
+    // The library panics at these.
+    let is_negative = |chunk: &ColumnChunkMetaData| {
+        let start = chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset());
+        start < 0 || chunk.compressed_size() < 0
     };
-    Arc::new(field.as_ref().clone().with_data_type(data_type))
+    // A column outside any list has a value or a null for each row.
+    let flat = group.columns().iter().filter(|chunk| chunk.column_descr().max_rep_level() == 0);
+    let mut counts = flat.map(ColumnChunkMetaData::num_values).peekable();
+    if group.num_rows() < 0 || group.columns().iter().any(is_negative) {
+        Some("its footer has a negative position or count")
+    } else if counts.peek().is_some() && counts.all(|values| values != group.num_rows()) {
+        Some("a row group and its columns disagree about the number of rows")
+    } else {
+        None
+    }
+}
+
+/// Some writers leave the file's count of rows at 0. Only those of the row groups are believed.
+fn for_library(metadata: ParquetMetaData) -> ParquetResult<ParquetMetaData> {
+    let (file, counts) = (metadata.file_metadata(), metadata.row_groups().iter());
+    let rows = counts.map(RowGroupMetaData::num_rows).fold(0, i64::saturating_add);
+    let is_relabelled = |leaf: &Arc<ColumnDescriptor>| {
+        leaf.physical_type() == Physical::INT96 || leaf.converted_type() == ConvertedType::ENUM
+    };
+    let schema = match file.schema_descr().columns().iter().any(is_relabelled) {
+        true => {
+            Arc::new(SchemaDescriptor::new(relabelled(&file.schema_descr().root_schema_ptr())?))
+        }
+        false => file.schema_descr_ptr(),
+    };
+    let file = FileMetaData::new(
+        file.version(),
+        rows,
+        file.created_by().map(str::to_owned),
+        file.key_value_metadata().cloned(),
+        schema,
+        file.column_orders().cloned(),
+    );
+    let mut groups = metadata.into_builder().take_row_groups();
+    for chunk in groups.iter_mut().flat_map(RowGroupMetaData::columns_mut) {
+        // Some writers give this position for a dictionary that is not there.
+        if chunk.dictionary_page_offset() == Some(0) {
+            *chunk = chunk.clone().into_builder().set_dictionary_page_offset(None).build()?;
+        }
+    }
+    Ok(ParquetMetaData::new(file, groups))
+}
+
+/// The type with twelve bytes for each INT96, and a string for each ENUM.
+#[recursive::recursive]
+pub fn relabelled(node: &TypePtr) -> ParquetResult<TypePtr> {
+    let info = node.get_basic_info();
+    let leaf = match &**node {
+        Type::GroupType { basic_info, fields } => {
+            let fields = fields.iter().map(relabelled).collect::<ParquetResult<_>>()?;
+            return Ok(Arc::new(Type::GroupType { basic_info: basic_info.clone(), fields }));
+        }
+        Type::PrimitiveType { physical_type: Physical::INT96, .. } => int96::as_bytes(info.name()),
+        _ if info.converted_type() == ConvertedType::ENUM => {
+            Type::primitive_type_builder(info.name(), Physical::BYTE_ARRAY)
+                .with_logical_type(Some(LogicalType::String))
+        }
+        _ => return Ok(node.clone()),
+    };
+    let id = info.has_id().then(|| info.id());
+    leaf.with_repetition(info.repetition()).with_id(id).build().map(Arc::new)
 }

@@ -3,135 +3,186 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{RecordBatch, new_null_array};
+use arrow::array::{ArrayRef, RecordBatch, new_null_array};
+use arrow::datatypes::FieldRef;
 use async_trait::async_trait;
 use parquet::DecodeResult;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::push_decoder::ParquetPushDecoderBuilder;
-use parquet::file::metadata::RowGroupMetaData;
+use parquet::basic::Type as Physical;
+use parquet::file::metadata::{ParquetStatisticsPolicy, RowGroupMetaData};
+use parquet::schema::types::Type;
 
-use super::conform::{Conformer, FieldIndex};
+use super::bounds::bounds;
+use super::conform::Conformer;
 use super::footer::Footer;
-use crate::error::{Class, Result};
+use super::infer::{Inference, Merging};
+use super::leaves::map_leaves;
+use super::matching::Matcher;
+use super::times::{FileTimes, TimeOptions};
+use super::{field_id, library_options};
+use crate::error::{Class, Error, Result};
 use crate::formats::Setup;
 use crate::formats::source::{
-    Decoder, NextRows, Rows, Sample, Sizing, Wanted, blocking, even_ranges, may_hold,
+    Decoder, NextRows, Rows, Sample, Sizing, Wanted, even_ranges, may_hold,
 };
-use crate::functions::Rules;
 use crate::operators::{Task, batch_bytes};
 use crate::plan::{DataType, Field};
 use crate::storage::InputFile;
 
 const BATCH_BYTES: usize = 4 << 20;
 const MAX_BATCH_ROWS: i64 = 16 << 10;
-const FOOTERS_AT_ONCE: usize = 8;
+const IGNORES_MISSING_IDS: &str = "spark.sql.parquet.fieldId.read.ignoreMissing";
 
 pub struct ParquetDecoder {
-    rules: Rules,
-    merges_schemas: bool,
-    binary_as_string: bool,
-    /// Whether the options say that every file has old dates on the Julian calendar.
-    assumes_julian_dates: bool,
+    /// `None` if the schema is given.
+    inference: Option<Arc<Inference>>,
+    matcher: Matcher,
+    times: TimeOptions,
+    requires_ids: bool,
+    skips_row_groups: bool,
 }
 
 impl ParquetDecoder {
-    pub fn new(setup: &Setup) -> Result<Self> {
-        let is_legacy =
-            |key| setup.options.get(key).is_some_and(|mode| mode.eq_ignore_ascii_case("LEGACY"));
+    pub fn new(given: Option<&[Field]>, setup: &Setup) -> Result<Self> {
+        library_options(setup)?;
+        let (settings, times) = (setup.settings, TimeOptions::new(setup)?);
+        let inference = Inference::new(setup, times.infers_ntz)?;
+        let uses_ids = settings.flag("spark.sql.parquet.fieldId.read.enabled")?;
         Ok(Self {
-            rules: setup.rules.clone(),
-            merges_schemas: setup.options.flag("mergeSchema", false)?,
-            binary_as_string: setup.settings.flag("spark.sql.parquet.binaryAsString")?,
-            assumes_julian_dates: is_legacy("datetimeRebaseMode") || is_legacy("int96RebaseMode"),
+            inference: given.is_none().then(|| Arc::new(inference)),
+            matcher: Matcher { rules: setup.rules.clone(), uses_ids },
+            times,
+            requires_ids: uses_ids && !settings.flag(IGNORES_MISSING_IDS)?,
+            skips_row_groups: settings.parsed("spark.sql.parquet.filterPushdown")?.unwrap_or(true),
         })
     }
 
-    fn merge_fields(&self, fields: &mut Vec<Field>, others: &[Field]) -> Result<()> {
-        if fields == others {
-            return Ok(());
+    /// Matched by id, every column of a file that has no ids would be null.
+    fn check_ids(&self, footer: &Footer, file: &InputFile, wanted: &Wanted) -> Result<()> {
+        #[recursive::recursive]
+        fn has_ids(node: &Type) -> bool {
+            node.get_basic_info().has_id()
+                || (node.is_group() && node.get_fields().iter().any(|field| has_ids(field)))
         }
-        for other in others {
-            match fields.iter_mut().find(|field| self.rules.same_name(&field.name, &other.name)) {
-                Some(field) => {
-                    field.data_type =
-                        self.merge_types(&field.data_type, &other.data_type, &other.name)?
-                }
-                None => fields.push(other.clone()),
-            }
+        let names_ids = |inner: &DataType| matches!(inner, DataType::Struct(fields) if fields.iter().any(|field| field_id(field).is_some()));
+        if self.requires_ids
+            && DataType::struct_of(wanted.selected()).contains(&names_ids)
+            && !has_ids(footer.stored.root_schema())
+        {
+            let message = format!(
+                "The schema has field ids, and {file} has none. To read nulls from such files, \
+                 set {IGNORES_MISSING_IDS} to true."
+            );
+            return Err(Class::Runtime.error("FAILED_READ_FILE.PARQUET_FIELD_IDS_MISSING", message));
         }
         Ok(())
     }
+}
 
-    fn merge_types(&self, a: &DataType, b: &DataType, name: &str) -> Result<DataType> {
-        use DataType::{Array, Decimal, Map, Struct};
-        Ok(match (a, b) {
-            _ if a == b => a.clone(),
-            (Struct(a), Struct(b)) => {
-                let mut fields = a.to_vec();
-                self.merge_fields(&mut fields, b)?;
-                DataType::struct_of(fields)
+/// A wanted column that a file has.
+#[derive(Clone)]
+struct StoredColumn {
+    /// Its position among the file's top-level fields.
+    root: usize,
+    field: FieldRef,
+    /// The types of its leaves, if any may be a date or a timestamp that needs converting.
+    leaves: Option<Vec<Physical>>,
+}
+
+/// The columns that a scan wants, in one file.
+struct Projection {
+    decoder: Arc<ParquetDecoder>,
+    file: InputFile,
+    wanted: Arc<Wanted>,
+    times: FileTimes,
+    /// One for each wanted column.
+    columns: Vec<Option<StoredColumn>>,
+    /// A batch has just these top-level fields, in the file's order.
+    roots: Vec<usize>,
+}
+
+impl Projection {
+    fn new(
+        decoder: Arc<ParquetDecoder>,
+        file: &InputFile,
+        footer: &Footer,
+        wanted: &Arc<Wanted>,
+    ) -> Result<Self> {
+        let (times, stored) = (decoder.times.for_file(footer)?, footer.arrow.schema().fields());
+        // The library leaves out a group that has no leaves, so the leaves are counted by field.
+        let mut leaves: Vec<(usize, Vec<Physical>)> = Vec::new();
+        for (at, leaf) in footer.stored.columns().iter().enumerate() {
+            match (leaves.last_mut(), footer.stored.get_column_root_idx(at)) {
+                (Some((last, types)), root) if *last == root => types.push(leaf.physical_type()),
+                (_, root) => leaves.push((root, vec![leaf.physical_type()])),
             }
-            (Array { element: a, .. }, Array { element: b, .. }) => {
-                DataType::array(self.merge_types(a, b, name)?, true)
-            }
-            (Map { key: k, value: a, .. }, Map { key: l, value: b, .. }) => {
-                DataType::map(self.merge_types(k, l, name)?, self.merge_types(a, b, name)?, true)
-            }
-            (Decimal(p, s), Decimal(q, t)) if s == t => Decimal(*p.max(q), *s),
-            _ => {
-                let message = format!(
-                    "The column `{name}` is {} in one file and {} in another. Give a schema with a type that holds both.",
-                    a.sql(),
-                    b.sql()
-                );
-                return Err(Class::Runtime.error("CANNOT_MERGE_SCHEMAS", message));
-            }
-        })
+        }
+        let column = |at: usize| {
+            let (root, types) = leaves.get(at)?;
+            let leaves = types.iter().any(|leaf| times.affects(*leaf)).then(|| types.clone());
+            Some(StoredColumn { root: *root, field: stored[at].clone(), leaves })
+        };
+        let places = decoder.matcher.places(&wanted.fields, stored, file)?;
+        let columns: Vec<_> =
+            wanted.columns.iter().map(|at| places[*at].and_then(column)).collect();
+        let mut roots: Vec<_> = columns.iter().flatten().map(|column| column.root).collect();
+        roots.sort_unstable();
+        roots.dedup();
+        Ok(Self { decoder, file: file.clone(), wanted: wanted.clone(), times, columns, roots })
     }
 
     /// The row groups whose middle lies in the range, and that may hold a wanted row.
-    fn row_groups(
-        footer: &Footer,
-        index: &FieldIndex,
-        range: &Range<u64>,
-        wanted: &Wanted,
-    ) -> Vec<usize> {
-        let (stored, groups) = (footer.0.schema().fields(), footer.0.metadata().row_groups());
+    fn row_groups(&self, footer: &Footer, range: &Range<u64>) -> Vec<usize> {
+        let (wanted, groups) = (&*self.wanted, footer.arrow.metadata().row_groups());
         let is_wanted = |group: &RowGroupMetaData| {
-            let start = group.columns().first().map_or(0, |column| column.byte_range().0);
-            let bounds = |name: &str| {
-                let field = wanted.selected().find(|field| field.name == name)?;
-                let column = &stored[index.find(name)?];
-                footer
-                    .bounds(column, group)
-                    .filter(|_| *column.data_type() == field.data_type.to_arrow())
+            let bounds_of = |name: &str| {
+                let mut columns = wanted.columns.iter().zip(&self.columns);
+                let (at, stored) = columns.find(|(at, _)| wanted.fields[**at].name == name)?;
+                let stored = &stored.as_ref()?.field;
+                let is_unchanged = *stored.data_type() == wanted.fields[*at].data_type.to_arrow();
+                bounds(footer, stored, group, &self.times.datetime)
+                    .filter(|_| is_unchanged && !wanted.shadowed.contains(at))
             };
-            range.contains(&(start + group.compressed_size() as u64 / 2))
-                && wanted.filters.iter().all(|filter| may_hold(filter, &bounds))
+            let start = group.columns().first().map_or(0, |column| column.byte_range().0);
+            // A size that is wrong must not put the row group outside every range.
+            let middle = start.saturating_add(group.compressed_size() as u64 / 2);
+            range.contains(&middle.min(self.file.size() - 1))
+                && wanted.filters.iter().all(|filter| may_hold(filter, &bounds_of))
         };
         (0..groups.len())
             .filter(|at| groups[*at].num_rows() > 0 && is_wanted(&groups[*at]))
             .collect()
     }
 
-    fn conform(
-        &self,
-        batch: &RecordBatch,
-        places: &[Option<usize>],
-        file: &InputFile,
-        wanted: &Wanted,
-        has_julian_dates: bool,
-    ) -> Result<Rows> {
-        let (rules, count) = (&self.rules, batch.num_rows());
-        let columns =
-            wanted.selected().zip(places).map(|(Field { name, data_type, .. }, place)| {
-                let conformer = Conformer { file, column: &name, rules, has_julian_dates };
-                match *place {
-                    Some(at) => conformer.conform(batch.column(at), &data_type),
-                    None => Ok(new_null_array(&data_type.to_arrow(), count)),
-                }
-            });
-        Ok(Rows { columns: columns.collect::<Result<_>>()?, count, bytes: 0, held: 0 })
+    fn columns_of(&self, batch: &RecordBatch) -> Result<Vec<ArrayRef>> {
+        let column = |(at, stored): (&usize, &Option<StoredColumn>)| {
+            let Field { name, data_type, .. } = &self.wanted.fields[*at];
+            let Some(stored) = stored else {
+                return Ok(new_null_array(&data_type.to_arrow(), batch.num_rows()));
+            };
+            let conformer = Conformer {
+                file: &self.file,
+                column: name,
+                matcher: &self.decoder.matcher,
+                truncates_nanos: self.decoder.times.truncates_nanos,
+            };
+            let mut values =
+                batch.column(self.roots.partition_point(|root| *root < stored.root)).clone();
+            if let Some(leaves) = &stored.leaves {
+                let mut types = leaves.iter();
+                values = map_leaves(&values, &mut |leaf| {
+                    let stored =
+                        types.next().ok_or_else(|| Error::internal("a leaf has no type"))?;
+                    self.times.read(leaf, *stored, &|| conformer.place())
+                })?;
+            }
+            match self.wanted.shadowed.contains(at) {
+                true => conformer.conform(&values, &DataType::from_arrow(values.data_type())?),
+                false => conformer.conform(&values, data_type),
+            }
+        };
+        self.wanted.columns.iter().zip(&self.columns).map(column).collect()
     }
 }
 
@@ -154,40 +205,23 @@ impl Decoder for ParquetDecoder {
         "Parquet"
     }
 
-    /// As in Spark, the first file speaks for all unless `mergeSchema` is on.
     async fn fields(
         self: Arc<Self>,
         given: Option<Vec<Field>>,
         sample: Sample<'_>,
     ) -> Result<Vec<Field>> {
-        if let Some(fields) = given {
-            return Ok(fields);
+        match &self.inference {
+            Some(inference) => inference.clone().fields(sample).await,
+            None => Ok(given.unwrap_or_default()),
         }
-        let (skipped, binary_as_string) = (sample.skipped, self.binary_as_string);
-        let read = |file: InputFile| {
-            blocking(move || {
-                skipped
-                    .excuse(Footer::read(&file).and_then(|footer| footer.fields(binary_as_string)))
-            })
-        };
-        let mut merged: Option<Vec<Field>> = None;
-        let mut by_path = sample.files.to_vec();
-        by_path.sort_by(|a, b| a.path().cmp(b.path()));
-        for files in by_path.chunks(if self.merges_schemas { 256 } else { 1 }) {
-            let schemas =
-                sample.task.for_each_waiting(FOOTERS_AT_ONCE, files.to_vec(), read).await?;
-            for fields in schemas.into_iter().flatten() {
-                match &mut merged {
-                    Some(merged) => self.merge_fields(merged, &fields)?,
-                    None if self.merges_schemas => merged = Some(fields),
-                    None => return Ok(fields),
-                }
-            }
-        }
-        merged.ok_or_else(|| {
-            Class::Analysis
-                .error("UNABLE_TO_INFER_SCHEMA", "No Parquet file has a schema. Give one.")
-        })
+    }
+
+    fn checks_sampled_schema(&self) -> bool {
+        self.inference.as_ref().is_some_and(|inference| inference.merging == Merging::Widening)
+    }
+
+    fn finds_columns_by_name(&self) -> bool {
+        true
     }
 
     async fn cut(
@@ -205,28 +239,30 @@ impl Decoder for ParquetDecoder {
         range: Range<u64>,
         wanted: &Arc<Wanted>,
     ) -> Result<NextRows> {
-        let (footer, file, wanted) = (Footer::read(file)?, file.clone(), wanted.clone());
-        let index = FieldIndex::new(footer.0.schema().fields(), &self.rules);
-        let found: Vec<_> = wanted.selected().map(|field| index.find(&field.name)).collect();
-        let mut roots: Vec<_> = found.iter().flatten().copied().collect();
-        roots.sort_unstable();
-        roots.dedup();
-        // A batch has just these columns, in the file's order.
-        let places: Vec<_> = found.iter().map(|root| roots.binary_search(&(*root)?).ok()).collect();
-        let columns = ProjectionMask::roots(footer.0.parquet_schema(), roots);
-        let chosen = Self::row_groups(&footer, &index, &range, &wanted);
-        let groups = || chosen.iter().map(|at| footer.0.metadata().row_group(*at));
-        let rows = groups().map(|group| group.num_rows() as f64).sum::<f64>();
-        let bytes_per_row = (range.end - range.start) as f64 / rows;
-        let has_julian_dates = self.assumes_julian_dates || footer.has_julian_dates();
-        let mut decoder = ParquetPushDecoderBuilder::new_with_metadata(footer.0.clone())
-            .with_batch_size(groups().map(|group| batch_rows(group, &columns)).min().unwrap_or(1))
-            .with_projection(columns)
+        let statistics = match self.skips_row_groups && !wanted.filters.is_empty() {
+            true => ParquetStatisticsPolicy::KeepAll,
+            false => ParquetStatisticsPolicy::SkipAll,
+        };
+        let footer = Footer::read(file, statistics)?;
+        if let Some(inference) = &self.inference {
+            inference.check(&footer, file, wanted)?;
+        }
+        self.check_ids(&footer, file, wanted)?;
+        let projection = Projection::new(self, file, &footer, wanted)?;
+        let mask = ProjectionMask::roots(footer.arrow.parquet_schema(), projection.roots.clone());
+        let chosen = projection.row_groups(&footer, &range);
+        let groups = || chosen.iter().map(|at| footer.arrow.metadata().row_group(*at));
+        let mut rows_left = groups().map(RowGroupMetaData::num_rows).fold(0, i64::saturating_add);
+        let bytes_per_row = (range.end - range.start) as f64 / rows_left as f64;
+        let mut decoder = ParquetPushDecoderBuilder::new_with_metadata(footer.arrow.clone())
+            .with_batch_size(groups().map(|group| batch_rows(group, &mask)).min().unwrap_or(1))
+            .with_projection(mask)
             .with_row_groups(chosen.clone())
             .build()
             .map_err(|error| file.damaged(error))?;
         let mut held = 0;
         Ok(Box::new(move || {
+            let file = &projection.file;
             loop {
                 match decoder.try_decode().map_err(|error| file.damaged(error))? {
                     DecodeResult::NeedsData(ranges) => {
@@ -235,15 +271,15 @@ impl Decoder for ParquetDecoder {
                         decoder.push_ranges(ranges, data).map_err(|error| file.damaged(error))?;
                     }
                     DecodeResult::Data(batch) => {
-                        let rows =
-                            self.conform(&batch, &places, &file, &wanted, has_julian_dates)?;
-                        return Ok(Some(Rows {
-                            bytes: (bytes_per_row * rows.count as f64) as u64,
-                            held,
-                            ..rows
-                        }));
+                        let (columns, count) = (projection.columns_of(&batch)?, batch.num_rows());
+                        rows_left -= count as i64;
+                        let bytes = (bytes_per_row * count as f64) as u64;
+                        return Ok(Some(Rows { columns, count, bytes, held }));
                     }
-                    DecodeResult::Finished => return Ok(None),
+                    DecodeResult::Finished if rows_left == 0 => return Ok(None),
+                    DecodeResult::Finished => {
+                        return Err(file.damaged("its pages and its footer count different rows"));
+                    }
                 }
             }
         }))

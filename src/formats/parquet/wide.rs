@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use arrow::array::{Array, RecordBatch};
 use arrow::compute::concat;
-use arrow::datatypes::{Schema, SchemaRef};
-use parquet::arrow::arrow_writer::{ArrowRowGroupWriterFactory, compute_leaves};
-use parquet::errors::Result as ParquetResult;
+use arrow::datatypes::Schema;
+use parquet::arrow::arrow_writer::ArrowRowGroupWriterFactory;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
-use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
+use parquet::schema::types::Type;
 
+use super::columns::{Columns, encoders, leaf_writers};
 use super::write::hand_over;
 use crate::error::{Error, Result};
 use crate::formats::Encoder;
@@ -25,8 +25,7 @@ const SHRINKAGE: usize = 4;
 const MAX_GATHERED_BYTES: usize = 1 << 30;
 
 pub struct WideLayout {
-    schema: SchemaRef,
-    root: TypePtr,
+    columns: Arc<Columns>,
     properties: Arc<WriterProperties>,
     /// The library makes all of a schema's writers at once, so each column has a schema to itself.
     factories: Vec<ArrowRowGroupWriterFactory>,
@@ -35,33 +34,25 @@ pub struct WideLayout {
 
 impl WideLayout {
     pub fn new(
-        schema: SchemaRef,
-        stored: &SchemaDescriptor,
+        columns: Arc<Columns>,
         properties: WriterProperties,
         row_group_bytes: usize,
-    ) -> ParquetResult<Self> {
+    ) -> Result<Self> {
         // An index of pages stays in memory until the file ends, and a column has about one page.
         let properties = properties.into_builder().set_statistics_enabled(EnabledStatistics::Chunk);
         let properties = Arc::new(properties.set_offset_index_disabled(true).build());
-        let (root, mut factories) = (stored.root_schema_ptr(), Vec::new());
-        for (column, field) in root.get_fields().iter().zip(schema.fields()) {
+        let (root, mut factories) = (&columns.encoded, Vec::new());
+        for (column, field) in root.get_fields().iter().zip(columns.arrow.fields()) {
             let alone = Type::group_type_builder(root.name()).with_fields(vec![column.clone()]);
-            let file = SerializedFileWriter::new(
-                std::io::sink(),
-                Arc::new(alone.build()?),
-                properties.clone(),
-            )?;
-            let alone = Arc::new(Schema::new([field.clone()]));
-            factories.push(ArrowRowGroupWriterFactory::new(&file, alone));
+            let alone = Arc::new(alone.build().map_err(Error::internal)?);
+            factories.push(encoders(alone, Arc::new(Schema::new([field.clone()])), &properties)?);
         }
         let gathered_bytes = row_group_bytes.saturating_mul(SHRINKAGE).min(MAX_GATHERED_BYTES);
-        Ok(Self { schema, root, properties, factories, gathered_bytes })
+        Ok(Self { columns, properties, factories, gathered_bytes })
     }
 
     pub fn encoder(self: Arc<Self>) -> Result<Box<dyn Encoder>> {
-        let file =
-            SerializedFileWriter::new(Vec::new(), self.root.clone(), self.properties.clone());
-        let file = file.map_err(Error::internal)?;
+        let file = self.columns.start_file(&self.properties)?;
         Ok(Box::new(WideEncoder { layout: self, file, batches: Vec::new(), bytes: 0 }))
     }
 }
@@ -74,24 +65,23 @@ struct WideEncoder {
 }
 
 impl WideEncoder {
-    fn write_row_group(&mut self) -> ParquetResult<()> {
-        let (batches, number) =
-            (std::mem::take(&mut self.batches), self.file.flushed_row_groups().len());
+    fn write_row_group(&mut self) -> Result<()> {
+        let (batches, columns) = (std::mem::take(&mut self.batches), &self.layout.columns);
         self.bytes = 0;
         if batches.is_empty() {
             return Ok(());
         }
-        let mut group = self.file.next_row_group()?;
+        let mut group = self.file.next_row_group().map_err(Error::internal)?;
+        let mut leaves = columns.stored.columns().iter();
         for (at, factory) in self.layout.factories.iter().enumerate() {
             let pieces: Vec<&dyn Array> = batches.iter().map(|batch| &**batch.column(at)).collect();
-            let leaves = compute_leaves(self.layout.schema.field(at), &concat(&pieces)?)?;
-            for (mut writer, leaf) in factory.create_column_writers(number)?.into_iter().zip(leaves)
-            {
-                writer.write(&leaf)?;
-                writer.close()?.append_to_row_group(&mut group)?;
+            let mut writers = leaf_writers(factory)?;
+            columns.write(at, &concat(&pieces)?, &mut writers)?;
+            for (writer, leaf) in writers.into_iter().zip(&mut leaves) {
+                writer.finish(leaf, &mut group).map_err(Error::internal)?;
             }
         }
-        group.close().map(drop)
+        group.close().map(drop).map_err(Error::internal)
     }
 }
 
@@ -100,7 +90,7 @@ impl Encoder for WideEncoder {
         self.bytes += bytes_of(batch) + ARRAY_BYTES * batch.num_columns();
         self.batches.push(batch.clone());
         if self.bytes >= self.layout.gathered_bytes {
-            self.write_row_group().map_err(Error::internal)?;
+            self.write_row_group()?;
             hand_over(std::mem::take(self.file.inner_mut()), out);
         }
         Ok(())
@@ -111,7 +101,7 @@ impl Encoder for WideEncoder {
     }
 
     fn finish(mut self: Box<Self>, out: &mut Vec<u8>) -> Result<()> {
-        self.write_row_group().map_err(Error::internal)?;
+        self.write_row_group()?;
         hand_over(self.file.into_inner().map_err(Error::internal)?, out);
         Ok(())
     }

@@ -3,36 +3,39 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch};
-use arrow::datatypes::SchemaRef;
 use foldhash::HashSet;
-use parquet::arrow::arrow_writer::ArrowWriterOptions;
-use parquet::arrow::{ArrowSchemaConverter, ArrowWriter};
-use parquet::basic::Compression;
+use parquet::arrow::arrow_writer::ArrowRowGroupWriterFactory;
+use parquet::basic::{Compression, Type as Physical};
 use parquet::file::metadata::KeyValue;
-use parquet::file::properties::WriterProperties;
+use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder};
+use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::ColumnPath;
 
+use super::columns::{Columns, LeafWriter, encoders, leaf_writers};
 use super::wide::WideLayout;
-use super::{SCHEMA_KEY, VERSION_KEY};
+use super::{SCHEMA_KEY, VERSION_KEY, library_options};
 use crate::error::{Error, Result};
 use crate::formats::{Encoder, Format, Setup, check_distinct, empty_schema, unknown_codec};
 use crate::functions::keys;
-use crate::operators::relabel;
-use crate::plan::{DataType, Field, arrow_schema};
-use crate::settings::{PARQUET_CODEC, PARQUET_TIMESTAMPS, parse_size};
+use crate::plan::{DataType, Field};
+use crate::settings::{Options, PARQUET_CODEC, parse_size};
 
 /// A row group is built in memory, and copied as it ends, so ours are an eighth of Spark's.
 const ROW_GROUP_BYTES: usize = 16 << 20;
+const ROW_GROUP_ROWS: usize = 1 << 20;
 
 /// Past this many columns, nested ones included, they are not all encoded at once.
 const MAX_NARROW_COLUMNS: usize = 256;
-const ROOT_NAME: &str = "spark_schema";
 
 /// With this in the footer, Spark reads old dates on today's calendar, as they were written.
 const SPARK_VERSION: &str = "4.3.0";
 
+/// Spark and Hive can be told to take INT96 for local time, unless its writer's name starts so.
+const INT96_WRITER: &str =
+    concat!("parquet-mr-compatible firesteel version ", env!("CARGO_PKG_VERSION"));
+
 pub struct Parquet {
-    schema: SchemaRef,
+    columns: Arc<Columns>,
     properties: WriterProperties,
     codec_suffix: &'static str,
     row_group_bytes: usize,
@@ -44,56 +47,58 @@ impl Parquet {
         let Setup { options, settings, rules } = setup;
         check_distinct(fields, rules)?;
         check_columns(fields)?;
-        let row = DataType::Struct(fields.into());
-        let timestamps = settings.get(PARQUET_TIMESTAMPS).unwrap_or_default();
-        if !timestamps.eq_ignore_ascii_case("TIMESTAMP_MICROS")
-            && row.contains(&|inner| *inner == DataType::Timestamp)
-        {
-            return Err(Error::unsupported(format!(
-                "{PARQUET_TIMESTAMPS}={timestamps}; timestamps are written as TIMESTAMP_MICROS"
-            )));
-        }
-        let hadoop = settings.hadoop(options);
-        if let Some((key, _)) = hadoop.iter().find(|(key, _)| {
-            key.starts_with("parquet.encryption.") || *key == "parquet.crypto.factory.class"
-        }) {
-            return Err(Error::unsupported(format!("encrypted Parquet ({key})")));
-        }
+        let (library, columns) = (library_options(setup)?, Arc::new(Columns::new(fields, setup)?));
         let codec = options
             .get("compression")
             .or(options.get("parquet.compression"))
             .or(settings.get(PARQUET_CODEC));
         let (compression, codec_suffix) = parse_codec(codec.unwrap_or_default())?;
-        let footer = vec![
+        let row = DataType::Struct(fields.into());
+        let mut notes = vec![
             KeyValue::new(VERSION_KEY.to_owned(), SPARK_VERSION.to_owned()),
             KeyValue::new(SCHEMA_KEY.to_owned(), row.to_json().to_string()),
         ];
-        let properties = WriterProperties::builder()
+        notes.extend(columns.notes());
+        let properties = column_properties(&columns, &library)?
             .set_compression(compression)
-            .set_dictionary_enabled(hadoop.flag("parquet.enable.dictionary", true)?)
-            .set_key_value_metadata(Some(footer))
+            .set_key_value_metadata(Some(notes))
             .build();
-        let block_size = hadoop
+        let block_size = library
             .get("parquet.block.size")
             .map(|size| parse_size("parquet.block.size", size))
             .transpose()?;
-        let (schema, row_group_bytes) =
-            (arrow_schema(fields), block_size.unwrap_or(ROW_GROUP_BYTES));
-        let stored = ArrowSchemaConverter::new().schema_root(ROOT_NAME).convert(&schema);
-        let stored = stored.map_err(Error::internal)?;
-        let wide = (stored.num_columns() > MAX_NARROW_COLUMNS)
-            .then(|| WideLayout::new(schema.clone(), &stored, properties.clone(), row_group_bytes));
-        let wide = wide.transpose().map_err(Error::internal)?.map(Arc::new);
-        Ok(Self { schema, properties, codec_suffix, row_group_bytes, wide })
+        let row_group_bytes = block_size.unwrap_or(ROW_GROUP_BYTES);
+        let wide = (columns.stored.num_columns() > MAX_NARROW_COLUMNS)
+            .then(|| WideLayout::new(columns.clone(), properties.clone(), row_group_bytes));
+        let wide = wide.transpose()?.map(Arc::new);
+        Ok(Self { columns, properties, codec_suffix, row_group_bytes, wide })
     }
+}
+
+/// These keys hold for every column, or for one if `#` and its path follow.
+fn column_properties(columns: &Columns, library: &Options) -> Result<WriterPropertiesBuilder> {
+    let mut properties = WriterProperties::builder();
+    for leaf in columns.stored.columns() {
+        let path = leaf.path();
+        let is_on =
+            |key: &str| library.flag(&format!("{key}#{}", path.string()), library.flag(key, true)?);
+        if !is_on("parquet.enable.dictionary")? {
+            properties = properties.set_column_dictionary_enabled(path.clone(), false);
+        }
+        if !is_on("parquet.column.statistics.enabled")? {
+            properties =
+                properties.set_column_statistics_enabled(path.clone(), EnabledStatistics::None);
+        }
+        if leaf.physical_type() == Physical::INT96 {
+            properties = properties.set_created_by(INT96_WRITER.to_owned());
+        }
+    }
+    Ok(properties)
 }
 
 fn check_columns(fields: &[Field]) -> Result<()> {
     for Field { name, data_type, .. } in fields {
-        // Arrow's layout for these is one that Spark cannot read.
-        if data_type.contains(&|inner| {
-            matches!(inner, DataType::YearMonth(..) | DataType::CalendarInterval)
-        }) {
+        if data_type.contains(&|inner| *inner == DataType::CalendarInterval) {
             return Err(Error::unsupported(format!(
                 "writing the column `{name}` of type {data_type} to Parquet"
             )));
@@ -130,26 +135,27 @@ impl Format for Parquet {
     fn encoder(self: Arc<Self>) -> Result<Box<dyn Encoder>> {
         match self.wide.clone() {
             Some(wide) => wide.encoder(),
-            None => Ok(Box::new(ParquetEncoder { format: self, writer: None })),
+            None => Ok(Box::new(ParquetEncoder { format: self, file: None })),
         }
     }
 }
 
 impl Parquet {
-    fn writer(&self, first_rows: &[ArrayRef]) -> Result<ArrowWriter<Vec<u8>>> {
-        let mut properties = self.properties.clone().into_builder();
-        for (field, values) in self.schema.fields().iter().zip(first_rows) {
+    fn start_file(&self, first_rows: &[ArrayRef]) -> Result<OpenFile> {
+        let (columns, mut properties) = (&self.columns, self.properties.clone().into_builder());
+        for (field, values) in columns.arrow.fields().iter().zip(first_rows) {
             if hardly_repeats(values)? {
                 let column = ColumnPath::new(vec![field.name().clone()]);
                 properties = properties.set_column_dictionary_enabled(column, false);
             }
         }
-        let options = ArrowWriterOptions::new()
-            .with_properties(properties.build())
-            .with_schema_root(ROOT_NAME.to_owned())
-            .with_skip_arrow_metadata(true);
-        ArrowWriter::try_new_with_options(Vec::new(), self.schema.clone(), options)
-            .map_err(Error::internal)
+        let properties = Arc::new(properties.build());
+        Ok(OpenFile {
+            writer: columns.start_file(&properties)?,
+            factory: encoders(columns.encoded.clone(), columns.arrow.clone(), &properties)?,
+            leaves: Vec::new(),
+            rows: 0,
+        })
     }
 }
 
@@ -167,42 +173,77 @@ fn hardly_repeats(values: &ArrayRef) -> Result<bool> {
     Ok(distinct.len() >= count - count / VALUES_PER_REPEAT)
 }
 
+struct OpenFile {
+    writer: SerializedFileWriter<Vec<u8>>,
+    factory: ArrowRowGroupWriterFactory,
+    /// The row group that is being built, if any, and its number of rows.
+    leaves: Vec<LeafWriter>,
+    rows: usize,
+}
+
+impl OpenFile {
+    fn write(&mut self, batch: &RecordBatch, columns: &Columns) -> Result<()> {
+        if self.leaves.is_empty() {
+            self.leaves = leaf_writers(&self.factory)?;
+        }
+        let mut done = 0;
+        for (at, values) in batch.columns().iter().enumerate() {
+            done += columns.write(at, values, &mut self.leaves[done..])?;
+        }
+        self.rows += batch.num_rows();
+        Ok(())
+    }
+
+    fn row_group_bytes(&self) -> usize {
+        self.leaves.iter().map(|leaf| leaf.encoder.get_estimated_total_bytes()).sum()
+    }
+
+    fn end_row_group(&mut self, columns: &Columns) -> Result<()> {
+        if std::mem::take(&mut self.rows) == 0 {
+            return Ok(());
+        }
+        // Growing by doubling would copy a row group several times.
+        let bytes = self.row_group_bytes();
+        self.writer.inner_mut().reserve(bytes + bytes / 16);
+        let mut group = self.writer.next_row_group().map_err(Error::internal)?;
+        for (writer, leaf) in self.leaves.drain(..).zip(columns.stored.columns()) {
+            writer.finish(leaf, &mut group).map_err(Error::internal)?;
+        }
+        group.close().map(drop).map_err(Error::internal)
+    }
+}
+
 struct ParquetEncoder {
     format: Arc<Parquet>,
     /// It starts with the first rows.
-    writer: Option<ArrowWriter<Vec<u8>>>,
-}
-
-/// Growing by doubling would copy a row group several times.
-fn make_room(writer: &mut ArrowWriter<Vec<u8>>) {
-    let bytes = writer.in_progress_size();
-    writer.inner_mut().reserve(bytes + bytes / 16);
+    file: Option<OpenFile>,
 }
 
 impl Encoder for ParquetEncoder {
     fn encode(&mut self, batch: &RecordBatch, out: &mut Vec<u8>) -> Result<()> {
-        let writer = match &mut self.writer {
-            Some(writer) => writer,
-            unstarted => unstarted.insert(self.format.writer(batch.columns())?),
+        let Parquet { columns, row_group_bytes, .. } = &*self.format;
+        let file = match &mut self.file {
+            Some(file) => file,
+            unstarted => unstarted.insert(self.format.start_file(batch.columns())?),
         };
-        writer.write(&relabel(batch, self.format.schema.clone())?).map_err(Error::internal)?;
-        if writer.in_progress_size() >= self.format.row_group_bytes {
-            make_room(writer);
-            writer.flush().map_err(Error::internal)?;
+        file.write(batch, columns)?;
+        if file.rows >= ROW_GROUP_ROWS || file.row_group_bytes() >= *row_group_bytes {
+            file.end_row_group(columns)?;
         }
         // The writer counts its own offsets, so what it has written can be taken away.
-        hand_over(std::mem::take(writer.inner_mut()), out);
+        hand_over(std::mem::take(file.writer.inner_mut()), out);
         Ok(())
     }
 
     fn buffered(&self) -> usize {
-        self.writer.as_ref().map_or(0, ArrowWriter::memory_size)
+        let leaves = self.file.iter().flat_map(|file| &file.leaves);
+        leaves.map(|leaf| leaf.encoder.memory_size()).sum()
     }
 
     fn finish(self: Box<Self>, out: &mut Vec<u8>) -> Result<()> {
-        let mut writer = self.writer.map_or_else(|| self.format.writer(&[]), Ok)?;
-        make_room(&mut writer);
-        hand_over(writer.into_inner().map_err(Error::internal)?, out);
+        let mut file = self.file.map_or_else(|| self.format.start_file(&[]), Ok)?;
+        file.end_row_group(&self.format.columns)?;
+        hand_over(file.writer.into_inner().map_err(Error::internal)?, out);
         Ok(())
     }
 }

@@ -37,6 +37,7 @@ struct Unsorted {
 
 impl Unsorted {
     fn push(&mut self, batch: &RecordBatch, layout: &Layout) -> Result<()> {
+        layout.check_keys(batch)?;
         let mut places = (0..).map(|row| (self.batches.len(), row));
         layout.each_folder(batch, |folder| match self.rows.get_mut(folder) {
             Some(rows) => rows.extend(places.next()),

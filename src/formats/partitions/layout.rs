@@ -1,12 +1,13 @@
 //! Which columns of a write name folders, and which go into the files.
 
-use arrow::array::{Array, RecordBatch};
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
+use arrow::datatypes::TimestampMicrosecondType;
 
-use super::{NULL_VALUE, push_escaped};
-use crate::error::{Class, Result, near_names};
+use super::{NULL_VALUE, label, push_escaped};
+use crate::error::{Class, Error, Result, near_names};
 use crate::formats::check_distinct;
 use crate::functions::Rules;
-use crate::functions::text::{Style, printer};
+use crate::functions::text::{Style, printer, value_text};
 use crate::functions::time::Zone;
 use crate::plan::{DataType, Field};
 
@@ -19,7 +20,12 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn new(fields: &[Field], partition_by: &[String], rules: &Rules) -> Result<Self> {
+    pub fn new(
+        fields: &[Field],
+        partition_by: &[String],
+        rules: &Rules,
+        zone: Zone,
+    ) -> Result<Self> {
         let key = |name: &String| {
             let Some(position) = fields.iter().position(|field| rules.same_name(&field.name, name))
             else {
@@ -44,21 +50,53 @@ impl Layout {
             let message = "Partitioning by every column would leave nothing for the files.";
             return Err(Class::Analysis.error("ALL_PARTITION_COLUMNS_NOT_ALLOWED", message));
         }
-        Ok(Self { keys, stored, zone: rules.zone.clone() })
+        Ok(Self { keys, stored, zone })
     }
 
     pub fn is_partitioned(&self) -> bool {
         !self.keys.is_empty()
     }
 
+    /// Fails if a folder's name would read back as another value than the one it was made from.
+    pub(super) fn check_keys(&self, batch: &RecordBatch) -> Result<()> {
+        for (position, Field { name, data_type, .. }) in &self.keys {
+            let column = batch.column(*position);
+            let Some((row, why)) = self.first_unnameable(column, data_type) else { continue };
+            let value = value_text(column, row, data_type, Style::Show, &self.zone);
+            return Err(Error::DataLoss(format!(
+                "The value {value} of the partition column `{name}` cannot name a folder: {why}."
+            )));
+        }
+        Ok(())
+    }
+
+    fn first_unnameable(&self, column: &ArrayRef, data_type: &DataType) -> Option<(usize, String)> {
+        match data_type {
+            DataType::Binary => {
+                let is_binary = |bytes: &[u8]| std::str::from_utf8(bytes).is_err();
+                let mut values = column.as_binary::<i32>().iter();
+                let row = values.position(|value| value.is_some_and(is_binary))?;
+                Some((row, "it is not UTF-8. Partition by its hex()".to_owned()))
+            }
+            DataType::Timestamp => {
+                let is_repeat = |time| self.zone.to_instant(self.zone.to_local(time)) != time;
+                let mut values = column.as_primitive::<TimestampMicrosecondType>().iter();
+                let row = values.position(|value| value.is_some_and(is_repeat))?;
+                let why = format!(
+                    "clocks in {} show that time twice. Set the option timeZone to UTC, as you \
+                     write and as you read",
+                    self.zone.id()
+                );
+                Some((row, why))
+            }
+            _ => None,
+        }
+    }
+
     /// Gives `visit` the folder of each row, with a slash at its end.
     pub(super) fn each_folder(&self, batch: &RecordBatch, mut visit: impl FnMut(&[u8])) {
-        let describe = |(position, field): &'_ (usize, Field)| {
-            let mut label = Vec::new();
-            push_escaped(&mut label, field.name.as_bytes());
-            label.push(b'=');
-            (label, batch.column(*position))
-        };
+        let describe =
+            |(position, field): &'_ (usize, Field)| (label(&field.name), batch.column(*position));
         let keys: Vec<_> = self.keys.iter().map(describe).collect();
         let printers: Vec<_> = (keys.iter().zip(&self.keys))
             .map(|((_, column), (_, field))| {

@@ -3,6 +3,8 @@
 mod discover;
 mod group;
 mod layout;
+mod stored;
+mod values;
 
 pub use discover::{Partitioning, partitions_above};
 pub use group::by_folder;
@@ -13,9 +15,7 @@ const NULL_VALUE: &str = "__HIVE_DEFAULT_PARTITION__";
 
 /// `column=value`, as the writer names a partition's folder.
 pub fn partition_folder(column: &str, value: Option<&str>) -> String {
-    let mut name = Vec::new();
-    push_escaped(&mut name, column.as_bytes());
-    name.push(b'=');
+    let mut name = label(column);
     push_escaped(&mut name, value.filter(|text| !text.is_empty()).unwrap_or(NULL_VALUE).as_bytes());
     String::from_utf8_lossy(&name).into_owned()
 }
@@ -23,6 +23,15 @@ pub fn partition_folder(column: &str, value: Option<&str>) -> String {
 /// The column that a folder named `column=value` stands for.
 pub fn partition_column(folder: &str) -> Option<String> {
     folder.split_once('=').filter(|(name, _)| !name.is_empty()).map(|(name, _)| unescape(name))
+}
+
+/// `column=`. A dot in front is escaped, since it would hide the folder from readers.
+fn label(column: &str) -> Vec<u8> {
+    let (dot, rest) = column.strip_prefix('.').map_or(("", column), |rest| ("%2E", rest));
+    let mut label = Vec::from(dot);
+    push_escaped(&mut label, rest.as_bytes());
+    label.push(b'=');
+    label
 }
 
 fn push_escaped(out: &mut Vec<u8>, text: &[u8]) {

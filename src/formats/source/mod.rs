@@ -1,6 +1,8 @@
 //! Files as a source: which files, how they are cut into splits, and the columns that come from
 //! their paths. A [`Decoder`] supplies what is particular to a format.
 
+mod columns;
+mod logs;
 mod prune;
 mod read;
 mod select;
@@ -13,6 +15,7 @@ use std::sync::{Arc, OnceLock};
 use arrow::array::ArrayRef;
 use async_trait::async_trait;
 use datafusion::common::ScalarValue;
+use parking_lot::Mutex;
 
 pub use prune::{Bounds, may_hold};
 pub use read::opened_at_once;
@@ -21,10 +24,14 @@ pub use splits::{Sizing, even_ranges};
 use super::partitions::Partitioning;
 use super::{Decoding, Setup, check_distinct};
 use crate::error::{Class, Error, Result};
-use crate::events::Scope;
-use crate::operators::{Filter, Scan, ScanRequest, Source, SourceSchema, Task, encode_splits};
+use crate::events::{Event, Phase, Scope};
+use crate::functions::Rules;
+use crate::operators::{
+    Filter, Inference, Scan, ScanRequest, Source, SourceSchema, Task, encode_splits,
+};
 use crate::plan::{Field, ReadRequest};
 use crate::storage::{FILE_GONE, InputFile, list_inputs};
+use columns::{Columns, sample_of};
 use read::{FileReader, Origin};
 use serde::{Deserialize, Serialize};
 use splits::Piece;
@@ -53,6 +60,19 @@ pub struct Wanted {
     /// Positions in `fields`.
     pub columns: Vec<usize>,
     pub filters: Vec<Filter>,
+    /// The positions in `fields` of partition columns, which may come in any type.
+    pub shadowed: Vec<usize>,
+    pub basis: SchemaBasis,
+}
+
+/// Whether a file may turn out to hold more than the schema.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum SchemaBasis {
+    Settled,
+    /// With `open_ended`, a column that the sample lacks is wanted too.
+    Sample {
+        open_ended: bool,
+    },
 }
 
 impl Wanted {
@@ -80,6 +100,17 @@ pub trait Decoder: Send + Sync + 'static {
         given: Option<Vec<Field>>,
         sample: Sample<'_>,
     ) -> Result<Vec<Field>>;
+
+    /// Whether [`Self::fields`] may be given just some of the files, since [`Self::open`] reports
+    /// one that does not fit as an [`Error::SchemaMiss`].
+    fn checks_sampled_schema(&self) -> bool {
+        false
+    }
+
+    /// Whether a column that a file lacks is null, and disturbs no other.
+    fn finds_columns_by_name(&self) -> bool {
+        false
+    }
 
     /// Ranges that can be read apart.
     async fn cut(
@@ -116,11 +147,20 @@ pub struct Skipped {
 }
 
 impl Skipped {
+    pub const ALL: Self = Self { missing: true, corrupt: true };
+
+    pub fn covers(self, error: &Error) -> bool {
+        match error.condition() {
+            Some(FILE_GONE) => self.missing,
+            Some("FAILED_READ_FILE.NO_HINT") => self.corrupt,
+            _ => false,
+        }
+    }
+
     pub fn excuse<T>(self, outcome: Result<T>) -> Result<Option<T>> {
-        match outcome.as_ref().err().and_then(Error::condition) {
-            Some(FILE_GONE) if self.missing => Ok(None),
-            Some("FAILED_READ_FILE.NO_HINT") if self.corrupt => Ok(None),
-            _ => outcome.map(Some),
+        match outcome {
+            Err(error) if self.covers(&error) => Ok(None),
+            outcome => outcome.map(Some),
         }
     }
 }
@@ -137,10 +177,11 @@ pub struct FileSource {
     decoder: Arc<dyn Decoder>,
     files: Arc<[InputFile]>,
     partitioning: Arc<Partitioning>,
-    /// The columns inside the files. One that is also a partition column is never read.
-    stored: Vec<Field>,
-    fields: Arc<[Field]>,
-    origins: Vec<Origin>,
+    columns: Mutex<Arc<Columns>>,
+    /// Whether the first schema came from a sample of the files.
+    was_sampled: bool,
+    checks_stored_partitions: bool,
+    rules: Rules,
     sizing: Sizing,
     skipped: Skipped,
 }
@@ -159,6 +200,7 @@ impl FileSource {
             _ => &request.paths[..],
         };
         let listing = list_inputs(paths, &settings.hadoop(options)).await?;
+        let listing = logs::follow(listing, paths, decoder.name(), setup).await?;
         let given: Option<Vec<_>> = request.schema.as_ref().map(|fields| {
             let nullable = |field: &Field| Field {
                 data_type: field.data_type.nullable(),
@@ -178,12 +220,10 @@ impl FileSource {
             );
             return Err(Class::Analysis.error("UNABLE_TO_INFER_SCHEMA", message));
         }
-        let partition_of = |field: &Field| {
-            partitioning.fields.iter().position(|other| rules.same_name(&other.name, &field.name))
+        let is_stored = |field: &Field| {
+            !partitioning.fields.iter().any(|other| rules.same_name(&other.name, &field.name))
         };
-        let given = given.map(|fields| {
-            fields.into_iter().filter(|field| partition_of(field).is_none()).collect()
-        });
+        let given = given.map(|fields| fields.into_iter().filter(is_stored).collect());
         let skipped = Skipped {
             missing: setup.options.flag("ignoreMissingFiles", false)?,
             corrupt: setup.options.flag("ignoreCorruptFiles", false)?,
@@ -192,33 +232,25 @@ impl FileSource {
         if let Some(splits) = options.number("firesteel.minSplits")? {
             sizing = sizing.as_hadoop(files.iter(), splits);
         }
-        let sample =
-            Sample { files: &files, sizing: sizing.for_files(files.iter()), skipped, task };
-        let stored = decoder.clone().fields(given, sample).await?;
-        check_distinct(&stored, rules)?;
-
-        let inside = stored.iter().enumerate();
-        let mut origins: Vec<_> = inside
-            .map(|(at, field)| partition_of(field).map_or(Origin::Stored(at), Origin::Partition))
-            .collect();
-        let outside = (0..partitioning.fields.len()).map(Origin::Partition);
-        origins.extend(outside.filter(|origin| !origins.contains(origin)).collect::<Vec<_>>());
-        let field = |origin: &Origin| match *origin {
-            Origin::Stored(at) => Some(stored[at].clone()),
-            Origin::Partition(at) => Some(partitioning.fields[at].clone()),
-            Origin::FileName => None,
+        let some_files = sample_of(&files).filter(|_| decoder.checks_sampled_schema());
+        let sample = Sample {
+            files: some_files.as_deref().unwrap_or(&files),
+            sizing: sizing.for_files(files.iter()),
+            skipped,
+            task,
         };
-        let fields = origins.iter().filter_map(field).collect();
-        let (files, partitioning) = (files.into(), Arc::new(partitioning));
-        let decoding = Arc::new(decoding);
+        let (stored, was_sampled) =
+            (decoder.clone().fields(given, sample).await?, some_files.is_some());
+        let columns = Columns::new(stored, &partitioning, &*decoder, rules, was_sampled)?;
         Ok(Self {
-            decoding,
+            decoding: Arc::new(decoding),
             decoder,
-            files,
-            partitioning,
-            stored,
-            fields,
-            origins,
+            files: files.into(),
+            partitioning: Arc::new(partitioning),
+            columns: Mutex::new(Arc::new(columns)),
+            was_sampled,
+            checks_stored_partitions: !options.flag("ignoreStoredPartitionColumns", false)?,
+            rules: rules.clone(),
             sizing,
             skipped,
         })
@@ -226,7 +258,7 @@ impl FileSource {
 
     /// Whether the partition values of a file allow a row that passes the filters.
     fn may_match(&self, file: usize, filters: &[Filter]) -> bool {
-        let Partitioning { fields, values } = &*self.partitioning;
+        let Partitioning { fields, values, .. } = &*self.partitioning;
         let bounds = |name: &str| {
             let column = fields.iter().position(|field| field.name == name)?;
             ScalarValue::try_from_array(&values[column], file).ok().map(Bounds::exactly)
@@ -250,11 +282,12 @@ impl fmt::Display for FileSource {
 #[async_trait]
 impl Source for FileSource {
     fn schema(&self) -> SourceSchema {
-        SourceSchema { fields: self.fields.clone(), sampled: false }
+        let columns = self.columns.lock();
+        SourceSchema { fields: columns.fields.clone(), sampled: columns.is_sampled }
     }
 
     fn has_fixed_schema(&self) -> bool {
-        true
+        !self.was_sampled
     }
 
     fn reads_files(&self) -> bool {
@@ -266,6 +299,11 @@ impl Source for FileSource {
     }
 
     async fn scan(&self, request: ScanRequest, task: &Task) -> Result<Scan> {
+        let columns = self.columns.lock().clone();
+        if self.was_sampled && !request.fields.starts_with(&columns.fields) {
+            let message = format!("The schema of {self} changed while a job was being planned.");
+            return Err(Error::Restart(message));
+        }
         let matching: Vec<_> =
             (0..self.files.len()).filter(|file| self.may_match(*file, &request.filters)).collect();
         let mut sizing = self.sizing.for_files(matching.iter().map(|file| &self.files[*file]));
@@ -278,7 +316,7 @@ impl Source for FileSource {
             let ranges = self.skipped.excuse(ranges)?.into_iter().flatten();
             pieces.extend(ranges.map(|range| Piece { file, range }));
         }
-        let origin = |column: &usize| match self.origins.get(*column) {
+        let origin = |column: &usize| match columns.origins.get(*column) {
             Some(origin) => Ok(*origin),
             None if request.fields[*column].name == FILE_NAME_COLUMN => Ok(Origin::FileName),
             None => Err(Error::internal("a scan asked for a column that its files lack")),
@@ -286,16 +324,42 @@ impl Source for FileSource {
         let origins = request.columns.iter().map(origin).collect::<Result<Vec<_>>>()?;
         let schema: Vec<_> = request.columns.iter().map(|at| request.fields[*at].clone()).collect();
         let mut wanted = Wanted {
-            fields: self.stored.clone(),
-            columns: (0..self.stored.len())
+            fields: columns.stored.clone(),
+            columns: (0..columns.stored.len())
                 .filter(|at| origins.contains(&Origin::Stored(*at)))
                 .collect(),
             filters: request.filters,
+            shadowed: columns.shadows.iter().map(|(stored, _)| *stored).collect(),
+            basis: match columns.is_sampled {
+                true => SchemaBasis::Sample { open_ended: request.open_ended },
+                false => SchemaBasis::Settled,
+            },
         };
+        let mut shadows = columns.shadows.clone();
+        shadows.retain(|(_, column)| {
+            self.checks_stored_partitions && origins.contains(&Origin::Partition(*column))
+        });
         if self.decoder.needs_every_column(&wanted) {
-            wanted.columns = (0..self.stored.len()).collect();
+            wanted.columns = (0..columns.stored.len()).collect();
+        } else {
+            wanted.columns.extend(shadows.iter().map(|(stored, _)| stored));
+            wanted.columns.sort_unstable();
         }
-        let reader = FileReader::new(self, wanted, origins, &schema, &pieces);
+        let reader = FileReader::new(self, wanted, origins, shadows, &schema, &pieces);
         Ok(Scan { splits: encode_splits(sizing.pack(pieces))?, reader: Arc::new(reader) })
+    }
+
+    /// Either kind of inference reads every file's schema, which costs little beside the files.
+    async fn infer(&self, _: Inference, task: &Task) -> Result<()> {
+        if !self.schema().sampled {
+            return Ok(());
+        }
+        task.job.report(Event::Began(Phase::Inferring));
+        let sample =
+            Sample { files: &self.files, sizing: self.sizing, skipped: self.skipped, task };
+        let stored = self.decoder.clone().fields(None, sample).await?;
+        let columns = Columns::new(stored, &self.partitioning, &*self.decoder, &self.rules, false)?;
+        *self.columns.lock() = Arc::new(columns);
+        Ok(())
     }
 }

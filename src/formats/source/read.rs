@@ -52,6 +52,8 @@ struct FileScan {
     skipped: Skipped,
     wanted: Arc<Wanted>,
     origins: Vec<Origin>,
+    /// The stored columns that are read only to be checked, each with its partition column.
+    shadows: Vec<(usize, usize)>,
     #[serde(with = "portable::schema")]
     schema: SchemaRef,
     total_bytes: u64,
@@ -80,6 +82,7 @@ impl FileReader {
         source: &FileSource,
         wanted: Wanted,
         origins: Vec<Origin>,
+        shadows: Vec<(usize, usize)>,
         fields: &[Field],
         pieces: &[Piece],
     ) -> Self {
@@ -89,6 +92,7 @@ impl FileReader {
             skipped: source.skipped,
             wanted: Arc::new(wanted),
             origins,
+            shadows,
             schema: arrow_schema(fields),
             total_bytes: pieces.iter().map(Piece::bytes).sum(),
         };
@@ -97,11 +101,15 @@ impl FileReader {
     }
 
     fn batch(&self, rows: &Rows, file: usize) -> Result<RecordBatch> {
+        let stored = |at: usize| {
+            &rows.columns[self.scan.wanted.columns.partition_point(|column| *column < at)]
+        };
+        for &(at, column) in &self.scan.shadows {
+            self.scan.partitioning.check_stored(column, file, stored(at), &self.files[file])?;
+        }
         let column = |origin: &Origin| -> Result<ArrayRef> {
             Ok(match *origin {
-                Origin::Stored(at) => rows.columns
-                    [self.scan.wanted.columns.partition_point(|column| *column < at)]
-                .clone(),
+                Origin::Stored(at) => stored(at).clone(),
                 Origin::Partition(at) => {
                     let repeated = UInt32Array::from_value(file as u32, rows.count);
                     arrow::compute::take(&self.scan.partitioning.values[at], &repeated, None)?

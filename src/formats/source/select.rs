@@ -39,7 +39,8 @@ pub fn files(mut listing: Listing, given: &[Field], setup: &Setup) -> Result<Sel
         // As in Spark, folders that are not partitions are not looked into.
         let direct = listed.into_iter().filter(|(root, file)| is_direct(root, file));
         let files = direct.map(|(_, file)| file.clone()).collect();
-        return Ok(Selection { files, partitioning: Partitioning::default(), found_any });
+        let partitioning = Partitioning::new(&[], &[], given, setup)?;
+        return Ok(Selection { files, partitioning, found_any });
     };
     let ignores_invalid = setup.options.flag("ignoreInvalidPartitionPaths", false)?;
     let (mut files, mut parts) = (Vec::new(), Vec::new());

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::glob::{Glob, expand_braces, fixed_start, is_glob};
 use super::{Entry, FILE_GONE, InputFile, Store, shown};
 use crate::error::{Class, Error, Result};
+use crate::storage::address::StoreAddress;
 use crate::storage::commit::Journal;
 use crate::storage::folder::WORK_DIR;
 
@@ -30,6 +31,13 @@ fn is_hidden(name: &str) -> bool {
     is_bookkeeping(name) || name.ends_with("._COPYING_")
 }
 
+/// Of Structured Streaming, Delta Lake, Hudi and Databricks.
+fn is_log(name: &str) -> bool {
+    matches!(name, "_spark_metadata" | "_delta_log" | ".hoodie")
+        || name.starts_with("_started_")
+        || name.starts_with("_committed_")
+}
+
 fn is_journal(path: &str) -> bool {
     path.ends_with(".journal") && file_name(parent(path)) == WORK_DIR
 }
@@ -40,6 +48,32 @@ pub struct Root {
     pub is_folder: bool,
     /// In the order of their paths.
     pub files: Vec<InputFile>,
+    /// The hidden files in which other programs record which of the files count.
+    pub logs: Vec<InputFile>,
+    store: Arc<dyn Store>,
+}
+
+impl Root {
+    /// A file that a log names and the listing lacks. Reading it fails.
+    pub fn missing_file(&self, name: &str, size: u64) -> InputFile {
+        let path = format!("{}/{name}", self.path);
+        let entry = Entry { path, is_folder: false, size, modified: 0, tag: None };
+        InputFile { store: self.store.clone(), entry }
+    }
+
+    /// Whether this folder is in it, even with no files. That is not worth a request to a bucket.
+    pub fn has_folder(&self, name: &str) -> Result<bool> {
+        if !self.is_folder || matches!(self.store.address(), StoreAddress::S3(_)) {
+            return Ok(false);
+        }
+        Ok(self.store.entry(&format!("{}/{name}", self.path))?.is_some_and(|entry| entry.is_folder))
+    }
+
+    /// What lies in another folder of the same store.
+    pub fn names_in(&self, folder: &str) -> Result<Vec<String>> {
+        let children = self.store.children(folder)?;
+        Ok(children.iter().map(|child| file_name(&child.path).to_owned()).collect())
+    }
 }
 
 pub struct Listing {
@@ -78,22 +112,32 @@ impl Listing {
     }
 
     fn paths(&self) -> impl Iterator<Item = &str> {
-        self.roots.iter().flat_map(|root| &root.files).map(InputFile::path)
+        self.roots.iter().flat_map(|root| root.files.iter().chain(&root.logs)).map(InputFile::path)
     }
 
     /// `None` if a commit is in a state that allows neither view.
     fn attempt(store: &Arc<dyn Store>, path: &str) -> Result<Option<Self>> {
         let (mut roots, mut journals) = (Vec::new(), Vec::new());
         for root in matches(&**store, path, is_hidden)? {
-            let mut files = vec![root.clone()];
+            let (mut files, mut logs) = (vec![root.clone()], Vec::new());
             if root.is_folder {
-                files = store.tree(&root.path, |name| name == WORK_DIR || !is_hidden(name))?;
+                files = store.tree(&root.path, |name| {
+                    name == WORK_DIR || is_log(name) || !is_hidden(name)
+                })?;
                 journals.extend(files.iter().filter(|file| is_journal(&file.path)).cloned());
-                files.retain(|file| !file.path[root.path.len()..].split('/').any(is_hidden));
                 files.sort_by(|a, b| a.path.cmp(&b.path));
+                files.retain(|file| {
+                    let hidden =
+                        file.path[root.path.len()..].split('/').find(|name| is_hidden(name));
+                    logs.extend(hidden.is_some_and(is_log).then(|| file.clone()));
+                    hidden.is_none()
+                });
             }
-            let files = files.into_iter().map(|entry| InputFile { store: store.clone(), entry });
-            roots.push(Root { files: files.collect(), path: root.path, is_folder: root.is_folder });
+            let inputs = |entries: Vec<Entry>| -> Vec<InputFile> {
+                entries.into_iter().map(|entry| InputFile { store: store.clone(), entry }).collect()
+            };
+            let (files, logs, store) = (inputs(files), inputs(logs), store.clone());
+            roots.push(Root { path: root.path, is_folder: root.is_folder, files, logs, store });
         }
         let named_file = |root: &&Root| root.path == path && !root.is_folder;
         for folder in outputs_around(roots.iter().filter(|root| !named_file(root)), path) {
