@@ -53,6 +53,12 @@ fn is_harmless(key: &str, value: &str) -> bool {
         })
 }
 
+/// What follows a URL's `?`, where drivers take tokens under many names.
+fn query_of(value: &str) -> Option<&str> {
+    let (_, rest) = value.split_once("://")?;
+    rest.split_once('?').map(|(_, query)| query)
+}
+
 /// Such as `200`, `0.8` or `64mb`.
 fn is_quantity(value: &str) -> bool {
     let number = value.trim_end_matches(|c: char| c.is_ascii_alphabetic());
@@ -130,9 +136,9 @@ impl Secrets {
             if self.matches(key) && !is_plain {
                 self.known.insert(value.to_owned());
             }
-            if !is_plain && !is_harmless(key, value) {
-                self.known.extend(possible_secrets(value).map(str::to_owned));
-            }
+            let unshown = if is_harmless(key, value) { query_of(value) } else { Some(value) };
+            let unshown = unshown.filter(|_| !is_plain).into_iter();
+            self.known.extend(unshown.flat_map(possible_secrets).map(str::to_owned));
             for found in IN_TEXT.iter().flat_map(|pattern| pattern.captures_iter(value)) {
                 let decoded = percent_decode_str(&found[2]).decode_utf8_lossy().into_owned();
                 self.known.extend([found[2].to_owned(), decoded]);
@@ -156,9 +162,10 @@ impl Secrets {
         if self.names_a_secret(key, value) || !is_harmless(key, value) {
             return HIDDEN.to_owned();
         }
-        let shown = self.text(value, usize::MAX);
-        match shown.split_once('?').filter(|(address, _)| address.contains("://")) {
-            Some((address, _query)) => format!("{address}?{HIDDEN}"),
+        // A password may hold a `?`, so it goes first.
+        let shown = self.text(&self.hide_patterns(value.to_owned()), usize::MAX);
+        match query_of(&shown).and_then(|query| shown.strip_suffix(query)) {
+            Some(address) => format!("{address}{HIDDEN}"),
             None => shown,
         }
     }

@@ -75,10 +75,10 @@ impl Row {
 
     /// A blank value is no value. Of a list, each item must be accepted.
     pub fn accepts(&self, value: &str) -> bool {
-        let is_listed = |value: &str| {
-            value.trim().is_empty() || self.values().any(|listed| matches(listed, value.trim()))
-        };
-        self.treatment != Treatment::Refused || is_listed(value) || value.split(',').all(is_listed)
+        let is_listed = |item: &str| item.is_empty() || self.values().any(|it| matches(it, item));
+        self.treatment != Treatment::Refused
+            || self.values().any(|listed| listed.eq_ignore_ascii_case(value))
+            || value.split(',').map(str::trim).all(is_listed)
     }
 
     /// Where no value would do, it may be a key or a password, and so is left out.

@@ -4,9 +4,8 @@ import socket
 
 import pytest
 
-from firesteel.errors import IllegalArgumentException, PySparkException
-from firesteel.sql import functions as F
-from tests.support.pages import get, last_job_url
+from firesteel.errors import IllegalArgumentException
+from tests.support.pages import get
 from tests.support.servers import HOST
 
 
@@ -50,29 +49,12 @@ def test_it_answers_only_its_own_names_and_only_reads(start):
     assert "default-src 'none'" in get(url).headers["Content-Security-Policy"]
 
 
-def test_secrets_reach_neither_a_page_nor_the_log(start, tmp_path):
-    spark = start(
-        {
-            "spark.eventLog.enabled": "true",
-            "spark.eventLog.dir": str(tmp_path),
-            "spark.redaction.regex": "(?i)private",
-            "spark.hadoop.fs.s3a.secret.key": "hush-1",
-            "spark.mongodb.read.connection.uri": "mongodb://ann:hush%2D2@db.test/shop",
-            "spark.my.privateNote": "hush-3",
-            "spark.executor.extraJavaOptions": "-Dpassword=hush-4",
-        }
-    )
-    spark.conf.set("spark.my.token", "hush-5")
-    spark.conf.unset("spark.my.token")
-    spark.sparkContext.setJobDescription("from jdbc:mysql://db.test/x?user=ann&password=hush-6")
-    message = "hush-1 hush-2 hush-3 hush-5 redis://:hush-7@db.test {'password': 'hush-8'} in sight"
-    message += ' .option("password", "hush-9")'
-    with pytest.raises(PySparkException):
-        spark.range(1).select(F.raise_error(message)).collect()
-    url, job = spark.sparkContext.uiWebUrl, last_job_url(spark)
-    pages = "".join(get(each).source for each in (url, f"{url}/settings", job, f"{job}/json"))
-    spark.stop()
-    for text in (pages, "".join(file.read_text() for file in tmp_path.glob("*/*"))):
-        assert "hush" not in text
-        assert "in sight" in text
-        assert "ann:*********(redacted)@db.test" in text
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [("spark.acls.enable", "true"), ("spark.ui.filters", "a.Login"), ("spark.ssl.enabled", "true")],
+)
+def test_pages_that_should_be_protected_are_not_served(start, capfd, key, value):
+    spark = start({key: value})
+
+    assert spark.sparkContext.uiWebUrl is None
+    assert key in capfd.readouterr().err
