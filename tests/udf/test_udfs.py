@@ -1,8 +1,10 @@
 """What the conformance cases cannot show: many batches, shared workers and failures."""
 
 import os
+import re
 import signal
 from collections.abc import Iterator
+from decimal import Decimal
 
 import pandas as pd
 import pytest
@@ -106,3 +108,31 @@ def test_batches_have_the_size_that_is_set(spark, setting, sizes):
     assert [row[0] for row in numbers.mapInPandas(count, "rows long").collect()] == sizes
     lengths = [row[0] for row in numbers.select(length("id")).collect()]
     assert lengths == [size for size in sizes for _ in range(size)]
+
+
+LOSSY = [
+    ("int", 1.5, "1.5"),
+    ("int", "aisle", "aisle"),
+    ("int", 2**40, str(2**40)),
+    ("double", "n/a", "n/a"),
+    ("boolean", 7, "7"),
+    ("date", "2024-01-31", "2024-01-31"),
+    ("decimal(5,2)", Decimal("NaN"), "NaN"),
+    ("array<int>", [1, "two"], "two"),
+    ("map<string,int>", {"a": 2.5}, "2.5"),
+    ("struct<size:int>", ("large",), "large"),
+    ("struct<size:int>", 41, "41"),
+]
+
+
+@pytest.mark.parametrize("uses_arrow", [True, False])
+def test_a_result_of_another_type_is_an_error_that_shows_it(spark, uses_arrow):
+    for kind, value, shown in LOSSY:
+
+        def measure(value=value):
+            return value
+
+        with pytest.raises(PythonException) as raised:
+            spark.range(1).select(F.udf(measure, kind, useArrow=uses_arrow)()).collect()
+
+        assert re.search(f"UDF measure .* of type \\w+.* cannot hold .*{shown}", str(raised.value))

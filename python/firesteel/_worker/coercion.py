@@ -1,6 +1,10 @@
-"""What Spark makes of a UDF's results that are not quite of its type, which comes as JSON."""
+"""Converts those of a UDF's results that are not quite of its type, which comes as JSON.
+
+What cannot be converted without a loss is left as it is, for the engine to refuse.
+"""
 
 import array
+import contextlib
 import datetime
 import decimal
 from collections.abc import Callable
@@ -8,21 +12,11 @@ from typing import Any
 
 _INTEGERS = ("byte", "short", "integer", "long")
 _FLOATS = ("float", "double")
-_BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
-_CLASSES: dict[str, tuple[type, ...]] = {
-    **dict.fromkeys(_INTEGERS, (int,)),
-    **dict.fromkeys(_FLOATS, (float,)),
-    "boolean": (bool,),
-    "string": (str,),
-    "binary": (bytes, bytearray),
-    "decimal": (decimal.Decimal,),
-    "date": (datetime.date,),
-    "timestamp": (datetime.datetime,),
-    "timestamp_ntz": (datetime.datetime,),
-    "interval": (datetime.timedelta,),
-    "array": (list, tuple, array.array),
-    "map": (dict,),
-}
+_BOOLEANS = {"true": True, "1": True, 1: True, "false": False, "0": False, 0: False}
+_SEQUENCES = (list, tuple, array.array)
+# The classes that need no look at each value.
+_SCALARS = {type(None), bool, int, float, decimal.Decimal, datetime.date, datetime.datetime}
+_UNCONVERTED = {"string": {type(None), str}, "binary": {type(None), bytes, bytearray}}
 
 
 def _name(kind: Any) -> str:
@@ -33,8 +27,8 @@ def _name(kind: Any) -> str:
 def _inside(value: Any, kind: Any, convert: Callable[[Any, Any], Any]) -> Any:
     """The value with its parts converted. The engine refuses one that has the wrong shape."""
     name = _name(kind)
-    if name == "array" and isinstance(value, _CLASSES[name]):
-        return [convert(item, kind["elementType"]) for item in value]  # type: ignore[attr-defined]
+    if name == "array" and isinstance(value, _SEQUENCES):
+        return [convert(item, kind["elementType"]) for item in value]
     if name == "map" and isinstance(value, dict):
         keys, values = kind["keyType"], kind["valueType"]
         return {convert(key, keys): convert(item, values) for key, item in value.items()}
@@ -49,7 +43,7 @@ def _inside(value: Any, kind: Any, convert: Callable[[Any, Any], Any]) -> Any:
 
 
 def converted(values: list[Any], kind: Any) -> list[Any]:
-    """The rules of a UDF that uses Arrow: convert what can be, and fail on the rest."""
+    """The rules of a UDF that uses Arrow: numbers, booleans and text stand for each other."""
     return [_converted(value, kind) for value in values]
 
 
@@ -59,27 +53,28 @@ def _converted(value: Any, kind: Any) -> Any:
         return value
     if type(value).__module__ == "numpy":
         value = value.tolist()
-    if name in _INTEGERS and isinstance(value, float | str | decimal.Decimal):
-        return int(value)
-    if name in _FLOATS and isinstance(value, int | str | decimal.Decimal):
-        return float(value)
-    if name == "boolean" and isinstance(value, int | float | str):
-        return _BOOLEANS.get(value.lower(), value) if isinstance(value, str) else bool(value)
-    if name == "decimal" and isinstance(value, decimal.Decimal):
-        unit = decimal.Decimal(1).scaleb(-int(kind.rstrip(")").partition(",")[2]))
-        return None if value.is_nan() else value.quantize(unit, context=decimal.Context(prec=80))
+    with contextlib.suppress(ArithmeticError, ValueError):
+        if name in _INTEGERS and isinstance(value, float | str | decimal.Decimal):
+            whole = int(value)
+            return whole if isinstance(value, str) or whole == value else value
+        if name in _FLOATS and isinstance(value, int | str | decimal.Decimal):
+            return float(value)
+        if name == "boolean" and isinstance(value, int | float | str):
+            return _BOOLEANS.get(value.lower() if isinstance(value, str) else value, value)
+        if name == "decimal" and isinstance(value, decimal.Decimal):
+            unit = decimal.Decimal(1).scaleb(-int(kind.rstrip(")").partition(",")[2]))
+            return value.quantize(unit, context=decimal.Context(prec=80))
     return _inside(value, kind, _converted)
 
 
-def or_null(values: list[Any], kind: Any) -> list[Any]:
-    """The rules of a UDF that does not use Arrow: a value of another type is null."""
-    is_exact = {*_CLASSES.get(_name(kind), ()), type(None)}.issuperset
-    if isinstance(kind, str) and is_exact(map(type, values)):
+def as_pickled(values: list[Any], kind: Any) -> list[Any]:
+    """The rules of a UDF that does not use Arrow: anything stands for text, and text for bytes."""
+    if isinstance(kind, str) and _UNCONVERTED.get(kind, _SCALARS).issuperset(map(type, values)):
         return values
-    return [_or_null(value, kind) for value in values]
+    return [_as_pickled(value, kind) for value in values]
 
 
-def _or_null(value: Any, kind: Any) -> Any:
+def _as_pickled(value: Any, kind: Any) -> Any:
     name = _name(kind)
     if value is None or type(value).__module__ == "numpy":
         return _converted(value, kind)
@@ -87,10 +82,7 @@ def _or_null(value: Any, kind: Any) -> Any:
         return java_text(value)
     if name == "binary" and isinstance(value, str):
         return value.encode()
-    is_other = not isinstance(value, _CLASSES.get(name, object))
-    if is_other or (name in _INTEGERS and isinstance(value, bool)):
-        return None
-    return _inside(value, kind, _or_null)
+    return _inside(value, kind, _as_pickled)
 
 
 def java_text(value: Any) -> str:

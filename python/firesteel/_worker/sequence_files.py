@@ -135,7 +135,7 @@ class _Input:
         if name in _NUMBERS:
             return self.number(name)
         if name == "Text":
-            return self.take(self.varint()).decode(errors="replace")
+            return self.take(self.varint()).decode()
         if name == "BytesWritable":
             return bytearray(self.take(self.number()))
         if name == "MapWritable":
@@ -204,5 +204,5 @@ def decode_text_pairs(data: bytes) -> Iterator[tuple[int, str]]:
     """Each line with its offset in the file."""
     offset = 0
     for line in data.splitlines(keepends=True):
-        yield offset, line.rstrip(b"\r\n").decode(errors="replace")
+        yield offset, line.rstrip(b"\r\n").decode()
         offset += len(line)

@@ -8,7 +8,7 @@ from typing import Any
 from firesteel import _native
 from firesteel._worker import coercion
 from firesteel._worker.channel import DATA, TAKEN, Channel, Message
-from firesteel.errors import PySparkException
+from firesteel.errors import PySparkException, PySparkTypeError
 
 
 @dataclass
@@ -56,15 +56,20 @@ class RowCall(Call):
     follows_arrow: bool
 
     def evaluate(self, batches: Iterator[Message]) -> Iterator[bytes]:
-        function, output = self.by_position(), json.loads(self.schema)["fields"][0]["type"]
+        function, (output,) = self.by_position(), json.loads(self.schema)["fields"]
         for batch in batches:
             columns = _native.decode_columns(batch.payload)
             rows = zip(*columns, strict=True) if columns else [()] * batch.rows
-            yield from self._encode([function(*row) for row in rows], output)
+            results = [function(*row) for row in rows]
+            try:
+                yield from self._encode(results, output["type"])
+            except PySparkException as error:
+                message = f"The UDF {output['name']} returned a value that is not of its type."
+                raise PySparkTypeError(f"{message} {error.args[0]}", "UDF_RETURN_TYPE") from None
 
     def _encode(self, values: list[Any], output: Any) -> list[bytes]:
         if not self.follows_arrow:
-            return _native.encode_column(coercion.or_null(values, output), self.schema)
+            return _native.encode_column(coercion.as_pickled(values, output), self.schema)
         # Decimals round differently from those of createDataFrame.
         if '"decimal(' not in self.schema:
             try:

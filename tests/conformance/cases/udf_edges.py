@@ -23,8 +23,8 @@ def constants(spark, results, **options):
 
 
 def case_results_are_converted(spark):
-    numbers = [("int", 1.9), ("int", "12"), ("double", 1), ("boolean", 2), ("long", np.int64(3))]
-    decimals = [("decimal(5,2)", Decimal(text)) for text in ("1.545", "1.555", "NaN")]
+    numbers = [("int", 2.0), ("int", "12"), ("double", 1), ("boolean", 1), ("long", np.int64(3))]
+    decimals = [("decimal(5,2)", Decimal(text)) for text in ("1.545", "1.555")]
     others = [
         ("string", [1, "a"]),
         ("string", True),
@@ -34,10 +34,11 @@ def case_results_are_converted(spark):
     return constants(spark, numbers + decimals + others)
 
 
-def case_without_arrow_a_wrong_type_is_null(spark):
-    wrong = [("int", 1.5), ("int", "1"), ("double", 1), ("boolean", 1), ("array<int>", [1, "a"])]
+def case_without_arrow_anything_becomes_text(spark):
     texts = [("string", value) for value in (1, True, 1e20, 2.5e-5, [1, None], {"a": 1.5})]
-    return constants(spark, [*wrong, *texts, ("decimal(5,2)", Decimal("1.545"))], useArrow=False)
+    return constants(
+        spark, [*texts, ("binary", "é"), ("decimal(5,2)", Decimal("1.545"))], useArrow=False
+    )
 
 
 def case_struct_results(spark):
