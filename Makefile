@@ -53,13 +53,15 @@ format: $(DEV)/ready
 record: .venv/spark/ready .venv/spark3/ready
 	.venv/spark/bin/python -m tests.support.record $(CASES)
 
-# Records PySpark's public names, after a change of its version.
+# Records PySpark's public names and Spark's settings, after a change of its version.
 names: .venv/spark/ready
 	.venv/spark/bin/python -m tests.compatibility.record_names
+	SPARK_LOCAL_IP=127.0.0.1 .venv/spark/bin/python -m tests.settings.record
 
-# Generates docs/compatibility.md.
+# Generates docs/compatibility.md and docs/settings.md.
 docs: build
 	$(DEV)/bin/python -m tests.compatibility.page
+	$(DEV)/bin/python -m tests.settings.page
 
 demo: build
 	$(DEV)/bin/python -m examples.demo
