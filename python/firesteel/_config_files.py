@@ -8,6 +8,7 @@ from firesteel.errors import IllegalArgumentException
 
 _PROPERTY = re.compile(r"((?:\\.|[^\\=:\s])*)\s*[=:]?\s*(.*)")
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)")
+_JAVA_FLAG = re.compile(r"""(?<!\S)["']?-D([^\s=]+)=("[^"]*"|'[^']*'|\S*)""")
 _CONTROLS = {"t": "\t", "n": "\n", "r": "\r", "f": "\f"}
 
 
@@ -52,6 +53,13 @@ def read_properties(path: Path) -> dict[str, str]:
 def _unescape(match: re.Match[str]) -> str:
     code = match[1]
     return chr(int(code[1:], 16)) if len(code) > 1 else _CONTROLS.get(code, code)
+
+
+def java_properties(settings: dict[str, str]) -> dict[str, str]:
+    """What the `-Dname=value` flags of the driver's JVM would have set."""
+    keys = ("spark.driver.defaultJavaOptions", "spark.driver.extraJavaOptions")
+    flags = " ".join(settings.get(key, "") for key in keys)
+    return {name: value.strip("\"'") for name, value in _JAVA_FLAG.findall(flags)}
 
 
 def hadoop_defaults() -> dict[str, str]:

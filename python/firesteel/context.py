@@ -26,7 +26,9 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+TIME_ZONE = "spark.sql.session.timeZone"
 _HADOOP_PREFIX = "spark.hadoop."
+_JAVA_ZONE = "user.timezone"
 _WORKER_MEMORY = "spark.python.worker.memory"
 
 
@@ -36,17 +38,28 @@ class _Settings:
     def __init__(self, conf: dict[str, str], driver: _native.Driver | None) -> None:
         self.conf = dict(conf)
         self.hadoop = _config_files.hadoop_defaults() | self._hadoop_keys(conf)
+        self.java_properties = _config_files.java_properties(conf)
         self.engine = _native.Session(self._for_engine(self.conf, self.hadoop), driver)
         self._lock = threading.Lock()
+
+    @property
+    def local_zone(self) -> str:
+        """The session's time zone while no setting names one."""
+        return self.java_properties.get(_JAVA_ZONE) or self.engine.system_zone()
+
+    def is_on(self, key: str) -> bool:
+        """For a setting that is on by default."""
+        return self.conf.get(key, "").strip().lower() != "false"
 
     @staticmethod
     def _hadoop_keys(conf: dict[str, Any]) -> dict[str, Any]:
         prefixed = (key for key in conf if key.startswith(_HADOOP_PREFIX))
         return {key.removeprefix(_HADOOP_PREFIX): conf[key] for key in prefixed}
 
-    @staticmethod
-    def _for_engine(conf: dict[str, str], hadoop: dict[str, str]) -> dict[str, str]:
+    def _for_engine(self, conf: dict[str, str], hadoop: dict[str, str]) -> dict[str, str]:
         own = {key: value for key, value in conf.items() if not key.startswith(_HADOOP_PREFIX)}
+        if zone := self.java_properties.get(_JAVA_ZONE):
+            own.setdefault(TIME_ZONE, zone)
         return own | {_HADOOP_PREFIX + key: value for key, value in hadoop.items()}
 
     def update(
@@ -130,7 +143,7 @@ class SparkContext(RDDMethods):
             self._settings = _Settings(settings, self._link.driver)
             self._jsc = _JavaContext(self._settings)
             self._workers = _workers.Workers(self._settings.engine, settings)
-            self._checkpoint_dir: str | None = None
+            self._checkpoint_dir = settings.get("spark.checkpoint.dir")
             # Those of firesteel-submit belong to the script, and outlast its applications.
             cleanup.callback(files._keep_only, set(files._added))
             files._add_from_settings(settings)

@@ -12,6 +12,7 @@ use super::cluster::PyDriver;
 use super::frame::PyFrame;
 use super::{monitor, values};
 use crate::error::{Error, Result};
+use crate::functions::time::Zone;
 use crate::plan::{DataType, Field};
 use crate::session::Session;
 use crate::settings::{Settings, TIME_ZONE};
@@ -49,6 +50,11 @@ impl PySession {
         let configuration = self.0.configuration();
         let zone = (key == TIME_ZONE).then(|| configuration.context.rules.zone.id());
         zone.or(configuration.settings.get(key)).map(str::to_owned)
+    }
+
+    #[staticmethod]
+    fn system_zone() -> String {
+        Zone::system().id().to_owned()
     }
 
     fn configure_workers(

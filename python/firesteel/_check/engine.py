@@ -9,7 +9,7 @@ from pathlib import Path
 from firesteel import _native, conf, install
 from firesteel._native import Expr
 from firesteel.errors import ParseException, PySparkException
-from firesteel.sql import DataFrameWriter, SparkSession, _sql_text
+from firesteel.sql import DataFrameWriter, SparkSession, _set_statements
 
 _TAKES_NO_LAMBDA = "INVALID_LAMBDA_FUNCTION_CALL.NON_HIGHER_ORDER_FUNCTION"
 
@@ -53,7 +53,7 @@ class Engine(contextlib.ExitStack):
         try:
             if not is_statement:
                 calls = _native.expression_calls(text)
-            elif _sql_text.SET.fullmatch(text):
+            elif _set_statements.is_one(text):
                 return
             else:
                 names = [*re.findall(r":(\w+)", text), *map(str, range(1, text.count("?") + 1))]

@@ -1,17 +1,18 @@
-"""The parts of `spark.sql` that concern Python: its values, its DataFrames and its settings."""
+"""The parts of `spark.sql` that concern Python: its values and its DataFrames."""
 
 import os
-import re
 import string
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from firesteel import _native
 from firesteel.errors import PySparkValueError
+from firesteel.sql import _set_statements, _variables
 from firesteel.sql.column import Column, _operand
 from firesteel.sql.dataframe import DataFrame
 
-SET = re.compile(r"\s*SET\s+([\w.-]+)\s*(?:=\s*(.*?))?[\s;]*", re.IGNORECASE | re.DOTALL)
+if TYPE_CHECKING:
+    from firesteel.sql.session import SparkSession
 
 
 class _Formatter(string.Formatter):
@@ -35,27 +36,22 @@ class _Formatter(string.Formatter):
         return f":{name}"
 
 
-def shown_setting(settings: dict[str, str], key: str, value: str | None) -> str:
-    """Beside the secrets, Spark hides whatever speaks of a URL."""
-    if "url" in f"{key}={value}".lower():
-        return "*********(redacted)"
-    return _native.hide_secrets(settings | {key: value or "<undefined>"})[key]
-
-
 def run(
-    engine: _native.Session,
+    session: "SparkSession",
     text: str,
     args: Mapping[str, Any] | Sequence[Any] | None,
     values: dict[str, Any],
-) -> _native.Frame:
+) -> DataFrame:
     formatter = _Formatter()
-    text = formatter.format(text, **values) if values else text
+    text = _variables.substitute(formatter.format(text, **values) if values else text)
+    if (result := _set_statements.run(session, text)) is not None:
+        return result
     named = args if isinstance(args, Mapping) else {str(n): v for n, v in enumerate(args or [], 1)}
     parameters = {name: _operand(value) for name, value in named.items()} | formatter.parameters
     try:
         for name, df in formatter.views.items():
             df.createTempView(name)
-        return _native.sql(engine, text, parameters)
+        return session._data_frame(_native.sql(session._engine, text, parameters))
     finally:
         for name in formatter.views:
-            _native.drop_view(engine, name, False)
+            _native.drop_view(session._engine, name, False)

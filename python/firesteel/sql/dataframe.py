@@ -16,6 +16,7 @@ from firesteel.errors import (
 )
 from firesteel.sql import _combine, _display, _na, _python, _reshape, _stat
 from firesteel.sql import functions as F
+from firesteel.sql._variables import substitute
 from firesteel.sql.column import (
     Column,
     ColumnOrName,
@@ -156,7 +157,9 @@ class DataFrame:
         return self._with(self._frame.select(_references(cols)))
 
     def selectExpr(self, *expr: str | list[str]) -> "DataFrame":
-        return self._with(self._frame.select([Expr.sql(text) for text in _spread(expr)]))
+        return self._with(
+            self._frame.select([Expr.sql(substitute(text)) for text in _spread(expr)])
+        )
 
     def withColumn(self, colName: str, col: Column) -> "DataFrame":
         """Replace the column of that name, or add one at the end."""
@@ -194,7 +197,7 @@ class DataFrame:
         """
         if not isinstance(condition, Column | str):
             _wrong_type("condition", "a Column or a str", condition)
-        expr = Expr.sql(condition) if isinstance(condition, str) else condition._expr
+        expr = Expr.sql(substitute(condition)) if isinstance(condition, str) else condition._expr
         return self._with(self._frame.filter(expr))
 
     where = filter
@@ -422,9 +425,9 @@ class DataFrame:
 
     def toPandas(self) -> "pandas.DataFrame":
         """Timestamps come as naive times in the session's zone."""
-        from firesteel.sql._to_pandas import to_pandas
+        from firesteel.sql._to_pandas import with_settings
 
-        return to_pandas(self._frame.to_arrow(local_times=True))
+        return with_settings(self._frame.to_arrow(local_times=True), self.sparkSession.conf.getAll)
 
     def show(self, n: int = 20, truncate: bool | int = True, vertical: bool = False) -> None:
         """Print the first rows.

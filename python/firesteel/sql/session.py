@@ -8,7 +8,7 @@ from firesteel._jvm.objects import Unknown
 from firesteel.conf import SparkConf, _as_text
 from firesteel.context import SparkContext
 from firesteel.errors import PySparkRuntimeError
-from firesteel.sql import _local_data, _sql_text
+from firesteel.sql import _local_data, _sql_text, _variables
 from firesteel.sql.catalog import Catalog
 from firesteel.sql.conf import RuntimeConfig
 from firesteel.sql.dataframe import DataFrame
@@ -57,9 +57,10 @@ class SparkSession:
             """The running session, with these settings added, or else a new one."""
             with SparkContext._lock:
                 context = SparkContext.getOrCreate(SparkConf().setAll(self._options.items()))
-                session = SparkSession.getActiveSession() or SparkSession(context)
-                context._settings.update(dict(self._options))
-                return session
+                session = SparkSession.getActiveSession()
+                options = session.conf._without_static(self._options) if session else self._options
+                context._settings.update(dict(options))
+                return session or SparkSession(context)
 
     builder = _NewBuilder()
     version = SparkContext.version
@@ -70,6 +71,7 @@ class SparkSession:
     def __init__(self, sparkContext: SparkContext) -> None:
         self.sparkContext = self._sc = sparkContext
         self.conf = RuntimeConfig(sparkContext._settings)
+        self._first_settings = self.conf.getAll
         self._jsc = sparkContext._jsc
         self._engine = sparkContext._settings.engine
         SparkSession._active = SparkSession.getActiveSession() or self
@@ -131,18 +133,10 @@ class SparkSession:
         >>> spark.sql("SELECT id FROM range(5) WHERE id > :least", {"least": 3}).collect()
         [Row(id=4)]
         """
-        if setting := _sql_text.SET.fullmatch(sqlQuery):
-            key, value = setting.groups()
-            if value is not None:
-                self.conf.set(key, value)
-            shown = _sql_text.shown_setting(self.conf.getAll, key, self._engine.setting(key))
-            return self.createDataFrame(
-                [(key, shown)], "key string not null, value string not null"
-            )
-        return self._data_frame(_sql_text.run(self._engine, sqlQuery, args, kwargs))
+        return _sql_text.run(self, sqlQuery, args, kwargs)
 
     def table(self, tableName: str) -> DataFrame:
-        return self._data_frame(_native.table(self._engine, tableName))
+        return self._data_frame(_native.table(self._engine, _variables.substitute(tableName)))
 
     @property
     def catalog(self) -> Catalog:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from firesteel import _missing, _native
-from firesteel.context import SparkContext
+from firesteel.context import TIME_ZONE, SparkContext
 from firesteel.errors import PySparkRuntimeError, PySparkTypeError
 from firesteel.sql.column import Column, ColumnOrName, _reference, _wrong_type
 from firesteel.sql.types import DataType, StringType, StructType, _as_type
@@ -81,7 +81,7 @@ def _hinted_type(function: Callable[..., Any], is_pandas: bool) -> int | None:
 def _library(context: SparkContext, is_pandas: bool) -> "Library":
     from firesteel._worker.vectorized import Library
 
-    return Library(is_pandas, context._settings.engine.setting("spark.sql.session.timeZone") or "")
+    return Library(is_pandas, context._settings.engine.setting(TIME_ZONE) or "")
 
 
 class UserDefinedFunction:

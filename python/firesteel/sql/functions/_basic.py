@@ -4,6 +4,7 @@ import random as _random
 from typing import TYPE_CHECKING, Any
 
 from firesteel._native import Expr
+from firesteel.sql._variables import substitute
 from firesteel.sql.column import (
     Column,
     ColumnOrName,
@@ -51,7 +52,7 @@ def expr(str: str) -> Column:
     >>> spark.range(1).select(expr("id + 1 AS next")).collect()
     [Row(next=1)]
     """
-    return Column(Expr.sql(str))
+    return Column(Expr.sql(substitute(str)))
 
 
 def call_function(funcName: str, *cols: ColumnOrName) -> Column:
