@@ -155,8 +155,9 @@ impl Known {
     }
 
     pub fn default_of(self, key: &str) -> Option<&'static str> {
-        let row = self.table().exact.get(&key.to_lowercase())?;
-        row.values().next().filter(|value| row.key == key && !value.contains('*'))
+        let row = self.table().exact.get(&key.to_lowercase()).filter(|row| row.key == key)?;
+        let is_pattern = |value: &&str| row.treatment == Treatment::Refused && value.contains('*');
+        row.values().next().filter(|value| !is_pattern(value))
     }
 
     /// Refuses, by its name, the first pair that asks for what firesteel does not do.
