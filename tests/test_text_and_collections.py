@@ -30,6 +30,19 @@ def test_a_seed_is_refused_by_name(spark: SparkSession) -> None:
         spark.range(1).select(F.randstr(4, 1))
 
 
+@pytest.mark.parametrize("name", ["IST", "SAST"])
+def test_an_unread_zone_name_is_no_null(spark: SparkSession, name: str) -> None:
+    parsed = F.try_to_timestamp(F.lit(f"2021-05-06 07:08 {name}"), F.lit("yyyy-MM-dd HH:mm z"))
+    with pytest.raises(PySparkNotImplementedError, match=f"zone name {name}"):
+        spark.range(1).select(parsed).collect()
+
+
+def test_a_large_fraction_copies_each_row_about_that_often(spark: SparkSession) -> None:
+    copies = spark.range(200).sample(True, 900.0, 1).groupBy("id").count()
+    mean, variance = copies.select(F.avg("count"), F.variance("count")).collect()[0]
+    assert (mean, variance) == (pytest.approx(900, rel=0.01), pytest.approx(900, rel=0.3))
+
+
 def test_arrays_of_text_agree_with_python(spark: SparkSession) -> None:
     @settings(derandomize=True, deadline=None, max_examples=25)
     @given(st.lists(st.lists(st.text("ab한", max_size=3), max_size=5), min_size=3, max_size=20))

@@ -105,8 +105,10 @@ impl<'a> Call<'a> {
     /// Converts the chosen arguments to the type that holds them all, and returns it.
     pub fn unify(&mut self, chosen: impl Iterator<Item = usize> + Clone) -> Result<DataType> {
         let mut types: Vec<_> = chosen.clone().map(|index| self.arg_type(index)).collect();
-        // Text goes first, since without ANSI it absorbs types that share nothing else.
-        types.sort_by_key(|data_type| **data_type != DataType::String);
+        if !self.rules.ansi {
+            // Text goes first, since it absorbs types that share nothing else.
+            types.sort_by_key(|data_type| !data_type.contains(&|inner| *inner == DataType::String));
+        }
         let widest = types
             .iter()
             .try_fold(DataType::Null, |widest, next| wider_type(&widest, next, self.rules));

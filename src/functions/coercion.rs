@@ -1,7 +1,5 @@
 //! Spark's rules for bringing two types together.
 
-use datafusion::common::ScalarValue;
-
 use super::{Rules, Typed};
 use crate::plan::DataType::{self, *};
 use crate::plan::{Field, MAX_PRECISION};
@@ -21,15 +19,24 @@ pub fn as_decimal(data_type: &DataType) -> Option<(u8, u8)> {
     }
 }
 
-/// Like [`as_decimal`], but an integer literal counts only its own digits.
-pub fn operand_as_decimal(operand: &Typed) -> Option<(u8, u8)> {
-    let whole = match operand.value() {
-        Some(ScalarValue::Int16(Some(value))) => i64::from(*value),
-        Some(ScalarValue::Int32(Some(value))) => i64::from(*value),
-        Some(ScalarValue::Int64(Some(value))) => *value,
-        _ => return as_decimal(&operand.data_type),
+/// Like [`as_decimal`], but a bare integer literal counts only its own digits.
+pub fn operand_as_decimal(operand: &Typed, rules: &Rules) -> Option<(u8, u8)> {
+    match operand.integer_literal() {
+        Some(whole) if operand.data_type != Byte && !rules.legacy.wide_literals => {
+            Some((whole.unsigned_abs().checked_ilog10().unwrap_or(0) as u8 + 1, 0))
+        }
+        _ => as_decimal(&operand.data_type),
+    }
+}
+
+/// The decimal that a function of decimals takes another type as.
+pub fn decimal_for(data_type: &DataType) -> DataType {
+    let (precision, scale) = match data_type {
+        Float => (14, 7),
+        Double => (30, 15),
+        other => as_decimal(other).unwrap_or((MAX_PRECISION, 18)),
     };
-    Some((whole.unsigned_abs().checked_ilog10().unwrap_or(0) as u8 + 1, 0))
+    Decimal(precision, scale)
 }
 
 /// Past 38 digits, the fraction gives way.
@@ -98,6 +105,11 @@ pub fn comparison_type(left: &Typed, right: &Typed, rules: &Rules) -> Option<Dat
         (CalendarInterval, _) | (_, CalendarInterval) => None,
         (String, other) | (other, String) if other.is_interval() => None,
         (String, Decimal(..)) | (Decimal(..), String) => Some(Double),
+        (String, Date | Timestamp) | (Date | Timestamp, String)
+            if !rules.ansi && rules.legacy.compares_times_as_text =>
+        {
+            Some(String)
+        }
         (String, other) | (other, String)
             if !rules.ansi && *other != Null && !other.is_nested() =>
         {
@@ -107,9 +119,22 @@ pub fn comparison_type(left: &Typed, right: &Typed, rules: &Rules) -> Option<Dat
             Some(other.clone())
         }
         (Decimal(..), other) | (other, Decimal(..)) if other.is_integral() => {
-            Some(wider_decimal(operand_as_decimal(left)?, operand_as_decimal(right)?))
+            Some(wider_decimal(operand_as_decimal(left, rules)?, operand_as_decimal(right, rules)?))
         }
+        (a, b) if differ_only_in_names(a, b) => Some(a.nullable()),
         (a, b) => wider_type(a, b, rules),
+    }
+}
+
+/// Structs compare by the positions of their fields, whatever those are called.
+pub fn differ_only_in_names(a: &DataType, b: &DataType) -> bool {
+    let alike = |a: &DataType, b: &DataType| a == b || differ_only_in_names(a, b);
+    match (a, b) {
+        (Array { element: a, .. }, Array { element: b, .. }) => differ_only_in_names(a, b),
+        (Struct(a), Struct(b)) if a.len() == b.len() => {
+            a.iter().zip(b.iter()).all(|(a, b)| alike(&a.data_type, &b.data_type))
+        }
+        _ => false,
     }
 }
 

@@ -19,6 +19,7 @@ pub mod kernel;
 pub mod keys;
 pub mod lambdas;
 mod lazy_logic;
+mod legacy;
 mod logic;
 mod math;
 pub mod portable;

@@ -55,18 +55,77 @@ impl XorShift {
             }
         }
     }
+}
 
-    /// Counts the arrivals within `mean`, each after an exponential wait.
-    pub fn poisson(&mut self, mean: f64) -> i64 {
-        let mut time = 0.0;
-        let waits = std::iter::repeat_with(|| -(1.0 - self.uniform()).ln());
-        waits
-            .take_while(|wait| {
-                time += wait;
-                time < mean
-            })
-            .count() as i64
+/// How often a sample with replacement takes each row, drawn from WELL19937c as in Spark.
+pub struct Poisson {
+    mean: f64,
+    words: [u32; WORDS],
+    at: usize,
+}
+
+impl Poisson {
+    pub fn new(mean: f64, seed: i64, partition: usize) -> Self {
+        let seed = java_longs(seed).nth(partition).unwrap_or(seed);
+        let mut words = [0; WORDS];
+        (words[0], words[1]) = ((seed >> 32) as u32, seed as u32);
+        for at in 2..WORDS {
+            let earlier = words[at - 2].cast_signed();
+            let spread = (earlier ^ (earlier >> 30)).cast_unsigned();
+            words[at] = spread.wrapping_mul(1_812_433_253).wrapping_add(at as u32);
+        }
+        Self { mean, words, at: 0 }
     }
+
+    fn word(&mut self) -> u32 {
+        const TOP: u32 = 1 << 31;
+        let place = |distance: usize| (self.at + distance) % WORDS;
+        let (last, before_last) = (place(WORDS - 1), place(WORDS - 2));
+        let [a, b, c, d] = [0, 70, 179, 449].map(|distance| self.words[place(distance)]);
+        let (near, far) = (a ^ (a << 25) ^ b ^ (b >> 27), (c >> 9) ^ d ^ (d >> 1));
+        let (joined, both) = (self.words[last] & TOP | self.words[before_last] & !TOP, near ^ far);
+        let mut word = joined ^ (near << 9) ^ (far << 21) ^ (both >> 21);
+        (self.words[self.at], self.words[last], self.at) = (both, word, last);
+        word ^= (word << 7) & 0xe46e_1700;
+        word ^ (word << 15) & 0x9b86_8000
+    }
+
+    fn uniform(&mut self) -> f64 {
+        (u64::from(self.word() >> 6) << 26 | u64::from(self.word() >> 6)) as f64
+            / (1u64 << 52) as f64
+    }
+
+    /// Multiplies uniform numbers until they fall below `e^-mean`. That would underflow for a
+    /// large mean, whose count is the sum of those of its parts.
+    pub fn next(&mut self) -> i64 {
+        const LARGEST_PART: f64 = 40.0;
+        let parts = (self.mean / LARGEST_PART).floor() + 1.0;
+        let (mean, mut total) = (self.mean / parts, 0);
+        for _ in 0..parts as usize {
+            let (mut count, mut product) = (0, 1.0);
+            // Spark stops there, even for a mean so small that this allows only one copy.
+            while (count as f64) < 1000.0 * mean {
+                product *= self.uniform();
+                if product < (-mean).exp() {
+                    break;
+                }
+                count += 1;
+            }
+            total += count;
+        }
+        total
+    }
+}
+
+/// The longs of `java.util.Random`.
+fn java_longs(seed: i64) -> impl Iterator<Item = i64> {
+    const FACTOR: i64 = 0x5_deec_e66d;
+    let mut state = seed ^ FACTOR;
+    let mut int = move || {
+        state = state.wrapping_mul(FACTOR).wrapping_add(11);
+        i64::from((state >> 16) as i32)
+    };
+    std::iter::repeat_with(move || (int() << 32).wrapping_add(int()))
 }
 
 const WORDS: usize = 624;

@@ -8,7 +8,7 @@ use datafusion::common::ScalarValue;
 use serde::{Deserialize, Serialize};
 
 use super::cast::implicit_cast;
-use super::random::{MersenneTwister, XorShift};
+use super::random::{MersenneTwister, Poisson, XorShift};
 use super::{Call, Rules, Typed, check_arity, wider_type};
 use crate::error::Result;
 use crate::plan::DataType;
@@ -132,6 +132,8 @@ impl Series {
         };
         let mut random = XorShift::new(seed.wrapping_add(partition as i64));
         let mut uuids = MersenneTwister::new(seed.wrapping_add(partition as i64));
+        let mean = if let Self::Poisson { mean, .. } = self { mean } else { 0.0 };
+        let mut copies = Poisson::new(mean, seed, partition);
         let mut next_id = (partition as i64) << 33;
         move |rows| match self {
             Self::Partition => Arc::new(Int32Array::from_value(partition as i32, rows)),
@@ -145,8 +147,8 @@ impl Series {
             Self::Normal { .. } => {
                 Arc::new(Float64Array::from_iter_values((0..rows).map(|_| random.normal())))
             }
-            Self::Poisson { mean, .. } => {
-                Arc::new(Int64Array::from_iter_values((0..rows).map(|_| random.poisson(mean))))
+            Self::Poisson { .. } => {
+                Arc::new(Int64Array::from_iter_values((0..rows).map(|_| copies.next())))
             }
             Self::Uuid { .. } => Arc::new(StringArray::from_iter_values((0..rows).map(|_| {
                 let bits = (0..4).fold(0u128, |bits, _| bits << 32 | u128::from(uuids.next()));

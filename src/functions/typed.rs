@@ -6,9 +6,10 @@ use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{Case, Expr, lit};
 use serde::{Deserialize, Serialize};
 
+use super::legacy::Legacy;
 use super::program::reference;
-use super::text::{Style, value_text};
-use super::time::{PARSER_POLICY, Zone};
+use super::text::{Style, TimePatterns, value_text};
+use super::time::{PARSER_POLICY, ParserPolicy, Zone};
 use crate::error::Result;
 use crate::plan::{DataType, Literal};
 use crate::settings::{ANSI, CASE_SENSITIVE, MAP_KEY_POLICY, Settings, TIME_ZONE};
@@ -26,8 +27,8 @@ pub struct Rules {
     pub ansi: bool,
     pub case_sensitive: bool,
     pub zone: Zone,
-    /// Whether date patterns mean what they did in Spark 2.
-    pub legacy_patterns: bool,
+    pub parser_policy: ParserPolicy,
+    pub legacy: Legacy,
     /// Whether a map's repeated key takes its last value, instead of being an error.
     pub last_key_wins: bool,
     /// The options of the JSON and CSV functions that the settings imply.
@@ -42,9 +43,8 @@ impl Rules {
             ansi: settings.flag(ANSI)?,
             case_sensitive: settings.flag(CASE_SENSITIVE)?,
             zone: settings.get(TIME_ZONE).map_or_else(|| Ok(Zone::system()), Zone::parse)?,
-            legacy_patterns: settings
-                .get(PARSER_POLICY)
-                .is_some_and(|policy| policy.eq_ignore_ascii_case("legacy")),
+            parser_policy: settings.parsed(PARSER_POLICY)?.unwrap_or_default(),
+            legacy: Legacy::new(settings)?,
             last_key_wins: settings
                 .get(MAP_KEY_POLICY)
                 .is_some_and(|policy| policy.eq_ignore_ascii_case("last_win")),
@@ -80,7 +80,10 @@ pub struct Typed {
 impl Typed {
     pub fn literal(literal: &Literal, rules: &Rules) -> Result<Self> {
         let Literal { value, data_type } = literal;
-        let text = value_text(&value.to_array()?, 0, data_type, Style::Show, &rules.zone);
+        let iso = TimePatterns::default();
+        // A tiny decimal is spelt `1E-8`, as in files.
+        let style = if data_type.is_numeric() { Style::File(&iso) } else { Style::Show };
+        let text = value_text(&value.to_array()?, 0, data_type, style, &rules.zone);
         let name = match data_type {
             _ if value.is_null() => text,
             DataType::Binary => format!("X'{}'", text.replace(['[', ' ', ']'], "")),
@@ -127,6 +130,12 @@ impl Typed {
     pub fn integer(&self) -> Option<i64> {
         let value = self.value().filter(|_| self.data_type.is_integral())?;
         value.cast_to(&arrow::datatypes::DataType::Int64).ok()?.try_into().ok()
+    }
+
+    /// The value of a bare integer literal. Only that is spelt as its own digits: a constant such
+    /// as `CAST(7 AS INT)` or `3 + 4` is not.
+    pub fn integer_literal(&self) -> Option<i64> {
+        self.integer().filter(|value| self.name == value.to_string())
     }
 
     /// The value, if it is known before execution.

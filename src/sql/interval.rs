@@ -2,6 +2,7 @@
 
 use datafusion::common::ScalarValue;
 
+use super::literal::unescape;
 use crate::error::{Class, Result};
 use crate::plan::{DataType, Literal, Span, read_interval_fields};
 
@@ -11,8 +12,10 @@ pub fn parse_interval(text: &str) -> Result<Literal> {
         Class::Parse.error(condition, format!("INTERVAL {text} is invalid: {why}."))
     };
     let unreadable = |condition| error(condition, "its value is malformed or out of range");
-    let quoted = text.split(['\'', '"']).map(str::trim).collect::<Vec<_>>();
-    let (data_type, amount) = match quoted[..] {
+    // Every second piece was in quotes.
+    let text = unescape(text, '\0');
+    let pieces = text.split(['\'', '"']).map(str::trim).collect::<Vec<_>>();
+    let (data_type, amount) = match pieces[..] {
         [sign @ ("" | "+" | "-"), value, fields]
             if fields.split_whitespace().any(|word| word.eq_ignore_ascii_case("to")) =>
         {
@@ -21,12 +24,10 @@ pub fn parse_interval(text: &str) -> Result<Literal> {
                 let condition = "INVALID_INTERVAL_FORMAT.UNSUPPORTED_FROM_TO_EXPRESSION";
                 return Err(error(condition, "no interval has these fields"));
             };
-            let amount = read_interval_fields(value, start, end)
-                .and_then(|amount| amount.checked_mul(if sign == "-" { -1 } else { 1 }));
-            (data_type, amount)
+            (data_type, read_interval_fields(&signed(sign, value), start, end))
         }
         _ => {
-            let span = Span::parse(&quoted.join(" ")).unwrap_or_default();
+            let span = unquoted(&pieces).and_then(|text| Span::parse(&text)).unwrap_or_default();
             let Some((start, end)) = span.fields else {
                 return Err(unreadable("INVALID_TYPED_LITERAL"));
             };
@@ -46,4 +47,25 @@ pub fn parse_interval(text: &str) -> Result<Literal> {
         true => Err(unreadable("INVALID_INTERVAL_FORMAT.INTERVAL_PARSING")),
         false => Ok(Literal { value, data_type }),
     }
+}
+
+/// `value` with one sign in place of its own and the one that ends `before`.
+fn signed(before: &str, value: &str) -> String {
+    let sign = if before.ends_with('-') == value.starts_with('-') { "" } else { "-" };
+    format!("{sign}{}", value.strip_prefix(['+', '-']).unwrap_or(value).trim_start())
+}
+
+/// The amounts and their units. Either one pair of quotes holds them all, or each holds a number.
+fn unquoted(pieces: &[&str]) -> Option<String> {
+    if let ["", all, ""] = pieces {
+        return Some(all.to_string());
+    }
+    let words = pieces.chunks(2).map(|pair| match pair {
+        [_, value] if value.contains(char::is_alphabetic) => None,
+        [before, value] => {
+            Some(format!("{} {}", before.trim_end_matches(['+', '-']), signed(before, value)))
+        }
+        _ => Some(pair.concat()),
+    });
+    Some(words.collect::<Option<Vec<_>>>()?.join(" "))
 }

@@ -45,13 +45,15 @@ pub fn number(text: &str, long: bool) -> Result<ExprRef> {
         "Y" => digits.parse::<i8>().ok().map(|n| Expr::literal(n, DataType::Byte)),
         "S" => digits.parse::<i16>().ok().map(|n| Expr::literal(n, DataType::Short)),
         "L" => digits.parse::<i64>().ok().map(|n| Expr::literal(n, DataType::Long)),
-        "F" => digits.parse::<f32>().ok().map(|n| Expr::literal(n, DataType::Float)),
+        "F" => (digits.parse::<f32>().ok().filter(|n| n.is_finite()))
+            .map(|n| Expr::literal(n, DataType::Float)),
         "BD" => decimal(digits),
         "" if !digits.contains(['e', 'E']) => (digits.parse::<i32>().ok())
             .map(|n| Expr::literal(n, DataType::Integer))
             .or_else(|| digits.parse::<i64>().ok().map(|n| Expr::literal(n, DataType::Long)))
             .or_else(|| decimal(digits)),
-        "" | "D" => digits.parse::<f64>().ok().map(|n| Expr::literal(n, DataType::Double)),
+        "" | "D" => (digits.parse::<f64>().ok().filter(|n| n.is_finite()))
+            .map(|n| Expr::literal(n, DataType::Double)),
         // A name may start with digits.
         _ => Some(Arc::new(Expr::Column { path: vec![text.to_owned()], origin: None })),
     };

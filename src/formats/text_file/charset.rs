@@ -3,6 +3,7 @@
 use encoding_rs::{EncoderResult, Encoding};
 
 use crate::error::{Class, Result};
+use crate::functions::text::{encoding_named, plain_charset_name};
 use crate::settings::Options;
 
 #[derive(Clone)]
@@ -31,10 +32,7 @@ impl Charset {
     }
 
     pub fn named(name: &str) -> Result<Self> {
-        let plain = name.to_lowercase().replace(['-', '_'], "");
-        let by_label = |label: &str| {
-            Encoding::for_label(label.as_bytes()).filter(|found| found.output_encoding() == *found)
-        };
+        let plain = plain_charset_name(name);
         let kind = match plain.as_str() {
             "utf8" | "utf8sig" => Kind::Utf8,
             "utf16" | "utf16be" => Kind::Utf16(u16::to_be_bytes),
@@ -43,17 +41,10 @@ impl Charset {
             "utf32le" => Kind::Utf32(u32::to_le_bytes),
             "usascii" | "ascii" => Kind::UpTo('\x7f'),
             "iso88591" | "latin1" => Kind::UpTo('\u{ff}'),
-            "cp949" | "ms949" | "xwindows949" => Kind::Other(encoding_rs::EUC_KR),
-            "cp936" | "ms936" => Kind::Other(encoding_rs::GBK),
-            "cp950" | "ms950" => Kind::Other(encoding_rs::BIG5),
-            "macroman" | "xmacroman" => Kind::Other(encoding_rs::MACINTOSH),
-            "cp932" => Kind::Other(encoding_rs::SHIFT_JIS),
-            _ => Kind::Other(
-                by_label(name).or_else(|| by_label(&name.replace('_', "-"))).ok_or_else(|| {
-                    let message = format!("The option encoding names no known charset: '{name}'.");
-                    Class::IllegalArgument.error("INVALID_PARAMETER_VALUE.CHARSET", message)
-                })?,
-            ),
+            _ => Kind::Other(encoding_named(name).ok_or_else(|| {
+                let message = format!("The option encoding names no known charset: '{name}'.");
+                Class::IllegalArgument.error("INVALID_PARAMETER_VALUE.CHARSET", message)
+            })?),
         };
         Ok(Self {
             name: name.to_owned(),

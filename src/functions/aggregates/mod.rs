@@ -4,7 +4,9 @@
 mod bitmaps;
 mod folds;
 mod lists;
+mod mode;
 mod moments;
+mod percentiles;
 mod picks;
 mod sums;
 mod values;
@@ -28,7 +30,9 @@ type Aggregate = (&'static str, RangeInclusive<usize>, fn(Call, &mut Folds) -> R
 const FAMILIES: &[&[Aggregate]] = &[
     bitmaps::FUNCTIONS,
     lists::FUNCTIONS,
+    mode::FUNCTIONS,
     moments::FUNCTIONS,
+    percentiles::FUNCTIONS,
     picks::FUNCTIONS,
     sums::FUNCTIONS,
     vectors::FUNCTIONS,
@@ -48,6 +52,8 @@ pub struct Measure {
 pub struct Folds {
     pub has_distinct_input: bool,
     pub ignore_nulls: bool,
+    /// Whether the call says RESPECT NULLS.
+    pub respect_nulls: bool,
     pub within_group: Vec<(Typed, SortOptions)>,
     pub measures: Vec<Measure>,
 }

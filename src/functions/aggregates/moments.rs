@@ -6,6 +6,7 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, Float64Array, ListArray};
 use arrow::buffer::{OffsetBuffer, ScalarBuffer};
 use arrow::datatypes::Float64Type;
+use datafusion::logical_expr::lit;
 
 use super::folds::{Fold, Reduction};
 use super::{Aggregate, Folds, both_present, finish};
@@ -64,8 +65,16 @@ fn statistic(call: Call, folds: &mut Folds, run: Run) -> Result<Typed> {
             (Fold::CoMoments, both_present(&call, values))
         }
     };
-    let state = folds.add(fold, input, DataType::array(DataType::Double, false));
-    finish(&call, vec![state], DataType::Double, run)
+    let state = folds.add(fold, input.clone(), DataType::array(DataType::Double, false));
+    let result = finish(&call, vec![state], DataType::Double, run)?;
+    if !call.rules.legacy.nan_statistics || call.function.starts_with("regr_") {
+        return Ok(result);
+    }
+    // Spark 3.0 gave NaN where it would divide by zero, but for a correlation of several rows.
+    let count = folds.count(input).expr;
+    let is_nan = if call.function == "corr" { count.eq(lit(1i64)) } else { count.gt(lit(0i64)) };
+    let nan = Typed::constant(f64::NAN, DataType::Double).only_where(is_nan);
+    call.rewritten("coalesce", vec![result, nan])
 }
 
 fn states(lists: &ArrayRef) -> impl Iterator<Item = State> {

@@ -71,8 +71,12 @@ fn collect(mut call: Call, folds: &mut Folds, distinct: bool) -> Result<Typed> {
             call.mismatch("DATATYPE_MISMATCH.UNSUPPORTED_INPUT_TYPE", "a set holds no maps")
         );
     }
-    let output = DataType::array(call.arg_type(0).clone(), false);
-    let values = folds.add(Fold::Collect { distinct }, call.args.remove(0), output);
+    // A fold skips nulls, unless they are inside a struct.
+    let value =
+        if folds.respect_nulls { tuple(call.args, call.rules)? } else { call.args.remove(0) };
+    let output = DataType::array(value.data_type.clone(), false);
+    let values = folds.add(Fold::Collect { distinct }, value, output);
+    let values = if folds.respect_nulls { struct_field(values, 0, call.rules)? } else { values };
     Ok(values.named(call.name).with_nullable(false))
 }
 

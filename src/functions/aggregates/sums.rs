@@ -23,12 +23,10 @@ pub(super) const FUNCTIONS: &[Aggregate] = &[
         Ok(folds.count(condition.clone().only_where(condition.expr)).named(call.name))
     }),
     ("sum", 1..=1, sum),
-    ("try_sum", 1..=1, try_sum),
+    ("try_sum", 1..=1, |call, folds| leniently(call, folds, try_sum)),
     ("avg", 1..=1, average),
     ("mean", 1..=1, average),
-    ("try_avg", 1..=1, |call, folds| {
-        average(Call { rules: &Rules { ansi: false, ..call.rules.clone() }, ..call }, folds)
-    }),
+    ("try_avg", 1..=1, |call, folds| leniently(call, folds, average)),
     ("regr_avgy", 2..=2, |call, folds| average_of_pairs(call, folds, 0)),
     ("regr_avgx", 2..=2, |call, folds| average_of_pairs(call, folds, 1)),
     ("product", 1..=1, |call, folds| {
@@ -81,7 +79,8 @@ fn count_distinct(mut call: Call, folds: &mut Folds) -> Result<Typed> {
 }
 
 fn bits(call: Call, folds: &mut Folds, fold: Fold) -> Result<Typed> {
-    let (output, rules) = (call.arg_type(0).clone(), call.rules);
+    let (output, rules) =
+        (call.arg_type(0).replacing(&DataType::Null, &DataType::Integer), call.rules);
     if !output.is_integral() {
         return Err(call.unexpected(0, "an integer"));
     }
@@ -101,7 +100,15 @@ fn sum(call: Call, folds: &mut Folds) -> Result<Typed> {
             whole(call.cast_all(&DataType::Long)?, folds, fold)
         }
         DataType::DayTime(..) | DataType::YearMonth(..) => whole(call, folds, Fold::Sum),
-        _ => whole(call.taking(&[DataType::Double])?, folds, Fold::Sum),
+        _ => whole(as_doubles(call)?, folds, Fold::Sum),
+    }
+}
+
+/// A timestamp counts as its seconds.
+fn as_doubles(call: Call) -> Result<Call> {
+    match call.arg_type(0) {
+        DataType::Timestamp => call.cast_all(&DataType::Double),
+        _ => call.taking(&[DataType::Double]),
     }
 }
 
@@ -116,14 +123,29 @@ fn within_precision(args: &Args) -> Result<ArrayRef> {
     Ok(Arc::new(fitting.with_data_type(args.output.to_arrow())))
 }
 
-fn try_sum(call: Call, folds: &mut Folds) -> Result<Typed> {
-    let rules = &Rules { ansi: false, ..call.rules.clone() };
-    let (call, name) = (Call { rules, name: call.name.clone(), ..call }, call.name);
-    if !call.arg_type(0).is_integral() {
-        return sum(call, folds);
+/// An overflow gives null. Under ANSI, text that is no number is still an error.
+fn leniently(
+    mut call: Call,
+    folds: &mut Folds,
+    build: fn(Call, &mut Folds) -> Result<Typed>,
+) -> Result<Typed> {
+    if *call.arg_type(0) == DataType::String {
+        call.cast(0, &DataType::Double)?;
     }
-    let total = sum(call.cast_all(&DataType::Decimal(20, 0))?, folds)?;
-    Ok(cast(total, &DataType::Long, true, rules)?.named(name))
+    build(Call { rules: &Rules { ansi: false, ..call.rules.clone() }, ..call }, folds)
+}
+
+fn try_sum(call: Call, folds: &mut Folds) -> Result<Typed> {
+    let (given, name, rules) = (call.arg_type(0).clone(), call.name.clone(), call.rules);
+    // These are added as decimals, which have room to spare, and then cast back.
+    let (exact, output) = match given {
+        DataType::DayTime(..) => (DataType::Decimal(20, 6), given),
+        DataType::YearMonth(..) => (DataType::Decimal(20, 0), given),
+        _ if given.is_integral() => (DataType::Decimal(20, 0), DataType::Long),
+        _ => return sum(call, folds),
+    };
+    let total = sum(call.cast_all(&exact)?, folds)?;
+    Ok(cast(total, &output, true, rules)?.named(name))
 }
 
 fn average(call: Call, folds: &mut Folds) -> Result<Typed> {
@@ -135,11 +157,12 @@ fn average(call: Call, folds: &mut Folds) -> Result<Typed> {
         }
         DataType::DayTime(..) => (call, DataType::DAY_TIME),
         DataType::YearMonth(..) => (call, DataType::YEAR_MONTH),
-        _ => (call.taking(&[DataType::Double])?, DataType::Double),
+        _ => (as_doubles(call)?, DataType::Double),
     };
     let count = folds.count(call.args[0].clone());
     let any = count.expr.clone().gt(datafusion::logical_expr::lit(0i64));
-    let total = sum(call, folds)?;
+    let tries_intervals = call.function == "try_avg" && output.is_interval();
+    let total = if tries_intervals { try_sum(call, folds)? } else { sum(call, folds)? };
     let quotient = match output {
         DataType::Decimal(..) => {
             Call::new("avg", vec![total, count], rules).kernel(output, divide)?

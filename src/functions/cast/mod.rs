@@ -14,6 +14,8 @@ use datafusion::common::ScalarValue;
 
 use super::coercion::as_decimal;
 use super::kernel::{Args, Run};
+use super::text::{Style, text_array};
+use super::time::Zone;
 use super::{Call, Function, Rules, Typed};
 use crate::error::{Class, Result};
 use crate::plan::DataType::{self, *};
@@ -25,12 +27,10 @@ pub const FUNCTIONS: &[Function] = &[("typed_literal", 1..=1, typed_literal)];
 
 /// A cast that the user wrote.
 pub fn cast(value: Typed, to: &DataType, null_on_error: bool, rules: &Rules) -> Result<Typed> {
-    let name = format!(
-        "{}({} AS {})",
-        if null_on_error { "TRY_CAST" } else { "CAST" },
-        value.name,
-        to.sql()
-    );
+    let keyword = if null_on_error { "TRY_CAST" } else { "CAST" };
+    let name = format!("{keyword}({} AS {})", value.name, to.sql());
+    // Spark leaves a cast to a nested type out of a column's name.
+    let shown = if to.is_nested() { value.name.clone() } else { name.clone() };
     let from = value.data_type.clone();
     let call =
         Call::new(if null_on_error { "try_cast" } else { CAST }, vec![value], rules).named(name);
@@ -55,11 +55,12 @@ pub fn cast(value: Typed, to: &DataType, null_on_error: bool, rules: &Rules) -> 
         true => |args| run_in(Mode::Try, args),
         false => run,
     };
-    convert(call, to, run)
+    convert(call.named(shown), to, run)
         .map(|result| Typed { nullable: result.nullable || null_on_error, ..result })
 }
 
-/// The date or time that a constant such as 'today' stands for.
+/// The date or time that a constant such as 'today' stands for. A zone may follow the word, and
+/// changes nothing.
 fn named_time(call: &Call, to: &DataType) -> Option<Result<Typed>> {
     let text = call.args[0].value().filter(|_| to.is_datetime())?.try_as_str()??;
     let now = |to| {
@@ -75,10 +76,13 @@ fn named_time(call: &Call, to: &DataType) -> Option<Result<Typed>> {
     let day = |days: i32| {
         super::call("date_add", vec![now(&Date)?, Typed::constant(days, Integer)], call.rules)
     };
-    let time = match text.trim().to_lowercase().as_str() {
+    let text = text.trim();
+    let (word, zone) = text.split_at(text.bytes().take_while(u8::is_ascii_alphabetic).count());
+    let time = match word.to_lowercase().as_str() {
+        _ if !zone.is_empty() && Zone::find(zone.trim_start()).is_none() => return None,
         "epoch" if *to == Timestamp => Ok(Typed::constant(0i64, Long)),
         "epoch" => Ok(Typed::constant("1970", String)),
-        "now" => now(&Timestamp),
+        "now" if zone.is_empty() => now(&Timestamp),
         "today" => day(0),
         "tomorrow" => day(1),
         "yesterday" => day(-1),
@@ -107,7 +111,11 @@ fn run(args: &Args) -> Result<arrow::array::ArrayRef> {
 }
 
 fn run_in(mode: Mode, args: &Args) -> Result<arrow::array::ArrayRef> {
-    Converter { mode, zone: &args.rules.zone }.convert(&args.array(0)?, &args.types[0], args.output)
+    let (values, from, zone) = (args.array(0)?, &args.types[0], &args.rules.zone);
+    if args.rules.legacy.bracketed_casts && from.is_nested() && *args.output == String {
+        return text_array(&values, from, Style::BracketedCast, zone);
+    }
+    Converter { mode, zone }.convert(&values, from, args.output)
 }
 
 /// `DATE '2024-03-09'` and the like, whose argument is the cast of the text.

@@ -76,6 +76,21 @@ pub fn parse_float<F: FromStr>(text: &str) -> Option<F> {
     literal.unwrap_or(text).parse().ok()
 }
 
+/// `0x1.8p3`: hexadecimal digits, and a power of two.
+fn parse_hex_float(text: &str) -> Option<f64> {
+    let text = text.to_ascii_lowercase();
+    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(&text);
+    let (digits, power) = unsigned.strip_prefix("0x")?.split_once('p')?;
+    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+    let digits = [whole, fraction].concat();
+    let mantissa = u128::from_str_radix(&digits, 16).ok().filter(|_| !digits.starts_with('+'))?;
+    let power = power.strip_suffix(['d', 'f']).unwrap_or(power).parse::<i32>().ok()?;
+    let power = (i64::from(power) - 4 * fraction.len() as i64).clamp(-2000, 2000) as i32;
+    // In two steps, since the whole power may lie outside a double's range.
+    let magnitude = mantissa as f64 * 2f64.powi(power / 2) * 2f64.powi(power - power / 2);
+    Some(if text.starts_with('-') { -magnitude } else { magnitude })
+}
+
 /// Leniently, a fraction is dropped.
 pub fn parse_integer(text: &str, lenient: bool) -> Option<i64> {
     match text.split_once('.') {
@@ -95,14 +110,16 @@ impl Number<'_> {
             Self::Float(value) => Ok(value),
             Self::Decimal(unscaled, scale) => Ok(Exact::new(unscaled, scale).to_double()),
             Self::Micros(micros) => Ok(micros as f64 / MICROS_PER_SECOND as f64),
-            Self::Text(text) => parse_float(text).ok_or(Failure::Malformed),
+            Self::Text(text) => {
+                parse_float(text).or_else(|| parse_hex_float(text)).ok_or(Failure::Malformed)
+            }
         }
     }
 
     pub fn to_float(self) -> Result<f32, Failure> {
         match self {
             Self::Integer(value) => Ok(value as f32),
-            Self::Text(text) => parse_float(text).ok_or(Failure::Malformed),
+            Self::Text(text) if let Some(value) = parse_float(text) => Ok(value),
             other => Ok(other.to_double()? as f32),
         }
     }

@@ -179,6 +179,8 @@ fn inserted(args: &Args) -> Result<ArrayRef> {
     lists(&rows, &sources, |(span, position, value): (Span, i32, Option<Place>), out| {
         let distance =
             (position.unsigned_abs() as usize).checked_sub(1).ok_or_else(index_of_zero)?;
+        let distance =
+            distance + usize::from(position < 0 && args.rules.legacy.inserts_before_last);
         let (passed, gap) = (distance.min(span.len()), distance.saturating_sub(span.len()));
         reserve_elements(out, span.len() + gap + 1)?;
         let (cut, gap_before) =

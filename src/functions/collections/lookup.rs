@@ -12,7 +12,7 @@ use crate::error::{Class, Error, Result};
 use crate::functions::kernel::rows::{Place, Rows, Span};
 use crate::functions::kernel::{Args, Run, ansi_error};
 use crate::functions::{Call, Function, Typed};
-use crate::plan::DataType::{Boolean, Byte, Integer, Long, Map, Short};
+use crate::plan::DataType::{Boolean, Byte, Integer, Long, Map, Null, Short};
 
 pub const FUNCTIONS: &[Function] = &[
     ("size", 1..=1, size),
@@ -33,12 +33,11 @@ fn sizes(args: &Args) -> Result<ArrayRef> {
     Rows::of(args)?.map(|span: Span| span.len() as i32)
 }
 
-/// Without ANSI, the size of null is -1.
 fn size(mut call: Call) -> Result<Typed> {
     if !matches!(call.arg_type(0), Map { .. }) {
         array_or_null_arg(&mut call, 0).map_err(|_| call.unexpected(0, "ARRAY or MAP"))?;
     }
-    if call.rules.ansi {
+    if !call.rules.legacy.negative_size_of_null {
         return call.kernel(Integer, sizes);
     }
     let result = call.kernel(Integer, |args| {
@@ -149,7 +148,9 @@ fn array_contains(mut call: Call) -> Result<Typed> {
 }
 
 fn array_position(mut call: Call) -> Result<Typed> {
-    refuse_untyped_null(&call)?;
+    if *call.arg_type(0) == Null {
+        refuse_untyped_null(&call)?;
+    }
     let (element, _) = with_element(&mut call, 1, tightest)?;
     check_orderable(&call, &element)?;
     call.kernel(Long, |args| {

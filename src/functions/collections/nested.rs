@@ -94,6 +94,7 @@ pub fn extract(base: Typed, key: Typed, rules: &Rules) -> Result<Typed> {
         DataType::Map { key, value, .. } => call("map_value")
             .taking(&[base_type.clone(), (**key).clone()])?
             .kernel((**value).clone(), map_value),
+        DataType::Null => Typed::null(DataType::Null).map(|null| null.named(call("").name)),
         DataType::Struct(_) => {
             Err(call("")
                 .mismatch("INVALID_EXTRACT_FIELD_TYPE", "a field's name must be constant text"))

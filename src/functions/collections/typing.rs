@@ -14,9 +14,10 @@ pub fn wider_without_text(a: &DataType, b: &DataType, rules: &Rules) -> Option<D
     wider_type(&opaque(a), &opaque(b), rules).and(wider_type(a, b, rules))
 }
 
-/// Like [`wider_without_text`], but a decimal must already hold the other type.
+/// Like [`wider_without_text`], but a decimal must already hold the other type, and even under
+/// ANSI an integer beside a float becomes a float.
 pub fn tightest(a: &DataType, b: &DataType, rules: &Rules) -> Option<DataType> {
-    let wider = wider_without_text(a, b, rules)?;
+    let wider = wider_without_text(a, b, &Rules { ansi: false, ..rules.clone() })?;
     match (a, b) {
         (Decimal(..), Decimal(..)) => (a == b).then_some(wider),
         (decimal @ Decimal(..), _) | (_, decimal @ Decimal(..)) => {

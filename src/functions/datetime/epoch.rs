@@ -3,7 +3,7 @@
 use arrow::array::AsArray;
 use arrow::datatypes::Decimal128Type;
 
-use super::arguments::{in_range, require};
+use super::arguments::{in_range, require, timestamp_type};
 use crate::error::{Class, Error, Result};
 use crate::functions::cast::cast;
 use crate::functions::decimal::Exact;
@@ -28,7 +28,9 @@ pub const FUNCTIONS: &[Function] = &[
 ];
 
 fn count<const UNIT: i64>(mut call: Call) -> Result<Typed> {
-    require(&mut call, 0, &Timestamp, |given| given.is_datetime() && *given != Date)?;
+    // A local time counts as if it were in UTC.
+    let time = timestamp_type(call.arg_type(0));
+    require(&mut call, 0, &time, |given| given.is_datetime() && *given != Date)?;
     call.kernel(Long, |args| args.map_longs(|micros| micros.div_euclid(UNIT)))
 }
 

@@ -144,6 +144,7 @@ fn subtract(call: Call) -> Result<Typed> {
     let common = match (call.arg_type(0), call.arg_type(1)) {
         (_, String) if !call.rules.ansi => None,
         (String, other) => Some(other.clone()),
+        (Timestamp, TimestampNtz) | (TimestampNtz, Timestamp) => Some(TimestampNtz),
         (left, right) => wider_type(left, right, call.rules),
     };
     let Some(common) = common.filter(DataType::is_datetime) else {

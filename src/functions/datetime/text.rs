@@ -2,12 +2,12 @@
 
 use arrow::array::{Array, ArrayRef, AsArray, Int64Array};
 
-use super::arguments::Parsed;
+use super::arguments::{Parsed, timestamp_type};
 use crate::error::{Class, Result};
 use crate::functions::cast::cast;
 use crate::functions::kernel::{Args, ansi_error};
 use crate::functions::text::build_texts;
-use crate::functions::time::{MICROS_PER_SECOND, Pattern};
+use crate::functions::time::{MICROS_PER_SECOND, ParserPolicy, Pattern};
 use crate::functions::{self, Call, Function, Rules, Typed};
 use crate::plan::DataType::{self, Date, Long, Null, Timestamp, TimestampNtz};
 
@@ -29,7 +29,7 @@ pub const FUNCTIONS: &[Function] = &[
 
 const DEFAULT_PATTERN: &str = "yyyy-MM-dd HH:mm:ss";
 
-/// With no pattern, or with a value that is already a date or a time, this is a cast.
+/// With no pattern, this is a cast.
 fn convert(mut call: Call, to: DataType) -> Result<Typed> {
     let lenient = call.function.starts_with("try_");
     let given = call.arg_type(0).clone();
@@ -42,20 +42,19 @@ fn convert(mut call: Call, to: DataType) -> Result<Typed> {
         call.cast(0, &DataType::String)?;
     }
     let rules = Rules { ansi: call.rules.ansi && !lenient, ..call.rules.clone() };
+    let parsed = if to == Date { Timestamp } else { to.clone() };
     let value = match call.args.remove(0) {
-        value if !has_pattern || (given.is_datetime() && given != Timestamp) => value,
-        // With a pattern, Spark takes an instant's time in UTC as the local time.
-        value if given == Timestamp && to == TimestampNtz => {
-            functions::call("convert_timezone", vec![Typed::text("UTC"), value], &rules)?
+        value if !has_pattern => value,
+        // Spark ignores the pattern, and takes a local time to be in UTC and back.
+        value if given.is_datetime() => {
+            let call =
+                Call::new("same_count", vec![value], &rules).taking(&[timestamp_type(&given)])?;
+            call.kernel(parsed, |args| args.map_longs(|micros| micros))?
         }
-        value if given == Timestamp => value,
-        value => {
-            let parsed = if to == Date { Timestamp } else { to.clone() };
-            Call::new("parse_time", vec![value, call.args.remove(0)], &rules)
-                .named(call.name.clone())
-                .taking(&[DataType::String])?
-                .fallible(parsed, |args| read(args, 1))?
-        }
+        value => Call::new("parse_time", vec![value, call.args.remove(0)], &rules)
+            .named(call.name.clone())
+            .taking(&[DataType::String])?
+            .fallible(parsed, |args| read(args, 1))?,
     };
     Ok(cast(value, &to, false, &rules)?.named(call.name))
 }
@@ -88,7 +87,9 @@ fn from_unixtime(call: Call) -> Result<Typed> {
 }
 
 fn patterns(args: &Args, check: impl Fn(Pattern) -> Result<Pattern>) -> Result<Parsed<Pattern>> {
-    Parsed::new(args, 1, |text| check(Pattern::new(text, args.rules.legacy_patterns)?).map(Some))
+    // Spark 2 had no local timestamps.
+    let legacy = args.rules.parser_policy == ParserPolicy::Legacy && *args.output != TimestampNtz;
+    Parsed::new(args, 1, |text| check(Pattern::new(text, legacy)?).map(Some))
 }
 
 /// The result counts units of this many microseconds.
@@ -100,7 +101,11 @@ fn read(args: &Args, unit: i64) -> Result<ArrayRef> {
         let Some(pattern) = patterns.get(row) else {
             return Ok(None);
         };
-        match pattern.read(texts.value(row), zone) {
+        let micros = pattern.read(texts.value(row), zone);
+        if micros.is_none() {
+            pattern.check_unread(texts.value(row), &args.rules.zone, args.rules.parser_policy)?;
+        }
+        match micros {
             None if args.rules.ansi => {
                 let problem = format!(
                     "The text '{}' is not a date or a time of the form '{}'.",

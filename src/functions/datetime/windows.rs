@@ -100,7 +100,13 @@ fn window_time(call: Call) -> Result<Typed> {
 
 /// The start of the bucket that holds a time, on a grid that runs through an origin.
 fn time_bucket(mut call: Call) -> Result<Typed> {
-    let (size, time) = (call.arg_type(0).clone(), timestamp_type(call.arg_type(1)));
+    if *call.arg_type(0) == DataType::Null {
+        call.cast(0, &DataType::DAY_TIME)?;
+    }
+    let mut times = call.args[1..].iter().map(|arg| &arg.data_type);
+    let time =
+        timestamp_type(times.find(|time| **time != DataType::Null).unwrap_or(&DataType::Null));
+    let size = call.arg_type(0).clone();
     if size.interval_fields().is_none() {
         return Err(call.unexpected(0, "a day-time or a year-month interval"));
     }

@@ -8,7 +8,7 @@ use arrow::datatypes::Float64Type;
 use datafusion::logical_expr::{Expr, Operator, binary_expr, lit};
 
 use crate::error::Result;
-use crate::functions::coercion::comparison_type;
+use crate::functions::coercion::{comparison_type, differ_only_in_names};
 use crate::functions::collections::order::check_orderable;
 use crate::functions::kernel::{Args, apply};
 use crate::functions::keys::normalized;
@@ -94,6 +94,10 @@ fn is_in(call: Call) -> Result<Typed> {
     let names = call.arg_names();
     let name = format!("({} IN ({}))", names[0], names[1..].join(", "));
     let mut call = call.named(name);
+    let first = call.arg_type(0).clone();
+    if call.args.iter().all(|arg| differ_only_in_names(&first, &arg.data_type)) {
+        call = call.cast_all(&first.nullable())?;
+    }
     call.unify(0..call.args.len())?;
     ordered(call)?.expression(DataType::Boolean, |mut args| match args.split_off(1) {
         list if list.is_empty() => lit(false),

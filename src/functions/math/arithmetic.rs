@@ -15,7 +15,7 @@ use crate::functions::coercion::{operand_as_decimal, wider_type};
 use crate::functions::datetime::time_operator;
 use crate::functions::decimal::Exact;
 use crate::functions::kernel::{Args, ansi_error};
-use crate::functions::{Call, Function, Typed};
+use crate::functions::{Call, Function, Rules, Typed};
 use crate::plan::{DataType, MAX_PRECISION};
 
 pub const FUNCTIONS: &[Function] = &[
@@ -61,18 +61,20 @@ fn read_text_operands(call: &mut Call, null_on_error: bool) -> Result<()> {
 
 /// Brings the operands to one numeric type, or to a decimal each, and returns the result's type.
 fn coerce_operands(call: &mut Call, operator: char) -> Result<DataType> {
+    let rules = call.rules;
     let has_decimal = call.args.iter().any(|arg| matches!(arg.data_type, DataType::Decimal(..)));
     if has_decimal
         && let (Some(left), Some(right)) =
-            (operand_as_decimal(&call.args[0]), operand_as_decimal(&call.args[1]))
+            (operand_as_decimal(&call.args[0], rules), operand_as_decimal(&call.args[1], rules))
     {
         call.cast(0, &DataType::Decimal(left.0, left.1))?;
         call.cast(1, &DataType::Decimal(right.0, right.1))?;
-        return Ok(decimal_result(operator, left, right));
+        return Ok(decimal_result(operator, left, right, rules));
     }
-    let common = match wider_type(call.arg_type(0), call.arg_type(1), call.rules) {
+    let divides_decimal = has_decimal && *call.arg_type(0) != DataType::Null;
+    let common = match wider_type(call.arg_type(0), call.arg_type(1), rules) {
         Some(DataType::Null) => DataType::Double,
-        Some(number) if number.is_numeric() && operator == DIVIDE && !has_decimal => {
+        Some(number) if number.is_numeric() && operator == DIVIDE && !divides_decimal => {
             DataType::Double
         }
         Some(number) if number.is_numeric() => number,
@@ -82,13 +84,18 @@ fn coerce_operands(call: &mut Call, operator: char) -> Result<DataType> {
     call.cast(1, &common)?;
     Ok(match common {
         DataType::Decimal(precision, scale) => {
-            decimal_result(operator, (precision, scale), (precision, scale))
+            decimal_result(operator, (precision, scale), (precision, scale), rules)
         }
         other => other,
     })
 }
 
-fn decimal_result(operator: char, (p1, s1): (u8, u8), (p2, s2): (u8, u8)) -> DataType {
+fn decimal_result(
+    operator: char,
+    (p1, s1): (u8, u8),
+    (p2, s2): (u8, u8),
+    rules: &Rules,
+) -> DataType {
     let (whole, scale) = match operator {
         MULTIPLY => (p1 - s1 + p2 - s2 + 1, s1 + s2),
         DIVIDE => (p1 - s1 + s2, MIN_ADJUSTED_SCALE.max(s1 + p2 + 1)),
@@ -97,6 +104,14 @@ fn decimal_result(operator: char, (p1, s1): (u8, u8), (p2, s2): (u8, u8)) -> Dat
     };
     match whole + scale {
         precision @ ..=MAX_PRECISION => DataType::Decimal(precision, scale),
+        _ if rules.legacy.keeps_decimal_scale => {
+            let (whole, scale) = (whole.min(MAX_PRECISION), scale.min(MAX_PRECISION));
+            // A quotient has no last digit to keep, so its two parts share the excess.
+            let excess =
+                if operator == DIVIDE { (whole + scale).saturating_sub(MAX_PRECISION) } else { 0 };
+            let given_up = if excess > 0 { excess / 2 + 1 } else { 0 };
+            DataType::Decimal(MAX_PRECISION, scale - given_up)
+        }
         _ => DataType::Decimal(
             MAX_PRECISION,
             MAX_PRECISION.saturating_sub(whole).max(scale.min(MIN_ADJUSTED_SCALE)),

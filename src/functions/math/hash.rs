@@ -12,6 +12,7 @@ use twox_hash::XxHash64;
 
 use crate::error::Result;
 use crate::functions::cast::from_longs;
+use crate::functions::kernel::rows::span;
 use crate::functions::kernel::{Args, Run};
 use crate::functions::random::murmur3;
 use crate::functions::{Call, Function, MANY, Rules, Typed};
@@ -36,10 +37,8 @@ const SEED: u64 = 42;
 const LONG_DECIMAL_PRECISION: u8 = 18;
 
 fn hash(call: Call, output: DataType, run: Run) -> Result<Typed> {
-    if call
-        .args
-        .iter()
-        .any(|arg| arg.data_type.contains(&|inner| matches!(inner, DataType::Map { .. })))
+    let is_map = |inner: &DataType| matches!(inner, DataType::Map { .. });
+    if call.args.iter().any(|arg| arg.data_type.contains(&is_map)) && !call.rules.legacy.hashes_maps
     {
         return Err(call.mismatch("DATATYPE_MISMATCH.HASH_MAP_TYPE", "maps cannot be hashed"));
     }
@@ -84,7 +83,7 @@ fn hash_value(
     let long = |value: i64| mix(&value.to_le_bytes(), seed);
     match data_type {
         _ if array.is_null(row) => seed,
-        DataType::Null | DataType::Map { .. } => seed,
+        DataType::Null => seed,
         DataType::Boolean => int(array.as_boolean().value(row).into()),
         DataType::Byte => int(array.as_primitive::<Int8Type>().value(row).into()),
         DataType::Short => int(array.as_primitive::<Int16Type>().value(row).into()),
@@ -98,7 +97,8 @@ fn hash_value(
         DataType::YearMonth(..) => int(array.as_primitive::<IntervalYearMonthType>().value(row)),
         DataType::CalendarInterval => {
             let interval = array.as_primitive::<IntervalMonthDayNanoType>().value(row);
-            mix(&interval.months.to_le_bytes(), long(interval.nanoseconds / 1000))
+            let seed = mix(&interval.days.to_le_bytes(), long(interval.nanoseconds / 1000));
+            mix(&interval.months.to_le_bytes(), seed)
         }
         DataType::Float => {
             let value = array.as_primitive::<Float32Type>().value(row);
@@ -124,6 +124,13 @@ fn hash_value(
             let values = array.as_list::<i32>().value(row);
             (0..values.len())
                 .fold(seed, |seed, index| hash_value(&values, element, index, seed, mix))
+        }
+        DataType::Map { key, value, .. } => {
+            let maps = array.as_map();
+            span(maps.offsets(), row).fold(seed, |seed, entry| {
+                let seed = hash_value(maps.keys(), key, entry, seed, mix);
+                hash_value(maps.values(), value, entry, seed, mix)
+            })
         }
         DataType::Struct(fields) => {
             let members = array.as_struct().columns().iter().zip(fields.iter());

@@ -40,8 +40,8 @@ pub const FUNCTIONS: &[Function] = &[
     unary!("sinh", f64::sinh),
     unary!("cosh", strict::cosh),
     unary!("tanh", f64::tanh),
-    unary!("asinh", f64::asinh),
-    unary!("acosh", f64::acosh),
+    unary!("asinh", |x| inverse_hyperbolic(x.abs(), f64::asinh).copysign(x)),
+    unary!("acosh", |x| inverse_hyperbolic(x, f64::acosh)),
     unary!("atanh", |x| 0.5 * (x.ln_1p() - (-x).ln_1p())),
     unary!("degrees", f64::to_degrees),
     unary!("radians", f64::to_radians),
@@ -85,6 +85,11 @@ pub fn map_doubles(args: &Args, apply: impl Fn(f64) -> f64) -> Result<ArrayRef> 
 
 fn pairs(args: &Args, apply: impl Fn(f64, f64) -> f64) -> Result<ArrayRef> {
     pairwise::<Float64Type>(args, |a, b| Ok(Some(apply(a, b))))
+}
+
+/// Far from zero both are the logarithm of `2x`. Rust's would overflow in working that out.
+fn inverse_hyperbolic(x: f64, near_zero: fn(f64) -> f64) -> f64 {
+    if x > 1e150 { strict::ln(x) + LN_2 } else { near_zero(x) }
 }
 
 /// Null at and below the `asymptote`.

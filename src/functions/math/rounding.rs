@@ -8,7 +8,7 @@ use arrow::datatypes::{Decimal128Type, Float64Type};
 
 use super::signs::{numeric_operand, too_large};
 use crate::error::{Class, Result};
-use crate::functions::coercion::as_decimal;
+use crate::functions::coercion::decimal_for;
 use crate::functions::decimal::{Exact, Rounding};
 use crate::functions::kernel::{Args, Run};
 use crate::functions::{Call, Function, Typed};
@@ -54,12 +54,8 @@ fn directed(mut call: Call, run: Run) -> Result<Typed> {
                 call.mismatch("NON_FOLDABLE_ARGUMENT", "the scale must be a constant integer")
             );
         }
-        let (precision, scale) = match call.arg_type(0) {
-            Float => (14, 7),
-            Double => (30, 15),
-            other => as_decimal(other).unwrap_or((MAX_PRECISION, 18)),
-        };
-        return round(call.taking(&[Decimal(precision, scale), Integer])?, run);
+        let number = decimal_for(call.arg_type(0));
+        return round(call.taking(&[number, Integer])?, run);
     }
     if call.function != "ceiling" {
         let name = call.function.to_uppercase();

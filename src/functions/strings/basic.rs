@@ -184,7 +184,8 @@ fn trimmed<const START: bool, const END: bool>(args: &Args) -> Result<ArrayRef> 
 }
 
 pub fn concat_text(call: Call) -> Result<Typed> {
-    let output = text_or_bytes(&call.args);
+    let output =
+        if call.rules.legacy.concat_gives_text { String } else { text_or_bytes(&call.args) };
     call.cast_all(&output)?.kernel(output, |args| {
         let rows = Rows::of(args)?;
         let parts = rows.readers::<&[u8]>(0);

@@ -1,10 +1,14 @@
 //! Text to bytes and back, in the charsets that Spark allows, and checks of UTF-8.
 
+use encoding_rs::Encoding;
+
 use super::basic::text_or_bytes;
 use crate::error::{Class, Error, Result};
 use crate::functions::kernel::Run;
 use crate::functions::kernel::rows::{Rows, push_char, push_text};
-use crate::functions::{self, Call, Function, MANY, Typed};
+use crate::functions::legacy::MORE_CHARSETS;
+use crate::functions::text::{encoding_named, plain_charset_name};
+use crate::functions::{self, Call, Function, MANY, Rules, Typed};
 use crate::plan::DataType::{self, Binary, Boolean, String};
 
 pub const FUNCTIONS: &[Function] = &[
@@ -56,6 +60,7 @@ enum Charset {
     /// Written with a byte order mark, and read as the mark says.
     Utf16,
     Utf32,
+    Other(&'static Encoding),
 }
 
 const CHARSETS: [(&str, Charset); 7] = [
@@ -69,13 +74,24 @@ const CHARSETS: [(&str, Charset); 7] = [
 ];
 
 impl Charset {
-    fn named(name: &str) -> Result<Self> {
+    fn named(name: &str, rules: &Rules) -> Result<Self> {
         let found = CHARSETS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
-        found.map(|(_, charset)| *charset).ok_or_else(|| {
+        let other = || rules.legacy.more_charsets.then(|| Self::by_alias(name))?;
+        found.map(|(_, charset)| *charset).or_else(other).ok_or_else(|| {
             let known = CHARSETS.map(|(known, _)| known).join(", ");
-            let message = format!("The charset must be one of {known}, not '{name}'.");
+            let message = format!("The charset must be one of {known}, not '{name}'. With {MORE_CHARSETS} set to true, most others work too.");
             Class::IllegalArgument.error("INVALID_PARAMETER_VALUE.CHARSET", message)
         })
+    }
+
+    fn by_alias(name: &str) -> Option<Self> {
+        let plain = plain_charset_name(name);
+        match CHARSETS.iter().find(|(known, _)| plain_charset_name(known) == plain) {
+            Some((_, charset)) => Some(*charset),
+            None if plain == "ascii" => Some(Self::UpTo(0x7f)),
+            None if plain == "latin1" => Some(Self::UpTo(0xff)),
+            None => encoding_named(name).map(Self::Other),
+        }
     }
 
     /// False if the charset lacks a character.
@@ -93,6 +109,10 @@ impl Charset {
             }
             Self::Utf16Little => out.extend(text.encode_utf16().flat_map(u16::to_le_bytes)),
             Self::Utf32 => out.extend(text.chars().flat_map(|c| u32::from(c).to_be_bytes())),
+            Self::Other(encoding) => match encoding.encode(text) {
+                (.., true) => return false,
+                (bytes, ..) => out.extend_from_slice(&bytes),
+            },
         }
         true
     }
@@ -101,6 +121,10 @@ impl Charset {
     fn decode(self, bytes: &[u8], out: &mut Vec<u8>) -> bool {
         match (self, bytes) {
             (Self::Utf8, _) => utf8(bytes).map(|text| push_text(out, text)).is_some(),
+            (Self::Other(encoding), _) => {
+                let text = encoding.decode_without_bom_handling_and_without_replacement(bytes);
+                text.map(|text| push_text(out, &text)).is_some()
+            }
             (Self::UpTo(last), _) => {
                 push_all(out, bytes.iter().map(|byte| (*byte <= last).then_some((*byte).into())))
             }
@@ -142,7 +166,7 @@ fn malformed(function: &str, charset: &str) -> Error {
 fn encode(call: Call) -> Result<Typed> {
     call.taking(&[String])?.partial_kernel(Binary, |args| {
         Rows::of(args)?.try_write(|(text, charset): (&str, &str), out| {
-            let encoded = Charset::named(charset)?.encode(text, out);
+            let encoded = Charset::named(charset, args.rules)?.encode(text, out);
             encoded.then_some(true).ok_or_else(|| malformed("encode", charset))
         })
     })
@@ -151,7 +175,7 @@ fn encode(call: Call) -> Result<Typed> {
 fn decode(call: Call) -> Result<Typed> {
     call.taking(&[Binary, String])?.partial_kernel(String, |args| {
         Rows::of(args)?.try_write(|(bytes, charset): (&[u8], &str), out| {
-            let decoded = Charset::named(charset)?.decode(bytes, out);
+            let decoded = Charset::named(charset, args.rules)?.decode(bytes, out);
             decoded.then_some(true).ok_or_else(|| malformed("decode", charset))
         })
     })

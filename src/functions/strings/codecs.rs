@@ -17,9 +17,7 @@ pub const FUNCTIONS: &[Function] = &[
             Rows::of(args)?.try_write(|text: &[u8], out| Ok(push_unhexed(text, out)))
         })
     }),
-    ("base64", 1..=1, |call| {
-        call.taking(&[Binary])?.kernel(String, |args| Rows::of(args)?.write(push_base64))
-    }),
+    ("base64", 1..=1, |call| call.taking(&[Binary])?.kernel(String, base64)),
     ("unbase64", 1..=1, unbase64),
     ("to_base32", 1..=1, |call| {
         call.taking(&[Binary])?.kernel(String, |args| Rows::of(args)?.write(push_base32))
@@ -75,11 +73,16 @@ fn push_unpacked(out: &mut Vec<u8>, digits: impl Iterator<Item = u8>, width: u32
 }
 
 /// MIME's form, in lines of 76 characters.
-fn push_base64(bytes: &[u8], out: &mut Vec<u8>) {
+fn base64(args: &Args) -> Result<ArrayRef> {
+    let line_break = if args.rules.legacy.unbroken_base64 { "" } else { "\r\n" };
+    Rows::of(args)?.write(|bytes: &[u8], out| push_base64(bytes, line_break, out))
+}
+
+fn push_base64(bytes: &[u8], line_break: &str, out: &mut Vec<u8>) {
     let mut line = [0; 76];
     for (index, chunk) in bytes.chunks(57).enumerate() {
         if index > 0 {
-            out.extend_from_slice(b"\r\n");
+            push_text(out, line_break);
         }
         let size = STANDARD.encode_slice(chunk, &mut line).unwrap_or(0);
         out.extend_from_slice(&line[..size]);

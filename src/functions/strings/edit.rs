@@ -133,7 +133,8 @@ fn character(call: Call) -> Result<Typed> {
 }
 
 fn elt(call: Call) -> Result<Typed> {
-    let output = text_or_bytes(&call.args[1..]);
+    let output =
+        if call.rules.legacy.elt_gives_text { String } else { text_or_bytes(&call.args[1..]) };
     call.taking(&[Integer, output.clone()])?.partial_kernel(output, |args| {
         let rows = Rows::of(args)?;
         let (numbers, choices) = (i32::reader(&rows.operands), rows.readers::<&[u8]>(1));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, Decimal128Array};
 
 use crate::error::{Class, Error, Result};
-use crate::functions::coercion::as_decimal;
+use crate::functions::coercion::{as_decimal, decimal_for};
 use crate::functions::decimal::Exact;
 use crate::functions::kernel::Args;
 use crate::functions::kernel::rows::{Read, Rows};
@@ -23,10 +23,7 @@ fn to_char(mut call: Call) -> Result<Typed> {
     let number = match call.arg_type(0) {
         time if time.is_datetime() => return functions::call("date_format", call.args, call.rules),
         Binary => return bytes_to_char(call),
-        DataType::Float => Decimal(14, 7),
-        DataType::Double => Decimal(30, 15),
-        other => as_decimal(other)
-            .map_or(Decimal(38, 18), |(precision, scale)| Decimal(precision, scale)),
+        other => decimal_for(other),
     };
     call = call.spelt("to_char").taking(&[number, DataType::String])?;
     call.foldable_text(1)?.map(Format::parse).transpose()?;

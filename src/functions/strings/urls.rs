@@ -6,7 +6,8 @@ use arrow::array::ArrayRef;
 use percent_encoding::percent_decode;
 
 use super::codecs::{HEX_DIGITS, push_hex};
-use crate::error::{Class, Result};
+use super::java_regex::{JavaRegex, Matcher};
+use crate::error::{Class, Error, Result};
 use crate::functions::kernel::rows::{Rows, push_text};
 use crate::functions::kernel::{Args, Run, ansi_error};
 use crate::functions::{Call, Function, Typed};
@@ -76,7 +77,7 @@ fn parse(args: &Args, strict: bool) -> Result<ArrayRef> {
             }
             None => return Ok(false),
         };
-        let found = key.map_or_else(|| url.part(part), |key| url.parameter(key));
+        let found = key.map_or_else(|| Ok(url.part(part)), |key| url.parameter(key))?;
         Ok(found.map(|found| push_text(out, found)).is_some())
     })
 }
@@ -155,8 +156,16 @@ impl<'a> Url<'a> {
         }
     }
 
-    fn parameter(&self, key: &str) -> Option<&'a str> {
-        self.query?.split('&').find_map(|pair| pair.strip_prefix(key)?.strip_prefix('='))
+    /// Spark reads the key as a regular expression.
+    fn parameter(&self, key: &str) -> Result<Option<&'a str>> {
+        let Some(query) = self.query else { return Ok(None) };
+        if key.chars().all(|c| c.is_alphanumeric() || "_-".contains(c)) {
+            return Ok(query.split('&').find_map(|pair| pair.strip_prefix(key)?.strip_prefix('=')));
+        }
+        let pattern = format!("(&|^){key}=([^&]*)");
+        let mut matcher = Matcher::new(JavaRegex::cached(&pattern, Error::argument)?);
+        let mut search = matcher.search(query, true);
+        Ok(search.find()?.map(|_| search.group(2)))
     }
 }
 

@@ -1,5 +1,6 @@
 //! Values as text, the way that Spark prints them in casts, `show` and files.
 
+mod encodings;
 mod intervals;
 mod json;
 mod numbers;
@@ -13,9 +14,11 @@ use arrow::datatypes::{
     TimestampMicrosecondType,
 };
 
+pub use encodings::{encoding_named, plain_charset_name};
 pub use json::{JsonForm, push_json_string};
 pub use numbers::{push_decimal, push_float, push_integer};
 
+use super::collections::presence;
 use super::kernel::rows::{gather, span};
 use super::time::{Civil, Pattern, Zone, push_date, push_fraction, push_offset, push_time};
 use crate::error::Result;
@@ -27,6 +30,8 @@ pub type Printer<'a> = Box<dyn Fn(&mut Vec<u8>, usize) + 'a>;
 #[derive(Clone, Copy)]
 pub enum Style<'a> {
     Cast,
+    /// Spark 2's cast, which puts every nested value in square brackets and leaves its nulls out.
+    BracketedCast,
     Show,
     /// Nested values become JSON.
     File(&'a TimePatterns),
@@ -89,6 +94,15 @@ fn or_null<'a>(array: &ArrayRef, print: Printer<'a>, null: &'static str) -> Prin
     }
 }
 
+/// A null prints as nothing, and takes the space before it away.
+fn blank_if_null<'a>(array: &ArrayRef, print: Printer<'a>) -> Printer<'a> {
+    let present = presence(array);
+    Box::new(move |out, row| match present(row) {
+        true => print(out, row),
+        false => _ = out.pop_if(|last| *last == b' '),
+    })
+}
+
 /// Prints items between brackets, with a separator between them.
 pub fn push_sequence<T>(
     out: &mut Vec<u8>,
@@ -113,9 +127,15 @@ pub fn printer<'a>(
     zone: &'a Zone,
 ) -> Printer<'a> {
     let member = |array: &'a ArrayRef, data_type: &'a DataType| {
-        let null = if matches!(style, Style::Show) { "NULL" } else { "null" };
-        or_null(array, printer(array, data_type, style, zone), null)
+        let print = printer(array, data_type, style, zone);
+        match style {
+            Style::BracketedCast => blank_if_null(array, print),
+            Style::Show => or_null(array, print, "NULL"),
+            _ => or_null(array, print, "null"),
+        }
     };
+    let braces =
+        if matches!(style, Style::BracketedCast) { ["[", ", ", "]"] } else { ["{", ", ", "}"] };
     match (data_type, style) {
         (DataType::Null, _) => Box::new(|_, _| {}),
         (DataType::Boolean, _) => {
@@ -143,7 +163,7 @@ pub fn printer<'a>(
         (DataType::Binary, _) => {
             let values = array.as_binary::<i32>();
             Box::new(move |out, row| match style {
-                Style::Cast => {
+                Style::Cast | Style::BracketedCast => {
                     out.extend_from_slice(String::from_utf8_lossy(values.value(row)).as_bytes())
                 }
                 _ => push_sequence(out, ["[", " ", "]"], values.value(row).iter(), |out, byte| {
@@ -190,7 +210,7 @@ pub fn printer<'a>(
             let maps = array.as_map();
             let (key, value) = (member(maps.keys(), key), member(maps.values(), value));
             Box::new(move |out, row| {
-                push_sequence(out, ["{", ", ", "}"], span(maps.offsets(), row), |out, entry| {
+                push_sequence(out, braces, span(maps.offsets(), row), |out, entry| {
                     key(out, entry);
                     out.extend_from_slice(b" -> ");
                     value(out, entry);
@@ -202,7 +222,7 @@ pub fn printer<'a>(
             let members: Vec<_> =
                 columns.map(|(column, field)| member(column, &field.data_type)).collect();
             Box::new(move |out, row| {
-                push_sequence(out, ["{", ", ", "}"], members.iter(), |out, print| print(out, row))
+                push_sequence(out, braces, members.iter(), |out, print| print(out, row))
             })
         }
     }

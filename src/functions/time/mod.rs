@@ -12,7 +12,7 @@ pub use calendar::{
     push_time,
 };
 pub use parse::{parse_date, parse_timestamp};
-pub use pattern::{PARSER_POLICY, Pattern};
+pub use pattern::{PARSER_POLICY, ParserPolicy, Pattern};
 pub use shift::{Step, add_months};
 pub use zone::{Zone, push_offset};
 

@@ -26,9 +26,9 @@ impl<'a> Cursor<'a> {
     }
 
     /// `yyyy`, `yyyy-m` or `yyyy-m-d`. Only the last may be followed by more.
-    fn date(&mut self) -> Option<i64> {
+    fn date(&mut self, most_year_digits: usize) -> Option<i64> {
         let sign = if self.take('-') { -1 } else { i64::from(self.take('+')) | 1 };
-        let year = sign * i64::from(self.number(4..=7)?);
+        let year = sign * i64::from(self.number(4..=most_year_digits)?);
         let mut next = || match self.take('-') {
             true => self.number(1..=2),
             false => self.0.is_empty().then_some(1),
@@ -63,7 +63,7 @@ impl<'a> Cursor<'a> {
 /// Days since 1970. Whatever follows the date is ignored.
 pub fn parse_date(text: &str) -> Option<i32> {
     let mut cursor = Cursor::new(text);
-    let days = cursor.date()?;
+    let days = cursor.date(7)?;
     days.try_into().ok().filter(|_| cursor.leaves_date())
 }
 
@@ -72,7 +72,7 @@ pub fn parse_date(text: &str) -> Option<i32> {
 pub fn parse_timestamp(text: &str, zone: Option<&Zone>) -> Option<i64> {
     let mut cursor = Cursor::new(text);
     let time_only = cursor.take('T') || cursor.0.bytes().take(3).any(|byte| byte == b':');
-    let days = if time_only { None } else { Some(cursor.date()?) };
+    let days = if time_only { None } else { Some(cursor.date(6)?) };
     let time = match days {
         Some(_) if cursor.0.is_empty() => 0,
         Some(_) if !cursor.leaves_date() => return None,

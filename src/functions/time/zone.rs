@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
+use jiff::tz::{AmbiguousOffset, Offset, TimeZone, TimeZoneOffsetInfo};
 use serde::{Deserialize, Serialize};
 
 use super::calendar::{DAYS_PER_ERA, day_and_time, micros_on, push_padded};
@@ -44,6 +44,8 @@ const SHORT_IDS: &[(&str, &str)] = &[
 ];
 
 pub(super) const MAX_OFFSET_SECONDS: i32 = 18 * 3600;
+/// Instants in January and July of 2025.
+pub(super) const RECENT_SEASONS: [i64; 2] = [20_100 * MICROS_PER_DAY, 20_280 * MICROS_PER_DAY];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
@@ -110,13 +112,24 @@ impl Zone {
         micros_on(days, time, offset)
     }
 
+    /// A recent instant that is in summer time if this one is. Java names a zone by its present
+    /// rules, whatever it was called at the time.
+    pub(super) fn recent_like(&self, micros: i64) -> i64 {
+        let is_summer = |micros: i64| self.offset_info(micros).dst().is_dst();
+        let mut recent = RECENT_SEASONS.into_iter();
+        recent.find(|other| is_summer(*other) == is_summer(micros)).unwrap_or(micros)
+    }
+
+    fn offset_info(&self, micros: i64) -> TimeZoneOffsetInfo<'_> {
+        self.rules.to_offset_info(equivalent(micros.div_euclid(MICROS_PER_SECOND)))
+    }
+
     /// What the time zone database calls the zone at an instant, unless it is a bare offset.
     pub fn abbreviation_at(&self, micros: i64) -> Option<String> {
-        let info = self.rules.to_offset_info(equivalent(micros.div_euclid(MICROS_PER_SECOND)));
         self.rules
             .iana_name()
             .filter(|_| self.fixed.is_none() || self.id.contains('/'))
-            .map(|_| info.abbreviation().to_owned())
+            .map(|_| self.offset_info(micros).abbreviation().to_owned())
     }
 
     pub fn id(&self) -> &str {
@@ -152,6 +165,14 @@ impl Zone {
         let instant =
             micros_on(days, time, offset).filter(|instant| self.offset_at(*instant) == offset);
         instant.or_else(|| self.instant_on(days, time))
+    }
+
+    /// Like [`Self::instant_on`], as Spark 2 has it: a time in a gap has no instant, and one in an
+    /// overlap takes the offset from after the change.
+    pub(super) fn later_instant_on(&self, days: i64, time: i64) -> Option<i64> {
+        let first = self.instant_on(days, time)?;
+        let instant = self.instant_like(days, time, first.saturating_add(MICROS_PER_DAY))?;
+        (self.day_and_time(instant) == (days, time)).then_some(instant)
     }
 
     pub fn checked_local(&self, micros: i64) -> Option<i64> {

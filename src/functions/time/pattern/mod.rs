@@ -1,14 +1,41 @@
 //! Java's date patterns, such as `yyyy-MM-dd HH:mm`, with the letters that Spark allows.
 
+mod julian;
 mod print;
 mod read;
 mod zone_names;
 
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
 use super::Zone;
 use crate::error::{Class, Error, Result};
 
-/// `LEGACY` brings back the patterns of Spark 2.
 pub const PARSER_POLICY: &str = "spark.sql.legacy.timeParserPolicy";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum ParserPolicy {
+    #[default]
+    Corrected,
+    /// Patterns mean what they did in Spark 2.
+    Legacy,
+    /// Text that only Spark 2 could read is an error, never a null.
+    Exception,
+}
+
+impl FromStr for ParserPolicy {
+    type Err = ();
+
+    fn from_str(name: &str) -> Result<Self, ()> {
+        match name {
+            "corrected" => Ok(Self::Corrected),
+            "legacy" => Ok(Self::Legacy),
+            "exception" => Ok(Self::Exception),
+            _ => Err(()),
+        }
+    }
+}
 
 const TIME_LETTERS: &str = "ahKkHmsS";
 const ZONE_LETTERS: &str = "VOXxZz";
@@ -109,6 +136,34 @@ impl Pattern {
                 zone.id()
             ))),
         }
+    }
+
+    /// Refuses text that does not match, where a null in its place would hide a value.
+    pub fn check_unread(&self, text: &str, zone: &Zone, policy: ParserPolicy) -> Result<()> {
+        let is_zone_name = |word: &&str| {
+            (3..=5).contains(&word.len())
+                && self.read(&text.replace(word, "UTC"), Some(zone)).is_some()
+        };
+        if find_field(&self.items, &|letter, _| letter == 'z').is_some()
+            && let Some(name) = text.split(|c: char| !c.is_ascii_uppercase()).find(is_zone_name)
+        {
+            return Err(Error::unsupported(format!(
+                "the time zone name {name} in '{text}'; replace it with an offset or a region"
+            )));
+        }
+        let legacy = || Self::new(&self.text, true).and_then(Self::for_reading).ok();
+        if policy == ParserPolicy::Exception
+            && legacy().is_some_and(|legacy| legacy.read(text, Some(zone)).is_some())
+        {
+            return Err(Class::Upgrade.error(
+                "INCONSISTENT_BEHAVIOR_CROSS_VERSION.PARSE_DATETIME_BY_NEW_PARSER",
+                format!(
+                    "Only Spark 2 read '{text}' as '{}'. Set {PARSER_POLICY} to LEGACY to read it, or to CORRECTED to take it as invalid.",
+                    self.text
+                ),
+            ));
+        }
+        Ok(())
     }
 
     /// Whether any field prints as a word, which depends on the language.

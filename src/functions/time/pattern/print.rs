@@ -1,6 +1,6 @@
 //! Prints a time by a pattern.
 
-use super::{Item, Pattern, zone_names};
+use super::{Item, Pattern, julian, zone_names};
 use crate::functions::time::calendar::{push_padded, push_year};
 use crate::functions::time::zone::push_offset_parts;
 use crate::functions::time::{Civil, MONTHS, WEEKDAYS, Zone};
@@ -38,8 +38,13 @@ impl Pattern {
                     Some(name) => out.extend_from_slice(name.as_bytes()),
                     None => push_zone_field(out, 'O', 4, zone.offset_at(micros)),
                 },
+                Item::Field(letter @ ('X' | 'Z'), count) if self.legacy => {
+                    // Spark 2 knows no local mean times.
+                    let known = if civil.year < 1900 { zone.recent_like(micros) } else { micros };
+                    let count = if letter == 'Z' { 1 } else { count };
+                    push_zone_field(out, letter, count, zone.offset_at(known))
+                }
                 Item::Field(letter @ ('O' | 'X' | 'x' | 'Z'), count) => {
-                    let count = if self.legacy && letter == 'Z' { 1 } else { count };
                     push_zone_field(out, letter, count, zone.offset_at(micros))
                 }
                 Item::Field(letter, count) if self.legacy => {
@@ -51,13 +56,15 @@ impl Pattern {
     }
 }
 
+/// In full for four letters of a pattern, and otherwise its first three.
+fn push_name(out: &mut Vec<u8>, full: &str, count: usize) {
+    let length = if count >= 4 { full.len() } else { full.len().min(3) };
+    out.extend_from_slice(&full.as_bytes()[..length]);
+}
+
 fn push_field(out: &mut Vec<u8>, letter: char, count: usize, civil: &Civil) {
     let quarter = civil.month.div_ceil(3);
-    let mut name = |full: &str| {
-        out.extend_from_slice(
-            &full.as_bytes()[..if count >= 4 { full.len() } else { full.len().min(3) }],
-        )
-    };
+    let mut name = |full: &str| push_name(out, full, count);
     let number = match (letter, count) {
         ('y', 2) => (civil.year.unsigned_abs() % 100) as u32,
         ('y', _) => return push_year(out, civil.year, count),
@@ -86,17 +93,20 @@ fn push_field(out: &mut Vec<u8>, letter: char, count: usize, civil: &Civil) {
 
 /// Weeks are American: they start on Sunday, and belong to the year of their Saturday.
 fn push_legacy_field(out: &mut Vec<u8>, letter: char, count: usize, civil: &Civil) {
-    let to_saturday = 6 - (civil.weekday() + 1) % 7;
+    let weekday = julian::weekday(civil);
+    let to_saturday = 6 - (weekday + 1) % 7;
     let saturday = || Civil::from_days(civil.days + i64::from(to_saturday));
     let year = |year: i64| (if count == 2 { year % 100 } else { year }).unsigned_abs() as u32;
     let number = match letter {
         'G' => return push_field(out, letter, 1, civil),
-        'y' => year(civil.year),
+        'E' => return push_name(out, WEEKDAYS[weekday as usize], count),
+        'D' => julian::day_of_year(civil),
+        'y' => year(if civil.year > 0 { civil.year } else { 1 - civil.year }),
         'Y' => year(saturday().year),
-        'w' => saturday().day_of_year().div_ceil(7),
+        'w' => julian::day_of_year(&saturday()).div_ceil(7),
         'W' => (civil.day + to_saturday).div_ceil(7),
         'F' => civil.day.div_ceil(7),
-        'u' => civil.weekday() + 1,
+        'u' => weekday + 1,
         'S' => civil.micro / 1000,
         _ => return push_field(out, letter, count, civil),
     };

@@ -1,6 +1,6 @@
 //! Reads a time by a pattern, as strictly as Java does, and without allocating.
 
-use super::{Item, Pattern, is_word, zone_names};
+use super::{Item, Pattern, is_word, julian, zone_names};
 use crate::functions::time::zone::{MAX_OFFSET_SECONDS, parse_offset};
 use crate::functions::time::{
     Civil, MICROS_PER_SECOND, MONTHS, WEEKDAYS, Zone, days_from_civil, micros_on, now,
@@ -13,6 +13,8 @@ const MAX_DIGITS: usize = 9;
 #[derive(Clone, Copy, Default)]
 struct Reading<'a> {
     rest: &'a str,
+    /// Whether the pattern means what it did in Spark 2.
+    legacy: bool,
     year: Option<i32>,
     /// 0 before Christ, and 1 after.
     era: Option<i32>,
@@ -35,8 +37,8 @@ impl Pattern {
     /// Microseconds since 1970. With no `zone` the result is a local time, and a zone in the
     /// text is ignored. Fields that the pattern lacks are those of 1970-01-01 00:00.
     pub fn read(&self, text: &str, zone: Option<&Zone>) -> Option<i64> {
-        let mut reading = Reading { rest: text, ..Reading::default() };
-        reading.items(&self.items, self.legacy)?;
+        let mut reading = Reading { rest: text, legacy: self.legacy, ..Reading::default() };
+        reading.items(&self.items)?;
         if !reading.rest.is_empty() && !self.legacy {
             return None;
         }
@@ -45,14 +47,10 @@ impl Pattern {
             (None, ..) => micros_on(days, time, 0),
             (_, Some(offset), _) => micros_on(days, time, offset),
             (_, _, Some(region)) => Zone::instant_in(region, days, time),
+            (Some(zone), ..) if self.legacy => zone.later_instant_on(days, time),
             (Some(zone), ..) => zone.instant_on(days, time),
         }
     }
-}
-
-/// A field that appears twice must agree with itself.
-fn set(field: &mut Option<i32>, value: i32) -> Option<()> {
-    (*field.get_or_insert(value) == value).then_some(())
 }
 
 fn is_number(item: &Item) -> bool {
@@ -77,7 +75,8 @@ fn nearby_year(two_digits: i32) -> i32 {
 }
 
 impl<'a> Reading<'a> {
-    fn items(&mut self, items: &[Item], legacy: bool) -> Option<()> {
+    fn items(&mut self, items: &[Item]) -> Option<()> {
+        let legacy = self.legacy;
         for (index, item) in items.iter().enumerate() {
             let following = &items[index + 1..];
             match *item {
@@ -87,7 +86,7 @@ impl<'a> Reading<'a> {
                 }
                 Item::Optional(ref inner) => {
                     let before = *self;
-                    if self.items(inner, legacy).is_none() {
+                    if self.items(inner).is_none() {
                         *self = before;
                     }
                 }
@@ -191,23 +190,25 @@ impl<'a> Reading<'a> {
         self.store(if letter == 'z' { 'Z' } else { letter }, value)
     }
 
+    /// A field that appears twice must agree with itself. In Spark 2 its last value counts.
     fn store(&mut self, letter: char, value: i32) -> Option<()> {
-        match (letter, value) {
-            ('y', _) => set(&mut self.year, value),
-            ('G', _) => set(&mut self.era, value),
-            ('M' | 'L', _) => set(&mut self.month, value),
-            ('d', _) => set(&mut self.day, value),
-            ('D', _) => set(&mut self.day_of_year, value),
-            ('E', _) => set(&mut self.weekday, value),
-            ('a', _) => set(&mut self.half, value),
-            ('H', 0..24) | ('k', 1..=24) => set(&mut self.hour, value % 24),
-            ('K', 0..12) | ('h', 1..=12) => set(&mut self.hour_of_half, value % 12),
-            ('m', 0..60) => set(&mut self.minute, value),
-            ('s', 0..60) => set(&mut self.second, value),
-            ('S', _) => set(&mut self.micro, value),
-            ('O' | 'X' | 'x' | 'Z', _) => set(&mut self.offset, value),
-            _ => None,
-        }
+        let (field, value) = match (letter, value) {
+            ('y', _) => (&mut self.year, value),
+            ('G', _) => (&mut self.era, value),
+            ('M' | 'L', _) => (&mut self.month, value),
+            ('d', _) => (&mut self.day, value),
+            ('D', _) => (&mut self.day_of_year, value),
+            ('E', _) => (&mut self.weekday, value),
+            ('a', _) => (&mut self.half, value),
+            ('H', 0..24) | ('k', 1..=24) => (&mut self.hour, value % 24),
+            ('K', 0..12) | ('h', 1..=12) => (&mut self.hour_of_half, value % 12),
+            ('m', 0..60) => (&mut self.minute, value),
+            ('s', 0..60) => (&mut self.second, value),
+            ('S', _) => (&mut self.micro, value),
+            ('O' | 'X' | 'x' | 'Z', _) => (&mut self.offset, value),
+            _ => return None,
+        };
+        (field.replace(value).is_none_or(|earlier| earlier == value) || self.legacy).then_some(())
     }
 
     /// A sign, and between `least` and `most` of hours, minutes and seconds.
@@ -256,7 +257,7 @@ impl<'a> Reading<'a> {
             true => 0,
             false => self.offset(2, 3, true)?,
         };
-        set(&mut self.offset, offset)
+        self.store('Z', offset)
     }
 
     fn days(&self) -> Option<i64> {
@@ -264,8 +265,10 @@ impl<'a> Reading<'a> {
         let year = if self.era == Some(0) { 1 - year } else { year };
         let Some(day_of_year) = self.day_of_year else {
             let (month, day) = (self.month.unwrap_or(1), self.day.unwrap_or(1));
-            let days = days_from_civil(year, month as u32, day as u32)?;
-            let wrong = |weekday| Civil::from_days(days).weekday() != weekday as u32;
+            let calendar = if self.legacy { julian::days_from_date } else { days_from_civil };
+            let days = calendar(year, month as u32, day as u32)?;
+            let weekday_of = if self.legacy { julian::weekday } else { Civil::weekday };
+            let wrong = |weekday| weekday_of(&Civil::from_days(days)) != weekday as u32;
             return (self.day.is_none() || !self.weekday.is_some_and(wrong)).then_some(days);
         };
         let date = Civil::from_days(days_from_civil(year, 1, 1)? + i64::from(day_of_year) - 1);

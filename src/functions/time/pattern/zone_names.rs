@@ -1,6 +1,7 @@
 //! The English names of time zones, such as `PST` and `Pacific Standard Time`.
 
-use crate::functions::time::{MICROS_PER_DAY, Zone};
+use crate::functions::time::Zone;
+use crate::functions::time::zone::RECENT_SEASONS;
 
 type Name = (&'static str, &'static str);
 
@@ -101,6 +102,7 @@ pub fn take_offset(text: &str) -> Option<(i32, &str)> {
 }
 
 pub fn name_at(zone: &Zone, micros: i64, long: bool) -> Option<String> {
+    let micros = zone.recent_like(micros);
     let Some(abbreviation) = zone.abbreviation_at(micros) else {
         return Some(
             match zone.id() {
@@ -124,5 +126,5 @@ pub fn name_at(zone: &Zone, micros: i64, long: bool) -> Option<String> {
 
 /// Whether the zone has a name in both halves of a recent year.
 pub fn has_name(zone: &Zone, long: bool) -> bool {
-    [20_100, 20_280].iter().all(|day| name_at(zone, day * MICROS_PER_DAY, long).is_some())
+    RECENT_SEASONS.iter().all(|instant| name_at(zone, *instant, long).is_some())
 }
