@@ -55,7 +55,8 @@ def test_reset_goes_back_to_the_builders_settings():
         assert ("spark.app.name", "pyspark-shell") in spark.sql("SET").collect()
 
 
-def test_the_first_session_of_a_context_chooses_the_warehouse(tmp_path, capsys):
+def test_the_first_session_of_a_context_chooses_the_warehouse(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     with SparkContext("local[1]"):
         session({"spark.sql.warehouse.dir": str(tmp_path / "first")})
         spark = session({"spark.sql.warehouse.dir": str(tmp_path / "second")})
