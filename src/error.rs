@@ -87,6 +87,10 @@ impl Error {
         Self::Internal(message.to_string())
     }
 
+    pub fn is_unresolved_column(&self) -> bool {
+        self.condition().is_some_and(|condition| condition.starts_with("UNRESOLVED_COLUMN."))
+    }
+
     pub fn condition(&self) -> Option<&'static str> {
         match self {
             Self::User { condition, .. } => *condition,

@@ -25,11 +25,6 @@ def test_randstr_differs_between_rows_and_calls(spark: SparkSession) -> None:
     assert all(re.fullmatch("[0-9A-Za-z]{16}", text) for text in texts)
 
 
-def test_a_seed_is_refused_by_name(spark: SparkSession) -> None:
-    with pytest.raises(PySparkNotImplementedError, match="seed in randstr"):
-        spark.range(1).select(F.randstr(4, 1))
-
-
 @pytest.mark.parametrize("name", ["IST", "SAST"])
 def test_an_unread_zone_name_is_no_null(spark: SparkSession, name: str) -> None:
     parsed = F.try_to_timestamp(F.lit(f"2021-05-06 07:08 {name}"), F.lit("yyyy-MM-dd HH:mm z"))

@@ -4,7 +4,6 @@ use std::any::Any;
 
 use arrow::datatypes::Schema;
 use datafusion::common::ScalarValue;
-use datafusion::functions::math::expr_fn::random;
 use datafusion::logical_expr::expr::ScalarFunction;
 use datafusion::logical_expr::{
     BinaryExpr, Case, Expr, Operator, ScalarUDF, Volatility, binary_expr, lit,
@@ -57,7 +56,6 @@ enum Plain {
     Kernel(Box<Kernel>, Vec<Plain>),
     HigherOrder(Box<HigherOrder>, Vec<Plain>),
     Python(Box<PythonCall>, Vec<Plain>),
-    Random,
 }
 
 impl Plain {
@@ -96,8 +94,6 @@ impl Plain {
                     Self::HigherOrder(function.clone().into(), Self::of_all(args)?)
                 } else if let Some(call) = function.downcast_ref::<PythonCall>() {
                     Self::Python(call.clone().into(), Self::of_all(args)?)
-                } else if *expr == random() {
-                    Self::Random
                 } else if func.signature().volatility == Volatility::Stable && args.is_empty() {
                     let value = Program::over(expr, &Schema::empty())?.run(Vec::new(), 1)?;
                     Self::Literal(ScalarValue::try_from_array(&value, 0)?)
@@ -138,7 +134,6 @@ impl Plain {
                 ScalarUDF::new_from_impl(*function).call(all(args))
             }
             Self::Python(call, args) => ScalarUDF::new_from_impl(*call).call(all(args)),
-            Self::Random => random(),
         }
     }
 }

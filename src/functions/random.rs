@@ -29,7 +29,7 @@ impl XorShift {
         Self { state: u64::from(high) << 32 | u64::from(low), spare_normal: None }
     }
 
-    fn bits(&mut self, count: u32) -> u64 {
+    pub fn bits(&mut self, count: u32) -> u64 {
         self.state ^= self.state << 21;
         self.state ^= self.state >> 35;
         self.state ^= self.state << 4;

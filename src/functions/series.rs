@@ -1,17 +1,27 @@
 //! The functions whose values come from a row's place, not from its columns. With a seed, the
-//! random ones give Spark's numbers for the same partitions.
+//! random ones give Spark's values for the same partitions.
+//!
+//! No other function is random. An operator computes each of these once for a row, as a column, so
+//! an expression always has the same value and may be copied.
 
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Float64Array, Int32Array, Int64Array, StringArray};
+use arrow::compute::concat;
 use datafusion::common::ScalarValue;
 use serde::{Deserialize, Serialize};
 
 use super::cast::implicit_cast;
+use super::collections::random::{order_type, orders, shuffle_size, shuffled};
+use super::kernel::Args;
+use super::kernel::rows::Rows;
+use super::kernel::sizes::check_bytes;
 use super::random::{MersenneTwister, Poisson, XorShift};
 use super::{Call, Rules, Typed, check_arity, wider_type};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::plan::DataType;
+
+const ALPHABET: &[u8; 62] = b"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Series {
@@ -26,6 +36,15 @@ pub enum Series {
     Uuid {
         seed: i64,
     },
+    /// Letters and digits.
+    Text {
+        seed: i64,
+        length: usize,
+    },
+    /// The positions of an array of the row's size, shuffled.
+    Order {
+        seed: i64,
+    },
     /// How often a sample with replacement takes each row.
     Poisson {
         seed: i64,
@@ -33,30 +52,130 @@ pub enum Series {
     },
 }
 
+/// Spark's name, how many arguments it requires, and the place of its seed, if it is random.
+const FUNCTIONS: [(&str, usize, Option<usize>); 10] = [
+    ("spark_partition_id", 0, None),
+    ("monotonically_increasing_id", 0, None),
+    ("rand", 0, Some(0)),
+    ("random", 0, Some(0)),
+    ("randn", 0, Some(0)),
+    ("uuid", 0, Some(0)),
+    ("randstr", 1, Some(1)),
+    ("shuffle", 1, Some(1)),
+    ("uniform", 2, Some(2)),
+    ("sample_copies", 2, Some(0)),
+];
+
 pub fn exists(name: &str) -> bool {
-    matches!(
-        name,
-        "spark_partition_id"
-            | "monotonically_increasing_id"
-            | "rand"
-            | "random"
-            | "randn"
-            | "uniform"
-            | "uuid"
-            | "sample_copies"
-    )
+    FUNCTIONS.iter().any(|(known, ..)| *known == name)
 }
 
-/// The series, and the call's result in terms of `id`, the column that holds the series.
-pub fn call(name: &str, mut args: Vec<Typed>, id: &str, rules: &Rules) -> Result<(Series, Typed)> {
-    if name == "uniform" {
-        check_arity(name, &(2..=3), args.len())?;
-        let spelling = Call::new("uniform", args.clone(), rules).name;
-        let (series, fraction) = call("rand", args.split_off(2), id, rules)?;
-        return Ok((series, between(Call::new("uniform", args, rules).named(spelling), fraction)?));
+pub struct SeriesCall {
+    pub series: Series,
+    /// The size that the series needs for each row, if it [`Series::is_sized`].
+    pub size: Option<Typed>,
+    /// The call's result, in terms of the column that holds the series.
+    pub value: Typed,
+    pub has_seed: bool,
+}
+
+/// `id` is the series' column. Inside lambdas, `elements` has the index of each one's element.
+pub fn call(
+    name: &str,
+    args: Vec<Typed>,
+    id: &str,
+    elements: Vec<Typed>,
+    rules: &Rules,
+) -> Result<SeriesCall> {
+    let found = FUNCTIONS.into_iter().find(|(known, ..)| *known == name);
+    let (name, required, seed_at) = found.ok_or_else(|| Error::internal("not a series"))?;
+    check_arity(name, &(required..=required.max(seed_at.map_or(0, |at| at + 1))), args.len())?;
+    let mut call = Call::new(name, args, rules);
+    let given_seed = seed_at.and_then(|at| call.args.get(at));
+    let has_seed = given_seed.is_some();
+    let seed = match given_seed {
+        None => rand::random(),
+        Some(seed) if seed.value().is_some_and(ScalarValue::is_null) => 0,
+        Some(seed) => seed.integer().ok_or_else(|| {
+            call.mismatch("SEED_EXPRESSION_IS_UNFOLDABLE", "the seed must be a constant integer")
+        })?,
+    };
+    let mut series = series_of(&call, seed)?;
+    let mut size = series.is_sized().then(|| shuffle_size(&mut call)).transpose()?;
+    let mut drawn = Typed::column(id, series.data_type());
+    if !elements.is_empty() && !matches!(series, Series::Partition) {
+        drawn = for_elements(series, size.take(), id, elements, rules)?;
+        series = Series::Increasing;
     }
-    let (series, name) = named_series(name, args, rules)?;
-    Ok((series, Typed::column(id, series.data_type()).named(name).with_nullable(false)))
+    let drawn = drawn.with_nullable(false);
+    let value = match name {
+        "spark_partition_id" => drawn.named(call.name.to_uppercase()),
+        "uuid" => drawn.named("uuid()"),
+        "uniform" => {
+            call.args.truncate(2);
+            between(call, drawn)?
+        }
+        "shuffle" => {
+            let name = format!("shuffle({})", call.args[0].name);
+            shuffled(call.named(name), drawn)?
+        }
+        _ => drawn.named(call.name),
+    };
+    Ok(SeriesCall { series, size, value, has_seed })
+}
+
+fn series_of(call: &Call, seed: i64) -> Result<Series> {
+    Ok(match call.function {
+        "spark_partition_id" => Series::Partition,
+        "monotonically_increasing_id" => Series::Increasing,
+        "randn" => Series::Normal { seed },
+        "uuid" => Series::Uuid { seed },
+        "shuffle" => Series::Order { seed },
+        "randstr" => {
+            let call = Call::new("randstr", call.args[..1].to_vec(), call.rules)
+                .taking(&[DataType::Integer])?;
+            call.foldable(0)?;
+            let length = call.args[0].integer().unwrap_or(0).try_into().map_err(|_| {
+                call.mismatch("DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE", "the length is negative")
+            })?;
+            Series::Text { seed, length }
+        }
+        "sample_copies" => match call.args[1].value() {
+            Some(&ScalarValue::Float64(Some(mean @ 0.0..1e9))) => Series::Poisson { seed, mean },
+            _ => return Err(call.unexpected(1, "a constant, positive DOUBLE")),
+        },
+        _ => Series::Uniform { seed },
+    })
+}
+
+/// An operator cannot draw inside a lambda. There each element starts the series anew, from a hash
+/// of its indexes and of the row's number, which is in the column `id`.
+fn for_elements(
+    series: Series,
+    size: Option<Typed>,
+    id: &str,
+    mut place: Vec<Typed>,
+    rules: &Rules,
+) -> Result<Typed> {
+    if matches!(series, Series::Increasing) {
+        return Err(Error::unsupported("monotonically_increasing_id in a lambda"));
+    }
+    place.push(Typed::column(id, DataType::Long));
+    let args = vec![
+        Typed::text(&serde_json::to_string(&series).map_err(Error::internal)?),
+        super::call("xxhash64", place, rules)?,
+        size.unwrap_or_else(|| Typed::int(0)),
+    ];
+    Call::new("first_of_series", args, rules).kernel(series.data_type(), first_values)
+}
+
+fn first_values(args: &Args) -> Result<ArrayRef> {
+    let (rows, mut values) = (Rows::of(args)?, Vec::new());
+    for (series, place, size) in rows.iter::<(&str, i64, Option<i32>)>().flatten() {
+        let series: Series = serde_json::from_str(series).map_err(Error::internal)?;
+        values.push(series.start(place as usize)(1, &[size.unwrap_or(0)])?);
+    }
+    Ok(concat(&values.iter().map(AsRef::as_ref).collect::<Vec<_>>())?)
 }
 
 /// The number that lies this fraction of the way between the call's two bounds.
@@ -82,78 +201,78 @@ fn between(call: Call, fraction: Typed) -> Result<Typed> {
     Ok(implicit_cast(number, &output, rules)?.named(name))
 }
 
-fn named_series(name: &str, args: Vec<Typed>, rules: &Rules) -> Result<(Series, String)> {
-    let arity = match name {
-        "spark_partition_id" | "monotonically_increasing_id" => 0..=0,
-        "sample_copies" => 2..=2,
-        _ => 0..=1,
-    };
-    check_arity(name, &arity, args.len())?;
-    let call = Call::new("series", args, rules).spelt(name);
-    let seed = match call.args.first() {
-        None => rand::random(),
-        Some(seed) if seed.value().is_some_and(ScalarValue::is_null) => 0,
-        Some(seed) => seed.integer().ok_or_else(|| {
-            call.mismatch("SEED_EXPRESSION_IS_UNFOLDABLE", "the seed must be a constant integer")
-        })?,
-    };
-    let series = match (name, call.args.get(1).and_then(Typed::value)) {
-        ("spark_partition_id", _) => return Ok((Series::Partition, call.name.to_uppercase())),
-        ("monotonically_increasing_id", _) => Series::Increasing,
-        ("randn", _) => Series::Normal { seed },
-        ("uuid", _) => return Ok((Series::Uuid { seed }, "uuid()".into())),
-        ("sample_copies", Some(&ScalarValue::Float64(Some(mean @ 0.0..1e9)))) => {
-            Series::Poisson { seed, mean }
-        }
-        ("sample_copies", _) => return Err(call.unexpected(1, "a constant, positive DOUBLE")),
-        _ => Series::Uniform { seed },
-    };
-    Ok((series, call.name))
-}
-
 impl Series {
+    pub fn is_sized(self) -> bool {
+        matches!(self, Self::Order { .. })
+    }
+
     pub fn data_type(self) -> DataType {
         match self {
             Self::Partition => DataType::Integer,
             Self::Increasing | Self::Poisson { .. } => DataType::Long,
             Self::Uniform { .. } | Self::Normal { .. } => DataType::Double,
-            Self::Uuid { .. } => DataType::String,
+            Self::Uuid { .. } | Self::Text { .. } => DataType::String,
+            Self::Order { .. } => order_type(),
         }
     }
 
-    /// Gives a partition's next values, as many as are asked for.
-    pub fn start(self, partition: usize) -> impl FnMut(usize) -> ArrayRef + Send + use<> {
+    /// Gives a partition's next values, for so many rows, with these sizes if it needs any.
+    pub fn start(
+        self,
+        partition: usize,
+    ) -> impl FnMut(usize, &[i32]) -> Result<ArrayRef> + Send + use<> {
         let seed = match self {
             Self::Uniform { seed }
             | Self::Normal { seed }
             | Self::Uuid { seed }
+            | Self::Text { seed, .. }
+            | Self::Order { seed }
             | Self::Poisson { seed, .. } => seed,
-            _ => 0,
+            Self::Partition | Self::Increasing => 0,
         };
-        let mut random = XorShift::new(seed.wrapping_add(partition as i64));
-        let mut uuids = MersenneTwister::new(seed.wrapping_add(partition as i64));
-        let mean = if let Self::Poisson { mean, .. } = self { mean } else { 0.0 };
-        let mut copies = Poisson::new(mean, seed, partition);
+        let own_seed = seed.wrapping_add(partition as i64);
+        // The last two are slow to seed, and most series use neither.
+        let (mut random, mut twister, mut copies) = (XorShift::new(own_seed), None, None);
         let mut next_id = (partition as i64) << 33;
-        move |rows| match self {
-            Self::Partition => Arc::new(Int32Array::from_value(partition as i32, rows)),
-            Self::Increasing => {
-                next_id += rows as i64;
-                Arc::new(Int64Array::from_iter_values(next_id - rows as i64..next_id))
-            }
-            Self::Uniform { .. } => {
-                Arc::new(Float64Array::from_iter_values((0..rows).map(|_| random.uniform())))
-            }
-            Self::Normal { .. } => {
-                Arc::new(Float64Array::from_iter_values((0..rows).map(|_| random.normal())))
-            }
-            Self::Poisson { .. } => {
-                Arc::new(Int64Array::from_iter_values((0..rows).map(|_| copies.next())))
-            }
-            Self::Uuid { .. } => Arc::new(StringArray::from_iter_values((0..rows).map(|_| {
-                let bits = (0..4).fold(0u128, |bits, _| bits << 32 | u128::from(uuids.next()));
-                uuid::Builder::from_random_bytes(bits.to_be_bytes()).into_uuid().to_string()
-            }))),
+        move |rows, sizes| {
+            let new_twister = || MersenneTwister::new(own_seed);
+            Ok(match self {
+                Self::Partition => Arc::new(Int32Array::from_value(partition as i32, rows)),
+                Self::Increasing => {
+                    next_id += rows as i64;
+                    Arc::new(Int64Array::from_iter_values(next_id - rows as i64..next_id))
+                }
+                Self::Uniform { .. } => {
+                    Arc::new(Float64Array::from_iter_values((0..rows).map(|_| random.uniform())))
+                }
+                Self::Normal { .. } => {
+                    Arc::new(Float64Array::from_iter_values((0..rows).map(|_| random.normal())))
+                }
+                Self::Poisson { mean, .. } => {
+                    let copies = copies.get_or_insert_with(|| Poisson::new(mean, seed, partition));
+                    Arc::new(Int64Array::from_iter_values((0..rows).map(|_| copies.next())))
+                }
+                Self::Uuid { .. } => {
+                    let twister = twister.get_or_insert_with(new_twister);
+                    Arc::new(StringArray::from_iter_values((0..rows).map(|_| next_uuid(twister))))
+                }
+                Self::Text { length, .. } => {
+                    check_bytes(rows.saturating_mul(length))?;
+                    let texts = (0..rows).map(|_| next_text(&mut random, length));
+                    Arc::new(StringArray::from_iter_values(texts))
+                }
+                Self::Order { .. } => orders(twister.get_or_insert_with(new_twister), sizes)?,
+            })
         }
     }
+}
+
+fn next_uuid(random: &mut MersenneTwister) -> String {
+    let bits = (0..4).fold(0u128, |bits, _| bits << 32 | u128::from(random.next()));
+    uuid::Builder::from_random_bytes(bits.to_be_bytes()).into_uuid().to_string()
+}
+
+fn next_text(random: &mut XorShift, length: usize) -> String {
+    let letter = |_| ALPHABET[(random.bits(32) as i32 % 62).unsigned_abs() as usize];
+    (0..length).map(letter).map(char::from).collect()
 }

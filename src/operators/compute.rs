@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch};
 use arrow::compute::FilterBuilder;
 use arrow::datatypes::{Schema, SchemaRef};
 use foldhash::HashMap;
@@ -26,6 +26,7 @@ pub(super) struct Compute {
 struct Instruction {
     program: Program,
     is_filter: bool,
+    is_tentative: bool,
     /// The slots that nothing reads afterwards.
     frees: Vec<usize>,
 }
@@ -40,7 +41,7 @@ impl Compute {
         for (index, op) in ops.iter().enumerate() {
             let (id, expr) = match op {
                 Op::Extend(id, expr) => (Some(id), expr),
-                Op::Filter(expr) => (None, expr),
+                Op::Filter(expr) | Op::TentativeFilter(expr) => (None, expr),
                 _ => return Err(Error::internal("an operator among expressions")),
             };
             let program = Program::new(expr, |id| slots.get(id).cloned())?;
@@ -50,7 +51,8 @@ impl Compute {
                 last_use.push(index);
             }
             shown.push(id.map_or_else(|| format!("where {expr}"), |id| format!("{id} = {expr}")));
-            instructions.push(Instruction { program, is_filter: id.is_none(), frees: Vec::new() });
+            let (is_filter, is_tentative) = (id.is_none(), matches!(op, Op::TentativeFilter(_)));
+            instructions.push(Instruction { program, is_filter, is_tentative, frees: Vec::new() });
         }
         let (mut outputs, mut columns) = (Vec::new(), Vec::new());
         for (id, from) in keep {
@@ -87,8 +89,11 @@ impl Compute {
             wanted.iter().filter_map(|slot| slots[*slot].clone()).collect()
         };
         let mut rows = batch.num_rows();
-        for Instruction { program, is_filter, frees } in &self.instructions {
-            let values = program.run(read(&slots, &program.positions), rows)?;
+        for Instruction { program, is_filter, is_tentative, frees } in &self.instructions {
+            let values: ArrayRef = match program.run(read(&slots, &program.positions), rows) {
+                Err(_) if *is_tentative => Arc::new(BooleanArray::from(vec![true; rows])),
+                values => values?,
+            };
             slots.extend((!is_filter).then(|| Some(values.clone())));
             frees.iter().for_each(|slot| slots[*slot] = None);
             if *is_filter && values.as_boolean().true_count() < values.len() {

@@ -67,8 +67,15 @@ pub enum Op {
     /// Adds a column.
     Extend(Id, #[serde(with = "portable")] Expr),
     /// Adds a column whose values depend on the row's place.
-    Series(Id, Series),
+    Series {
+        id: Id,
+        series: Series,
+        /// A column of integers. A row whose size is null draws no value, and gets null.
+        sizes: Option<Id>,
+    },
     Filter(#[serde(with = "portable")] Expr),
+    /// Drops rows early for a later filter, and keeps a whole batch if it fails on one of them.
+    TentativeFilter(#[serde(with = "portable")] Expr),
     /// Some of the rows, in partition order, as one partition.
     Slice {
         skip: usize,
@@ -103,6 +110,25 @@ pub enum Op {
     #[serde(skip)]
     Cache(Arc<Cache>, Vec<Id>),
     MapPython(MapPython),
+}
+
+impl Op {
+    pub fn expr(&self) -> Option<&Expr> {
+        match self {
+            Self::Extend(_, expr) | Self::Filter(expr) | Self::TentativeFilter(expr) => Some(expr),
+            _ => None,
+        }
+    }
+
+    /// The columns that it adds beside those of its input.
+    pub fn added_columns(&self) -> Vec<Id> {
+        match self {
+            Self::Extend(id, _) | Self::Series { id, .. } => vec![id.clone()],
+            Self::Window { calls, .. } => calls.iter().map(|call| call.id.clone()).collect(),
+            Self::Generate(Generate { position, item, .. }) => vec![position.clone(), item.clone()],
+            _ => Vec::new(),
+        }
+    }
 }
 
 /// Replaces each partition with what a Python function makes of these columns.

@@ -10,6 +10,7 @@ mod batches;
 mod cache;
 mod coalesce;
 mod compute;
+mod conditions;
 pub mod distributed;
 mod filter;
 mod generate;

@@ -6,25 +6,21 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::compute::SortOptions;
 use arrow::datatypes::SchemaRef;
-use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
-use datafusion::logical_expr::utils::split_conjunction_owned;
 use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::cache::ReadCache;
+use super::conditions::{Condition, Demand, renamed, with_ids};
 use super::filter::translate;
 use super::logical::{Generate, Join, Layout, Node, Op};
 use super::{RowLimit, ScanRequest, Source};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::functions::at_start_time;
 use crate::functions::program::{Id, fresh_id, ids_in, reference, substitute};
-use crate::functions::python::{as_python_call, has_python_call};
+use crate::functions::python::as_python_call;
 use crate::plan::{JoinKind, UdfKind};
 use crate::stack::with_room;
-
-/// A filter is moved below a computed column, as a copy of its expression, up to this many nodes.
-const MAX_INLINED_NODES: usize = 100;
 
 /// Each stage takes its inputs from a stack of plans, and leaves its own there.
 pub(super) enum Stage {
@@ -49,20 +45,6 @@ pub(super) struct JoinKey {
     pub null_safe: bool,
 }
 
-/// What the plan above asks of a node.
-#[derive(Default)]
-struct Demand {
-    columns: HashSet<Id>,
-    /// Conditions still to be applied, last first. Their columns need not be in `columns`.
-    filters: Vec<Expr>,
-    /// No row after this many is used.
-    limit: Option<usize>,
-    /// Whether the rows are kept for jobs that may want any column.
-    cached: bool,
-    /// Whether a row's place in its partition shows in the result.
-    numbered: bool,
-}
-
 pub(super) struct Optimizer<'a> {
     pub stages: Vec<Stage>,
     pub open_ended: &'a [Arc<dyn Source>],
@@ -74,71 +56,6 @@ fn unchanged(ids: impl IntoIterator<Item = Id>) -> Vec<(Id, Id)> {
     ids.sort();
     ids.dedup();
     ids.into_iter().map(|id| (id.clone(), id)).collect()
-}
-
-fn count_nodes(expr: &Expr, counts: impl Fn(&Expr) -> bool) -> usize {
-    let mut count = 0;
-    let _ = expr.apply(|node| {
-        count += usize::from(counts(node));
-        Ok(TreeNodeRecursion::Continue)
-    });
-    count
-}
-
-/// A function may fail on the rows that an earlier filter drops.
-fn calls_functions(expr: &Expr) -> bool {
-    count_nodes(expr, |node| matches!(node, Expr::ScalarFunction(_))) > 0
-}
-
-impl Demand {
-    /// A UDF sees no row that would not have reached it where it was written. So this takes out
-    /// the filters that call one, and the later ones that they may guard.
-    fn hold_back_python(&mut self) -> Vec<Expr> {
-        let guarded = self.filters.iter().rposition(has_python_call).map_or(0, |first| first + 1);
-        let held: Vec<_> =
-            self.filters.extract_if(..guarded, |filter| calls_functions(filter)).collect();
-        self.add_columns_of(&held);
-        held
-    }
-
-    /// Takes out the filters that do not pass, and asks for their columns instead.
-    fn hold_back(&mut self, passes: impl Fn(&Expr) -> bool) -> Vec<Expr> {
-        let held: Vec<_> = self.filters.extract_if(.., |filter| !passes(filter)).collect();
-        self.add_columns_of(&held);
-        held
-    }
-
-    fn add_columns_of(&mut self, held: &[Expr]) {
-        self.columns.extend(held.iter().flat_map(ids_in));
-        self.limit = self.limit.filter(|_| held.is_empty());
-    }
-
-    /// Rewrites the filters to hold before the column `id` is computed, as far as they stay
-    /// small. Returns the rest.
-    fn inline(&mut self, id: &str, value: &Expr) -> Result<Vec<Expr>> {
-        let (mut passed, mut held) = (Vec::new(), Vec::new());
-        let is_use = |node: &Expr| node.try_as_col().is_some_and(|column| column.name == id);
-        for filter in std::mem::take(&mut self.filters).into_iter().rev() {
-            let uses = count_nodes(&filter, is_use);
-            let size = |expr| count_nodes(expr, |_| true);
-            // An earlier filter may be what keeps a later one's functions from failing.
-            let is_guarded = !held.is_empty() && (uses > 0 || calls_functions(&filter));
-            let is_costly =
-                || size(&filter) + uses * size(value) > MAX_INLINED_NODES || has_python_call(value);
-            if is_guarded || (uses > 0 && is_costly()) {
-                held.push(filter);
-            } else if uses > 0 {
-                let inlined = substitute(filter, |name| (name == id).then(|| value.clone()))?;
-                passed.extend(split_conjunction_owned(inlined));
-            } else {
-                passed.push(filter);
-            }
-        }
-        self.filters = passed.into_iter().rev().collect();
-        held.reverse();
-        self.add_columns_of(&held);
-        Ok(held)
-    }
 }
 
 impl Optimizer<'_> {
@@ -170,10 +87,10 @@ impl Optimizer<'_> {
                     true => RowLimit::Exactly,
                     false => RowLimit::AtLeast,
                 });
-                let held = demand.hold_back(|_| false);
+                let held = demand.hold_back_all();
                 let position = |id: &str| ids.iter().position(|known| **known == *id);
                 let mut filters = Vec::new();
-                for filter in held.iter().rev().cloned() {
+                for filter in held.iter().rev().map(|filter| filter.expr.clone()) {
                     let by_position = |id: &str| Some(reference(&position(id)?.to_string()));
                     filters.extend(translate(&substitute(filter, by_position)?, fields));
                 }
@@ -212,35 +129,41 @@ impl Optimizer<'_> {
                 Vec::new()
             }
         };
-        self.stages.extend(held.into_iter().rev().map(|filter| Stage::Op(Op::Filter(filter))));
+        self.stages.extend(held.into_iter().rev().map(|filter| Stage::Op(filter.into_op())));
         Ok(())
     }
 
     /// Returns the filters that must be applied above the operator.
-    fn unary(&mut self, op: &Op, input: &Node, mut demand: Demand) -> Result<Vec<Expr>> {
+    fn unary(&mut self, op: &Op, input: &Node, mut demand: Demand) -> Result<Vec<Condition>> {
         let only_on = |ids: &[Id], filter: &Expr| ids_in(filter).iter().all(|id| ids.contains(id));
         let mut op = op.clone();
         if let Op::Extend(_, expr) | Op::Filter(expr) = &mut op {
             *expr = at_start_time(std::mem::take(expr), self.start_time)?;
         }
         let mut held = match &op {
-            // It needs every row of its window.
+            // One needs every row of its window, and the other may depend on the rows before.
             Op::Extend(_, value)
-                if as_python_call(value).is_some_and(|(udf, _)| udf.kind == UdfKind::Window) =>
+                if as_python_call(value).is_some_and(|(udf, _)| {
+                    udf.kind == UdfKind::Window || !udf.is_deterministic
+                }) =>
             {
-                demand.hold_back(|_| false)
+                demand.hold_back_all()
             }
             Op::Extend(id, value) => demand.inline(id, value)?,
             Op::Filter(_) | Op::Coalesce(_) | Op::Repartition { .. } | Op::Sort { .. } => {
                 Vec::new()
             }
             Op::Aggregate { keys, .. } if !keys.is_empty() => {
-                demand.hold_back(|f| only_on(keys, f))
+                demand.hold_back(false, |filter| only_on(keys, filter))
             }
-            Op::Window { partition, .. } => demand.hold_back(|filter| only_on(partition, filter)),
-            Op::Generate(Generate { position, item, .. }) => demand
-                .hold_back(|filter| ids_in(filter).iter().all(|id| id != position && id != item)),
-            _ => demand.hold_back(|_| false),
+            Op::Window { partition, .. } => {
+                demand.hold_back(false, |filter| only_on(partition, filter))
+            }
+            Op::Generate(Generate { position, item, outer, .. }) => demand
+                .hold_back(!outer, |filter| {
+                    ids_in(filter).iter().all(|id| id != position && id != item)
+                }),
+            _ => demand.hold_back_all(),
         };
         let limit = demand.limit.take();
         let is_needed = match &mut op {
@@ -252,15 +175,20 @@ impl Optimizer<'_> {
                 self.stages.extend(is_needed.then_some(Stage::Op(op)));
                 return Ok(held);
             }
+            Op::TentativeFilter(_) => {
+                return Err(Error::internal("a plan that is optimized twice"));
+            }
             Op::Filter(condition) => {
-                demand.filters.extend(split_conjunction_owned(condition.clone()).into_iter().rev());
+                demand.filters.extend(Condition::parts(condition.clone(), false).rev());
                 demand.limit = limit;
                 held = demand.hold_back_python();
                 false
             }
-            Op::Series(id, _) => {
+            Op::Series { id, sizes, .. } => {
                 (demand.limit, demand.numbered) = (limit, true);
-                demand.columns.remove(id)
+                let is_needed = demand.columns.remove(id);
+                demand.columns.extend(sizes.clone().filter(|_| is_needed));
+                is_needed
             }
             Op::Slice { skip, take } => {
                 let wanted = limit.map_or(*take, |limit| limit.min(*take));
@@ -347,31 +275,49 @@ impl Optimizer<'_> {
         Ok(held)
     }
 
-    fn join(&mut self, join: &Join, mut demand: Demand) -> Result<Vec<Expr>> {
+    fn join(&mut self, join: &Join, mut demand: Demand) -> Result<Vec<Condition>> {
         let (kind, right_ids) =
             (join.kind, join.renamed.iter().cloned().collect::<HashMap<_, _>>());
         let on_left = |expr: &Expr| ids_in(expr).iter().all(|id| !right_ids.contains_key(id));
         let on_right = |expr: &Expr| ids_in(expr).iter().all(|id| right_ids.contains_key(id));
-        let held = demand.hold_back(|filter| match kind {
+        let only_tests = matches!(kind, JoinKind::Semi | JoinKind::Anti);
+        let mut held = demand.hold_back(only_tests, |filter| match kind {
             JoinKind::Inner => true,
             JoinKind::Full => false,
             _ => on_left(filter),
         });
-        let condition = join.condition.clone().map(|expr| at_start_time(expr, self.start_time));
-        let mut conditions =
-            condition.transpose()?.map(split_conjunction_owned).unwrap_or_default();
+        let mut conditions = Vec::new();
+        if let Some(condition) = join.condition.clone() {
+            conditions.extend(Condition::parts(at_start_time(condition, self.start_time)?, false));
+        }
         if kind == JoinKind::Inner {
             conditions.extend(demand.filters.drain(..).rev());
         }
-        let (mut left, mut right) = (Vec::new(), Vec::new());
+        // For each side, its conditions, and whether they are all that have come so far.
+        let mut sides = [(Vec::new(), true), (Vec::new(), true)];
         let (mut left_plan, mut right_plan) = (join.left.clone(), join.right.clone());
         let (mut keys, mut residual) = (Vec::new(), Vec::new());
         for condition in conditions {
-            match condition {
-                _ if matches!(kind, JoinKind::Inner | JoinKind::Semi) && on_left(&condition) => {
-                    left.push(condition)
+            let side = match &condition.expr {
+                expr if matches!(kind, JoinKind::Inner | JoinKind::Semi) && on_left(expr) => {
+                    Some(0)
                 }
-                _ if kind != JoinKind::Full && on_right(&condition) => right.push(condition),
+                expr if kind != JoinKind::Full && on_right(expr) => Some(1),
+                _ => None,
+            };
+            for (index, (_, is_unguarded)) in sides.iter_mut().enumerate() {
+                *is_unguarded &= side == Some(index);
+            }
+            if let Some((pushed, is_unguarded)) = side.map(|index| &mut sides[index]) {
+                if *is_unguarded || !condition.needs_guard() {
+                    pushed.push(condition);
+                } else {
+                    pushed.push(condition.tentative_copy());
+                    residual.push(condition.expr);
+                }
+                continue;
+            }
+            match condition.expr {
                 Expr::BinaryExpr(BinaryExpr { left: a, op, right: b })
                     if matches!(op, Operator::Eq | Operator::IsNotDistinctFrom)
                         && (on_left(&a) && on_right(&b) || on_right(&a) && on_left(&b)) =>
@@ -383,13 +329,16 @@ impl Optimizer<'_> {
                         null_safe: op != Operator::Eq,
                     };
                     left_plan = left_plan.then(Op::Extend(key.left.clone(), *a));
-                    let b = renamed(&[*b], &right_ids)?.remove(0);
+                    let b = with_ids(*b, &right_ids)?;
                     right_plan = right_plan.then(Op::Extend(key.right.clone(), b));
                     keys.push(key);
                 }
-                other => residual.push(other),
+                expr if condition.is_tentative => held.push(Condition { expr, is_tentative: true }),
+                expr => residual.push(expr),
             }
         }
+        let [(left, _), (mut right, _)] = sides;
+        demand.add_columns_of(&held);
         demand.columns.extend(residual.iter().flat_map(ids_in));
         let (right_columns, left_columns): (Vec<_>, Vec<_>) =
             demand.columns.into_iter().partition(|id| right_ids.contains_key(id));
@@ -432,9 +381,4 @@ fn flattened(inputs: &[(Arc<Node>, Vec<Id>)]) -> Vec<(Arc<Node>, Vec<Id>)> {
     }
     flat.reverse();
     flat
-}
-
-fn renamed(filters: &[Expr], ids: &HashMap<Id, Id>) -> Result<Vec<Expr>> {
-    let rename = |filter: &Expr| substitute(filter.clone(), |id| Some(reference(ids.get(id)?)));
-    filters.iter().map(rename).collect()
 }

@@ -73,7 +73,7 @@ fn check_depth(stages: &[Stage]) -> Result<()> {
             Stage::Scan(..) | Stage::Local(..) | Stage::Cached(_) => 0,
             // A run of these is one operator.
             Stage::Keep(_) => continue,
-            Stage::Op(Op::Extend(_, expr) | Op::Filter(expr)) if !has_python_call(expr) => continue,
+            Stage::Op(op) if op.expr().is_some_and(|expr| !has_python_call(expr)) => continue,
             Stage::Op(_) => 1,
             Stage::Join { .. } => 2,
             Stage::Union(count) => *count,
@@ -194,11 +194,13 @@ pub(super) fn build(
 fn operate(op: Op, mut branch: Branch, numbers: Numbering, task: &Task) -> Result<Branch> {
     let (input, schema) = (branch.node.clone(), branch.node.schema());
     Ok(match op {
-        Op::Extend(..) | Op::Filter(_) => {
+        Op::Extend(..) | Op::Filter(_) | Op::TentativeFilter(_) => {
             branch.pending.push(op);
             branch
         }
-        Op::Series(id, series) => over(input, AddSeries::new(&schema, &id, series)),
+        Op::Series { id, series, sizes } => {
+            over(input, AddSeries::new(&schema, &id, series, sizes.as_deref())?)
+        }
         Op::Slice { skip, take } => over(input, Slice { skip, take }),
         Op::Tail(rows) => over(input, Tail(rows)),
         Op::Coalesce(partitions) => over(input, Coalesce(partitions)),

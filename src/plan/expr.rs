@@ -6,6 +6,7 @@ use std::sync::Arc;
 use datafusion::common::ScalarValue;
 
 use super::python::{Udf, UdfKind};
+use super::tree::shown_name;
 use super::types::{DataType, Metadata};
 use crate::error::{Class, Result};
 
@@ -35,6 +36,8 @@ pub enum Expr {
     Star {
         path: Vec<String>,
         origin: Option<Binding>,
+        /// The paths of the columns, or of fields inside them, to leave out.
+        except: Vec<Vec<String>>,
     },
     Literal(Literal),
     /// A function or an operator, under its lower-case name in Spark.
@@ -98,6 +101,7 @@ pub struct Modifiers {
     pub distinct: bool,
     pub filter: Option<ExprRef>,
     pub ignore_nulls: bool,
+    pub respect_nulls: bool,
     pub within_group: Vec<ExprRef>,
 }
 
@@ -134,8 +138,8 @@ impl Expr {
     /// A column as the DataFrame API names it: `a`, `a.b`, `` `a.b` ``, `*` or `a.*`.
     pub fn column(name: &str, origin: Option<Binding>) -> Result<Self> {
         Ok(match name.strip_suffix(".*") {
-            _ if name == "*" => Self::Star { path: Vec::new(), origin },
-            Some(parent) => Self::Star { path: parse_name(parent)?, origin },
+            _ if name == "*" => Self::Star { path: Vec::new(), origin, except: Vec::new() },
+            Some(parent) => Self::Star { path: parse_name(parent)?, origin, except: Vec::new() },
             None => Self::Column { path: parse_name(name)?, origin },
         })
     }
@@ -222,7 +226,10 @@ impl fmt::Display for Expr {
     #[recursive::recursive]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Column { path, .. } => f.write_str(&path.join(".")),
+            Self::Column { path, .. } => {
+                let name = path.join(".");
+                f.write_str(shown_name(&name).unwrap_or(&name))
+            }
             Self::Star { path, .. } => path
                 .iter()
                 .try_for_each(|name| write!(f, "{name}."))

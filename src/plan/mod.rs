@@ -21,7 +21,7 @@ pub use python::{AddedFile, Broadcast, PythonFunction, Udf, UdfKind};
 pub use requests::{ReadRequest, SaveMode, WriteRequest};
 pub use statement::{GLOBAL_VIEWS, IfExists, Insert, Statement, TableSpec, ViewBody};
 pub use step::{Grouping, JoinKind, JoinOn, LocalData, Pivot, Query, SetOperation, Step};
-pub use tree::{Definition, Name, Select, Subquery, SubqueryKind, Tree};
+pub use tree::{Definition, Name, Select, Subquery, SubqueryKind, Tree, shown_name, working_name};
 pub use types::{DataType, Field, MAX_PRECISION, Metadata};
 pub use types_arrow::{arrow_fields, arrow_schema, list_element, map_entries};
 pub use types_interval::{Span, Unit, read_interval_fields};

@@ -104,11 +104,11 @@ impl Step {
             Self::Unpivot { ids, values, .. } => {
                 ids.iter_mut().chain(values.iter_mut().flatten()).collect()
             }
-            Self::Query(Query { outputs, grouping, having, order }) => {
+            Self::Query(Query { outputs, grouping, having, qualify, order }) => {
                 let keys = grouping.iter_mut().flat_map(|Grouping { keys, pivot, .. }| {
                     keys.iter_mut().chain(pivot.as_mut().map(|pivot| &mut pivot.column))
                 });
-                outputs.iter_mut().chain(keys).chain(having).chain(order).collect()
+                outputs.iter_mut().chain(keys).chain(having).chain(qualify).chain(order).collect()
             }
             _ => Vec::new(),
         }
@@ -121,8 +121,9 @@ impl Step {
 pub struct Query {
     pub outputs: Vec<ExprRef>,
     pub grouping: Option<Grouping>,
-    /// This and `order` see the outputs' names first, and then the input's.
     pub having: Option<ExprRef>,
+    /// A condition that may use windows.
+    pub qualify: Option<ExprRef>,
     pub order: Vec<ExprRef>,
 }
 

@@ -47,8 +47,6 @@ pub struct Select {
     pub from: Tree,
     pub filter: Option<ExprRef>,
     pub query: Query,
-    /// The columns that `* EXCEPT` leaves out.
-    pub excepted: Vec<ExprRef>,
     pub groups_by_all: bool,
     /// The subqueries of the filter, and those of the other clauses.
     pub filter_subqueries: Vec<Subquery>,
@@ -71,6 +69,20 @@ pub enum SubqueryKind {
     In(Vec<ExprRef>),
 }
 
+/// No name of a user's holds this.
+const WORKING_MARK: &str = "\0working column ";
+
+/// The name of a column that a subquery's joins need. A star leaves it out, and the names of
+/// results have `shown` in its place.
+pub fn working_name(shown: &str, number: usize) -> String {
+    format!("{shown}{WORKING_MARK}{number}")
+}
+
+/// What results call this column, if it is a working one.
+pub fn shown_name(name: &str) -> Option<&str> {
+    name.split_once(WORKING_MARK).map(|(shown, _)| shown)
+}
+
 impl Tree {
     pub fn then(self, step: Step) -> Self {
         self.push(step, None)
@@ -88,6 +100,39 @@ impl Tree {
         };
         steps.push((step, other));
         Self::Steps(input, steps)
+    }
+
+    /// The rows of a generator of constants.
+    pub fn generated(generator: ExprRef) -> Self {
+        Self::one_row().then(Step::Generate { generator, outer: false, qualifier: None })
+    }
+
+    /// Whether it reads a table of this name that it does not define itself.
+    #[recursive::recursive]
+    pub fn reads(&self, is_wanted: &dyn Fn(&str) -> bool) -> bool {
+        match self {
+            Self::Table(name) => matches!(&name[..], [name] if is_wanted(name)),
+            Self::Range(_) => false,
+            Self::Steps(input, steps) => {
+                let mut others = steps.iter().filter_map(|(_, other)| other.as_ref());
+                input.reads(is_wanted) || others.any(|other| other.reads(is_wanted))
+            }
+            Self::Select(select) => {
+                let mut subqueries = select.filter_subqueries.iter().chain(&select.subqueries);
+                select.from.reads(is_wanted) || subqueries.any(|inner| inner.tree.reads(is_wanted))
+            }
+            Self::With { definitions, body } => {
+                for Definition { name, tree, may_recurse, .. } in definitions {
+                    let hides = is_wanted(name);
+                    let reads = !(hides && *may_recurse) && tree.reads(is_wanted);
+                    if reads || hides {
+                        return reads;
+                    }
+                }
+                body.reads(is_wanted)
+            }
+            Self::Pivot { input, .. } | Self::Unpivot { input, .. } => input.reads(is_wanted),
+        }
     }
 
     /// One row with no columns.

@@ -33,7 +33,9 @@ fn no_file() -> Typed {
 /// As in Spark, a row's file is forgotten once rows are exchanged or stored.
 fn keeps_file_name(op: &Op) -> bool {
     match op {
-        Op::Extend(..) | Op::Series(..) | Op::Filter(_) | Op::Generate(_) | Op::Coalesce(_) => true,
+        Op::Extend(..) | Op::Series { .. } | Op::Filter(_) | Op::Generate(_) | Op::Coalesce(_) => {
+            true
+        }
         Op::Sort { layout, .. } => *layout == Layout::Unchanged,
         Op::Cache(cache, _) => !cache.is_wanted(),
         _ => false,

@@ -113,11 +113,7 @@ pub fn unpivot(
     rules: &Rules,
 ) -> Result<Outcome> {
     let mut scope = Scope::new(input, rules, Clause::Select);
-    let mut resolve = |exprs: &[ExprRef]| {
-        Result::<_>::Ok(
-            exprs.iter().map(|expr| scope.outputs(expr)).collect::<Result<Vec<_>>>()?.concat(),
-        )
-    };
+    let mut resolve = |exprs: &[ExprRef]| scope.all_outputs(exprs);
     let (mut outputs, listed) = (resolve(ids)?, values.map(resolve).transpose()?);
     if listed.is_none() || scope.saw_star {
         input.require_all_columns()?;

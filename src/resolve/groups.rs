@@ -4,6 +4,7 @@ use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, Tr
 use datafusion::logical_expr::{Case, Expr as Resolved, lit};
 use foldhash::HashSet;
 
+use super::equivalence::are_equivalent;
 use super::scope::{Clause, Scope};
 use crate::error::{Class, Result};
 use crate::functions::Typed;
@@ -18,6 +19,8 @@ pub struct Groups {
     below: Vec<Op>,
     /// Each key as an expression over rows, and as a column of the groups.
     keys: Vec<(Resolved, Id)>,
+    /// The keys that are constants, with their spellings.
+    constants: Vec<(String, Id)>,
     /// The column that numbers a row's grouping set, and for each set whether it has each key.
     sets: Option<(Id, Vec<Vec<bool>>)>,
     measures: Vec<Measure>,
@@ -64,6 +67,11 @@ fn is_among(number: &str, numbers: impl Iterator<Item = usize>) -> Resolved {
         .unwrap_or(lit(false))
 }
 
+/// One set with no keys is an aggregate of all the rows, which gives a row even if there are none.
+fn is_grand_total(sets: &[Vec<bool>]) -> bool {
+    matches!(sets, [keys] if keys.is_empty())
+}
+
 impl Groups {
     pub fn admit(&mut self, id: Id) {
         self.results.insert(id);
@@ -79,15 +87,29 @@ impl Groups {
     }
 
     pub fn key_for(&self, value: &Resolved) -> Option<&Id> {
-        self.keys.iter().find(|(key, _)| key == value).map(|(_, id)| id)
+        self.keys.iter().find(|(key, _)| are_equivalent(key, value)).map(|(_, id)| id)
+    }
+
+    /// A key is null in the grouping sets that leave it out, even a constant one.
+    pub fn blanked_if_key(&self, value: Typed) -> Typed {
+        let Some(id) = self.sets.as_ref().and_then(|_| self.key_for(&value.expr)) else {
+            return value;
+        };
+        match value.value() {
+            None => value.with_nullable(true),
+            Some(_) if self.constants.contains(&(value.name.clone(), id.clone())) => {
+                Typed { expr: reference(id), nullable: true, ..value }
+            }
+            Some(_) => value,
+        }
     }
 
     /// With DISTINCT there are two rounds. The first also groups by the distinct arguments, each
     /// list of them on its own copy of the rows.
     pub fn into_ops(self) -> Vec<Op> {
         let Self { below: mut ops, mut measures, distinct, .. } = self;
-        let keys = self.keys.into_iter().map(|(_, id)| id).chain(self.sets.map(|(id, _)| id));
-        let keys: Vec<_> = keys.collect();
+        let number = self.sets.filter(|(_, sets)| !is_grand_total(sets)).map(|(id, _)| id);
+        let keys: Vec<_> = self.keys.into_iter().map(|(_, id)| id).chain(number).collect();
         if distinct.is_empty() {
             let folds = folded(measures, &mut ops);
             ops.push(Op::Aggregate { keys, folds });
@@ -125,21 +147,28 @@ impl Scope<'_> {
     pub fn group_by(&mut self, values: &[Typed], sets: Option<&[Vec<usize>]>) -> Result<()> {
         let mut unique: Vec<&Typed> = Vec::new();
         for value in values {
-            if unique.iter().all(|key| key.expr != value.expr) {
+            if unique.iter().all(|key| !are_equivalent(&key.expr, &value.expr)) {
                 unique.push(value);
             }
         }
-        let mut groups = Groups::default();
+        let (mut groups, mut above) = (Groups::default(), Vec::new());
         if let Some(sets) = sets {
             let has = |set: &[usize], key: &Typed| {
                 set.iter()
                     .filter_map(|index| values.get(*index))
-                    .any(|value| value.expr == key.expr)
+                    .any(|value| are_equivalent(&value.expr, &key.expr))
             };
             let members = sets.iter().map(|set| unique.iter().map(|key| has(set, key)).collect());
-            let number = repeat(lit(sets.len() as i64), &mut self.ops);
+            let members: Vec<Vec<_>> = members.collect();
+            let number = if is_grand_total(&members) {
+                let number = fresh_id();
+                above.push(Op::Extend(number.clone(), lit(0i32)));
+                number
+            } else {
+                repeat(lit(sets.len() as i64), &mut self.ops)
+            };
             groups.admit(number.clone());
-            groups.sets = Some((number, members.collect()));
+            groups.sets = Some((number, members));
         }
         for (index, key) in unique.into_iter().enumerate() {
             let value = match &groups.sets {
@@ -150,9 +179,10 @@ impl Scope<'_> {
             };
             let id = self.materialize(value.expr)?;
             groups.admit(id.clone());
+            groups.constants.extend(key.value().map(|_| (key.name.clone(), id.clone())));
             groups.keys.push((key.expr.clone(), id));
         }
-        groups.below = std::mem::take(&mut self.ops);
+        groups.below = std::mem::replace(&mut self.ops, above);
         self.groups = Some(groups);
         Ok(())
     }
@@ -187,19 +217,40 @@ impl Scope<'_> {
         args: &[ExprRef],
         modifiers: &Modifiers,
     ) -> Result<(Vec<Typed>, Option<Typed>, Folds)> {
-        let is_star = |arg: &ExprRef| matches!(&**arg, Expr::Star { path, .. } if path.is_empty());
-        let args =
-            match name == "count" && !modifiers.distinct && matches!(args, [arg] if is_star(arg)) {
-                true => vec![Typed::constant(1, DataType::Integer)],
-                false => self.values(args)?,
-            };
-        let filter = modifiers.filter.as_ref().map(|filter| self.condition(filter)).transpose()?;
-        let within_group = self.ordering(&modifiers.within_group)?;
-        Ok((
-            args,
-            filter,
-            Folds { ignore_nulls: modifiers.ignore_nulls, within_group, ..Folds::default() },
-        ))
+        // The arguments are about other rows than the call, so no conditional around it guards them.
+        let draws = std::mem::take(&mut self.draws);
+        let args = self.counted_arguments(name, args, modifiers);
+        let filter = modifiers.filter.as_ref().map(|filter| self.condition(filter)).transpose();
+        let within_group = self.ordering(&modifiers.within_group);
+        self.draws = draws;
+        let Modifiers { ignore_nulls, respect_nulls, .. } = *modifiers;
+        let folds = Folds { ignore_nulls, respect_nulls, ..Folds::default() };
+        Ok((args?, filter?, Folds { within_group: within_group?, ..folds }))
+    }
+
+    /// `count(*)` counts rows, whatever their columns hold.
+    fn counted_arguments(
+        &mut self,
+        name: &str,
+        args: &[ExprRef],
+        modifiers: &Modifiers,
+    ) -> Result<Vec<Typed>> {
+        if let ("count", false, [arg]) = (name, modifiers.distinct, args)
+            && let Expr::Star { path, except, .. } = &**arg
+            && except.is_empty()
+        {
+            if path.is_empty() {
+                return Ok(vec![Typed::int(1)]);
+            }
+            if self.input.find(path, self.rules)?.is_none() {
+                self.values(args)?;
+                let message =
+                    format!("count({arg}) is unclear. Use count(*), or name the columns.");
+                let condition = "INVALID_USAGE_OF_STAR_WITH_TABLE_IDENTIFIER_IN_COUNT";
+                return Err(Class::Analysis.error(condition, message));
+            }
+        }
+        self.values(args)
     }
 
     pub fn aggregate(
@@ -238,6 +289,7 @@ impl Scope<'_> {
         folds.has_distinct_input = modifiers.distinct || name == "approx_count_distinct";
         let mut list = None;
         if folds.has_distinct_input {
+            args = aggregates::with_text_converted(name, args, &folds, self.rules)?;
             let mut varying: Vec<_> = args
                 .iter_mut()
                 .enumerate()
@@ -299,7 +351,8 @@ impl Scope<'_> {
         };
         let is_whole = name == "grouping_id";
         let position = |arg: &Typed| {
-            keys.iter().position(|(key, id)| *key == arg.expr || reference(id) == arg.expr)
+            keys.iter()
+                .position(|(key, id)| are_equivalent(key, &arg.expr) || reference(id) == arg.expr)
         };
         let chosen = match args.iter().map(position).collect::<Option<Vec<_>>>() {
             Some(all) if is_whole && (all.is_empty() || all.iter().copied().eq(0..keys.len())) => {

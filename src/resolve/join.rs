@@ -59,6 +59,16 @@ impl Side {
     }
 }
 
+/// Each name as often as both sides have it.
+fn shared_names(left: &[ColumnRef], right: &[ColumnRef], rules: &Rules) -> Vec<String> {
+    let mut unpaired: Vec<_> = right.iter().map(|column| &column.field.name).collect();
+    let has_partner = |name: &String| {
+        let partner = unpaired.iter().position(|other| rules.same_name(name, other));
+        partner.map(|at| unpaired.remove(at)).is_some()
+    };
+    left.iter().map(|column| column.field.name.clone()).filter(has_partner).collect()
+}
+
 pub fn resolve(kind: JoinKind, on: &JoinOn, origin: &Origin) -> Result<Outcome> {
     let (inputs, rules) = (&origin.inputs, &origin.context.rules);
     let (is_right, only_tests) =
@@ -74,8 +84,7 @@ pub fn resolve(kind: JoinKind, on: &JoinOn, origin: &Origin) -> Result<Outcome> 
         JoinOn::Using(names) => names.clone(),
         JoinOn::Natural => {
             inputs.iter().try_for_each(|input| input.require_all_columns())?;
-            let names = left.columns.iter().map(|column| column.field.name.clone());
-            names.filter(|name| right.key(name, "", rules).is_ok()).collect()
+            shared_names(&left.columns, &right.columns, rules)
         }
         _ => Vec::new(),
     };

@@ -4,18 +4,24 @@
 //! duplicate names and lookup that ignores case need no special cases.
 
 mod column;
+mod draws;
+mod equivalence;
 mod file_name;
 mod generate;
 mod groups;
 mod join;
 mod names;
+mod order;
 mod outputs;
 mod padding;
+mod pivot;
 mod python;
 mod query;
+mod references;
 mod relation;
 mod scope;
 mod sets;
+mod stars;
 mod steps;
 mod time_window;
 mod window;

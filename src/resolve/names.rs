@@ -4,7 +4,7 @@ use super::Relation;
 use super::column::ColumnRef;
 use crate::error::{Class, Error, Result, near_names};
 use crate::functions::Rules;
-use crate::plan::{Binding, Expr};
+use crate::plan::{Binding, Expr, shown_name};
 
 /// A column, and the names of the fields inside it that the path goes on to.
 pub type Found<'a, 'p> = (&'a ColumnRef, &'p [String]);
@@ -14,48 +14,55 @@ pub fn is_qualified_by(column: &ColumnRef, qualifier: &[String], rules: &Rules) 
     qualifier.len() <= column.qualifier.len() && pairs.all(|(a, b)| rules.same_name(a, b))
 }
 
+/// A path may start with a qualifier, and the longest one wins. Only then is `hidden` searched.
+pub fn find_among<'a, 'p>(
+    columns: &'a [ColumnRef],
+    hidden: &'a [ColumnRef],
+    path: &'p [String],
+    rules: &Rules,
+) -> Result<Option<Found<'a, 'p>>> {
+    for (length, name) in path.iter().enumerate().rev() {
+        let hidden = hidden.iter().filter(|_| length > 0);
+        let mut matches = columns.iter().chain(hidden).filter(|column| {
+            rules.same_name(&column.field.name, name)
+                && is_qualified_by(column, &path[..length], rules)
+        });
+        let Some(first) = matches.next() else { continue };
+        if let Some(other) = matches.find(|other| other.id != first.id) {
+            let [a, b] = [first, other].map(|column| {
+                [&column.qualifier[..], std::slice::from_ref(&column.field.name)].concat().join(".")
+            });
+            let message = format!("The name `{name}` is ambiguous: it could be `{a}` or `{b}`.");
+            return Err(Class::Analysis.error("AMBIGUOUS_REFERENCE", message));
+        }
+        return Ok(Some((first, &path[length + 1..])));
+    }
+    Ok(None)
+}
+
+pub fn unresolved_among(columns: &[ColumnRef], path: &[String]) -> Error {
+    let (name, names) = (path.join("."), columns.iter().map(|column| column.field.name.as_str()));
+    match near_names(&name, names.filter(|name| shown_name(name).is_none())) {
+        near if near.is_empty() => Class::Analysis
+            .error("UNRESOLVED_COLUMN.WITHOUT_SUGGESTION", format!("There is no column `{name}`.")),
+        near => Class::Analysis.error(
+            "UNRESOLVED_COLUMN.WITH_SUGGESTION",
+            format!("There is no column `{name}`. Did you mean {near}?"),
+        ),
+    }
+}
+
 impl Relation {
-    /// A path may start with a qualifier, and the longest one wins.
     pub(super) fn find<'p>(
         &self,
         path: &'p [String],
         rules: &Rules,
     ) -> Result<Option<Found<'_, 'p>>> {
-        for (length, name) in path.iter().enumerate().rev() {
-            let hidden = self.hidden.iter().filter(|_| length > 0);
-            let mut matches = self.columns.iter().chain(hidden).filter(|column| {
-                rules.same_name(&column.field.name, name)
-                    && is_qualified_by(column, &path[..length], rules)
-            });
-            let Some(first) = matches.next() else { continue };
-            if let Some(other) = matches.find(|other| other.id != first.id) {
-                let [a, b] = [first, other].map(|column| {
-                    [&column.qualifier[..], std::slice::from_ref(&column.field.name)]
-                        .concat()
-                        .join(".")
-                });
-                let message =
-                    format!("The name `{name}` is ambiguous: it could be `{a}` or `{b}`.");
-                return Err(Class::Analysis.error("AMBIGUOUS_REFERENCE", message));
-            }
-            return Ok(Some((first, &path[length + 1..])));
-        }
-        Ok(None)
+        find_among(&self.columns, &self.hidden, path, rules)
     }
 
     pub(super) fn unresolved(&self, path: &[String]) -> Error {
-        let (name, names) =
-            (path.join("."), self.columns.iter().map(|column| column.field.name.as_str()));
-        match near_names(&name, names) {
-            near if near.is_empty() => Class::Analysis.error(
-                "UNRESOLVED_COLUMN.WITHOUT_SUGGESTION",
-                format!("There is no column `{name}`."),
-            ),
-            near => Class::Analysis.error(
-                "UNRESOLVED_COLUMN.WITH_SUGGESTION",
-                format!("There is no column `{name}`. Did you mean {near}?"),
-            ),
-        }
+        unresolved_among(&self.columns, path)
     }
 
     pub(super) fn missing(&self, name: &str, rules: &Rules) -> Error {
@@ -107,8 +114,9 @@ impl Relation {
     /// A column reference that keeps to this relation's column wherever it is used.
     pub fn bind(&self, expr: &Expr, rules: &Rules) -> Result<Expr> {
         match expr {
-            Expr::Star { path, .. } => Ok(Expr::Star {
+            Expr::Star { path, except, .. } => Ok(Expr::Star {
                 path: path.clone(),
+                except: except.clone(),
                 origin: Some(Binding { relation: self.id, identity: 0, original: 0 }),
             }),
             Expr::Column { path, .. } => {

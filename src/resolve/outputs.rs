@@ -1,21 +1,26 @@
-//! Expressions as the columns of a result: their names, and stars that stand for several.
+//! Expressions as the columns of a result, and their names.
 
 use super::column::{ColumnRef, Output};
-use super::names::is_qualified_by;
+use super::references::Precedence;
 use super::scope::Scope;
-use crate::error::{Class, Error, Result};
-use crate::functions::Typed;
-use crate::functions::collections::struct_field;
-use crate::plan::{Binding, DataType, Expr, Field};
+use crate::error::{Error, Result};
+use crate::plan::{Expr, ExprRef, shown_name};
 
 impl<'a> Scope<'a> {
+    pub fn all_outputs(&mut self, exprs: &[ExprRef]) -> Result<Vec<Output>> {
+        Ok(exprs.iter().map(|expr| self.outputs(expr)).collect::<Result<Vec<_>>>()?.concat())
+    }
+
     /// The columns that one expression of a `select` gives.
     pub fn outputs(&mut self, expr: &Expr) -> Result<Vec<Output>> {
         if let Some(outputs) = self.generated(expr, false)? {
             return Ok(outputs);
         }
         Ok(vec![match expr {
-            Expr::Star { path, origin } => return self.expand(path, *origin),
+            Expr::Star { path, origin, except } => {
+                let outputs = self.expand(path, *origin)?;
+                return self.without(outputs, except);
+            }
             Expr::Matching(pattern) => return self.matching(pattern),
             Expr::Alias { value, name, metadata } => {
                 let mut output = self.named(name, value)?;
@@ -26,16 +31,22 @@ impl<'a> Scope<'a> {
                 output
             }
             _ => match self.plain_column(expr) {
+                Some((column, name))
+                    if let Some(shown) = shown_name(name).filter(|shown| !shown.is_empty()) =>
+                {
+                    Output::unchanged(column).renamed(shown)
+                }
                 Some((column, name)) if column.field.name == name => Output::unchanged(column),
                 Some((column, name)) => {
                     Output::unchanged(&column.edited(|column| column.field.name = name.into()))
                 }
                 None => {
                     let value = self.value(expr)?;
-                    Output::computed(
-                        &own_name(expr).map_or_else(|| value.name.clone(), str::to_owned),
-                        value,
-                    )
+                    // Without its brackets, `current_date` is still named as a call.
+                    let is_call =
+                        |name: &str| value.name.contains(&format!("{}()", name.to_lowercase()));
+                    let name = own_name(expr).filter(|name| !is_call(name));
+                    Output::computed(&name.map_or_else(|| value.name.clone(), str::to_owned), value)
                 }
             },
         }])
@@ -47,7 +58,7 @@ impl<'a> Scope<'a> {
         'a: 'e,
     {
         if let Expr::Ordinal(position @ 1..) = expr
-            && !self.prefers_aliases
+            && self.precedence == Precedence::Columns
         {
             let column = self
                 .input
@@ -82,65 +93,14 @@ impl<'a> Scope<'a> {
             .map(Output::unchanged)
             .collect())
     }
-
-    fn expand(&mut self, path: &[String], origin: Option<Binding>) -> Result<Vec<Output>> {
-        let relation = match origin {
-            Some(binding) => self
-                .input
-                .ancestor(binding.relation)
-                .ok_or_else(|| self.input.missing("*", self.rules))?,
-            None => self.input,
-        };
-        let hidden = relation.hidden.iter().filter(|_| !path.is_empty());
-        let all = hidden.chain(&relation.columns);
-        let columns: Vec<_> =
-            all.filter(|column| is_qualified_by(column, path, self.rules)).collect();
-        if path.is_empty() || !columns.is_empty() {
-            self.saw_star = true;
-            let present = |column: &'a ColumnRef| {
-                let Some(binding) = origin.filter(|_| relation.id != self.input.id) else {
-                    return Ok(Output::unchanged(column));
-                };
-                let binding = column.binding(binding.relation);
-                let name = std::slice::from_ref(&column.field.name);
-                Ok(Output::unchanged(self.column(name, Some(binding))?.0))
-            };
-            return columns.into_iter().map(present).collect();
-        }
-        let cannot_expand = |what: String| {
-            let message =
-                format!("Only a struct or a DataFrame's alias expands with *, but {what}.");
-            Class::Analysis.error("CANNOT_RESOLVE_STAR_EXPAND", message)
-        };
-        if relation.find(path, self.rules)?.is_none() {
-            return Err(cannot_expand(format!("there is no `{}`", path.join("."))));
-        }
-        let parent = self.value(
-            &relation.bind(&Expr::Column { path: path.to_vec(), origin: None }, self.rules)?,
-        )?;
-        match &parent.data_type {
-            DataType::Struct(_) => self.fields_of(&parent),
-            other => Err(cannot_expand(format!("`{}` is {}", parent.name, other.sql()))),
-        }
-    }
-
-    pub fn fields_of(&self, parent: &Typed) -> Result<Vec<Output>> {
-        let DataType::Struct(fields) = &parent.data_type else { return Ok(Vec::new()) };
-        let member = |(position, field): (usize, &Field)| {
-            let value = struct_field(parent.clone(), position, self.rules)?;
-            Ok(Output::computed(
-                &field.name,
-                value.named(format!("{}.{}", parent.name, field.name)),
-            ))
-        };
-        fields.iter().enumerate().map(member).collect()
-    }
 }
 
 /// The name that an expression brings with it. A cast passes on that of a top-level column.
 pub fn own_name(expr: &Expr) -> Option<&str> {
     match expr {
-        Expr::Column { path, .. } => path.last().map(String::as_str),
+        Expr::Column { path, .. } => {
+            path.last().map(String::as_str).filter(|name| shown_name(name).is_none())
+        }
         Expr::Alias { name, .. } => Some(name),
         Expr::Cast { value, .. } if !matches!(&**value, Expr::Column { path, .. } if path.len() > 1) => {
             own_name(value)

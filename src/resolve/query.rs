@@ -1,28 +1,32 @@
-//! A select list, with the grouping, the HAVING and the order that share its aggregates.
-
-use datafusion::logical_expr::lit;
+//! A select list, with the grouping, HAVING, QUALIFY and order that share its aggregates.
 
 use super::column::Output;
 use super::generate::is_generator;
+use super::pivot::pivoted;
+use super::references::Precedence;
 use super::relation::Relation;
 use super::scope::{Clause, Scope};
 use super::steps::Outcome;
 use crate::error::{Class, Result};
-use crate::functions::cast::{cast, implicit_cast};
-use crate::functions::program::reference;
-use crate::functions::{self, Rules, Typed, aggregates};
+use crate::functions::program::{ids_in, reference};
+use crate::functions::{Rules, aggregates};
 use crate::operators::logical::{Layout, Op};
-use crate::plan::{DataType, Expr, ExprRef, Grouping, Modifiers, Pivot, Query};
+use crate::plan::{Expr, ExprRef, Grouping, Query};
 
-#[recursive::recursive]
-fn has_aggregate(expr: &ExprRef) -> bool {
-    expr.as_call().is_some_and(|(name, _)| aggregates::exists(name))
-        || expr.is_aggregate_udf()
-        || expr.children().into_iter().any(has_aggregate)
+/// The calls that SQL spells as operators, with letters in their names.
+const WORD_OPERATORS: [&str; 9] =
+    ["and", "or", "not", "in", "isnull", "isnotnull", "like", "rlike", "when"];
+
+pub fn has_aggregate(expr: &Expr) -> bool {
+    expr.any(&|part| {
+        part.is_aggregate_udf() || part.as_call().is_some_and(|(name, _)| aggregates::exists(name))
+    })
 }
 
 pub fn is_grouped(query: &Query) -> bool {
-    query.grouping.is_some() || query.having.is_some() || query.outputs.iter().any(has_aggregate)
+    query.grouping.is_some()
+        || query.having.is_some()
+        || query.outputs.iter().any(|output| has_aggregate(output))
 }
 
 pub fn resolve(query: &Query, input: &Relation, rules: &Rules) -> Result<Outcome> {
@@ -43,21 +47,18 @@ pub fn resolve(query: &Query, input: &Relation, rules: &Rules) -> Result<Outcome
         None => outputs.extend(select_list(&mut scope, &query.outputs)?),
     }
     let keeps_unknown_columns = scope.saw_star && !is_grouped;
-    (scope.aliases, scope.prefers_aliases) = (outputs.clone(), true);
-    if let Some(having) = &query.having {
-        // Windows and generators see only the groups that pass.
-        let above = std::mem::take(&mut scope.ops);
-        scope.clause = Clause::Filter;
-        let condition = scope.condition(having)?;
-        scope.ops.push(Op::Filter(scope.grouped(condition.expr)?));
-        scope.ops.extend(above);
+    scope.aliases = outputs.clone();
+    if let Some(condition) = &query.having {
+        having(&mut scope, condition, query)?;
+    }
+    if let Some(condition) = &query.qualify {
+        qualify(&mut scope, condition, query)?;
     }
     let columns =
         outputs.into_iter().map(|output| scope.column_for(output)).collect::<Result<_>>()?;
     if !query.order.is_empty() {
-        scope.clause = Clause::Keys;
-        let ordering = scope.ordering(&query.order)?;
-        let keys = scope.sort_keys(ordering)?;
+        scope.start_clause(Clause::Keys, Precedence::Outputs);
+        let keys = scope.row_order(&query.order)?;
         scope.ops.push(Op::Sort { layout: Layout::Together(usize::MAX), keys });
     }
     Ok(match is_grouped {
@@ -70,18 +71,69 @@ pub fn resolve(query: &Query, input: &Relation, rules: &Rules) -> Result<Outcome
     })
 }
 
-/// Generators go first, so that the other expressions are about the rows they give.
+/// The other expressions are about the rows that generators give, but for those about groups.
 fn select_list(scope: &mut Scope, exprs: &[ExprRef]) -> Result<Vec<Output>> {
     let mut order: Vec<_> = (0..exprs.len()).collect();
-    order.sort_by_key(|index| !is_generator(&exprs[*index]));
+    order.sort_by_key(|index| is_generator(&exprs[*index]) == scope.groups.is_some());
     let mut outputs = vec![Vec::new(); exprs.len()];
     for index in order {
+        scope.draws.start_output();
         outputs[index] = scope.outputs(&exprs[index])?;
-        if matches!(*exprs[index], Expr::Alias { .. }) {
+        if matches!(*exprs[index], Expr::Alias { .. } | Expr::Aliases { .. }) {
             scope.aliases.extend(outputs[index].clone());
         }
     }
     Ok(outputs.concat())
+}
+
+fn selects_window(query: &Query) -> bool {
+    query.outputs.iter().any(|output| output.has_window())
+}
+
+/// Spark reads a grouping column ahead of an alias. It does not beside a window, nor with grouping
+/// sets unless the condition only applies operators to keys.
+fn having_precedence(scope: &mut Scope, condition: &Expr, query: &Query) -> Precedence {
+    let is_function = |part: &Expr| {
+        part.as_call().is_some_and(|(name, _)| {
+            name.starts_with(char::is_alphabetic) && !WORD_OPERATORS.contains(&name)
+        })
+    };
+    let has_sets = query.grouping.as_ref().is_some_and(|grouping| grouping.sets.is_some());
+    let prefers_outputs = selects_window(query)
+        || (has_sets && (condition.any(&is_function) || scope.over_keys(condition).is_none()));
+    if prefers_outputs { Precedence::Outputs } else { Precedence::GroupingKeys }
+}
+
+/// Windows see only the groups that pass, so the filter goes as early as its columns allow.
+fn having(scope: &mut Scope, condition: &Expr, query: &Query) -> Result<()> {
+    let mut of_outputs = std::mem::take(&mut scope.ops);
+    scope.start_clause(Clause::Filter, Precedence::Columns);
+    scope.precedence = having_precedence(scope, condition, query);
+    let condition = scope.condition(condition)?.expr;
+    scope.ops.push(Op::Filter(scope.grouped(condition)?));
+    let used: Vec<_> = scope.ops.iter().filter_map(Op::expr).flat_map(ids_in).collect();
+    let is_used = |op: &Op| op.added_columns().iter().any(|id| used.contains(id));
+    let at = of_outputs.iter().rposition(is_used).map_or(0, |last| last + 1);
+    if of_outputs[..at].iter().any(|op| matches!(op, Op::Window { .. })) {
+        let message = "HAVING cannot use the result of a window function. QUALIFY can.";
+        return Err(Class::Analysis.error("WINDOW_FUNCTION_NOT_ALLOWED_IN_CLAUSE", message));
+    }
+    of_outputs.splice(at..at, std::mem::take(&mut scope.ops));
+    scope.ops = of_outputs;
+    Ok(())
+}
+
+/// Spark reads the input's columns ahead of aliases, unless the select list has a window.
+fn qualify(scope: &mut Scope, condition: &Expr, query: &Query) -> Result<()> {
+    let precedence = match selects_window(query) {
+        true => Precedence::Outputs,
+        false if scope.groups.is_some() => Precedence::GroupingKeys,
+        false => Precedence::Columns,
+    };
+    scope.start_clause(Clause::Qualify, precedence);
+    let condition = scope.condition(condition)?.expr;
+    scope.ops.push(Op::Filter(scope.grouped(condition)?));
+    Ok(())
 }
 
 /// Returns the keys that the result shows.
@@ -89,25 +141,18 @@ fn group(scope: &mut Scope, grouping: &Grouping, selected: &[ExprRef]) -> Result
     scope.clause = Clause::GroupKeys;
     let mut keys = Vec::new();
     for key in &grouping.keys {
-        let is_alias = |expr: &&ExprRef| match (&***expr, &**key) {
-            (Expr::Alias { name, .. }, Expr::Column { path, origin: None })
-                if !grouping.shows_keys =>
-            {
-                path.len() == 1
-                    && scope.rules.same_name(name, &path[0])
-                    && scope.column(path, None).is_err()
-            }
-            _ => false,
+        let key = match **key {
+            Expr::Ordinal(position) => at_position(selected, position)?.clone(),
+            _ if grouping.shows_keys => key.clone(),
+            _ => with_aliases_spelt_out(scope, key, selected),
         };
-        keys.extend(match **key {
-            Expr::Ordinal(position) => scope.outputs(at_position(selected, position)?)?,
-            _ => scope.outputs(selected.iter().find(is_alias).unwrap_or(key))?,
-        });
+        keys.extend(scope.outputs(&key)?);
     }
     if std::mem::take(&mut scope.saw_star) {
         scope.input.require_all_columns()?;
     }
     scope.clause = Clause::Select;
+    scope.draws.mark_as_keys();
     let values: Vec<_> = keys.iter().map(|key| key.value.clone()).collect();
     scope.group_by(&values, grouping.sets.as_deref())?;
     for key in &mut keys {
@@ -118,70 +163,41 @@ fn group(scope: &mut Scope, grouping: &Grouping, selected: &[ExprRef]) -> Result
     Ok(if grouping.shows_keys { keys } else { Vec::new() })
 }
 
+/// A key may name an alias of the select list, where no column has that name.
+fn with_aliases_spelt_out(scope: &Scope, key: &ExprRef, selected: &[ExprRef]) -> ExprRef {
+    key.replace(&mut |part| match &**part {
+        Expr::Lambda { .. } => Some(part.clone()),
+        Expr::Column { path, origin: None }
+            if path.len() == 1
+                && scope.column(path, None).is_err_and(|error| error.is_unresolved_column()) =>
+        {
+            selected.iter().find_map(|output| match &**output {
+                Expr::Alias { value, name, .. } if scope.rules.same_name(name, &path[0]) => {
+                    Some(value.clone())
+                }
+                _ => None,
+            })
+        }
+        _ => None,
+    })
+}
+
 fn at_position(selected: &[ExprRef], position: i64) -> Result<&ExprRef> {
     let found =
         usize::try_from(position.saturating_sub(1)).ok().and_then(|index| selected.get(index));
     let refuse = |condition, why| {
-        Class::Analysis.error(condition, format!("Cannot group by position {position}: {why}."))
+        Err(Class::Analysis
+            .error(condition, format!("Cannot group by position {position}: {why}.")))
     };
     match found {
-        None => Err(refuse("GROUP_BY_POS_OUT_OF_RANGE", "the select list is not that long")),
-        Some(expr) if has_aggregate(expr) => {
-            Err(refuse("GROUP_BY_POS_AGGREGATE", "it is an aggregate"))
+        _ if selected.iter().any(|output| matches!(**output, Expr::Star { .. })) => {
+            refuse("STAR_GROUP_BY_POS", "the select list has a *")
         }
-        Some(expr) => Ok(expr),
+        None => refuse("GROUP_BY_POS_OUT_OF_RANGE", "the select list is not that long"),
+        Some(expr) if has_aggregate(expr) => refuse("GROUP_BY_POS_AGGREGATE", "it is an aggregate"),
+        Some(expr) => match &**expr {
+            Expr::Alias { value, .. } => Ok(value),
+            _ => Ok(expr),
+        },
     }
-}
-
-fn pivoted(
-    scope: &mut Scope,
-    pivot: &Pivot,
-    column: Typed,
-    aggregates: &[ExprRef],
-) -> Result<Vec<Output>> {
-    let (rules, mut outputs) = (scope.rules, Vec::new());
-    if let Some(plain) = aggregates.iter().find(|expr| !has_aggregate(expr)) {
-        let message = format!("A pivot takes only aggregates, not {plain}.");
-        return Err(Class::Analysis.error("_LEGACY_ERROR_TEMP_1006", message));
-    }
-    for expr in &pivot.values {
-        let value = scope.value(expr)?;
-        let text = cast(value.clone(), &DataType::String, false, rules)?;
-        let label = match (&**expr, text.value()) {
-            (Expr::Alias { name, .. }, _) => name,
-            (_, Some(text)) => text.try_as_str().flatten().unwrap_or("null"),
-            _ => {
-                return Err(Class::Analysis.error(
-                    "NON_LITERAL_PIVOT_VALUES",
-                    format!("The pivot value {expr} is not constant."),
-                ));
-            }
-        };
-        let value = implicit_cast(value, &column.data_type, rules)?;
-        let matches = functions::call("<=>", vec![column.clone(), value], rules)?.expr;
-        scope.groups.iter_mut().for_each(|groups| groups.filter = Some(matches.clone()));
-        let rows = scope.aggregate(
-            "count",
-            &[Expr::literal(1, DataType::Integer)],
-            &Modifiers::default(),
-        )?;
-        let results =
-            aggregates.iter().map(|expr| scope.outputs(expr)).collect::<Result<Vec<_>>>()?.concat();
-        // Spark has two ways to pivot. The one for numbers leaves null where a value has no rows.
-        let is_number = |result: &Output| {
-            result.value.data_type.is_numeric() || result.value.data_type == DataType::Boolean
-        };
-        let (leaves_nulls, is_alone) = (results.iter().all(is_number), results.len() == 1);
-        for result in results {
-            let name =
-                if is_alone { label.to_owned() } else { format!("{label}_{}", result.name()) };
-            let value = match leaves_nulls {
-                true => result.value.only_where(rows.expr.clone().gt(lit(0i64))),
-                false => result.value,
-            };
-            outputs.push(Output::computed(&name, value));
-        }
-    }
-    scope.groups.iter_mut().for_each(|groups| groups.filter = None);
-    Ok(outputs)
 }

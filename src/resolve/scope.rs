@@ -3,24 +3,23 @@
 
 use std::sync::Arc;
 
-use arrow::compute::SortOptions;
 use datafusion::logical_expr::Expr as Resolved;
 use foldhash::HashMap;
 
 use super::column::{ColumnRef, Output};
+use super::draws::{CONDITIONALS, Draws, has_draw};
 use super::groups::Groups;
-use super::names::Found;
 use super::outputs::own_name;
+use super::references::Precedence;
 use super::relation::Relation;
 use crate::error::{Class, Result};
-use crate::functions::aggregates::check_orderable;
 use crate::functions::cast::{cast, implicit_cast};
 use crate::functions::collections::{extract, make_struct};
 use crate::functions::lambdas::{self, Lambda, Parameter};
 use crate::functions::program::{Id, fresh_id};
 use crate::functions::{self, Rules, Typed, aggregates, generators, series, windows};
-use crate::operators::logical::{Node, Op, SortKey};
-use crate::plan::{Binding, DataType, Expr, ExprRef};
+use crate::operators::logical::{Node, Op};
+use crate::plan::{DataType, Expr, ExprRef};
 
 /// Where the expressions stand, which decides what they may use.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,6 +28,7 @@ pub enum Clause {
     /// A filter, a sort and a repartition may use a column that an earlier step dropped.
     Filter,
     Keys,
+    Qualify,
     Join,
     GroupKeys,
     AggregateArgument,
@@ -49,9 +49,10 @@ pub struct Scope<'a> {
     pub groups: Option<Groups>,
     /// The outputs so far, which later expressions may name.
     pub aliases: Vec<Output>,
-    pub prefers_aliases: bool,
+    pub precedence: Precedence,
+    pub draws: Draws,
     /// The parameters of the enclosing lambdas, innermost last.
-    parameters: Vec<(String, Typed)>,
+    pub parameters: Vec<(String, Typed)>,
     computed: HashMap<Resolved, Id>,
 }
 
@@ -67,10 +68,17 @@ impl<'a> Scope<'a> {
             ops: Vec::new(),
             groups: None,
             aliases: Vec::new(),
-            prefers_aliases: false,
+            precedence: Precedence::Columns,
+            draws: Draws::default(),
             parameters: Vec::new(),
             computed: HashMap::default(),
         }
+    }
+
+    /// Goes on to a clause that follows the select list.
+    pub fn start_clause(&mut self, clause: Clause, precedence: Precedence) {
+        (self.clause, self.precedence) = (clause, precedence);
+        self.draws.start_output();
     }
 
     /// The input's plan, with the operators that the expressions need.
@@ -117,11 +125,19 @@ impl<'a> Scope<'a> {
 
     #[recursive::recursive]
     pub fn value(&mut self, expr: &Expr) -> Result<Typed> {
+        if self.precedence == Precedence::GroupingKeys
+            && let Some(value) = self.over_keys(expr)
+        {
+            return Ok(value);
+        }
         let value = self.unchecked_value(expr)?;
         if expr.as_call().is_some() {
             value.data_type.check_nesting(0)?;
         }
-        Ok(value)
+        Ok(match &self.groups {
+            Some(groups) => groups.blanked_if_key(value),
+            None => value,
+        })
     }
 
     fn unchecked_value(&mut self, expr: &Expr) -> Result<Typed> {
@@ -138,17 +154,23 @@ impl<'a> Scope<'a> {
             Expr::Alias { value, name, .. } => self
                 .value(value)
                 .map(|value| Typed { name: format!("{} AS {name}", value.name), ..value }),
+            Expr::Call { name, args } if series::exists(name) => self.series(expr, name, args),
             Expr::Call { name, args } if !aggregates::exists(name) => self.call(name, args),
             Expr::Call { name, args } => self.aggregate(name, args, &Default::default()),
             Expr::Modified { name, args, modifiers } if aggregates::exists(name) => {
                 self.aggregate(name, args, modifiers)
             }
-            Expr::Modified { name, args, .. } => self.call(name, args).and_then(|_| {
-                misplaced(
-                    "INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX",
-                    "An aggregate's clause",
-                )
-            }),
+            Expr::Modified { name, args, .. } => {
+                self.value(&Expr::call(name, args.clone())).and_then(|_| {
+                    misplaced(
+                        "INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX",
+                        "An aggregate's clause",
+                    )
+                })
+            }
+            Expr::Udf { udf, args } if !udf.is_deterministic => {
+                self.called_once(expr, |scope| scope.udf(udf, args))
+            }
             Expr::Udf { udf, args } => self.udf(udf, args),
             Expr::Window { function, spec } => self.window(function, spec),
             Expr::Ordinal(position) => self.ordinal(*position),
@@ -178,7 +200,7 @@ impl<'a> Scope<'a> {
             _ if let Some(first) = first_lambda => {
                 let (values, rules) = (self.values(&args[..first])?, self.rules);
                 let mut resolve = |index: usize, parameters: &[Parameter], required| {
-                    self.lambda(&args[first + index], parameters, required)
+                    self.lambda(name, &args[first + index], parameters, required)
                 };
                 lambdas::call(name, values, args.len() - first, &mut resolve, rules)
             }
@@ -195,18 +217,8 @@ impl<'a> Scope<'a> {
             "input_file_name" if !args.is_empty() => {
                 refuse("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "takes no arguments")
             }
-            "input_file_name" if self.clause != Clause::Join => self.input_file_name(),
-            _ if (series::exists(name) || name == "input_file_name")
-                && self.clause == Clause::Join =>
-            {
-                refuse("INVALID_NON_DETERMINISTIC_EXPRESSIONS", "cannot be in a join's condition")
-            }
-            _ if series::exists(name) => {
-                let (args, id) = (self.values(args)?, self.new_id());
-                let (series, value) = series::call(name, args, &id, self.rules)?;
-                self.ops.push(Op::Series(id, series));
-                Ok(value)
-            }
+            "input_file_name" => self.refuse_in_join(name).and_then(|()| self.input_file_name()),
+            _ if CONDITIONALS.contains(&name) => self.conditional(name, args),
             _ => functions::call(name, self.padded(name, args)?, self.rules),
         }
     }
@@ -243,7 +255,13 @@ impl<'a> Scope<'a> {
         !self.parameters.is_empty()
     }
 
-    fn lambda(&mut self, lambda: &Expr, offered: &[Parameter], required: usize) -> Result<Lambda> {
+    fn lambda(
+        &mut self,
+        function: &str,
+        lambda: &Expr,
+        offered: &[Parameter],
+        required: usize,
+    ) -> Result<Lambda> {
         let mismatch = || {
             let message = format!("The lambda {lambda} should take {required} arguments.");
             Class::Analysis.error("INVALID_LAMBDA_FUNCTION_CALL.NUM_ARGS_MISMATCH", message)
@@ -252,15 +270,29 @@ impl<'a> Scope<'a> {
         if !(required..=offered.len()).contains(&names.len()) {
             return Err(mismatch());
         }
+        if let [first, second, ..] = &names[..]
+            && self.rules.same_name(first, second)
+        {
+            let condition = "INVALID_LAMBDA_FUNCTION_CALL.DUPLICATE_ARG_NAMES";
+            return Err(
+                Class::Analysis.error(condition, format!("{lambda} names `{first}` twice."))
+            );
+        }
+        // A draw needs the element's index, whether or not the lambda names it.
+        let needs_index = matches!(function, "transform" | "filter") && has_draw(body);
+        let unnamed = (needs_index && names.len() == 1).then(String::new);
         let (depth, mut parameters) = (self.parameters.len(), Vec::new());
-        for (name, (data_type, nullable)) in names.iter().zip(offered) {
+        for (name, (data_type, nullable)) in names.iter().chain(&unnamed).zip(offered) {
             // By place, so that the same lambda resolves to an equal expression twice.
             let id: Id = format!("${}", self.parameters.len()).into();
             let value = Typed::column(&id, data_type.clone()).with_nullable(*nullable);
             self.parameters.push((name.clone(), value.named("namedlambdavariable()")));
             parameters.push((id, data_type.to_arrow()));
         }
+        let index = self.parameters.last().filter(|_| needs_index).map(|(_, index)| index.clone());
+        self.draws.enter_lambda(lambda, index);
         let body = self.value(body);
+        self.draws.leave_lambda();
         self.parameters.truncate(depth);
         Ok(Lambda { parameters, body: body? })
     }
@@ -306,92 +338,5 @@ impl<'a> Scope<'a> {
             });
         }
         implicit_cast(condition, &DataType::Boolean, self.rules)
-    }
-
-    pub fn ordering(&mut self, keys: &[ExprRef]) -> Result<Vec<(Typed, SortOptions)>> {
-        let key = |key: &ExprRef| {
-            let (value, options) = match &**key {
-                &Expr::Sorted { ref value, descending, nulls_first } => {
-                    (value, SortOptions { descending, nulls_first })
-                }
-                _ => (key, SortOptions::default()),
-            };
-            let value = self.value(value)?;
-            check_orderable(&value, "A sort").map(|()| (value, options))
-        };
-        keys.iter().map(key).collect()
-    }
-
-    pub fn sort_keys(&mut self, ordering: Vec<(Typed, SortOptions)>) -> Result<Vec<SortKey>> {
-        let mut keys = Vec::new();
-        for (key, mut options) in ordering {
-            // Inside a struct or an array a null is the least value, wherever whole nulls go.
-            if key.data_type.is_nested() && options.nulls_first == options.descending {
-                let nulls = SortOptions { descending: options.nulls_first, nulls_first: true };
-                keys.push((self.materialize(key.expr.clone().is_null())?, nulls));
-                options.nulls_first = !options.descending;
-            }
-            keys.push((self.materialize(key.expr)?, options));
-        }
-        Ok(keys)
-    }
-
-    fn ordinal(&self, position: i64) -> Result<Typed> {
-        self.input.require_all_columns()?;
-        let index = usize::try_from(position.saturating_sub(1)).unwrap_or(usize::MAX);
-        let found = match self.prefers_aliases {
-            true => self.aliases.get(index).map(|output| output.value.clone()),
-            false => self.input.columns.get(index).map(|column| column.typed()),
-        };
-        found.ok_or_else(|| {
-            Class::Analysis.error(
-                "ORDER_BY_POS_OUT_OF_RANGE",
-                format!("There is no column at position {position}."),
-            )
-        })
-    }
-
-    fn reference(&mut self, path: &[String], origin: Option<Binding>) -> Result<Typed> {
-        let is_named = |name: &str| origin.is_none() && self.rules.same_name(name, &path[0]);
-        let parameter = self.parameters.iter().rfind(|(name, _)| is_named(name));
-        let alias = || self.aliases.iter().find(|output| is_named(output.name()));
-        let preferred = self.prefers_aliases && self.clause != Clause::AggregateArgument;
-        let (base, fields) = match (parameter, self.column(path, origin)) {
-            (Some((_, value)), _) => (value.clone(), &path[1..]),
-            (_, found)
-                if (preferred || found.is_err())
-                    && let Some(output) = alias() =>
-            {
-                let name = format!("lateralAliasReference({})", path[0]);
-                (output.value.clone().named(name), &path[1..])
-            }
-            (_, found) => {
-                let (column, fields) = found?;
-                (column.typed().named(&path[path.len() - fields.len() - 1]), fields)
-            }
-        };
-        let field = |base, name: &String| {
-            extract(base, Typed::constant(name.as_str(), DataType::String), self.rules)
-        };
-        fields.iter().try_fold(base, field)
-    }
-
-    pub fn column<'p>(&self, path: &'p [String], origin: Option<Binding>) -> Result<Found<'a, 'p>> {
-        let depth =
-            if matches!(self.clause, Clause::Filter | Clause::Keys) { usize::MAX } else { 1 };
-        for relation in self.input.lineage().take(depth) {
-            let found = match origin {
-                Some(binding) => relation.find_bound(binding)?.map(|column| (column, &path[1..])),
-                None => relation.find(path, self.rules)?,
-            };
-            if let Some(found) = found {
-                return Ok(found);
-            }
-        }
-        Err(if origin.is_some() {
-            self.input.missing(&path[0], self.rules)
-        } else {
-            self.input.unresolved(path)
-        })
     }
 }

@@ -150,8 +150,10 @@ fn filter(condition: &Expr, input: &Relation, rules: &Rules) -> Result<Outcome> 
 
 fn sort(keys: &[ExprRef], layout: Layout, input: &Relation, rules: &Rules) -> Result<Outcome> {
     let mut scope = Scope::new(input, rules, Clause::Keys);
-    let ordering = scope.ordering(keys)?;
-    let keys = scope.sort_keys(ordering)?;
+    let keys = match layout {
+        Layout::Ranges(_) => scope.ordering(keys).and_then(|ordering| scope.sort_keys(ordering))?,
+        _ => scope.row_order(keys)?,
+    };
     Ok(Outcome::same_columns(input, scope.plan().then(Op::Sort { keys, layout })))
 }
 
@@ -214,6 +216,7 @@ fn add_columns(
             return Err(Class::Analysis
                 .error("COLUMN_ALREADY_EXISTS", format!("The column `{name}` is given twice.")));
         }
+        scope.draws.start_output();
         let output = scope
             .outputs(&Expr::Alias { value: expr.clone(), name: name.clone(), metadata: None })?
             .remove(0);

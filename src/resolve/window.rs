@@ -6,6 +6,7 @@ use super::groups::with_filter_named;
 use super::scope::{Clause, Scope};
 use crate::error::{Class, Result};
 use crate::functions::cast::implicit_cast;
+use crate::functions::program::ids_in;
 use crate::functions::windows::{self, Positional};
 use crate::functions::{self, Typed, aggregates};
 use crate::operators::logical::{Edge, Op, WindowCall, WindowFunction};
@@ -16,9 +17,17 @@ fn refuse<T>(condition: &'static str, message: impl std::fmt::Display) -> Result
 }
 
 impl Scope<'_> {
+    /// A window is computed for all rows, so no conditional around it guards a draw inside it.
     pub fn window(&mut self, function: &Expr, spec: &WindowSpec) -> Result<Typed> {
+        let draws = std::mem::take(&mut self.draws);
+        let value = self.window_call(function, spec);
+        self.draws = draws;
+        value
+    }
+
+    fn window_call(&mut self, function: &Expr, spec: &WindowSpec) -> Result<Typed> {
         match self.clause {
-            Clause::Select | Clause::Keys => {}
+            Clause::Select | Clause::Keys | Clause::Qualify => {}
             Clause::Filter => {
                 return refuse(
                     "WINDOW_FUNCTION_NOT_ALLOWED_IN_CLAUSE",
@@ -80,6 +89,16 @@ impl Scope<'_> {
             }
             with_filter_named(result, filter)
         } else {
+            let skips_nulls = matches!(name, "lag" | "lead" | "nth_value");
+            if filter.is_some()
+                || !folds.within_group.is_empty()
+                || (modifiers.ignore_nulls && !skips_nulls)
+            {
+                return refuse(
+                    "INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX",
+                    format!("`{name}` does not take this FILTER, WITHIN GROUP or IGNORE NULLS."),
+                );
+            }
             let call = windows::call(name, args, modifiers.ignore_nulls, self.rules)?;
             if order.is_empty() {
                 return refuse(
@@ -174,6 +193,12 @@ impl Scope<'_> {
             );
         };
         let offset = self.value(offset)?;
+        if !ids_in(&offset.expr).is_empty() {
+            return refuse(
+                "INVALID_SQL_SYNTAX.INVALID_WINDOW_FRAME_BOUND",
+                format!("The bound of a window frame must be a constant, not {}.", offset.name),
+            );
+        }
         let offset = match (&key.data_type, offset.data_type.is_numeric()) {
             (number, true) if number.is_numeric() => implicit_cast(offset, number, self.rules)?,
             (DataType::Date, true) if offset.data_type == DataType::Integer => offset,
@@ -198,6 +223,12 @@ impl Scope<'_> {
             vec![key.clone(), offset],
             self.rules,
         )?;
+        if key.data_type == DataType::Date && bound.data_type != DataType::Date {
+            return refuse(
+                "DATATYPE_MISMATCH.RANGE_FRAME_INVALID_TYPE",
+                "A range of dates is measured in whole days, months or years.",
+            );
+        }
         Ok(Edge::Value(self.materialize(implicit_cast(bound, &key.data_type, self.rules)?.expr)?))
     }
 }

@@ -6,12 +6,12 @@ use sqlparser::ast::{
     CastKind, DataType, DateTimeField, Expr, ExtractSyntax, Ident, ObjectName, TypedString,
     UnaryOperator,
 };
-use sqlparser::dialect::{Dialect, Precedence};
+use sqlparser::dialect::{Dialect, GenericDialect, Precedence};
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::Token;
 
-use super::tokens::UNSIGNED_SHIFT;
+use super::respell::UNSIGNED_SHIFT;
 
 /// Marks the expression that holds an interval's text.
 pub const INTERVAL_PREFIX: &str = "interval#";
@@ -61,21 +61,31 @@ impl Dialect for Spark {
         supports_bitwise_shift_operators
         supports_comma_separated_trim
         supports_comment_optimizer_hint
+        supports_cross_join_constraint
         supports_cte_without_as
         supports_filter_during_aggregation
-        supports_group_by_expr
+        supports_from_first_select
         supports_group_by_with_modifier
         supports_lambda_functions
         supports_nested_comments
-        supports_order_by_all
+        supports_parens_around_table_factor
         supports_select_item_multi_column_alias
         supports_select_wildcard_except
+        // Without this, a star among a function's arguments takes no EXCEPT.
+        supports_select_wildcard_exclude
         supports_string_literal_backslash_escape
         supports_string_literal_concatenation
-        supports_struct_literal
         supports_values_as_table_factor
         supports_window_clause_named_window_reference
         supports_window_function_null_treatment_arg
+    }
+
+    /// sqlparser's own, but that a comparison binds more tightly than BETWEEN and IN.
+    fn prec_value(&self, precedence: Precedence) -> u8 {
+        GenericDialect.prec_value(match precedence {
+            Precedence::Between => Precedence::Like,
+            other => other,
+        })
     }
 
     fn get_next_precedence(&self, parser: &Parser) -> Option<Result<u8, ParserError>> {
@@ -105,6 +115,10 @@ impl Dialect for Spark {
             let op = UnaryOperator::BitwiseNot;
             return Some(operand.map(|operand| Expr::UnaryOp { op, expr: Box::new(operand) }));
         }
+        if parser.consume_tokens(&[Token::LParen, Token::RParen]) {
+            // The empty grouping set.
+            return Some(Ok(Expr::Tuple(Vec::new())));
+        }
         let Token::Word(word) = &parser.peek_token_ref().token else { return None };
         let name = word.quote_style.is_none().then(|| word.value.to_lowercase())?;
         let [_, next, third, fourth] = parser.peek_tokens();
@@ -122,21 +136,17 @@ impl Dialect for Spark {
             {
                 return None;
             }
-            ("struct", Token::LParen) if third == Token::Mul => parse_plain_call(parser),
-            ("ceil" | "floor" | "exists" | "extract" | "array" | "map", Token::LParen) => {
-                parse_plain_call(parser)
-            }
+            ("struct", Token::LParen) if third != Token::Mul => parse_struct(parser),
+            ("array" | "exists" | "map" | "struct", Token::LParen) => parse_plain_call(parser),
             (
-                "date" | "timestamp" | "timestamp_ltz" | "timestamp_ntz",
+                "date" | "time" | "timestamp" | "timestamp_ltz" | "timestamp_ntz",
                 Token::SingleQuotedString(_) | Token::DoubleQuotedString(_),
             ) => parse_typed_string(parser),
 
             // sqlparser would insist on the call.
-            (
-                "array" | "ceil" | "convert" | "extract" | "floor" | "overlay" | "struct"
-                | "substr" | "substring" | "trim",
-                next,
-            ) if next != Token::LParen => {
+            ("array" | "overlay" | "struct" | "substr" | "substring" | "trim", next)
+                if next != Token::LParen =>
+            {
                 Ok(Expr::Identifier(Ident::new(parser.next_token().to_string())))
             }
             _ => return None,
@@ -166,12 +176,17 @@ pub fn text_until_closed(parser: &mut Parser) -> Result<String, ParserError> {
             Token::EOF => return parser.expected(")", next),
             _ => {}
         }
-        words.push(match &next.token {
-            Token::Word(word) if word.quote_style.is_some() => {
-                format!("`{}`", word.value.replace('`', "``"))
-            }
-            other => other.to_string(),
-        });
+        words.push(spelling(&next.token));
+    }
+}
+
+/// The text from which a token is read again.
+pub fn spelling(token: &Token) -> String {
+    match token {
+        Token::Word(word) if word.quote_style.is_some() => {
+            format!("`{}`", word.value.replace('`', "``"))
+        }
+        other => other.to_string(),
     }
 }
 
@@ -179,7 +194,7 @@ fn is_amount(token: &Token) -> bool {
     matches!(token, Token::Number(..) | Token::SingleQuotedString(_) | Token::DoubleQuotedString(_))
 }
 
-fn is_unit(token: &Token) -> bool {
+pub fn is_unit(token: &Token) -> bool {
     let Token::Word(word) = token else { return false };
     let unit = word.value.to_lowercase();
     word.quote_style.is_none() && INTERVAL_UNITS.contains(&unit.strip_suffix('s').unwrap_or(&unit))
@@ -215,6 +230,24 @@ fn parse_interval(parser: &mut Parser) -> Expr {
 fn parse_plain_call(parser: &mut Parser) -> Result<Expr, ParserError> {
     let name = Ident::new(parser.next_token().to_string());
     parser.parse_function(ObjectName::from(vec![name]))
+}
+
+/// Each member may be a star, or carry an alias.
+fn parse_struct(parser: &mut Parser) -> Result<Expr, ParserError> {
+    parser.advance_token();
+    parser.advance_token();
+    let member = |parser: &mut Parser| {
+        let expr = parser.parse_wildcard_expr()?;
+        let has_alias = parser.parse_keyword(Keyword::AS)
+            || matches!(parser.peek_token_ref().token, Token::Word(_));
+        Ok(match has_alias {
+            true => Expr::Named { expr: Box::new(expr), name: parser.parse_identifier()? },
+            false => expr,
+        })
+    };
+    let values = parser.parse_comma_separated0(member, Token::RParen)?;
+    parser.expect_token(&Token::RParen)?;
+    Ok(Expr::Struct { values, fields: Vec::new() })
 }
 
 /// `extract(unit FROM value)`, with any of Spark's units.

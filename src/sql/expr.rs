@@ -6,12 +6,13 @@ use std::sync::Arc;
 use sqlparser::ast::{self, BinaryOperator, UnaryOperator};
 
 use super::dialect::INTERVAL_PREFIX;
+use super::function::plain_arguments;
 use super::interval::parse_interval;
 use super::literal::{literal, number, string};
-use super::parse_type;
-use super::tokens::DISTINCT_FROM;
+use super::respell::DISTINCT_FROM;
+use super::{name_parts, parse_type, refuse_clauses};
 use crate::error::{Class, Error, Result};
-use crate::plan::{DataType, Expr, ExprRef, Subquery, SubqueryKind, WindowSpec};
+use crate::plan::{DataType, Expr, ExprRef, Subquery, SubqueryKind, WindowSpec, working_name};
 
 /// The values of `:name` and of each `?`, by name or by position from 1.
 pub type Parameters = HashMap<String, ExprRef>;
@@ -41,6 +42,35 @@ pub(super) fn cast(value: ExprRef, to: DataType, null_on_error: bool) -> ExprRef
 
 pub(super) fn text(value: impl ToString) -> ExprRef {
     Expr::literal(value.to_string(), DataType::String)
+}
+
+/// The function that one of Spark's operators stands for.
+fn operator_name(operator: &BinaryOperator) -> Option<&str> {
+    Some(match operator {
+        BinaryOperator::Plus => "+",
+        BinaryOperator::Minus => "-",
+        BinaryOperator::Multiply => "*",
+        BinaryOperator::Divide => "/",
+        BinaryOperator::Modulo => "%",
+        BinaryOperator::Xor => "div",
+        BinaryOperator::StringConcat => "concat",
+        BinaryOperator::Eq => "=",
+        BinaryOperator::NotEq => "!=",
+        BinaryOperator::Spaceship => "<=>",
+        BinaryOperator::Lt => "<",
+        BinaryOperator::LtEq => "<=",
+        BinaryOperator::Gt => ">",
+        BinaryOperator::GtEq => ">=",
+        BinaryOperator::And => "and",
+        BinaryOperator::Or => "or",
+        BinaryOperator::BitwiseAnd => "&",
+        BinaryOperator::BitwiseOr => "|",
+        BinaryOperator::BitwiseXor => "^",
+        BinaryOperator::PGBitwiseShiftLeft => "<<",
+        BinaryOperator::PGBitwiseShiftRight => ">>",
+        BinaryOperator::Custom(respelt) => respelt,
+        _ => return None,
+    })
 }
 
 impl<'a> Converter<'a> {
@@ -108,7 +138,15 @@ impl<'a> Converter<'a> {
     pub fn subquery(&mut self, kind: SubqueryKind, query: &ast::Query) -> Result<ExprRef> {
         let tree = self.query(query)?;
         self.subquery_count += 1;
-        let column = format!("subquery#{}", self.subquery_count);
+        let shown = match &kind {
+            SubqueryKind::Scalar => "scalarsubquery()".to_owned(),
+            SubqueryKind::Exists => "exists()".to_owned(),
+            SubqueryKind::In(values) => {
+                let values: Vec<_> = values.iter().map(ToString::to_string).collect();
+                format!("({} IN (listquery()))", values.join(", "))
+            }
+        };
+        let column = working_name(&shown, self.subquery_count);
         let reference = Expr::named(&column);
         self.subqueries.push(Subquery { column, kind, tree });
         Ok(reference)
@@ -126,8 +164,8 @@ impl<'a> Converter<'a> {
     ) -> Result<ExprRef> {
         let (connective, patterns) = match pattern {
             ast::Expr::Tuple(patterns) if any => ("or", self.exprs(patterns)?),
-            ast::Expr::Function(all) if all.name.to_string().eq_ignore_ascii_case("all") => {
-                ("and", self.arguments(&all.args)?)
+            ast::Expr::Function(call) if let Some(patterns) = plain_arguments(call, "all") => {
+                ("and", self.exprs(patterns)?)
             }
             one => ("or", vec![self.expr(one)?]),
         };
@@ -174,7 +212,7 @@ impl<'a> Converter<'a> {
                 })
             }
             Sql::Nested(inner) => self.expr(inner),
-            Sql::Value(ast::ValueWithSpan { value: ast::Value::Placeholder(name), .. }) => {
+            Sql::Value(ast::ValueWithSpan { value: ast::Value::Placeholder(name), span: _ }) => {
                 let unbound = || {
                     Class::Analysis.error(
                         "UNBOUND_SQL_PARAMETER",
@@ -188,18 +226,19 @@ impl<'a> Converter<'a> {
                 let Sql::Identifier(spelling) = &**value else { return Err(unsupported()) };
                 Ok(Arc::new(Expr::Literal(parse_interval(&spelling.value)?)))
             }
-            Sql::TypedString(typed) => {
-                let to = parse_type(&typed.data_type.to_string())?;
-                Ok(Expr::call(
-                    "typed_literal",
-                    [cast(text(string(&typed.value.value).ok_or_else(unsupported)?), to, false)],
-                ))
+            Sql::TypedString(ast::TypedString { data_type, value, uses_odbc_syntax: _ }) => {
+                let to = parse_type(&data_type.to_string())?;
+                let value = text(string(&value.value).ok_or_else(unsupported)?);
+                Ok(Expr::call("typed_literal", [cast(value, to, false)]))
             }
-            Sql::Cast { kind, expr, data_type, .. } => Ok(cast(
-                self.expr(expr)?,
-                parse_type(&data_type.to_string())?,
-                *kind == ast::CastKind::TryCast,
-            )),
+            Sql::Cast { kind, expr, data_type, array: false, format: None } => {
+                let null_on_error = match kind {
+                    ast::CastKind::Cast | ast::CastKind::DoubleColon => false,
+                    ast::CastKind::TryCast => true,
+                    ast::CastKind::SafeCast => return Err(unsupported()),
+                };
+                Ok(cast(self.expr(expr)?, parse_type(&data_type.to_string())?, null_on_error))
+            }
             Sql::UnaryOp { op, expr } => match (op, expr.as_ref()) {
                 (UnaryOperator::Minus, value) => self.negative(value),
                 (UnaryOperator::Plus, value) => self.call("unary+", [value]),
@@ -213,13 +252,7 @@ impl<'a> Converter<'a> {
                 negated_if(true, self.compare("<=>", [left.as_ref(), right]))
             }
             Sql::BinaryOp { left, op, right } => {
-                let name = match op {
-                    BinaryOperator::NotEq => "!=".to_owned(),
-                    BinaryOperator::Xor => "div".to_owned(),
-                    BinaryOperator::StringConcat => "concat".to_owned(),
-                    other => other.to_string(),
-                };
-                self.compare(&name, [left.as_ref(), right])
+                self.compare(operator_name(op).ok_or_else(unsupported)?, [left.as_ref(), right])
             }
             Sql::IsNull(value) | Sql::IsUnknown(value) => self.call("isnull", [value.as_ref()]),
             Sql::IsNotNull(value) | Sql::IsNotUnknown(value) => {
@@ -252,10 +285,12 @@ impl<'a> Converter<'a> {
             Sql::ILike { negated, any, expr, pattern, escape_char } => {
                 self.like("ilike", expr, pattern, *any, *negated, escape_char.as_ref())
             }
-            Sql::RLike { negated, expr, pattern, .. } => {
+            Sql::RLike { negated, expr, pattern, regexp: _ } => {
                 negated_if(*negated, self.call("rlike", [expr.as_ref(), pattern]))
             }
-            Sql::Substring { expr, substring_from, substring_for, shorthand, .. } => {
+            Sql::Substring { expr, substring_from, substring_for, shorthand, special: _ } => {
+                let has_no_start = substring_from.is_none() && substring_for.is_some();
+                refuse_clauses([("FOR without FROM in `substring`", has_no_start)])?;
                 let args = [Some(expr), substring_from.as_ref(), substring_for.as_ref()];
                 self.call(
                     if *shorthand { "substr" } else { "substring" },
@@ -266,7 +301,7 @@ impl<'a> Converter<'a> {
                 let name = match trim_where {
                     Some(ast::TrimWhereField::Leading) => "ltrim",
                     Some(ast::TrimWhereField::Trailing) => "rtrim",
-                    _ => "trim",
+                    Some(ast::TrimWhereField::Both) | None => "trim",
                 };
                 // In `trim(characters, text)` the characters come first.
                 self.call(
@@ -285,27 +320,32 @@ impl<'a> Converter<'a> {
                     .into_iter()
                     .chain(overlay_for.as_deref()),
             ),
-            Sql::Extract { field, expr, .. } => Ok(Expr::call(
+            Sql::Extract { field, expr, syntax: _ } => Ok(Expr::call(
                 "extract",
                 [text(field.to_string().trim_matches('\'')), self.expr(expr)?],
             )),
-            Sql::Tuple(values) | Sql::Struct { values, .. } => self.call("struct", values),
+            Sql::Tuple(values) => self.call("struct", values),
+            Sql::Struct { values, fields } if fields.is_empty() => self.call("struct", values),
             Sql::Named { expr, name } => Ok(self.expr(expr)?.aliased(&name.value)),
-            Sql::Wildcard(_) => Ok(Arc::new(Expr::Star { path: Vec::new(), origin: None })),
-            Sql::Lambda(lambda) => {
-                let parameters =
-                    lambda.params.iter().map(|parameter| parameter.name.value.clone()).collect();
-                Ok(Arc::new(Expr::Lambda { parameters, body: self.expr(&lambda.body)? }))
+            Sql::Wildcard(_) => Ok(Expr::star(Vec::new())),
+            Sql::QualifiedWildcard(name, _) => Ok(Expr::star(name_parts(name))),
+            Sql::Lambda(ast::LambdaFunction { params, body, syntax: ast::LambdaSyntax::Arrow }) => {
+                let mut parameters = Vec::new();
+                for ast::LambdaFunctionParameter { name, data_type } in params.iter() {
+                    refuse_clauses([("a type on a lambda's parameter", data_type.is_some())])?;
+                    parameters.push(name.value.clone());
+                }
+                Ok(Arc::new(Expr::Lambda { parameters, body: self.expr(body)? }))
             }
-            Sql::Case { operand, conditions, else_result, .. } => {
+            Sql::Case { operand, conditions, else_result, case_token: _, end_token: _ } => {
                 let (operand, mut args) = (self.exprs(operand.as_deref())?.pop(), Vec::new());
-                for branch in conditions {
-                    let condition = self.expr(&branch.condition)?;
+                for ast::CaseWhen { condition, result } in conditions {
+                    let condition = self.expr(condition)?;
                     args.push(match &operand {
                         Some(operand) => Expr::call("=", [operand.clone(), condition]),
                         None => condition,
                     });
-                    args.push(self.expr(&branch.result)?);
+                    args.push(self.expr(result)?);
                 }
                 args.extend(self.exprs(else_result.as_deref())?);
                 Ok(Expr::call("when", args))

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use sqlparser::ast::{self, JoinConstraint, JoinOperator, TableFactor};
 
 use super::expr::Converter;
-use super::name_parts;
 use super::query::whole_number;
-use crate::error::{Error, Result};
+use super::{name_parts, refuse_clauses};
+use crate::error::{Class, Error, Result};
 use crate::plan::{Expr, ExprRef, JoinKind, JoinOn, Pivot, Step, Tree};
 
 fn names<'a>(idents: impl IntoIterator<Item = &'a ast::Ident>) -> Vec<String> {
@@ -22,27 +22,40 @@ fn with_names(generator: ExprRef, mut names: Vec<String>) -> ExprRef {
     }
 }
 
-fn aliased(tree: Tree, alias: Option<&ast::TableAlias>) -> Tree {
-    let Some(alias) = alias else { return tree };
-    let columns = names(alias.columns.iter().map(|column| &column.name));
-    if columns.is_empty() { tree } else { tree.then(Step::RenameAll(columns)) }
-        .then(Step::Alias(vec![alias.name.value.clone()]))
+/// The name of a table, and those of its columns.
+pub fn alias_names(alias: &ast::TableAlias) -> Result<(String, Vec<String>)> {
+    let ast::TableAlias { explicit: _, name, columns, at } = alias;
+    refuse_clauses([("AT after an alias", at.is_some())])?;
+    let column = |ast::TableAliasColumnDef { name, data_type }: &ast::TableAliasColumnDef| {
+        refuse_clauses([("a type in a table's alias", data_type.is_some())])?;
+        Ok(name.value.clone())
+    };
+    Ok((name.value.clone(), columns.iter().map(column).collect::<Result<_>>()?))
+}
+
+fn aliased(tree: Tree, alias: Option<&ast::TableAlias>) -> Result<Tree> {
+    let Some((name, columns)) = alias.map(alias_names).transpose()? else { return Ok(tree) };
+    let tree = if columns.is_empty() { tree } else { tree.then(Step::RenameAll(columns)) };
+    Ok(tree.then(Step::Alias(vec![name])))
 }
 
 impl Converter<'_> {
-    pub fn from(&mut self, select: &ast::Select) -> Result<Tree> {
+    pub fn from(
+        &mut self,
+        tables: &[ast::TableWithJoins],
+        views: &[ast::LateralView],
+    ) -> Result<Tree> {
         let mut tree = None;
-        for table in &select.from {
+        for table in tables {
             tree = Some(self.joins(tree, table)?);
         }
         let mut tree = tree.unwrap_or_else(Tree::one_row);
-        for view in &select.lateral_views {
-            let generator =
-                with_names(self.expr(&view.lateral_view)?, names(&view.lateral_col_alias));
+        for ast::LateralView { lateral_view, lateral_view_name, lateral_col_alias, outer } in views
+        {
             tree = tree.then(Step::Generate {
-                generator,
-                outer: view.outer,
-                qualifier: name_parts(&view.lateral_view_name).pop(),
+                generator: with_names(self.expr(lateral_view)?, names(lateral_col_alias)),
+                outer: *outer,
+                qualifier: name_parts(lateral_view_name).pop(),
             });
         }
         Ok(tree)
@@ -50,12 +63,14 @@ impl Converter<'_> {
 
     /// `left` is what stands before a comma.
     fn joins(&mut self, left: Option<Tree>, table: &ast::TableWithJoins) -> Result<Tree> {
+        let ast::TableWithJoins { relation, joins } = table;
         let mut tree = match left {
-            Some(left) => self.join(left, JoinKind::Inner, JoinOn::Nothing, &table.relation)?,
-            None => self.factor(&table.relation)?,
+            Some(left) => self.join(left, JoinKind::Inner, JoinOn::Nothing, relation)?,
+            None => self.factor(relation)?,
         };
-        for join in &table.joins {
-            let (kind, constraint) = match &join.join_operator {
+        for join @ ast::Join { relation, global, join_operator } in joins {
+            refuse_clauses([("GLOBAL JOIN", *global)])?;
+            let (kind, constraint) = match join_operator {
                 JoinOperator::Join(on) | JoinOperator::Inner(on) | JoinOperator::CrossJoin(on) => {
                     (JoinKind::Inner, on)
                 }
@@ -69,12 +84,14 @@ impl Converter<'_> {
             let on = match constraint {
                 JoinConstraint::On(condition) => JoinOn::Condition(self.expr(condition)?),
                 JoinConstraint::Using(columns) => {
+                    let is_qualified = columns.iter().any(|name| name.0.len() > 1);
+                    refuse_clauses([("a qualified name in USING", is_qualified)])?;
                     JoinOn::Using(columns.iter().flat_map(name_parts).collect())
                 }
                 JoinConstraint::Natural => JoinOn::Natural,
                 JoinConstraint::None => JoinOn::Nothing,
             };
-            tree = self.join(tree, kind, on, &join.relation)?;
+            tree = self.join(tree, kind, on, relation)?;
         }
         Ok(tree)
     }
@@ -86,64 +103,88 @@ impl Converter<'_> {
         on: JoinOn,
         right: &TableFactor,
     ) -> Result<Tree> {
-        match (right, &on) {
-            (TableFactor::Function { lateral: true, name, args, alias, .. }, JoinOn::Nothing) => {
-                let args = args
-                    .iter()
-                    .map(|argument| self.argument(argument))
-                    .collect::<Result<Vec<_>>>()?;
-                let columns =
-                    names(alias.iter().flat_map(|alias| &alias.columns).map(|column| &column.name));
-                let (generator, qualifier) = (
-                    with_names(Expr::call(&name.to_string(), args), columns),
-                    alias.as_ref().map(|alias| alias.name.value.clone()),
-                );
-                Ok(left.then(Step::Generate {
-                    generator,
-                    outer: kind == JoinKind::Left,
-                    qualifier,
-                }))
+        let TableFactor::Function { lateral: true, name, args, with_ordinality, alias } = right
+        else {
+            return Ok(left.combine(Step::Join { kind, on }, self.factor(right)?));
+        };
+        refuse_clauses([("WITH ORDINALITY", *with_ordinality)])?;
+        let is_true = |condition: &Expr| matches!(condition, Expr::Literal(literal) if literal.value == true.into());
+        let filter = match (kind, on) {
+            (JoinKind::Inner | JoinKind::Left, JoinOn::Nothing) => None,
+            (JoinKind::Inner, JoinOn::Condition(condition)) => Some(Step::Filter(condition)),
+            (JoinKind::Left, JoinOn::Condition(condition)) if is_true(&condition) => None,
+            (JoinKind::Inner | JoinKind::Left, _) => {
+                return Err(Error::unsupported(format!("this condition on {right}")));
             }
-            _ => Ok(left.combine(Step::Join { kind, on }, self.factor(right)?)),
-        }
+            _ => {
+                let message = format!("Only an inner or a left join can take {right}.");
+                return Err(Class::Parse.error("INVALID_LATERAL_JOIN_TYPE", message));
+            }
+        };
+        let (qualifier, columns) = alias.as_ref().map(alias_names).transpose()?.unzip();
+        let call = Expr::call(&name_parts(name).join("."), self.arguments(args)?);
+        let generator = with_names(call, columns.unwrap_or_default());
+        let generate = Step::Generate { generator, outer: kind == JoinKind::Left, qualifier };
+        Ok(filter.into_iter().fold(left.then(generate), Tree::then))
     }
 
+    /// `(a, b)` stands for a struct, as the key or the value of a pivot over several columns.
     fn with_aliases(&mut self, items: &[ast::ExprWithAlias]) -> Result<Vec<ExprRef>> {
-        let convert =
-            |item: &ast::ExprWithAlias| Ok(with_names(self.expr(&item.expr)?, names(&item.alias)));
+        let convert = |ast::ExprWithAlias { expr, alias }: &ast::ExprWithAlias| {
+            let value = match expr {
+                ast::Expr::Tuple(members) => self.row(members)?,
+                one => self.expr(one)?,
+            };
+            Ok(with_names(value, names(alias)))
+        };
         items.iter().map(convert).collect()
+    }
+
+    /// `range` or a generator.
+    fn table_function(&mut self, name: &str, args: &ast::TableFunctionArgs) -> Result<Tree> {
+        let ast::TableFunctionArgs { args, settings } = args;
+        refuse_clauses([("SETTINGS", settings.is_some())])?;
+        let args = self.arguments(args)?;
+        Ok(match name.eq_ignore_ascii_case("range") {
+            true => Tree::Range(args.iter().map(|arg| whole_number(arg)).collect::<Result<_>>()?),
+            false => Tree::generated(Expr::call(name, args)),
+        })
     }
 
     #[recursive::recursive]
     fn factor(&mut self, factor: &TableFactor) -> Result<Tree> {
         let (tree, alias) = match factor {
-            TableFactor::Table { name, alias, args: None, sample: None, version: None, .. } => {
-                (Tree::Table(name_parts(name)), alias)
-            }
-            TableFactor::Table { name, alias, args: Some(args), sample: None, .. } => {
-                let args = args
-                    .args
-                    .iter()
-                    .map(|argument| self.argument(argument))
-                    .collect::<Result<Vec<_>>>()?;
-                match name.to_string().to_lowercase().as_str() {
-                    "range" => (
-                        Tree::Range(
-                            args.iter().map(|arg| whole_number(arg)).collect::<Result<_>>()?,
-                        ),
-                        alias,
-                    ),
-                    generator => (
-                        Tree::one_row().then(Step::Generate {
-                            generator: Expr::call(generator, args),
-                            outer: false,
-                            qualifier: None,
-                        }),
-                        alias,
-                    ),
+            TableFactor::Table {
+                name,
+                alias,
+                args,
+                with_hints,
+                version,
+                with_ordinality,
+                partitions,
+                json_path,
+                sample,
+                index_hints,
+            } => {
+                refuse_clauses([
+                    ("WITH after a table's name", !with_hints.is_empty()),
+                    ("a table's version", version.is_some()),
+                    ("WITH ORDINALITY", *with_ordinality),
+                    ("PARTITION in FROM", !partitions.is_empty()),
+                    ("a JSON path in FROM", json_path.is_some()),
+                    ("TABLESAMPLE", sample.is_some()),
+                    ("index hints", !index_hints.is_empty()),
+                ])?;
+                match args {
+                    Some(args) => (self.table_function(&name_parts(name).join("."), args)?, alias),
+                    None => (Tree::Table(name_parts(name)), alias),
                 }
             }
-            TableFactor::Derived { lateral: false, subquery, alias, sample: None } => {
+            TableFactor::Derived { lateral, subquery, alias, sample } => {
+                refuse_clauses([
+                    ("a LATERAL subquery", *lateral),
+                    ("TABLESAMPLE", sample.is_some()),
+                ])?;
                 // The qualifiers inside a subquery end with it.
                 (self.query(subquery)?.then(Step::Alias(Vec::new())), alias)
             }
@@ -157,19 +198,14 @@ impl Converter<'_> {
                 value_source: ast::PivotValueSource::List(values),
                 default_on_null: None,
                 alias,
-            } if value_column.len() == 1 => {
-                let pivot = Pivot {
-                    column: self.expr(&value_column[0])?,
-                    values: self.with_aliases(values)?,
+            } => {
+                let column = match value_column.as_slice() {
+                    [one] => self.expr(one)?,
+                    several => self.row(several)?,
                 };
-                (
-                    Tree::Pivot {
-                        input: self.factor(table)?.into(),
-                        pivot,
-                        aggregates: self.with_aliases(aggregate_functions)?,
-                    },
-                    alias,
-                )
+                let pivot = Pivot { column, values: self.with_aliases(values)? };
+                let aggregates = self.with_aliases(aggregate_functions)?;
+                (Tree::Pivot { input: self.factor(table)?.into(), pivot, aggregates }, alias)
             }
             TableFactor::Unpivot {
                 table,
@@ -179,26 +215,22 @@ impl Converter<'_> {
                 null_inclusion,
                 alias,
             } => {
-                let (input, values) = (self.factor(table)?.into(), self.with_aliases(columns)?);
                 let tree = Tree::Unpivot {
-                    input,
-                    values,
+                    input: self.factor(table)?.into(),
+                    values: self.with_aliases(columns)?,
                     variable_name: name.value.clone(),
                     value_name: value.value.clone(),
                 };
+                let has_value = Expr::call("isnotnull", [Expr::named(&value.value)]);
                 match null_inclusion {
                     Some(ast::NullInclusion::IncludeNulls) => (tree, alias),
-                    _ => (
-                        tree.then(Step::Filter(Expr::call(
-                            "isnotnull",
-                            [Expr::named(&value.value)],
-                        ))),
-                        alias,
-                    ),
+                    Some(ast::NullInclusion::ExcludeNulls) | None => {
+                        (tree.then(Step::Filter(has_value)), alias)
+                    }
                 }
             }
             other => return Err(Error::unsupported(format!("{other} in FROM"))),
         };
-        Ok(aliased(tree, alias.as_ref()))
+        aliased(tree, alias.as_ref())
     }
 }

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use sqlparser::ast::{self, FunctionArg, FunctionArgExpr, FunctionArgumentClause, NullTreatment};
 
+use super::arrange::Arrangement;
 use super::expr::{Converter, cast, text};
-use super::name_parts;
+use super::select::star;
+use super::{name_parts, refuse_clauses};
 use crate::error::{Class, Error, Result};
-use crate::plan::{
-    Bound, DataType, Expr, ExprRef, Modifiers, SubqueryKind, WindowFrame, WindowSpec,
-};
+use crate::plan::{Bound, DataType, Expr, ExprRef, Modifiers, WindowFrame, WindowSpec};
 
 /// With three arguments, the first of these is a bare unit such as DAY.
 const UNIT_FUNCTIONS: [(&str, &str); 7] = [
@@ -23,88 +23,123 @@ const UNIT_FUNCTIONS: [(&str, &str); 7] = [
     ("timediff", "timestampdiff"),
 ];
 
-impl Converter<'_> {
-    pub fn argument(&mut self, argument: &FunctionArg) -> Result<ExprRef> {
-        let star = |path| Ok(Arc::new(Expr::Star { path, origin: None }));
-        match argument {
-            FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) => self.expr(expr),
-            FunctionArg::Unnamed(FunctionArgExpr::Wildcard) => star(Vec::new()),
-            FunctionArg::Unnamed(FunctionArgExpr::QualifiedWildcard(name)) => {
-                star(name_parts(name))
-            }
-            other => Err(Error::unsupported(format!("the argument {other}"))),
-        }
-    }
+/// The arguments of a call that has this name and no clause, such as `ROLLUP(a, b)`.
+pub fn plain_arguments<'a>(call: &'a ast::Function, wanted: &str) -> Option<Vec<&'a ast::Expr>> {
+    let ast::Function {
+        name,
+        uses_odbc_syntax: false,
+        parameters: ast::FunctionArguments::None,
+        args:
+            ast::FunctionArguments::List(ast::FunctionArgumentList {
+                duplicate_treatment: None,
+                args,
+                clauses,
+            }),
+        filter: None,
+        null_treatment: None,
+        over: None,
+        within_group,
+    } = call
+    else {
+        return None;
+    };
+    let plain = |argument: &'a FunctionArg| match argument {
+        FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) => Some(expr),
+        _ => None,
+    };
+    let is_wanted = name.to_string().eq_ignore_ascii_case(wanted);
+    (is_wanted && clauses.is_empty() && within_group.is_empty())
+        .then(|| args.iter().map(plain).collect())?
+}
 
-    pub fn arguments(&mut self, arguments: &ast::FunctionArguments) -> Result<Vec<ExprRef>> {
-        match arguments {
-            ast::FunctionArguments::None => Ok(Vec::new()),
-            ast::FunctionArguments::Subquery(query) => {
-                Ok(vec![self.subquery(SubqueryKind::Scalar, query)?])
+impl Converter<'_> {
+    pub fn arguments(&mut self, arguments: &[FunctionArg]) -> Result<Vec<ExprRef>> {
+        let convert = |argument: &FunctionArg| match argument {
+            FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) => self.expr(expr),
+            FunctionArg::Unnamed(FunctionArgExpr::Wildcard) => Ok(Expr::star(Vec::new())),
+            FunctionArg::Unnamed(FunctionArgExpr::WildcardWithOptions(options)) => {
+                star(Vec::new(), options)
             }
-            ast::FunctionArguments::List(list) => {
-                list.args.iter().map(|argument| self.argument(argument)).collect()
+            FunctionArg::Unnamed(FunctionArgExpr::QualifiedWildcard(name)) => {
+                Ok(Expr::star(name_parts(name)))
             }
-        }
+            named => Err(Error::unsupported(format!("the argument {named}"))),
+        };
+        arguments.iter().map(convert).collect()
     }
 
     pub fn function(&mut self, function: &ast::Function) -> Result<ExprRef> {
-        let (name, mut args) =
-            (name_parts(&function.name).join(".").to_lowercase(), self.arguments(&function.args)?);
-        let mut modifiers = Modifiers {
-            distinct: false,
-            filter: self.exprs(function.filter.as_deref())?.pop(),
-            ignore_nulls: function.null_treatment == Some(NullTreatment::IgnoreNulls),
-            within_group: self.sort_keys(&function.within_group, false)?,
+        let ast::Function {
+            name,
+            uses_odbc_syntax: _,
+            parameters: ast::FunctionArguments::None,
+            args:
+                ast::FunctionArguments::List(ast::FunctionArgumentList {
+                    duplicate_treatment,
+                    args,
+                    clauses,
+                }),
+            filter,
+            null_treatment,
+            over,
+            within_group,
+        } = function
+        else {
+            return Err(Error::unsupported(format!("the call {function}")));
         };
-        if let ast::FunctionArguments::List(list) = &function.args {
-            modifiers.distinct =
-                list.duplicate_treatment == Some(ast::DuplicateTreatment::Distinct);
-            for clause in &list.clauses {
-                match clause {
-                    FunctionArgumentClause::IgnoreOrRespectNulls(nulls) => {
-                        modifiers.ignore_nulls = *nulls == NullTreatment::IgnoreNulls
-                    }
-                    other => {
-                        return Err(Error::unsupported(format!(
-                            "{other} among a function's arguments"
-                        )));
-                    }
-                }
+        let nulls = match clauses.as_slice() {
+            [] => *null_treatment,
+            [FunctionArgumentClause::IgnoreOrRespectNulls(nulls)] => Some(*nulls),
+            [.., other] => {
+                return Err(Error::unsupported(format!("{other} among a function's arguments")));
             }
-        }
+        };
+        let (name, mut args) = (name_parts(name).join(".").to_lowercase(), self.arguments(args)?);
+        let modifiers = Modifiers {
+            distinct: *duplicate_treatment == Some(ast::DuplicateTreatment::Distinct),
+            filter: self.exprs(filter.as_deref())?.pop(),
+            ignore_nulls: nulls == Some(NullTreatment::IgnoreNulls),
+            respect_nulls: nulls == Some(NullTreatment::RespectNulls),
+            within_group: self.sort_keys(within_group)?,
+        };
+        let has_clauses = modifiers.distinct
+            || nulls.is_some()
+            || modifiers.filter.is_some()
+            || !modifiers.within_group.is_empty();
         let by_unit = UNIT_FUNCTIONS.iter().find(|(spelling, _)| *spelling == name);
-        let is_plain = !modifiers.distinct
-            && !modifiers.ignore_nulls
-            && modifiers.filter.is_none()
-            && modifiers.within_group.is_empty();
-        let call = match (
-            DataType::named(&name).or((name == "decimal").then_some(DataType::Decimal(10, 0))),
-            by_unit,
-        ) {
+        let as_type =
+            DataType::named(&name).or((name == "decimal").then_some(DataType::Decimal(10, 0)));
+        let call = match (as_type, by_unit) {
+            (Some(_), _) if has_clauses => {
+                let condition = "INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX";
+                let message = format!("`{name}` takes none of an aggregate's clauses.");
+                return Err(Class::Analysis.error(condition, message));
+            }
+            _ if has_clauses => Arc::new(Expr::Modified { name, args, modifiers }),
             (Some(to), _) if args.len() == 1 => cast(args.remove(0), to, false),
             (_, Some((_, name))) if args.len() == 3 => {
                 args[0] = text(&args[0]);
                 Expr::call(name, args)
             }
-            _ if is_plain => Expr::call(&name, args),
-            _ => Arc::new(Expr::Modified { name, args, modifiers }),
+            _ => Expr::call(&name, args),
         };
-        Ok(match &function.over {
-            None => call,
-            Some(ast::WindowType::WindowSpec(spec)) => {
-                Arc::new(Expr::Window { function: call, spec: self.window(spec)? })
-            }
-            Some(ast::WindowType::NamedWindow(name)) => {
-                Arc::new(Expr::Window { function: call, spec: self.named_window(name)? })
-            }
-        })
+        let spec = match over {
+            None => return Ok(call),
+            Some(ast::WindowType::WindowSpec(spec)) => self.window(spec)?,
+            Some(ast::WindowType::NamedWindow(name)) => self.named_window(name)?,
+        };
+        Ok(Arc::new(Expr::Window { function: call, spec }))
     }
 
     /// The WINDOW clause, in which one window may build on another, earlier or later.
     pub fn define_windows(&mut self, clause: &[ast::NamedWindowDefinition]) -> Result<()> {
-        let by_name = clause.iter().rev().map(|window| (window.0.value.to_lowercase(), &window.1));
-        let mut pending = by_name.collect();
+        let mut pending = HashMap::new();
+        for ast::NamedWindowDefinition(name, definition) in clause {
+            if pending.insert(name.value.to_lowercase(), definition).is_some() {
+                let condition = "INVALID_SQL_SYNTAX.REPETITIVE_WINDOW_DEFINITION";
+                return Err(Class::Parse.error(condition, format!("WINDOW defines {name} twice.")));
+            }
+        }
         self.windows.clear();
         clause.iter().try_for_each(|window| self.define_window(&window.0, &mut pending))
     }
@@ -141,64 +176,62 @@ impl Converter<'_> {
     }
 
     fn window(&mut self, spec: &ast::WindowSpec) -> Result<WindowSpec> {
-        let base = spec.window_name.as_ref().map(|name| self.named_window(name));
-        let mut window = base.transpose()?.unwrap_or_default();
-        window.partition.extend(self.exprs(&spec.partition_by)?);
-        window.order.extend(self.sort_keys(&spec.order_by, false)?);
-        if let Some(frame) = &spec.window_frame {
-            if frame.units == ast::WindowFrameUnits::Groups {
-                return Err(Error::unsupported("GROUPS in a window's frame"));
-            }
-            let end =
-                frame.end_bound.as_ref().map_or(Ok(Bound::Current), |bound| self.bound(bound))?;
-            window.frame = Some(WindowFrame {
-                rows: frame.units == ast::WindowFrameUnits::Rows,
-                start: self.bound(&frame.start_bound)?,
-                end,
-            });
+        let ast::WindowSpec { window_name, partition_by, order_by, window_frame } = spec;
+        let base = window_name.as_ref().map(|name| self.named_window(name));
+        let (mut window, keys) =
+            (base.transpose()?.unwrap_or_default(), Arrangement::of_keys(order_by)?);
+        window.partition.extend(self.exprs(partition_by)?);
+        window.partition.extend(self.distribution_keys(&keys)?);
+        window.order.extend(self.sort_keys(keys.order)?);
+        // In a window, CLUSTER BY does not sort.
+        if !std::ptr::eq(keys.sort, keys.distribution) {
+            window.order.extend(self.sort_keys(keys.sort)?);
+        }
+        if let Some(frame) = window_frame {
+            window.frame = Some(self.frame(frame)?);
         }
         Ok(window)
     }
 
-    fn bound(&mut self, bound: &ast::WindowFrameBound) -> Result<Bound> {
-        Ok(match bound {
-            ast::WindowFrameBound::CurrentRow => Bound::Current,
-            ast::WindowFrameBound::Preceding(Some(offset)) => Bound::Offset(self.negative(offset)?),
-            ast::WindowFrameBound::Following(Some(offset)) => Bound::Offset(self.expr(offset)?),
-            _ => Bound::Unbounded,
-        })
-    }
-
-    /// A sort or grouping key, in which a bare number is a position in the select list.
-    pub fn key(&mut self, key: &ast::Expr) -> Result<ExprRef> {
-        match key {
-            ast::Expr::Value(value) if let Ok(position) = value.to_string().parse() => {
-                Ok(Arc::new(Expr::Ordinal(position)))
+    fn frame(&mut self, frame: &ast::WindowFrame) -> Result<WindowFrame> {
+        use ast::WindowFrameBound::{CurrentRow, Following, Preceding};
+        let ast::WindowFrame { units, start_bound, end_bound } = frame;
+        let rows = match units {
+            ast::WindowFrameUnits::Rows => true,
+            ast::WindowFrameUnits::Range => false,
+            ast::WindowFrameUnits::Groups => {
+                return Err(Error::unsupported("GROUPS in a window's frame"));
             }
-            other => self.expr(other),
+        };
+        if *start_bound == Following(None) || *end_bound == Some(Preceding(None)) {
+            return Err(Class::Analysis.error(
+                "DATATYPE_MISMATCH.SPECIFIED_WINDOW_FRAME_INVALID_BOUND",
+                "A frame cannot start at UNBOUNDED FOLLOWING or end at UNBOUNDED PRECEDING.",
+            ));
         }
+        let mut convert = |bound: &ast::WindowFrameBound| match bound {
+            CurrentRow => Ok(Bound::Current),
+            Preceding(Some(offset)) => self.negative(offset).map(Bound::Offset),
+            Following(Some(offset)) => self.expr(offset).map(Bound::Offset),
+            Preceding(None) | Following(None) => Ok(Bound::Unbounded),
+        };
+        let (start, end) =
+            (convert(start_bound)?, convert(end_bound.as_ref().unwrap_or(&CurrentRow))?);
+        Ok(WindowFrame { rows, start, end })
     }
 
-    pub fn sort_keys(
-        &mut self,
-        keys: &[ast::OrderByExpr],
-        with_positions: bool,
-    ) -> Result<Vec<ExprRef>> {
+    pub fn sort_keys(&mut self, keys: &[ast::OrderByExpr]) -> Result<Vec<ExprRef>> {
         let convert = |key: &ast::OrderByExpr| {
-            Ok(sorted(
-                if with_positions { self.key(&key.expr)? } else { self.expr(&key.expr)? },
-                key.options,
-            ))
+            let ast::OrderByExpr {
+                expr,
+                options: ast::OrderByOptions { asc, nulls_first },
+                with_fill,
+            } = key;
+            refuse_clauses([("WITH FILL", with_fill.is_some())])?;
+            let descending = *asc == Some(false);
+            let nulls_first = nulls_first.unwrap_or(!descending);
+            Ok(Arc::new(Expr::Sorted { value: self.expr(expr)?, descending, nulls_first }))
         };
         keys.iter().map(convert).collect()
     }
-}
-
-pub fn sorted(value: ExprRef, options: ast::OrderByOptions) -> ExprRef {
-    let descending = options.asc == Some(false);
-    Arc::new(Expr::Sorted {
-        value,
-        descending,
-        nulls_first: options.nulls_first.unwrap_or(!descending),
-    })
 }

@@ -5,8 +5,11 @@ use std::slice::from_ref;
 use sqlparser::ast::{self, GroupByExpr, GroupByWithModifier};
 
 use super::expr::Converter;
+use super::function::plain_arguments;
+use super::refuse_clauses;
+use super::respell::GROUPING_SETS;
 use crate::error::{Error, Result};
-use crate::plan::{ExprRef, Grouping};
+use crate::plan::{Expr, ExprRef, Grouping};
 
 /// As many as a cube of 12 keys has.
 const MAX_SETS: usize = 4096;
@@ -14,17 +17,32 @@ const MAX_SETS: usize = 4096;
 /// Each is a list of positions among the keys.
 type Sets = Vec<Vec<usize>>;
 
+/// The keys of `(a, b)`, or the one key.
+fn members(item: &ast::Expr) -> &[ast::Expr] {
+    if let ast::Expr::Tuple(list) = item { list } else { from_ref(item) }
+}
+
 impl Converter<'_> {
     /// Each item of GROUP BY is a choice of sets, and the result takes one from each.
     pub fn grouping(&mut self, group_by: &GroupByExpr) -> Result<Option<Grouping>> {
-        let GroupByExpr::Expressions(items, modifiers) = group_by else { return Ok(None) };
+        let (items, modifiers) = match group_by {
+            GroupByExpr::Expressions(items, modifiers) => (items, modifiers),
+            GroupByExpr::All(modifiers) => {
+                let clause = "GROUP BY ALL with a rollup, a cube or grouping sets";
+                return refuse_clauses([(clause, !modifiers.is_empty())]).map(|()| None);
+            }
+        };
         let (mut keys, each_alone) = (Vec::new(), items.iter().map(from_ref));
         let sets = match modifiers.as_slice() {
             [] if items.is_empty() => return Ok(None),
             [] => self.sets(items, &mut keys)?,
             [GroupByWithModifier::Rollup] => Some(rollup(self.parts(each_alone, &mut keys)?)?),
             [GroupByWithModifier::Cube] => Some(cube(self.parts(each_alone, &mut keys)?)?),
-            [GroupByWithModifier::GroupingSets(sets)] => self.sets(from_ref(sets), &mut keys)?,
+            [GroupByWithModifier::GroupingSets(ast::Expr::GroupingSets(lists))] => {
+                // The items give only the order of the keys, which `grouping_id` follows.
+                self.parts(each_alone, &mut keys)?;
+                Some(self.listed(lists.iter().map(Vec::as_slice), &mut keys)?)
+            }
             _ => return Err(Error::unsupported(group_by)),
         };
         Ok(Some(Grouping { keys, sets, ..Grouping::default() }))
@@ -34,22 +52,44 @@ impl Converter<'_> {
     fn sets(&mut self, items: &[ast::Expr], keys: &mut Vec<ExprRef>) -> Result<Option<Sets>> {
         let (mut sets, mut has_sets) = (vec![Vec::new()], false);
         for item in items {
-            let (lists, choose): (_, fn(Sets) -> Result<Sets>) = match item {
-                ast::Expr::GroupingSets(lists) => (lists, Ok),
-                ast::Expr::Rollup(lists) => (lists, rollup),
-                ast::Expr::Cube(lists) => (lists, cube),
-                plain => {
-                    let list =
-                        if let ast::Expr::Tuple(list) = plain { list } else { from_ref(plain) };
-                    let part = self.parts([list], keys)?.concat();
-                    sets.iter_mut().for_each(|set| set.extend(&part));
-                    continue;
-                }
-            };
-            let choices = choose(self.parts(lists.iter().map(Vec::as_slice), keys)?)?;
-            (sets, has_sets) = (product(&sets, &choices)?, true);
+            if let Some(choices) = self.choices(item, keys)? {
+                (sets, has_sets) = (product(&sets, &choices)?, true);
+            } else {
+                let part = self.parts([members(item)], keys)?.concat();
+                sets.iter_mut().for_each(|set| set.extend(&part));
+            }
         }
         Ok(has_sets.then_some(sets))
+    }
+
+    /// The sets of a ROLLUP, a CUBE or GROUPING SETS, if the item is one of those.
+    #[recursive::recursive]
+    fn choices(&mut self, item: &ast::Expr, keys: &mut Vec<ExprRef>) -> Result<Option<Sets>> {
+        let ast::Expr::Function(call) = item else { return Ok(None) };
+        let lists = |name| Some(plain_arguments(call, name)?.into_iter().map(members));
+        let sets = match (lists("rollup"), lists("cube"), lists(GROUPING_SETS)) {
+            (Some(lists), ..) => rollup(self.parts(lists, keys)?)?,
+            (_, Some(lists), _) => cube(self.parts(lists, keys)?)?,
+            (.., Some(lists)) => self.listed(lists, keys)?,
+            _ => return Ok(None),
+        };
+        refuse_clauses([("GROUPING SETS with no set", sets.is_empty())])?;
+        Ok(Some(sets))
+    }
+
+    /// The sets inside GROUPING SETS.
+    fn listed<'e>(
+        &mut self,
+        lists: impl IntoIterator<Item = &'e [ast::Expr]>,
+        keys: &mut Vec<ExprRef>,
+    ) -> Result<Sets> {
+        let mut sets = Vec::new();
+        for list in lists {
+            let nested = if let [item] = list { self.choices(item, keys)? } else { None };
+            sets.extend(nested.map_or_else(|| self.parts([list], keys), Ok)?);
+            check_count(sets.len())?;
+        }
+        Ok(sets)
     }
 
     /// Adds each list's expressions to the keys, and gives their positions.
@@ -60,7 +100,7 @@ impl Converter<'_> {
     ) -> Result<Sets> {
         let positions = |list: &[ast::Expr]| {
             let start = keys.len();
-            list.iter().try_for_each(|expr| self.key(expr).map(|key| keys.push(key)))?;
+            keys.extend(self.exprs(list)?.into_iter().map(Expr::number_as_position));
             Ok((start..keys.len()).collect())
         };
         lists.into_iter().map(positions).collect()

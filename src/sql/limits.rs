@@ -3,6 +3,7 @@
 use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
+use super::keywords::keyword_of;
 use crate::error::{Class, Error, Result};
 
 const MAX_BYTES: usize = 16 << 20;
@@ -49,15 +50,15 @@ impl Nesting {
         self.open.last() == Some(&Level::Type)
     }
 
+    pub fn depth(&self) -> usize {
+        self.open.len()
+    }
+
     fn close(&mut self, level: &Level) -> bool {
         self.open.pop_if(|last| last == level).is_some()
     }
 
     pub fn pass(&mut self, previous: &Token, token: &Token) -> Result<()> {
-        let keyword = |token: &Token| match token {
-            Token::Word(word) => word.keyword,
-            _ => Keyword::NoKeyword,
-        };
         match (previous, token) {
             (Token::RBracket, Token::LBracket) => self.open.push(Level::Subscript),
             (Token::RBracket, _) => while self.close(&Level::Subscript) {},
@@ -69,14 +70,17 @@ impl Nesting {
                 while self.open.pop().is_some_and(|level| level != Level::Bracket) {}
             }
             Token::Lt
-                if matches!(keyword(previous), Keyword::ARRAY | Keyword::MAP | Keyword::STRUCT) =>
+                if matches!(
+                    keyword_of(previous),
+                    Keyword::ARRAY | Keyword::MAP | Keyword::STRUCT
+                ) =>
             {
                 self.open.push(Level::Type)
             }
             Token::Gt => _ = self.close(&Level::Type),
             Token::ShiftRight => _ = self.close(&Level::Type) && self.close(&Level::Type),
-            _ if keyword(token) == Keyword::CASE => self.open.push(Level::Case),
-            _ if keyword(token) == Keyword::END => _ = self.close(&Level::Case),
+            _ if keyword_of(token) == Keyword::CASE => self.open.push(Level::Case),
+            _ if keyword_of(token) == Keyword::END => _ = self.close(&Level::Case),
             _ => {}
         }
         self.deepest = self.deepest.max(self.open.len());

@@ -1,24 +1,31 @@
 //! SQL statements, expressions and DDL types, parsed into the plan that the DataFrame API builds.
+//!
+//! Every node of sqlparser's tree that is accepted is taken apart without `..`, so each of its
+//! clauses is either converted or refused, and one that sqlparser adds breaks the build.
 
+mod arrange;
 mod dialect;
 mod expr;
 mod from;
 mod function;
 mod grouping;
 mod interval;
+mod keywords;
 mod limits;
 mod literal;
 mod query;
+mod respell;
+mod select;
 mod statement;
 mod tokens;
 mod types;
 
-use sqlparser::ast::ObjectName;
+use sqlparser::ast::{ObjectName, ObjectNamePart};
 
 pub use statement::{parse_expr, parse_statement, parse_table_name};
 pub use types::{parse_schema, parse_type};
 
-use crate::error::{Class, Error};
+use crate::error::{Class, Error, Result};
 
 /// How many characters of the text a syntax error repeats.
 const SHOWN_CHARS: usize = 4000;
@@ -42,6 +49,16 @@ fn syntax_error(text: &str, detail: impl std::fmt::Display) -> Error {
     Class::Parse.error("PARSE_SYNTAX_ERROR", message)
 }
 
+/// Refuses the first of these clauses that is present.
+fn refuse_clauses<const N: usize>(clauses: [(&str, bool); N]) -> Result<()> {
+    let present = clauses.into_iter().find(|(_, is_present)| *is_present);
+    present.map_or(Ok(()), |(clause, _)| Err(Error::unsupported(clause)))
+}
+
 fn name_parts(name: &ObjectName) -> Vec<String> {
-    name.0.iter().filter_map(|part| part.as_ident()).map(|part| part.value.clone()).collect()
+    let text = |part: &ObjectNamePart| match part {
+        ObjectNamePart::Identifier(name) => name.value.clone(),
+        ObjectNamePart::Function(call) => call.to_string(),
+    };
+    name.0.iter().map(text).collect()
 }

@@ -27,14 +27,11 @@ pub fn parse_statement(text: &str, parameters: &Parameters) -> Result<Statement>
 /// One expression, which may be a star or carry an alias.
 pub fn parse_expr(text: &str) -> Result<ExprRef> {
     read(text, &Parameters::new(), |reader| {
-        let (item, mut excepted) = (reader.parse(Parser::parse_select_item)?, Vec::new());
+        let item = reader.parse(Parser::parse_select_item)?;
         reader.expect(&Token::EOF)?;
-        let expr = reader.converter.select_item(&item, &mut excepted)?;
+        let expr = reader.converter.select_item(&item)?;
         reader.converter.refuse_subqueries("an expression outside spark.sql")?;
-        match excepted.is_empty() {
-            true => Ok(expr),
-            false => Err(Error::unsupported("* EXCEPT outside spark.sql")),
-        }
+        Ok(expr)
     })
 }
 

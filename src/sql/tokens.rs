@@ -1,15 +1,14 @@
 //! Spark's tokens, from sqlparser's.
 
 use sqlparser::keywords::Keyword;
-use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
+use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer, Whitespace};
 
 use super::dialect::Spark;
-use super::limits::{Nesting, check_length};
+use super::keywords::keyword_of;
+use super::limits::check_length;
+use super::respell::respell;
 use super::syntax_error;
 use crate::error::Result;
-
-pub const UNSIGNED_SHIFT: &str = ">>>";
-pub const DISTINCT_FROM: &str = "IS DISTINCT FROM";
 
 /// String escapes are left as written, and suffixes such as the `D` of `1.5D` join their numbers.
 pub fn tokenize(text: &str) -> Result<Vec<TokenWithSpan>> {
@@ -31,6 +30,12 @@ pub fn tokenize(text: &str) -> Result<Vec<TokenWithSpan>> {
                 *raw = raw.replace('\\', "\\\\");
                 tokens.pop();
             }
+            // In Spark `0x1F` is a name, and only `x'1F'`, which is longer, is binary.
+            (_, Token::HexStringLiteral(digits))
+                if next.span.end.column == next.span.start.column + 2 + digits.len() as u64 =>
+            {
+                next.token = Token::make_word(&format!("0x{digits}"), None)
+            }
             (_, Token::Word(word)) if word.quote_style.is_some() => {
                 word.value = word.value.replace("``", "`")
             }
@@ -42,70 +47,40 @@ pub fn tokenize(text: &str) -> Result<Vec<TokenWithSpan>> {
 }
 
 /// The tokens as sqlparser's parser must see them, and the bytes of stack that it needs.
-///
-/// `DIV`, `>>>` and `IS DISTINCT FROM`, after which it would take in a following AND, pass for
-/// plain operators. A dialect can add one only by copying its left operand, in quadratic time.
 pub fn for_parser(text: &str) -> Result<(Vec<TokenWithSpan>, usize)> {
-    let (mut tokens, mut nesting) = (Vec::<TokenWithSpan>::new(), Nesting::default());
-    // `latest` is the position of the last token that is not blank.
-    let (mut latest, mut parameters) = (None::<usize>, 0);
-    for mut next in tokenize(text)? {
-        if matches!(next.token, Token::Whitespace(_)) {
-            tokens.push(next);
-            continue;
-        }
-        let previous = latest.map_or(&Token::EOF, |at| &tokens[at].token);
-        let ends_shift = *previous == Token::ShiftRight && !nesting.is_in_type();
-        nesting.pass(previous, &next.token)?;
-        match &mut next.token {
-            Token::Word(word) if word.keyword == Keyword::TABLE && latest.is_none() => {
-                let start = [Token::make_keyword("SELECT"), Token::Mul];
-                tokens.extend(start.map(|token| TokenWithSpan::new(token, next.span)));
-                next.token = Token::make_keyword("FROM");
-            }
-            Token::Word(word)
-                if word.keyword == Keyword::FROM
-                    && let Some((start, operator)) = distinct_from(&tokens) =>
-            {
-                tokens.truncate(start);
-                next.token = Token::CustomBinaryOperator(operator.to_owned());
-            }
-            Token::Word(word) => match word.keyword {
-                Keyword::DIV => word.keyword = Keyword::XOR,
-                // Other dialects reserve these, and columns often have such names.
-                Keyword::TOP | Keyword::USER | Keyword::PRIOR | Keyword::XOR => {
-                    word.keyword = Keyword::NoKeyword
-                }
-                _ => {}
-            },
-            Token::Placeholder(name) if name == "?" => {
-                parameters += 1;
-                *name = format!("?{parameters}");
-            }
-            Token::Gt if ends_shift && let Some(at) = latest => {
-                tokens[at].token = Token::CustomBinaryOperator(UNSIGNED_SHIFT.to_owned());
-                continue;
-            }
-            _ => {}
-        }
-        latest = Some(tokens.len());
-        tokens.push(next);
-    }
-    let stack_bytes = nesting.stack_bytes(&tokens)?;
-    Ok((tokens, stack_bytes))
+    respell(&without_comments(text)?)
 }
 
-/// If the tokens end with `IS [NOT] DISTINCT`, where that starts and the operator that it means.
-fn distinct_from(tokens: &[TokenWithSpan]) -> Option<(usize, &'static str)> {
-    let mut before = tokens.iter().enumerate().rev().filter_map(|(at, next)| match &next.token {
-        Token::Whitespace(_) => None,
-        Token::Word(word) => Some((at, word.keyword)),
-        _ => Some((at, Keyword::NoKeyword)),
-    });
-    before.next().filter(|(_, keyword)| *keyword == Keyword::DISTINCT)?;
-    match (before.next()?, before.next()?) {
-        ((start, Keyword::IS), _) => Some((start, DISTINCT_FROM)),
-        ((_, Keyword::NOT), (start, Keyword::IS)) => Some((start, "<=>")),
-        _ => None,
+/// No blank is left either, but the hints after a SELECT are.
+fn without_comments(text: &str) -> Result<Vec<TokenWithSpan>> {
+    let (mut tokens, mut commented_line) = (Vec::<TokenWithSpan>::new(), None);
+    let continues = |comment: &str| comment.trim_end_matches('\n').ends_with('\\');
+    for next in tokenize(text)? {
+        let takes_hint = |last: &TokenWithSpan| {
+            keyword_of(&last.token) == Keyword::SELECT || matches!(last.token, Token::Whitespace(_))
+        };
+        let (line, is_commented) =
+            (next.span.start.line, commented_line == Some(next.span.start.line));
+        match &next.token {
+            // A backslash at the end of a comment carries it on to the next line.
+            Token::Whitespace(Whitespace::SingleLineComment { comment, prefix: _ }) => {
+                commented_line = continues(comment).then_some(line + 1)
+            }
+            Token::Whitespace(Whitespace::MultiLineComment(comment))
+                if comment.starts_with('+')
+                    && !is_commented
+                    && tokens.last().is_some_and(takes_hint) =>
+            {
+                tokens.push(next)
+            }
+            Token::Whitespace(_) => {}
+            _ if is_commented && next.span.end.line > line => {
+                return Err(syntax_error(text, "a comment that ends in \\ takes in a quote"));
+            }
+            Token::Backslash if is_commented => commented_line = Some(line + 1),
+            _ if is_commented => {}
+            _ => tokens.push(next),
+        }
     }
+    Ok(tokens)
 }

@@ -15,10 +15,13 @@ mod vectors;
 use std::ops::RangeInclusive;
 
 use arrow::compute::SortOptions;
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::logical_expr::Expr;
 
 pub use folds::{Accumulator, Fold};
 pub use picks::any_row;
 
+use super::cast::{CAST, implicit_cast};
 use super::kernel::Run;
 use super::program::{Id, fresh_id};
 use super::{Call, Rules, Typed, check_arity};
@@ -48,7 +51,7 @@ pub struct Measure {
 }
 
 /// The clauses of one call, and the folds that it turns out to need.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Folds {
     pub has_distinct_input: bool,
     pub ignore_nulls: bool,
@@ -97,6 +100,39 @@ pub fn call(name: &str, args: Vec<Typed>, folds: &mut Folds, rules: &Rules) -> R
         );
     }
     Ok(result)
+}
+
+/// The arguments, with text converted as the function would convert it. DISTINCT compares those
+/// values, so that `'1'` and `'01'` are one number.
+pub fn with_text_converted(
+    name: &str,
+    args: Vec<Typed>,
+    clauses: &Folds,
+    rules: &Rules,
+) -> Result<Vec<Typed>> {
+    let is_text = |arg: &Typed| arg.data_type == DataType::String && arg.value().is_none();
+    if !args.iter().any(is_text) {
+        return Ok(args);
+    }
+    let mut trial = clauses.clone();
+    call(name, args.clone(), &mut trial, rules)?;
+    let convert = |arg: Typed| {
+        let mut converted = None;
+        for measure in trial.measures.iter().filter(|_| is_text(&arg)) {
+            measure.input.expr.apply(|part| match part {
+                Expr::ScalarFunction(cast) if cast.name() == CAST && cast.args[0] == arg.expr => {
+                    converted = Some(cast.func.return_type(&[])?);
+                    Ok(TreeNodeRecursion::Stop)
+                }
+                _ => Ok(TreeNodeRecursion::Continue),
+            })?;
+        }
+        match converted {
+            Some(to) => implicit_cast(arg, &DataType::from_arrow(&to)?, rules),
+            None => Ok(arg),
+        }
+    };
+    args.into_iter().map(convert).collect()
 }
 
 /// The call's result, as a kernel over the results of its folds.

@@ -7,7 +7,7 @@ mod lookup;
 mod maps;
 mod nested;
 pub(super) mod order;
-mod random;
+pub(super) mod random;
 mod sequence;
 mod sets;
 mod sorting;
@@ -22,7 +22,6 @@ pub const FAMILIES: &[&[Function]] = &[
     lookup::FUNCTIONS,
     maps::FUNCTIONS,
     nested::FUNCTIONS,
-    random::FUNCTIONS,
     sequence::FUNCTIONS,
     sets::FUNCTIONS,
     sorting::FUNCTIONS,

@@ -1,58 +1,67 @@
-//! Arrays in a random order, and random text.
+//! Arrays in a random order. The order is a [`crate::functions::series`], and the call applies it.
 
-use datafusion::functions::math::expr_fn::random;
-use datafusion::logical_expr::lit;
-use rand::Rng;
-use rand::distr::Alphanumeric;
-use rand::seq::SliceRandom;
+use std::sync::Arc;
 
-use super::build::{elements, from, lists};
+use arrow::array::{ArrayRef, AsArray, Int32Array};
+use arrow::buffer::OffsetBuffer;
+use arrow::datatypes::Int32Type;
+
+use super::build::{elements, list_of, lists};
 use super::typing::array_or_null_arg;
-use crate::error::{Class, Error, Result};
+use crate::error::Result;
 use crate::functions::kernel::rows::{Rows, Span};
-use crate::functions::kernel::sizes::reserve;
-use crate::functions::{Call, Function, Typed};
+use crate::functions::random::MersenneTwister;
+use crate::functions::{self, Call, Typed};
 use crate::plan::DataType;
 
-pub const FUNCTIONS: &[Function] = &[("shuffle", 1..=2, shuffle), ("randstr", 1..=2, randstr)];
+/// How many positions the order of the call's array needs.
+pub fn shuffle_size(call: &mut Call) -> Result<Typed> {
+    array_or_null_arg(call, 0)?;
+    functions::call("array_size", vec![call.args[0].clone()], call.rules)
+}
 
-/// Adds an argument that differs in every row, so that no result is folded or shared.
-fn unpredictable(mut call: Call) -> Result<Call> {
-    if call.args.len() > 1 {
-        return Err(Error::unsupported(format!("a seed in {}", call.function)));
+pub fn order_type() -> DataType {
+    DataType::array(DataType::Integer, false)
+}
+
+/// For each size, the positions below it in a random order, by an inside-out Fisher-Yates shuffle.
+pub fn orders(random: &mut MersenneTwister, sizes: &[i32]) -> Result<ArrayRef> {
+    let mut positions = Vec::new();
+    for size in sizes {
+        let start = positions.len();
+        for position in 0..*size {
+            let other = below(random, position.cast_unsigned() + 1);
+            positions.push(position);
+            positions[start..].swap(position as usize, other as usize);
+        }
     }
-    // The constant keeps two calls apart, which would otherwise be equal expressions.
-    let expr = random() + lit(rand::random::<f64>());
-    call.args.push(Typed { expr, ..Typed::constant(0.0, DataType::Double) });
-    Ok(call)
+    let offsets = OffsetBuffer::from_lengths(sizes.iter().map(|size| *size as usize));
+    list_of(&order_type(), offsets, |_| Ok(Arc::new(Int32Array::from(positions))), None)
 }
 
-fn shuffle(mut call: Call) -> Result<Typed> {
-    array_or_null_arg(&mut call, 0)?;
+/// Uses up the generator's bits as Java's `nextInt(bound)` does, so that a seed gives Spark's order.
+fn below(random: &mut MersenneTwister, bound: u32) -> u32 {
+    loop {
+        let bits = random.next() >> 1;
+        if bound.is_power_of_two() {
+            return ((u64::from(bound) * u64::from(bits)) >> 31) as u32;
+        }
+        if bits - bits % bound + (bound - 1) <= i32::MAX.cast_unsigned() {
+            return bits % bound;
+        }
+    }
+}
+
+/// The call's array, in this order of its positions.
+pub fn shuffled(mut call: Call, order: Typed) -> Result<Typed> {
     let output = call.arg_type(0).clone();
-    unpredictable(call)?.kernel(output, |args| {
-        let (rows, mut random) = (Rows::of(args)?, rand::rng());
-        lists(&rows, &[elements(&rows, 0)], |span: Span, out| {
-            let start = out.len();
-            out.extend(from(0, span));
-            out[start..].shuffle(&mut random);
+    call.args = vec![call.args.remove(0), order];
+    call.kernel(output, |args| {
+        let rows = Rows::of(args)?;
+        let positions = elements(&rows, 1).as_primitive::<Int32Type>().values();
+        lists(&rows, &[elements(&rows, 0)], |(array, order): (Span, Span), out| {
+            out.extend(positions[order].iter().map(|at| (0, array.start + *at as usize)));
             Ok(())
-        })
-    })
-}
-
-fn randstr(call: Call) -> Result<Typed> {
-    let call = call.taking(&[DataType::Integer])?;
-    call.foldable(0)?;
-    unpredictable(call)?.kernel(DataType::String, |args| {
-        Rows::of(args)?.try_write(|length: Option<i32>, out| {
-            let length = usize::try_from(length.unwrap_or(0)).map_err(|_| {
-                let message = "The length in `randstr` cannot be negative.";
-                Class::Runtime.error("INVALID_PARAMETER_VALUE.LENGTH", message)
-            })?;
-            reserve(out, length)?;
-            out.extend(rand::rng().sample_iter(Alphanumeric).take(length));
-            Ok(true)
         })
     })
 }

@@ -1,6 +1,8 @@
 //! Vectorised functions of our own, wrapped for DataFusion.
 //!
 //! A kernel is a plain function plus data, with nothing captured, so a plan can describe it.
+//! It gives the same result for the same arguments, since plans copy and fold its calls freely.
+//! A function that does not is a [`super::series`].
 
 pub(super) mod rows;
 pub mod sizes;

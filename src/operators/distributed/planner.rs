@@ -214,7 +214,8 @@ impl Planner<'_> {
             Op::MapPython(_) => Draft { bytes: UNKNOWN, ..self.then([input], Step::Op(op))? },
             Op::Extend(..)
             | Op::Filter(_)
-            | Op::Series(..)
+            | Op::TentativeFilter(_)
+            | Op::Series { .. }
             | Op::Coalesce(_)
             | Op::Window { .. }
             | Op::Generate(_) => self.then([input], Step::Op(op))?,

@@ -48,7 +48,11 @@ pub fn runs(ops: Vec<Op>) -> Result<Vec<Run>> {
                 divider.finish_run();
                 divider.current.ops.push(Op::Filter(condition));
             }
-            other => divider.current.ops.push(other),
+            // It calls no UDF, but may read the result of one.
+            other => {
+                divider.finish_run();
+                divider.current.ops.push(other);
+            }
         }
     }
     divider.finish_run();

@@ -1,6 +1,7 @@
 //! SQL queries, as the same steps that the DataFrame API takes.
 
 mod commands;
+mod recursion;
 mod store;
 mod subquery;
 mod tables;
@@ -10,16 +11,11 @@ use std::sync::Arc;
 pub use tables::Names;
 
 use super::{Frame, Session};
-use crate::error::{Class, Error, Result};
+use crate::error::{Class, Result};
 use crate::events::Job;
 use crate::functions::aggregates;
-use crate::plan::{
-    Definition, Expr, ExprRef, Grouping, LocalData, Query, Select, SetOperation, Step, Tree,
-};
+use crate::plan::{Expr, ExprRef, Grouping, Query, Select, Step, Tree};
 
-/// Spark's limits on a recursive query.
-const MAX_RECURSION_LEVELS: usize = 100;
-const MAX_RECURSION_ROWS: usize = 1_000_000;
 /// Stops views that are defined by each other.
 const MAX_VIEW_DEPTH: usize = 100;
 
@@ -168,90 +164,22 @@ impl<'a> Builder<'a> {
         }
         let mut query = select.query.clone();
         if select.groups_by_all {
-            let keys =
-                query.outputs.iter().filter(|output| !output.any(&is_aggregate)).cloned().collect();
+            let (all, context) = (Expr::named("all"), self.session.configuration().context);
+            let keys = match frame.relation()?.bind(&all, &context.rules) {
+                Ok(_) => vec![all],
+                Err(_) => query
+                    .outputs
+                    .iter()
+                    .filter(|output| !output.any(&is_aggregate))
+                    .cloned()
+                    .collect(),
+            };
             query.grouping = Some(Grouping { keys, ..Grouping::default() })
                 .filter(|grouping| !grouping.keys.is_empty());
         }
         if is_grouped(select) && !select.subqueries.is_empty() {
             (frame, query) = self.around_aggregates(frame, query, &select.subqueries).await?;
         }
-        let mut excepted = Vec::new();
-        for column in &select.excepted {
-            excepted.push(Arc::new(frame.bind(column.clone(), self.job).await?));
-        }
-        let frame = self.with_subqueries(frame, &select.subqueries, Step::Query(query)).await?;
-        self.steps(frame, (!excepted.is_empty()).then_some(Step::Drop(excepted))).await
-    }
-
-    async fn define(&self, definition: &Definition) -> Result<Frame> {
-        let renamed =
-            (!definition.columns.is_empty()).then(|| Step::RenameAll(definition.columns.clone()));
-        let union_all =
-            |step: &Step| matches!(step, Step::Set { operation: SetOperation::Union, all: true });
-        match (self.build(&definition.tree).await, &definition.tree) {
-            (Err(error), Tree::Steps(input, steps))
-                if definition.may_recurse
-                    && error.condition() == Some("TABLE_OR_VIEW_NOT_FOUND") =>
-            {
-                let Some(((_, Some(recursion)), before)) =
-                    steps.split_last().filter(|((step, _), _)| union_all(step))
-                else {
-                    return Err(Error::unsupported("a recursive query that is not a UNION ALL"));
-                };
-                let anchor = self
-                    .steps(self.build(&Tree::Steps(input.clone(), before.to_vec())).await?, renamed)
-                    .await?;
-                self.recurse(&definition.name, anchor, recursion).await
-            }
-            (frame, _) => self.steps(frame?, renamed).await,
-        }
-    }
-
-    /// Runs at once, since only the data says how many levels there are.
-    async fn recurse(&self, name: &str, anchor: Frame, recursion: &Tree) -> Result<Frame> {
-        let mut level = anchor.collect(self.job).await?;
-        let mut all = LocalData {
-            fields: level.fields.iter().map(|field| field.clone().with_nullable(true)).collect(),
-            batches: Vec::new(),
-        };
-        let rows = |batches: &[arrow::array::RecordBatch]| {
-            batches.iter().map(|batch| batch.num_rows()).sum::<usize>()
-        };
-        for _ in 0..MAX_RECURSION_LEVELS {
-            if rows(&level.batches) == 0 {
-                return self.session.local(&all);
-            }
-            all.batches.extend(level.batches.iter().cloned());
-            if rows(&all.batches) > MAX_RECURSION_ROWS {
-                return Err(Class::Runtime.error(
-                    "RECURSION_ROW_LIMIT_EXCEEDED",
-                    format!("`{name}` has more than {MAX_RECURSION_ROWS} rows."),
-                ));
-            }
-            let mut inner = self.clone();
-            let previous = self
-                .session
-                .local(&LocalData { fields: all.fields.clone(), batches: level.batches })?;
-            inner.definitions.push((name.to_owned(), Arc::new(previous)));
-            level = inner.build(recursion).await?.collect(self.job).await?;
-            if !level
-                .fields
-                .iter()
-                .map(|field| field.data_type.to_arrow())
-                .eq(all.fields.iter().map(|field| field.data_type.to_arrow()))
-            {
-                return Err(Class::Analysis.error(
-                    "CANNOT_MERGE_INCOMPATIBLE_DATA_TYPE",
-                    format!(
-                        "The recursion of `{name}` changes the types of its columns. Cast them."
-                    ),
-                ));
-            }
-        }
-        Err(Class::Runtime.error(
-            "RECURSION_LEVEL_LIMIT_EXCEEDED",
-            format!("`{name}` recurses more than {MAX_RECURSION_LEVELS} times."),
-        ))
+        self.with_subqueries(frame, &select.subqueries, Step::Query(query)).await
     }
 }

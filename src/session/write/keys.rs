@@ -35,7 +35,7 @@ fn faulty_keys(fields: &[Field], key: &UniqueKey) -> Step {
         outputs: vec![rows],
         grouping: Some(Grouping { keys, shows_keys: true, ..Grouping::default() }),
         having: Some(is_faulty),
-        order: Vec::new(),
+        ..Query::default()
     })
 }
 

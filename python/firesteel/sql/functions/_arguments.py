@@ -1,5 +1,6 @@
 """Arguments that may be left out, or given as a plain value."""
 
+import random
 from typing import Any
 
 from firesteel.sql.column import Column, _of_columns
@@ -16,6 +17,11 @@ def _of_given(name: str, *columns: Column | str | None) -> Column:
 
 def _optional_value(value: Any) -> Column | None:
     return None if value is None else lit(value)
+
+
+def _seed(seed: Column | int | None) -> Column:
+    """A random `Column` has its seed from the start, and so one value wherever it is used."""
+    return lit(random.getrandbits(63) if seed is None else seed)
 
 
 def _column_or_int(value: Column | str | int) -> Column | str:

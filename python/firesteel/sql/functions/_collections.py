@@ -3,7 +3,7 @@
 from typing import Any
 
 from firesteel.sql.column import Column, ColumnOrName, _of_columns
-from firesteel.sql.functions._arguments import _column_or_int, _of_given, _optional_value
+from firesteel.sql.functions._arguments import _column_or_int, _of_given, _optional_value, _seed
 from firesteel.sql.functions._basic import lit
 
 
@@ -133,7 +133,7 @@ def sort_array(col: ColumnOrName, asc: bool = True) -> Column:
 
 
 def shuffle(col: ColumnOrName, seed: Column | int | None = None) -> Column:
-    return _of_given("shuffle", col, _optional_value(seed))
+    return _of_columns("shuffle", col, _seed(seed))
 
 
 def sequence(start: ColumnOrName, stop: ColumnOrName, step: Column | str | None = None) -> Column:

@@ -2,7 +2,7 @@
 
 from firesteel.errors import PySparkValueError
 from firesteel.sql.column import Column, ColumnOrName, _of_columns
-from firesteel.sql.functions._arguments import _column_or_int, _of_given, _optional_value
+from firesteel.sql.functions._arguments import _column_or_int, _of_given, _optional_value, _seed
 from firesteel.sql.functions._basic import lit
 
 
@@ -280,7 +280,7 @@ def soundex(col: ColumnOrName) -> Column:
 
 def randstr(length: Column | int, seed: Column | int | None = None) -> Column:
     """Random letters and digits."""
-    return _of_given("randstr", lit(length), _optional_value(seed))
+    return _of_columns("randstr", lit(length), _seed(seed))
 
 
 def format_string(format: str, *cols: ColumnOrName) -> Column:

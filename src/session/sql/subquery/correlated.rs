@@ -5,6 +5,7 @@ use super::parts::{
     Rows, alike, all_of, columns, conjuncts, flag, join, key, map_query, names_any, value,
 };
 use crate::error::{Error, Result};
+use crate::functions::generators;
 use crate::plan::{Expr, ExprRef, JoinKind, Select, Step, Subquery, SubqueryKind, Tree};
 use crate::session::Frame;
 use crate::session::sql::{Builder, is_grouped};
@@ -13,13 +14,7 @@ impl Builder<'_> {
     pub(super) async fn rows(&self, frame: &Frame, subquery: &Subquery) -> Result<Rows> {
         let error = match self.build(&subquery.tree).await {
             Ok(rows) => return self.named(rows, Vec::new()).await,
-            Err(error)
-                if error
-                    .condition()
-                    .is_some_and(|condition| condition.starts_with("UNRESOLVED_COLUMN")) =>
-            {
-                error
-            }
+            Err(error) if error.is_unresolved_column() => error,
             Err(error) => return Err(error),
         };
         let is_exists = matches!(subquery.kind, SubqueryKind::Exists);
@@ -79,11 +74,7 @@ impl Builder<'_> {
         if outer.is_empty() {
             return Ok(None);
         }
-        if query
-            .outputs
-            .iter()
-            .any(|output| output.any(&|part| matches!(part, Expr::Window { .. })))
-        {
+        if query.qualify.is_some() || query.outputs.iter().any(|output| output.has_window()) {
             return Err(Error::unsupported("a window in a correlated subquery"));
         }
         // The outer rows are read for their keys and again for the result, and must not change between.
@@ -103,14 +94,20 @@ impl Builder<'_> {
         let matches = from.combine(join(JoinKind::Inner, joining), &domain, self.job).await?;
 
         if is_exists && !is_grouped(select) {
-            query.outputs.clear();
+            // Only a generator decides whether there is a row.
+            let is_generator =
+                |part: &Expr| part.as_call().is_some_and(|(name, _)| generators::exists(name));
+            query.outputs.retain(|output| output.any(&is_generator));
         }
-        query.outputs = self.without_stars(&from, &query.outputs).await?;
         query.outputs.extend(keys.iter().cloned());
         query.order.clear();
         let is_global = is_grouped(select) && query.grouping.is_none();
         if is_grouped(select) {
-            query.grouping.get_or_insert_default().keys.extend(keys.iter().cloned());
+            let grouping = query.grouping.get_or_insert_default();
+            if grouping.sets.is_some() {
+                return Err(Error::unsupported("grouping sets in a correlated subquery"));
+            }
+            grouping.keys.extend(keys.iter().cloned());
         }
         let keyed = Select { filter: all_of(later), query, ..select.clone() };
         let mut rows = self.named(Box::pin(self.select(matches, &keyed)).await?, outer).await?;

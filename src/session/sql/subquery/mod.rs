@@ -3,11 +3,14 @@
 mod correlated;
 mod membership;
 mod parts;
-mod stars;
+
+use std::sync::Arc;
 
 use super::{Builder, is_aggregate};
 use crate::error::{Class, Error, Result};
-use crate::plan::{Expr, ExprRef, Field, Grouping, JoinKind, Query, Step, Subquery, SubqueryKind};
+use crate::plan::{
+    Expr, ExprRef, Field, Grouping, JoinKind, Query, Step, Subquery, SubqueryKind, shown_name,
+};
 use crate::session::Frame;
 use parts::{Rows, alike, columns, flag, int, join, key, map_query, names_any, value};
 
@@ -17,24 +20,15 @@ impl Builder<'_> {
         &self,
         mut frame: Frame,
         subqueries: &[Subquery],
-        mut step: Step,
+        step: Step,
     ) -> Result<Frame> {
-        if subqueries.is_empty() {
-            return frame.then(step, self.job).await;
-        }
-        if let Step::Query(Query { outputs, .. }) = &mut step {
-            *outputs = self.without_stars(&frame, outputs).await?;
-        } else if let Step::Filter(condition) = &mut step {
-            let spelt = self.without_stars(&frame, std::slice::from_ref(condition)).await?;
-            if let [only] = &spelt[..] {
-                *condition = only.clone();
-            }
-        }
         for subquery in subqueries {
             frame = Box::pin(self.attach(frame, subquery)).await?;
         }
+        // A select list leaves them out by itself.
+        let keeps_them = matches!(step, Step::Filter(_)) && !subqueries.is_empty();
         let added = subqueries.iter().map(|subquery| Expr::named(&subquery.column)).collect();
-        self.steps(frame, [step, Step::Drop(added)]).await
+        self.steps(frame, [step].into_iter().chain(keeps_them.then_some(Step::Drop(added)))).await
     }
 
     /// Lets a grouped query name subqueries outside its aggregates. Within a group any row's value
@@ -48,14 +42,7 @@ impl Builder<'_> {
         let inside_aggregate =
             |expr: &ExprRef| expr.any(&|part| is_aggregate(part) && names_any(part, subqueries));
         if query.grouping.is_some() || query.outputs.iter().any(inside_aggregate) {
-            let mut from_any_row = |part: &ExprRef| match part {
-                _ if is_aggregate(part) => Some(part.clone()),
-                _ => subqueries
-                    .iter()
-                    .any(|subquery| part.is_named(&subquery.column))
-                    .then(|| Expr::call("any_value", [part.clone()])),
-            };
-            return Ok((frame, map_query(&query, &mut from_any_row)));
+            return Ok((frame, self.within_groups(&query, subqueries).await?));
         }
         let mut names = Vec::new();
         for output in &query.outputs {
@@ -86,6 +73,48 @@ impl Builder<'_> {
             return Err(Error::unsupported("a subquery beside HAVING with no GROUP BY"));
         }
         Ok((frame.then(Step::Select(aggregates), self.job).await?, query))
+    }
+
+    /// The query with each subquery's value taken from any row of the group, unless that is inside
+    /// an aggregate or a key.
+    async fn within_groups(&self, query: &Query, subqueries: &[Subquery]) -> Result<Query> {
+        let grouping = query.grouping.clone().unwrap_or_default();
+        let is_key = |position: i64, output: &ExprRef| {
+            grouping.keys.iter().any(|key| match (&**key, &**output) {
+                (Expr::Ordinal(at), _) => *at == position,
+                (Expr::Column { path, .. }, Expr::Alias { name, .. }) => {
+                    path.join(".").eq_ignore_ascii_case(name)
+                }
+                _ => Arc::ptr_eq(key, output),
+            })
+        };
+        let keyed: Vec<_> =
+            (1..).zip(&query.outputs).filter(|(at, output)| is_key(*at, output)).collect();
+        let mut taken = Vec::new();
+        let mut grouped = map_query(query, &mut |part| {
+            if is_aggregate(part) || keyed.iter().any(|(_, key)| Arc::ptr_eq(key, part)) {
+                return Some(part.clone());
+            }
+            taken.push(subqueries.iter().find(|subquery| part.is_named(&subquery.column))?);
+            Some(Expr::call("any_value", [part.clone()]))
+        });
+        for (output, before) in grouped.outputs.iter_mut().zip(&query.outputs) {
+            if let Expr::Column { path, .. } = &**before
+                && let Some(name) = shown_name(&path[0]).filter(|name| !name.is_empty())
+            {
+                *output = output.clone().aliased(name);
+            }
+        }
+        for subquery in taken.into_iter().filter(|_| grouping.sets.is_some()) {
+            // A total's rows differ in the keys that it leaves out, so no one of them stands for it.
+            if matches!(subquery.kind, SubqueryKind::In(_))
+                || self.build(&subquery.tree).await.is_err_and(|error| error.is_unresolved_column())
+            {
+                let what = "IN or a correlated subquery beside a rollup, a cube or grouping sets";
+                return Err(Error::unsupported(what));
+            }
+        }
+        Ok(grouped)
     }
 
     /// Adds the subquery's column to each row.

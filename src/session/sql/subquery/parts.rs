@@ -1,6 +1,6 @@
 //! The hidden columns and the conditions that subqueries' joins are made of.
 
-use crate::plan::{DataType, Expr, ExprRef, JoinKind, JoinOn, Query, Step, Subquery};
+use crate::plan::{DataType, Expr, ExprRef, JoinKind, JoinOn, Query, Step, Subquery, working_name};
 use crate::session::Frame;
 
 /// The rows of a subquery: its own columns, named by [`value`], and then its keys.
@@ -12,7 +12,7 @@ pub struct Rows {
 }
 
 pub fn key(index: usize) -> String {
-    format!("key#{index}")
+    working_name("", index)
 }
 
 pub fn value(index: usize) -> String {
@@ -68,6 +68,7 @@ pub fn map_query(query: &Query, change: &mut dyn FnMut(&ExprRef) -> Option<ExprR
     Query {
         outputs: all(&query.outputs),
         having: all(query.having.as_slice()).pop(),
+        qualify: all(query.qualify.as_slice()).pop(),
         order: all(&query.order),
         grouping: query.grouping.clone(),
     }

@@ -1,0 +1,196 @@
+//! Syntax of Spark's that sqlparser lacks or misreads, in tokens that it does read. The converter
+//! undoes each of these spellings.
+
+use sqlparser::keywords::Keyword;
+use sqlparser::tokenizer::{Span, Token, TokenWithSpan, Word};
+
+use super::dialect::{is_unit, spelling};
+use super::keywords::{is_keyword, keyword_of};
+use super::limits::Nesting;
+use crate::error::Result;
+
+/// Operators. A dialect can add one only by copying its left operand, in quadratic time.
+pub const UNSIGNED_SHIFT: &str = ">>>";
+pub const DISTINCT_FROM: &str = "IS DISTINCT FROM";
+/// A function, so that grouping sets nest as calls do.
+pub const GROUPING_SETS: &str = "grouping sets";
+/// Keys of an ORDER BY, each before those of its own clause. sqlparser takes these clauses only
+/// ahead of HAVING, and for part of a union's last SELECT.
+pub const CLUSTER_BY: &str = "cluster by";
+pub const DISTRIBUTE_BY: &str = "distribute by";
+pub const SORT_BY: &str = "sort by";
+
+#[derive(Default)]
+struct Respeller {
+    tokens: Vec<TokenWithSpan>,
+    nesting: Nesting,
+    /// How many `?` there have been.
+    parameters: usize,
+    /// A table's definition has a CLUSTER BY too, ahead of its query.
+    is_in_query: bool,
+    /// The depth of a DISTRIBUTE BY that a SORT BY may yet follow.
+    distribution: Option<usize>,
+}
+
+/// The tokens for sqlparser's parser, and the bytes of stack that it needs.
+pub fn respell(source: &[TokenWithSpan]) -> Result<(Vec<TokenWithSpan>, usize)> {
+    let (mut respeller, mut rest) = (Respeller::default(), source);
+    while !rest.is_empty() {
+        rest = &rest[respeller.take(rest)?..];
+    }
+    let stack_bytes = respeller.nesting.stack_bytes(&respeller.tokens)?;
+    Ok((respeller.tokens, stack_bytes))
+}
+
+fn name(value: impl Into<String>) -> Token {
+    Token::Word(Word { value: value.into(), quote_style: None, keyword: Keyword::NoKeyword })
+}
+
+fn keyword(word: &str) -> Token {
+    Token::make_keyword(word)
+}
+
+fn operator(symbol: &str) -> Token {
+    Token::CustomBinaryOperator(symbol.to_owned())
+}
+
+fn token_at(tokens: &[TokenWithSpan], at: usize) -> &Token {
+    tokens.get(at).map_or(&Token::EOF, |next| &next.token)
+}
+
+fn last(tokens: &[TokenWithSpan]) -> &Token {
+    tokens.last().map_or(&Token::EOF, |last| &last.token)
+}
+
+impl Respeller {
+    fn push(&mut self, token: Token, span: Span) -> Result<()> {
+        self.nesting.pass(last(&self.tokens), &token)?;
+        self.distribution.take_if(|depth| self.nesting.depth() < *depth);
+        self.tokens.push(TokenWithSpan::new(token, span));
+        Ok(())
+    }
+
+    /// Passes on the first few tokens, and returns how many.
+    fn take(&mut self, rest: &[TokenWithSpan]) -> Result<usize> {
+        let TokenWithSpan { mut token, span } = rest[0].clone();
+        if let Token::Word(word) = &mut token {
+            if !is_keyword(last(&self.tokens), word.keyword, token_at(rest, 1)) {
+                word.keyword = Keyword::NoKeyword;
+            }
+            self.is_in_query |= matches!(word.keyword, Keyword::SELECT | Keyword::OVER);
+        }
+        let (count, tokens) = self.phrase(&token, rest).unwrap_or((1, vec![token]));
+        tokens.into_iter().try_for_each(|token| self.push(token, span))?;
+        Ok(count)
+    }
+
+    /// If a phrase to respell starts here, its length and its new tokens.
+    fn phrase(&mut self, first: &Token, rest: &[TokenWithSpan]) -> Option<(usize, Vec<Token>)> {
+        use Keyword::*;
+        let (previous, next) = (last(&self.tokens), token_at(rest, 1));
+        let words = [first, next, token_at(rest, 2), token_at(rest, 3)].map(keyword_of);
+        let word_before = keyword_of(previous);
+        Some(match (first, words) {
+            (Token::Placeholder(mark), _) if mark == "?" => {
+                self.parameters += 1;
+                (1, vec![Token::Placeholder(format!("?{}", self.parameters))])
+            }
+            (Token::ShiftRight, _) if *next == Token::Gt && !self.nesting.is_in_type() => {
+                (2, vec![operator(UNSIGNED_SHIFT)])
+            }
+            (Token::ExclamationMark, _) if *next == Token::Gt => (2, vec![Token::LtEq]),
+            (Token::ExclamationMark, _) if *next == Token::Lt => (2, vec![Token::GtEq]),
+            (Token::DoubleColon, _) if matches!(next, Token::Word(_)) => {
+                let data_type = &rest[1..=type_length(&rest[1..])];
+                let words: Vec<_> = data_type.iter().map(|part| spelling(&part.token)).collect();
+                (1 + data_type.len(), vec![Token::DoubleColon, name(words.join(" "))])
+            }
+            (_, [EXCEPT, ..]) if *previous == Token::Mul && *next == Token::LParen => {
+                let (length, paths) = joined_paths(&rest[2..]);
+                (2 + length, [vec![first.clone(), Token::LParen], paths].concat())
+            }
+            // sqlparser would take in a following AND.
+            (_, [IS, DISTINCT, FROM, _]) => (3, vec![operator(DISTINCT_FROM)]),
+            (_, [IS, NOT, DISTINCT, FROM]) => (4, vec![operator("<=>")]),
+            (Token::Word(word), [DIV, ..]) => {
+                (1, vec![Token::Word(Word { keyword: XOR, ..word.clone() })])
+            }
+            (_, [SOME, ..]) if matches!(word_before, LIKE | ILIKE) => (1, vec![keyword("ANY")]),
+            // As in `trim(BOTH FROM text)`.
+            (_, [BOTH | LEADING | TRAILING, FROM, ..]) if *previous == Token::LParen => {
+                (2, vec![first.clone()])
+            }
+            (_, [TABLE, ..])
+                if matches!(next, Token::Word(word) if !is_keyword(first, word.keyword, &Token::EOF))
+                    && (matches!(previous, Token::EOF | Token::LParen)
+                        || matches!(word_before, UNION | EXCEPT | INTERSECT | MINUS | ALL)) =>
+            {
+                self.is_in_query = true;
+                (1, vec![keyword("SELECT"), Token::Mul, keyword("FROM")])
+            }
+            (_, [GROUPING, SETS, ..])
+                if word_before == BY || matches!(previous, Token::Comma | Token::LParen) =>
+            {
+                (2, vec![name(GROUPING_SETS)])
+            }
+            (_, [SORT, BY, ..]) if self.distribution == Some(self.nesting.depth()) => {
+                self.distribution = None;
+                (2, vec![Token::Comma, name(SORT_BY), Token::Comma])
+            }
+            (_, [clause @ (CLUSTER | DISTRIBUTE | SORT), BY, ..]) if self.is_in_query => {
+                let marker = match clause {
+                    CLUSTER => CLUSTER_BY,
+                    DISTRIBUTE => DISTRIBUTE_BY,
+                    _ => SORT_BY,
+                };
+                if clause == DISTRIBUTE {
+                    self.distribution = Some(self.nesting.depth());
+                }
+                (2, vec![keyword("ORDER"), keyword("BY"), name(marker), Token::Comma])
+            }
+            _ => return None,
+        })
+    }
+}
+
+/// How many tokens a type has, as in `int`, `decimal(9, 2)`, `array<int>` or `interval day`.
+fn type_length(tokens: &[TokenWithSpan]) -> usize {
+    let is_nested =
+        matches!(keyword_of(&tokens[0].token), Keyword::ARRAY | Keyword::MAP | Keyword::STRUCT);
+    let is_interval = tokens[0].token.to_string().eq_ignore_ascii_case("interval");
+    let mut depth = 0;
+    let is_part = |next: &&TokenWithSpan| {
+        let was_open = depth > 0;
+        match &next.token {
+            Token::LParen => depth += 1,
+            Token::Lt if is_nested => depth += 1,
+            Token::RParen | Token::Gt => depth -= 1,
+            Token::ShiftRight => depth -= 2,
+            word if is_interval && (is_unit(word) || keyword_of(word) == Keyword::TO) => {
+                return true;
+            }
+            _ => {}
+        }
+        was_open || depth > 0
+    };
+    1 + tokens[1..].iter().take_while(is_part).count()
+}
+
+/// The names after `* EXCEPT (`, each with its dots and backticks as one word, and the number of
+/// tokens that they had.
+fn joined_paths(tokens: &[TokenWithSpan]) -> (usize, Vec<Token>) {
+    let (mut length, mut joined) = (0, Vec::new());
+    for next in tokens {
+        match (joined.last_mut(), &next.token) {
+            (Some(Token::Word(path)), Token::Period) => path.value.push('.'),
+            (Some(Token::Word(path)), word @ Token::Word(_)) if path.value.ends_with('.') => {
+                path.value.push_str(&spelling(word))
+            }
+            (_, word @ Token::Word(_)) => joined.push(name(spelling(word))),
+            (_, Token::Comma) => joined.push(Token::Comma),
+            _ => break,
+        }
+        length += 1;
+    }
+    (length, joined)
+}
