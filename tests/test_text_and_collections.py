@@ -32,6 +32,14 @@ def test_an_unread_zone_name_is_no_null(spark: SparkSession, name: str) -> None:
         spark.range(1).select(parsed).collect()
 
 
+@pytest.mark.parametrize(
+    "call", ["try_make_interval(0, 0, 0, 0, 3000000)", "try_cast('3000000 hours' AS INTERVAL)"]
+)
+def test_a_long_calendar_interval_is_no_null(spark: SparkSession, call: str) -> None:
+    with pytest.raises(PySparkNotImplementedError, match="calendar interval of over"):
+        spark.sql(f"SELECT string({call})").collect()
+
+
 def test_a_large_fraction_copies_each_row_about_that_often(spark: SparkSession) -> None:
     copies = spark.range(200).sample(True, 900.0, 1).groupBy("id").count()
     mean, variance = copies.select(F.avg("count"), F.variance("count")).collect()[0]

@@ -4,6 +4,7 @@ use arrow::datatypes::IntervalMonthDayNano;
 use serde::{Deserialize, Serialize};
 
 use super::DataType;
+use crate::error::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Unit {
@@ -115,7 +116,9 @@ pub fn read_interval_fields(text: &str, start: Unit, end: Unit) -> Option<i64> {
             Some(next) => rest.split_once(next.separator())?,
             None => (rest, ""),
         };
-        total += unit.amount(digits).filter(|amount| *amount < limit)?;
+        let whole_digits = digits.find('.').unwrap_or(digits.len());
+        let is_plain = !digits.ends_with('.') && (unit == start || matches!(whole_digits, 1 | 2));
+        total += unit.amount(digits).filter(|amount| is_plain && *amount < limit)?;
         (rest, limit) = (after, unit.size().into());
     }
     let total = i64::try_from(sign * total).ok()?;
@@ -174,7 +177,10 @@ impl Span {
         i64::from(self.days).checked_mul(Unit::Day.size())?.checked_add(self.micros)
     }
 
-    pub fn to_calendar(self) -> Option<IntervalMonthDayNano> {
-        Some(IntervalMonthDayNano::new(self.months, self.days, self.micros.checked_mul(1000)?))
+    /// Arrow counts nanoseconds, and so holds less than Spark. The rest must not become null.
+    pub fn to_calendar(self) -> Result<IntervalMonthDayNano> {
+        let too_long = || Error::unsupported("a calendar interval of over 2,562,047 hours");
+        let nanoseconds = self.micros.checked_mul(1000).ok_or_else(too_long)?;
+        Ok(IntervalMonthDayNano::new(self.months, self.days, nanoseconds))
     }
 }

@@ -1,8 +1,9 @@
 //! Casts to and from intervals. As a number, an interval counts its last field.
 
-use arrow::array::AsArray;
-use arrow::array::{ArrayRef, PrimitiveArray};
-use arrow::datatypes::{Decimal128Type, Int64Type, IntervalMonthDayNanoType};
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, IntervalMonthDayNanoArray, PrimitiveArray};
+use arrow::datatypes::{Decimal128Type, Int64Type};
 
 use super::convert::{Conversion, Converter, Mode};
 use super::longs::{from_longs, to_longs};
@@ -13,18 +14,14 @@ use crate::plan::{DataType, Span, Unit, read_interval_fields};
 
 impl Conversion<'_> {
     pub fn intervals(&self) -> Result<ArrayRef> {
-        let with = |mode| Converter { mode, ..*self.converter };
         if *self.to == DataType::CalendarInterval {
-            let texts = self.array.as_string::<i32>();
-            return Conversion { converter: &with(Mode::Try), ..*self }
-                .primitives::<IntervalMonthDayNanoType>(|row| {
-                    Span::parse(texts.value(row))
-                        .and_then(Span::to_calendar)
-                        .ok_or(Failure::Malformed)
-                });
+            let spans = self.array.as_string::<i32>().iter().map(|text| Span::parse(text?));
+            let intervals = spans.map(|span| span.map(Span::to_calendar).transpose());
+            return Ok(Arc::new(intervals.collect::<Result<IntervalMonthDayNanoArray>>()?));
         }
         // These casts fail whether or not ANSI is on.
-        let converter = with(if self.converter.mode == Mode::Try { Mode::Try } else { Mode::Ansi });
+        let mode = if self.converter.mode == Mode::Try { Mode::Try } else { Mode::Ansi };
+        let converter = Converter { mode, ..*self.converter };
         let strict = Conversion { converter: &converter, ..*self };
         match (self.from.interval_fields(), self.to.interval_fields()) {
             (_, Some((start, end))) => from_longs(strict.amounts(start, end)?, self.to),

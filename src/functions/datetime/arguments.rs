@@ -3,6 +3,7 @@
 use std::collections::hash_map::Entry;
 
 use arrow::array::AsArray;
+use arrow::buffer::NullBuffer;
 use foldhash::HashMap;
 
 use crate::error::{Class, Error, Result};
@@ -11,7 +12,8 @@ use crate::functions::time::Zone;
 use crate::functions::{Call, Rules, Typed};
 use crate::plan::DataType;
 
-/// A text argument such as a pattern or a zone, parsed once for each distinct value.
+/// A text argument such as a pattern or a zone, parsed once for each distinct value. In a row
+/// where another column is null it is not parsed, and so cannot fail.
 pub struct Parsed<T> {
     values: Vec<Option<T>>,
     /// Each row's position in `values`. A constant has one.
@@ -25,8 +27,16 @@ impl<T> Parsed<T> {
         parse: impl Fn(&str) -> Result<Option<T>>,
     ) -> Result<Self> {
         let texts = args.datum(index)?;
+        let (texts, is_constant) = texts.get();
+        let mut nulls = None;
+        for other in (0..args.types.len()).filter(|_| !is_constant) {
+            if let (column, false) = args.datum(other)?.get() {
+                nulls = NullBuffer::union(nulls.as_ref(), column.nulls());
+            }
+        }
         let (mut values, mut positions, mut seen) = (Vec::new(), Vec::new(), HashMap::default());
-        for text in texts.get().0.as_string::<i32>() {
+        for (row, text) in texts.as_string::<i32>().iter().enumerate() {
+            let text = text.filter(|_| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)));
             positions.push(match seen.entry(text) {
                 Entry::Occupied(known) => *known.get(),
                 Entry::Vacant(new) => {

@@ -128,7 +128,7 @@ fn scale_calendar<const OPERATOR: char, const TRY: bool>(args: &Args) -> Result<
         let micros =
             apply((interval.nanoseconds / 1000) as f64) + days.fract() * MICROS_PER_DAY as f64;
         let (months, days) = (whole(apply(interval.months.into()))?, whole(days)?);
-        Span { months, days, micros: (micros + 0.5).floor() as i64, fields: None }.to_calendar()
+        Some(Span { months, days, micros: (micros + 0.5).floor() as i64, fields: None })
     };
     let (intervals, factors) = (args.array(0)?, args.array(1)?);
     let pairs = intervals
@@ -147,7 +147,7 @@ fn scale_calendar<const OPERATOR: char, const TRY: bool>(args: &Args) -> Result<
         }
         Some((interval, factor)) => match scale(interval, factor) {
             None if !TRY => Err(interval_overflow(None)),
-            scaled => Ok(scaled),
+            scaled => scaled.map(Span::to_calendar).transpose(),
         },
     });
     Ok(Arc::new(rows.collect::<Result<IntervalMonthDayNanoArray>>()?))

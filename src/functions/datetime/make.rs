@@ -173,8 +173,7 @@ fn calendar_interval(call: Call) -> Result<Typed> {
         let interval = |counts: [i64; 7]| {
             let months = sum(&counts[..2], Unit::Year)?.try_into().ok()?;
             let days = (counts[2] * 7 + counts[3]).try_into().ok()?;
-            Span { months, days, micros: sum(&counts[4..], Unit::Hour)?, fields: None }
-                .to_calendar()
+            Some(Span { months, days, micros: sum(&counts[4..], Unit::Hour)?, fields: None })
         };
         let rows = (0..args.rows).map(|row| match fields.row(row).map(interval) {
             Some(None) if args.rules.ansi => Err(ansi_error(
@@ -183,7 +182,7 @@ fn calendar_interval(call: Call) -> Result<Typed> {
                 "The interval is too long.",
                 "try_make_interval",
             )),
-            interval => Ok(interval.flatten()),
+            interval => interval.flatten().map(Span::to_calendar).transpose(),
         });
         Ok(Arc::new(rows.collect::<Result<IntervalMonthDayNanoArray>>()?))
     })

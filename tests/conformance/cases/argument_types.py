@@ -42,6 +42,16 @@ def case_named_times_with_a_zone(spark):
     return texts(spark, "n int", [1], *(f"try_cast('{word}' AS TIMESTAMP)" for word in words))
 
 
+def case_bad_text_beside_a_null_time(spark):
+    calls = ["from_utc_timestamp(t, s)", "date_format(t, s)", "next_day(t, s)", "to_date(t, s)"]
+    return probe(spark, "t string, s string", [(None, "no such thing")], *calls)
+
+
+def case_digits_of_an_intervals_fields(spark):
+    values = ["003 4:5:6.7", "3 004:05:06", "3 04:05:006", "3 04:05:06.", "3 04:05:.5"]
+    return texts(spark, "s string", values, "try_cast(s AS INTERVAL DAY TO SECOND)")
+
+
 def case_null_in_time_bucket(spark):
     local = "timestamp_ntz'2021-05-06 07:08:09'"
     calls = [f"time_bucket(null, {local})", f"time_bucket(INTERVAL 2 HOURS, null, {local})"]

@@ -94,6 +94,19 @@ def case_legacy_repeated_fields(spark):
 
 
 @LEGACY_PATTERNS
+def case_legacy_blanks(spark):
+    rows = [(text, "yyyyMMdd") for text in ("2021 506", "202105 6", "2021  06", " 2021 5 6")]
+    return parsed(spark, [*rows, ("6  May 2021", "d MMM yyyy"), ("6 May  2021", "d MMM yyyy")])
+
+
+@LEGACY_PATTERNS
+@timezone("America/New_York")
+def case_legacy_offset_in_an_old_time(spark):
+    times = ["0001-01-03 00:00Z", "1850-06-01 12:00+02:00", "1899-06-01 12:00Z"]
+    return parsed(spark, [(time, "yyyy-MM-dd HH:mmXXX") for time in times])
+
+
+@LEGACY_PATTERNS
 def case_legacy_calendar_is_julian(spark):
     days = ["1300-02-29", "1301-02-29", "1582-10-04", "1582-10-05", "1582-10-14", "1582-10-15"]
     return parsed(spark, [(day, "yyyy-MM-dd") for day in days])

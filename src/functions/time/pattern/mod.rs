@@ -71,6 +71,9 @@ impl Pattern {
                 _ if quoted => items.push(Item::Text(c)),
                 _ if c.is_ascii_alphabetic() => {
                     let count = 1 + std::iter::from_fn(|| chars.next_if_eq(&c)).count();
+                    if legacy && c == 'X' && count > 3 {
+                        return Err(invalid("Spark 2 took at most three X"));
+                    }
                     if !if legacy { LEGACY_LETTERS.contains(c) } else { allowed(c, count) } {
                         return Err(bad_field(text, c, count));
                     }

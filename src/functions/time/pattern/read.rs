@@ -45,6 +45,13 @@ impl Pattern {
         let (days, time) = (reading.days()?, reading.time()?);
         match (zone, reading.offset, reading.region) {
             (None, ..) => micros_on(days, time, 0),
+            (Some(zone), Some(offset), _)
+                if self.legacy && reading.year.is_some_and(|year| year < 1900) =>
+            {
+                // Spark 2 knows no local mean times, and keeps the time that the standard one shows.
+                let standard = zone.offset_at(zone.recent_like(micros_on(days, time, offset)?));
+                zone.checked_instant(micros_on(days, time, offset - standard)?)
+            }
             (_, Some(offset), _) => micros_on(days, time, offset),
             (_, _, Some(region)) => Zone::instant_in(region, days, time),
             (Some(zone), ..) if self.legacy => zone.later_instant_on(days, time),
@@ -160,9 +167,14 @@ impl<'a> Reading<'a> {
         self.store(letter, value)
     }
 
-    /// Spark 2 skips blanks, and minds a number's width only where another follows at once.
+    /// Spark 2 skips blanks before a number or a zone. It minds a number's width, of which those
+    /// blanks are part, only where another number follows at once.
     fn legacy_field(&mut self, letter: char, count: usize, following: &[Item]) -> Option<()> {
-        self.rest = self.rest.trim_start_matches([' ', '\t']);
+        let length = self.rest.len();
+        if letter == 'z' || !is_word(letter, count) {
+            self.rest = self.rest.trim_start_matches([' ', '\t']);
+        }
+        let blanks = length - self.rest.len();
         let value = match (letter, count) {
             ('M' | 'L', 3..) => self.name(&MONTHS, true).or_else(|| self.name(&MONTHS, false))? + 1,
             ('E', _) => self.name(&WEEKDAYS, true).or_else(|| self.name(&WEEKDAYS, false))?,
@@ -176,8 +188,10 @@ impl<'a> Reading<'a> {
                 offset
             }
             _ => {
-                let most =
-                    if following.first().is_some_and(is_number) { count } else { MAX_DIGITS };
+                let most = match following.first().is_some_and(is_number) {
+                    true => count.checked_sub(blanks).filter(|most| *most > 0)?,
+                    false => MAX_DIGITS,
+                };
                 let digits = self.digits_ahead().clamp(1, most.min(MAX_DIGITS));
                 match (letter, self.digits(digits)?) {
                     ('y', year) if count <= 2 && digits == 2 => nearby_year(year),
