@@ -4,17 +4,27 @@
 //! small JSON file in the warehouse, which later sessions find.
 
 mod entries;
+mod shared;
+mod table;
 
+use std::collections::HashMap;
+use std::path::Path;
+
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Class, Error, Result, near_names};
-use crate::plan::{DataType, Field};
-use crate::settings::{Options, Settings};
-use crate::storage::Directory;
+pub use shared::{SESSION_CATALOG, refuse_plugin};
+pub use table::{Table, TableName};
+
+use crate::error::{Class, Result, near_names};
+use crate::settings::{CASE_SENSITIVE, Options, Settings};
 use entries::Entries;
 
 pub const DEFAULT_DATABASE: &str = "default";
+/// The folder of the entries, in the warehouse.
+pub const ENTRIES_FOLDER: &str = "_firesteel_catalog";
 const WAREHOUSE: &str = "spark.sql.warehouse.dir";
+const DEFAULT_WAREHOUSE: &str = "spark-warehouse";
 const IMPLEMENTATION: &str = "spark.sql.catalogImplementation";
 
 #[derive(Serialize, Deserialize)]
@@ -22,81 +32,76 @@ struct Database {
     location: String,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Table {
-    pub format: String,
-    pub location: String,
-    /// Whether dropping the table deletes its files.
-    pub is_managed: bool,
-    pub options: Vec<(String, String)>,
-    /// Spark's schema JSON, with the partition columns last.
-    pub schema: serde_json::Value,
-    pub partition_by: Vec<String>,
-}
-
-impl Table {
-    pub fn fields(&self) -> Result<Vec<Field>> {
-        match DataType::from_json(&self.schema.to_string())? {
-            DataType::Struct(fields) => Ok(fields.to_vec()),
-            other => Err(Error::External(format!(
-                "The table at {} has {other} for a schema.",
-                self.location
-            ))),
-        }
-    }
-}
-
-/// Both parts are in lower case, and safe as names of folders.
-#[derive(Clone)]
-pub struct TableName {
-    pub database: String,
-    pub table: String,
-}
-
-impl TableName {
-    fn key(&self) -> String {
-        format!("{}.{}", self.database, self.table)
-    }
-}
-
-impl std::fmt::Display for TableName {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "`{}`.`{}`", self.database, self.table)
-    }
-}
-
-pub fn checked_name(name: &str) -> Result<String> {
-    match !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_') {
-        true => Ok(name.to_lowercase()),
-        false => Err(Class::Analysis.error(
-            "INVALID_SCHEMA_OR_RELATION_NAME",
-            format!("`{name}` is not a valid name: use letters, digits and _."),
-        )),
-    }
+pub fn is_valid_name(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_')
 }
 
 pub struct Catalog {
     warehouse: String,
     entries: Entries,
+    /// What `hive-site.xml` says. One that cannot be read stops only the jobs that use tables.
+    site: Result<Options>,
+    /// Each table's `fs.*` options, which last as long as the session.
+    unstored_options: Mutex<HashMap<String, Vec<(String, String)>>>,
+}
+
+/// The folder in a form that stays true if the program changes its directory.
+fn warehouse_at(given: Option<&str>, start: &Path, settings: &Settings) -> String {
+    let warehouse = given.unwrap_or(DEFAULT_WAREHOUSE).trim_end_matches('/');
+    let hadoop = settings.hadoop(&Options::default());
+    let on_hdfs = hadoop.text("fs.defaultFS").is_some_and(|url| url.starts_with("hdfs:"));
+    let absolute =
+        std::path::absolute(start.join(warehouse)).ok().filter(|_| !warehouse.contains(":/"));
+    match (absolute, on_hdfs, given) {
+        (Some(path), false, _) => path.display().to_string(),
+        // As in Spark, the default stays on the local disk.
+        (Some(path), true, None) => format!("file:{}", path.display()),
+        _ => warehouse.to_owned(),
+    }
 }
 
 impl Catalog {
-    pub fn new(settings: &Settings) -> Self {
-        let given = settings.get(WAREHOUSE);
-        let warehouse = given.unwrap_or("spark-warehouse").trim_end_matches('/');
-        let hadoop = settings.hadoop(&Options::default());
-        let on_hdfs = hadoop.text("fs.defaultFS").is_some_and(|url| url.starts_with("hdfs:"));
-        // The program may change its directory later.
-        let absolute = std::path::absolute(warehouse).ok().filter(|_| !warehouse.contains(":/"));
-        let warehouse = match (absolute, on_hdfs, given) {
-            (Some(path), false, _) => path.display().to_string(),
-            // As in Spark, the default stays on the local disk.
-            (Some(path), true, None) => format!("file:{}", path.display()),
-            _ => warehouse.to_owned(),
-        };
-        let stored_in = (settings.get(IMPLEMENTATION) == Some("hive"))
-            .then(|| format!("{warehouse}/_firesteel_catalog"));
-        Self { warehouse, entries: Entries::new(stored_in) }
+    /// A relative warehouse lies in the folder `start`.
+    pub fn new(settings: &Settings, start: &Path) -> Self {
+        let is_lasting = settings.get(IMPLEMENTATION) == Some("hive");
+        let site =
+            if is_lasting { shared::read_site_file(settings) } else { Ok(Options::default()) };
+        let properties = site.clone().unwrap_or_default();
+        let sparks = shared::given(settings, WAREHOUSE);
+        let hives = shared::hive_setting("hive.metastore.warehouse.dir", settings, &properties);
+        let given = sparks.or(hives.first().map(|(_, folder)| folder.trim()));
+        // Entries in the default warehouse stay in use when only Hive's setting names another.
+        let has_default_entries = start.join(DEFAULT_WAREHOUSE).join(ENTRIES_FOLDER).is_dir();
+        let home = warehouse_at(if has_default_entries { sparks } else { given }, start, settings);
+        Self {
+            warehouse: warehouse_at(given, start, settings),
+            entries: Entries::new(is_lasting.then(|| format!("{home}/{ENTRIES_FOLDER}"))),
+            site,
+            unstored_options: Mutex::default(),
+        }
+    }
+
+    /// Fails if the settings name another catalog than this.
+    pub fn check_settings(&self, settings: &Settings) -> Result<()> {
+        shared::refuse_shared_catalog(settings, self.site.as_ref().map_err(Clone::clone)?)
+    }
+
+    /// Where the entries are stored, if they outlast the session.
+    pub fn folder(&self) -> Option<&str> {
+        match &self.entries {
+            Entries::Folder(folder) => Some(folder),
+            Entries::Memory(_) => None,
+        }
+    }
+
+    /// A database's or a table's name as it is kept. As in Hive, one that lasts has no case.
+    pub fn checked_name(&self, name: &str, settings: &Settings) -> Result<String> {
+        if !is_valid_name(name) {
+            let message = format!("`{name}` is not a valid name: use letters, digits and _.");
+            return Err(Class::Analysis.error("INVALID_SCHEMA_OR_RELATION_NAME", message));
+        }
+        let keeps_case = self.folder().is_none() && settings.flag(CASE_SENSITIVE)?;
+        Ok(if keeps_case { name.to_owned() } else { name.to_lowercase() })
     }
 
     pub async fn databases(&self, hadoop: &Options) -> Result<Vec<String>> {
@@ -112,7 +117,7 @@ impl Catalog {
         if database == DEFAULT_DATABASE {
             return Ok(self.warehouse.clone());
         }
-        match self.entries.get::<Database>(&checked_name(database)?, hadoop).await? {
+        match self.entries.get::<Database>(database, hadoop).await? {
             Some(found) => Ok(found.location),
             None => {
                 let near =
@@ -154,30 +159,33 @@ impl Catalog {
     }
 
     pub async fn table(&self, name: &TableName, hadoop: &Options) -> Result<Option<Table>> {
-        self.entries.get(&name.key(), hadoop).await
+        let found = self.entries.get::<Table>(&name.key(), hadoop).await?;
+        Ok(found.map(|mut table| {
+            let kept = self.unstored_options.lock().get(&name.key()).cloned();
+            table.options.extend(kept.into_iter().flatten());
+            table
+        }))
     }
 
-    /// Keys and passwords among the options are not kept.
+    /// Keys and passwords among the options are not stored.
     pub async fn put_table(
         &self,
         name: &TableName,
         mut table: Table,
         hadoop: &Options,
     ) -> Result<()> {
-        table.options.retain(|(key, _)| !key.starts_with("fs."));
-        self.entries.put(&name.key(), &table, hadoop).await
+        let is_unstored = |(key, _): &mut (String, String)| key.to_lowercase().starts_with("fs.");
+        let unstored: Vec<_> = table.options.extract_if(.., is_unstored).collect();
+        table.unstored_options = unstored.iter().map(|(key, _)| key.to_lowercase()).collect();
+        self.entries.put(&name.key(), &table, hadoop).await?;
+        self.unstored_options.lock().insert(name.key(), unstored);
+        Ok(())
     }
 
-    pub async fn drop_table(
-        &self,
-        name: &TableName,
-        table: &Table,
-        hadoop: &Options,
-    ) -> Result<()> {
+    /// Forgets the name, and leaves the files.
+    pub async fn remove_table(&self, name: &TableName, hadoop: &Options) -> Result<()> {
         self.entries.remove(&name.key(), hadoop).await?;
-        match table.is_managed {
-            true => Directory::open(&table.location, hadoop).await?.delete_all().await,
-            false => Ok(()),
-        }
+        self.unstored_options.lock().remove(&name.key());
+        Ok(())
     }
 }

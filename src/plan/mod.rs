@@ -12,6 +12,7 @@ mod types;
 mod types_arrow;
 mod types_interval;
 mod types_json;
+mod types_text;
 
 pub use expr::{
     Binding, Bound, Expr, ExprRef, Literal, Modifiers, RelationId, WindowFrame, WindowSpec,
@@ -19,9 +20,13 @@ pub use expr::{
 };
 pub use python::{AddedFile, Broadcast, PythonFunction, Udf, UdfKind};
 pub use requests::{ReadRequest, SaveMode, WriteRequest};
-pub use statement::{GLOBAL_VIEWS, IfExists, Insert, Statement, TableSpec, ViewBody};
+pub use statement::{
+    GLOBAL_VIEWS, HIVE_FILE_FORMAT, HIVE_FORMAT, IfExists, Insert, InsertMode, Listing, Matching,
+    PartitionSpec, Statement, TableBody, TableSpec, ViewBody, ViewColumn,
+};
 pub use step::{Grouping, JoinKind, JoinOn, LocalData, Pivot, Query, SetOperation, Step};
 pub use tree::{Definition, Name, Select, Subquery, SubqueryKind, Tree, shown_name, working_name};
-pub use types::{DataType, Field, MAX_PRECISION, Metadata};
+pub use types::{COMMENT_KEY, DEFAULT_KEY, DataType, Field, MAX_PRECISION, Metadata};
 pub use types_arrow::{arrow_fields, arrow_schema, list_element, map_entries};
 pub use types_interval::{Span, Unit, read_interval_fields};
+pub use types_text::TextType;

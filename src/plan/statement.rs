@@ -8,6 +8,9 @@ use crate::settings::Options;
 
 /// The database that global temporary views are in.
 pub const GLOBAL_VIEWS: &str = "global_temp";
+/// The format of a Hive-style table. Its option [`HIVE_FILE_FORMAT`] names that of the files.
+pub const HIVE_FORMAT: &str = "hive";
+pub const HIVE_FILE_FORMAT: &str = "fileFormat";
 
 pub enum Statement {
     Query(Tree),
@@ -19,17 +22,17 @@ pub enum Statement {
     CreateTable {
         name: Name,
         table: TableSpec,
-        columns: Vec<Field>,
-        query: Option<Tree>,
-        if_exists: IfExists,
+        body: TableBody,
+        must_be_new: bool,
     },
     CreateDatabase {
-        name: String,
+        name: Name,
         location: Option<String>,
-        if_exists: IfExists,
+        must_be_new: bool,
     },
-    Insert(Insert, Tree),
-    Truncate(Name),
+    /// Hive's `FROM ... INSERT ... INSERT ...` has several.
+    Insert(Vec<(Insert, Tree)>),
+    Truncate(Name, PartitionSpec),
     /// A table or a view.
     Drop {
         name: Name,
@@ -37,29 +40,47 @@ pub enum Statement {
         only_a_view: bool,
     },
     DropDatabase {
-        name: String,
+        name: Name,
         must_exist: bool,
         cascade: bool,
     },
-    Use(String),
-    ShowDatabases {
-        pattern: Option<String>,
+    Use(Name),
+    Show(Listing),
+    /// With a query, it defines a view first.
+    Cache {
+        name: Name,
+        query: Option<Tree>,
+        is_lazy: bool,
     },
-    ShowTables {
-        database: Option<String>,
-        pattern: Option<String>,
+    Uncache {
+        name: Name,
+        must_exist: bool,
     },
-    ShowColumns(Name),
-    Describe(Name),
-    Cache(Name, bool),
-    /// REFRESH and MSCK REPAIR: a table's files are listed at each use anyway.
+    ClearCache,
+    /// REFRESH and MSCK REPAIR.
     Refresh(Name),
+}
+
+/// What SHOW and DESCRIBE list.
+pub enum Listing {
+    Databases { pattern: Option<String> },
+    Tables { database: Option<Name>, pattern: Option<String> },
+    Views { database: Option<Name>, pattern: Option<String> },
+    Partitions(Name, PartitionSpec),
+    ColumnNames(Name),
+    TableColumns(Name),
+    QueryColumns(Tree),
 }
 
 pub enum ViewBody {
     /// With new names for its columns, if any.
-    Query(Tree, Vec<String>),
+    Query(Tree, Vec<ViewColumn>),
     Source(ReadRequest),
+}
+
+pub struct ViewColumn {
+    pub name: String,
+    pub comment: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -69,6 +90,14 @@ pub enum IfExists {
     Replace,
 }
 
+/// Where a new table's columns come from.
+pub enum TableBody {
+    /// With none, they come from the files at its location.
+    Columns(Vec<Field>),
+    Query(Tree),
+    Like(Name),
+}
+
 /// How a table is stored.
 #[derive(Clone, Default)]
 pub struct TableSpec {
@@ -76,15 +105,52 @@ pub struct TableSpec {
     /// `path` is one of these, for a table outside the warehouse.
     pub options: Vec<(String, String)>,
     pub partition_by: Vec<String>,
+    pub comment: Option<String>,
+    /// TBLPROPERTIES.
+    pub properties: Options,
 }
+
+impl TableSpec {
+    pub fn is_hive(&self) -> bool {
+        self.format.as_ref().is_some_and(|format| format.eq_ignore_ascii_case(HIVE_FORMAT))
+    }
+
+    /// `None` leaves it to the settings.
+    pub fn format_of_files(&self) -> Option<String> {
+        let stored_as =
+            self.options.iter().rfind(|(key, _)| key.eq_ignore_ascii_case(HIVE_FILE_FORMAT));
+        if self.is_hive() {
+            stored_as.map(|(_, format)| format.clone())
+        } else {
+            self.format.clone()
+        }
+    }
+}
+
+/// The columns of a PARTITION clause, each with its constant if it has one.
+pub type PartitionSpec = Vec<(String, Option<ExprRef>)>;
 
 pub struct Insert {
     pub table: Name,
-    pub overwrite: bool,
-    /// The writer's, which may say which partitions an overwrite replaces.
+    pub mode: InsertMode,
+    /// The writer's.
     pub options: Options,
-    /// The table's columns that the rows give, in their order. By default all are given.
-    pub columns: Vec<String>,
-    /// Partition columns that have one value for all rows.
-    pub constants: Vec<(String, ExprRef)>,
+    pub matching: Matching,
+    pub partition: PartitionSpec,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum InsertMode {
+    Append,
+    Overwrite,
+    /// IF NOT EXISTS: nothing is written to a partition that is there.
+    NewPartition,
+}
+
+/// Which of the table's columns each column of the rows goes into.
+pub enum Matching {
+    ByPosition,
+    /// The fields of structs match by name too.
+    ByName,
+    Listed(Vec<String>),
 }

@@ -10,7 +10,9 @@ use crate::error::{Class, Error, Result};
 
 pub const MAX_PRECISION: u8 = 38;
 
-const CHAR_TYPE_KEY: &str = "__CHAR_VARCHAR_TYPE_STRING";
+/// Keys of a column's metadata. A default is kept as SQL text.
+pub const COMMENT_KEY: &str = "comment";
+pub const DEFAULT_KEY: &str = "CURRENT_DEFAULT";
 
 pub type Metadata = serde_json::Map<String, serde_json::Value>;
 
@@ -63,15 +65,13 @@ impl Field {
         Self { name: name.into(), data_type, nullable: true, metadata: None }
     }
 
-    /// Marks a string that is always padded to this length, as Spark does.
-    pub fn with_char_length(self, length: Option<usize>) -> Self {
-        let entry = length.map(|length| (CHAR_TYPE_KEY.into(), format!("char({length})").into()));
-        Self { metadata: entry.map(|entry| Arc::new(Metadata::from_iter([entry]))), ..self }
+    pub fn metadata_text(&self, key: &str) -> Option<&str> {
+        self.metadata.as_ref()?.get(key)?.as_str()
     }
 
-    pub fn char_length(&self) -> Option<usize> {
-        let declared = self.metadata.as_ref()?.get(CHAR_TYPE_KEY)?.as_str()?;
-        declared.strip_prefix("char(")?.strip_suffix(')')?.parse().ok()
+    pub fn with_metadata_text(mut self, key: &str, text: String) -> Self {
+        Arc::make_mut(self.metadata.get_or_insert_default()).insert(key.to_owned(), text.into());
+        self
     }
 
     pub fn with_nullable(self, nullable: bool) -> Self {

@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 
 use super::expr::PyExpr;
 use crate::connectors::Connector;
-use crate::plan::{Expr, ExprRef, Statement, Step, SubqueryKind, Tree, ViewBody};
+use crate::plan::{Expr, ExprRef, Statement, Step, SubqueryKind, TableBody, Tree, ViewBody};
 use crate::sql::{parse_expr, parse_statement};
 
 /// Whether a format is a server's, and not one of files.
@@ -30,16 +30,20 @@ pub fn statement_needs(
     parameters: HashMap<String, PyExpr>,
 ) -> PyResult<(BTreeSet<String>, Option<String>)> {
     let parameters = parameters.into_iter().map(|(name, value)| (name, value.0)).collect();
-    let (tree, format) = match parse_statement(text, &parameters)? {
+    let (trees, format) = match parse_statement(text, &parameters)? {
         Statement::Query(tree)
-        | Statement::Insert(_, tree)
-        | Statement::CreateView { body: ViewBody::Query(tree, _), .. } => (Some(tree), None),
-        Statement::CreateView { body: ViewBody::Source(request), .. } => (None, request.format),
-        Statement::CreateTable { query, table, .. } => (query, table.format),
-        _ => (None, None),
+        | Statement::Cache { query: Some(tree), .. }
+        | Statement::CreateView { body: ViewBody::Query(tree, _), .. } => (vec![tree], None),
+        Statement::Insert(inserts) => (inserts.into_iter().map(|(_, tree)| tree).collect(), None),
+        Statement::CreateView { body: ViewBody::Source(request), .. } => (vec![], request.format),
+        Statement::CreateTable { body: TableBody::Query(tree), table, .. } => {
+            (vec![tree], table.format_of_files())
+        }
+        Statement::CreateTable { table, .. } => (vec![], table.format_of_files()),
+        _ => (vec![], None),
     };
     let mut calls = Calls::default();
-    tree.into_iter().for_each(|tree| calls.tree(tree));
+    trees.into_iter().for_each(|tree| calls.tree(tree));
     Ok((calls.0, format))
 }
 

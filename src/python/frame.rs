@@ -274,8 +274,8 @@ impl PyFrame {
         self.is_command
     }
 
-    fn input_files(&self) -> PyResult<Vec<String>> {
-        Ok(self.frame.input_files()?)
+    fn input_files(&self, py: Python) -> PyResult<Vec<String>> {
+        self.run(py, async |frame, job| frame.input_files(job).await)
     }
 
     fn is_filled(&self) -> bool {

@@ -50,8 +50,8 @@ mod native {
     use super::session::PySession;
     #[pymodule_export]
     use super::sql::{
-        create_view, current_database, drop_view, insert_into, is_managed, save_as_table, sql,
-        table, table_name,
+        create_view, current_database, drop_view, insert_into, save_as_table, sql, table,
+        table_details, table_exists, table_name,
     };
     use super::*;
 
@@ -74,6 +74,7 @@ mod native {
     /// DDL text as schema JSON.
     #[pyfunction]
     fn parse_schema(text: &str) -> PyResult<String> {
-        Ok(crate::sql::parse_schema(text)?.to_json().to_string())
+        let (data_type, texts) = crate::sql::parse_declared_schema(text)?;
+        Ok(data_type.to_json_declaring(&texts).to_string())
     }
 }

@@ -8,7 +8,9 @@ use super::expr::PyExpr;
 use super::frame::PyFrame;
 use super::run::run;
 use super::session::PySession;
-use crate::plan::{GLOBAL_VIEWS, IfExists, Insert, Name, Statement, TableSpec, Tree};
+use crate::plan::{
+    GLOBAL_VIEWS, IfExists, Insert, InsertMode, Matching, Name, Statement, TableSpec,
+};
 use crate::sql::{parse_statement, parse_table_name};
 
 fn view_name(name: &str, is_global: bool) -> PyResult<Name> {
@@ -38,14 +40,30 @@ pub fn sql(
 }
 
 #[pyfunction]
-pub fn table(py: Python, session: &PySession, name: &str) -> PyResult<PyFrame> {
-    let statement = Statement::Query(Tree::Table(parse_table_name(name)?));
-    Ok(run(py, &session.0, async |job| session.0.sql(statement, job).await)?.into())
+pub fn table(
+    py: Python,
+    session: &PySession,
+    name: &str,
+    options: Vec<(String, String)>,
+) -> PyResult<PyFrame> {
+    let (name, options) = (parse_table_name(name)?, options.into_iter().collect());
+    Ok(run(py, &session.0, async |job| session.0.table(&name, &options, job).await)?.into())
 }
 
 #[pyfunction]
-pub fn is_managed(py: Python, session: &PySession, name: Name) -> PyResult<bool> {
-    run(py, &session.0, async |job| session.0.is_managed(&name, job).await)
+pub fn table_exists(py: Python, session: &PySession, name: Name) -> PyResult<bool> {
+    run(py, &session.0, async |job| session.0.table_exists(&name, job).await)
+}
+
+/// Whether a table is managed, and its comment.
+#[pyfunction]
+pub fn table_details(
+    py: Python,
+    session: &PySession,
+    name: Name,
+) -> PyResult<(bool, Option<String>)> {
+    let table = run(py, &session.0, async |job| session.0.table_entry(&name, job).await)?;
+    Ok((table.is_managed, table.comment))
 }
 
 #[pyfunction]
@@ -68,7 +86,7 @@ pub fn create_view(
 
 #[pyfunction]
 pub fn drop_view(session: &PySession, name: &str, is_global: bool) -> PyResult<bool> {
-    Ok(session.0.names.drop_view(&view_name(name, is_global)?))
+    Ok(session.0.drop_view(&view_name(name, is_global)?))
 }
 
 #[pyfunction]
@@ -81,8 +99,8 @@ pub fn save_as_table(
     partition_by: Vec<String>,
     options: Vec<(String, String)>,
 ) -> PyResult<()> {
-    let (name, table, mode) =
-        (parse_table_name(name)?, TableSpec { format, options, partition_by }, mode.parse()?);
+    let table = TableSpec { format, options, partition_by, ..TableSpec::default() };
+    let (name, mode) = (parse_table_name(name)?, mode.parse()?);
     frame.run(py, async |frame, job| frame.save_as_table(&name, table, mode, job).await)
 }
 
@@ -96,10 +114,10 @@ pub fn insert_into(
 ) -> PyResult<()> {
     let insert = Insert {
         table: parse_table_name(name)?,
-        overwrite,
+        mode: if overwrite { InsertMode::Overwrite } else { InsertMode::Append },
         options: options.into_iter().collect(),
-        columns: Vec::new(),
-        constants: Vec::new(),
+        matching: Matching::ByPosition,
+        partition: Vec::new(),
     };
     frame.run(py, async |frame, job| frame.insert_into(&insert, job).await)
 }

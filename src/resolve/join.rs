@@ -6,6 +6,7 @@ use datafusion::logical_expr::Expr as Resolved;
 use foldhash::{HashMap, HashSet};
 
 use super::column::{ColumnRef, Output};
+use super::padding::padded_columns;
 use super::python::join_with_udfs;
 use super::relation::{Origin, Relation};
 use super::scope::{Clause, Scope};
@@ -107,7 +108,9 @@ pub fn resolve(kind: JoinKind, on: &JoinOn, origin: &Origin) -> Result<Outcome> 
             Some(Scope::new(&both, rules, Clause::Join).condition(condition)?.expr)
         }
         _ => {
-            let equalities = keys.iter().map(|pair| Ok(of_pair("=", pair)?.expr));
+            let equalities = keys
+                .iter()
+                .map(|pair| Ok(functions::call("=", padded_columns(pair, rules)?, rules)?.expr));
             equalities.collect::<Result<Vec<_>>>()?.into_iter().reduce(Resolved::and)
         }
     };

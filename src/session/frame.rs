@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::events::{Event, Job, Phase};
 use crate::operators::{Cache, Inference, Plan, Task};
 use crate::plan::{Expr, ExprRef, Field, Step};
-use crate::resolve::Relation;
+use crate::resolve::{Context, Relation};
 
 /// The conditions that a field outside a sample can cause.
 const UNKNOWN_NAME: [&str; 5] = [
@@ -67,9 +67,12 @@ impl Frame {
         Ok(self.relation()?.fields())
     }
 
-    pub fn input_files(&self) -> Result<Vec<String>> {
-        let files: IndexSet<_> =
-            self.relation()?.sources().flat_map(|source| source.files()).collect();
+    pub async fn input_files(&self, job: &Job) -> Result<Vec<String>> {
+        let (task, mut files) = (self.session.task(job), IndexSet::new());
+        let sources: Vec<_> = self.relation()?.sources().cloned().collect();
+        for source in sources {
+            files.extend(job.unless_cancelled(source.current_files(&task)).await?);
+        }
         Ok(files.into_iter().collect())
     }
 
@@ -89,6 +92,12 @@ impl Frame {
 
     pub async fn then(&self, step: Step, job: &Job) -> Result<Self> {
         self.step(step, &[self], job).await
+    }
+
+    /// A step of the engine's own, under other settings than the session's.
+    pub(super) fn then_under(&self, step: Step, context: &Arc<Context>) -> Result<Self> {
+        let relation = Relation::of_step(Arc::new(step), vec![self.relation()?], context.clone())?;
+        Ok(Self::new(self.session.clone(), relation))
     }
 
     /// A step that takes a second DataFrame.

@@ -61,12 +61,11 @@ impl Session {
         let cores = resources::cores(&settings)?;
         let resources = Arc::new(resources::allot(&settings, cores, executors)?);
         let cores = resources.executors.as_ref().map_or(cores, |cluster| cluster.slots().max(2));
-        let names = sql::Names::new(&settings);
         Ok(Self {
             configuration: RwLock::new(Configuration::new(settings)?),
             resources,
             cores,
-            names,
+            names: Default::default(),
             udfs: Default::default(),
         })
     }

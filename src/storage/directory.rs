@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::file_system::FileSystem;
 use super::folder::{Folder, is_work};
-use super::input::is_bookkeeping;
 use super::open_folder;
 use super::removal::Intent;
 use crate::error::Result;
@@ -35,12 +34,6 @@ impl Directory {
         Ok(self.folder.list("").await?.iter().all(|name| is_staging(name)))
     }
 
-    /// One of the files that hold rows, if there are any.
-    pub async fn any_data_file(&self) -> Result<Option<String>> {
-        let is_data = |path: &String| !path.split('/').next().is_some_and(is_bookkeeping);
-        Ok(self.list().await?.into_iter().find(is_data))
-    }
-
     pub async fn read(&self, name: &str) -> Result<Option<Vec<u8>>> {
         self.folder.read(name).await
     }
@@ -51,9 +44,5 @@ impl Directory {
 
     pub async fn delete(&self, name: String) -> Result<()> {
         self.folder.delete(vec![name]).await
-    }
-
-    pub async fn delete_all(&self) -> Result<()> {
-        self.files.delete(&self.path, true).await.map(drop)
     }
 }

@@ -4,7 +4,8 @@ import os
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from firesteel import _missing, _native
-from firesteel.errors import AnalysisException
+from firesteel.conf import _as_text
+from firesteel.sql._variables import substitute
 from firesteel.sql.types import StructType
 
 if TYPE_CHECKING:
@@ -48,6 +49,10 @@ def _text(value: Any) -> str:
     return "'" + str(value).replace("\\", "\\\\").replace("'", "\\'") + "'"
 
 
+def _parts(table: str, database: str | None) -> list[str]:
+    return [database, table] if database else _native.table_name(substitute(table))
+
+
 class Catalog:
     """What `spark.catalog` returns.
 
@@ -60,13 +65,12 @@ class Catalog:
         self._session = session
 
     def _rows(self, statement: str, pattern: str | None = None) -> list[Any]:
-        return self._session.sql(
-            statement + (f" LIKE {_text(pattern)}" if pattern else "")
-        ).collect()
+        # Not through `spark.sql`, which would substitute for a `${name}` in a path or a comment.
+        text = statement + (f" LIKE {_text(pattern)}" if pattern else "")
+        return self._session._data_frame(_native.sql(self._session._engine, text, {})).collect()
 
     def _name(self, table: str, database: str | None = None) -> str:
-        parts = [database, table] if database else _native.table_name(table)
-        return ".".join(map(_identifier, parts))
+        return ".".join(map(_identifier, _parts(table, database)))
 
     def currentCatalog(self) -> str:
         return _CATALOG
@@ -75,7 +79,7 @@ class Catalog:
         return _native.current_database(self._session._engine)
 
     def setCurrentDatabase(self, dbName: str) -> None:
-        self._rows(f"USE {_identifier(dbName)}")
+        self._rows(f"USE {self._name(dbName)}")
 
     def listDatabases(self, pattern: str | None = None) -> list[Database]:
         return [Database(name, _CATALOG) for (name,) in self._rows("SHOW DATABASES", pattern)]
@@ -85,27 +89,18 @@ class Catalog:
         return any(database.name == name for database in self.listDatabases())
 
     def listTables(self, dbName: str | None = None, pattern: str | None = None) -> list[Table]:
-        rows = self._rows(
-            f"SHOW TABLES IN {_identifier(dbName or self.currentDatabase())}", pattern
-        )
+        rows = self._rows("SHOW TABLES" + (f" IN {self._name(dbName)}" if dbName else ""), pattern)
         return [self._table(*row) for row in rows]
 
     def _table(self, database: str, name: str, is_temporary: bool) -> Table:
         if is_temporary:
             return Table(name, None, [database] if database else [], None, "TEMPORARY", True)
-        is_managed = _native.is_managed(self._session._engine, [database, name])
-        return Table(
-            name, _CATALOG, [database], None, "MANAGED" if is_managed else "EXTERNAL", False
-        )
+        is_managed, comment = _native.table_details(self._session._engine, [database, name])
+        kind = "MANAGED" if is_managed else "EXTERNAL"
+        return Table(name, _CATALOG, [database], comment, kind, False)
 
     def tableExists(self, tableName: str, dbName: str | None = None) -> bool:
-        try:
-            self._session.table(self._name(tableName, dbName))
-        except AnalysisException as error:
-            if error.getCondition() != "TABLE_OR_VIEW_NOT_FOUND":
-                raise
-            return False
-        return True
+        return _native.table_exists(self._session._engine, _parts(tableName, dbName))
 
     def listColumns(self, tableName: str, dbName: str | None = None) -> list[Column]:
         name = self._name(tableName, dbName)
@@ -132,12 +127,14 @@ class Catalog:
         **options: Any,
     ) -> "DataFrame":
         """A table over the files at `path`, or an empty one with `schema`."""
-        options |= {} if path is None else {"path": path}
-        pairs = ", ".join(f"{_identifier(key)} {_text(value)}" for key, value in options.items())
+        given = options if path is None else options | {"path": os.fspath(path)}
+        pairs = [f"{_text(k)} = {_text(_as_text(v))}" for k, v in given.items() if v is not None]
+        source = source or self._session._engine.setting("spark.sql.sources.default")
         clauses = [
             f"({schema.toDDL()})" if schema else "",
             f"USING {_identifier(source)}" if source else "",
-            f"OPTIONS ({pairs})" if pairs else "",
+            f"OPTIONS ({', '.join(pairs)})" if pairs else "",
+            f"COMMENT {_text(description)}" if description else "",
         ]
         self._rows(f"CREATE TABLE {self._name(tableName)} {' '.join(clauses)}")
         return self._session.table(tableName)
@@ -151,18 +148,16 @@ class Catalog:
         return _native.drop_view(self._session._engine, viewName, True)
 
     def cacheTable(self, tableName: str, storageLevel: Any = None) -> None:
-        self._rows(f"CACHE TABLE {self._name(tableName)}")
+        self._rows(f"CACHE LAZY TABLE {self._name(tableName)}")
 
     def uncacheTable(self, tableName: str) -> None:
         self._rows(f"UNCACHE TABLE {self._name(tableName)}")
 
     def clearCache(self) -> None:
-        for table in self.listTables():
-            if table.isTemporary:
-                self.uncacheTable(_identifier(table.name))
+        self._rows("CLEAR CACHE")
 
     def refreshTable(self, tableName: str) -> None:
-        """Only checks the name: a table's files are listed at each use."""
+        """A table needs none, since each action lists its files."""
         self._rows(f"REFRESH TABLE {self._name(tableName)}")
 
     recoverPartitions = refreshTable

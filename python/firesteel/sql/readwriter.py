@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from firesteel import _missing, _native
 from firesteel.conf import _as_text
+from firesteel.errors import AnalysisException
+from firesteel.sql._lengths import refuse_lengths
+from firesteel.sql._variables import substitute
 from firesteel.sql.column import _spread
 from firesteel.sql.types import StructType, _as_type
 
@@ -56,6 +59,11 @@ class _Options:
             self.option(key, value)
         return self
 
+    def _refuse_second_path(self, paths: list[str], condition: str) -> None:
+        if paths and self._options.get("path", paths[0]) not in paths:
+            message = "The option path and the argument name different paths. Give one."
+            raise AnalysisException(message, condition)
+
 
 class DataFrameReader(_Options):
     """What `spark.read` returns."""
@@ -66,10 +74,19 @@ class DataFrameReader(_Options):
         self._schema: str | None = None
 
     def table(self, tableName: str) -> "DataFrame":
-        return self._session.table(tableName)
+        """The reader's options join those of the table."""
+        if self._schema is not None:
+            message = "A table has its own schema, so the reader cannot be given one."
+            raise AnalysisException(message, "_LEGACY_ERROR_TEMP_1189")
+        frame = _native.table(
+            self._session._engine, substitute(tableName), list(self._options.items())
+        )
+        return self._session._data_frame(frame)
 
     def schema(self, schema: StructType | str) -> "DataFrameReader":
-        self._schema = _as_type(schema).json()
+        given = _as_type(schema)
+        refuse_lengths(self._session._engine, given)
+        self._schema = given.json()
         return self
 
     def load(
@@ -85,6 +102,7 @@ class DataFrameReader(_Options):
         if format is not None:
             self.format(format)
         paths, pairs = _path_list(path), list(self.options(**options)._options.items())
+        self._refuse_second_path(paths, "_LEGACY_ERROR_TEMP_1306")
         frame = _native.read(self._session._engine, self._format, paths, self._schema, pairs)
         return self._session._data_frame(frame)
 
@@ -255,8 +273,10 @@ class DataFrameWriter(_Options):
     ) -> None:
         if partitionBy is not None:
             self.partitionBy(partitionBy)
-        self.mode(mode).options(path=path, **options)
-        pairs = list(self._options.items())
+        paths = [] if path is None else [os.fspath(path)]
+        self.mode(mode).options(**options)._refuse_second_path(paths, "_LEGACY_ERROR_TEMP_1307")
+        # The writer may be used again, for another path or for a table.
+        pairs = [*self._options.items(), *(("path", each) for each in paths)]
         _native.write(self._frame, format or self._format, self._mode, self._partition_by, pairs)
 
     def saveAsTable(
@@ -272,13 +292,20 @@ class DataFrameWriter(_Options):
             self.partitionBy(partitionBy)
         pairs = list(self.mode(mode).options(**options)._options.items())
         format = format or self._format
-        _native.save_as_table(self._frame, name, format, self._mode, self._partition_by, pairs)
+        _native.save_as_table(
+            self._frame, substitute(name), format, self._mode, self._partition_by, pairs
+        )
 
     def insertInto(self, tableName: str, overwrite: bool | None = None) -> None:
         """Write into an existing table, matching columns by position."""
+        if self._partition_by:
+            message = "insertInto follows the table's own partition columns. Remove partitionBy."
+            raise AnalysisException(message, "PARTITION_BY_NOT_ALLOWED_WITH_INSERT_INTO")
         if overwrite is None:
             overwrite = self._mode.lower() == "overwrite"
-        _native.insert_into(self._frame, tableName, overwrite, list(self._options.items()))
+        _native.insert_into(
+            self._frame, substitute(tableName), overwrite, list(self._options.items())
+        )
 
     def jdbc(
         self,

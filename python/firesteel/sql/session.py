@@ -8,12 +8,13 @@ from firesteel._jvm.objects import Unknown
 from firesteel.conf import SparkConf, _as_text
 from firesteel.context import SparkContext
 from firesteel.errors import PySparkRuntimeError
-from firesteel.sql import _local_data, _sql_text, _variables
+from firesteel.sql import _local_data, _sql_text
+from firesteel.sql._lengths import refuse_lengths
 from firesteel.sql.catalog import Catalog
 from firesteel.sql.conf import RuntimeConfig
 from firesteel.sql.dataframe import DataFrame
 from firesteel.sql.readwriter import DataFrameReader
-from firesteel.sql.types import DataType
+from firesteel.sql.types import DataType, _as_type
 from firesteel.sql.udf import UDFRegistration
 
 if TYPE_CHECKING:
@@ -113,6 +114,8 @@ class SparkSession:
         >>> spark.createDataFrame([(1, "a")], "id int, name string")
         DataFrame[id: int, name: string]
         """
+        if isinstance(schema, DataType | str):
+            refuse_lengths(self._engine, _as_type(schema))
         if _local_data._is_instance(data, "firesteel.rdd", "RDD"):
             converted: DataFrame = data._data_frame(self, schema, samplingRatio)
             return converted
@@ -136,7 +139,7 @@ class SparkSession:
         return _sql_text.run(self, sqlQuery, args, kwargs)
 
     def table(self, tableName: str) -> DataFrame:
-        return self._data_frame(_native.table(self._engine, _variables.substitute(tableName)))
+        return self.read.table(tableName)
 
     @property
     def catalog(self) -> Catalog:

@@ -7,6 +7,7 @@ mod decimal_format;
 mod digests;
 mod edit;
 mod java_regex;
+mod lengths;
 mod number_format;
 mod patterns;
 mod printf;
@@ -24,6 +25,7 @@ pub const FAMILIES: &[&[Function]] = &[
     decimal_format::FUNCTIONS,
     digests::FUNCTIONS,
     edit::FUNCTIONS,
+    lengths::FUNCTIONS,
     number_format::FUNCTIONS,
     patterns::FUNCTIONS,
     printf::FUNCTIONS,

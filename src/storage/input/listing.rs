@@ -23,7 +23,7 @@ pub fn parent(path: &str) -> &str {
 }
 
 /// Such as `_SUCCESS`, but not the partition `_day=1`.
-pub fn is_bookkeeping(name: &str) -> bool {
+fn is_bookkeeping(name: &str) -> bool {
     name.starts_with('.') || (name.starts_with('_') && !name.contains('='))
 }
 

@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 
 pub use glob::Glob;
 pub(super) use glob::fixed_start;
-pub use listing::{Listing, Root, file_name, is_bookkeeping, parent};
+pub use listing::{Listing, Root, file_name, parent};
 pub use portable::PortableFiles;
 pub(super) use {download::Download, listing::matches, local::LocalStore};
 

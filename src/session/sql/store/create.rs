@@ -1,0 +1,210 @@
+//! CREATE TABLE and `saveAsTable`.
+
+use super::HIVE_BY_DEFAULT;
+use crate::catalog::{Table, TableName};
+use crate::error::{Class, Error, Result};
+use crate::formats::short_name;
+use crate::plan::{
+    DEFAULT_KEY, Field, HIVE_FORMAT, Insert, InsertMode, Matching, Name, ReadRequest, SaveMode,
+    TableBody, TableSpec,
+};
+use crate::session::Frame;
+use crate::session::sql::Builder;
+use crate::settings::Options;
+use crate::storage::Scope;
+
+const REPLACES_FILES: &str = "spark.sql.legacy.allowNonEmptyLocationInCTAS";
+
+fn already_exists(name: &TableName) -> Error {
+    Class::Analysis
+        .error("TABLE_OR_VIEW_ALREADY_EXISTS", format!("The table {name} already exists."))
+}
+
+impl Builder<'_> {
+    pub async fn create_table(
+        &self,
+        name: &Name,
+        mut spec: TableSpec,
+        body: TableBody,
+        must_be_new: bool,
+    ) -> Result<()> {
+        let table_name = self.table_name(name)?;
+        if self.catalog()?.table(&table_name, &self.hadoop()).await?.is_some() {
+            return if must_be_new { Err(already_exists(&table_name)) } else { Ok(()) };
+        }
+        let is_copy = matches!(body, TableBody::Like(_));
+        if spec.format.is_none() && !is_copy && self.settings().flag(HIVE_BY_DEFAULT)? {
+            spec.format = Some(HIVE_FORMAT.to_owned());
+        }
+        let fields = match body {
+            TableBody::Query(query) => {
+                let rows = self.build(&query).await?;
+                return Box::pin(self.save(&rows, name, spec, SaveMode::ErrorIfExists)).await;
+            }
+            TableBody::Columns(fields) => fields,
+            TableBody::Like(model) if self.session.has_view(&model) => {
+                self.table(&model).await?.fields(self.job).await?
+            }
+            TableBody::Like(model) => {
+                let (_, model) = self.stored(&model).await?;
+                if spec.format.is_none() {
+                    spec.format = Some(model.format.clone());
+                    spec.options = [model.options.clone(), spec.options].concat();
+                }
+                spec.partition_by = model.partition_by.clone();
+                model.fields()?
+            }
+        };
+        self.declare(&table_name, spec, fields).await
+    }
+
+    /// A table with no rows, or over the files at its location.
+    async fn declare(
+        &self,
+        name: &TableName,
+        spec: TableSpec,
+        mut fields: Vec<Field>,
+    ) -> Result<()> {
+        let options: Options = spec.options.iter().cloned().collect();
+        let mut table = self.define_table(name, spec).await?;
+        if let Some(path) = options.get("path") {
+            // Spark gives a file that lacks the column its default, where a reader here gives null.
+            if fields.iter().any(|field| field.metadata_text(DEFAULT_KEY).is_some()) {
+                return Err(Error::unsupported("DEFAULT in a table with a LOCATION"));
+            }
+            self.refuse_misread_path(path, &table).await?;
+            fields = self.complete_from_files(&mut table, fields).await?;
+        } else if fields.is_empty() {
+            let message = format!("The table {name} needs columns, a query or a location.");
+            return Err(Class::Analysis.error("UNABLE_TO_INFER_SCHEMA", message));
+        }
+        let table = self.with_fields(name, table, &fields)?;
+        if table.is_managed {
+            self.check_format(&table).await?;
+            self.check_defaults(name, &table).await?;
+            self.refuse_occupied(name, &table).await?;
+        }
+        self.catalog()?.put_table(name, table, &self.hadoop()).await
+    }
+
+    /// The files give the columns if none are declared, and the folders the partition columns.
+    async fn complete_from_files(
+        &self,
+        table: &mut Table,
+        fields: Vec<Field>,
+    ) -> Result<Vec<Field>> {
+        if fields.is_empty() && !table.partition_by.is_empty() {
+            let message = "PARTITIONED BY needs the table's columns. Without them, the files and \
+                           their folders give both.";
+            return Err(Class::Analysis.error("SPECIFY_PARTITION_IS_NOT_ALLOWED", message));
+        }
+        let found = match table.partition_by.is_empty() {
+            true => self.partition_columns_in(table).await?,
+            false => Vec::new(),
+        };
+        if found.is_empty() && !fields.is_empty() {
+            return Ok(fields);
+        }
+        table.partition_by.extend(found);
+        let request = ReadRequest {
+            format: Some(table.format.clone()),
+            paths: vec![table.location.clone()],
+            schema: Some(fields).filter(|fields| !fields.is_empty()),
+            options: table.options(),
+        };
+        self.session.read(&request, self.job).await?.fields(self.job).await
+    }
+
+    /// `saveAsTable`, and CREATE TABLE with a query.
+    pub async fn save(
+        &self,
+        rows: &Frame,
+        name: &Name,
+        spec: TableSpec,
+        mode: SaveMode,
+    ) -> Result<()> {
+        let (name, catalog, hadoop) = (self.table_name(name)?, self.catalog()?, self.hadoop());
+        let old = catalog.table(&name, &hadoop).await?;
+        match (&old, mode) {
+            (Some(_), SaveMode::ErrorIfExists) => return Err(already_exists(&name)),
+            (Some(_), SaveMode::Ignore) => return Ok(()),
+            (Some(old), SaveMode::Append) => return self.append(rows, &name, old, spec).await,
+            _ => {}
+        }
+        let table = self.define_table(&name, spec).await?;
+        let table = self.with_fields(&name, table, &rows.fields(self.job).await?)?;
+        self.check_format(&table).await?;
+        // Spark drops the old table first, and a managed one takes its files with it.
+        let owned = old.filter(|old| old.is_managed);
+        let (inherits_folder, shares_files) = match &owned {
+            Some(old) => (
+                self.is_same_folder(&old.location, &table.location)?,
+                self.lies_in(&old.location, &table.location)?
+                    || self.lies_in(&table.location, &old.location)?,
+            ),
+            None => (false, false),
+        };
+        let may_replace = mode == SaveMode::Overwrite || self.settings().flag(REPLACES_FILES)?;
+        let scope = match (inherits_folder, table.is_managed) {
+            (true, _) => Scope::Everything,
+            (_, false) if mode == SaveMode::Append => Scope::Nothing,
+            (_, false) if may_replace => self.overwrite_scope(&table, &Options::default())?,
+            _ => self.refuse_occupied(&name, &table).await.map(|()| Scope::Nothing)?,
+        };
+        self.write(rows, (&name, &table), scope, &Options::default()).await?;
+        catalog.put_table(&name, table, &hadoop).await?;
+        match owned.filter(|_| !shares_files) {
+            Some(old) => self.delete_if_managed(&old).await,
+            None => Ok(()),
+        }
+    }
+
+    /// What the writer says of the table must be so, and columns match by name.
+    async fn append(
+        &self,
+        rows: &Frame,
+        name: &TableName,
+        table: &Table,
+        spec: TableSpec,
+    ) -> Result<()> {
+        let mismatch = |condition, what: &str, own: &str, given: &str| {
+            let message =
+                format!("The table {name} has the {what} {own}, but the writer gives {given}.");
+            Err(Class::Analysis.error(condition, message))
+        };
+        let (options, context) = (
+            spec.options.iter().cloned().collect::<Options>(),
+            self.session.configuration().context,
+        );
+        if let Some(format) = spec.format.as_deref().map(short_name)
+            && !spec.is_hive()
+            && format != short_name(&table.format)
+        {
+            return mismatch("_LEGACY_ERROR_TEMP_1159", "format", &table.format, &format);
+        }
+        if let Some(path) = options.get("path") {
+            let location = self.location_in(&name.database, path).await?;
+            if !self.is_same_folder(&location, &table.location)? {
+                return mismatch("_LEGACY_ERROR_TEMP_1160", "location", &table.location, &location);
+            }
+        }
+        let (own, given) = (table.partition_by.join(", "), spec.partition_by.join(", "));
+        if !given.is_empty() && !context.rules.same_name(&own, &given) {
+            let (own, given) = (format!("[{own}]"), format!("[{given}]"));
+            return mismatch("_LEGACY_ERROR_TEMP_1163", "partition columns", &own, &given);
+        }
+        let (own, given) = (table.fields()?.len(), rows.fields(self.job).await?.len());
+        if own != given {
+            let (own, given) = (own.to_string(), given.to_string());
+            return mismatch("_LEGACY_ERROR_TEMP_1161", "number of columns", &own, &given);
+        }
+        let insert = Insert {
+            table: vec![name.database.clone(), name.table.clone()],
+            mode: InsertMode::Append,
+            options,
+            matching: Matching::ByName,
+            partition: Vec::new(),
+        };
+        Box::pin(self.insert(rows, &insert)).await
+    }
+}

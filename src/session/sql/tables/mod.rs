@@ -1,0 +1,181 @@
+//! What a name stands for: a common table expression, a view, a table or a file.
+
+mod source;
+mod views;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+
+use super::Builder;
+use crate::catalog::{
+    Catalog, DEFAULT_DATABASE, SESSION_CATALOG, Table, TableName, is_valid_name, refuse_plugin,
+};
+use crate::error::{Class, Error, Result, near_names};
+use crate::plan::{ReadRequest, Step};
+use crate::resolve::Relation;
+use crate::session::Frame;
+use crate::settings::{Options, Settings};
+use source::TableSource;
+pub(super) use source::reads_table;
+use views::View;
+
+/// The formats that tables and queries on paths can have.
+pub(super) const FILE_FORMATS: [&str; 5] = ["binaryfile", "csv", "json", "parquet", "text"];
+
+/// A session's views, and its catalog.
+pub struct Names {
+    /// Made at first use, since a SparkSession may bring its settings to a running SparkContext.
+    catalog: OnceLock<Arc<Catalog>>,
+    /// The working folder when the session began.
+    start: PathBuf,
+    /// A global view's key starts with its database.
+    views: Mutex<BTreeMap<String, View>>,
+    pub(super) database: Mutex<String>,
+}
+
+impl Default for Names {
+    fn default() -> Self {
+        Self {
+            catalog: OnceLock::new(),
+            start: std::env::current_dir().unwrap_or_default(),
+            views: Mutex::default(),
+            database: Mutex::new(DEFAULT_DATABASE.to_owned()),
+        }
+    }
+}
+
+impl Names {
+    fn catalog(&self, settings: &Settings) -> &Arc<Catalog> {
+        self.catalog.get_or_init(|| Arc::new(Catalog::new(settings, &self.start)))
+    }
+
+    pub fn current_database(&self) -> String {
+        self.database.lock().clone()
+    }
+
+    pub(super) fn view_keys(&self) -> Vec<String> {
+        self.views.lock().keys().cloned().collect()
+    }
+}
+
+impl Builder<'_> {
+    pub fn settings(&self) -> Arc<Settings> {
+        self.session.configuration().settings
+    }
+
+    pub fn hadoop(&self) -> Options {
+        self.settings().hadoop(&Options::default())
+    }
+
+    /// The only way to lasting tables and databases, so that none is used under the settings of
+    /// a shared catalog.
+    pub fn catalog(&self) -> Result<&Arc<Catalog>> {
+        let settings = self.settings();
+        let catalog = self.session.names.catalog(&settings);
+        catalog.check_settings(&settings).map(|()| catalog)
+    }
+
+    pub fn database_name(&self, name: &[String]) -> Result<String> {
+        let settings = self.settings();
+        name.first().map_or(Ok(()), |first| refuse_plugin(first, &settings))?;
+        let is_ours = |catalog: &str| catalog.eq_ignore_ascii_case(SESSION_CATALOG);
+        let database = match name {
+            [] => &self.database,
+            [catalog] if is_ours(catalog) => &self.database,
+            [database] => database,
+            [catalog, database] if is_ours(catalog) => database,
+            _ => return Err(Error::unsupported(format!("the catalog of {}", name.join(".")))),
+        };
+        self.session.names.catalog(&settings).checked_name(database, &settings)
+    }
+
+    pub fn table_name(&self, name: &[String]) -> Result<TableName> {
+        let (table, database) =
+            name.split_last().ok_or_else(|| Error::internal("an empty name"))?;
+        let settings = self.settings();
+        Ok(TableName {
+            database: self.database_name(database)?,
+            table: self.session.names.catalog(&settings).checked_name(table, &settings)?,
+        })
+    }
+
+    pub async fn table(&self, name: &[String]) -> Result<Frame> {
+        self.table_with(name, &Options::default()).await
+    }
+
+    /// A reader's `options` join those of a table. As in Spark, a view has no use for them.
+    pub async fn table_with(&self, name: &[String], options: &Options) -> Result<Frame> {
+        let context = self.session.configuration().context;
+        let is_named = |other: &str| name.len() == 1 && context.rules.same_name(other, &name[0]);
+        let defined = self.definitions.iter().rev().find(|(other, _)| is_named(other));
+        let (frame, qualifier) = match (defined, self.session.view(name), name) {
+            (Some((_, frame)), ..) => {
+                return frame.then(Step::Alias(name.to_vec()), self.job).await;
+            }
+            (_, Some(view), _) => (self.view(view, name).await?, name.to_vec()),
+            (.., [format, path])
+                if FILE_FORMATS.contains(&format.to_lowercase().as_str())
+                    && !is_valid_name(path) =>
+            {
+                let request = ReadRequest {
+                    format: Some(format.clone()),
+                    paths: vec![path.clone()],
+                    schema: None,
+                    options: options.clone(),
+                };
+                return self.session.read(&request, self.job).await;
+            }
+            _ => {
+                let (name, table) = self.stored(name).await?;
+                let qualifier = vec![name.database.clone(), name.table.clone()];
+                let source = TableSource::new(
+                    self.catalog()?.clone(),
+                    name,
+                    table,
+                    options,
+                    self.settings(),
+                )?;
+                let rows = Frame::new(self.session.clone(), Relation::of_source(Arc::new(source))?);
+                (self.with_chars_padded(rows).await?, qualifier)
+            }
+        };
+        frame.then(Step::Alias(qualifier), self.job).await
+    }
+
+    /// The catalog's table of this name, if it could be one and is.
+    pub async fn find_stored(&self, name: &[String]) -> Result<Option<(TableName, Table)>> {
+        match self.table_name(name) {
+            Ok(name) => {
+                Ok(self.catalog()?.table(&name, &self.hadoop()).await?.map(|table| (name, table)))
+            }
+            Err(error) if error.condition().is_some() => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    pub async fn stored(&self, name: &[String]) -> Result<(TableName, Table)> {
+        if let Some(found) = self.find_stored(name).await? {
+            return Ok(found);
+        }
+        let tables = self.catalog()?.tables(&self.database, &self.hadoop()).await?;
+        let mut known = self.session.names.view_keys();
+        known.extend(tables.into_iter().map(|name| name.table));
+        let name = name.join(".");
+        let near = near_names(&name, known.iter().map(String::as_str));
+        let hint = if near.is_empty() { near } else { format!(" Did you mean {near}?") };
+        Err(Class::Analysis
+            .error("TABLE_OR_VIEW_NOT_FOUND", format!("There is no table or view `{name}`.{hint}")))
+    }
+
+    /// The table that a statement changes. A view of that name hides it, as it does from a query.
+    pub async fn target(&self, name: &[String]) -> Result<(TableName, Table)> {
+        if self.session.has_view(name) {
+            let message = format!("`{}` is a view, and this needs a table.", name.join("."));
+            return Err(Class::Analysis.error("EXPECT_TABLE_NOT_VIEW.NO_ALTERNATIVE", message));
+        }
+        self.stored(name).await
+    }
+}

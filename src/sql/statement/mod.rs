@@ -1,0 +1,153 @@
+//! Statements. Spark's DDL is its own, so it is read from the tokens; queries go to sqlparser.
+//!
+//! Every token must be read, so a clause that no rule knows is an error. Those that Spark has and
+//! firesteel lacks are refused by name.
+
+mod create;
+mod insert;
+mod reader;
+mod show;
+
+use sqlparser::parser::Parser;
+use sqlparser::tokenizer::{Token, TokenWithSpan};
+
+use super::expr::Parameters;
+use super::tokens;
+use crate::error::{Class, Error, Result};
+use crate::plan::{ExprRef, Name, PartitionSpec, Statement};
+use reader::Reader;
+
+/// The first words of Spark's statements that firesteel lacks.
+const UNSUPPORTED: &str = "ADD|ALTER|ANALYZE|BEGIN|CALL|CLEAR|COMMENT|CREATE|DECLARE|DELETE|DROP\
+    |EXECUTE|EXPLAIN|LIST|LOAD|MERGE|OPTIMIZE|REFRESH|REPLACE|SHOW|UPDATE|VACUUM";
+
+pub fn parse_statement(text: &str, parameters: &Parameters) -> Result<Statement> {
+    with_tokens(text, |tokens| match insert::read_all(text, &tokens, parameters)? {
+        inserts if inserts.is_empty() => Reader::read(text, tokens, parameters, |reader| {
+            let statement = reader.statement()?;
+            reader.finish().map(|()| statement)
+        }),
+        inserts => Ok(Statement::Insert(inserts)),
+    })
+}
+
+/// One expression, which may be a star or carry an alias.
+pub fn parse_expr(text: &str) -> Result<ExprRef> {
+    read(text, &Parameters::new(), |reader| {
+        let item = reader.parse(Parser::parse_select_item)?;
+        reader.expect(&Token::EOF)?;
+        let expr = reader.converter.select_item(&item)?;
+        reader.converter.refuse_subqueries("an expression outside spark.sql")?;
+        Ok(expr)
+    })
+}
+
+/// A table's name, as `spark.table` takes it.
+pub fn parse_table_name(text: &str) -> Result<Name> {
+    read(text, &Parameters::new(), |reader| {
+        let name = reader.name()?;
+        reader.expect(&Token::EOF).map(|()| name)
+    })
+}
+
+fn read<T>(
+    text: &str,
+    parameters: &Parameters,
+    rule: impl FnOnce(&mut Reader) -> Result<T>,
+) -> Result<T> {
+    with_tokens(text, |tokens| Reader::read(text, tokens, parameters, rule))
+}
+
+/// Works on a stack that is large enough for the text.
+fn with_tokens<T>(text: &str, work: impl FnOnce(Vec<TokenWithSpan>) -> Result<T>) -> Result<T> {
+    let (tokens, stack_bytes) = tokens::for_parser(text)?;
+    stacker::maybe_grow(stack_bytes, stack_bytes, || work(tokens))
+}
+
+impl Reader<'_> {
+    fn statement(&mut self) -> Result<Statement> {
+        if let Some(listing) = self.listing()? {
+            return Ok(Statement::Show(listing));
+        }
+        Ok(match () {
+            () if self.take("CREATE") => self.create()?,
+            () if self.take("TRUNCATE TABLE") => {
+                Statement::Truncate(self.name()?, self.partition_with_values()?)
+            }
+            () if self.take("DROP TABLE") => {
+                let (must_exist, name) = (!self.take("IF EXISTS"), self.name()?);
+                // There is no trash, so files always go for good.
+                self.take("PURGE");
+                Statement::Drop { name, must_exist, only_a_view: false }
+            }
+            () if self.take("DROP VIEW") => {
+                let (must_exist, name) = (!self.take("IF EXISTS"), self.name()?);
+                Statement::Drop { name, must_exist, only_a_view: true }
+            }
+            () if self.take("DROP DATABASE|DROP SCHEMA|DROP NAMESPACE") => {
+                let (must_exist, name) = (!self.take("IF EXISTS"), self.name()?);
+                let cascade = !self.take("RESTRICT") && self.take("CASCADE");
+                Statement::DropDatabase { name, must_exist, cascade }
+            }
+            () if self.take("USE DATABASE|USE SCHEMA|USE NAMESPACE|USE") => {
+                Statement::Use(self.name()?)
+            }
+            () if self.take("CACHE") => self.cache()?,
+            () if self.take("UNCACHE TABLE") => {
+                Statement::Uncache { must_exist: !self.take("IF EXISTS"), name: self.name()? }
+            }
+            () if self.take("CLEAR CACHE") => Statement::ClearCache,
+            () if self.take("REFRESH TABLE") => Statement::Refresh(self.name()?),
+            () if self.take("MSCK REPAIR TABLE|REPAIR TABLE") => {
+                let name = self.name()?;
+                // A table's partitions are always the folders that it has.
+                self.take("ADD PARTITIONS|DROP PARTITIONS|SYNC PARTITIONS");
+                Statement::Refresh(name)
+            }
+            () if self.take("ALTER TABLE") => match (self.name()?, self.take("RECOVER PARTITIONS"))
+            {
+                (name, true) => Statement::Refresh(name),
+                _ => return Err(self.unsupported("ALTER TABLE")),
+            },
+            () if self.take("INSERT") => {
+                self.refuse("WITH SCHEMA EVOLUTION", "INSERT")?;
+                return self.expected("INTO or OVERWRITE");
+            }
+            () if let Some(first) = self.peek(UNSUPPORTED) => {
+                self.take(first);
+                return Err(self.unsupported(first));
+            }
+            () => Statement::Query(self.query()?),
+        })
+    }
+
+    /// Names the statement by its first words alone, since the rest may hold a password.
+    fn unsupported(&self, start: &str) -> Error {
+        let next = match &self.parser.peek_token_ref().token {
+            Token::Word(word) if word.quote_style.is_none() => format!(" {}", word.value),
+            _ => String::new(),
+        };
+        Error::unsupported(format!("the SQL statement {start}{}", next.to_uppercase()))
+    }
+
+    fn partition_with_values(&mut self) -> Result<PartitionSpec> {
+        let partition = self.partition()?;
+        match partition.iter().find(|(_, value)| value.is_none()) {
+            Some((column, _)) => Err(Class::Parse.error(
+                "INVALID_SQL_SYNTAX.EMPTY_PARTITION_VALUE",
+                format!("The partition column `{column}` needs a value here."),
+            )),
+            None => Ok(partition),
+        }
+    }
+
+    fn cache(&mut self) -> Result<Statement> {
+        let is_lazy = self.take("LAZY");
+        self.require("TABLE")?;
+        let name = self.name()?;
+        // The one option is the storage level, and every level means the same.
+        self.after("OPTIONS", Self::pairs)?;
+        let has_query = self.take("AS") || !self.is_at_end();
+        Ok(Statement::Cache { name, query: has_query.then(|| self.query()).transpose()?, is_lazy })
+    }
+}

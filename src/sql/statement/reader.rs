@@ -1,0 +1,227 @@
+//! The parts that statements are made of: phrases, names, constants and lists.
+
+use sqlparser::ast::Value;
+use sqlparser::parser::{Parser, ParserError};
+use sqlparser::tokenizer::{Token, TokenWithSpan};
+
+use crate::error::{Class, Error, Result};
+use crate::plan::{Field, Name, PartitionSpec, Tree};
+use crate::sql::dialect::{Spark, text_until_closed};
+use crate::sql::expr::{Converter, Parameters};
+use crate::sql::literal::{string, unescape};
+use crate::sql::types::parse_columns;
+use crate::sql::{limits, name_parts, syntax_error};
+
+pub fn is_word(token: &Token, wanted: &str) -> bool {
+    matches!(token, Token::Word(word)
+        if word.quote_style.is_none() && word.value.eq_ignore_ascii_case(wanted))
+}
+
+/// Spark's error for clauses that its grammar allows, but not together.
+pub fn not_allowed(message: &str) -> Error {
+    Class::Parse.error("_LEGACY_ERROR_TEMP_0035", message)
+}
+
+pub struct Reader<'a> {
+    text: &'a str,
+    dialect: &'a Spark,
+    pub parser: Parser<'a>,
+    pub converter: Converter<'a>,
+}
+
+impl<'a> Reader<'a> {
+    /// Applies a rule to tokens of the text.
+    pub fn read<T>(
+        text: &str,
+        tokens: Vec<TokenWithSpan>,
+        parameters: &Parameters,
+        rule: impl FnOnce(&mut Reader) -> Result<T>,
+    ) -> Result<T> {
+        let dialect = &Spark::for_tokens(tokens.len());
+        let parser = Parser::new(dialect)
+            .with_recursion_limit(limits::MAX_PARSER_DEPTH)
+            .with_tokens_with_locations(tokens);
+        rule(&mut Reader { text, dialect, parser, converter: Converter::new(parameters) })
+    }
+
+    pub fn parse<T>(
+        &mut self,
+        rule: impl FnOnce(&mut Parser<'a>) -> Result<T, ParserError>,
+    ) -> Result<T> {
+        match rule(&mut self.parser) {
+            _ if self.dialect.has_given_up() => Err(syntax_error(
+                self.text,
+                "nested calls or subqueries have too many readings. Look for a mistake in the \
+                 innermost, or nest fewer of them.",
+            )),
+            Err(ParserError::RecursionLimitExceeded) => Err(limits::too_deep()),
+            outcome => outcome.map_err(|error| syntax_error(self.text, error)),
+        }
+    }
+
+    pub fn expect(&mut self, token: &Token) -> Result<()> {
+        self.parse(|parser| parser.expect_token(token)).map(drop)
+    }
+
+    pub fn expected<T>(&mut self, what: &str) -> Result<T> {
+        self.parse(|parser| parser.expected(what, parser.peek_token()))
+    }
+
+    pub fn is_at_end(&self) -> bool {
+        matches!(self.parser.peek_token_ref().token, Token::EOF | Token::SemiColon)
+    }
+
+    /// Nothing of a statement may be left unread.
+    pub fn finish(&mut self) -> Result<()> {
+        while self.parser.consume_token(&Token::SemiColon) {}
+        self.expect(&Token::EOF)
+    }
+
+    /// Which of the phrases comes next. `|` separates them.
+    pub fn peek<'p>(&self, phrases: &'p str) -> Option<&'p str> {
+        let is_next = |(ahead, word)| is_word(&self.parser.peek_nth_token_ref(ahead).token, word);
+        phrases.split('|').find(|phrase| phrase.split(' ').enumerate().all(is_next))
+    }
+
+    /// Takes one of the phrases.
+    pub fn take(&mut self, phrases: &str) -> bool {
+        let found = self.peek(phrases);
+        found.map(|phrase| phrase.split(' ').for_each(|_| self.parser.advance_token())).is_some()
+    }
+
+    pub fn require(&mut self, phrases: &str) -> Result<()> {
+        if self.take(phrases) { Ok(()) } else { self.expected(&phrases.replace('|', " or ")) }
+    }
+
+    /// What follows one of the phrases, if one comes next.
+    pub fn after<T>(
+        &mut self,
+        phrases: &str,
+        rule: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<Option<T>> {
+        self.take(phrases).then(|| rule(self)).transpose()
+    }
+
+    /// Fails if one of these clauses of Spark's comes next.
+    pub fn refuse(&self, phrases: &str, statement: &str) -> Result<()> {
+        let refusal = |phrase| Error::unsupported(format!("{phrase} in {statement}"));
+        self.peek(phrases).map_or(Ok(()), |phrase| Err(refusal(phrase)))
+    }
+
+    pub fn is_at_string(&self) -> bool {
+        matches!(
+            self.parser.peek_token_ref().token,
+            Token::SingleQuotedString(_) | Token::DoubleQuotedString(_)
+        )
+    }
+
+    pub fn word(&mut self) -> Result<String> {
+        if self.is_at_string() {
+            return self.expected("a name");
+        }
+        Ok(self.parse(Parser::parse_identifier)?.value)
+    }
+
+    pub fn name(&mut self) -> Result<Name> {
+        if self.is_at_string() {
+            return self.expected("a name");
+        }
+        let name = name_parts(&self.parse(|parser| parser.parse_object_name(false))?);
+        let is_call = matches!(self.parser.peek_tokens(), [Token::LParen, inner] if !matches!(inner, Token::Word(_)));
+        match &name[..] {
+            [word] if is_call && word.eq_ignore_ascii_case("identifier") => {
+                Err(Error::unsupported("IDENTIFIER(...) in place of a name"))
+            }
+            _ => Ok(name),
+        }
+    }
+
+    pub fn string(&mut self) -> Result<String> {
+        if self.is_at_string() { self.constant() } else { self.expected("a string in quotes") }
+    }
+
+    /// A string, a number or a boolean, as text.
+    fn constant(&mut self) -> Result<String> {
+        match self.parse(Parser::parse_value)?.value {
+            value @ (Value::Number(..) | Value::Boolean(_)) => Ok(value.to_string()),
+            value => string(&value).ok_or_else(|| {
+                Error::unsupported("an option's value that is not a string, a number or a boolean")
+            }),
+        }
+    }
+
+    pub fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        self.expect(&Token::LParen)?;
+        let mut items = vec![item(self)?];
+        while self.parser.consume_token(&Token::Comma) {
+            items.push(item(self)?);
+        }
+        self.expect(&Token::RParen).map(|()| items)
+    }
+
+    /// Whether names in brackets come next, and not a query or columns with types.
+    pub fn is_at_names(&self) -> bool {
+        matches!(
+            self.parser.peek_tokens(),
+            [Token::LParen, Token::Word(_), Token::Comma | Token::RParen]
+        )
+    }
+
+    /// `(name type, ...)`, or nothing.
+    pub fn columns(&mut self) -> Result<Vec<Field>> {
+        match self.parser.consume_token(&Token::LParen) {
+            true => parse_columns(&self.parse(text_until_closed)?),
+            false => Ok(Vec::new()),
+        }
+    }
+
+    /// In quotes it is one token, since the string after it is the value and not its continuation.
+    fn key(&mut self) -> Result<String> {
+        let key = match &self.parser.peek_token_ref().token {
+            Token::SingleQuotedString(text) => unescape(text, '\''),
+            Token::DoubleQuotedString(text) => unescape(text, '"'),
+            _ => return Ok(self.name()?.join(".")),
+        };
+        self.parser.advance_token();
+        Ok(key)
+    }
+
+    /// `(key = value, ...)`
+    pub fn pairs(&mut self) -> Result<Vec<(String, String)>> {
+        self.list(|reader| {
+            let key = reader.key()?;
+            let _optional = reader.parser.consume_token(&Token::Eq);
+            Ok((key, reader.constant()?))
+        })
+    }
+
+    /// `PARTITION (a = 1, b)`, or nothing.
+    pub fn partition(&mut self) -> Result<PartitionSpec> {
+        let column = |reader: &mut Self| {
+            let name = reader.word()?;
+            if !reader.parser.consume_token(&Token::Eq) {
+                return Ok((name, None));
+            }
+            let value = reader.parse(Parser::parse_expr)?;
+            Ok((name, Some(reader.converter.expr(&value)?)))
+        };
+        let columns = self.after("PARTITION", |reader| reader.list(column))?.unwrap_or_default();
+        self.converter.refuse_subqueries("a PARTITION clause")?;
+        refuse_repeats(&columns).map(|()| columns)
+    }
+
+    pub fn query(&mut self) -> Result<Tree> {
+        let query = self.parse(Parser::parse_query)?;
+        self.converter.query(&query)
+    }
+}
+
+fn refuse_repeats(columns: &PartitionSpec) -> Result<()> {
+    let mut seen = std::collections::HashSet::new();
+    match columns.iter().find(|(key, _)| !seen.insert(key.to_lowercase())) {
+        Some((key, _)) => {
+            Err(Class::Parse.error("DUPLICATE_KEY", format!("`{key}` is given twice.")))
+        }
+        None => Ok(()),
+    }
+}
