@@ -1,5 +1,6 @@
 """Footers that mislead: those of other writers as we read them, and ours as others do."""
 
+import json
 import math
 from datetime import UTC, datetime, time
 
@@ -112,6 +113,28 @@ def test_types_that_spark_lacks(spark, patched):
     with pytest.raises(PySparkNotImplementedError, match="TIME, which the column `at`"):
         spark.read.parquet(path)
     assert rows(spark.read.schema("n long").parquet(path)) == [(1,)]
+
+
+def test_void_that_spark_stored_as_booleans_takes_other_files_type(spark, patched, tmp_path):
+    # The annotation UNKNOWN goes after the column's name.
+    named, annotated = b"\x25\x02\x18\x01v\x00", b"\x25\x02\x18\x01v\x6c\xbc\x00\x00\x00"
+    path = patched({"v": pa.array([None], pa.bool_())}, named, annotated, data_page_version="2.0")
+    assert pq.read_metadata(path).schema.column(0).logical_type.type == "UNKNOWN"
+    pq.write_table(pa.table({"v": ["a"]}), tmp_path / "b.parquet")
+
+    assert {row.v for row in spark.read.parquet(tmp_path).collect()} == {None, "a"}
+
+
+def test_a_collation_is_not_ignored(spark, tmp_path):
+    metadata = {"__COLLATIONS": {"v": "spark.UTF8_LCASE"}}
+    field = {"name": "v", "type": "string", "nullable": True, "metadata": metadata}
+    note = json.dumps({"type": "struct", "fields": [field]})
+    table = pa.table({"v": ["a"]}, metadata={"org.apache.spark.sql.parquet.row.metadata": note})
+    pq.write_table(table, tmp_path / "a")
+
+    with pytest.raises(PySparkNotImplementedError, match="collations, and `v`"):
+        spark.read.parquet(tmp_path)
+    assert rows(spark.read.schema("v string").parquet(tmp_path)) == [("a",)]
 
 
 @pytest.mark.parametrize("as_int96", [False, True])

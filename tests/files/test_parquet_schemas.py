@@ -155,15 +155,20 @@ def test_a_damaged_file_fails_only_the_queries_that_need_it(spark, tmp_path, fil
         df.collect()
 
 
+def fill(path, usual, second):
+    """Makes many files. No sample holds the second."""
+    pq.write_table(pa.table(usual), path / "0000")
+    pq.write_table(pa.table(second), path / "0001")
+    for number in range(2, MANY_FILES):
+        (path / f"{number:04}").hardlink_to(path / "0000")
+    return path
+
+
 @pytest.fixture(scope="module")
 def many_files(tmp_path_factory):
-    """The second file, which no sample holds, has a wider `n`, a typed `v` and a column `rare`."""
-    path = tmp_path_factory.mktemp("many")
-    pq.write_table(pa.table({"n": pa.array([1], pa.int32()), "v": [None]}), path / "0000")
-    for number in range(2, MANY_FILES):
-        (path / f"{number:04}").write_bytes((path / "0000").read_bytes())
-    pq.write_table(pa.table({"n": [2**40], "v": ["a"], "rare": [True]}), path / "0001")
-    return path
+    usual = {"n": pa.array([1], pa.int32()), "v": ["b"]}
+    second = {"n": [2**40], "v": ["a"], "rare": [True]}
+    return fill(tmp_path_factory.mktemp("many"), usual, second)
 
 
 def test_a_sampled_schema_widens_for_a_write(spark, many_files, tmp_path):
@@ -182,3 +187,9 @@ def test_a_sampled_schema_widens_for_whoever_needs_more(spark, many_files):
     assert rows(read().where("rare").select("v")) == [("a",)]
     assert rows(read().agg(F.max("n"))) == [(2**40,)]
     assert read().where("v = 'a'").count() == 1
+
+
+def test_a_column_that_is_void_in_the_sample_is_looked_up(spark, tmp_path):
+    fill(tmp_path, usual={"v": [None]}, second={"v": [["a"]]})
+
+    assert spark.read.parquet(tmp_path).where(F.array_contains("v", "a")).count() == 1

@@ -114,7 +114,11 @@ def store(folder, values):
         ("2024-03-09", [datetime(2024, 3, 9, 8, 30)]),
         ("2024-03-09", [datetime(2024, 3, 9), datetime(2024, 3, 9, 8, 30)]),
         ("2024-03", [date(2024, 3, 9)]),
-        ("100", [100, 123]),
+        ("2024-03-01", [date(2024, 3, 9)]),
+        ("2024-03-09 08%3A00%3A00", [datetime(2024, 3, 9, 8, 30)]),
+        ("100", [123]),
+        ("7", [7, 8]),
+        ("us", ["US"]),
         ("2134", ["02134"]),
         ("1", [1.5]),
         ("1", [[1]]),
@@ -143,6 +147,8 @@ def test_a_folder_does_not_replace_more_than_it_holds(spark, tmp_path, name, val
         ("03", [3], 3),
         ("1", [Decimal("1.00")], 1),
         ("2", [1, 1], 2),
+        ("2024-03-10", [date(2024, 3, 11)], date(2024, 3, 10)),
+        ("True", [True], "True"),
     ],
 )
 def test_a_folder_replaces_what_it_could_hold(spark, tmp_path, name, values, read):

@@ -35,9 +35,9 @@ impl Conformer<'_> {
     pub fn conform(&self, array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
         let nulls = array.nulls().cloned();
         Ok(match (array.data_type(), to) {
-            (Arrow::Null, _) => new_null_array(&to.to_arrow(), array.len()),
-            (_, DataType::Null) if array.null_count() == array.len() => {
-                new_null_array(&Arrow::Null, array.len())
+            // Nulls fit any type, and void has no other values.
+            _ if array.logical_null_count() == array.len() => {
+                new_null_array(&to.to_arrow(), array.len())
             }
             (Arrow::Struct(stored), DataType::Struct(fields)) => {
                 let places = self.matcher.places(fields, stored, self.file)?;

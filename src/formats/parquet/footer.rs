@@ -20,7 +20,7 @@ const USUAL_FOOTER_BYTES: u64 = 64 << 10;
 const ENCRYPTED_MAGIC: &[u8] = b"PARE";
 
 pub struct Footer {
-    /// For the library, to which an ENUM is a string and an INT96 twelve bytes.
+    /// For the library, with the types of [`relabelled`].
     pub arrow: ArrowReaderMetadata,
     /// The schema as the file has it.
     pub stored: SchemaDescPtr,
@@ -88,7 +88,9 @@ fn for_library(metadata: ParquetMetaData) -> ParquetResult<ParquetMetaData> {
     let (file, counts) = (metadata.file_metadata(), metadata.row_groups().iter());
     let rows = counts.map(RowGroupMetaData::num_rows).fold(0, i64::saturating_add);
     let is_relabelled = |leaf: &Arc<ColumnDescriptor>| {
-        leaf.physical_type() == Physical::INT96 || leaf.converted_type() == ConvertedType::ENUM
+        leaf.physical_type() == Physical::INT96
+            || leaf.converted_type() == ConvertedType::ENUM
+            || leaf.logical_type_ref() == Some(&LogicalType::Unknown)
     };
     let schema = match file.schema_descr().columns().iter().any(is_relabelled) {
         true => {
@@ -114,7 +116,8 @@ fn for_library(metadata: ParquetMetaData) -> ParquetResult<ParquetMetaData> {
     Ok(ParquetMetaData::new(file, groups))
 }
 
-/// The type with twelve bytes for each INT96, and a string for each ENUM.
+/// The type with twelve bytes for each INT96, and a string for each ENUM. Spark stores void as
+/// booleans, whose pages the library would decode as integers, so those become plain booleans.
 #[recursive::recursive]
 pub fn relabelled(node: &TypePtr) -> ParquetResult<TypePtr> {
     let info = node.get_basic_info();
@@ -124,6 +127,9 @@ pub fn relabelled(node: &TypePtr) -> ParquetResult<TypePtr> {
             return Ok(Arc::new(Type::GroupType { basic_info: basic_info.clone(), fields }));
         }
         Type::PrimitiveType { physical_type: Physical::INT96, .. } => int96::as_bytes(info.name()),
+        Type::PrimitiveType { physical_type: Physical::BOOLEAN, .. } => {
+            Type::primitive_type_builder(info.name(), Physical::BOOLEAN)
+        }
         _ if info.converted_type() == ConvertedType::ENUM => {
             Type::primitive_type_builder(info.name(), Physical::BYTE_ARRAY)
                 .with_logical_type(Some(LogicalType::String))

@@ -22,7 +22,7 @@ const FOOTERS_AT_ONCE: usize = 16;
 const FILES_PER_ROUND: usize = 128;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Merging {
+enum Merging {
     /// `mergeSchema=false`: as in Spark, the first file speaks for all.
     FirstFile,
     /// `mergeSchema=true`: as in Spark, a file that does not fit fails the read at once.
@@ -32,7 +32,7 @@ pub enum Merging {
 }
 
 pub struct Inference {
-    pub merging: Merging,
+    merging: Merging,
     rules: Rules,
     types: TypeOptions,
     /// For errors on the driver, the file that gave each column its type.
@@ -55,6 +55,22 @@ impl Inference {
     }
 
     pub async fn fields(self: Arc<Self>, sample: Sample<'_>) -> Result<Vec<Field>> {
+        let FileSchema { fields, untyped } = self.merged(sample).await?;
+        Ok(fields.iter().map(|field| field.replacing(&DataType::Null, &untyped)).collect())
+    }
+
+    /// A sample will not do if it leaves a column with no type, since queries are planned by types.
+    pub async fn sampled_fields(self: Arc<Self>, sample: Sample<'_>) -> Result<Option<Vec<Field>>> {
+        if self.merging != Merging::Widening {
+            return Ok(None);
+        }
+        let fields = self.merged(sample).await?.fields;
+        let is_untyped =
+            |field: &Field| field.data_type.contains(&|inner| *inner == DataType::Null);
+        Ok((!fields.iter().any(is_untyped)).then_some(fields))
+    }
+
+    async fn merged(self: Arc<Self>, sample: Sample<'_>) -> Result<FileSchema> {
         let read = |file: InputFile| {
             let inference = self.clone();
             blocking(move || {
@@ -89,11 +105,10 @@ impl Inference {
                 break;
             }
         }
-        let FileSchema { fields, untyped } = merged.ok_or_else(|| {
+        merged.ok_or_else(|| {
             let message = "No Parquet file has a schema. Give one.";
             unreadable.unwrap_or_else(|| Class::Analysis.error("UNABLE_TO_INFER_SCHEMA", message))
-        })?;
-        Ok(fields.iter().map(|field| field.replacing(&DataType::Null, &untyped)).collect())
+        })
     }
 
     fn add(&self, schema: &mut Vec<Field>, stated: &[Field], file: &InputFile) -> Result<()> {

@@ -16,7 +16,7 @@ use parquet::schema::types::Type;
 use super::bounds::bounds;
 use super::conform::Conformer;
 use super::footer::Footer;
-use super::infer::{Inference, Merging};
+use super::infer::Inference;
 use super::leaves::map_leaves;
 use super::matching::Matcher;
 use super::times::{FileTimes, TimeOptions};
@@ -216,8 +216,11 @@ impl Decoder for ParquetDecoder {
         }
     }
 
-    fn checks_sampled_schema(&self) -> bool {
-        self.inference.as_ref().is_some_and(|inference| inference.merging == Merging::Widening)
+    async fn sampled_fields(self: Arc<Self>, sample: Sample<'_>) -> Result<Option<Vec<Field>>> {
+        match &self.inference {
+            Some(inference) => inference.clone().sampled_fields(sample).await,
+            None => Ok(None),
+        }
     }
 
     fn finds_columns_by_name(&self) -> bool {

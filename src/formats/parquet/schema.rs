@@ -15,6 +15,7 @@ use crate::plan::{DataType, Field, MAX_PRECISION};
 use crate::settings::Settings;
 use crate::storage::InputFile;
 
+const COLLATIONS_KEY: &str = "__COLLATIONS";
 const INT96_AS_TIMESTAMP: &str = "spark.sql.parquet.int96AsTimestamp";
 const IGNORES_VARIANTS: &str = "spark.sql.parquet.ignoreVariantAnnotation";
 
@@ -99,6 +100,14 @@ impl Walk<'_> {
             let data_type =
                 self.data_type(field.data_type(), noted.map(|noted| &noted.data_type))?;
             let metadata = noted.and_then(|noted| noted.metadata.clone());
+            if metadata.as_ref().is_some_and(|metadata| metadata.contains_key(COLLATIONS_KEY)) {
+                return Err(Error::unsupported(format!(
+                    "collations, and `{}` has one in {}. To compare its strings by their bytes, \
+                     give a schema",
+                    field.name(),
+                    self.file
+                )));
+            }
             fields.push(Field { metadata, ..Field::new(field.name(), data_type) });
         }
         Ok(fields)
@@ -145,6 +154,7 @@ impl Walk<'_> {
             )))
         };
         Ok(match (stored, noted) {
+            _ if leaf.logical_type_ref() == Some(&LogicalType::Unknown) => DataType::Null,
             (Arrow::Timestamp(TimeUnit::Nanosecond, _), _) if options.nanos_as_long => {
                 DataType::Long
             }

@@ -49,6 +49,9 @@ pub struct Partitioning {
     /// For each column, the value of each file.
     #[serde(with = "portable::columns")]
     pub values: Vec<ArrayRef>,
+    /// The same as the folders spell them.
+    #[serde(with = "portable::columns")]
+    pub(super) texts: Vec<ArrayRef>,
     /// The zone of the times in folders' names.
     pub(super) zone: Zone,
 }
@@ -64,7 +67,7 @@ impl Partitioning {
         let zone = zone_of(&setup.options, &setup.rules.zone)?;
         let infers_types = setup.settings.parsed(INFERS_TYPES)?.unwrap_or(true);
         let validates = setup.settings.parsed(VALIDATES)?.unwrap_or(true);
-        let (mut fields, mut columns) = (Vec::new(), Vec::new());
+        let (mut fields, mut columns, mut spellings) = (Vec::new(), Vec::new(), Vec::new());
         for (column, (name, _)) in parts.first().copied().unwrap_or_default().iter().enumerate() {
             let texts: Vec<_> = parts.iter().map(|parts| parts[column].1.as_deref()).collect();
             let field = match given.iter().find(|field| setup.rules.same_name(&field.name, name)) {
@@ -93,8 +96,9 @@ impl Partitioning {
             }
             fields.push(field);
             columns.push(values);
+            spellings.push(convert(&texts, &DataType::String, &zone)?);
         }
         check_distinct(&fields, &setup.rules)?;
-        Ok(Self { fields, values: columns, zone })
+        Ok(Self { fields, values: columns, texts: spellings, zone })
     }
 }

@@ -1,22 +1,19 @@
 //! Files that store a partition column too. The folder's value replaces theirs, which is sound
 //! only if the folder's name could have held it.
 
-use arrow::array::{Array, ArrayRef, Scalar};
+use arrow::array::{Array, ArrayRef, AsArray, Scalar};
 use arrow::compute::kernels::cmp::neq;
 
 use super::Partitioning;
 use super::values::{convert, infer, is_changed};
 use crate::error::{Error, Result};
 use crate::functions::text::{Style, value_text};
-use crate::functions::time::Zone;
+use crate::functions::time::{Zone, parse_date};
 use crate::plan::DataType;
 use crate::storage::InputFile;
 
 impl Partitioning {
     /// `stored` is what the file at this position holds for a partition column.
-    ///
-    /// One value that is no longer than the folder's passes even if it differs, since moving a file
-    /// to another folder is how its rows are given another value.
     pub fn check_stored(
         &self,
         column: usize,
@@ -30,10 +27,7 @@ impl Partitioning {
         let (field, stored_type) =
             (&self.fields[column], DataType::from_arrow(stored.data_type())?);
         let text = |row| value_text(stored, row, &stored_type, Style::Cast, &self.zone);
-        let named = match self.values[column].slice(position, 1) {
-            value if value.logical_null_count() > 0 => String::new(),
-            value => value_text(&value, 0, &field.data_type, Style::Cast, &self.zone),
-        };
+        let named = self.texts[column].as_string::<i32>().value(position);
         let first = (0..stored.len()).find(|row| stored.is_valid(*row)).unwrap_or(0);
         let other = match stored_type.is_nested() {
             true => Some(first),
@@ -43,12 +37,11 @@ impl Partitioning {
             }
         };
         let (held, value) = (text(first), stored.slice(first, 1));
-        let is_named_in = |zone: &Zone| {
-            convert(&[Some(&named)], &stored_type, zone).map(|named| *named == *value)
-        };
+        let is_named_in =
+            |zone: &Zone| convert(&[Some(named)], &stored_type, zone).map(|named| *named == *value);
         let lost = match other {
             Some(other) if held == named => text(other),
-            None if held.len() <= named.len()
+            None if is_relabelled(&held, named)
                 || is_named_in(&self.zone)?
                 || is_named_in(&Zone::utc())?
                 || self.is_other_spelling(&held, column, position)? =>
@@ -76,4 +69,17 @@ impl Partitioning {
             && *value == *self.values[column].slice(position, 1)
             && !is_changed(text, &value, 0, data_type))
     }
+}
+
+/// Moving a file to another folder is how its rows are given another value. That is what happened,
+/// unless the folder's name is shorter than the stored value, or is that value rounded down.
+fn is_relabelled(stored: &str, named: &str) -> bool {
+    let is_date = !named.contains(':') && named.contains('-') && parse_date(named).is_some();
+    let significant = match is_date {
+        true => named.trim_end_matches("-01"),
+        false => named.trim_end_matches(['0', ':', ' ', '.']),
+    };
+    let is_rounded =
+        !significant.is_empty() && stored.to_lowercase().starts_with(&significant.to_lowercase());
+    stored == named || (stored.len() <= named.len() && !is_rounded)
 }

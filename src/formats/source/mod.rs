@@ -101,10 +101,10 @@ pub trait Decoder: Send + Sync + 'static {
         sample: Sample<'_>,
     ) -> Result<Vec<Field>>;
 
-    /// Whether [`Self::fields`] may be given just some of the files, since [`Self::open`] reports
-    /// one that does not fit as an [`Error::SchemaMiss`].
-    fn checks_sampled_schema(&self) -> bool {
-        false
+    /// The columns by some of the files, if those will do for a start. [`Self::open`] must then
+    /// report a file that does not fit as an [`Error::SchemaMiss`].
+    async fn sampled_fields(self: Arc<Self>, _sample: Sample<'_>) -> Result<Option<Vec<Field>>> {
+        Ok(None)
     }
 
     /// Whether a column that a file lacks is null, and disturbs no other.
@@ -232,15 +232,15 @@ impl FileSource {
         if let Some(splits) = options.number("firesteel.minSplits")? {
             sizing = sizing.as_hadoop(files.iter(), splits);
         }
-        let some_files = sample_of(&files).filter(|_| decoder.checks_sampled_schema());
-        let sample = Sample {
-            files: some_files.as_deref().unwrap_or(&files),
-            sizing: sizing.for_files(files.iter()),
-            skipped,
-            task,
+        let all = Sample { files: &files, sizing: sizing.for_files(files.iter()), skipped, task };
+        let sampled = match sample_of(&files) {
+            Some(some) => decoder.clone().sampled_fields(Sample { files: &some, ..all }).await?,
+            None => None,
         };
-        let (stored, was_sampled) =
-            (decoder.clone().fields(given, sample).await?, some_files.is_some());
+        let (stored, was_sampled) = match sampled {
+            Some(stored) => (stored, true),
+            None => (decoder.clone().fields(given, all).await?, false),
+        };
         let columns = Columns::new(stored, &partitioning, &*decoder, rules, was_sampled)?;
         Ok(Self {
             decoding: Arc::new(decoding),

@@ -31,6 +31,13 @@ pub fn files(mut listing: Listing, given: &[Field], setup: &Setup) -> Result<Sel
     let found_any = listed.clone().any(|(root, file)| is_direct(root, file));
     let mut listed: Vec<_> = listed.filter(|(_, file)| file.size() > 0).collect();
     put_largest_first(&mut listed);
+    // As in Spark, a file that several paths lead to is read once if subfolders are read, and
+    // otherwise once for each path.
+    let mut seen = HashSet::new();
+    let mut is_new = |file: &InputFile| listing.roots.len() == 1 || seen.insert(file.url());
+    if is_recursive {
+        listed.retain(|(_, file)| is_new(file));
+    }
 
     let bases = bases(&listing, setup)?;
     let above = |(_, file): &(&Root, &InputFile)| partitions_above(parent(file.path()), &bases);
@@ -51,7 +58,7 @@ pub fn files(mut listing: Listing, given: &[Field], setup: &Setup) -> Result<Sel
         let conflict = |fix: &str| {
             format!("{file} and {model_file} do not lie in the same partition folders. {fix}")
         };
-        if path.parts.is_empty() && ignores_invalid {
+        if (path.parts.is_empty() && ignores_invalid) || !is_new(file) {
             continue;
         } else if path.parts.is_empty() {
             return Err(Error::DataLoss(conflict(
