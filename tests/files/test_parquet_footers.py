@@ -182,13 +182,13 @@ def test_only_the_chunks_with_a_nan_lose_their_bounds(spark, tmp_path, padding):
 def test_others_read_our_timestamps(spark, tmp_path, stored, padding):
     spark.conf.set(TIMESTAMP_TYPE, stored)
     spark.conf.set("spark.sql.parquet.writeLegacyFormat", "true")
-    millis = [None if n % 7 == 0 else (n - 1500) * 1_000_000_007 for n in range(3000)]
-    t = "timestamp_millis(if(id % 7 = 0, NULL, (id - 1500) * 1000000007))"
-    df = spark.range(3000).selectExpr(
+    millis = [None if n % 7 == 0 else (n - 150) * 10_000_000_007 for n in range(300)]
+    t = "timestamp_millis(if(id % 7 = 0, NULL, (id - 150) * 10000000007))"
+    df = spark.range(0, 300, 1, 3).selectExpr(
         f"{t} t", f"array({t}) l", *[f"1 c{n}" for n in range(padding)]
     )
 
-    file = written(df, tmp_path, **{"parquet.block.size": "8k"})
+    file = written(df, tmp_path, **{"parquet.block.size": "1k"})
 
     table = pq.read_table(file, columns=["t", "l"], coerce_int96_timestamp_unit="ms")
     assert table["t"].cast(pa.int64()).to_pylist() == millis

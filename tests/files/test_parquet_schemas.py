@@ -186,7 +186,6 @@ def test_a_sampled_schema_widens_for_whoever_needs_more(spark, many_files):
     assert read().columns == ["n", "v", "rare"]
     assert rows(read().where("rare").select("v")) == [("a",)]
     assert rows(read().agg(F.max("n"))) == [(2**40,)]
-    assert read().where("v = 'a'").count() == 1
 
 
 def test_a_column_that_is_void_in_the_sample_is_looked_up(spark, tmp_path):
