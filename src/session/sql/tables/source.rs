@@ -121,8 +121,7 @@ impl Source for TableSource {
             fields.iter().position(is_same).ok_or_else(lost)
         };
         let columns = request.columns.iter().map(position).collect::<Result<_>>()?;
-        let scan = files.scan(ScanRequest { fields, columns, ..request }, task).await?;
-        Ok(if scan.splits.is_empty() { NoRows::scan() } else { scan })
+        files.scan(ScanRequest { fields, columns, ..request }, task).await
     }
 }
 
