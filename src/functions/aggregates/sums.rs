@@ -16,7 +16,7 @@ use crate::plan::{DataType, MAX_PRECISION};
 pub(super) const FUNCTIONS: &[Aggregate] = &[
     ("count", 1..=MANY, count),
     ("approx_count_distinct", 1..=2, count_distinct),
-    ("regr_count", 2..=2, count),
+    ("regr_count", 2..=2, |call, folds| count(text_as_doubles(call)?, folds)),
     ("count_if", 1..=1, |call, folds| {
         let call = call.taking(&[DataType::Boolean])?;
         let condition = call.args[0].clone();
@@ -104,6 +104,15 @@ fn sum(call: Call, folds: &mut Folds) -> Result<Typed> {
     }
 }
 
+fn text_as_doubles(mut call: Call) -> Result<Call> {
+    for index in 0..call.args.len() {
+        if *call.arg_type(index) == DataType::String {
+            call.cast(index, &DataType::Double)?;
+        }
+    }
+    Ok(call)
+}
+
 /// A timestamp counts as its seconds.
 fn as_doubles(call: Call) -> Result<Call> {
     match call.arg_type(0) {
@@ -125,13 +134,11 @@ fn within_precision(args: &Args) -> Result<ArrayRef> {
 
 /// An overflow gives null. Under ANSI, text that is no number is still an error.
 fn leniently(
-    mut call: Call,
+    call: Call,
     folds: &mut Folds,
     build: fn(Call, &mut Folds) -> Result<Typed>,
 ) -> Result<Typed> {
-    if *call.arg_type(0) == DataType::String {
-        call.cast(0, &DataType::Double)?;
-    }
+    let call = text_as_doubles(call)?;
     build(Call { rules: &Rules { ansi: false, ..call.rules.clone() }, ..call }, folds)
 }
 
@@ -197,6 +204,7 @@ fn divide(args: &Args) -> Result<ArrayRef> {
 }
 
 fn average_of_pairs(call: Call, folds: &mut Folds, index: usize) -> Result<Typed> {
+    let call = text_as_doubles(call)?;
     let args = vec![both_present(&call, call.args[index].clone())];
     average(Call { args, ..call }, folds)
 }

@@ -4,6 +4,7 @@ import random
 
 from pyspark.errors import AnalysisException
 from pyspark.sql import functions as F
+from run import ansi_off
 
 
 def aggregated(spark, rows, *calls):
@@ -55,6 +56,17 @@ def case_tried_sums_of_intervals(spark):
     values = ["make_ym_interval(n)", "CAST(n AS INTERVAL DAY)", "make_dt_interval(0, 0, n, 0.5)"]
     calls = [f"{name}({value})" for name in ("try_sum", "try_avg") for value in values]
     return [aggregated(spark, rows, *calls) for rows in ([3, 8], [100_000_000, 100_000_001])]
+
+
+@ansi_off
+def case_regression_reads_text_as_numbers(spark):
+    df = spark.createDataFrame([("4", 1), ("04", 1), ("four", 7)], "s string, n int")
+    return df.selectExpr("regr_count(s, n)", "regr_count(DISTINCT s, n)", "regr_avgx(s, n)")
+
+
+def case_collected_nulls(spark):
+    calls = [f"sort_array({name}(n) RESPECT NULLS)" for name in ("collect_list", "collect_set")]
+    return aggregated(spark, [4, None, 4, None], *calls, "array_agg(n) IGNORE NULLS")
 
 
 def case_refused_arguments(spark):
