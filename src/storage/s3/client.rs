@@ -105,8 +105,8 @@ impl<'a> Request<'a> {
         Self { silence, ..self }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.body.is_empty()
+    pub fn has_body(&self) -> bool {
+        !self.body.is_empty()
     }
 
     fn has_query(&self, name: &str) -> bool {

@@ -208,7 +208,8 @@ fn client_options(keys: &Options) -> Result<ClientOptions> {
         let invalid = || Error::argument("fs.s3a.proxy.host must be a host name.");
         let scheme = if keys.flag("proxy.ssl.enabled", false)? { "https" } else { "http" };
         let mut proxy = Url::parse(&format!("{scheme}://{host}")).map_err(|_| invalid())?;
-        proxy.set_port(keys.number("proxy.port")?).map_err(|()| invalid())?;
+        let port = keys.number("proxy.port")?.or(proxy.port());
+        proxy.set_port(port).map_err(|()| invalid())?;
         proxy.set_username(keys.text("proxy.username").unwrap_or("")).map_err(|()| invalid())?;
         proxy.set_password(keys.text("proxy.password")).map_err(|()| invalid())?;
         client = client.with_proxy_url(proxy);

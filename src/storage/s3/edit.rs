@@ -7,7 +7,7 @@ use futures::{StreamExt, TryStreamExt};
 use super::CONCURRENT_REQUESTS;
 use super::client::check_key;
 use super::errors::Attempt;
-use super::input::{S3Store, file, key};
+use super::input::{S3Store, file, key, object};
 use super::markers::{marked_folder, prefix_of};
 use super::multipart::{FIRST_PART_BYTES, PartWriter};
 use super::objects::Object;
@@ -38,8 +38,7 @@ impl S3Store {
     fn objects(&self, entry: &Entry) -> Result<Vec<Object>> {
         let (key, client) = (key(&entry.path), &self.bucket.client);
         if !entry.is_folder {
-            let Entry { size, modified, tag, .. } = entry.clone();
-            return Ok(vec![Object { key: key.to_owned(), size, modified, tag }]);
+            return Ok(vec![object(entry)]);
         }
         // To S3A, an empty object hides the keys under its name, and so they are kept.
         if let Some(object) = self.wait("read from", client.head(key))? {

@@ -33,6 +33,11 @@ pub(super) fn file(object: Object) -> Entry {
     Entry { path: format!("/{key}"), is_folder: false, size, modified, tag }
 }
 
+pub(super) fn object(file: &Entry) -> Object {
+    let Entry { size, modified, .. } = *file;
+    Object { key: key(&file.path).to_owned(), size, modified, tag: file.tag.clone() }
+}
+
 fn folder(path: String) -> Entry {
     Entry { path, is_folder: true, size: 0, modified: 0, tag: None }
 }
@@ -57,8 +62,12 @@ impl S3Store {
         self.bucket.check(action, self.runtime.block_on(request))
     }
 
+    fn has_keys_under(&self, folder: &str) -> Result<bool> {
+        Ok(self.wait("list", self.bucket.client.list_first(&prefix_of(folder)))?.is_some())
+    }
+
     async fn get(&self, file: &Entry, range: Range<u64>) -> Result<Bytes> {
-        let bytes = self.bucket.client.get_range(key(&file.path), file.tag.as_deref(), range).await;
+        let bytes = self.bucket.client.get_range(&object(file), range).await;
         self.bucket.check("read from", bytes)?.ok_or_else(|| gone(self, file))
     }
 }
@@ -77,11 +86,17 @@ impl Store for S3Store {
         if key.is_empty() {
             return Ok(Some(folder(String::new())));
         }
-        let object = self.wait("read from", client.head(key))?.map(file);
+        let object = match self.runtime.block_on(client.head(key)) {
+            // A policy may confine its user to the keys in a folder.
+            Err(failure) if failure.has_code("AccessDenied") && self.has_keys_under(key)? => {
+                return Ok(Some(folder(path.to_owned())));
+            }
+            head => self.bucket.check("read from", head)?.map(file),
+        };
         if object.as_ref().is_some_and(|object| object.size > 0) {
             return Ok(object);
         }
-        let is_folder = self.wait("list", client.list_first(&prefix_of(key)))?.is_some()
+        let is_folder = self.has_keys_under(key)?
             || (object.is_none() && self.wait("list", client.marker_beside(key))?.is_some());
         Ok(if is_folder { Some(folder(path.to_owned())) } else { object })
     }

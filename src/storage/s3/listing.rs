@@ -116,16 +116,20 @@ impl Listed {
     /// Older stores answer a request for version 2 in version 1, which has no token.
     fn next_page(&self, page: &Element) -> Attempt<Option<Cursor>> {
         let token = page.field("NextContinuationToken");
-        if !page.field("IsTruncated").map_or(token.is_some(), |flag| flag == "true") {
+        let is_true = |flag: &str| flag.trim().eq_ignore_ascii_case("true");
+        if !page.field("IsTruncated").map_or(token.is_some(), is_true) {
             return Ok(None);
         }
         if let Some(token) = token {
             return Ok(Some(Cursor::Token(token.to_owned())));
         }
         let last = self.objects.last().map(|object| &object.key).max(self.prefixes.last());
-        let marker = page.field("NextMarker").and_then(|text| decode(page, text));
-        let marker = marker.or(last.cloned()).ok_or(Failure::Garbled("next page"))?;
-        Ok(Some(Cursor::Marker(marker)))
+        // Stores differ in whether they send `NextMarker`, and in whether they escape it.
+        let marker = match page.all("Contents").chain(page.all("CommonPrefixes")).next() {
+            Some(_) => last.cloned(),
+            None => page.field("NextMarker").and_then(|text| decode(page, text)),
+        };
+        Ok(Some(Cursor::Marker(marker.ok_or(Failure::Garbled("next page"))?)))
     }
 }
 

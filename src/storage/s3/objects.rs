@@ -69,19 +69,14 @@ impl Client {
         Ok(if_found(self.send(self.reading(Method::GET, key)).await)?.map(|reply| reply.body))
     }
 
-    /// `None` if the object is gone, or is no longer the one with this ETag.
-    pub async fn get_range(
-        &self,
-        key: &str,
-        tag: Option<&str>,
-        range: Range<u64>,
-    ) -> Attempt<Option<Bytes>> {
+    /// `None` if the object is gone, or is no longer the one that was listed.
+    pub async fn get_range(&self, object: &Object, range: Range<u64>) -> Attempt<Option<Bytes>> {
         if range.is_empty() {
             return Ok(Some(Bytes::new()));
         }
-        let tag = tag.filter(|_| self.config.detects_changes);
+        let tag = object.tag.as_deref().filter(|_| self.config.detects_changes);
         let bytes = format!("bytes={}-{}", range.start, range.end - 1);
-        let mut request = self.reading(Method::GET, key).header("range", &bytes)?;
+        let mut request = self.reading(Method::GET, &object.key).header("range", &bytes)?;
         if let Some(tag) = tag {
             request = request.header("if-match", tag)?;
         }
@@ -95,13 +90,19 @@ impl Client {
             }
             reply => reply?,
         };
-        // A store may pass over the condition, or over the range.
+        // A store may pass over the condition.
         if tag.zip(reply.header("etag")).is_some_and(|(old, new)| bare_tag(old) != bare_tag(new)) {
             return Ok(None);
         }
-        let start = if reply.status == StatusCode::PARTIAL_CONTENT { 0 } else { range.start };
-        let wanted = start as usize..(start + range.end - range.start) as usize;
-        Ok((wanted.end <= reply.body.len()).then(|| reply.body.slice(wanted)))
+        let length = reply.body.len() as u64;
+        match reply.status {
+            StatusCode::PARTIAL_CONTENT => {
+                Ok((length == range.end - range.start).then_some(reply.body))
+            }
+            // It may pass over the range too, and then even unpack the object on its way.
+            _ if length != object.size || range.end > length => Err(Failure::Garbled("range")),
+            _ => Ok(Some(reply.body.slice(range.start as usize..range.end as usize))),
+        }
     }
 
     /// The request that [`Self::send_object`] takes.
@@ -120,7 +121,7 @@ impl Client {
 
     pub async fn send_object(&self, request: Request<'_>) -> Attempt<()> {
         // An empty object has nothing to protect, and MinIO encrypts no marker.
-        let is_empty = request.is_empty();
+        let is_empty = !request.has_body();
         let reply = self.send(request).await?;
         match is_empty || self.config.headers.is_encryption_confirmed(&reply.headers) {
             true => Ok(()),

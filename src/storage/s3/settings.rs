@@ -65,6 +65,7 @@ pub fn for_bucket(location: &S3Location, hadoop: &Options) -> Result<Options> {
         weak,
         s3a_keys(hadoop, "fs.s3a.")?,
         from_emrfs(&emrfs_own, &scheme),
+        old_access_keys(&emrfs_own, &scheme),
         strong,
         s3a_keys(hadoop, &format!("fs.s3a.{own}"))?,
         login.collect(),

@@ -11,9 +11,9 @@ from tests.support.s3_proxy import s3_proxy
 
 @pytest.fixture(scope="package")
 def minio():
-    """With a KMS, whose one key is `payroll`."""
+    """With a KMS, whose one key is `payroll`, and with buckets as hosts under `s3.localhost`."""
     key = "payroll:" + base64.b64encode(secrets.token_bytes(32)).decode()
-    with servers.minio(MINIO_KMS_SECRET_KEY=key) as server:
+    with servers.minio(MINIO_KMS_SECRET_KEY=key, MINIO_DOMAIN="s3.localhost") as server:
         yield server
 
 

@@ -203,6 +203,37 @@ def test_the_endpoint_of_emrfs_holds_for_its_own_schemes(spark, s3, relay):
         spark.read.csv(s3.path)
 
 
+def test_a_bucket_is_reached_as_a_host_through_a_proxy(spark, s3, relay):
+    proxy = relay.endpoint.removeprefix("http://")
+    relay.configure({"fs.s3a.endpoint": "http://s3.localhost", "fs.s3a.proxy.host": proxy})
+
+    write(spark, s3)
+    assert relay.files.rename(f"{s3.path}/{s3.data_files()[0]}", f"{s3.path}/a b.csv")
+
+    assert spark.read.csv(s3.path).count() == 2
+    assert {each.headers["Host"] for each in relay.requests} == {f"{s3.bucket}.s3.localhost"}
+
+
+def test_a_policy_may_confine_a_writer_to_its_folder(spark, s3, relay, minio):
+    bucket = f"arn:aws:s3:::{s3.bucket}"
+    inside = {"StringLike": {"s3:prefix": f"{s3.prefix}*"}}
+    statements = [
+        {"Effect": "Allow", "Action": "s3:*", "Resource": f"{bucket}/{s3.prefix}*"},
+        {"Effect": "Allow", "Action": "s3:ListBucket", "Resource": bucket, "Condition": inside},
+    ]
+    policy = json.dumps({"Version": "2012-10-17", "Statement": statements})
+    keys = minio.temporary_keys(Policy=policy)
+    names = {"access.key": "AccessKeyId", "secret.key": "SecretAccessKey"}
+    names["session.token"] = "SessionToken"
+    relay.configure({f"fs.s3a.{ours}": keys[theirs] for ours, theirs in names.items()})
+
+    write(spark, s3)
+    write(spark, s3, mode="overwrite")
+
+    assert (s3.numbers(), s3.leftovers()) == ([0, 1], [])
+    assert spark.read.csv(s3.path).count() == 2
+
+
 def test_a_named_profile_in_a_named_file_gives_the_keys(spark, s3, relay, minio, tmp_path):
     keys = f"aws_access_key_id={minio.access_key}\naws_secret_access_key={minio.secret_key}\n"
     (tmp_path / "keys").write_text(f"[etl]\n{keys}")

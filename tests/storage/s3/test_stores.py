@@ -269,3 +269,14 @@ def test_a_changed_file_is_noticed_where_the_store_passes_over_the_condition(spa
         spark.read.text(s3.path).collect()
     relay.configure({"fs.s3a.change.detection.mode": "none"})
     assert spark.read.text(s3.path).first()[0] == "row"
+
+
+def test_a_reply_with_the_whole_object_counts_only_at_its_listed_size(spark, s3, relay):
+    s3.put("a", b"row\n")
+
+    relay.answer = lambda request: request.kind == "GET" and Reply.of(200, "row\n")
+    assert spark.read.text(s3.path).first()[0] == "row"
+
+    relay.answer = lambda request: request.kind == "GET" and Reply.of(200, "unpacked\nrows\n")
+    with pytest.raises(PySparkException, match="no valid range"):
+        spark.read.text(s3.path).collect()
