@@ -152,10 +152,11 @@ fn protection_headers(
     mut headers: HeaderMap,
 ) -> Result<HeaderMap> {
     // An algorithm that is blank was turned off for this bucket.
-    if keys.get(ALGORITHM).is_none() && keys.text(KEY).is_some() {
+    let takes_no_key = keys.get(ALGORITHM).is_none() || encryption == Some("AES256");
+    if takes_no_key && keys.text(KEY).is_some() {
         return Err(Error::argument(format!(
-            "fs.s3a.{KEY} is set, but without fs.s3a.{ALGORITHM} nothing would be encrypted with \
-             it. Set that to SSE-KMS, DSSE-KMS or SSE-C, or unset the key."
+            "fs.s3a.{KEY} is set, but nothing would be encrypted with it. Set fs.s3a.{ALGORITHM} \
+             to SSE-KMS, DSSE-KMS or SSE-C, or unset the key."
         )));
     }
     if let Some(encryption) = encryption {

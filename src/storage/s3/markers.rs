@@ -4,7 +4,7 @@
 //! | --- | --- |
 //! | `a/` | S3A, the stores' consoles and firesteel |
 //! | `a_$folder$` | EMRFS, Glue and `s3n` |
-//! | `a/_firesteel_folder` | firesteel 0.1 |
+//! | `a/_firesteel_folder` | Earlier releases of firesteel |
 //! | An empty `a`, if there are keys under `a/` | Some FUSE file systems and gateways |
 
 use axum::http::StatusCode;

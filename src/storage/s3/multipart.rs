@@ -20,7 +20,7 @@ const PARTS_IN_FLIGHT: usize = 2;
 const MOST_PARTS: usize = 10_000;
 pub const FIRST_PART_BYTES: usize = 8 << 20;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy)]
 pub enum PartSizes {
     /// They double after every thousand, so that small files need little memory and the largest fit.
     Growing,
@@ -201,7 +201,7 @@ mod tests {
     #[test]
     fn parts_on_r2_have_one_size() {
         let last_part = |endpoint, size| {
-            let keys = [("multipart.size", size)].into_iter().collect();
+            let keys: Options = [("multipart.size", size)].into_iter().collect();
             let sizes = PartSizes::new(Url::parse(endpoint).ok().as_ref(), &keys).ok()?;
             Some(sizes.of_part(MOST_PARTS - 1))
         };

@@ -63,11 +63,11 @@ pub fn for_bucket(location: &S3Location, hadoop: &Options) -> Result<Options> {
         from_emrfs(&emrfs_general, &scheme),
         old_access_keys(hadoop, &scheme),
         weak,
-        s3a_keys(hadoop, "fs.s3a.")?,
+        s3a_keys(hadoop, "fs.s3a."),
         from_emrfs(&emrfs_own, &scheme),
         old_access_keys(&emrfs_own, &scheme),
         strong,
-        s3a_keys(hadoop, &format!("fs.s3a.{own}"))?,
+        s3a_keys(hadoop, &format!("fs.s3a.{own}")),
         login.collect(),
     ];
     let keys: Options = layers.into_iter().flatten().collect();
@@ -85,7 +85,7 @@ pub fn for_bucket(location: &S3Location, hadoop: &Options) -> Result<Options> {
 
 /// One level of S3A's keys. A new name beats an old one. A bucket's key may repeat `fs.s3a.` after
 /// the bucket's name, and that long form beats the short one.
-fn s3a_keys(hadoop: &Options, prefix: &str) -> Result<Pairs> {
+fn s3a_keys(hadoop: &Options, prefix: &str) -> Pairs {
     let is_set = |value: &str| !value.trim().is_empty();
     let long_prefix = format!("{prefix}fs.s3a.");
     let short = hadoop.under(prefix).filter(|(key, _)| !key.starts_with("bucket."));
@@ -98,17 +98,13 @@ fn s3a_keys(hadoop: &Options, prefix: &str) -> Result<Pairs> {
             keys.insert(new, value);
         }
     }
-    if keys.get(ALGORITHM).is_some_and(|name| name.trim().eq_ignore_ascii_case("AES256"))
-        && keys.get(KEY).is_some_and(|key| is_set(key))
-    {
-        return Err(Error::argument(format!(
-            "{prefix}{KEY} is set, but AES256 would not use it. Set {prefix}{ALGORITHM} to SSE-KMS \
-             or SSE-C, or unset the key."
-        )));
-    }
     // A blank value undoes a general one for a bucket. Among the general keys it is no value.
     keys.retain(|_, value| is_set(value) || prefix != "fs.s3a.");
-    Ok(keys.into_iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect())
+    // A key from a weaker level was meant for another algorithm.
+    if keys.get(ALGORITHM).is_some_and(|name| name.trim().eq_ignore_ascii_case("AES256")) {
+        keys.entry(KEY).or_default();
+    }
+    keys.into_iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
 }
 
 /// The keys that have `infix` after `fs.s3.` or `fs.s3n.`, without it.

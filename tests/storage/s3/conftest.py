@@ -53,9 +53,7 @@ class Relay:
     @property
     def files(self):
         settings = {f"spark.hadoop.{key}": value for key, value in self.store.hadoop.items()}
-        return _native.FileSystem(
-            _native.Session(settings | {"spark.master": "local[2]"}, None), []
-        )
+        return _native.FileSystem(_native.Session(settings, None), [])
 
 
 @pytest.fixture

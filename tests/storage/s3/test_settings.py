@@ -250,6 +250,18 @@ def test_a_named_profile_in_a_named_file_gives_the_keys(spark, s3, relay, minio,
     assert all(minio.access_key in each.headers["Authorization"] for each in relay.requests)
 
 
+def test_requests_can_be_kept_from_following_the_bucket(spark, s3, relay):
+    relay.configure({"fs.s3a.cross.region.access.enabled": "false"})
+    moved = Reply.error(301, "PermanentRedirect")
+    moved.headers.append(("x-amz-bucket-region", "eu-west-1"))
+    relay.answer = lambda _: moved
+
+    with pytest.raises(PySparkException, match=r"is in eu-west-1, and fs\.s3a\.cross\.region"):
+        write(spark, s3)
+
+    assert len(relay.requests) == 1
+
+
 def test_the_first_version_of_the_listing_can_be_chosen(spark, s3, relay):
     relay.configure({"fs.s3a.list.version": "1"})
 
@@ -276,7 +288,7 @@ REFUSALS = [
     ({"fs.s3a.create.checksum.algorithm": "adler"}, "checksum.algorithm=adler"),
     ({"fs.s3a.acl.default": "Everyone"}, "not 'Everyone'"),
     ({f"fs.s3a.{KEY}": "s3cr3t"}, "nothing would be encrypted"),
-    ({f"fs.s3a.{KEY}": "s3cr3t", f"fs.s3a.{ALGORITHM}": "AES256"}, "AES256 would not use it"),
+    ({OWN + KEY: "s3cr3t", f"fs.s3a.{ALGORITHM}": "AES256"}, "or unset the key"),
     ({f"fs.s3a.{KEY}": "s3cr3t", f"fs.s3a.{ALGORITHM}": "SSE-C"}, "32 bytes"),
     ({"fs.s3a.session.token": "s3cr3t\ntoken"}, "line break"),
     ({"fs.s3a.endpoint.fips": "true"}, "endpoint.fips"),

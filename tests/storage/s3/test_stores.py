@@ -246,6 +246,16 @@ def test_a_store_whose_listings_lag_gets_no_rows(spark, s3, relay):
     assert (relay.sent("opening"), s3.files()) == ([], [])
 
 
+def test_a_store_that_deletes_nothing_gets_no_rows(spark, s3, relay):
+    denial = Reply.error(403, "AccessDenied")
+    relay.answer = lambda request: request.kind in ("bulk delete", "DELETE") and denial
+
+    with pytest.raises(PySparkException, match="Cannot delete from"):
+        spark.range(2).write.csv(s3.path)
+
+    assert relay.sent("opening") == []
+
+
 def test_a_store_without_multipart_uploads_is_named(spark, s3, relay):
     relay.answer = lambda each: "uploads" in each.query and Reply.error(501, "NotImplemented")
 
