@@ -73,6 +73,15 @@ def printed(action: Callable[..., Any], *args: Any, **kwargs: Any) -> list[str]:
     return out.getvalue().split("\n")
 
 
+def condition(action: Callable[..., Any], *args: Any, **kwargs: Any) -> str | None:
+    """The condition of the error that a call raises, or None if it succeeds."""
+    try:
+        action(*args, **kwargs)
+    except pyspark.errors.PySparkException as error:
+        return error.getCondition()
+    return None
+
+
 def put(path: Path, content: str | bytes) -> str:
     """Write an input file and return its path."""
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -2,9 +2,8 @@
 
 import uuid
 
-from pyspark.errors import PySparkException
 from pyspark.sql.types import ArrayType, CharType, StructField, StructType, VarcharType
-from run import layout, put, raises, settings
+from run import condition, layout, put, raises, settings
 
 NESTED = "s STRUCT<x: CHAR(2), y: STRING>, a ARRAY<VARCHAR(2)>, m MAP<CHAR(2), ARRAY<CHAR(3)>>"
 
@@ -13,14 +12,6 @@ def table(spark, columns, rest=""):
     name = f"t_{uuid.uuid4().hex}"
     spark.sql(f"CREATE TABLE {name} ({columns}) USING json {rest}")
     return name
-
-
-def condition(action, *args, **kwargs):
-    try:
-        action(*args, **kwargs)
-    except PySparkException as error:
-        return error.getCondition()
-    return None
 
 
 def case_lengths_count_characters(spark):

@@ -3,8 +3,7 @@
 import uuid
 from pathlib import Path
 
-from pyspark.errors import PySparkException
-from run import layout, put, raises, settings
+from run import condition, layout, put, raises, settings
 
 dynamic = settings({"spark.sql.sources.partitionOverwriteMode": "dynamic"})
 
@@ -41,14 +40,6 @@ def filled(spark, table, options=""):
     rows = "(1, 1, 'x'), (2, 1, 'y'), (3, 2, 'p/q=r'), (4, 2, NULL), (5, 11, 'x')"
     spark.sql(f"INSERT INTO {table} VALUES {rows}")
     return table
-
-
-def condition(action, *args, **kwargs):
-    try:
-        action(*args, **kwargs)
-    except PySparkException as error:
-        return error.getCondition()
-    return None
 
 
 def outcomes(spark, tmp, start, endings):

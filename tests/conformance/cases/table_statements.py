@@ -2,8 +2,7 @@
 
 import uuid
 
-from pyspark.errors import PySparkException
-from run import put, settings
+from run import condition, put, settings
 
 
 def new_name():
@@ -14,14 +13,6 @@ def table(spark, columns, rest=""):
     name = new_name()
     spark.sql(f"CREATE TABLE {name} ({columns}) USING parquet {rest}")
     return name
-
-
-def condition(spark, statement):
-    try:
-        spark.sql(statement)
-    except PySparkException as error:
-        return error.getCondition()
-    return None
 
 
 def case_columns_by_list_and_by_name(spark):
@@ -38,7 +29,7 @@ def case_columns_by_list_and_by_name(spark):
         "(a, A) SELECT 8, 9",
         "(a, b) SELECT 10",
     ]
-    return [[condition(spark, f"INSERT INTO {t} {end}") for end in endings], spark.table(t)]
+    return [[condition(spark.sql, f"INSERT INTO {t} {end}") for end in endings], spark.table(t)]
 
 
 def case_an_append_matches_nested_fields_by_name(spark):
@@ -63,7 +54,7 @@ def case_types_that_need_a_cast(spark):
         ("MAP<INT, DATE>", "map(1L, '2020-01-01')"),
     ]
     return [
-        condition(spark, f"INSERT INTO {table(spark, f'c {kind}')} SELECT {value}")
+        condition(spark.sql, f"INSERT INTO {table(spark, f'c {kind}')} SELECT {value}")
         for kind, value in pairs
     ]
 
@@ -112,7 +103,9 @@ def case_a_views_column_list(spark):
     view = new_name()
     spark.sql(f"CREATE TEMP VIEW {view} (a COMMENT 'first', b) COMMENT 'c' AS SELECT 1, 'x'")
     queries = ["SELECT 1", "SELECT 1, 2, 3"]
-    refusals = [condition(spark, f"CREATE TEMP VIEW {new_name()} (a, b) AS {q}") for q in queries]
+    refusals = [
+        condition(spark.sql, f"CREATE TEMP VIEW {new_name()} (a, b) AS {q}") for q in queries
+    ]
     return [spark.sql(f"DESCRIBE {view}"), spark.sql("DESCRIBE QUERY SELECT 1 AS a"), refusals]
 
 
@@ -128,7 +121,7 @@ def case_malformed_statements(spark):
     ]
     statements = [f"CREATE TABLE {new_name()} {ending}" for ending in endings]
     statements += ["CREATE DATABASE global_temp", "DROP VIEW IF EXISTS v PURGE", "SHOW TABLES LIKE"]
-    return [condition(spark, statement) for statement in statements]
+    return [condition(spark.sql, statement) for statement in statements]
 
 
 def case_frames_and_views_follow_their_table(spark):
