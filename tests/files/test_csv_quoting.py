@@ -162,6 +162,11 @@ def test_a_row_that_a_line_break_may_have_cut(spark, file, piece_size, line, cau
     assert spark.read.csv(path, sep="|", mode="PERMISSIVE").count() == 4
 
 
+def test_an_escaped_separator_does_not_shift_values_into_an_empty_column(spark, file):
+    with pytest.raises(DataLossError, match=r"line 2: .* has 4 columns instead of 3"):
+        spark.read.csv(file("1|a|b\n2|c\\|d|\n"), sep="|").collect()
+
+
 def test_a_carriage_return_is_a_value_once_the_line_end_is_given(spark, file):
     assert rows(spark.read.csv(file("1,a\rb,c\n"), lineSep="\n")) == [("1", "a\rb", "c")]
 

@@ -4,7 +4,7 @@ import gzip
 
 import pytest
 
-from firesteel.errors import PySparkNotImplementedError, SparkRuntimeException
+from firesteel.errors import DataLossError, PySparkNotImplementedError, SparkRuntimeException
 from firesteel.sql import functions as F
 
 
@@ -65,6 +65,16 @@ def test_hadoops_settings_choose_the_lines_and_files_of_an_rdd(spark, file, tmp_
 
     assert sorted(spark.sparkContext.textFile(tmp_path).collect()) == ["a\nb", "c", "d"]
     assert [row.value for row in spark.read.text(tmp_path).collect()] == ["a", "b|c"]
+
+
+def test_text_file_leaves_out_a_subfolder_only_if_told_to(spark, file, tmp_path, hadoop):
+    file("a", "top")
+    file("b", "inner/below")
+
+    with pytest.raises(DataLossError, match=r"inner/below .*input\.dir\.recursive"):
+        spark.sparkContext.textFile(tmp_path)
+    hadoop("mapred.input.dir.recursive", "false")
+    assert spark.sparkContext.textFile(tmp_path).collect() == ["a"]
 
 
 def test_an_rdd_has_its_own_setting_for_corrupt_files(spark, file):

@@ -84,6 +84,16 @@ def test_csv_text_that_may_be_a_code(spark, file, texts, kind):
     check(spark, file, "csv", texts, kind)
 
 
+@pytest.mark.parametrize(
+    ("time", "kind"),
+    [("02:30:00", "string"), ("03:30:00", "timestamp"), ("02:30:00Z", "timestamp")],
+)
+def test_a_time_that_the_clocks_skip_is_not_moved(spark, file, time, kind):
+    spark.conf.set("spark.sql.session.timeZone", "America/New_York")
+
+    assert inferred(spark, file, "csv", [f"2024-03-10 {time}"])[0] == kind
+
+
 def test_a_negative_zero_in_json_keeps_its_sign(spark, file):
     assert str(inferred(spark, file, "json", ["-0", "1"])) == "('double', [-0.0, 1.0])"
 

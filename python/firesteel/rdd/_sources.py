@@ -73,37 +73,45 @@ def of_column(ctx: "SparkContext", frame: _native.Frame, column: Expr) -> RDD[An
     return RDD(ctx, stage, "MapPartitionsRDD")
 
 
-def _files(
-    ctx: "SparkContext",
-    format: str,
-    name: Path,
-    splits: int | None,
-    content: _Content | None = None,
-) -> _native.Frame:
-    """Commas separate paths, apart from those in a glob's braces."""
-    paths = re.split(r",(?![^{]*\})", os.fspath(name))
+def _options(ctx: "SparkContext", splits: int | None) -> dict[str, str]:
+    """The options of a file reader that the settings of RDDs amount to."""
     conf, hadoop = ctx._settings.conf, ctx._settings.hadoop
     options = {
         "firesteel.minSplits": None if splits is None else str(max(splits, 1)),
-        "firesteel.decompress": content,
         "ignoreCorruptFiles": conf.get("spark.files.ignoreCorruptFiles", "false"),
         "ignoreMissingFiles": conf.get("spark.files.ignoreMissingFiles", "false"),
         "lineSep": hadoop.get(_LINE_END),
         "recursiveFileLookup": hadoop.get(_RECURSIVE, hadoop.get("mapred.input.dir.recursive")),
     }
-    given = [(key, value) for key, value in options.items() if value]
-    return _native.read(ctx._settings.engine, format, paths, None, given)
+    return {key: value for key, value in options.items() if value}
+
+
+def _files(ctx: "SparkContext", format: str, name: Path, options: dict[str, str]) -> _native.Frame:
+    """Commas separate paths, apart from those in a glob's braces."""
+    paths = re.split(r",(?![^{]*\})", os.fspath(name))
+    return _native.read(ctx._settings.engine, format, paths, None, list(options.items()))
 
 
 def text_file(ctx: "SparkContext", name: Path, splits: int, use_unicode: bool) -> RDD[Any]:
+    options = _options(ctx, splits)
+    frame = _files(ctx, "text", name, options)
+    # Spark stops at a subfolder too, though its other readers pass over one.
+    if "recursiveFileLookup" not in options:
+        everything = _files(ctx, "text", name, options | {"recursiveFileLookup": "true"})
+        if unread := set(everything.input_files()) - set(frame.input_files()):
+            raise DataLossError(
+                f"{min(unread)} lies in a subfolder. Set Hadoop's {_RECURSIVE} to true to read "
+                "such files, or to false to leave them out."
+            )
     column = "value" if use_unicode else "CAST(value AS BINARY)"
-    return of_column(ctx, _files(ctx, "text", name, splits), Expr.sql(column))
+    return of_column(ctx, frame, Expr.sql(column))
 
 
 def binary_files(
     ctx: "SparkContext", name: Path, splits: int | None, content: _Content | None = None
 ) -> RDD[tuple[str, bytes]]:
-    frame = _files(ctx, "binaryFile", name, splits, content)
+    options = _options(ctx, splits) | ({"firesteel.decompress": content} if content else {})
+    frame = _files(ctx, "binaryFile", name, options)
     files = of_column(ctx, frame, Expr.sql("struct(path, content)"))
     return files.map(lambda file: (unquote(file[0]).replace("file:///", "file:/", 1), file[1]))
 

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use super::head::column_names;
 use crate::error::{Class, Result};
-use crate::formats::source::{Decoder, NextRows, Sample, Sizing, Wanted, blocking};
+use crate::formats::source::{Decoder, NextRows, Sample, Sizing, Wanted, blocking, job_of};
 use crate::formats::text_file::{TextInput, Window};
 use crate::formats::{Setup, check_types};
 use crate::functions::Rules;
@@ -18,7 +18,7 @@ use crate::functions::records::{Fault, Malformed, Mode, ValueReader};
 use crate::operators::Task;
 use crate::plan::{DataType, Field};
 use crate::settings::Options;
-use crate::storage::{InputFile, file_name};
+use crate::storage::InputFile;
 
 const COLUMN_PRUNING: &str = "spark.sql.csv.parser.columnPruning.enabled";
 
@@ -79,7 +79,7 @@ impl CsvDecoder {
     }
 
     pub(super) fn table(&self, file: &InputFile, width: Option<usize>) -> Table {
-        Table { width, mode: self.malformed.mode, is_well_quoted: is_part_file(file) }
+        Table { width, mode: self.malformed.mode, is_well_quoted: job_of(file).is_some() }
     }
 
     /// Spark matches the files of one read by position, even if their headers disagree.
@@ -110,13 +110,6 @@ impl CsvDecoder {
             _ => Ok(()),
         }
     }
-}
-
-/// Whether the file has a name that Spark's writer and ours give, `part-00000-<uuid>...`.
-fn is_part_file(file: &InputFile) -> bool {
-    let rest = file_name(file.path()).strip_prefix("part-").and_then(|rest| rest.split_once('-'));
-    rest.and_then(|(_, rest)| rest.get(..uuid::fmt::Hyphenated::LENGTH))
-        .is_some_and(|job| uuid::Uuid::try_parse(job).is_ok())
 }
 
 /// The data records of a range.

@@ -19,6 +19,7 @@ use parking_lot::Mutex;
 
 pub use prune::{Bounds, may_hold};
 pub use read::opened_at_once;
+pub use select::job_of;
 pub use splits::{Sizing, even_ranges};
 
 use super::partitions::Partitioning;

@@ -80,15 +80,17 @@ pub fn files(mut listing: Listing, given: &[Field], setup: &Setup) -> Result<Sel
     Ok(Selection { files, partitioning, found_any: true })
 }
 
+/// The job in a name that Spark's writer or ours has given, `part-00000-<job>...`.
+pub fn job_of(file: &InputFile) -> Option<&str> {
+    let (_, rest) = file_name(file.path()).strip_prefix("part-")?.split_once('-')?;
+    rest.get(..uuid::fmt::Hyphenated::LENGTH).filter(|job| uuid::Uuid::try_parse(job).is_ok())
+}
+
 /// This is Spark's order, except that the part files of one write stay together in the order of
 /// their names, so that sorted rows read back sorted.
 fn put_largest_first(listed: &mut [(&Root, &InputFile)]) {
     fn write_of(file: &InputFile) -> &str {
-        let after_number =
-            file_name(file.path()).strip_prefix("part-").and_then(|rest| rest.split_once('-'));
-        after_number
-            .and_then(|(_, rest)| rest.get(..uuid::fmt::Hyphenated::LENGTH))
-            .unwrap_or(file.path())
+        job_of(file).unwrap_or(file.path())
     }
     // For each write, its largest file and where its first one stands.
     let mut ranks = HashMap::new();

@@ -57,6 +57,9 @@ impl Packing {
             (b"ARROW1\0\0", Packing::Foreign("an Arrow file")),
             (b"SEQ\x06", Packing::Foreign("a Hadoop sequence file")),
         ];
+        // POSIX's signature, and GNU's after the end of a name.
+        let is_tar = head.get(257..263) == Some(b"ustar\0".as_slice())
+            || head.get(256..263) == Some(b"\0ustar ".as_slice());
         match head {
             [b'B', b'Z', b'h', b'1'..=b'9', block @ ..]
                 if block.starts_with(b"1AY&SY") || block.starts_with(b"\x17rE8P\x90") =>
@@ -64,11 +67,7 @@ impl Packing {
                 Some(Self::Hadoop(Codec::Bzip2))
             }
             [b'O', b'b', b'j', 1, 2..=8, ..] => Some(Self::Foreign("an Avro file")),
-            _ if head.get(257..263).is_some_and(|magic| magic == b"ustar\0")
-                || (head.get(256..263).is_some_and(|magic| magic == b"\0ustar ")) =>
-            {
-                Some(Self::Foreign("a tar archive"))
-            }
+            _ if is_tar => Some(Self::Foreign("a tar archive")),
             _ => SIGNATURES.iter().find(|(start, _)| head.starts_with(start)).map(|known| known.1),
         }
     }

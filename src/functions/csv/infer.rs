@@ -1,7 +1,7 @@
 //! The type of a column of untyped text. It is Spark's, unless that would change a value.
 
 use crate::functions::decimal::Exact;
-use crate::functions::records::{Digits, ValueReader, boolean};
+use crate::functions::records::{Digits, ISO_DATE, ValueReader, boolean};
 use crate::plan::{DataType, MAX_PRECISION};
 
 /// With this many digits after a plus, a whole number is taken for a telephone number.
@@ -9,7 +9,7 @@ const PHONE_DIGITS: usize = 7;
 
 /// The narrowest kind of type that takes the values seen so far.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Guess {
+enum Guess {
     #[default]
     Null,
     Integer,
@@ -25,7 +25,7 @@ pub enum Guess {
 
 impl Guess {
     /// The decimal type for a number that has no fraction, unless it is too long for one.
-    pub fn of_whole(number: Exact) -> Option<Self> {
+    fn of_whole(number: Exact) -> Option<Self> {
         let zeros = u32::try_from(number.scale.checked_neg()?).ok()?;
         let digits = u8::try_from(number.precision() + zeros).ok()?;
         (digits <= MAX_PRECISION).then_some(Self::Digits(digits))
@@ -41,7 +41,7 @@ impl Guess {
         }
     }
 
-    pub fn data_type(self) -> DataType {
+    fn data_type(self) -> DataType {
         match self {
             Self::Integer => DataType::Integer,
             Self::Long => DataType::Long,
@@ -143,7 +143,7 @@ impl TypeGuesser<'_> {
         }
     }
 
-    pub fn guess(&self, text: &str) -> Guess {
+    fn guess(&self, text: &str) -> Guess {
         let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
         let may_be_number = !is_code(text.trim_ascii());
         let has_date_form = self.values.patterns.date.is_some()
@@ -168,12 +168,12 @@ impl TypeGuesser<'_> {
     }
 
     #[inline]
-    pub fn merge(&self, a: Guess, b: Guess) -> Guess {
+    fn merge(&self, a: Guess, b: Guess) -> Guess {
         if a == b {
             return a;
         }
         let patterns = &self.values.patterns;
-        let iso_dates = || patterns.date.as_ref().is_none_or(|date| date.text() == "yyyy-MM-dd");
+        let iso_dates = || patterns.date.as_ref().is_none_or(|date| date.text() == ISO_DATE);
         match (a.min(b), a.max(b)) {
             (Guess::Integer, Guess::Digits(digits)) => Guess::Digits(digits.max(10)),
             (Guess::Long, Guess::Digits(digits)) => Guess::Digits(digits.max(20)),

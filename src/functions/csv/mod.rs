@@ -14,7 +14,7 @@ mod tokenizer;
 
 pub(super) use calls::FUNCTIONS;
 pub use dialect::Dialect;
-pub use infer::{Guess, Observed, TypeGuesser};
+pub use infer::{Observed, TypeGuesser};
 pub use quotes::Quoting;
 pub use record::Record;
 pub use row_bounds::Table;

@@ -52,10 +52,16 @@ impl CsvRows {
 
     pub fn push(&mut self, record: &Record) -> Result<(), Fault> {
         let (lossless, width) = (self.malformed.mode == Mode::Lossless, self.width);
-        // Without a mode, only a surplus value counts, since only that would be lost.
+        // Without a mode, only a surplus value counts, since only that would be lost, or a surplus
+        // separator that may have been escaped.
         let mut is_malformed = record.width() != width
             && match lossless {
-                true => (width..record.width()).any(|index| !record.text(index).is_empty()),
+                true => {
+                    record.width() > width
+                        && ((width..record.width()).any(|index| !record.text(index).is_empty())
+                            || (0..width.saturating_sub(1))
+                                .any(|index| record.text(index).ends_with('\\')))
+                }
                 false => self.counts_fields,
             };
         if is_malformed {
@@ -80,6 +86,8 @@ impl CsvRows {
                 || (lossless && text.trim_ascii().is_empty())
                 || (lossless && self.values.push(column, text.trim_ascii()).is_some());
             if !is_read {
+                let checked = self.values.check_unread(&column.data_type, text);
+                checked.map_err(|error| Fault { at: record.start, error })?;
                 is_malformed = true;
                 self.malformed.tolerate(record.start, || {
                     let (shown, wanted) = (excerpt(text), column.data_type.sql());

@@ -189,8 +189,11 @@ impl<'a> Tokenizer<'a> {
             None => return Err(Halt::NeedsMore),
         }
         (self.record.start, self.record.end) = (self.position, at);
-        // In Spark, `multiLine` also turns the line breaks of a Windows file into `\n`.
-        let normalizes = self.windows && self.saw_quotes && syntax.multi_line == Some(true);
+        // In Spark, `multiLine` with no `lineSep` turns the line breaks of a Windows file into `\n`.
+        let normalizes = self.windows
+            && self.saw_quotes
+            && syntax.multi_line == Some(true)
+            && syntax.line_end.0.is_none();
         if normalizes && memchr(b'\r', &bytes[self.position..at]).is_some() {
             self.record.drop_carriage_returns();
         }

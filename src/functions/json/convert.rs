@@ -34,6 +34,8 @@ struct Converter {
     minds_case: bool,
     /// The record's first value that does not suit the schema.
     mismatch: Option<Mismatch>,
+    /// An error that no mode tolerates.
+    refusal: Option<Fault>,
 }
 
 struct Mismatch {
@@ -95,6 +97,7 @@ impl JsonRows {
             verbatim,
             minds_case: false,
             mismatch: None,
+            refusal: None,
         };
         Self { corrupt: rows.position(&malformed.column), rows, converter, malformed }
     }
@@ -119,6 +122,7 @@ impl JsonRows {
         let Some(mismatch) = self.converter.mismatch.take() else {
             return Ok(());
         };
+        self.converter.refusal.take().map_or(Ok(()), Err)?;
         self.malformed.tolerate(mismatch.at, || mismatch.explain())?;
         let is_small = record.len() * (self.rows.rows() - first) <= MAX_REPEATED_BYTES;
         match self.corrupt.map(|position| &mut self.rows.children[position]) {
@@ -224,6 +228,11 @@ impl Converter {
         let outcome = self.push_scalar(column, value);
         if outcome.is_none() {
             let wanted = &column.data_type;
+            if value.kind() == Kind::String
+                && let Err(error) = self.values.check_unread(wanted, value.text())
+            {
+                self.refusal = Some(Fault { at: value.start(), error });
+            }
             self.note(value, || Problem::Type {
                 shown: excerpt(value.raw()),
                 wanted: wanted.clone(),

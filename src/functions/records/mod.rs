@@ -12,5 +12,5 @@ pub use builder::Builder;
 pub(super) use digits::Digits;
 pub use lines::LineEnd;
 pub use malformed::{Fault, Malformed, Mode, excerpt};
+pub(super) use values::{ISO_DATE, boolean, fix_for};
 pub use values::{ValueReader, time_patterns, zone_of};
-pub(super) use values::{boolean, fix_for};

@@ -1,4 +1,4 @@
-//! Single values from their text in CSV, JSON and folder names.
+//! Single values from their text in CSV and JSON.
 
 use std::str::FromStr;
 use std::sync::Arc;
@@ -10,10 +10,14 @@ use crate::error::{Error, Result};
 use crate::functions::cast::{Converter, Mode, parse_float, to_longs};
 use crate::functions::decimal::Exact;
 use crate::functions::text::TimePatterns;
-use crate::functions::time::{MICROS_PER_DAY, Pattern, Zone, parse_date, parse_timestamp};
+use crate::functions::time::{
+    MICROS_PER_DAY, ParserPolicy, Pattern, Zone, parse_date, parse_timestamp,
+};
 use crate::plan::DataType;
 use crate::settings::Options;
 
+pub const ISO_DATE: &str = "yyyy-MM-dd";
+const FALLBACK: &str = "enableDateTimeParsingFallback";
 const POINT_LANGUAGES: [&str; 4] = ["en", "ja", "ko", "zh"];
 /// These also group thousands with a point.
 const COMMA_LOCALES: [&str; 16] = [
@@ -25,8 +29,13 @@ pub fn zone_of(options: &Options, session: &Zone) -> Result<Zone> {
     options.get("timeZone").map_or_else(|| Ok(session.clone()), Zone::parse)
 }
 
+fn parser_policy(options: &Options) -> ParserPolicy {
+    let policy = options.text("timeParserPolicy").and_then(|name| name.to_lowercase().parse().ok());
+    policy.unwrap_or_default()
+}
+
 fn is_legacy(options: &Options) -> bool {
-    options.text("timeParserPolicy").is_some_and(|policy| policy.eq_ignore_ascii_case("LEGACY"))
+    parser_policy(options) == ParserPolicy::Legacy
 }
 
 /// The options that give patterns, each of which must pass `check`.
@@ -56,6 +65,7 @@ pub fn time_patterns(
 pub struct ValueReader {
     pub patterns: TimePatterns,
     zone: Zone,
+    policy: ParserPolicy,
     /// Whether text that does not match a pattern is tried as ISO text.
     falls_back: bool,
     /// The words for NaN and the two infinities.
@@ -75,10 +85,16 @@ impl ValueReader {
             language if POINT_LANGUAGES.contains(&language) => Some(('.', ',')),
             _ => COMMA_LOCALES.contains(&locale).then_some((',', '.')),
         };
+        let mut patterns = time_patterns(options, Pattern::for_reading)?;
+        // With the fallback switched off, even the default pattern of dates must match.
+        if patterns.date.is_none() && !options.flag(FALLBACK, true)? {
+            patterns.date = Some(Pattern::new(ISO_DATE, false)?);
+        }
         Ok(Self {
-            patterns: time_patterns(options, Pattern::for_reading)?,
+            patterns,
             zone: zone_of(options, session)?,
-            falls_back: options.flag("enableDateTimeParsingFallback", is_legacy(options))?,
+            policy: parser_policy(options),
+            falls_back: options.flag(FALLBACK, is_legacy(options))?,
             words: [
                 word("nanValue", "NaN", f64::NAN),
                 word("positiveInf", "Inf", f64::INFINITY),
@@ -145,6 +161,17 @@ impl ValueReader {
         Some(())
     }
 
+    /// Refuses text that [`Self::push`] did not take, where no mode makes it a null.
+    pub fn check_unread(&self, data_type: &DataType, text: &str) -> Result<()> {
+        let pattern = match data_type {
+            DataType::Date => self.patterns.date.as_ref(),
+            DataType::Timestamp => self.patterns.timestamp.as_ref(),
+            DataType::TimestampNtz => self.patterns.timestamp_ntz.as_ref(),
+            _ => None,
+        };
+        pattern.map_or(Ok(()), |pattern| pattern.check_unread(text, &self.zone, self.policy))
+    }
+
     /// The bytes that a CSV writer has printed as `[41 42]`. Spark reads that back as 7 bytes.
     fn listed_bytes(&self, text: &str) -> Option<Vec<u8>> {
         let list = text.strip_prefix('[')?.strip_suffix(']').filter(|_| self.is_exact)?;
@@ -193,11 +220,8 @@ impl ValueReader {
 
     /// Spark takes a spreadsheet's day number, such as `45123`, for a year.
     fn refuses_year(&self, text: &str) -> bool {
-        let has_long_year = || {
-            let start = text.trim_ascii_start().as_bytes().get(..5);
-            start.is_some_and(|start| start.iter().all(u8::is_ascii_digit))
-        };
-        self.is_exact && has_long_year()
+        let start = || text.trim_ascii_start().as_bytes().get(..5);
+        self.is_exact && start().is_some_and(|start| start.iter().all(u8::is_ascii_digit))
     }
 
     /// Spark drops every grouping mark, and so reads `3,50` as 350. Here they must part thousands.
@@ -256,19 +280,27 @@ impl ValueReader {
     /// Whether inference may take the text for a timestamp. Spark also takes `9:35` for one of
     /// today, `02134` for a year and `4711-2` for a month.
     pub fn is_timestamp(&self, text: &str) -> bool {
-        if has_nanoseconds(text) {
-            return false;
-        }
-        if let Some(pattern) = &self.patterns.timestamp {
-            return pattern.read(text, Some(&self.zone)).is_some();
-        }
         let dated = matches!(
             text.trim_ascii().as_bytes(),
             [b'0'..=b'9', _, _, _, b'-', _, _, b'-', _, b'0'..=b'9', ..]
                 | [b'1', b'9', _, _, b'-', _, _, ..]
                 | [b'2', b'0', _, _, b'-', _, _, ..]
         );
-        dated && self.timestamp(text).is_some()
+        let read = |zone| match &self.patterns.timestamp {
+            Some(pattern) => pattern.read(text, zone),
+            None => dated.then(|| parse_timestamp(text, zone))?,
+        };
+        let is_kept = |instant| !self.is_skipped(instant, || read(None));
+        !has_nanoseconds(text) && read(Some(&self.zone)).is_some_and(is_kept)
+    }
+
+    /// Whether an instant was read from a time that the zone's clocks skip, and so has moved.
+    fn is_skipped(&self, instant: i64, local: impl FnOnce() -> Option<i64>) -> bool {
+        let zone = &self.zone;
+        zone.offset_at(instant) > zone.offset_at(instant.saturating_sub(MICROS_PER_DAY))
+            && local().is_some_and(|local| {
+                zone.to_instant(local) == instant && zone.to_local(instant) != local
+            })
     }
 }
 

@@ -1,7 +1,7 @@
 """The rarer options of CSV and JSON, and what given ones do to awkward text."""
 
 from pyspark.sql import functions as F
-from run import put, written
+from run import put, raises, settings, written
 
 
 def case_sorted_keys_and_ascii_output(spark, tmp):
@@ -60,3 +60,26 @@ def case_permissive_changes_values(spark, tmp):
 
 def case_nul_is_text(spark, tmp):
     return spark.read.csv(put(tmp / "a.csv", "abc\0d,\0,e\n\0x,y,z\n"))
+
+
+def case_a_given_line_end_is_kept_inside_quotes(spark, tmp):
+    return spark.read.csv(put(tmp / "a.csv", 'a,"b\r\nc"\r\n'), lineSep="\r\n", multiLine=True)
+
+
+def case_dates_without_the_fallback(spark, tmp):
+    path = put(tmp / "a.csv", "2024-03-09,2024-3-9,2024-03-09 10:00:00,2024-03-09 10:00:00\n")
+    reader = spark.read.options(enableDateTimeParsingFallback=False, mode="PERMISSIVE")
+    return reader.csv(path, "a date, b date, c date, d timestamp")
+
+
+@raises
+@settings({"spark.sql.legacy.timeParserPolicy": "EXCEPTION"})
+def case_a_date_in_csv_that_only_spark_2_reads(spark):
+    return spark.sql("SELECT from_csv('3/9/2024', 'd date', map('dateFormat', 'MM/dd/yyyy'))")
+
+
+@raises
+@settings({"spark.sql.legacy.timeParserPolicy": "EXCEPTION"})
+def case_a_time_in_json_that_only_spark_2_reads(spark):
+    text, options = F.lit('{"t":"3/9/2024"}'), {"timestampFormat": "MM/dd/yyyy"}
+    return spark.range(1).select(F.from_json(text, "t timestamp", options))
