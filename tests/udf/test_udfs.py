@@ -6,6 +6,7 @@ import signal
 from collections.abc import Iterator
 from decimal import Decimal
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -135,4 +136,31 @@ def test_a_result_of_another_type_is_an_error_that_shows_it(spark, uses_arrow):
         with pytest.raises(PythonException) as raised:
             spark.range(1).select(F.udf(measure, kind, useArrow=uses_arrow)()).collect()
 
-        assert re.search(f"UDF measure .* of type \\w+.* cannot hold .*{shown}", str(raised.value))
+        assert re.search(
+            f"result of measure .* of type \\w+.* cannot hold .*{shown}", str(raised.value)
+        )
+
+
+@pytest.mark.parametrize(
+    ("kind", "value"),
+    [
+        ("int", 2.5),
+        ("array<long>", [1, 2.5]),
+        ("map<string,array<int>>", {"a": [2.5]}),
+        ("array<struct<size:int>>", [{"size": 2.5}]),
+    ],
+)
+def test_a_pandas_result_keeps_its_fraction_or_is_an_error(spark, kind, value):
+    def measure(ids):
+        return pd.Series([value])
+
+    with pytest.raises(PythonException, match=r"result of measure .* a fraction, 2\.5"):
+        spark.range(1).select(F.pandas_udf(measure, kind)("id")).collect()
+
+
+def test_nested_integers_from_pandas_stay_exact(spark):
+    values = [[2**53 + 1, None], np.array([2**62 + 1, -3]), [7, 2.0, -0.0], [], None]
+    for value in values:
+        constant = F.pandas_udf(lambda ids, value=value: pd.Series([value]), "array<long>")
+        expected = None if value is None else list(value)
+        assert spark.range(1).select(constant("id")).first()[0] == expected

@@ -7,8 +7,10 @@ import array
 import contextlib
 import datetime
 import decimal
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
+
+from firesteel.errors import PySparkException, PySparkTypeError
 
 _INTEGERS = ("byte", "short", "integer", "long")
 _FLOATS = ("float", "double")
@@ -17,6 +19,16 @@ _SEQUENCES = (list, tuple, array.array)
 # The classes that need no look at each value.
 _SCALARS = {type(None), bool, int, float, decimal.Decimal, datetime.date, datetime.datetime}
 _UNCONVERTED = {"string": {type(None), str}, "binary": {type(None), bytes, bytearray}}
+
+
+@contextlib.contextmanager
+def naming(result: str) -> Iterator[None]:
+    """Says whose value the engine has refused."""
+    try:
+        yield
+    except PySparkException as error:
+        message = f"The result of {result} is not of its type. {error.args[0]}"
+        raise PySparkTypeError(message, "UDF_RETURN_TYPE") from None
 
 
 def _name(kind: Any) -> str:

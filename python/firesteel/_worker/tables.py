@@ -8,6 +8,7 @@ import pyarrow
 import pyarrow.compute
 
 from firesteel import _native
+from firesteel._worker import coercion
 from firesteel.errors import PySparkRuntimeError, PySparkTypeError
 
 
@@ -89,7 +90,8 @@ class Arrow:
 
     def _encode(self, columns: list[Any]) -> list[bytes]:
         table = pyarrow.table(columns, names=self._names)
-        return _native.encode_table(table, self._schema, self._zone)
+        with coercion.naming(", ".join(self._names)):
+            return _native.encode_table(table, self._schema, self._zone)
 
 
 class Pandas(Arrow):
@@ -144,6 +146,24 @@ class Pandas(Arrow):
 def _array(series: Any, kind: Any) -> Any:
     """Only the type tells a map from a struct. Any other value is left for the engine to convert."""
     is_nested = pyarrow.types.is_nested(kind)
-    array = pyarrow.Array.from_pandas(series, type=kind if is_nested else None)
+    array = _nested_array(series, kind) if is_nested else pyarrow.Array.from_pandas(series)
     array = array.combine_chunks() if isinstance(array, pyarrow.ChunkedArray) else array
     return pyarrow.nulls(len(array), kind) if array.null_count == len(array) else array
+
+
+def _nested_array(series: Any, kind: Any) -> Any:
+    """pyarrow would cut a fraction off, so integers travel as doubles wherever those hold them."""
+    try:
+        return pyarrow.Array.from_pandas(series, type=_with_doubles(kind))
+    except pyarrow.ArrowException:
+        return pyarrow.Array.from_pandas(series, type=kind)
+
+
+def _with_doubles(kind: Any) -> Any:
+    if pyarrow.types.is_map(kind):
+        return pyarrow.map_(kind.key_type, _with_doubles(kind.item_type))
+    if pyarrow.types.is_list(kind):
+        return pyarrow.list_(_with_doubles(kind.value_type))
+    if pyarrow.types.is_struct(kind):
+        return pyarrow.struct([field.with_type(_with_doubles(field.type)) for field in kind])
+    return pyarrow.float64() if pyarrow.types.is_integer(kind) else kind

@@ -8,7 +8,7 @@ from typing import Any
 from firesteel import _native
 from firesteel._worker import coercion
 from firesteel._worker.channel import DATA, TAKEN, Channel, Message
-from firesteel.errors import PySparkException, PySparkTypeError
+from firesteel.errors import PySparkException
 
 
 @dataclass
@@ -61,11 +61,9 @@ class RowCall(Call):
             columns = _native.decode_columns(batch.payload)
             rows = zip(*columns, strict=True) if columns else [()] * batch.rows
             results = [function(*row) for row in rows]
-            try:
-                yield from self._encode(results, output["type"])
-            except PySparkException as error:
-                message = f"The UDF {output['name']} returned a value that is not of its type."
-                raise PySparkTypeError(f"{message} {error.args[0]}", "UDF_RETURN_TYPE") from None
+            with coercion.naming(output["name"]):
+                streams = self._encode(results, output["type"])
+            yield from streams
 
     def _encode(self, values: list[Any], output: Any) -> list[bytes]:
         if not self.follows_arrow:

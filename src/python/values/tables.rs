@@ -74,14 +74,53 @@ fn convert(column: &ArrayRef, from: &DataType, field: &Field, zone: &Zone) -> Re
         .map_err(|error| refuse(error.to_string()))?;
     let converter = Converter { mode: Mode::Ansi, zone };
     let converted = converter.convert(&column, from, to)?;
-    if to.is_integral() && from.is_numeric() && *converter.convert(&converted, to, from)? != *column
-    {
-        return Err(refuse("it holds a fraction".to_owned()));
+    if let Some(fraction) = lost_fraction(&converter, &column, from, to)? {
+        return Err(refuse(format!("it holds a fraction, {fraction}")));
     }
     if !field.nullable && converted.logical_null_count() > 0 {
         return Err(refuse("it holds a null, and the field is not nullable".to_owned()));
     }
     Ok(converted)
+}
+
+/// A number, at any depth, whose fraction the conversion would cut off.
+#[recursive::recursive]
+fn lost_fraction(
+    converter: &Converter,
+    column: &ArrayRef,
+    from: &DataType,
+    to: &DataType,
+) -> Result<Option<String>> {
+    let parts = match (from, to) {
+        _ if from == to || from.is_integral() => Vec::new(),
+        _ if from.is_numeric() && to.is_integral() => {
+            let whole = converter.convert(&converter.convert(column, from, to)?, to, from)?;
+            let differs = arrow::compute::kernels::cmp::neq(&whole, column)?;
+            let fractions = arrow::compute::filter(column, &differs)?;
+            let texts = converter.convert(&fractions, from, &DataType::String)?;
+            // Arrow tells -0.0 from 0.0.
+            let mut texts = texts.as_string::<i32>().iter().flatten();
+            return Ok(texts.find(|text| *text != "-0.0").map(str::to_owned));
+        }
+        (DataType::Array { element: from, .. }, DataType::Array { element: to, .. }) => {
+            vec![(column.as_list::<i32>().values(), &**from, &**to)]
+        }
+        (
+            DataType::Map { key: from_key, value: from, .. },
+            DataType::Map { key: to_key, value: to, .. },
+        ) => {
+            let maps = column.as_map();
+            vec![(maps.keys(), &**from_key, &**to_key), (maps.values(), &**from, &**to)]
+        }
+        (DataType::Struct(from), DataType::Struct(to)) => {
+            let members = column.as_struct().columns().iter().zip(from.iter().zip(to.iter()));
+            members.map(|(member, (from, to))| (member, &from.data_type, &to.data_type)).collect()
+        }
+        _ => Vec::new(),
+    };
+    let mut found =
+        parts.into_iter().map(|(part, from, to)| lost_fraction(converter, part, from, to));
+    found.find_map(Result::transpose).transpose()
 }
 
 /// With a `zone`, timestamps become the naive times that its clocks show, as pandas gets them.
