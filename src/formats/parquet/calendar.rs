@@ -34,6 +34,20 @@ impl Kind {
         }
     }
 
+    /// The writer's setting, and its older name.
+    pub fn write_settings(self) -> [&'static str; 2] {
+        match self {
+            Self::Datetime => [
+                "spark.sql.parquet.datetimeRebaseModeInWrite",
+                "spark.sql.legacy.parquet.datetimeRebaseModeInWrite",
+            ],
+            Self::Int96 => [
+                "spark.sql.parquet.int96RebaseModeInWrite",
+                "spark.sql.legacy.parquet.int96RebaseModeInWrite",
+            ],
+        }
+    }
+
     /// A footer has this key if Spark 3 or later wrote the values on the old calendar.
     pub fn legacy_key(self) -> &'static str {
         match self {

@@ -46,8 +46,7 @@ impl Style {
             }
         };
         let rebase = |kind: Kind| -> Result<Rebase> {
-            let set = |prefix| settings.get(&format!("{prefix}.{}InWrite", kind.option()));
-            let mode = set("spark.sql.parquet").or_else(|| set("spark.sql.legacy.parquet"));
+            let mode = kind.write_settings().into_iter().find_map(|key| settings.get(key));
             let (direction, zone) = (Direction::Write, rules.zone.clone());
             Ok(Rebase { kind, mode: Mode::parse(kind, mode)?, direction, zone })
         };
