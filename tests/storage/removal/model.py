@@ -147,6 +147,13 @@ class Firesteel(Spark):
     def drop_partitions(self):
         """What a link leads to stays."""
 
+    def rename(self):
+        """A link to itself is an error, and is not replaced."""
+        target = self.scenario.target
+        if self.tree.is_link(target) and self.tree.is_link(self.tree.real_path(target)):
+            raise Refused
+        super().rename()
+
     def move_into(self, source, inside):
         tree = self.tree
         is_taken = tree.exists(inside) and tree.own_path(inside) != tree.own_path(source)

@@ -1,6 +1,7 @@
 """Plays a scenario on a session, which may be Spark's or firesteel's, and sees what changed."""
 
 import copy
+import hashlib
 import os
 import re
 import shutil
@@ -69,6 +70,8 @@ class Bucket:
         self.store, self.rng = copy.copy(store), rng
         self.store.prefix += f"{uuid.uuid4().hex}/"
         self.url = f"s3a://{store.bucket}/{self.store.prefix}".removesuffix("/")
+        # By their ETags, which saves reading each object.
+        self.contents = {}
 
     def plant(self, tree):
         for name, content in tree.items():
@@ -76,6 +79,7 @@ class Bucket:
                 self.store.put(f"{name}/", b"")
             else:
                 self.store.put(name, content.encode())
+                self.contents[hashlib.md5(content.encode()).hexdigest()] = content
         for folder in sorted({folder for path in tree for folder in folders_above(path)}):
             if self.rng.random() < 0.4:
                 self.store.put(f"{folder}/", b"")
@@ -84,16 +88,19 @@ class Bucket:
         return [key.removesuffix("/") for key in self.store.files() if key.endswith("/")]
 
     def leaves(self):
-        keys = self.store.files()
-        return {
-            key.removesuffix("/"): EMPTY if key.endswith("/") else self.read(key)
-            for key in keys
-            if not any(other != key and other.startswith(key) for other in keys)
-            or not key.endswith("/")
+        store = self.store
+        listed = store.client.list_objects_v2(Bucket=store.bucket, Prefix=store.prefix)
+        tags = {
+            each["Key"].removeprefix(store.prefix): each["ETag"].strip('"')
+            for each in listed.get("Contents", [])
         }
-
-    def read(self, key):
-        return self.store.read(key).decode("latin-1")
+        leaves = {}
+        for key, tag in tags.items():
+            if not key.endswith("/"):
+                leaves[key] = self.contents.get(tag, tag)
+            elif not any(other != key and other.startswith(key) for other in tags):
+                leaves[key.removesuffix("/")] = EMPTY
+        return leaves
 
 
 def _literal(value):

@@ -54,8 +54,8 @@ def folder_name(column, value):
 
 
 class _Planter:
-    def __init__(self, rng, scenario, has_links):
-        self.rng, self.scenario, self.has_links = rng, scenario, has_links
+    def __init__(self, rng, scenario, is_on_disk):
+        self.rng, self.scenario, self.is_on_disk = rng, scenario, is_on_disk
         self.tree = scenario.tree
 
     def file(self, path):
@@ -70,7 +70,7 @@ class _Planter:
     def oddity(self, path):
         """Anything but a folder."""
         match self.rng.choice(
-            ["file", "linked", "dangling", "loop"] if self.has_links else ["file"]
+            ["file", "linked", "dangling", "loop"] if self.is_on_disk else ["file"]
         ):
             case "file":
                 self.file(path)
@@ -84,10 +84,11 @@ class _Planter:
     def place(self, path, level):
         """What stands where the output or a partition belongs."""
         draw = self.rng.random()
-        if draw < 0.12 and not self.scenario.is_known:
+        # MinIO does not list the keys under an object's name, as a partition's new files would be.
+        if draw < 0.12 and not self.scenario.is_known and (self.is_on_disk or level == 0):
             self.oddity(path)
         else:
-            self.folder(self.link(path) if draw > 0.78 and self.has_links else path, level)
+            self.folder(self.link(path) if draw > 0.78 and self.is_on_disk else path, level)
 
     def folder(self, path, level):
         rng, before = self.rng, len(self.tree)
@@ -95,7 +96,7 @@ class _Planter:
             self.file(f"{path}/{name}")
         if rng.random() < 0.15:
             self.tree[f"{path}/empty"] = EMPTY
-        if rng.random() < 0.15 and self.has_links:
+        if rng.random() < 0.15 and self.is_on_disk:
             self.file(self.link(f"{path}/shortcut") + "/kept.csv")
         if rng.random() < 0.1 and not self.scenario.is_known:
             self.oddity(f"{path}/odd")
@@ -108,7 +109,7 @@ class _Planter:
 
     def plant(self):
         rng = self.rng
-        database = self.link("db") if rng.random() < 0.1 and self.has_links else "db"
+        database = self.link("db") if rng.random() < 0.1 and self.is_on_disk else "db"
         for name in ("t2/part-0.csv", "t2/notes.txt", "t.csv"):
             self.file(f"{database}/{name}")
         self.tree[f"{database}/spare"] = EMPTY
@@ -140,7 +141,7 @@ def _is_plain_rename(tree, source, target):
     )
 
 
-def generate(family, seed, has_links=True):
+def generate(family, seed, is_on_disk=True):
     rng = random.Random(f"{family} {seed}")
     action, table = map(rng.choice, FAMILIES[family])
     if action == "create":
@@ -172,7 +173,7 @@ def generate(family, seed, has_links=True):
     )
     # Spark may find the failure before it looks at the path.
     scenario.fails &= scenario.mode != "ignore"
-    _Planter(rng, scenario, has_links).plant()
+    _Planter(rng, scenario, is_on_disk).plant()
     if action in ("delete", "rename"):
         scenario.path = scenario.target = _some_path(rng, scenario.tree)
         while not _is_plain_rename(Tree(scenario.tree), scenario.path, scenario.target):
