@@ -110,9 +110,13 @@ fn log(mut call: Call) -> Result<Typed> {
 }
 
 fn power(call: Call) -> Result<Typed> {
-    // Java gives NaN for 1 to an infinite or NaN power, where C gives 1.
+    // `libm` has the last digit of Java's `StrictMath`, which the system's lacks. Java gives NaN for
+    // 1 to an infinite or NaN power, where C gives 1.
     binary(call, |args| {
-        pairs(args, |a, b| if a.abs() == 1.0 && !b.is_finite() { f64::NAN } else { a.powf(b) })
+        pairs(
+            args,
+            |a, b| if a.abs() == 1.0 && !b.is_finite() { f64::NAN } else { libm::pow(a, b) },
+        )
     })
 }
 

@@ -15,3 +15,9 @@ def case_many_values(spark):
     numbers = spark.range(1, 20_000).select((F.col("id") / 337.0).alias("x"))
     calls = ["exp(x)", "exp(-x)", "cosh(x)", "ln(x)", "log2(x)", "log(3, x)"]
     return numbers.selectExpr(*(f"bit_xor(xxhash64({call}))" for call in calls))
+
+
+def case_powers(spark):
+    numbers = spark.range(1, 20_000).select((F.col("id") / 337.0).alias("x"))
+    calls = ["pow(x, 0.37)", "pow(10, x)", "pow(1.05, -x)", "pow(-x, 3)", "pow(x, x)"]
+    return numbers.selectExpr(*(f"bit_xor(xxhash64({call}))" for call in calls))
