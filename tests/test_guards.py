@@ -39,6 +39,10 @@ def test_a_filter_waits_for_its_guard(spark, guarded):
         f"SELECT text FROM cells c, numeric n WHERE c.id = n.id AND {NUMBER} > 0",
         f"SELECT text FROM cells c SEMI JOIN numeric n ON c.id = n.id AND {NUMBER} > 0",
         f"SELECT max(text) FROM numeric n LEFT JOIN cells c ON c.id = n.id AND {NUMBER} > 0",
+        f"SELECT text FROM cells SEMI JOIN (SELECT 5 AS n) ON id != 2 AND {NUMBER} = n",
+        f"SELECT text FROM cells LEFT JOIN (SELECT 5 AS n) ON id != 2 AND {NUMBER} = n WHERE n > 0",
+        f"SELECT text FROM cells WHERE id != 2 AND {NUMBER} IN (SELECT 5)",
+        f"SELECT text FROM cells WHERE id != 2 AND EXISTS (SELECT 1 WHERE {NUMBER} = 5)",
         f"SELECT text FROM cells WHERE id IN (SELECT id FROM numeric) AND {NUMBER} > 0",
     ],
 )

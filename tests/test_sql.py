@@ -170,3 +170,37 @@ def test_dropping_a_view_never_drops_a_table(spark, statement):
         spark.sql(statement)
 
     assert spark.table("t").count() == 2
+
+
+@pytest.mark.parametrize(
+    ("query", "clause"),
+    [
+        ("SELECT * FROM range(1) WITH (NOLOCK)", "WITH after a table's name"),
+        ("SELECT * FROM range(9) TABLESAMPLE (2 ROWS)", "TABLESAMPLE"),
+        ("SELECT * FROM range(1) t (n INT)", "a type in a table's alias"),
+        ("SELECT * FROM range(1) a JOIN range(1) b USING (a.id)", "a qualified name in USING"),
+        ("SELECT DISTINCT ON (id) id FROM range(1)", "DISTINCT ON"),
+        ("SELECT collect_list(id ORDER BY id) FROM range(1)", "ORDER BY id among"),
+        ("SELECT id FROM range(1) GROUP BY ALL WITH ROLLUP", "GROUP BY ALL with a rollup"),
+        ("SELECT id FROM range(1) CLUSTER BY id DESC", "a direction in"),
+        ("SELECT substring('abc' FOR 2)", "FOR without FROM"),
+        ("SELECT id IN (SELECT 1) FROM range(2) GROUP BY CUBE(id)", "subquery beside a rollup"),
+    ],
+)
+def test_a_clause_that_nothing_handles_is_refused_by_name(spark, query, clause):
+    with pytest.raises(NotImplementedError, match=clause):
+        spark.sql(query)
+
+
+@pytest.mark.parametrize(
+    ("setting", "condition"),
+    [("Level", "RECURSION_LEVEL_LIMIT_EXCEEDED"), ("Row", "RECURSION_ROW_LIMIT_EXCEEDED")],
+)
+def test_a_setting_limits_a_recursive_query(spark, setting, condition):
+    query = "WITH RECURSIVE r(n) AS (VALUES 1 UNION ALL SELECT n + 1 FROM r WHERE n < 4) FROM r"
+    spark.conf.set(f"spark.sql.cteRecursion{setting}Limit", 3)
+    with pytest.raises(Exception, match=condition):
+        spark.sql(query)
+
+    spark.conf.set(f"spark.sql.cteRecursion{setting}Limit", -1)
+    assert spark.sql(query).count() == 4

@@ -4,8 +4,8 @@
 //! failing. It stays behind that step, and a tentative copy goes ahead to drop rows early.
 
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
-use datafusion::logical_expr::Expr;
 use datafusion::logical_expr::utils::split_conjunction_owned;
+use datafusion::logical_expr::{Case, Expr};
 use foldhash::{HashMap, HashSet};
 
 use super::logical::Op;
@@ -35,8 +35,7 @@ impl Condition {
     }
 
     pub fn needs_guard(&self) -> bool {
-        let can_fail = |node: &Expr| matches!(node, Expr::ScalarFunction(call) if !INFALLIBLE.contains(&call.name()));
-        !self.is_tentative && count_nodes(&self.expr, can_fail) > 0
+        !self.is_tentative && can_fail(&self.expr)
     }
 
     pub fn tentative_copy(&self) -> Self {
@@ -45,6 +44,19 @@ impl Condition {
 
     pub fn into_op(self) -> Op {
         if self.is_tentative { Op::TentativeFilter(self.expr) } else { Op::Filter(self.expr) }
+    }
+}
+
+fn can_fail(expr: &Expr) -> bool {
+    let is_fallible = |node: &Expr| matches!(node, Expr::ScalarFunction(call) if !INFALLIBLE.contains(&call.name()));
+    count_nodes(expr, is_fallible) > 0
+}
+
+/// A join's key, computed only for the rows that pass the conditions ahead of it.
+pub(super) fn guarded_key<'a>(key: Expr, guards: impl Iterator<Item = &'a Expr>) -> Expr {
+    match guards.cloned().reduce(Expr::and).filter(|_| can_fail(&key)) {
+        Some(guard) => Expr::Case(Case::new(None, vec![(guard.into(), key.into())], None)),
+        None => key,
     }
 }
 

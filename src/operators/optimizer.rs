@@ -11,7 +11,7 @@ use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::cache::ReadCache;
-use super::conditions::{Condition, Demand, renamed, with_ids};
+use super::conditions::{Condition, Demand, guarded_key, renamed, with_ids};
 use super::filter::translate;
 use super::logical::{Generate, Join, Layout, Node, Op};
 use super::{RowLimit, ScanRequest, Source};
@@ -296,7 +296,7 @@ impl Optimizer<'_> {
         // For each side, its conditions, and whether they are all that have come so far.
         let mut sides = [(Vec::new(), true), (Vec::new(), true)];
         let (mut left_plan, mut right_plan) = (join.left.clone(), join.right.clone());
-        let (mut keys, mut residual) = (Vec::new(), Vec::new());
+        let (mut keys, mut residual) = (Vec::new(), Vec::<Expr>::new());
         for condition in conditions {
             let side = match &condition.expr {
                 expr if matches!(kind, JoinKind::Inner | JoinKind::Semi) && on_left(expr) => {
@@ -328,8 +328,10 @@ impl Optimizer<'_> {
                         right: fresh_id(),
                         null_safe: op != Operator::Eq,
                     };
-                    left_plan = left_plan.then(Op::Extend(key.left.clone(), *a));
-                    let b = with_ids(*b, &right_ids)?;
+                    let a = guarded_key(*a, residual.iter().filter(|guard| on_left(guard)));
+                    let b = guarded_key(*b, residual.iter().filter(|guard| on_right(guard)));
+                    left_plan = left_plan.then(Op::Extend(key.left.clone(), a));
+                    let b = with_ids(b, &right_ids)?;
                     right_plan = right_plan.then(Op::Extend(key.right.clone(), b));
                     keys.push(key);
                 }

@@ -69,8 +69,8 @@ pub enum SubqueryKind {
     In(Vec<ExprRef>),
 }
 
-/// No name of a user's holds this.
-const WORKING_MARK: &str = "\0working column ";
+/// Unicode keeps the first character for programs' own use, so no user's name holds this.
+const WORKING_MARK: &str = "\u{fdd0}working column ";
 
 /// The name of a column that a subquery's joins need. A star leaves it out, and the names of
 /// results have `shown` in its place.

@@ -38,6 +38,7 @@ impl Scope<'_> {
         if let [(key, options)] = &keys[..]
             && matches!(&**key, Expr::Column { path, origin: None } if is_all(&path.join(".")))
             && !names.iter().any(|name| is_all(name))
+            && self.plain_column(key).is_none()
         {
             let key_at = |position| (Arc::new(Expr::Ordinal(position)), *options);
             keys = (1..=names.len() as i64).map(key_at).collect();

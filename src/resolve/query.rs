@@ -163,7 +163,7 @@ fn group(scope: &mut Scope, grouping: &Grouping, selected: &[ExprRef]) -> Result
     Ok(if grouping.shows_keys { keys } else { Vec::new() })
 }
 
-/// A key may name an alias of the select list, where no column has that name.
+/// A key may name an alias of the select list, or a field in it, where no column has that name.
 fn with_aliases_spelt_out(scope: &Scope, key: &ExprRef, selected: &[ExprRef]) -> ExprRef {
     key.replace(&mut |part| match &**part {
         Expr::Lambda { .. } => Some(part.clone()),
@@ -174,6 +174,11 @@ fn with_aliases_spelt_out(scope: &Scope, key: &ExprRef, selected: &[ExprRef]) ->
             selected.iter().find_map(|output| match &**output {
                 Expr::Alias { value, name, .. } if scope.rules.same_name(name, &path[0]) => {
                     Some(value.clone())
+                }
+                Expr::Column { path: field, .. }
+                    if field.last().is_some_and(|name| scope.rules.same_name(name, &path[0])) =>
+                {
+                    Some(output.clone())
                 }
                 _ => None,
             })

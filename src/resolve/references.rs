@@ -8,7 +8,7 @@ use super::scope::{Clause, Scope};
 use crate::error::{Class, Result};
 use crate::functions::Typed;
 use crate::functions::collections::extract;
-use crate::plan::{Binding, Expr, shown_name};
+use crate::plan::{Binding, DataType, Expr, shown_name};
 
 /// Which meaning a name has where an output and a column of the input share it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -103,7 +103,11 @@ impl<'a> Scope<'a> {
     }
 
     pub(super) fn field_at(&self, value: Typed, path: &[String]) -> Result<Typed> {
-        path.iter().try_fold(value, |base, name| extract(base, Typed::text(name), self.rules))
+        path.iter().try_fold(value, |base, name| match base.data_type {
+            // A null of no type has every field.
+            DataType::Null => Ok(base),
+            _ => extract(base, Typed::text(name), self.rules),
+        })
     }
 
     pub fn column<'p>(&self, path: &'p [String], origin: Option<Binding>) -> Result<Found<'a, 'p>> {

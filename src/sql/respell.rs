@@ -80,6 +80,12 @@ impl Respeller {
             self.is_in_query |= matches!(word.keyword, Keyword::SELECT | Keyword::OVER);
         }
         let (count, tokens) = self.phrase(&token, rest).unwrap_or((1, vec![token]));
+        if rest[0].token == Token::DoubleColon {
+            // A type's brackets count, though it becomes one word.
+            for pair in rest[..count].windows(2) {
+                self.nesting.pass(&pair[0].token, &pair[1].token)?;
+            }
+        }
         tokens.into_iter().try_for_each(|token| self.push(token, span))?;
         Ok(count)
     }
@@ -90,6 +96,9 @@ impl Respeller {
         let (previous, next) = (last(&self.tokens), token_at(rest, 1));
         let words = [first, next, token_at(rest, 2), token_at(rest, 3)].map(keyword_of);
         let word_before = keyword_of(previous);
+        let starts_query = matches!(previous, Token::EOF | Token::LParen)
+            || matches!(word_before, UNION | EXCEPT | INTERSECT | MINUS | ALL);
+        let select_all = || vec![keyword("SELECT"), Token::Mul, keyword("FROM")];
         Some(match (first, words) {
             (Token::Placeholder(mark), _) if mark == "?" => {
                 self.parameters += 1;
@@ -121,12 +130,21 @@ impl Respeller {
                 (2, vec![first.clone()])
             }
             (_, [TABLE, ..])
-                if matches!(next, Token::Word(word) if !is_keyword(first, word.keyword, &Token::EOF))
-                    && (matches!(previous, Token::EOF | Token::LParen)
-                        || matches!(word_before, UNION | EXCEPT | INTERSECT | MINUS | ALL)) =>
+                if starts_query
+                    && matches!(next, Token::Word(word) if !is_keyword(first, word.keyword, &Token::EOF)) =>
             {
                 self.is_in_query = true;
-                (1, vec![keyword("SELECT"), Token::Mul, keyword("FROM")])
+                (1, select_all())
+            }
+            // Only in FROM does sqlparser take an alias after VALUES.
+            (_, [VALUES, ..]) if starts_query || matches!(word_before, AS | FROM | JOIN) => {
+                let (length, rows) = bare_rows(&rest[1..]);
+                if length == 0 && *next != Token::LParen {
+                    return None;
+                }
+                let is_table = matches!(word_before, FROM | JOIN);
+                let start = if is_table { Vec::new() } else { select_all() };
+                (1 + length, [start, vec![first.clone()], rows].concat())
             }
             (_, [GROUPING, SETS, ..])
                 if word_before == BY || matches!(previous, Token::Comma | Token::LParen) =>
@@ -174,6 +192,30 @@ fn type_length(tokens: &[TokenWithSpan]) -> usize {
         was_open || depth > 0
     };
     1 + tokens[1..].iter().take_while(is_part).count()
+}
+
+/// The constants of `VALUES 1, 2`, each in brackets, and the number of tokens that they had.
+fn bare_rows(tokens: &[TokenWithSpan]) -> (usize, Vec<Token>) {
+    let (mut length, mut rows) = (0, Vec::new());
+    loop {
+        let end = match (token_at(tokens, length), token_at(tokens, length + 1)) {
+            // First in the list, this could be a column named `values`, less a number.
+            (Token::Minus, Token::Number(..)) if length > 0 => length + 2,
+            (_, Token::SingleQuotedString(_) | Token::DoubleQuotedString(_)) => {
+                return (length, rows);
+            }
+            (Token::Number(..) | Token::SingleQuotedString(_), _) => length + 1,
+            (word, _) if keyword_of(word) == Keyword::NULL => length + 1,
+            _ => return (length, rows),
+        };
+        let constant = tokens[length..end].iter().map(|part| part.token.clone());
+        rows.extend([Token::LParen].into_iter().chain(constant).chain([Token::RParen]));
+        if *token_at(tokens, end) != Token::Comma {
+            return (end, rows);
+        }
+        rows.push(Token::Comma);
+        length = end + 1;
+    }
 }
 
 /// The names after `* EXCEPT (`, each with its dots and backticks as one word, and the number of

@@ -10,6 +10,8 @@ use super::respell::respell;
 use super::syntax_error;
 use crate::error::Result;
 
+const NUMBER_SUFFIXES: [&str; 6] = ["Y", "S", "L", "F", "D", "BD"];
+
 /// String escapes are left as written, and suffixes such as the `D` of `1.5D` join their numbers.
 pub fn tokenize(text: &str) -> Result<Vec<TokenWithSpan>> {
     check_length(text)?;
@@ -17,6 +19,15 @@ pub fn tokenize(text: &str) -> Result<Vec<TokenWithSpan>> {
     let mut tokens = Vec::<TokenWithSpan>::new();
     for mut next in raw.map_err(|error| syntax_error(text, error))? {
         match (tokens.last_mut().map(|last| &mut last.token), &mut next.token) {
+            // A name may start with digits.
+            (Some(last @ Token::Number(..)), Token::Word(rest))
+                if rest.quote_style.is_none()
+                    && !last.to_string().contains('.')
+                    && !NUMBER_SUFFIXES.contains(&rest.value.to_uppercase().as_str()) =>
+            {
+                *last = Token::make_word(&format!("{last}{}", rest.value), None);
+                continue;
+            }
             (Some(Token::Number(digits, false)), Token::Word(suffix))
                 if suffix.quote_style.is_none() =>
             {

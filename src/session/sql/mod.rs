@@ -142,25 +142,20 @@ impl<'a> Builder<'a> {
 
     /// The columns that none of the expressions name.
     async fn other_columns(&self, frame: &Frame, exprs: &[ExprRef]) -> Result<Vec<ExprRef>> {
-        let context = self.session.configuration().context;
+        let fields = frame.fields(self.job).await?;
+        let (relation, context) = (frame.relation()?, self.session.configuration().context);
         let is_used = |name: &str| {
-            let names = |part: &Expr| matches!(part, Expr::Column { path, .. } if path.iter().take(2).any(|other| context.rules.same_name(other, name)));
+            // Once bound, a path starts with its column, and not with a qualifier.
+            let names = |part: &Expr| matches!(&relation.bind(part, &context.rules), Ok(Expr::Column { path, .. }) if context.rules.same_name(&path[0], name));
             exprs.iter().any(|expr| expr.any(&names))
         };
-        Ok(frame
-            .fields(self.job)
-            .await?
-            .iter()
-            .filter(|field| !is_used(&field.name))
-            .map(|field| Expr::named(&field.name))
-            .collect())
+        let others = fields.iter().filter(|field| !is_used(&field.name));
+        Ok(others.map(|field| Expr::named(&field.name)).collect())
     }
 
     async fn select(&self, mut frame: Frame, select: &Select) -> Result<Frame> {
         if let Some(condition) = &select.filter {
-            frame = self
-                .with_subqueries(frame, &select.filter_subqueries, Step::Filter(condition.clone()))
-                .await?;
+            frame = Box::pin(self.filtered(frame, condition, &select.filter_subqueries)).await?;
         }
         let mut query = select.query.clone();
         if select.groups_by_all {
@@ -177,9 +172,13 @@ impl<'a> Builder<'a> {
             query.grouping = Some(Grouping { keys, ..Grouping::default() })
                 .filter(|grouping| !grouping.keys.is_empty());
         }
-        if is_grouped(select) && !select.subqueries.is_empty() {
-            (frame, query) = self.around_aggregates(frame, query, &select.subqueries).await?;
+        let subqueries = &select.subqueries;
+        if is_grouped(select) && !subqueries.is_empty() {
+            (frame, query) =
+                Box::pin(self.grouped_with_subqueries(frame, &query, subqueries)).await?;
+        } else {
+            frame = self.with_subqueries(frame, subqueries).await?;
         }
-        self.with_subqueries(frame, &select.subqueries, Step::Query(query)).await
+        frame.then(Step::Query(query), self.job).await
     }
 }

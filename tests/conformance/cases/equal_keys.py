@@ -112,6 +112,50 @@ def case_subquery_in_a_key(spark):
     )
 
 
+def case_subqueries_beside_aggregates_of_no_rows(spark):
+    return sql(
+        spark,
+        "SELECT sum((SELECT 1)) AS a, (SELECT max(shop) FROM shops) AS b FROM sales WHERE "
+        "price < 0",
+        "SELECT sum(price) FROM sales HAVING sum(price) > (SELECT max(shop) FROM shops)",
+        "SELECT sum(price) AS total FROM sales HAVING total < (SELECT max(shop) FROM shops)",
+    )
+
+
+@raises
+def case_subquery_over_a_column_that_is_no_key(spark):
+    return sql(spark, "SELECT price IN (SELECT shop FROM shops) FROM sales GROUP BY item")
+
+
+def case_selected_field_as_a_key(spark):
+    return sql(
+        spark,
+        "SELECT s.n, count(*) FROM (SELECT named_struct('n', shop) AS s FROM sales) GROUP BY n",
+    )
+
+
+def case_pivot_keeps_columns_named_as_a_qualifier_or_a_field(spark):
+    return sql(
+        spark,
+        "SELECT * FROM (SELECT item AS t, shop, price FROM sales) t PIVOT (max(t.price) FOR "
+        "shop IN (2))",
+        "SELECT * FROM (SELECT item AS n, shop, named_struct('n', price) AS s FROM sales) "
+        "PIVOT (max(s.n) FOR shop IN (2))",
+        "SELECT * FROM (SELECT item AS t, price FROM sales) t UNPIVOT (amount FOR kind IN "
+        "(t.price))",
+    )
+
+
+def case_correlated_subquery_inside_another(spark):
+    return sql(
+        spark,
+        "SELECT town FROM shops s WHERE EXISTS (SELECT * FROM sales a WHERE a.shop = s.shop "
+        "AND EXISTS (SELECT * FROM sales b WHERE b.item = a.item AND b.price > a.price))",
+        "SELECT town, (SELECT count(*) FROM sales a WHERE a.shop = s.shop AND price > (SELECT"
+        " min(price) FROM sales b WHERE b.item = a.item)) AS n FROM shops s",
+    )
+
+
 def case_generator_in_exists(spark):
     return sql(
         spark,

@@ -57,6 +57,29 @@ def case_struct_in_values_is_the_row(spark):
     return sql(spark, "SELECT * FROM VALUES (struct(1, 'a')), (struct(2, 'b'))")
 
 
+def case_values_as_a_query_or_without_brackets(spark):
+    return sql(
+        spark,
+        "VALUES (1, 'a'), (2, 'b') AS t(n, letter)",
+        "SELECT * FROM VALUES 1, -2, NULL AS t(n)",
+        "SELECT abs(values - 1) AS n FROM (SELECT 3 AS values)",
+    )
+
+
+def case_names_that_start_with_digits(spark):
+    return sql(
+        spark, "SELECT 2024_total + 1st AS n, 1d AS x FROM (SELECT 5 AS 2024_total, 6 AS 1st)"
+    )
+
+
+def case_alias_without_as_in_a_struct(spark):
+    return sql(spark, "SELECT struct(shop id, town AS name) AS s FROM shops")
+
+
+def case_field_of_an_untyped_null(spark):
+    return sql(spark, "SELECT nothing.town IS NULL AS a FROM (SELECT NULL AS nothing)")
+
+
 def case_query_that_starts_with_from_or_table(spark):
     return sql(
         spark,

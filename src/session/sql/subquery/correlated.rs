@@ -2,7 +2,8 @@
 //! that it names, with those as further keys. An uncorrelated one is the case of no keys.
 
 use super::parts::{
-    Rows, alike, all_of, columns, conjuncts, flag, join, key, map_query, names_any, value,
+    Rows, alike, all_of, columns, conjuncts, flag, join, key, map_query, names_any, outer_column,
+    value,
 };
 use crate::error::{Error, Result};
 use crate::functions::generators;
@@ -61,7 +62,7 @@ impl Builder<'_> {
                 && outside.bind(part, &context.rules).is_ok();
             is_outer.then(|| {
                 outer.push(part.clone());
-                Expr::named(&key(outer.len() - 1))
+                Expr::named(&outer_column(outer.len() - 1))
             })
         };
         let conditions: Vec<_> = select
@@ -79,11 +80,11 @@ impl Builder<'_> {
         }
         // The outer rows are read for their keys and again for the result, and must not change between.
         frame.cache()?;
-        let keys = columns(key, outer.len());
+        let keys = columns(outer_column, outer.len());
         let named_keys = outer
             .iter()
             .enumerate()
-            .map(|(index, column)| column.clone().aliased(&key(index)))
+            .map(|(index, column)| column.clone().aliased(&outer_column(index)))
             .collect();
         let domain = self
             .steps(frame.then(Step::Select(named_keys), self.job).await?, [Step::Distinct(None)])
@@ -112,6 +113,8 @@ impl Builder<'_> {
         let keyed = Select { filter: all_of(later), query, ..select.clone() };
         let mut rows = self.named(Box::pin(self.select(matches, &keyed)).await?, outer).await?;
         if is_global {
+            let as_keys = Step::RenameAll((0..keys.len()).map(key).collect());
+            let domain = domain.then(as_keys, self.job).await?;
             rows.frame = self.with_empty_groups(&rows, &domain, select).await?;
         }
         Ok(Some(rows))

@@ -1,120 +1,46 @@
 //! Subqueries in expressions, as joins.
 
 mod correlated;
+mod grouped;
 mod membership;
 mod parts;
 
-use std::sync::Arc;
-
-use super::{Builder, is_aggregate};
-use crate::error::{Class, Error, Result};
-use crate::plan::{
-    Expr, ExprRef, Field, Grouping, JoinKind, Query, Step, Subquery, SubqueryKind, shown_name,
-};
+use super::Builder;
+use crate::error::{Class, Result};
+use crate::plan::{Expr, ExprRef, Field, Grouping, JoinKind, Query, Step, Subquery, SubqueryKind};
 use crate::session::Frame;
-use parts::{Rows, alike, columns, flag, int, join, key, map_query, names_any, value};
+use parts::{Rows, alike, all_of, columns, conjuncts, flag, int, join, key, names_any, value};
 
 impl Builder<'_> {
-    /// Takes a step whose expressions name these subqueries' columns.
+    /// Adds a working column for each subquery.
     pub(super) async fn with_subqueries(
         &self,
         mut frame: Frame,
         subqueries: &[Subquery],
-        step: Step,
     ) -> Result<Frame> {
         for subquery in subqueries {
             frame = Box::pin(self.attach(frame, subquery)).await?;
         }
-        // A select list leaves them out by itself.
-        let keeps_them = matches!(step, Step::Filter(_)) && !subqueries.is_empty();
-        let added = subqueries.iter().map(|subquery| Expr::named(&subquery.column)).collect();
-        self.steps(frame, [step].into_iter().chain(keeps_them.then_some(Step::Drop(added)))).await
+        Ok(frame)
     }
 
-    /// Lets a grouped query name subqueries outside its aggregates. Within a group any row's value
-    /// will do; with no keys there may be no row, so the aggregates are computed first.
-    pub(super) async fn around_aggregates(
+    /// The conditions ahead of the first subquery go first, since they may guard what it computes.
+    pub(super) async fn filtered(
         &self,
         frame: Frame,
-        query: Query,
+        condition: &ExprRef,
         subqueries: &[Subquery],
-    ) -> Result<(Frame, Query)> {
-        let inside_aggregate =
-            |expr: &ExprRef| expr.any(&|part| is_aggregate(part) && names_any(part, subqueries));
-        if query.grouping.is_some() || query.outputs.iter().any(inside_aggregate) {
-            return Ok((frame, self.within_groups(&query, subqueries).await?));
+    ) -> Result<Frame> {
+        if subqueries.is_empty() {
+            return frame.then(Step::Filter(condition.clone()), self.job).await;
         }
-        let mut names = Vec::new();
-        for output in &query.outputs {
-            names.push(match &**output {
-                Expr::Alias { name, .. } => name.clone(),
-                _ if names_any(output, subqueries) => output.to_string(),
-                _ => frame
-                    .then(Step::Select(vec![output.clone()]), self.job)
-                    .await?
-                    .known_fields()?
-                    .into_iter()
-                    .map(|field| field.name)
-                    .collect(),
-            });
-        }
-        let mut aggregates = vec![Expr::call("count", [int(1)]).aliased(&value(0))];
-        let mut query = map_query(&query, &mut |part| {
-            is_aggregate(part).then(|| {
-                let name = value(aggregates.len());
-                aggregates.push(part.clone().aliased(&name));
-                Expr::named(&name)
-            })
-        });
-        for (output, name) in query.outputs.iter_mut().zip(names) {
-            *output = output.clone().aliased(&name);
-        }
-        if query.having.take().is_some() {
-            return Err(Error::unsupported("a subquery beside HAVING with no GROUP BY"));
-        }
-        Ok((frame.then(Step::Select(aggregates), self.job).await?, query))
-    }
-
-    /// The query with each subquery's value taken from any row of the group, unless that is inside
-    /// an aggregate or a key.
-    async fn within_groups(&self, query: &Query, subqueries: &[Subquery]) -> Result<Query> {
-        let grouping = query.grouping.clone().unwrap_or_default();
-        let is_key = |position: i64, output: &ExprRef| {
-            grouping.keys.iter().any(|key| match (&**key, &**output) {
-                (Expr::Ordinal(at), _) => *at == position,
-                (Expr::Column { path, .. }, Expr::Alias { name, .. }) => {
-                    path.join(".").eq_ignore_ascii_case(name)
-                }
-                _ => Arc::ptr_eq(key, output),
-            })
-        };
-        let keyed: Vec<_> =
-            (1..).zip(&query.outputs).filter(|(at, output)| is_key(*at, output)).collect();
-        let mut taken = Vec::new();
-        let mut grouped = map_query(query, &mut |part| {
-            if is_aggregate(part) || keyed.iter().any(|(_, key)| Arc::ptr_eq(key, part)) {
-                return Some(part.clone());
-            }
-            taken.push(subqueries.iter().find(|subquery| part.is_named(&subquery.column))?);
-            Some(Expr::call("any_value", [part.clone()]))
-        });
-        for (output, before) in grouped.outputs.iter_mut().zip(&query.outputs) {
-            if let Expr::Column { path, .. } = &**before
-                && let Some(name) = shown_name(&path[0]).filter(|name| !name.is_empty())
-            {
-                *output = output.clone().aliased(name);
-            }
-        }
-        for subquery in taken.into_iter().filter(|_| grouping.sets.is_some()) {
-            // A total's rows differ in the keys that it leaves out, so no one of them stands for it.
-            if matches!(subquery.kind, SubqueryKind::In(_))
-                || self.build(&subquery.tree).await.is_err_and(|error| error.is_unresolved_column())
-            {
-                let what = "IN or a correlated subquery beside a rollup, a cube or grouping sets";
-                return Err(Error::unsupported(what));
-            }
-        }
-        Ok(grouped)
+        let mut ahead = conjuncts(condition);
+        let first = ahead.iter().position(|part| names_any(part, subqueries)).unwrap_or(0);
+        let rest = all_of(ahead.split_off(first));
+        let frame = self.steps(frame, all_of(ahead).map(Step::Filter)).await?;
+        let added = subqueries.iter().map(|subquery| Expr::named(&subquery.column)).collect();
+        let steps = rest.map(Step::Filter).into_iter().chain([Step::Drop(added)]);
+        self.steps(self.with_subqueries(frame, subqueries).await?, steps).await
     }
 
     /// Adds the subquery's column to each row.

@@ -12,6 +12,12 @@ pub struct Rows {
 }
 
 pub fn key(index: usize) -> String {
+    format!("key#{index}")
+}
+
+/// An outer column inside a subquery. It is a [`key`] only in the finished rows, since a further
+/// subquery joins its own keys to these columns.
+pub fn outer_column(index: usize) -> String {
     working_name("", index)
 }
 
@@ -51,6 +57,7 @@ pub fn all_of(conditions: impl IntoIterator<Item = ExprRef>) -> Option<ExprRef> 
     conditions.into_iter().reduce(|a, b| Expr::call("and", [a, b]))
 }
 
+#[recursive::recursive]
 pub fn conjuncts(condition: &ExprRef) -> Vec<ExprRef> {
     match condition.as_call() {
         Some(("and", parts)) => parts.iter().flat_map(conjuncts).collect(),
