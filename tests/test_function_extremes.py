@@ -24,9 +24,9 @@ GENERATORS = ["explode", "posexplode_outer", "inline", "stack", "json_tuple"]
 RANKS = ["ntile", "lag", "lead", "nth_value", "rank", "percent_rank", "cume_dist"]
 SERIES = ["rand", "randn", "uniform", "uuid"]
 NEVER_SUCCEED = {"raise_error", "sentences"}
-# Types with edges that ask for gigabytes, yet within the limit. This decimal wraps to two billion.
-LENGTHY = ["repeat", "space", "lpad", "rpad", "randstr"]
-SLOW = {name: ["decimal(20,6)"] for name in LENGTHY}
+# Types with edges that ask for gigabytes, yet within the limit. As an int, each can be two billion.
+LENGTHY = ["repeat", "space", "lpad", "rpad", "randstr", "char_as_read", "char_as_stored"]
+SLOW = {name: ["decimal(20,6)", "float", "double"] for name in LENGTHY}
 SLOW["sequence"] = ["date", "timestamp", "timestamp_ntz"]
 
 
