@@ -131,12 +131,15 @@ impl Secrets {
         if self.known.len() > MOST_SECRETS {
             self.known.clear();
         }
+        // A value is no secret if a harmless setting, such as the application's name, holds it too.
+        let harmless = settings.iter().filter(|(key, value)| is_harmless(key, value));
+        let shown: BTreeSet<_> = harmless.map(|(_, value)| value).collect();
         for (key, value) in settings.iter() {
             let is_plain = ["true", "false"].contains(&value) || key.ends_with(".provider");
             if self.matches(key) && !is_plain {
                 self.known.insert(value.to_owned());
             }
-            let unshown = if is_harmless(key, value) { query_of(value) } else { Some(value) };
+            let unshown = if shown.contains(value) { query_of(value) } else { Some(value) };
             let unshown = unshown.filter(|_| !is_plain).into_iter();
             self.known.extend(unshown.flat_map(possible_secrets).map(str::to_owned));
             for found in IN_TEXT.iter().flat_map(|pattern| pattern.captures_iter(value)) {

@@ -1,5 +1,7 @@
 """Settings whose effect no recorded case can show."""
 
+import os
+
 import pytest
 
 from firesteel import SparkContext
@@ -17,6 +19,8 @@ def test_the_java_options_give_the_time_zone_and_the_system_variables():
 
     with session({"spark.driver.extraJavaOptions": flags}) as spark:
         assert spark.sql(query).first() == ("1970-01-01 09:00:00", "two words", "north")
+
+        assert spark.sql("SELECT '${system:user.dir}'").first()[0] == os.getcwd()
 
         spark.conf.set("spark.sql.session.timeZone", "UTC")
         assert spark.sql(query).first()[0] == "1970-01-01 00:00:00"

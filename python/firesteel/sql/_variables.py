@@ -1,9 +1,7 @@
 """Fills in `${name}` in SQL text, from the settings, the environment and the Java options."""
 
-import getpass
 import os
 import re
-import tempfile
 from collections.abc import Callable
 
 from firesteel.context import SparkContext, _Settings
@@ -16,13 +14,6 @@ _REMOVES_DATA = re.compile(
     r"\b(INSERT\s+OVERWRITE|(DROP|REPLACE|TRUNCATE)\s+TABLE|DROP\s+(DATABASE|NAMESPACE|SCHEMA))\b",
     re.IGNORECASE,
 )
-# The properties that every JVM has.
-_SYSTEM: dict[str, Callable[[], str]] = {
-    "java.io.tmpdir": tempfile.gettempdir,
-    "user.dir": os.getcwd,
-    "user.home": lambda: os.path.expanduser("~"),
-    "user.name": getpass.getuser,
-}
 
 
 def substitute(text: str) -> str:
@@ -59,8 +50,20 @@ def _look_up(settings: _Settings, prefix: str | None, name: str) -> str | None:
         return settings.engine.setting(name)
     if prefix == "env":
         return os.environ.get(name)
-    if prefix != "system":
-        return None
-    if name in settings.java_properties:
-        return settings.java_properties[name]
-    return _SYSTEM[name]() if name in _SYSTEM else None
+    if prefix == "system":
+        return settings.java_properties.get(name, _usual_property(name))
+    return None
+
+
+def _usual_property(name: str) -> str | None:
+    """One that every JVM has. These modules are too slow to load at each start."""
+    import getpass
+    import tempfile
+
+    properties: dict[str, Callable[[], str]] = {
+        "java.io.tmpdir": tempfile.gettempdir,
+        "user.dir": os.getcwd,
+        "user.home": lambda: os.path.expanduser("~"),
+        "user.name": getpass.getuser,
+    }
+    return properties[name]() if name in properties else None

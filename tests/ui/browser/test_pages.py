@@ -59,6 +59,8 @@ def test_a_job_looks_the_same_live_and_in_the_history(start, page, tmp_path):
         joined.write.parquet(str(tmp_path / "out"))
         page.goto(spark.sparkContext.uiWebUrl)
         look_at_the_job(page)
+        # A live page reloads itself, which would fail once its server is gone.
+        page.goto("about:blank")
     with history(logs) as url:
         page.goto(url)
         page.get_by_role("link", name="nightly").click()
