@@ -48,6 +48,7 @@ type Attempt = Result<(Span, usize), Halt>;
 
 impl Tokenizer<'_> {
     /// Takes the field whose quote opens here, and returns the position after it.
+    #[inline]
     pub(super) fn quoted(
         &mut self,
         open: usize,
@@ -78,6 +79,7 @@ impl Tokenizer<'_> {
         Ok(next)
     }
 
+    #[cold]
     fn with_backslashes(&mut self, open: usize, limit: usize) -> Attempt {
         let [spark, standard] = [Quoting::Spark, Quoting::Standard].map(Reading::Only);
         let Some(escaped) = fitting(self.attempt(open, limit, spark))? else {
@@ -111,6 +113,7 @@ impl Tokenizer<'_> {
     }
 
     /// The closing quote must come before `limit`.
+    #[inline(always)]
     fn attempt(&mut self, open: usize, limit: usize, reading: Reading) -> Attempt {
         let (syntax, text) = (self.record.syntax, self.record.text);
         let CsvSyntax { quote, escape, escape_of_escape, .. } = syntax;

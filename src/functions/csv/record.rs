@@ -36,10 +36,12 @@ pub struct Record<'a> {
 }
 
 impl Record<'_> {
+    #[inline]
     pub fn width(&self) -> usize {
         self.spans.len()
     }
 
+    #[inline]
     pub fn raw(&self) -> &str {
         &self.text[self.start..self.end]
     }

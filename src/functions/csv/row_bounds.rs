@@ -51,7 +51,8 @@ impl Record<'_> {
         })
     }
 
-    fn spans_lines(&self, text: &str) -> bool {
+    #[inline]
+    pub(super) fn spans_lines(&self, text: &str) -> bool {
         self.syntax.line_end.first_line(text.as_bytes(), false).is_some()
     }
 
@@ -62,8 +63,9 @@ impl Record<'_> {
     }
 
     /// The error for a record with a quoted value whose lines each look like a whole row.
+    #[cold]
     pub(super) fn swallowed_rows(&self, table: &Table) -> Option<Fault> {
-        if table.is_well_quoted || !self.spans_lines(self.raw()) {
+        if table.is_well_quoted {
             return None;
         }
         let column = (0..self.width()).position(|index| self.spans_lines(self.text(index)))?;
@@ -144,6 +146,7 @@ impl Record<'_> {
     }
 
     /// For a record with an odd end. `last` if the file ends with the text.
+    #[cold]
     pub(super) fn continuation(&self, width: usize, last: bool) -> Continuation {
         let (syntax, own_end) = (self.syntax, self.line_end());
         let rest = &self.text.as_bytes()[self.end + own_end.len()..];

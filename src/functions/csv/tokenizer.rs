@@ -93,6 +93,7 @@ impl<'a> Tokenizer<'a> {
             let mut outcome = self.fields(None);
             let may_span_lines = self.saw_quotes && syntax.multi_line.is_none();
             if let Some(table) = self.table.filter(|_| may_span_lines && outcome.is_ok())
+                && self.record.spans_lines(self.record.raw())
                 && let Some(fault) = self.record.swallowed_rows(&table)
             {
                 // These modes ask to carry on, and Spark then reads line by line.
@@ -229,6 +230,7 @@ impl<'a> Tokenizer<'a> {
         opens(rest, &syntax.separator) || rest.is_empty() || syntax.line_end.opening(rest).is_some()
     }
 
+    #[inline]
     pub(super) fn skip_blanks(&self, mut at: usize) -> usize {
         while !self.ends_field(at) && self.record.text.as_bytes()[at] <= b' ' {
             at += 1;
