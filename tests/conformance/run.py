@@ -66,6 +66,17 @@ def probe(spark: SparkSession, schema: str, rows: list[Any], *exprs: Column | st
     return df.select("*", *(c.alias(f"r{i}") for i, c in enumerate(columns, 1)))
 
 
+def on_sales(spark: SparkSession, *queries: str) -> DataFrame | list[DataFrame]:
+    """The result of each query, or of the only one, over the views `sales` and `shops`."""
+    sales = [("tea", 1, 4), ("tea", 2, 6), ("jam", 2, 30), (None, 3, 1)]
+    schema = "item string, shop int, price int"
+    spark.createDataFrame(sales, schema).createOrReplaceTempView("sales")
+    shops = [(1, "Oslo"), (2, "Riga"), (9, "Bern")]
+    spark.createDataFrame(shops, "shop int, town string").createOrReplaceTempView("shops")
+    results = [spark.sql(query) for query in queries]
+    return results if len(results) > 1 else results[0]
+
+
 def printed(action: Callable[..., Any], *args: Any, **kwargs: Any) -> list[str]:
     """The lines that a call such as df.show prints."""
     with contextlib.redirect_stdout(io.StringIO()) as out:

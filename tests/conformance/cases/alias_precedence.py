@@ -1,22 +1,11 @@
 """Whether a name means an alias of the select list or a column, clause by clause."""
 
 from pyspark.sql import functions as F
-from run import ordered, raises
-
-
-def sql(spark, *queries):
-    sales = [("tea", 1, 4), ("tea", 2, 6), ("jam", 2, 30), (None, 3, 1)]
-    spark.createDataFrame(sales, "item string, shop int, price int").createOrReplaceTempView(
-        "sales"
-    )
-    shops = [(1, "Oslo"), (2, "Riga"), (9, "Bern")]
-    spark.createDataFrame(shops, "shop int, town string").createOrReplaceTempView("shops")
-    results = [spark.sql(query) for query in queries]
-    return results if len(results) > 1 else results[0]
+from run import on_sales, ordered, raises
 
 
 def case_having_reads_a_grouping_column_first(spark):
-    return sql(
+    return on_sales(
         spark,
         "SELECT nvl(item, 'none') AS item, count(*) FROM sales GROUP BY item HAVING item IS NULL",
         "SELECT sum(price) AS shop FROM sales GROUP BY shop HAVING shop > 2",
@@ -25,7 +14,7 @@ def case_having_reads_a_grouping_column_first(spark):
 
 
 def case_having_reads_an_alias_of_any_other_column(spark):
-    return sql(
+    return on_sales(
         spark,
         "SELECT shop, sum(price) AS price FROM sales GROUP BY shop HAVING price > 30",
         "SELECT nvl(item, 'none') AS item FROM sales GROUP BY nvl(item, 'none') HAVING item ="
@@ -34,7 +23,7 @@ def case_having_reads_an_alias_of_any_other_column(spark):
 
 
 def case_having_mixes_keys_aliases_and_aggregates(spark):
-    return sql(
+    return on_sales(
         spark,
         "SELECT -shop AS shop, sum(price) AS price FROM sales GROUP BY shop HAVING shop > 0 "
         "AND price > 3 AND min(price) < 6",
@@ -42,13 +31,13 @@ def case_having_mixes_keys_aliases_and_aggregates(spark):
 
 
 def case_having_repeats_a_grouping_expression(spark):
-    return sql(
+    return on_sales(
         spark, "SELECT shop * 10 AS shop FROM sales GROUP BY shop * 10 HAVING shop * 10 > 15"
     )
 
 
 def case_having_with_a_rollup(spark):
-    return sql(
+    return on_sales(
         spark,
         "SELECT nvl(shop, 0) AS shop, count(*) FROM sales GROUP BY ROLLUP(shop) HAVING shop "
         "IS NULL",
@@ -58,7 +47,7 @@ def case_having_with_a_rollup(spark):
 
 
 def case_having_beside_a_window(spark):
-    return sql(
+    return on_sales(
         spark,
         "SELECT -shop AS shop, count(*) OVER () AS groups FROM sales GROUP BY shop HAVING "
         "shop < -1",
@@ -66,7 +55,7 @@ def case_having_beside_a_window(spark):
 
 
 def case_having_names_a_random_or_generated_column(spark):
-    return sql(
+    return on_sales(
         spark,
         "SELECT shop, rand() + shop AS r FROM sales GROUP BY shop HAVING r < 1",
         "SELECT shop, explode(array(1, 2)) AS n FROM sales GROUP BY shop HAVING n = 2",
@@ -75,12 +64,12 @@ def case_having_names_a_random_or_generated_column(spark):
 
 @raises
 def case_having_with_an_ambiguous_alias(spark):
-    return sql(spark, "SELECT min(price) AS p, max(price) AS p FROM sales HAVING p > 5")
+    return on_sales(spark, "SELECT min(price) AS p, max(price) AS p FROM sales HAVING p > 5")
 
 
 @ordered
 def case_order_reads_an_alias_first(spark):
-    return sql(
+    return on_sales(
         spark,
         "SELECT -price AS price FROM sales ORDER BY price",
         "SELECT -price AS price FROM sales ORDER BY sales.price",
@@ -89,12 +78,12 @@ def case_order_reads_an_alias_first(spark):
 
 @ordered
 def case_order_reads_the_column_behind_an_ambiguous_alias(spark):
-    return sql(spark, "SELECT -price AS price, price FROM sales ORDER BY price")
+    return on_sales(spark, "SELECT -price AS price, price FROM sales ORDER BY price")
 
 
 @ordered
 def case_order_reads_a_qualifier_before_a_field(spark):
-    return sql(
+    return on_sales(
         spark,
         "SELECT named_struct('price', -price) AS sales, price FROM sales ORDER BY sales.price",
         "SELECT item AS sales FROM sales ORDER BY sales.price",
@@ -103,7 +92,7 @@ def case_order_reads_a_qualifier_before_a_field(spark):
 
 @ordered
 def case_order_by_all(spark):
-    return sql(
+    return on_sales(
         spark,
         "SELECT * FROM sales ORDER BY ALL DESC",
         "SELECT price FROM sales UNION SELECT shop FROM shops ORDER BY ALL",
@@ -112,7 +101,7 @@ def case_order_by_all(spark):
 
 @ordered
 def case_columns_named_all(spark):
-    return sql(
+    return on_sales(
         spark,
         "SELECT price, all FROM (SELECT price, -price AS all FROM sales) ORDER BY all",
         "SELECT count(*) AS n FROM (SELECT shop AS all FROM sales) GROUP BY all ORDER BY n",
@@ -121,11 +110,11 @@ def case_columns_named_all(spark):
 
 @raises
 def case_order_by_a_negative_position(spark):
-    return sql(spark, "SELECT item FROM sales ORDER BY -1")
+    return on_sales(spark, "SELECT item FROM sales ORDER BY -1")
 
 
 def case_qualify_reads_a_column_first(spark):
-    return sql(
+    return on_sales(
         spark,
         "SELECT -price AS price FROM sales QUALIFY rank() OVER (ORDER BY price) = 1",
         "SELECT -price AS p FROM sales QUALIFY rank() OVER (ORDER BY p) = 1",
@@ -133,7 +122,7 @@ def case_qualify_reads_a_column_first(spark):
 
 
 def case_qualify_reads_the_alias_of_a_window(spark):
-    return sql(
+    return on_sales(
         spark,
         "SELECT item, rank() OVER (PARTITION BY item ORDER BY shop) AS price FROM sales "
         "QUALIFY price = 1",
@@ -142,27 +131,29 @@ def case_qualify_reads_the_alias_of_a_window(spark):
 
 @ordered
 def case_qualify_before_order(spark):
-    return sql(
+    return on_sales(
         spark, "SELECT item FROM sales QUALIFY rank() OVER (ORDER BY price) > 1 ORDER BY price DESC"
     )
 
 
 def case_group_by_an_expression_of_an_alias(spark):
-    return sql(spark, "SELECT shop % 2 AS odd, count(*) FROM sales GROUP BY odd + 1, odd")
+    return on_sales(spark, "SELECT shop % 2 AS odd, count(*) FROM sales GROUP BY odd + 1, odd")
 
 
 @raises
 def case_lateral_alias_that_is_ambiguous(spark):
-    return sql(spark, "SELECT shop AS n, price AS n, n + 1 FROM sales")
+    return on_sales(spark, "SELECT shop AS n, price AS n, n + 1 FROM sales")
 
 
 @raises
 def case_lateral_alias_behind_an_ambiguous_column(spark):
-    return sql(spark, "SELECT 0 AS shop, shop + 1 FROM sales JOIN shops ON sales.shop = shops.shop")
+    return on_sales(
+        spark, "SELECT 0 AS shop, shop + 1 FROM sales JOIN shops ON sales.shop = shops.shop"
+    )
 
 
 def case_column_named_as_a_function_without_brackets(spark):
-    return sql(
+    return on_sales(
         spark,
         "SELECT current_date, t.current_timestamp FROM (SELECT 1 current_date, 2 "
         "current_timestamp) t",
@@ -171,4 +162,4 @@ def case_column_named_as_a_function_without_brackets(spark):
 
 @ordered
 def case_sort_by_a_literal_position(spark):
-    return sql(spark, "SELECT * FROM sales").orderBy(F.lit(3).desc())
+    return on_sales(spark, "SELECT * FROM sales").orderBy(F.lit(3).desc())

@@ -1,20 +1,13 @@
 """What grouping and DISTINCT take to be the same, and the edges of grouping sets."""
 
 from pyspark.sql import functions as F
-from run import raises
+from run import on_sales, raises
 
 
 def sql(spark, *queries):
-    sales = [("tea", 1, 4), ("tea", 2, 6), ("jam", 2, 30), (None, 3, 1)]
-    spark.createDataFrame(sales, "item string, shop int, price int").createOrReplaceTempView(
-        "sales"
-    )
-    shops = [(1, "Oslo"), (2, "Riga"), (9, "Bern")]
-    spark.createDataFrame(shops, "shop int, town string").createOrReplaceTempView("shops")
     texts = [("7",), ("07",), ("7.0",), ("1",), (None,)]
     spark.createDataFrame(texts, "n string").createOrReplaceTempView("texts")
-    results = [spark.sql(query) for query in queries]
-    return results if len(results) > 1 else results[0]
+    return on_sales(spark, *queries)
 
 
 def case_operands_in_another_order(spark):

@@ -1,21 +1,10 @@
 """Syntax that other dialects lack, or read in another way."""
 
-from run import ordered, raises
-
-
-def sql(spark, *queries):
-    sales = [("tea", 1, 4), ("tea", 2, 6), ("jam", 2, 30), (None, 3, 1)]
-    spark.createDataFrame(sales, "item string, shop int, price int").createOrReplaceTempView(
-        "sales"
-    )
-    shops = [(1, "Oslo"), (2, "Riga"), (9, "Bern")]
-    spark.createDataFrame(shops, "shop int, town string").createOrReplaceTempView("shops")
-    results = [spark.sql(query) for query in queries]
-    return results if len(results) > 1 else results[0]
+from run import on_sales, ordered, raises
 
 
 def case_keywords_of_other_dialects_are_names(spark):
-    return sql(
+    return on_sales(
         spark,
         "SELECT lambda, format, sample, top, connect_by_root root FROM (SELECT 1 lambda, 2 "
         "format, 3 sample, 4 top, 5 connect_by_root)",
@@ -25,40 +14,42 @@ def case_keywords_of_other_dialects_are_names(spark):
 
 
 def case_keywords_after_a_dot_are_names(spark):
-    return sql(
+    return on_sales(
         spark, "SELECT t.null, t.true, t.end FROM (SELECT 1 AS `null`, 2 AS `true`, 3 AS `end`) t"
     )
 
 
 def case_comparison_binds_more_tightly_than_between(spark):
-    return sql(spark, "SELECT true BETWEEN false AND false = false, 1 !> 2, 1 !< 2")
+    return on_sales(spark, "SELECT true BETWEEN false AND false = false, 1 !> 2, 1 !< 2")
 
 
 def case_comment_that_ends_in_a_backslash(spark):
-    return sql(spark, "SELECT 1 -- first \\  + 10 \\  + 100  + 1000")
+    return on_sales(spark, "SELECT 1 -- first \\  + 10 \\  + 100  + 1000")
 
 
 def case_hexadecimal_number_is_a_name(spark):
-    return sql(spark, "SELECT 0x1F, x'1F' FROM (SELECT 7 AS `0x1F`)")
+    return on_sales(spark, "SELECT 0x1F, x'1F' FROM (SELECT 7 AS `0x1F`)")
 
 
 def case_double_colon_takes_any_type(spark):
-    return sql(
+    return on_sales(
         spark,
         "SELECT '1.25'::decimal(3, 2) AS a, NULL::map<string, array<int>> AS b, '2'::long + 1 AS c",
     )
 
 
 def case_trim_and_like_variants(spark):
-    return sql(spark, "SELECT trim(LEADING FROM '  a ') AS a, 'tea' LIKE SOME ('j%', 't%') AS b")
+    return on_sales(
+        spark, "SELECT trim(LEADING FROM '  a ') AS a, 'tea' LIKE SOME ('j%', 't%') AS b"
+    )
 
 
 def case_struct_in_values_is_the_row(spark):
-    return sql(spark, "SELECT * FROM VALUES (struct(1, 'a')), (struct(2, 'b'))")
+    return on_sales(spark, "SELECT * FROM VALUES (struct(1, 'a')), (struct(2, 'b'))")
 
 
 def case_values_as_a_query_or_without_brackets(spark):
-    return sql(
+    return on_sales(
         spark,
         "VALUES (1, 'a'), (2, 'b') AS t(n, letter)",
         "SELECT * FROM VALUES 1, -2, NULL AS t(n)",
@@ -67,21 +58,21 @@ def case_values_as_a_query_or_without_brackets(spark):
 
 
 def case_names_that_start_with_digits(spark):
-    return sql(
+    return on_sales(
         spark, "SELECT 2024_total + 1st AS n, 1d AS x FROM (SELECT 5 AS 2024_total, 6 AS 1st)"
     )
 
 
 def case_alias_without_as_in_a_struct(spark):
-    return sql(spark, "SELECT struct(shop id, town AS name) AS s FROM shops")
+    return on_sales(spark, "SELECT struct(shop id, town AS name) AS s FROM shops")
 
 
 def case_field_of_an_untyped_null(spark):
-    return sql(spark, "SELECT nothing.town IS NULL AS a FROM (SELECT NULL AS nothing)")
+    return on_sales(spark, "SELECT nothing.town IS NULL AS a FROM (SELECT NULL AS nothing)")
 
 
 def case_query_that_starts_with_from_or_table(spark):
-    return sql(
+    return on_sales(
         spark,
         "FROM sales SELECT item WHERE price > 5",
         "SELECT * FROM (TABLE shops) UNION ALL TABLE shops",
@@ -89,11 +80,13 @@ def case_query_that_starts_with_from_or_table(spark):
 
 
 def case_cross_join_with_a_condition(spark):
-    return sql(spark, "SELECT town, price FROM (sales) CROSS JOIN shops ON sales.shop = shops.shop")
+    return on_sales(
+        spark, "SELECT town, price FROM (sales) CROSS JOIN shops ON sales.shop = shops.shop"
+    )
 
 
 def case_lateral_generator_with_a_condition(spark):
-    return sql(
+    return on_sales(
         spark,
         "SELECT town, n FROM shops JOIN LATERAL explode(array(1, 2)) t(n) ON n = shop",
         "SELECT town, n FROM shops LEFT JOIN LATERAL explode(array_remove(array(shop), 9)) "
@@ -103,12 +96,12 @@ def case_lateral_generator_with_a_condition(spark):
 
 @raises
 def case_lateral_generator_in_an_anti_join(spark):
-    return sql(spark, "SELECT * FROM shops LEFT ANTI JOIN LATERAL explode(array(1)) t")
+    return on_sales(spark, "SELECT * FROM shops LEFT ANTI JOIN LATERAL explode(array(1)) t")
 
 
 @ordered
 def case_distribute_after_having(spark):
-    return sql(
+    return on_sales(
         spark,
         "SELECT shop, sum(price) AS total FROM sales GROUP BY shop HAVING total > 1 "
         "DISTRIBUTE BY 0 SORT BY total DESC",
@@ -117,14 +110,14 @@ def case_distribute_after_having(spark):
 
 @ordered
 def case_sort_by_takes_the_whole_union(spark):
-    return sql(
+    return on_sales(
         spark,
         "SELECT shop FROM shops UNION ALL SELECT price FROM sales DISTRIBUTE BY 0 SORT BY shop",
     )
 
 
 def case_hive_spellings_of_a_window(spark):
-    return sql(
+    return on_sales(
         spark,
         "SELECT price, sum(price) OVER (DISTRIBUTE BY item SORT BY price), sum(price) OVER "
         "(CLUSTER BY item) FROM sales",
@@ -132,7 +125,7 @@ def case_hive_spellings_of_a_window(spark):
 
 
 def case_hints_about_partitions(spark):
-    return sql(
+    return on_sales(
         spark,
         "SELECT shop, spark_partition_id() FROM (SELECT /*+ REPARTITION(5, shop) */ * FROM sales)",
         "SELECT DISTINCT spark_partition_id() FROM (SELECT /*+ BROADCAST(t), COALESCE(1) */ *"
@@ -142,11 +135,11 @@ def case_hints_about_partitions(spark):
 
 @ordered
 def case_repartition_hint_keeps_the_order(spark):
-    return sql(spark, "SELECT /*+ REPARTITION(3) */ id FROM range(9) ORDER BY id DESC")
+    return on_sales(spark, "SELECT /*+ REPARTITION(3) */ id FROM range(9) ORDER BY id DESC")
 
 
 def case_pivot_over_two_columns(spark):
-    return sql(
+    return on_sales(
         spark,
         "SELECT * FROM sales PIVOT (sum(price) FOR (item, shop) IN (('tea', 1), ('tea', 2) AS"
         " second))",
@@ -154,7 +147,7 @@ def case_pivot_over_two_columns(spark):
 
 
 def case_recursive_query_named_as_a_view(spark):
-    return sql(
+    return on_sales(
         spark,
         "WITH RECURSIVE shops(shop) AS (SELECT 5 UNION ALL SELECT shop + 1 FROM shops WHERE "
         "shop < 7) SELECT * FROM shops",
@@ -163,12 +156,12 @@ def case_recursive_query_named_as_a_view(spark):
 
 @raises
 def case_common_table_defined_twice(spark):
-    return sql(spark, "WITH a AS (SELECT 1), a AS (SELECT 2) SELECT * FROM a")
+    return on_sales(spark, "WITH a AS (SELECT 1), a AS (SELECT 2) SELECT * FROM a")
 
 
 @raises
 def case_window_defined_twice(spark):
-    return sql(
+    return on_sales(
         spark,
         "SELECT sum(price) OVER w FROM sales WINDOW w AS (ORDER BY shop), w AS (ORDER BY item)",
     )
@@ -176,7 +169,7 @@ def case_window_defined_twice(spark):
 
 @raises
 def case_frame_that_starts_at_the_end(spark):
-    return sql(
+    return on_sales(
         spark,
         "SELECT sum(price) OVER (ORDER BY shop ROWS BETWEEN UNBOUNDED FOLLOWING AND CURRENT "
         "ROW) FROM sales",
@@ -185,17 +178,17 @@ def case_frame_that_starts_at_the_end(spark):
 
 @raises
 def case_filter_on_a_rank(spark):
-    return sql(spark, "SELECT rank() FILTER (WHERE shop > 1) OVER (ORDER BY price) FROM sales")
+    return on_sales(spark, "SELECT rank() FILTER (WHERE shop > 1) OVER (ORDER BY price) FROM sales")
 
 
 @raises
 def case_distinct_in_a_cast_function(spark):
-    return sql(spark, "SELECT int(DISTINCT price) FROM sales")
+    return on_sales(spark, "SELECT int(DISTINCT price) FROM sales")
 
 
 @raises
 def case_range_of_dates_in_hours(spark):
-    return sql(
+    return on_sales(
         spark,
         "SELECT count(*) OVER (ORDER BY date'2024-01-01' + shop RANGE INTERVAL 30 HOURS "
         "PRECEDING) FROM sales",
@@ -204,4 +197,4 @@ def case_range_of_dates_in_hours(spark):
 
 @raises
 def case_lambda_with_a_repeated_parameter(spark):
-    return sql(spark, "SELECT transform(array(5), (n, n) -> n)")
+    return on_sales(spark, "SELECT transform(array(5), (n, n) -> n)")

@@ -1,22 +1,15 @@
 """The columns that a star gives: with EXCEPT, beside subqueries, and after joins."""
 
-from run import ordered, raises
+from run import on_sales, ordered, raises
 
 
 def sql(spark, *queries):
-    sales = [("tea", 1, 4), ("tea", 2, 6), ("jam", 2, 30), (None, 3, 1)]
-    spark.createDataFrame(sales, "item string, shop int, price int").createOrReplaceTempView(
-        "sales"
-    )
-    shops = [(1, "Oslo"), (2, "Riga"), (9, "Bern")]
-    spark.createDataFrame(shops, "shop int, town string").createOrReplaceTempView("shops")
     schema = (
         "id int, site struct<town: string, spot: struct<lat: int, lon: int>>, tags map<string, int>"
     )
     sites = [(1, ("Oslo", (59, 10)), {"a": 1}), (2, None, {})]
     spark.createDataFrame(sites, schema).createOrReplaceTempView("sites")
-    results = [spark.sql(query) for query in queries]
-    return results if len(results) > 1 else results[0]
+    return on_sales(spark, *queries)
 
 
 def case_except_takes_only_from_its_own_star(spark):
