@@ -1,4 +1,4 @@
-"""MySQL, MariaDB and PostgreSQL servers, each with a password and a certificate."""
+"""MySQL, MariaDB, PostgreSQL and PgBouncer, each with a password and a certificate."""
 
 import contextlib
 import dataclasses
@@ -10,6 +10,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 from unittest import mock
 from urllib.parse import urlencode
@@ -18,7 +19,7 @@ import psycopg
 import pymysql
 import trustme
 
-from tests.support.servers import HOST, free_port, programs, running
+from tests.support.servers import HOST, START_SECONDS, free_port, programs, running
 
 DATABASE = "shop"
 VARIABLE = "JDBC_SERVERS"
@@ -125,9 +126,13 @@ def mysql(*arguments):
     return _mysql_family("mysql", program, [program, "--initialize-insecure"], quick)
 
 
+def _system_program(name):
+    """A server that conda-forge does not have, if the system has it."""
+    return shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")
+
+
 def mariadb_program():
-    """conda-forge has no MariaDB server, so this is the system's, if there is one."""
-    return shutil.which("mariadbd", path=f"{os.environ['PATH']}:/usr/sbin")
+    return _system_program("mariadbd")
 
 
 def mariadb(*arguments):
@@ -135,43 +140,111 @@ def mariadb(*arguments):
     return _mysql_family("mariadb", mariadb_program(), install, arguments)
 
 
-def _postgres_programs(folder):
-    """The start of a command that runs one of the programs, and the folder that holds them."""
-    package = "postgresql >=16"
+def _unprivileged(folder):
+    """The start of a command that runs in `folder`. PostgreSQL and PgBouncer refuse to be root."""
     if os.geteuid() != 0:
-        return [], programs(package)
-    # PostgreSQL does not run as root. `nobody` runs it, and cannot enter root's home.
+        return []
     nobody = pwd.getpwnam("nobody")
     for path in [folder, *folder.iterdir()]:
         os.chown(path, nobody.pw_uid, nobody.pw_gid)
-    become = ["setpriv", f"--reuid={nobody.pw_uid}", f"--regid={nobody.pw_gid}", "--clear-groups"]
-    with mock.patch.dict(os.environ, FIRESTEEL_SERVERS="/var/cache/firesteel"):
-        return become, programs(package)
+    return ["setpriv", f"--reuid={nobody.pw_uid}", f"--regid={nobody.pw_gid}", "--clear-groups"]
+
+
+def _postgres_command(program, folder):
+    # `nobody` cannot enter root's home.
+    elsewhere = {"FIRESTEEL_SERVERS": "/var/cache/firesteel"} if os.geteuid() == 0 else {}
+    with mock.patch.dict(os.environ, elsewhere):
+        tools = programs("postgresql >=16")
+    return [*_unprivileged(folder), tools / program, "-D", folder / "data"]
 
 
 @contextlib.contextmanager
-def postgres():
+def _running_postgres(server, folder, arguments, is_ready):
+    command = [*_postgres_command("postgres", folder), "-h", HOST, "-k", "", "-F"]
+    command += ["-p", str(server.port), "--ssl=on", f"--ssl_cert_file={folder}/cert.pem"]
+    command += [f"--ssl_key_file={folder}/key.pem", "--wal_level=logical", *arguments]
+    with running(command, folder, is_ready) as process:
+        try:
+            yield
+        finally:
+            # Unlike a kill, this ends the server's children and frees its shared memory.
+            process.send_signal(signal.SIGQUIT)
+            process.wait()
+
+
+@contextlib.contextmanager
+def postgres(*arguments):
+    """The arguments go to postgres, such as `--max_connections=5`."""
     with _home("postgresql") as (server, folder):
         (folder / "password").write_text(server.password)
-        become, tools = _postgres_programs(folder)
-        install = [*become, tools / "initdb", "-D", folder / "data", "-U", server.user, "--no-sync"]
+        install = [*_postgres_command("initdb", folder), "-U", server.user, "--no-sync"]
         install += [f"--pwfile={folder}/password", "-A", "scram-sha-256", "-E", "UTF8"]
         # An unoptimised build is slow to hash a password.
         install += ["--locale=C", "-c", "scram_iterations=1"]
         subprocess.run(install, check=True, capture_output=True, cwd=folder)
-        command = [*become, tools / "postgres", "-D", folder / "data", "-h", HOST, "-k", "", "-F"]
-        command += ["-p", str(server.port), "--ssl=on", f"--ssl_cert_file={folder}/cert.pem"]
-        command += [f"--ssl_key_file={folder}/key.pem"]
 
         def create_database():
             login = {"user": server.user, "password": server.password, "dbname": "postgres"}
             with psycopg.connect(host=HOST, port=server.port, autocommit=True, **login) as first:
                 first.execute(f"CREATE DATABASE {DATABASE}")
 
-        with running(command, folder, create_database) as process:
-            try:
-                yield server
-            finally:
-                # Unlike a kill, this ends the server's children and frees its shared memory.
-                process.send_signal(signal.SIGQUIT)
-                process.wait()
+        with _running_postgres(server, folder, arguments, create_database):
+            yield server
+
+
+@contextlib.contextmanager
+def standby(primary, *arguments):
+    """A hot standby that streams from `primary`. The arguments go to postgres."""
+    with _home("postgresql") as (server, folder):
+        server = dataclasses.replace(server, user=primary.user, password=primary.password)
+        copy = [*_postgres_command("pg_basebackup", folder), "-h", HOST, "-p", str(primary.port)]
+        copy += ["-U", primary.user, "--write-recovery-conf", "--checkpoint=fast", "--no-sync"]
+        environment = os.environ | {"PGPASSWORD": primary.password}
+        subprocess.run(copy, check=True, capture_output=True, cwd=folder, env=environment)
+        with _running_postgres(server, folder, arguments, lambda: server.run("SELECT 1")):
+            yield server
+
+
+def catch_up(replica, primary):
+    """Wait until a standby has replayed all that its primary has committed."""
+    [(position,)] = primary.run("SELECT pg_current_wal_flush_lsn()::text")
+    deadline = time.monotonic() + START_SECONDS
+    while replica.run(f"SELECT pg_last_wal_replay_lsn() >= '{position}'") != [(True,)]:
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"The standby did not reach {position}")
+        time.sleep(0.02)
+
+
+def pgbouncer_program():
+    return _system_program("pgbouncer")
+
+
+@contextlib.contextmanager
+def pgbouncer(behind, **settings):
+    """PgBouncer in transaction mode. Each account of the server `behind` it can log in.
+
+    The settings are those of pgbouncer.ini, such as `default_pool_size=2`.
+    """
+    with _home("postgresql") as (server, folder):
+        server = dataclasses.replace(server, user=behind.user, password=behind.password)
+        defaults = {
+            "listen_addr": HOST,
+            "listen_port": server.port,
+            "unix_socket_dir": "",
+            "pool_mode": "transaction",
+            "auth_file": folder / "users.txt",
+            "auth_user": server.user,
+            "admin_users": server.user,
+            "client_tls_sslmode": "allow",
+            "client_tls_cert_file": folder / "cert.pem",
+            "client_tls_key_file": folder / "key.pem",
+            # pgJDBC sends it, so every PgBouncer that serves Spark has this line.
+            "ignore_startup_parameters": "extra_float_digits",
+        }
+        lines = ["[databases]", f"{DATABASE} = host={HOST} port={behind.port}", "[pgbouncer]"]
+        lines += [f"{name} = {value}" for name, value in (defaults | settings).items()]
+        (folder / "pgbouncer.ini").write_text("\n".join(lines) + "\n")
+        (folder / "users.txt").write_text(f'"{server.user}" "{server.password}"\n')
+        command = [*_unprivileged(folder), pgbouncer_program(), folder / "pgbouncer.ini"]
+        with running(command, folder, lambda: server.run("SELECT 1")):
+            yield server
