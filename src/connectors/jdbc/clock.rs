@@ -1,5 +1,7 @@
 //! What a time without a zone means on a connection.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
@@ -27,6 +29,31 @@ pub struct Zones {
     pub connection: Zone,
     pub process: Zone,
     pub zero_dates: ZeroDates,
+}
+
+/// A moment at which a zone's offset changes. All in seconds.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct ClockChange {
+    pub at: i64,
+    pub offset_before: i64,
+    pub offset_after: i64,
+}
+
+impl ClockChange {
+    /// How far the clocks go back, or 0.
+    pub fn setback(&self) -> i64 {
+        (self.offset_before - self.offset_after).max(0)
+    }
+
+    /// The instants whose local time comes twice.
+    pub fn ambiguous_instants(&self) -> Range<i64> {
+        self.at - self.setback()..self.at + self.setback()
+    }
+
+    pub fn repeated_local_times(&self) -> Range<i64> {
+        let start = self.at + self.offset_after;
+        start..start + self.setback()
+    }
 }
 
 impl Clock {

@@ -2,8 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Class, Result};
-use crate::plan::{DataType, MAX_PRECISION};
+use crate::error::{Class, Error, Result};
+use crate::plan::{DataType, Field, MAX_PRECISION};
+use crate::settings::Options;
+use crate::sql::parse_schema;
 
 /// The form in which a server sends a value.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,10 +29,40 @@ pub enum Order {
     /// A date and time with no zone.
     Local,
     Instant,
-    /// `equal` is SQL that turns `{}` into a value which the column's index can look up.
-    Text {
-        equal: Option<String>,
-    },
+    /// An instant that the server takes and compares as a local time in the session's zone.
+    SessionInstant,
+    Text(TextOrder),
+}
+
+/// The ways to compare text. Each `String` is SQL, in which `{}` stands for a constant.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TextOrder {
+    /// The column, as something that compares as Spark does.
+    pub bytes: String,
+    /// What `bytes` is compared with.
+    pub as_bytes: String,
+    pub index: Option<TextIndex>,
+}
+
+/// How to ask so that an index on the column can serve.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TextIndex {
+    /// What the column itself is compared with.
+    pub constant: String,
+    pub collation: Collation,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Collation {
+    /// By code points, as in Spark.
+    Binary,
+    /// The same, after the shorter of two texts is padded with spaces.
+    PaddedBinary,
+    /// Its order is another, but a text that starts with a prefix is `LIKE` it.
+    KeepsPrefixes,
+    /// Only equal texts are known to be equal in it.
+    Other,
+    /// The column is a UUID, and takes no other text.
     Uuid,
 }
 
@@ -46,8 +78,8 @@ pub struct Column {
     #[serde(with = "type_json")]
     pub data_type: DataType,
     pub order: Order,
-    /// Whether the user chose the type, so that a decimal may be rounded to fit it.
-    pub is_declared: bool,
+    /// Whether a decimal may be rounded to fit: the user chose its type, or the query computes it.
+    pub may_round: bool,
     /// The length to which the server pads it.
     pub char_length: Option<usize>,
 }
@@ -68,7 +100,7 @@ impl Column {
             decoded,
             data_type,
             order,
-            is_declared: false,
+            may_round: false,
             char_length: None,
         }
     }
@@ -102,7 +134,7 @@ impl Column {
         if self.data_type != *declared || matches!(declared, Decimal(..)) {
             self.order = Order::Unknown;
         }
-        (self.data_type, self.is_declared) = (declared.clone(), true);
+        (self.data_type, self.may_round, self.char_length) = (declared.clone(), true, None);
         Ok(())
     }
 }
@@ -113,6 +145,17 @@ pub fn decimal_type(precision: i64, scale: i64) -> DataType {
     let most = i64::from(MAX_PRECISION);
     let scale = scale.min(most - whole).max(0);
     DataType::Decimal((whole + scale).clamp(1, most) as u8, scale as u8)
+}
+
+/// An option that lists columns with their types.
+pub fn fields_option(options: &Options, key: &str) -> Result<Vec<Field>> {
+    match options.text(key).map(parse_schema).transpose()? {
+        None => Ok(Vec::new()),
+        Some(DataType::Struct(fields)) => Ok(fields.to_vec()),
+        Some(_) => {
+            Err(Error::argument(format!("The option {key} must look like 'a INT, b DATE'.")))
+        }
+    }
 }
 
 pub fn check_distinct<'a>(names: impl IntoIterator<Item = &'a str>) -> Result<()> {

@@ -1,75 +1,49 @@
-//! One connection to either kind of server, and the short statements that plan a read or a write.
+//! One connection to a server: its requests, and how long their answers are waited for.
 
 use std::io;
 use std::sync::Arc;
-use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-use sqlx::mysql::MySqlRow;
-use sqlx::postgres::PgRow;
-use sqlx::{
-    Arguments, AssertSqlSafe, Column as _, Database, Decode, Encode, Executor, MySql,
-    MySqlConnection, PgConnection, Row, Type, TypeInfo,
-};
-
-use super::clock::Clock;
-use super::column::Column;
+use super::activity;
+use super::cells::{Cells, CellsBuilder};
+use super::dialect::Dialect;
 use super::failure::{Failure, Outcome, Refusable, cannot_connect, is_away, lost, was_cut};
-use super::options::Relation;
-use super::server::{Dialect, Server};
-use super::{activity, mysql, postgres};
+use super::link::{Format, Heading, Link, LinkError, Linked, Parameter, Request, Summary};
+use super::server::Server;
 use crate::connectors::network::Outage;
 use crate::error::{Error, Result};
-use crate::plan::DataType;
 
 /// At a first contact, a connection that keeps being dropped means a wrong address.
 const FIRST_CUTS: usize = 2;
 
-pub enum Link {
-    MySql(MySqlConnection),
-    Postgres(PgConnection),
-}
-
 /// Dropping it closes it, which also undoes its transaction.
 pub struct Connection {
-    pub link: Link,
+    pub link: Box<dyn Link>,
     pub server: Arc<Server>,
     /// Tells its server from others behind the same address.
     pub identity: String,
 }
 
-/// A value that is sent apart from its statement.
-#[derive(Clone, Serialize, Deserialize)]
-pub enum Parameter {
-    Integer(i64),
-    /// The bits, which JSON keeps exactly.
-    Double(u64),
-    Text(String),
+/// The whole result of one statement.
+pub struct Answer {
+    pub headings: Vec<Heading>,
+    pub batches: Vec<Cells>,
+    pub summary: Summary,
 }
 
-impl From<&str> for Parameter {
-    fn from(text: &str) -> Self {
-        Self::Text(text.to_owned())
-    }
-}
-
-/// A row whose cells are in the binary protocol's form, or are text if nothing was bound.
-pub trait RawRow: Row {
-    fn cell(&self, index: usize) -> Option<&[u8]>;
-}
-
-impl RawRow for MySqlRow {
-    /// Not by `is_null`, to which a zero date is null.
-    #[inline]
-    fn cell(&self, index: usize) -> Option<&[u8]> {
-        <&[u8] as Decode<MySql>>::decode(self.try_get_raw(index).ok()?).ok()
-    }
-}
-
-impl RawRow for PgRow {
-    #[inline]
-    fn cell(&self, index: usize) -> Option<&[u8]> {
-        self.try_get_raw(index).ok()?.as_bytes().ok()
+impl Answer {
+    /// Of a result whose cells are text.
+    pub fn records(&self) -> impl Iterator<Item = Record> {
+        self.batches.iter().flat_map(move |cells| {
+            let columns = cells.columns.iter().map(|column| column.iter());
+            let mut columns: Vec<_> = self.headings.iter().zip(columns).collect();
+            (0..cells.rows).map(move |_| {
+                let cells = columns.iter_mut().map(|(heading, cells)| {
+                    let text = cells.next().flatten().map(String::from_utf8_lossy);
+                    (heading.name.clone(), text.map(String::from))
+                });
+                Record(cells.collect())
+            })
+        })
     }
 }
 
@@ -78,18 +52,6 @@ impl RawRow for PgRow {
 pub struct Record(Vec<(String, Option<String>)>);
 
 impl Record {
-    pub fn of(row: &impl RawRow, is_binary: bool) -> Self {
-        let cells = row.columns().iter().map(|column| {
-            let is_number = is_binary && column.type_info().name().starts_with("BIGINT");
-            let text = row.cell(column.ordinal()).map(|bytes| match bytes.try_into() {
-                Ok(number) if is_number => u64::from_le_bytes(number).to_string(),
-                _ => String::from_utf8_lossy(bytes).into_owned(),
-            });
-            (column.name().to_owned(), text)
-        });
-        Self(cells.collect())
-    }
-
     /// Empty for a null.
     pub fn at(&self, index: usize) -> &str {
         self.0.get(index).and_then(|(_, text)| text.as_deref()).unwrap_or_default()
@@ -100,29 +62,11 @@ impl Record {
     }
 }
 
-pub fn arguments<DB: Database>(parameters: &[Parameter]) -> Result<DB::Arguments>
-where
-    i64: for<'a> Encode<'a, DB> + Type<DB>,
-    f64: for<'a> Encode<'a, DB> + Type<DB>,
-    String: for<'a> Encode<'a, DB> + Type<DB>,
-{
-    let mut arguments = DB::Arguments::default();
-    for parameter in parameters {
-        let added = match parameter {
-            Parameter::Integer(number) => arguments.add(*number),
-            Parameter::Double(bits) => arguments.add(f64::from_bits(*bits)),
-            Parameter::Text(text) => arguments.add(text.clone()),
-        };
-        added.map_err(Error::internal)?;
-    }
-    Ok(arguments)
-}
-
 /// Waits for an answer while the server works on it, but no longer than the options allow.
 pub async fn answer<T>(
     server: &Server,
     is_first: bool,
-    request: impl Future<Output = sqlx::Result<T>>,
+    request: impl Future<Output = Linked<T>>,
 ) -> Outcome<T> {
     let query = server.query_timeout.filter(|_| is_first).map(|limit| (limit, "queryTimeout"));
     let socket = server.socket_timeout.map(|limit| (limit, "socketTimeout"));
@@ -135,43 +79,48 @@ pub async fn answer<T>(
     };
     answered
         .ok_or_else(|| lost(server, "it stalled (stallTimeout)"))?
-        .map_err(|cause| Failure::new(server, &cause))
+        .map_err(|cause| Failure::new(server, cause))
 }
 
-async fn link(server: &Server, host: &str, port: u16) -> Result<sqlx::Result<Link>> {
-    let connect = async {
-        Ok(match server.dialect {
-            Dialect::MySql => mysql::connect(server, host, port).await?.map(Link::MySql),
-            Dialect::Postgres => postgres::connect(server, host, port).await?.map(Link::Postgres),
-        })
-    };
-    let too_long = |limit: Duration| {
-        io::Error::new(io::ErrorKind::TimedOut, format!("no answer in {limit:?} (connectTimeout)"))
-    };
+/// To the first host that can be reached.
+pub async fn open_link(server: &Server) -> Result<Linked<Box<dyn Link>>> {
     let limit = server.connect_timeout;
-    tokio::time::timeout(limit, connect).await.unwrap_or_else(|_| Ok(Err(too_long(limit).into())))
+    let too_long = |_| {
+        let cause = format!("no answer in {limit:?} (connectTimeout)");
+        Ok(Err(io::Error::new(io::ErrorKind::TimedOut, cause).into()))
+    };
+    let mut linked = Err(LinkError::Unusable("The URL names no host.".to_owned()));
+    for (host, port) in &server.hosts {
+        let connect = server.dialect().connect(server, host, *port);
+        linked = tokio::time::timeout(limit, connect).await.unwrap_or_else(too_long)?;
+        if !matches!(linked, Err(LinkError::Io(_))) {
+            break;
+        }
+    }
+    Ok(linked)
 }
 
-impl Link {
-    /// To the first host that can be reached.
-    pub async fn open(server: &Server) -> Result<sqlx::Result<Self>> {
-        let mut linked = Err(sqlx::Error::InvalidArgument("there is no host".to_owned()));
-        for (host, port) in &server.hosts {
-            linked = link(server, host, *port).await?;
-            if !matches!(linked, Err(sqlx::Error::Io(_))) {
-                break;
-            }
-        }
-        Ok(linked)
-    }
+/// Sends a request, and reads all that comes of it.
+pub async fn exchange(link: &mut dyn Link, request: Request<'_>) -> Linked<Vec<Answer>> {
+    link.send(request).await?;
+    remaining_answers(link).await
+}
 
-    /// Says goodbye, so that the server logs no aborted connection.
-    pub async fn close(self) {
-        let _already_closed = match self {
-            Self::MySql(link) => sqlx::Connection::close(link).await,
-            Self::Postgres(link) => sqlx::Connection::close(link).await,
+async fn remaining_answers(link: &mut dyn Link) -> Linked<Vec<Answer>> {
+    let mut answers = Vec::new();
+    while let Some(headings) = link.next_result().await? {
+        let mut batches = Vec::new();
+        let summary = loop {
+            let mut cells = CellsBuilder::new(headings.len());
+            let end = link.read_rows(&mut cells).await?;
+            batches.push(cells.finish());
+            if let Some(summary) = end {
+                break summary;
+            }
         };
+        answers.push(Answer { headings, batches, summary });
     }
+    Ok(answers)
 }
 
 impl Connection {
@@ -179,7 +128,7 @@ impl Connection {
     pub async fn open(server: &Arc<Server>) -> Result<Self> {
         let (mut outage, mut cuts) = (Outage::default(), 0..FIRST_CUTS);
         let link = loop {
-            let cause = match Link::open(server).await? {
+            let cause = match open_link(server).await? {
                 Ok(link) => break link,
                 Err(cause) => cause,
             };
@@ -188,53 +137,42 @@ impl Connection {
                 false => was_cut(&cause) && cuts.next().is_some(),
             };
             if !(may_pass && outage.wait().await) {
-                return Err(cannot_connect(server, &cause));
+                return Err(cannot_connect(server, cause));
             }
         };
         let mut connection =
             Self { link, server: server.on_connection(None), identity: String::new() };
-        let introduction = connection.first(&activity::introduction(server.dialect)).await;
+        let introduction = connection.first(&server.dialect().introduction()).await;
         let introduction = introduction.unless_refused()?.unwrap_or_default();
         connection.identity = introduction.at(0).to_owned();
         connection.server = server.on_connection(introduction.at(1).parse().ok());
         server.meet(&connection.identity);
-        match server.dialect {
-            Dialect::MySql => mysql::start_session(&mut connection).await?,
-            Dialect::Postgres => postgres::start_session(&mut connection).await?,
-        }
+        server.dialect().start_session(&mut connection).await?;
         Ok(connection)
     }
 
-    pub fn dialect(&self) -> Dialect {
-        self.server.dialect
+    pub fn dialect(&self) -> &'static dyn Dialect {
+        self.server.dialect()
     }
 
-    pub async fn clock(&mut self) -> Result<Clock> {
-        match self.dialect() {
-            Dialect::MySql => mysql::clock(self).await,
-            Dialect::Postgres => Ok(Clock::local()),
-        }
+    /// For a commit: giving up on it would not stop the server.
+    pub fn wait_without_limit(&mut self) {
+        self.server = Arc::new(self.server.without_timeouts());
     }
 
-    /// `local_time` is the type for a time without a zone.
-    pub async fn describe(
-        &mut self,
-        relation: &Relation,
-        local_time: DataType,
-    ) -> Result<Vec<Column>> {
-        match self.dialect() {
-            Dialect::MySql => mysql::describe(self, relation, local_time).await,
-            Dialect::Postgres => postgres::describe(self, relation, local_time).await,
-        }
+    /// An answer for each statement.
+    pub async fn request(&mut self, request: Request<'_>) -> Outcome<Vec<Answer>> {
+        answer(&self.server, true, exchange(&mut *self.link, request)).await
     }
 
-    /// Runs one or more statements.
+    /// Runs one or more statements, and gives the rows of them all.
     pub async fn run(&mut self, sql: &str) -> Outcome<Vec<Record>> {
-        self.fetch(sql, None).await
+        Ok(self.request(Request::Script(sql)).await?.iter().flat_map(Answer::records).collect())
     }
 
     pub async fn run_with(&mut self, sql: &str, parameters: &[Parameter]) -> Outcome<Vec<Record>> {
-        self.fetch(sql, Some(parameters)).await
+        let request = Request::Statement { sql, parameters, format: Format::Text };
+        Ok(self.request(request).await?.iter().flat_map(Answer::records).collect())
     }
 
     /// The first row, or one of nulls.
@@ -242,23 +180,62 @@ impl Connection {
         Ok(self.run(sql).await?.into_iter().next().unwrap_or_default())
     }
 
-    async fn fetch(&mut self, sql: &str, bound: Option<&[Parameter]>) -> Outcome<Vec<Record>> {
-        let sql = AssertSqlSafe(sql.to_owned());
-        Ok(match &mut self.link {
-            Link::MySql(link) => {
-                let request = link.fetch_all((sql, bound.map(arguments::<MySql>).transpose()?));
-                let rows = answer(&self.server, true, request).await?;
-                rows.iter().map(|row| Record::of(row, bound.is_some())).collect()
-            }
-            Link::Postgres(link) => {
-                let arguments = bound.map(arguments::<sqlx::Postgres>).transpose()?;
-                let rows = answer(&self.server, true, link.fetch_all((sql, arguments))).await?;
-                rows.iter().map(|row| Record::of(row, false)).collect()
-            }
-        })
+    /// The headings of a request's last result.
+    pub async fn headings(&mut self, request: Request<'_>) -> Outcome<Vec<Heading>> {
+        Ok(self.request(request).await?.pop().map(|last| last.headings).unwrap_or_default())
+    }
+
+    /// Starts a query whose rows may be too many to hold. They come in binary form.
+    pub async fn query(&mut self, sql: &str, parameters: &[Parameter]) -> Outcome<Rows<'_>> {
+        let link = &mut *self.link;
+        // The first row is awaited alone, since `queryTimeout` ends there.
+        let start = async {
+            link.send(Request::Statement { sql, parameters, format: Format::Binary }).await?;
+            let headings = link.next_result().await?.unwrap_or_default();
+            let mut cells = CellsBuilder::new(headings.len());
+            cells.stop_after_next_row(true);
+            let has_ended = link.read_rows(&mut cells).await?.is_some();
+            cells.stop_after_next_row(false);
+            Ok((headings, cells, has_ended))
+        };
+        let (headings, cells, has_ended) = answer(&self.server, true, start).await?;
+        Ok(Rows { connection: self, headings, cells, has_ended })
     }
 
     pub async fn close(self) {
         self.link.close().await;
+    }
+}
+
+/// A query's rows, as they arrive.
+pub struct Rows<'a> {
+    connection: &'a mut Connection,
+    pub headings: Vec<Heading>,
+    cells: CellsBuilder,
+    has_ended: bool,
+}
+
+impl Rows<'_> {
+    /// To be called until `has_ended`, and at least once. The last batch may be empty.
+    pub async fn next_batch(&mut self) -> Outcome<Cells> {
+        let Self { connection, cells, has_ended, .. } = self;
+        let link = &mut *connection.link;
+        let fill = async {
+            *has_ended = *has_ended || link.read_rows(cells).await?.is_some();
+            if *has_ended {
+                remaining_answers(link).await?;
+            }
+            Ok(())
+        };
+        answer(&connection.server, false, fill).await?;
+        let batch = std::mem::replace(cells, CellsBuilder::new(0)).finish();
+        if !*has_ended {
+            *cells = CellsBuilder::like(&batch);
+        }
+        Ok(batch)
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.has_ended
     }
 }

@@ -229,9 +229,9 @@ impl<'a> Decoder<'a> {
         let converter = Converter { mode: Mode::Ansi, zone: &self.zones.process };
         let mut arrays = Vec::new();
         for (column, raw) in self.columns.iter().zip(&cells.columns) {
-            let Column { wire, decoded, data_type, is_declared, .. } = column;
+            let Column { wire, decoded, data_type, may_round, .. } = column;
             let decoding =
-                Decoding { cells: raw, to: decoded, zones: &self.zones, may_round: *is_declared };
+                Decoding { cells: raw, to: decoded, zones: &self.zones, may_round: *may_round };
             let array = decoding.decode(wire);
             let array = array.map_err(|(row, problem)| self.loss(&arrays, column, row, problem))?;
             arrays.push(converter.convert(&array, decoded, data_type)?);

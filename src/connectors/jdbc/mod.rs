@@ -1,6 +1,7 @@
 //! MySQL, MariaDB and PostgreSQL, with the options and types of Spark's JDBC source.
 //!
-//! Every read streams, and sees one state of the database. `docs/jdbc.md` says when it is split.
+//! `read` and `write` hold what the servers have in common. What differs is behind
+//! [`dialect::Dialect`], which `mysql` and `postgres` implement.
 
 mod activity;
 mod cells;
@@ -8,18 +9,18 @@ mod clock;
 mod column;
 mod connection;
 mod decode;
+mod dialect;
 mod failure;
+mod link;
 mod mysql;
-mod options;
 mod postgres;
-mod pushdown;
 mod read;
+mod relation;
 mod server;
-mod snapshot;
-mod source;
-mod split;
-mod strides;
+mod socket;
+mod tls;
+mod url;
 mod write;
 
-pub use source::JdbcSource;
+pub use read::JdbcSource;
 pub use write::sink;

@@ -1,4 +1,4 @@
-//! A JDBC URL and its connection properties. No error here repeats any part of a URL but its scheme.
+//! The server that a JDBC URL names, the driver that the URL is for, and its properties.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -6,9 +6,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 
+use super::dialect::Dialect;
+use super::mysql::MySql;
+use super::postgres::Postgres;
+use super::url::{Url, require_hosts, split_scheme};
 use crate::connectors::network::Watch;
 use crate::error::{Error, Result};
 use crate::settings::Options;
@@ -21,26 +24,53 @@ const STALL_TIMEOUT: Duration = Duration::from_secs(40);
 /// Spark's options for what only a JVM has.
 const REFUSED: [&str; 2] = ["keytab", "principal"];
 
+/// The Java driver whose meaning a URL and its properties have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Dialect {
-    /// MariaDB too.
-    MySql,
-    Postgres,
+pub enum Driver {
+    ConnectorJ,
+    MariaDb,
+    PgJdbc,
 }
 
-impl Dialect {
-    pub fn quote(self, name: &str) -> String {
-        match self {
-            Self::MySql => format!("`{}`", name.replace('`', "``")),
-            Self::Postgres => format!("\"{}\"", name.replace('"', "\"\"")),
+struct Conventions {
+    dialect: &'static dyn Dialect,
+    port: u16,
+    /// Of `connectTimeout` and `socketTimeout`.
+    time_unit: Duration,
+    /// Whether the URL wins over an option of the same name.
+    url_wins: bool,
+    /// Whether a URL may name only a database, on this machine.
+    hosts_are_optional: bool,
+}
+
+impl Driver {
+    fn of_scheme(scheme: &str) -> Result<Self> {
+        match scheme.to_lowercase().as_str() {
+            "mysql" => Ok(Self::ConnectorJ),
+            "mariadb" => Ok(Self::MariaDb),
+            "postgresql" => Ok(Self::PgJdbc),
+            _ => Err(Error::unsupported(format!(
+                "jdbc:{scheme} URLs, only those of MySQL, MariaDB and PostgreSQL"
+            ))),
         }
     }
 
-    /// The marker of a statement's parameter, counted from 1.
-    pub fn marker(self, number: usize) -> String {
+    fn conventions(self) -> Conventions {
         match self {
-            Self::MySql => "?".to_owned(),
-            Self::Postgres => format!("${number}"),
+            Self::ConnectorJ | Self::MariaDb => Conventions {
+                dialect: &MySql,
+                port: 3306,
+                time_unit: Duration::from_millis(1),
+                url_wins: false,
+                hosts_are_optional: false,
+            },
+            Self::PgJdbc => Conventions {
+                dialect: &Postgres,
+                port: 5432,
+                time_unit: Duration::from_secs(1),
+                url_wins: true,
+                hosts_are_optional: true,
+            },
         }
     }
 }
@@ -48,14 +78,12 @@ impl Dialect {
 /// Where to connect, and how. It holds the password.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Server {
-    pub dialect: Dialect,
+    pub driver: Driver,
     /// Tried in this order.
     pub hosts: Vec<(String, u16)>,
     pub database: Option<String>,
     /// The URL's parameters and the options, under lower-case keys.
     properties: BTreeMap<String, String>,
-    /// SQL for each new connection.
-    pub init: Option<String>,
     pub connect_timeout: Duration,
     /// The longest wait for a statement's first answer.
     pub query_timeout: Option<Duration>,
@@ -74,22 +102,17 @@ impl Server {
     pub fn new(options: &Options) -> Result<Self> {
         let url =
             options.text("url").ok_or_else(|| Error::argument("The option url is needed."))?;
-        let (dialect, rest) = split_scheme(url)?;
-        let (location, parameters) = rest.split_once('?').unwrap_or((rest, ""));
-        let (authority, database) = match location.strip_prefix("//") {
-            Some(location) => location.split_once('/').unwrap_or((location, "")),
-            None => ("", location),
-        };
-        let (login, hosts) = authority.rsplit_once('@').unwrap_or(("", authority));
-        let login = ["user", "password"].into_iter().zip(login.splitn(2, ':'));
-        let parameters = parameters.split('&').filter_map(|pair| pair.split_once('='));
-        let in_url = login.filter(|(_, value)| !value.is_empty()).chain(parameters);
-        let in_url: Vec<_> = in_url.map(|(key, value)| (key, decoded(key, value))).collect();
-        let in_url = in_url.iter().map(|(key, value)| (*key, value.as_str()));
-        // Each driver has its own idea of which of the two wins.
-        let (properties, port): (Options, _) = match dialect {
-            Dialect::MySql => (in_url.chain(options.iter()).collect(), 3306),
-            Dialect::Postgres => (options.iter().chain(in_url).collect(), 5432),
+        let (scheme, rest) = split_scheme(url)?;
+        let driver = Driver::of_scheme(scheme)?;
+        let conventions = driver.conventions();
+        if !conventions.hosts_are_optional {
+            require_hosts(scheme, rest)?;
+        }
+        let Url { hosts, database, parameters } = Url::parse(rest, conventions.port)?;
+        let in_url = parameters.iter().map(|(key, value)| (key.as_str(), value.as_str()));
+        let properties: Options = match conventions.url_wins {
+            true => options.iter().chain(in_url).collect(),
+            false => in_url.chain(options.iter()).collect(),
         };
         if let Some(key) = REFUSED.iter().find(|key| options.text(key).is_some()) {
             return Err(Error::unsupported(format!("Kerberos logins (the JDBC option {key})")));
@@ -98,13 +121,11 @@ impl Server {
             let count = properties.number::<u32>(key)?.filter(|count| *count > 0);
             Ok::<_, Error>(count.map(|count| unit * count))
         };
-        let second = Duration::from_secs(1);
-        let unit = if dialect == Dialect::MySql { second / 1000 } else { second };
+        let (second, unit) = (Duration::from_secs(1), conventions.time_unit);
         Ok(Self {
-            dialect,
-            hosts: hosts.split(',').map(|host| address(host, port)).collect::<Result<_>>()?,
-            database: Some(decoded("", database)).filter(|name| !name.is_empty()),
-            init: None,
+            driver,
+            hosts,
+            database,
             connect_timeout: limit("connectTimeout", unit)?.unwrap_or(CONNECT_TIMEOUT),
             query_timeout: limit("queryTimeout", second)?,
             socket_timeout: limit("socketTimeout", unit)?,
@@ -113,6 +134,10 @@ impl Server {
             met: Arc::default(),
             properties: properties.iter().map(|(k, v)| (k.to_owned(), v.to_owned())).collect(),
         })
+    }
+
+    pub fn dialect(&self) -> &'static dyn Dialect {
+        self.driver.conventions().dialect
     }
 
     pub fn properties(&self) -> Options {
@@ -155,52 +180,8 @@ impl Server {
 
 impl fmt::Display for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let product = if self.dialect == Dialect::MySql { "MySQL" } else { "PostgreSQL" };
         let hosts: Vec<_> =
             self.hosts.iter().map(|(host, port)| format!("{host}:{port}")).collect();
-        write!(f, "{product} at {}", hosts.join(","))
-    }
-}
-
-fn split_scheme(url: &str) -> Result<(Dialect, &str)> {
-    let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || "+-".contains(c));
-    let mut parts = url.splitn(3, ':');
-    let (Some("jdbc"), Some(scheme), Some(rest)) =
-        (parts.next(), parts.next().filter(|name| is_name(name)), parts.next())
-    else {
-        return Err(Error::argument(
-            "The option url must start with jdbc:mysql://, jdbc:mariadb:// or jdbc:postgresql://.",
-        ));
-    };
-    match scheme.to_lowercase().as_str() {
-        "mysql" | "mariadb" => match rest.split_once("://") {
-            _ if rest.starts_with("//") => Ok((Dialect::MySql, rest)),
-            Some((mode, _)) if is_name(mode) => {
-                Err(Error::unsupported(format!("jdbc:{scheme}:{mode} URLs")))
-            }
-            _ => Err(Error::argument(format!("The option url needs // after jdbc:{scheme}:."))),
-        },
-        "postgresql" => Ok((Dialect::Postgres, rest)),
-        _ => Err(Error::unsupported(format!(
-            "jdbc:{scheme} URLs, only those of MySQL, MariaDB and PostgreSQL"
-        ))),
-    }
-}
-
-/// A plus is a space, as for the drivers, except in a time zone, where it can only be a sign.
-fn decoded(key: &str, text: &str) -> String {
-    let plus = if key.to_lowercase().ends_with("timezone") { "+" } else { " " };
-    percent_decode_str(&text.replace('+', plus)).decode_utf8_lossy().into_owned()
-}
-
-fn address(text: &str, default_port: u16) -> Result<(String, u16)> {
-    let (host, port) = match text.rsplit_once(':') {
-        Some((host, port)) if !text.ends_with(']') => (host, port.parse().ok()),
-        _ => (text, Some(default_port)),
-    };
-    let host = if host.is_empty() { "localhost" } else { host.trim_matches(['[', ']']) };
-    match port.filter(|_| host.chars().all(|c| c.is_alphanumeric() || ".-_:".contains(c))) {
-        Some(port) => Ok((host.to_owned(), port)),
-        None => Err(Error::argument("The option url must give each server as host or host:port.")),
+        write!(f, "{} at {}", self.dialect().name(), hosts.join(","))
     }
 }

@@ -1,11 +1,14 @@
-//! Connector/J's properties, as sqlx's options and as the settings of a session.
+//! Connector/J's properties, as a way to log in and as the settings of a session.
 
-use sqlx::mysql::{MySqlConnectOptions, MySqlSslMode};
-use sqlx::{ConnectOptions, MySqlConnection};
+use mysql_common::constants::CapabilityFlags;
 
+use super::client::{Client, Login, ServerKey};
 use crate::connectors::jdbc::clock::{Clock, ZeroDates};
 use crate::connectors::jdbc::connection::Connection;
-use crate::connectors::jdbc::server::Server;
+use crate::connectors::jdbc::link::{Link, Linked};
+use crate::connectors::jdbc::server::{Driver, Server};
+use crate::connectors::jdbc::socket::Socket;
+use crate::connectors::jdbc::tls::{Advice, Check, File, Identity, Tls, TlsOptions};
 use crate::error::{Error, Result};
 use crate::functions::time::Zone;
 use crate::settings::Options;
@@ -31,23 +34,38 @@ const FIXED: &[(&str, &str)] = &[
 /// The server's 60 seconds would cut off a read whose consumer pauses.
 const WRITE_TIMEOUT_SECONDS: u32 = 86_400;
 
-fn ssl_mode(properties: &Options) -> Result<MySqlSslMode> {
+/// For after a user's own SQL, which may have set other character sets.
+pub const RESTORE_ENCODING: &str =
+    "SET character_set_client = utf8mb4, character_set_results = utf8mb4";
+
+const ADVICE: Advice = Advice {
+    authority: "serverSslCert",
+    any_name: "sslMode=VERIFY_CA",
+    no_tls: "sslMode=DISABLED",
+};
+
+/// What to check if there is TLS, and whether there must be.
+fn ssl_mode(driver: Driver, properties: &Options) -> Result<(Option<Check>, bool)> {
     let name = properties.text("sslMode").map(|name| name.to_lowercase().replace('-', "_"));
     Ok(match name.as_deref() {
-        Some("disabled" | "disable") => MySqlSslMode::Disabled,
-        Some("preferred") => MySqlSslMode::Preferred,
-        Some("required" | "trust") => MySqlSslMode::Required,
-        Some("verify_ca") => MySqlSslMode::VerifyCa,
-        Some("verify_identity" | "verify_full") => MySqlSslMode::VerifyIdentity,
+        Some("disabled" | "disable") => (None, false),
+        Some("preferred") => (Some(Check::Nothing), false),
+        Some("required" | "trust") => (Some(Check::Nothing), true),
+        Some("verify_ca") => (Some(Check::Authority), true),
+        Some("verify_identity" | "verify_full") => (Some(Check::AuthorityAndName), true),
         Some(other) => {
             return Err(Error::argument(format!(
                 "sslMode must be DISABLED, PREFERRED, REQUIRED, VERIFY_CA or VERIFY_IDENTITY, not '{other}'."
             )));
         }
-        None if !properties.flag("useSSL", true)? => MySqlSslMode::Disabled,
-        None if properties.flag("verifyServerCertificate", false)? => MySqlSslMode::VerifyCa,
-        None if properties.flag("requireSSL", false)? => MySqlSslMode::Required,
-        None => MySqlSslMode::Preferred,
+        None if !properties.flag("useSSL", true)? => (None, false),
+        None if driver == Driver::MariaDb && properties.flag("useSSL", false)? => {
+            (Some(Check::AuthorityAndName), true)
+        }
+        None if properties.flag("verifyServerCertificate", false)? => {
+            (Some(Check::Authority), true)
+        }
+        None => (Some(Check::Nothing), properties.flag("requireSSL", false)?),
     })
 }
 
@@ -64,81 +82,76 @@ fn creates_database(server: &Server) -> Result<bool> {
     server.properties().flag("createDatabaseIfNotExist", false)
 }
 
-pub async fn connect(
-    server: &Server,
-    host: &str,
-    port: u16,
-) -> Result<sqlx::Result<MySqlConnection>> {
-    server.refuse(FIXED)?;
+fn login(server: &Server) -> Result<Login> {
     let properties = server.properties();
-    let mode = ssl_mode(&properties)?;
-    if matches!(mode, MySqlSslMode::Disabled) {
-        // Without TLS, sqlx always asks the server for its key.
-        server.refuse(&[("serverRSAPublicKeyFile", ""), ("allowPublicKeyRetrieval", "true")])?;
-    }
-    // Each of sqlx's own session settings changes what a user's SQL means.
-    let mut options = MySqlConnectOptions::new()
-        .host(host)
-        .port(port)
-        .username(properties.get("user").unwrap_or_default())
-        .ssl_mode(mode)
-        .timezone(None)
-        .pipes_as_concat(false)
-        .no_engine_substitution(false)
-        .statement_cache_capacity(4)
-        .disable_statement_logging();
-    type Setter = fn(MySqlConnectOptions, &str) -> MySqlConnectOptions;
-    let (collation, creates) = (collation(&properties)?, creates_database(server)?);
-    let given: [(Option<&str>, Setter); 6] = [
-        (properties.get("password").filter(|text| !text.is_empty()), MySqlConnectOptions::password),
-        (server.database.as_deref().filter(|_| !creates), MySqlConnectOptions::database),
-        (collation.as_deref(), MySqlConnectOptions::collation),
-        (properties.text("serverSslCert"), |options, path| options.ssl_ca(path)),
-        (properties.text("sslCert"), |options, path| options.ssl_client_cert(path)),
-        (properties.text("sslKey"), |options, path| options.ssl_client_key(path)),
-    ];
-    for (value, set) in given {
-        if let Some(value) = value {
-            options = set(options, value);
-        }
-    }
-    Ok(options.connect().await)
+    let (check, requires_tls) = ssl_mode(server.driver, &properties)?;
+    let file = |property| File::named_by(property, &properties);
+    let tls = check.map(|check| {
+        let files = file("sslCert").zip(file("sslKey"));
+        let identity = files.map(|(certificate, key)| Identity { certificate, key });
+        Tls::new(&TlsOptions {
+            check,
+            authorities: file("serverSslCert"),
+            identity,
+            advice: ADVICE,
+        })
+    });
+    let server_key = file("serverRSAPublicKeyFile").map(|file| {
+        ServerKey::parse(&file.read()?)
+            .ok_or_else(|| file.unusable("it holds no RSA public key in PEM form"))
+    });
+    let mut capabilities = CapabilityFlags::empty();
+    capabilities
+        .set(CapabilityFlags::CLIENT_FOUND_ROWS, !properties.flag("useAffectedRows", false)?);
+    capabilities.set(CapabilityFlags::CLIENT_IGNORE_SPACE, server.driver == Driver::MariaDb);
+    Ok(Login {
+        user: properties.get("user").unwrap_or_default().to_owned(),
+        password: properties.get("password").unwrap_or_default().to_owned(),
+        database: if creates_database(server)? { None } else { server.database.clone() },
+        tls: tls.transpose()?,
+        requires_tls,
+        server_key: server_key.transpose()?,
+        may_fetch_key: properties.flag("allowPublicKeyRetrieval", true)?,
+        capabilities,
+    })
+}
+
+pub async fn connect(server: &Server, host: &str, port: u16) -> Result<Linked<Box<dyn Link>>> {
+    server.refuse(FIXED)?;
+    Ok(open(host, port, &login(server)?).await)
+}
+
+async fn open(host: &str, port: u16, login: &Login) -> Linked<Box<dyn Link>> {
+    Ok(Box::new(Client::log_in(Socket::open(host, port).await?, host, login).await?))
 }
 
 pub async fn start_session(connection: &mut Connection) -> Result<()> {
     let server = connection.server.clone();
-    let properties = server.properties();
+    let (properties, dialect) = (server.properties(), server.dialect());
     let seconds = properties.number::<u32>("netTimeoutForStreamingResults")?.filter(|n| *n > 0);
+    let collate = collation(&properties)?.map(|name| format!(" COLLATE {}", dialect.quote(&name)));
     let mut statements = vec![format!(
-        "SET autocommit = 1, net_write_timeout = {}",
+        "SET NAMES utf8mb4{}, autocommit = 1, net_write_timeout = {}",
+        collate.unwrap_or_default(),
         seconds.unwrap_or(WRITE_TIMEOUT_SECONDS)
     )];
     if creates_database(&server)?
         && let Some(name) = &server.database
     {
-        let name = server.dialect.quote(name);
+        let name = dialect.quote(name);
         statements.push(format!("CREATE DATABASE IF NOT EXISTS {name}; USE {name}"));
     }
     if let Some(variables) = properties.text("sessionVariables") {
         let has_text = variables.contains(['\'', '"']);
         let variables = if has_text { variables.to_owned() } else { variables.replace(';', ",") };
         statements.push(format!("SET {variables}"));
+        statements.push(RESTORE_ENCODING.to_owned());
     }
-    for statement in statements {
-        connection.run(&statement).await?;
-    }
+    connection.run(&statements.join("; ")).await?;
     if properties.flag("forceConnectionTimeZoneToSession", false)?
         && let Some(zone) = named_zone(&properties)?
     {
         connection.run_with("SET time_zone = ?", &[server_name(&zone).as_str().into()]).await?;
-    }
-    if let Some(statement) = &server.init {
-        connection.run(statement).await?;
-    }
-    if server.init.is_some() || properties.text("sessionVariables").is_some() {
-        connection
-            .run("SET character_set_client = utf8mb4, character_set_results = utf8mb4")
-            .await?;
     }
     Ok(())
 }

@@ -1,7 +1,5 @@
 //! The values of MySQL's binary protocol.
 
-use std::ops::Range;
-
 use arrow::array::{ArrayRef, AsArray, BooleanArray};
 use arrow::datatypes::{Date32Type, Float32Type, Float64Type, TimestampMicrosecondType};
 use serde::{Deserialize, Serialize};
@@ -24,7 +22,6 @@ pub enum Form {
     /// As text.
     Decimal,
     Year,
-    /// These two as text.
     Date,
     DateTime,
     Time,
@@ -38,18 +35,9 @@ impl Form {
         if !has_dates || decoding.zones.zero_dates != ZeroDates::Null {
             return self.values(decoding);
         }
-        let zeros: BooleanArray =
-            decoding.cells.iter().map(|cell| cell.map(|bytes| self.is_zero(bytes))).collect();
+        let zeros: BooleanArray = decoding.cells.iter().map(|cell| cell.map(is_zero)).collect();
         let cells = arrow::compute::nullif(decoding.cells, &zeros).map_err(|_| (0, malformed()))?;
         self.values(&Decoding { cells: cells.as_binary(), ..*decoding })
-    }
-
-    #[inline]
-    fn is_zero(self, bytes: &[u8]) -> bool {
-        match self {
-            Self::Date | Self::DateTime => !bytes.iter().any(|byte| matches!(byte, b'1'..=b'9')),
-            _ => bytes.iter().all(|byte| *byte == 0),
-        }
     }
 
     fn values(self, decoding: &Decoding) -> Decoded<ArrayRef> {
@@ -61,7 +49,7 @@ impl Form {
                     .into())
             }
         };
-        let local = |bytes: &[u8]| if self.is_zero(bytes) { zero_date() } else { date_time(bytes) };
+        let local = |bytes: &[u8]| if is_zero(bytes) { zero_date() } else { date_time(bytes) };
         let days = |micros: i64| micros.div_euclid(MICROS_PER_DAY) as i32;
         match (self, decoding.to) {
             (Self::Signed, DataType::Boolean) => decoding.booleans(|bytes| match signed(bytes)? {
@@ -95,6 +83,11 @@ impl Form {
             }
         }
     }
+}
+
+#[inline]
+fn is_zero(bytes: &[u8]) -> bool {
+    bytes.iter().all(|byte| *byte == 0)
 }
 
 #[inline]
@@ -138,28 +131,20 @@ fn time_of_day(bytes: &[u8]) -> Result<i64, Problem> {
     Ok(seconds * MICROS_PER_SECOND + i64::from(micros))
 }
 
-/// `2020-09-19`, perhaps with ` 10:20:30` and up to six places.
+/// A year of two bytes, a month, a day, and perhaps a time.
 #[inline]
-fn date_time(text: &[u8]) -> Result<i64, Problem> {
-    if !matches!(text.len(), 10 | 19 | 21..=26) {
-        return Err(malformed());
-    }
-    let number = |places: Range<usize>| {
-        let digits = places.map(|at| text.get(at).map_or(0, |digit| digit & 0xf));
-        digits.fold(0, |number, digit| 10 * number + i64::from(digit))
+fn date_time(bytes: &[u8]) -> Result<i64, Problem> {
+    let &[low, high, month, day, ref time @ ..] = bytes else { return Err(malformed()) };
+    let year = u16::from_le_bytes([low, high]);
+    let Some(days) = days_from_civil(year.into(), month.into(), day.into()) else {
+        return Err(format!("{year:04}-{month:02}-{day:02}, which is not a date. {READ_AS_TEXT}"));
     };
-    let Some(days) = days_from_civil(number(0..4), number(5..7) as u32, number(8..10) as u32)
-    else {
-        let date = String::from_utf8_lossy(&text[..10]);
-        return Err(format!("{date}, which is not a date. {READ_AS_TEXT}"));
-    };
-    let seconds = number(11..13) * 3600 + number(14..16) * 60 + number(17..19);
-    Ok(days * MICROS_PER_DAY + seconds * MICROS_PER_SECOND + number(20..26))
+    Ok(days * MICROS_PER_DAY + time_of_day(time)?)
 }
 
 /// A TIME may be negative, or longer than a day.
 fn time(bytes: &[u8]) -> Result<i64, Problem> {
-    let &[_length, is_negative, a, b, _, _, ref time @ ..] = bytes else { return Ok(0) };
+    let &[is_negative, a, b, _, _, ref time @ ..] = bytes else { return Ok(0) };
     let size = i64::from(u16::from_le_bytes([a, b])) * MICROS_PER_DAY + time_of_day(time)?;
     Ok(if is_negative == 0 { size } else { -size })
 }

@@ -1,15 +1,17 @@
 //! Spark's type for each column of a MySQL table or query.
 
-use serde::Deserialize;
-use sqlx::mysql::MySqlColumn;
-use sqlx::{AssertSqlSafe, Column as _, Executor, SqlSafeStr, Statement};
+use mysql_common::constants::ColumnFlags;
+use mysql_common::constants::ColumnType::{self, *};
 
-use super::Form;
-use crate::connectors::jdbc::column::{Column, Order, Wire, check_distinct, decimal_type};
-use crate::connectors::jdbc::connection::{Connection, Link, Record, answer};
-use crate::connectors::jdbc::options::Relation;
-use crate::connectors::jdbc::server::Dialect;
-use crate::error::{Error, Result};
+use super::{Form, MySql};
+use crate::connectors::jdbc::column::{
+    Collation, Column, Order, TextIndex, TextOrder, Wire, check_distinct, decimal_type,
+};
+use crate::connectors::jdbc::connection::{Connection, Record};
+use crate::connectors::jdbc::dialect::Dialect;
+use crate::connectors::jdbc::link::{Heading, Request};
+use crate::connectors::jdbc::relation::Relation;
+use crate::error::Result;
 use crate::plan::DataType;
 
 const BINARY_COLLATION: u16 = 63;
@@ -17,46 +19,36 @@ const BINARY_COLLATION: u16 = 63;
 /// Sets in which a character has one code, so that a string converts to the bytes that are stored.
 const SIMPLE_CHARSETS: [&str; 6] = ["utf8mb4", "utf8mb3", "utf8", "latin1", "ascii", "euckr"];
 
-/// What the protocol says of a column. sqlx shows it only through serde.
-#[derive(Deserialize)]
-struct Definition {
-    #[serde(rename = "type")]
-    kind: String,
-    flags: String,
-    collation: u16,
-    /// The length of the longest value's text.
-    max_size: i64,
+fn kind(heading: &Heading) -> ColumnType {
+    ColumnType::try_from(heading.type_id as u8).unwrap_or(MYSQL_TYPE_BLOB)
 }
 
-impl Definition {
-    fn of(column: &MySqlColumn) -> Result<Self> {
-        serde_json::to_value(column.type_info())
-            .and_then(serde_json::from_value)
-            .map_err(Error::internal)
-    }
+fn has(heading: &Heading, flags: ColumnFlags) -> bool {
+    heading.flags & flags.bits() != 0
+}
 
-    fn has(&self, flag: &str) -> bool {
-        self.flags.split(" | ").any(|set| set == flag)
-    }
+/// Whether it is text that an index can hold whole, and that compares as text.
+fn is_characters(heading: &Heading) -> bool {
+    matches!(kind(heading), MYSQL_TYPE_STRING | MYSQL_TYPE_VAR_STRING | MYSQL_TYPE_VARCHAR)
+        && heading.collation != BINARY_COLLATION
+        && !has(heading, ColumnFlags::ENUM_FLAG | ColumnFlags::SET_FLAG)
+}
 
-    fn is_decimal(&self) -> bool {
-        self.kind.ends_with("Decimal")
-    }
-
-    fn is_characters(&self) -> bool {
-        matches!(self.kind.as_str(), "String" | "VarString" | "VarChar")
-            && self.collation != BINARY_COLLATION
-            && !self.has("ENUM")
-            && !self.has("SET")
-    }
-
-    /// SQL for what the protocol leaves out: a zero at a decimal's scale, or a string's collation.
-    fn probe(&self, name: &str) -> String {
-        match () {
-            _ if self.is_decimal() => format!("CAST(COALESCE(t.{name}, 0) AS CHAR)"),
-            _ if self.is_characters() => format!("COLLATION(t.{name})"),
-            _ => "NULL".to_owned(),
-        }
+fn text_order(quoted: &str, collation: &str) -> TextOrder {
+    let order = match collation {
+        "utf8mb4_0900_bin" | "utf8mb4_nopad_bin" => Collation::Binary,
+        "utf8mb4_bin" => Collation::PaddedBinary,
+        // These have no letters of two characters, such as the Czech ch.
+        "utf8mb4_0900_ai_ci" | "utf8mb4_0900_as_cs" | "utf8mb4_general_ci"
+        | "utf8mb4_unicode_ci" | "utf8mb3_general_ci" | "utf8_general_ci" | "utf8mb3_bin"
+        | "utf8_bin" => Collation::KeepsPrefixes,
+        _ => Collation::Other,
+    };
+    let constant = in_collation(collation, &as_text("{}"));
+    TextOrder {
+        bytes: format!("CAST(CONVERT({quoted} USING utf8mb4) AS BINARY)"),
+        as_bytes: "CAST({} AS BINARY)".to_owned(),
+        index: constant.map(|constant| TextIndex { constant, collation: order }),
     }
 }
 
@@ -71,10 +63,10 @@ struct Mapping {
 }
 
 impl Mapping {
-    fn column(&self, name: &str, definition: &Definition, probed: &str) -> Column {
+    fn column(&self, heading: &Heading, collation: &str) -> Column {
         use DataType::*;
-        let quoted = Dialect::MySql.quote(name);
-        let (unsigned, size) = (definition.has("UNSIGNED"), definition.max_size);
+        let (name, quoted) = (&heading.name, MySql.quote(&heading.name));
+        let (unsigned, size) = (has(heading, ColumnFlags::UNSIGNED_FLAG), heading.size);
         let raw =
             |wire, data_type, order| Column::new(name, quoted.clone(), wire, data_type, order);
         let plain = |form, data_type, order| raw(Wire::MySql(form), data_type, order);
@@ -82,49 +74,45 @@ impl Mapping {
             true => plain(Form::Unsigned, unsigned_type, Order::Number),
             false => plain(Form::Signed, signed_type, Order::Number),
         };
-        // sqlx formats an error message for every binary date that it reads, a quarter of a scan.
-        let spelt_out = |column| Column { selected: format!("CAST({quoted} AS BINARY)"), ..column };
-        match definition.kind.as_str() {
-            "Null" => raw(Wire::Null, Null, Order::Unknown),
-            "Tiny" if size == 1 && !unsigned && self.tiny_is_flag => {
+        match kind(heading) {
+            MYSQL_TYPE_NULL => raw(Wire::Null, Null, Order::Unknown),
+            MYSQL_TYPE_TINY if size == 1 && !unsigned && self.tiny_is_flag => {
                 plain(Form::Signed, Boolean, Order::Flag)
             }
             // An aggregate of a BIT may come as a digit, where a column comes as a bit.
-            "Bit" if size == 1 => Column {
+            MYSQL_TYPE_BIT if size == 1 => Column {
                 selected: format!("CAST({quoted} AS SIGNED)"),
                 ..plain(Form::Signed, Boolean, Order::Flag)
             },
-            "Tiny" => integer(Byte, Short),
-            "Short" => integer(Short, Integer),
-            "Int24" => integer(Integer, Integer),
-            "Long" => integer(Integer, Long),
-            "LongLong" => integer(Long, Decimal(20, 0)),
-            "Float" if unsigned => plain(Form::Float, Double, Order::Unknown),
-            "Float" => plain(Form::Float, Float, Order::Number),
-            "Double" => plain(Form::Float, Double, Order::Number),
-            _ if definition.is_decimal() => {
-                let scale = probed.split_once('.').map_or(0, |(_, zeros)| zeros.len() as i64);
+            MYSQL_TYPE_TINY => integer(Byte, Short),
+            MYSQL_TYPE_SHORT => integer(Short, Integer),
+            MYSQL_TYPE_INT24 => integer(Integer, Integer),
+            MYSQL_TYPE_LONG => integer(Integer, Long),
+            MYSQL_TYPE_LONGLONG => integer(Long, Decimal(20, 0)),
+            MYSQL_TYPE_FLOAT if unsigned => plain(Form::Float, Double, Order::Unknown),
+            MYSQL_TYPE_FLOAT => plain(Form::Float, Float, Order::Number),
+            MYSQL_TYPE_DOUBLE => plain(Form::Float, Double, Order::Number),
+            MYSQL_TYPE_DECIMAL | MYSQL_TYPE_NEWDECIMAL => {
+                let scale = i64::from(heading.scale);
                 let precision = size - i64::from(!unsigned) - i64::from(scale > 0);
                 plain(Form::Decimal, decimal_type(precision, scale), Order::Number)
             }
-            "Year" if self.year_is_date => plain(Form::Year, Date, Order::Unknown),
-            "Year" => plain(Form::Unsigned, Integer, Order::Unknown),
-            "Date" => spelt_out(plain(Form::Date, Date, Order::Date)),
-            "Datetime" => spelt_out(plain(Form::DateTime, self.local_time.clone(), Order::Local)),
-            "Time" => plain(Form::Time, self.local_time.clone(), Order::Unknown),
+            MYSQL_TYPE_YEAR if self.year_is_date => plain(Form::Year, Date, Order::Unknown),
+            MYSQL_TYPE_YEAR => plain(Form::Unsigned, Integer, Order::Unknown),
+            MYSQL_TYPE_DATE | MYSQL_TYPE_NEWDATE => plain(Form::Date, Date, Order::Date),
+            MYSQL_TYPE_DATETIME => plain(Form::DateTime, self.local_time.clone(), Order::Local),
+            MYSQL_TYPE_TIME => plain(Form::Time, self.local_time.clone(), Order::Unknown),
             // This is the stored instant. The column's own text depends on the session's zone.
-            "Timestamp" => Column {
+            MYSQL_TYPE_TIMESTAMP => Column {
                 selected: format!("CAST(UNIX_TIMESTAMP({quoted}) * 1000000 AS SIGNED)"),
-                ..plain(Form::Instant, Timestamp, Order::Instant)
+                ..plain(Form::Instant, Timestamp, Order::SessionInstant)
             },
-            "Json" => raw(Wire::Text, String, Order::Unknown),
-            "Bit" | "Geometry" | "Vector" => raw(Wire::Bytes, Binary, Order::Unknown),
-            _ if definition.collation == BINARY_COLLATION => {
+            MYSQL_TYPE_JSON => raw(Wire::Text, String, Order::Unknown),
+            MYSQL_TYPE_BIT | MYSQL_TYPE_GEOMETRY | MYSQL_TYPE_VECTOR => {
                 raw(Wire::Bytes, Binary, Order::Unknown)
             }
-            _ => {
-                raw(Wire::Text, String, Order::Text { equal: in_collation(probed, &as_text("{}")) })
-            }
+            _ if heading.collation == BINARY_COLLATION => raw(Wire::Bytes, Binary, Order::Unknown),
+            _ => raw(Wire::Text, String, Order::Text(text_order(&quoted, collation))),
         }
     }
 }
@@ -148,21 +136,20 @@ pub async fn describe(
         year_is_date: properties.flag("yearIsDateType", true)?,
         local_time,
     };
-    let Link::MySql(link) = &mut connection.link else {
-        return Err(Error::internal("a MySQL table on another server"));
+    let headings = connection.headings(Request::Describe(&relation.no_rows())).await?;
+    check_distinct(headings.iter().map(|heading| heading.name.as_str()))?;
+    // The protocol gives the collation in which text is sent, not the column's own.
+    let collation = |heading: &Heading| match is_characters(heading) {
+        true => format!("COLLATION(t.{})", MySql.quote(&heading.name)),
+        false => "NULL".to_owned(),
     };
-    let request = link.prepare(AssertSqlSafe(relation.no_rows()).into_sql_str());
-    let statement = answer(&connection.server, true, request).await?;
-    let names: Vec<_> = statement.columns().iter().map(|column| column.name()).collect();
-    check_distinct(names.iter().copied())?;
-    let definitions = statement.columns().iter().map(Definition::of).collect::<Result<Vec<_>>>()?;
-    let described = || names.iter().zip(&definitions);
-    let probes: Vec<_> =
-        described().map(|(name, each)| each.probe(&Dialect::MySql.quote(name))).collect();
-    let probed = match probes.iter().all(|probe| probe == "NULL") {
-        true => Record::default(),
-        false => connection.first(&relation.over_nulls(&probes.join(", "))).await?,
+    let collations = match headings.iter().any(is_characters) {
+        true => {
+            let expressions: Vec<_> = headings.iter().map(collation).collect();
+            connection.first(&relation.over_nulls(&expressions.join(", "))).await?
+        }
+        false => Record::default(),
     };
-    let columns = described().enumerate();
-    Ok(columns.map(|(at, (name, each))| mapping.column(name, each, probed.at(at))).collect())
+    let columns = headings.iter().enumerate();
+    Ok(columns.map(|(at, heading)| mapping.column(heading, collations.at(at))).collect())
 }

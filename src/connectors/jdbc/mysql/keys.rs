@@ -2,10 +2,12 @@
 
 use std::ops::RangeInclusive;
 
+use super::MySql;
 use super::describe::in_collation;
-use crate::connectors::jdbc::connection::{Connection, Parameter, Record};
+use crate::connectors::jdbc::connection::{Connection, Record};
+use crate::connectors::jdbc::dialect::Dialect;
 use crate::connectors::jdbc::failure::Outcome;
-use crate::connectors::jdbc::server::Dialect;
+use crate::connectors::jdbc::link::Parameter;
 use crate::error::Result;
 
 /// A split is put together from about this many measured ranges, which bounds its error.
@@ -48,12 +50,12 @@ pub async fn key_cuts(
     else {
         return Ok(None);
     };
-    let index = Dialect::MySql.quote(first.get("Key_name").unwrap_or_default());
+    let index = MySql.quote(first.get("Key_name").unwrap_or_default());
     let mut key = Key {
         connection,
         // With FORCE INDEX, MySQL would not look into the index for an estimate.
         from: format!("{table} USE INDEX ({index})"),
-        name: Dialect::MySql.quote(column.at(0)),
+        name: MySql.quote(column.at(0)),
     };
     let (hex, step) = (format!("HEX({})", key.name), rows.div_ceil(pieces));
     let cuts = match column.at(1).split(['(', ' ']).next().unwrap_or_default() {

@@ -1,19 +1,32 @@
 //! Spark's type for each column of a PostgreSQL table or query.
 
-use sqlx::postgres::PgColumn;
-use sqlx::{AssertSqlSafe, Column as _, Executor, Row};
-
-use super::Form;
-use crate::connectors::jdbc::column::{Column, Order, Wire, check_distinct, decimal_type};
-use crate::connectors::jdbc::connection::{Connection, Link, Record, answer};
-use crate::connectors::jdbc::options::Relation;
-use crate::connectors::jdbc::server::Dialect;
-use crate::error::{Error, Result};
+use super::{Form, Postgres};
+use crate::connectors::jdbc::column::{
+    Collation, Column, Order, TextIndex, TextOrder, Wire, check_distinct, decimal_type,
+};
+use crate::connectors::jdbc::connection::{Connection, Record};
+use crate::connectors::jdbc::dialect::Dialect;
+use crate::connectors::jdbc::link::{Format, Heading, Request};
+use crate::connectors::jdbc::relation::{Query, Relation};
+use crate::error::Result;
 use crate::plan::DataType;
 
-const OUT_OF_RANGE: &str = "22003";
-const FAILED_CHECK: &str = "23514";
-const WRONG_LENGTH: &str = "22026";
+/// Functions that give one of the values that they are given.
+const CHOOSERS: [&str; 13] = [
+    "coalesce",
+    "nullif",
+    "greatest",
+    "least",
+    "min",
+    "max",
+    "any_value",
+    "first_value",
+    "last_value",
+    "nth_value",
+    "lag",
+    "lead",
+    "array_agg",
+];
 
 /// The text that the server prints for any value. A cast to text differs for some types, and a
 /// row of nulls `IS NULL` although it has a text.
@@ -27,79 +40,62 @@ struct Definition {
     kind: String,
     /// How deep the arrays nest, if it is one.
     depth: usize,
-    /// The numbers in brackets after the type, as the catalog packs them. An expression has none.
-    modifier: Option<i32>,
+    /// The numbers in brackets after the type, as the catalog packs them, or -1.
+    modifier: i32,
+    /// Whether the database's bytes are those of UTF-8.
     compares_bytes: bool,
+    /// Whether its collation is the order of the bytes.
+    sorts_bytes: bool,
+    /// Whether it is a table's own column.
+    is_stored: bool,
 }
 
 impl Definition {
-    fn of(row: &Record) -> Self {
+    fn of(heading: &Heading, row: &Record) -> Self {
         Self {
             kind: row.at(0).to_owned(),
             depth: row.at(1).parse().unwrap_or(0),
-            modifier: row.at(2).parse().ok(),
-            compares_bytes: row.at(3) == "UTF8",
+            modifier: heading.size as i32,
+            compares_bytes: row.at(2) == "UTF8",
+            sorts_bytes: row.at(3) == "t",
+            is_stored: row.at(4) == "t",
         }
     }
 
-    fn query(columns: &[PgColumn]) -> String {
-        let values = columns.iter().map(|column| {
-            let type_id = column.type_info().oid().map_or(0, |oid| oid.0);
-            let table = column.relation_id().map_or(0, |oid| oid.0);
-            let number = column.relation_attribute_no().unwrap_or(0);
-            format!("({}, {type_id}::oid, {table}::oid, {number})", column.ordinal())
+    /// The providers of collations are read through JSON, since older servers lack those columns.
+    fn query(headings: &[Heading]) -> String {
+        let values = headings.iter().enumerate().map(|(place, heading)| {
+            let Heading { type_id, origin_ids: (table, number), .. } = heading;
+            format!("({place}, {type_id}::oid, {table}::oid, {number})")
         });
         format!(
             "SELECT CASE WHEN b.typnamespace = 'pg_catalog'::regnamespace THEN b.typname END, \
                CASE WHEN e.oid IS NOT NULL THEN greatest(a.attndims, 1) END, \
-               a.atttypmod, current_setting('server_encoding') \
+               current_setting('server_encoding'), \
+               CASE WHEN k.collname = 'default' THEN \
+                 (SELECT CASE coalesce(to_json(d) ->> 'datlocprovider', 'c') WHEN 'b' THEN true \
+                           WHEN 'c' THEN datcollate IN ('C', 'POSIX') END \
+                  FROM pg_database d WHERE datname = current_database()) \
+               ELSE to_json(k) ->> 'collprovider' = 'b' OR k.collcollate IN ('C', 'POSIX') \
+                 AND to_json(k) ->> 'collprovider' = 'c' END, \
+               r.relkind <> 'v' \
              FROM (VALUES {}) c (place, type, rel, num) \
              LEFT JOIN pg_type e ON e.typarray = c.type \
              LEFT JOIN pg_type b ON b.oid = coalesce(e.oid, c.type) \
-             LEFT JOIN pg_attribute a ON (a.attrelid, a.attnum, a.atttypid) = (c.rel, c.num, c.type) \
+             LEFT JOIN pg_class r ON r.oid = c.rel \
+             LEFT JOIN pg_attribute a ON (a.attrelid, a.attnum) = (c.rel, c.num) \
+             LEFT JOIN pg_collation k ON k.oid = a.attcollation \
              ORDER BY c.place",
             values.collect::<Vec<_>>().join(", ")
         )
     }
 
-    /// sqlx drops a result column's modifier. But a value that is put in a row of the column's
-    /// type is checked against it, and the server's complaint gives it away.
-    async fn probe(
-        &mut self,
-        connection: &mut Connection,
-        relation: &Relation,
-        quoted: &str,
-    ) -> Result<()> {
-        let value = match self.kind.as_str() {
-            "numeric" if self.modifier.is_none() => "1e2000",
-            "bit" if self.modifier.is_none() => "1",
-            _ => return Ok(()),
-        };
-        let value = if self.depth > 0 { format!("{{{value}}}") } else { value.to_owned() };
-        let attempt =
-            format!(r#"json_populate_record(ROW(t.{quoted}), '{{"f1": "{value}"}}') IS NULL"#);
-        let failure = match connection.run(&relation.over_nulls(&attempt)).await {
-            // A domain's own checks come after those of its type.
-            Err(failure) if failure.state.as_deref() != Some(FAILED_CHECK) => failure,
-            _ => {
-                self.modifier = (self.kind == "bit").then_some(1);
-                return Ok(());
-            }
-        };
-        let words = failure.detail.split(|c: char| !c.is_ascii_digit() && c != '-');
-        let mut numbers = words.filter_map(|word| word.parse::<i16>().ok().map(i32::from));
-        self.modifier = match (failure.state.as_deref(), numbers.next(), numbers.next()) {
-            (Some(OUT_OF_RANGE), Some(precision), Some(scale)) => {
-                Some((precision << 16 | scale & 0x7ff) + 4)
-            }
-            (Some(WRONG_LENGTH), ..) => None,
-            _ => return Err(failure.into()),
-        };
-        Ok(())
+    fn type_argument(&self) -> Option<i32> {
+        (self.modifier >= 4).then(|| self.modifier - 4)
     }
 
     fn numeric_type(&self) -> DataType {
-        match self.modifier.filter(|modifier| *modifier >= 4).map(|modifier| modifier - 4) {
+        match self.type_argument() {
             // The scale has 11 bits and a sign.
             Some(packed) => decimal_type((packed >> 16).into(), (packed << 21 >> 21).into()),
             None => DataType::Decimal(38, 18),
@@ -110,14 +106,10 @@ impl Definition {
     fn mapping(&self, local_time: &DataType) -> Option<(Wire, DataType, Order)> {
         use DataType::*;
         let form = |form, data_type, order| Some((Wire::Postgres(form), data_type, order));
-        let text = |cast: &str| {
-            let order = Order::Text { equal: Some(format!("{{}}::{cast}")) };
-            Some((Wire::Text, String, order))
-        };
         match self.kind.as_str() {
             "void" => Some((Wire::Null, Null, Order::Unknown)),
             "bool" => form(Form::Boolean, Boolean, Order::Boolean),
-            "bit" if self.modifier == Some(1) => form(Form::Bit, Boolean, Order::Unknown),
+            "bit" if self.modifier == 1 => form(Form::Bit, Boolean, Order::Unknown),
             "int2" => form(Form::Integer, Short, Order::Number),
             "int4" => form(Form::Integer, Integer, Order::Number),
             "int8" => form(Form::Integer, Long, Order::Number),
@@ -131,16 +123,30 @@ impl Definition {
             "time" => form(Form::Time, local_time.clone(), Order::Unknown),
             "timetz" => form(Form::TimeWithZone, Timestamp, Order::Unknown),
             "bytea" => Some((Wire::Bytes, Binary, Order::Unknown)),
-            "text" | "varchar" => text("text"),
-            "bpchar" => text("bpchar"),
+            "text" | "varchar" | "bpchar" => Some((Wire::Text, String, Order::Unknown)),
             _ => None,
         }
     }
 
+    fn text_order(&self, quoted: &str, selected: &str) -> TextOrder {
+        let index = |cast: &str, collation| {
+            Some(TextIndex { constant: format!("{{}}::{cast}"), collation })
+        };
+        let own = if self.sorts_bytes { Collation::Binary } else { Collation::Other };
+        // A cast from char(n) to text would drop the padding, which `concat` keeps.
+        let (text, index) = match self.kind.as_str() {
+            "text" | "varchar" => (quoted.to_owned(), index("text", own)),
+            "bpchar" => (format!("concat({quoted})"), index("bpchar", Collation::Other)),
+            "uuid" => (selected.to_owned(), index("uuid", Collation::Uuid)),
+            _ => (selected.to_owned(), None),
+        };
+        TextOrder { bytes: format!("{text} COLLATE \"C\""), as_bytes: "{}".to_owned(), index }
+    }
+
     fn column(&self, name: &str, local_time: &DataType) -> Column {
-        let quoted = Dialect::Postgres.quote(name);
+        let quoted = Postgres.quote(name);
         let (selected, (mut wire, mut data_type, mut order)) = match self.mapping(local_time) {
-            Some(mapping) => (quoted, mapping),
+            Some(mapping) => (quoted.clone(), mapping),
             None => {
                 let selected = match (self.depth, self.kind.as_str()) {
                     (0, _) => as_text(&quoted),
@@ -150,23 +156,46 @@ impl Definition {
                 };
                 let mapping = match self.kind.as_str() {
                     "bit" => (Wire::Bytes, DataType::Binary, Order::Unknown),
-                    "uuid" => (Wire::Text, DataType::String, Order::Uuid),
-                    _ => (Wire::Text, DataType::String, Order::Text { equal: None }),
+                    _ => (Wire::Text, DataType::String, Order::Unknown),
                 };
                 (selected, mapping)
             }
         };
-        if self.depth > 0 || data_type == DataType::String && !self.compares_bytes {
-            order = Order::Unknown;
+        if data_type == DataType::String && self.compares_bytes {
+            order = Order::Text(self.text_order(&quoted, &selected));
         }
         if self.depth > 0 {
+            order = Order::Unknown;
             wire = Wire::Postgres(Form::Array(Box::new(wire)));
             data_type = (0..self.depth).fold(data_type, |inner, _| DataType::array(inner, true));
         }
-        let length = self.modifier.filter(|_| self.kind == "bpchar" && self.depth == 0);
-        let char_length = length.and_then(|length| usize::try_from(length - 4).ok());
+        let length = self.type_argument().filter(|_| self.kind == "bpchar" && self.depth == 0);
+        let char_length = length.and_then(|length| usize::try_from(length).ok());
         Column { char_length, ..Column::new(name, selected, wire, data_type, order) }
     }
+}
+
+/// Whether the query makes a column's values, as opposed to passing stored ones on. Its plan shows
+/// that through views and unions.
+async fn is_computed(connection: &mut Connection, relation: &Relation, name: &str) -> Result<bool> {
+    let query = Query { selected: Postgres.quote(name), ..Query::all(relation) };
+    let explain = format!("EXPLAIN (VERBOSE, COSTS OFF) {}", query.sql(None));
+    let plan = connection.run_with(&explain, &[]).await?;
+    let lines: Vec<_> = plan.iter().map(|line| line.at(0).trim_start()).collect();
+    let reads_rows = lines.iter().any(|line| line.contains(" on ") && !line.contains("*VALUES*"));
+    let mut outputs = lines.iter().filter_map(|line| line.strip_prefix("Output: "));
+    Ok(!reads_rows || outputs.any(has_arithmetic))
+}
+
+/// Whether a plan's expressions have an operator or a function that may give new digits.
+fn has_arithmetic(expressions: &str) -> bool {
+    let outside_quotes: String = expressions.split(['"', '\'']).step_by(2).collect();
+    let is_in_name = |c: char| c.is_alphanumeric() || c == '_';
+    let mut called = outside_quotes.match_indices('(').filter_map(|(at, _)| {
+        outside_quotes[..at].rsplit(|c| !is_in_name(c)).next().filter(|name| !name.is_empty())
+    });
+    [" + ", " - ", " * ", " / ", " % ", " ^ "].iter().any(|sign| outside_quotes.contains(sign))
+        || called.any(|name| !CHOOSERS.contains(&name.to_lowercase().as_str()))
 }
 
 pub async fn describe(
@@ -174,22 +203,27 @@ pub async fn describe(
     relation: &Relation,
     local_time: DataType,
 ) -> Result<Vec<Column>> {
-    let Link::Postgres(link) = &mut connection.link else {
-        return Err(Error::internal("a PostgreSQL table on another server"));
-    };
-    // Preparing a statement would make sqlx look up each type, and it does not know them all.
-    let request = link.fetch_all(AssertSqlSafe(relation.over_nulls("t.*")));
-    let rows = answer(&connection.server, true, request).await?;
-    let found = rows.first().map(|row| row.columns().to_vec()).unwrap_or_default();
-    check_distinct(found.iter().map(|column| column.name()))?;
+    let sql = &relation.no_rows();
+    let request = Request::Statement { sql, parameters: &[], format: Format::Text };
+    let headings = connection.headings(request).await?;
+    check_distinct(headings.iter().map(|heading| heading.name.as_str()))?;
     let mut columns = Vec::new();
-    if found.is_empty() {
+    if headings.is_empty() {
         return Ok(columns);
     }
-    for (column, row) in found.iter().zip(connection.run(&Definition::query(&found)).await?) {
-        let mut definition = Definition::of(&row);
-        definition.probe(connection, relation, &Dialect::Postgres.quote(column.name())).await?;
-        columns.push(definition.column(column.name(), &local_time));
+    for (heading, row) in headings.iter().zip(connection.run(&Definition::query(&headings)).await?)
+    {
+        let definition = Definition::of(heading, &row);
+        let mut column = definition.column(&heading.name, &local_time);
+        let has_any_scale = definition.kind == "numeric" && definition.type_argument().is_none();
+        if has_any_scale
+            && !definition.is_stored
+            && is_computed(connection, relation, &heading.name).await?
+        {
+            // The server would compare the digits that are rounded away.
+            (column.may_round, column.order) = (true, Order::Unknown);
+        }
+        columns.push(column);
     }
     Ok(columns)
 }

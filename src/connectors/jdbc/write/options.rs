@@ -1,10 +1,12 @@
 //! Spark's options for a JDBC write.
 
+use std::fmt;
 use std::sync::Arc;
 
 use regex::Regex;
 
-use crate::connectors::jdbc::options::{fields_option, name_parts};
+use crate::connectors::jdbc::column::fields_option;
+use crate::connectors::jdbc::relation::name_parts;
 use crate::connectors::jdbc::server::Server;
 use crate::error::{Error, Result};
 use crate::functions::Rules;
@@ -23,6 +25,8 @@ pub struct WriteOptions {
     /// Whether an overwrite keeps the table's definition, if the user says.
     pub truncate: Option<bool>,
     pub cascades: bool,
+    /// As SQL, if the user chose one.
+    pub isolation: Option<String>,
     pub batch_rows: usize,
     pub max_connections: Option<usize>,
     pub column_types: Vec<ColumnType>,
@@ -48,9 +52,8 @@ impl WriteOptions {
                 "A write needs a table's name in the option dbtable, and no option query.",
             ));
         };
-        if let Some(level) =
-            options.text("isolationLevel").filter(|l| !ISOLATION_LEVELS.contains(l))
-        {
+        let isolation = options.text("isolationLevel");
+        if let Some(level) = isolation.filter(|level| !ISOLATION_LEVELS.contains(level)) {
             let levels = ISOLATION_LEVELS.join(", ");
             return Err(Error::argument(format!(
                 "isolationLevel must be one of {levels}, not '{level}'."
@@ -70,6 +73,7 @@ impl WriteOptions {
                 .map(|_| options.flag("truncate", false))
                 .transpose()?,
             cascades: options.flag("cascadeTruncate", false)?,
+            isolation: isolation.filter(|level| *level != "NONE").map(|it| it.replace('_', " ")),
             batch_rows: positive("batchsize")?.unwrap_or(1000),
             max_connections: positive("numPartitions")?,
             column_types: column_types(options)?,
@@ -82,6 +86,16 @@ impl WriteOptions {
     /// Whether the user said how to create the table.
     pub fn defines_table(&self) -> bool {
         !self.column_types.is_empty() || !self.table_options.is_empty()
+    }
+
+    pub fn cannot_overwrite(&self, obstacle: &str) -> Error {
+        Error::argument(format!("{self} cannot be overwritten: {obstacle}."))
+    }
+}
+
+impl fmt::Display for WriteOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} in {}", self.table, self.server)
     }
 }
 

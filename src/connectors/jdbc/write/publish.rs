@@ -1,15 +1,15 @@
-//! Putting staged rows in place: once, even if the reply is lost.
+//! Putting staged rows in place: only if they are all there, and once, even if the reply is lost.
 
 use std::sync::Arc;
 
+use super::layout::Layout;
 use super::options::WriteOptions;
-use super::rows::begin;
-use super::staging::{Staging, enter};
-use super::target::Target;
+use super::staging::enter;
 use crate::connectors::jdbc::connection::Connection;
-use crate::connectors::jdbc::failure::despite_lost_connections;
-use crate::connectors::jdbc::server::Dialect::{MySql, Postgres};
+use crate::connectors::jdbc::dialect::Verdict;
+use crate::connectors::jdbc::failure::{Refusable, despite_lost_connections};
 use crate::error::{Error, Result};
+use crate::plan::Field;
 
 /// The commit's number in the ledger, which no partition has.
 const COMMIT: i64 = -1;
@@ -25,21 +25,21 @@ pub enum Change {
     Append,
 }
 
-pub struct Publication<'a> {
-    pub options: &'a WriteOptions,
-    pub target: Option<&'a Target>,
-    pub staging: &'a Staging,
-    pub change: Change,
-    /// The staged columns, as SQL.
-    pub names: &'a str,
+impl Change {
+    pub fn keeps_table(self) -> bool {
+        matches!(self, Self::Refill | Self::Append)
+    }
 }
 
-/// Giving up on a commit would not stop the server, so no timeout applies.
-pub async fn commit(mut connection: Connection, statements: &str) -> Result<()> {
-    connection.server = Arc::new(connection.server.without_timeouts());
-    connection.run(statements).await?;
-    connection.close().await;
-    Ok(())
+#[derive(Clone)]
+pub struct Publication {
+    pub options: Arc<WriteOptions>,
+    pub change: Change,
+    /// Of the staging table.
+    pub layout: Layout,
+    pub fields: Vec<Field>,
+    /// Whether the server can undo a change to the target's rows.
+    pub has_transactions: bool,
 }
 
 /// Retells the failure of a commit that the server may have carried out.
@@ -49,74 +49,58 @@ pub fn in_doubt(error: &Error) -> Error {
     ))
 }
 
-impl Publication<'_> {
-    fn is(&self, test: fn(&Target) -> bool) -> bool {
-        self.target.is_some_and(test)
+impl Publication {
+    /// The staging table. The names of the write's other tables start with it.
+    pub fn stem(&self) -> &str {
+        &self.layout.table
     }
 
-    /// They run in one transaction, as far as the server has those.
-    fn statements(&self) -> String {
-        let WriteOptions { server, table, own_name, cascades, .. } = self.options;
-        let (stem, names) = (&self.staging.stem, self.names);
-        let swap = |new: &str| format!("RENAME TABLE {table} TO {stem}_old, {new} TO {table}");
-        let overriding = if server.dialect == Postgres { "OVERRIDING SYSTEM VALUE" } else { "" };
-        let copy = |to: &str| {
-            format!("INSERT INTO {to} ({names}) {overriding} SELECT {names} FROM {stem}")
-        };
-        match (self.change, server.dialect) {
-            (Change::Append, _) => copy(table),
-            (Change::Create, MySql) => format!("RENAME TABLE {stem} TO {table}"),
-            (Change::Replace, MySql) => swap(stem),
-            // MySQL's TRUNCATE cannot be undone.
-            (Change::Refill, MySql) if self.is(|target| target.has_transactions) => {
-                format!("DELETE FROM {table}; {}", copy(table))
-            }
-            (Change::Refill, MySql) => {
-                let new = format!("{stem}_new");
-                format!("CREATE TABLE {new} LIKE {table}; {}; {}", copy(&new), swap(&new))
-            }
-            (Change::Create, Postgres) => format!("ALTER TABLE {stem} RENAME TO {own_name}"),
-            (Change::Replace, Postgres) => {
-                format!("DROP TABLE {table}; ALTER TABLE {stem} RENAME TO {own_name}")
-            }
-            (Change::Refill, Postgres) => {
-                let only = if self.is(|target| target.is_partitioned) { "" } else { "ONLY" };
-                let cascade = if *cascades { "CASCADE" } else { "" };
-                format!("TRUNCATE {only} {table} {cascade}; {}", copy(table))
-            }
-        }
-    }
-
-    /// Does nothing if an earlier try has succeeded.
-    async fn try_once(&self, is_rename: bool) -> Result<()> {
-        let mut connection = begin(&self.options.server).await?;
-        let ledger = self.staging.ledger();
-        // A rename commits the entry before it begins, so there the staging table must be gone too.
-        let is_done = !enter(&mut connection, &ledger, COMMIT).await?
-            && (!is_rename || is_missing(&mut connection, &self.staging.stem).await?);
-        match is_done {
-            true => commit(connection, "ROLLBACK").await,
-            false => commit(connection, &format!("{}; COMMIT", self.statements())).await,
-        }
-    }
-
-    pub async fn run(&self) -> Result<()> {
-        let is_rename = self.options.server.dialect == MySql
-            && matches!(self.change, Change::Create | Change::Replace);
-        match self.try_once(is_rename).await {
-            Err(Error::Restart(_)) if is_rename || !self.is(|target| !target.has_transactions) => {
-                let again = despite_lost_connections(|| self.try_once(is_rename));
-                again.await.map_err(|error| in_doubt(&error))
+    /// `rows` is what the tasks say that they have staged.
+    pub async fn run(&self, rows: u64) -> Result<()> {
+        let can_repeat = self.has_transactions || !self.change.keeps_table();
+        match self.try_once(rows, false).await {
+            Err(Error::Restart(_)) if can_repeat => {
+                match despite_lost_connections(|| self.try_once(rows, true)).await {
+                    Err(error @ Error::DataLoss(_)) => Err(error),
+                    outcome => outcome.map_err(|error| in_doubt(&error)),
+                }
             }
             Err(error @ Error::Restart(_)) => Err(in_doubt(&error)),
             outcome => outcome,
         }
     }
-}
 
-async fn is_missing(connection: &mut Connection, table: &str) -> Result<bool> {
-    match connection.run(&format!("SELECT 1 FROM {table} LIMIT 0")).await {
-        Err(failure) if failure.is_missing_table() => Ok(true),
-        outcome => Ok(outcome.map(|_| false)?),
+    /// Does nothing if an earlier try has succeeded.
+    async fn try_once(&self, rows: u64, is_repeat: bool) -> Result<()> {
+        let mut connection = self.layout.begin().await?;
+        connection.wait_without_limit();
+        let dialect = connection.dialect();
+        // This also waits for an earlier try that the server is still at.
+        let is_entered = !enter(&mut connection, self.stem(), COMMIT).await?;
+        // The entry may have been committed before the work, or lost in a crash after it. Then
+        // it takes the staging table to tell, which the work uses up.
+        if !is_entered || dialect.commits_early(self.change) {
+            match self.count_staged(&mut connection).await? {
+                None if is_repeat => {}
+                Some(staged) if staged == rows => dialect.publish(&mut connection, self).await?,
+                staged => {
+                    return Err(Error::DataLoss(format!(
+                        "{rows} rows were staged for {}, but {} are there now, so the table was \
+                         left as it was. The server may have crashed or failed over. Write again.",
+                        self.options,
+                        staged.unwrap_or(0)
+                    )));
+                }
+            }
+        }
+        connection.close().await;
+        Ok(())
+    }
+
+    /// `None` if the table is gone.
+    async fn count_staged(&self, connection: &mut Connection) -> Result<Option<u64>> {
+        let count = format!("SELECT COUNT(*) FROM {}", self.stem());
+        let counted = connection.first(&count).await.unless(Verdict::MissingTable)?;
+        counted.map(|row| row.at(0).parse().map_err(Error::internal)).transpose()
     }
 }

@@ -4,67 +4,79 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use async_trait::async_trait;
+use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Mutex, Semaphore};
 
-use super::encode::{Chunk, Layout};
+use super::layout::{Chunk, Layout};
 use super::staging::enter;
-use crate::connectors::jdbc::connection::{Connection, Link, answer};
-use crate::connectors::jdbc::server::{Dialect, Server};
+use crate::connectors::jdbc::connection::Connection;
 use crate::connectors::sink::{PartitionWriter, Receipt};
 use crate::error::{Error, Result};
 use crate::operators::{Batches, Recipe, Task, in_background};
 
-/// Opens a transaction in which a value that does not fit its column is an error.
-pub async fn begin(server: &Arc<Server>) -> Result<Connection> {
-    let mut connection = Connection::open(server).await?;
-    let statement = match server.dialect {
-        Dialect::Postgres => "BEGIN; SET LOCAL idle_in_transaction_session_timeout = 0",
-        Dialect::MySql if server.properties().flag("jdbcCompliantTruncation", true)? => {
-            "SET autocommit = 0, sql_mode = CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'STRICT_ALL_TABLES')"
-        }
-        Dialect::MySql => "SET autocommit = 0",
-    };
-    connection.run(statement).await?;
-    Ok(connection)
+/// One batch as requests.
+struct Encoded {
+    rows: u64,
+    chunks: Vec<Chunk>,
 }
 
-async fn send(connection: &mut Connection, chunk: Chunk) -> Result<()> {
-    let request = async {
-        match (&mut connection.link, chunk) {
-            (Link::MySql(link), Chunk::Insert(sql, values)) => {
-                sqlx::query_with(sqlx::AssertSqlSafe(sql), values).execute(link).await.map(drop)
-            }
-            (Link::Postgres(link), Chunk::Copy(sql, text)) => {
-                let mut copy = link.copy_in_raw(&sql).await?;
-                copy.send(text).await?;
-                copy.finish().await.map(drop)
-            }
-            _ => Err(sqlx::Error::InvalidArgument("rows for another kind of server".to_owned())),
+impl Encoded {
+    async fn send(&self, connection: &mut Connection) -> Result<()> {
+        for chunk in &self.chunks {
+            connection.request(chunk.request()).await?;
         }
-    };
-    Ok(answer(&connection.server, true, request).await?)
+        Ok(())
+    }
 }
 
-/// The rows as statements, which are encoded while the server works on the ones before.
-fn chunks(layout: &Layout, batches: Batches) -> futures::stream::BoxStream<'static, Result<Chunk>> {
-    let layout = layout.clone();
-    let encode = move |batch: Result<RecordBatch>| layout.encode(&batch?);
-    let lists = in_background(batches.map(encode));
-    lists.map_ok(|list| futures::stream::iter(list.into_iter().map(Ok))).try_flatten().boxed()
+/// The batches are encoded while the server works on the ones before.
+fn encoded(layout: &Layout, batches: Batches) -> BoxStream<'static, Result<Encoded>> {
+    let layout = Arc::new(layout.clone());
+    let encode = move |batch: RecordBatch| {
+        let chunks = layout.server.dialect().encode(&layout, &batch)?;
+        Ok(Encoded { rows: batch.num_rows() as u64, chunks })
+    };
+    let filled = batches.try_filter(|batch| std::future::ready(batch.num_rows() > 0));
+    in_background(filled.map(move |batch| encode(batch?))).boxed()
+}
+
+/// How many rows a staged partition had.
+pub fn rows_in(receipt: &Receipt) -> Result<u64> {
+    Ok(u64::from_le_bytes(receipt.as_slice().try_into().map_err(Error::internal)?))
 }
 
 /// Writes each partition to a staging table, in a transaction that also enters its number in a
-/// ledger. A partition that runs again finds its number there, and adds nothing.
+/// ledger. A partition that runs again finds its number there, and only counts its rows.
 #[derive(Serialize, Deserialize)]
 pub struct StagingWriter {
-    pub server: Arc<Server>,
     pub layout: Layout,
-    pub ledger: String,
     /// What `numPartitions` allows.
     #[serde(skip)]
     pub connections: Option<Semaphore>,
+}
+
+impl StagingWriter {
+    async fn stage(&self, partition: usize, batches: Batches) -> Result<u64> {
+        let mut batches = encoded(&self.layout, batches);
+        let Some(first) = batches.try_next().await? else { return Ok(0) };
+        let mut batches = futures::stream::iter([Ok(first)]).chain(batches);
+        let mut connection = self.layout.begin().await?;
+        let is_new = enter(&mut connection, &self.layout.table, partition as i64).await?;
+        let mut rows = 0;
+        while let Some(batch) = batches.try_next().await? {
+            if is_new {
+                batch.send(&mut connection).await?;
+            }
+            rows += batch.rows;
+        }
+        if is_new {
+            connection.run("COMMIT").await?;
+        }
+        connection.close().await;
+        Ok(rows)
+    }
 }
 
 #[async_trait]
@@ -78,22 +90,7 @@ impl PartitionWriter for StagingWriter {
             Some(connections) => Some(connections.acquire().await.map_err(Error::internal)?),
             None => None,
         };
-        let mut chunks = chunks(&self.layout, batches);
-        let Some(first) = chunks.try_next().await? else { return Ok(Receipt::new()) };
-        let mut connection = begin(&self.server).await?;
-        if self.server.dialect == Dialect::MySql {
-            connection.run("SET time_zone = '+00:00'").await?;
-        }
-        if !enter(&mut connection, &self.ledger, partition as i64).await? {
-            return Ok(Receipt::new());
-        }
-        send(&mut connection, first).await?;
-        while let Some(chunk) = chunks.try_next().await? {
-            send(&mut connection, chunk).await?;
-        }
-        connection.run("COMMIT").await?;
-        connection.close().await;
-        Ok(Receipt::new())
+        Ok(self.stage(partition, batches).await?.to_le_bytes().to_vec())
     }
 }
 
@@ -118,11 +115,11 @@ impl PartitionWriter for DirectWriter {
     }
 
     async fn write(&self, _: usize, batches: Batches, _: &Task) -> Result<Receipt> {
-        let mut chunks = chunks(&self.layout, batches);
-        while let Some(chunk) = chunks.try_next().await? {
+        let mut batches = encoded(&self.layout, batches);
+        while let Some(batch) = batches.try_next().await? {
             let mut slot = self.transaction.lock().await;
             *slot = match std::mem::replace(&mut *slot, Err(Error::Cancelled)) {
-                Ok(mut connection) => send(&mut connection, chunk).await.map(|()| connection),
+                Ok(mut connection) => batch.send(&mut connection).await.map(|()| connection),
                 failed => failed,
             };
             slot.as_ref().map_err(Error::clone)?;

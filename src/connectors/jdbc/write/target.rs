@@ -1,62 +1,52 @@
 //! The table that a write finds in place.
 
-use crate::connectors::jdbc::column::Column;
+use super::options::WriteOptions;
+use crate::connectors::jdbc::clock::ClockChange;
+use crate::connectors::jdbc::column::{Column, Order};
 use crate::connectors::jdbc::connection::Connection;
-use crate::connectors::jdbc::mysql;
-use crate::connectors::jdbc::options::Relation;
-use crate::connectors::jdbc::server::Dialect;
+use crate::connectors::jdbc::dialect::Verdict;
+use crate::connectors::jdbc::failure::Refusable;
+use crate::connectors::jdbc::relation::Relation;
 use crate::error::{Class, Result, near_names};
 use crate::functions::Rules;
 use crate::plan::{DataType, Field};
 
-use super::options::WriteOptions;
+/// What a server's catalog says of a table.
+#[derive(Clone)]
+pub struct TableFacts {
+    /// Why it cannot be overwritten, as a clause.
+    pub obstacle: Option<&'static str>,
+    /// What a new table in its place would lack.
+    pub definition: Option<&'static str>,
+    /// Whether subscribers follow it, who learn that it was emptied, but not that it was dropped.
+    pub is_published: bool,
+    pub has_transactions: bool,
+    /// Whether a bulk load does to it what `INSERT` does.
+    pub takes_bulk_loads: bool,
+    /// The columns for which `INSERT` refuses a value, and a bulk load does not.
+    pub generated_keys: Vec<String>,
+}
 
 pub struct Target {
     pub columns: Vec<Column>,
-    pub is_view: bool,
-    pub is_partitioned: bool,
-    pub has_indexes: bool,
-    pub has_transactions: bool,
-    /// Whether another MySQL table has a foreign key to it.
-    pub is_referenced: bool,
+    pub facts: TableFacts,
+    /// Of the session's zone, if a column takes its instants in that.
+    pub clock_changes: Vec<ClockChange>,
 }
 
 impl Target {
     pub async fn find(connection: &mut Connection, options: &WriteOptions) -> Result<Option<Self>> {
-        let (table, relation) = (&options.table, Relation::table(&options.table));
-        match connection.run(&relation.no_rows()).await {
-            Err(failure) if failure.is_missing_table() => return Ok(None),
-            outcome => outcome?,
+        let (dialect, relation) = (connection.dialect(), Relation::table(&options.table));
+        if connection.run(&relation.no_rows()).await.unless(Verdict::MissingTable)?.is_none() {
+            return Ok(None);
+        }
+        let columns = dialect.describe(connection, &relation, DataType::Timestamp).await?;
+        let facts = dialect.inspect(connection, &options.table).await?;
+        let clock_changes = match columns.iter().any(|it| it.order == Order::SessionInstant) {
+            true => dialect.clock_changes(connection).await?,
+            false => Vec::new(),
         };
-        let columns = connection.describe(&relation, DataType::Timestamp).await?;
-        Ok(Some(match connection.dialect() {
-            Dialect::MySql => {
-                let engine = mysql::engine(connection, table).await?;
-                let keys = connection.run(&format!("SHOW KEYS FROM {table}")).await?;
-                Self {
-                    columns,
-                    is_view: engine.is_none(),
-                    is_partitioned: false,
-                    has_indexes: !keys.is_empty(),
-                    has_transactions: engine.is_none_or(|engine| engine == "InnoDB"),
-                    is_referenced: mysql::is_referenced(connection, table).await?,
-                }
-            }
-            Dialect::Postgres => {
-                let facts = "SELECT relkind::text, EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid)::text \
-                    FROM pg_class c WHERE oid = to_regclass($1)";
-                let facts = connection.run_with(facts, &[table.as_str().into()]).await?;
-                let facts = facts.into_iter().next().unwrap_or_default();
-                Self {
-                    columns,
-                    is_view: matches!(facts.at(0), "v" | "m"),
-                    is_partitioned: facts.at(0) == "p",
-                    has_indexes: facts.at(1) == "true",
-                    has_transactions: true,
-                    is_referenced: false,
-                }
-            }
-        }))
+        Ok(Some(Self { columns, facts, clock_changes }))
     }
 
     /// The table's column for a field. One that matches in case too is preferred.

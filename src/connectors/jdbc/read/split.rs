@@ -2,14 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::connection::{Connection, Parameter};
-use super::failure::Refusable;
-use super::options::Relation;
-use super::read::Query;
-use super::server::Dialect;
-use super::snapshot::{Needs, Snapshot};
-use super::strides::{Requested, ranges};
-use super::{mysql, postgres};
+use super::snapshot::Snapshot;
+use super::strides::Requested;
+use crate::connectors::jdbc::connection::Connection;
+use crate::connectors::jdbc::dialect::Sharing;
+use crate::connectors::jdbc::failure::Refusable;
+use crate::connectors::jdbc::relation::{Query, Relation};
 use crate::error::Result;
 
 /// Fewer rows than this do not pay for a second connection.
@@ -33,7 +31,6 @@ pub struct Split {
 }
 
 pub struct Splitter<'a> {
-    pub relation: &'a Relation,
     pub query: &'a Query,
     pub requested: Option<&'a Requested>,
     /// Whether only the first rows are wanted.
@@ -44,63 +41,59 @@ pub struct Splitter<'a> {
 
 impl Splitter<'_> {
     pub async fn split(&self, mut connection: Connection) -> Result<(Vec<Split>, Snapshot)> {
-        let rows = match self.relation.name() {
-            Some(_) if !self.is_limited => {
-                estimate(&mut connection, &self.query.sql(None), &self.query.parameters).await?
-            }
+        let relation = &self.query.relation;
+        let rows = match relation.name() {
+            Some(_) if !self.is_limited => estimate(&mut connection, self.query).await?,
             _ => 0,
         };
         let conditions = match self.requested {
-            Some(requested) if is_repeatable(self.relation) => requested.conditions.clone(),
-            Some(_) => Vec::new(),
-            None => self.even_ranges(&mut connection, rows).await?,
+            Some(requested) if is_repeatable(relation) => requested.conditions.clone(),
+            // The statement runs for each split, and so only for those that the user asked for.
+            None if relation.init.is_none() => self.even_ranges(&mut connection, rows).await?,
+            _ => Vec::new(),
         };
-        let needs = Needs {
-            splits: conditions.len(),
-            concurrency: self.concurrency,
+        if conditions.len() < 2 {
+            connection.close().await;
+            return Ok(self.whole(rows));
+        }
+        let sharing = Sharing {
+            query: self.query,
+            readers: self.concurrency.min(conditions.len()),
             is_requested: self.requested.is_some(),
             tasks_are_remote: self.tasks_are_remote,
         };
-        let shared = match needs.splits {
-            0 | 1 => {
-                connection.close().await;
-                None
-            }
-            _ => Snapshot::share(connection, self.relation, needs).await?,
-        };
-        let conditions = match shared {
-            Some(_) => conditions.into_iter().map(Some).collect(),
-            None => vec![self.requested.and_then(|requested| requested.whole.clone())],
+        let Some(snapshot) = Snapshot::share(connection, sharing, conditions.len()).await? else {
+            return Ok(self.whole(rows));
         };
         let expected_rows = rows / conditions.len() as u64;
-        let split = |(number, condition)| Split { number, condition, expected_rows };
-        Ok((conditions.into_iter().enumerate().map(split).collect(), shared.unwrap_or_default()))
+        let split = |(number, sql)| Split { number, condition: Some(sql), expected_rows };
+        Ok((conditions.into_iter().enumerate().map(split).collect(), snapshot))
+    }
+
+    /// One query for all the rows.
+    pub fn whole(&self, expected_rows: u64) -> (Vec<Split>, Snapshot) {
+        let condition = self.requested.and_then(|requested| requested.whole.clone());
+        (vec![Split { number: 0, condition, expected_rows }], Snapshot::default())
     }
 
     async fn even_ranges(&self, connection: &mut Connection, rows: u64) -> Result<Vec<String>> {
-        let (table, cores) = (&self.relation.from, self.concurrency as u64);
+        let (relation, cores) = (&self.query.relation, self.concurrency as u64);
         if rows < 2 * LEAST_ROWS || cores == 1 {
             return Ok(Vec::new());
         }
-        let all_rows = estimate(connection, &format!("SELECT * FROM {table}"), &[]).await?;
+        let all_rows = estimate(connection, &Query::all(relation)).await?;
         if rows < all_rows / SELECTIVE {
             return Ok(Vec::new());
         }
         let pieces = all_rows.div_ceil(SPLIT_ROWS).next_multiple_of(cores);
         let pieces = pieces.min(all_rows / LEAST_ROWS).clamp(2, MAX_SPLITS);
-        let cuts = match connection.dialect() {
-            Dialect::MySql => mysql::key_cuts(connection, table, all_rows.max(1), pieces).await?,
-            Dialect::Postgres => postgres::page_cuts(connection, table, pieces).await?,
-        };
-        Ok(cuts.map(|(column, cuts)| ranges(&column, &cuts)).unwrap_or_default())
+        connection.dialect().even_ranges(connection, &relation.from, all_rows.max(1), pieces).await
     }
 }
 
-async fn estimate(connection: &mut Connection, query: &str, bound: &[Parameter]) -> Result<u64> {
-    let estimate = match connection.dialect() {
-        Dialect::MySql => mysql::estimate_rows(connection, query, bound).await,
-        Dialect::Postgres => postgres::estimate_rows(connection, query, bound).await,
-    };
+async fn estimate(connection: &mut Connection, query: &Query) -> Result<u64> {
+    let (dialect, sql) = (connection.dialect(), query.sql(None));
+    let estimate = dialect.estimate_rows(connection, &sql, &query.parameters).await;
     // Explaining a view takes a privilege that reading it does not.
     Ok(estimate.unless_refused()?.unwrap_or(0))
 }

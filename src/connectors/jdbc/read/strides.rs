@@ -1,11 +1,12 @@
 //! The partitions that a user asks for, as conditions of which a row meets at most one.
 
-use super::clock::{Zones, literal};
-use super::column::{Column, Order};
 use super::options::{Partitioning, ReadOptions};
-use super::server::Dialect;
+use crate::connectors::jdbc::clock::{ClockChange, Zones, literal};
+use crate::connectors::jdbc::column::{Column, Order};
+use crate::connectors::jdbc::connection::Connection;
+use crate::connectors::jdbc::relation::ranges;
 use crate::error::{Class, Error, Result, near_names};
-use crate::functions::time::{MICROS_PER_DAY, parse_date, parse_timestamp};
+use crate::functions::time::{MICROS_PER_DAY, MICROS_PER_SECOND, parse_date, parse_timestamp};
 use crate::plan::DataType;
 
 const MAX_PARTITIONS: i64 = 100_000;
@@ -14,17 +15,6 @@ pub struct Requested {
     pub conditions: Vec<String>,
     /// What one query for the same rows needs, if they are not all the rows.
     pub whole: Option<String>,
-}
-
-/// The first range also takes the nulls, and the two at the ends are open.
-pub fn ranges(column: &str, cuts: &[String]) -> Vec<String> {
-    let (Some(first), Some(last)) = (cuts.first(), cuts.last()) else { return Vec::new() };
-    let inner =
-        cuts.windows(2).map(|two| format!("{column} >= {} AND {column} < {}", two[0], two[1]));
-    // A row's address is never null, and asking would make PostgreSQL scan every page.
-    let nulls = if column == "ctid" { String::new() } else { format!(" OR {column} IS NULL") };
-    let first = std::iter::once(format!("{column} < {first}{nulls}"));
-    first.chain(inner).chain([format!("{column} >= {last}")]).collect()
 }
 
 /// Spark's cuts. It keeps each quotient to 18 places, and centres what the stride leaves over.
@@ -44,7 +34,8 @@ fn cuts(lower: i64, upper: i64, count: i64) -> Vec<i64> {
     (1..count).map(|number| (start + number * (exact / ONE)) as i64).collect()
 }
 
-pub fn requested(
+pub async fn requested(
+    connection: &mut Connection,
     options: &ReadOptions,
     columns: &[Column],
     zones: &Zones,
@@ -54,7 +45,7 @@ pub fn requested(
         Partitioning::Predicates(predicates) => return Ok(Some(disjoint(predicates))),
         Partitioning::Strides { column, lower, upper, count } => (column, lower, upper, *count),
     };
-    let (dialect, rules) = (options.server.dialect, &options.rules);
+    let (dialect, rules) = (options.server.dialect(), &options.rules);
     let is_named = |column: &&Column| {
         rules.same_name(&column.name, name) || rules.same_name(&dialect.quote(&column.name), name)
     };
@@ -88,14 +79,18 @@ pub fn requested(
     if low > high && count > 1 {
         return Err(Error::argument(format!("lowerBound {lower} is above upperBound {upper}.")));
     }
+    let changes = match column.order {
+        Order::SessionInstant => dialect.clock_changes(connection).await?,
+        _ => Vec::new(),
+    };
     let as_sql = |cut: i64| match data_type {
         DataType::Date => literal(cut.checked_mul(MICROS_PER_DAY)?, false),
         DataType::Timestamp if column.order == Order::Local => {
             literal(zones.connection.to_local(cut), true)
         }
-        DataType::Timestamp if dialect == Dialect::Postgres => Some(literal(cut, true)? + "+00"),
-        DataType::Timestamp => literal(rules.zone.to_local(cut), true),
-        _ => literal(cut, true),
+        DataType::Timestamp if column.order == Order::Instant => Some(literal(cut, true)? + "+00"),
+        DataType::Timestamp => literal(unambiguous(rules.zone.to_local(cut), &changes), true),
+        _ => literal(unambiguous(cut, &changes), true),
     };
     let cuts = cuts(low, high, count.min(MAX_PARTITIONS)).into_iter();
     let cuts = match data_type.is_numeric() {
@@ -108,7 +103,16 @@ pub fn requested(
             times.into_iter().map(|time| format!("'{time}'")).collect::<Vec<_>>()
         }
     };
-    Ok(Some(Requested { conditions: ranges(&dialect.quote(&column.name), &cuts), whole: None }))
+    let conditions = ranges(&dialect.quote(&column.name), &cuts, true);
+    Ok(Some(Requested { conditions, whole: None }))
+}
+
+/// At a local time that came twice, an index and a comparison disagree about what lies before it,
+/// and rows fall between two ranges. So a cut moves to the end of such an hour.
+fn unambiguous(local: i64, changes: &[ClockChange]) -> i64 {
+    let mut repeated = changes.iter().map(ClockChange::repeated_local_times);
+    let hour = repeated.find(|hour| hour.contains(&local.div_euclid(MICROS_PER_SECOND)));
+    hour.map_or(local, |hour| hour.end * MICROS_PER_SECOND)
 }
 
 /// A row goes to the first predicate that it meets.

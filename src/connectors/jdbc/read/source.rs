@@ -5,17 +5,18 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use super::clock::Clock;
-use super::column::Column;
-use super::connection::Connection;
-use super::failure::despite_lost_connections;
 use super::options::ReadOptions;
 use super::pushdown::Translator;
-use super::read::{Query, Reader};
-use super::server::{Dialect, Server};
+use super::reader::Reader;
 use super::split::Splitter;
 use super::strides::{Requested, requested};
-use super::{mysql, postgres};
+use crate::connectors::jdbc::clock::Clock;
+use crate::connectors::jdbc::column::Column;
+use crate::connectors::jdbc::connection::Connection;
+use crate::connectors::jdbc::dialect::SplitQuery;
+use crate::connectors::jdbc::failure::despite_lost_connections;
+use crate::connectors::jdbc::relation::Query;
+use crate::connectors::jdbc::server::Server;
 use crate::error::{Class, Error, Result};
 use crate::events::Event;
 use crate::operators::{RowLimit, Scan, ScanRequest, Source, SourceSchema, Task, encode_splits};
@@ -31,18 +32,35 @@ pub struct JdbcSource {
     tasks_are_remote: bool,
 }
 
-async fn columns(connection: &mut Connection, options: &ReadOptions) -> Result<Vec<Column>> {
-    let (dialect, relation) = (connection.dialect(), &options.relation);
+/// The columns as they are now, and whether it took `sessionInitStatement` to see them.
+///
+/// As in Spark, that statement is left to the connections that read. But where the relation
+/// cannot be seen without it, it runs here too.
+async fn describe(
+    server: &Arc<Server>,
+    options: &ReadOptions,
+    connection: &mut Connection,
+) -> Result<(Vec<Column>, bool)> {
+    let (dialect, relation) = (server.dialect(), &options.relation);
     let local_time = if options.prefers_ntz { DataType::TimestampNtz } else { DataType::Timestamp };
-    let as_text = if dialect == Dialect::MySql { mysql::as_text } else { postgres::as_text };
-    let mut columns = connection.describe(relation, local_time).await?;
+    let described = dialect.describe(connection, relation, local_time.clone()).await;
+    let (mut columns, needs_init) = match described {
+        Err(error) if relation.init.is_some() && !matches!(error, Error::Restart(_)) => {
+            let query = Query::all(relation);
+            let mut reader = dialect.begin_read(server, SplitQuery::whole(&query)).await?;
+            let columns = dialect.describe(&mut reader, relation, local_time).await?;
+            reader.close().await;
+            (columns, true)
+        }
+        described => (described?, false),
+    };
     for column in &mut columns {
         let is_named = |field: &&Field| options.rules.same_name(&field.name, &column.name);
         if let Some(field) = options.custom_schema.iter().find(is_named) {
-            column.declare(&field.data_type, as_text(&dialect.quote(&column.name)))?;
+            column.declare(&field.data_type, dialect.as_text(&dialect.quote(&column.name)))?;
         }
     }
-    Ok(columns)
+    Ok((columns, needs_init))
 }
 
 impl JdbcSource {
@@ -53,20 +71,19 @@ impl JdbcSource {
     ) -> Result<Self> {
         let options = ReadOptions::new(request, settings)?;
         let server = Arc::new(options.server.clone());
-        let describe = || async {
+        let load = || async {
             let mut connection = Connection::open(&server).await?;
-            let found = (connection.clock().await?, columns(&mut connection, &options).await?);
+            let clock = server.dialect().clock(&mut connection).await?;
+            let (columns, _) = describe(&server, &options, &mut connection).await?;
+            let requested = requested(&mut connection, &options, &columns, &clock.zones()?).await?;
             connection.close().await;
-            Ok(found)
+            Ok((clock, columns, requested))
         };
-        let (clock, columns) = despite_lost_connections(describe).await?;
-        let fields: Arc<[Field]> = columns
-            .iter()
-            .map(|each| {
-                Field::new(&each.name, each.data_type.clone())
-                    .with_char_length(each.char_length.filter(|_| !each.is_declared))
-            })
-            .collect();
+        let (clock, columns, requested) = despite_lost_connections(load).await?;
+        let field = |column: &Column| {
+            Field::new(&column.name, column.data_type.clone()).with_char_length(column.char_length)
+        };
+        let fields: Arc<[Field]> = columns.iter().map(field).collect();
         let shape = |fields: &[Field]| {
             Vec::from_iter(fields.iter().map(|each| (each.name.clone(), each.data_type.nullable())))
         };
@@ -75,17 +92,7 @@ impl JdbcSource {
                 "A JDBC source has its own schema. Use the option customSchema.".to_owned();
             return Err(Error::User { class: Class::Analysis, condition: None, message });
         }
-        let requested = requested(&options, &columns, &clock.zones()?)?;
         Ok(Self { server, options, clock, fields, requested, tasks_are_remote })
-    }
-
-    /// The columns of the schema as they are now, since the table may have been altered.
-    async fn current_columns(&self, connection: &mut Connection) -> Result<Vec<Column>> {
-        let mut columns = columns(connection, &self.options).await?;
-        columns.retain(|column| {
-            self.fields.iter().any(|f| f.name == column.name && f.data_type == column.data_type)
-        });
-        Ok(columns)
     }
 
     fn query(&self, request: &ScanRequest, all: &[Column], wanted: &[Column]) -> Result<Query> {
@@ -93,13 +100,14 @@ impl JdbcSource {
         let selected: Vec<_> = wanted.iter().map(|column| column.selected.as_str()).collect();
         let selected = if selected.is_empty() { "1".to_owned() } else { selected.join(", ") };
         let mut translator = Translator {
-            dialect: self.server.dialect,
+            dialect: self.server.dialect(),
             columns: all,
             zones: &self.clock.zones()?,
             parameters: Vec::new(),
         };
         Ok(Query {
-            select: format!("{}SELECT {hint} {selected} FROM {}", relation.prefix, relation.from),
+            relation: relation.clone(),
+            selected: format!("{hint} {selected}"),
             conditions: translator.conditions(if *pushes_filters { &request.filters } else { &[] }),
             parameters: translator.parameters,
             limit: match request.limit {
@@ -128,7 +136,11 @@ impl Source for JdbcSource {
 
     async fn scan(&self, request: ScanRequest, task: &Task) -> Result<Scan> {
         let mut connection = Connection::open(&self.server).await?;
-        let all = self.current_columns(&mut connection).await?;
+        let (mut all, needs_init) = describe(&self.server, &self.options, &mut connection).await?;
+        // The table may have been altered since it was loaded.
+        all.retain(|column| {
+            self.fields.iter().any(|f| f.name == column.name && f.data_type == column.data_type)
+        });
         let wanted = request.columns.iter().map(|position| {
             let name = &request.fields[*position].name;
             all.iter().find(|column| column.name == *name).cloned().ok_or_else(|| {
@@ -140,14 +152,19 @@ impl Source for JdbcSource {
         let columns = wanted.collect::<Result<Vec<_>>>()?;
         let query = self.query(&request, &all, &columns)?;
         let splitter = Splitter {
-            relation: &self.options.relation,
             query: &query,
             requested: self.requested.as_ref(),
             is_limited: request.limit.is_some(),
             concurrency: task.resources.slots(),
             tasks_are_remote: self.tasks_are_remote,
         };
-        let (splits, snapshot) = splitter.split(connection).await?;
+        let (splits, snapshot) = match needs_init {
+            true => {
+                connection.close().await;
+                splitter.whole(0)
+            }
+            false => splitter.split(connection).await?,
+        };
         task.job.report(Event::Expected(splits.iter().map(|split| split.expected_rows).sum()));
         let (server, source, clock) = (self.server.clone(), self.to_string(), self.clock.clone());
         let reader = Reader { server, source, query, columns, clock, snapshot };

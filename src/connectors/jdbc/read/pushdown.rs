@@ -1,14 +1,15 @@
 //! A scan's filters, as far as the server can apply them without changing the result.
 //!
 //! The plan checks every filter again, so a pushed one only has to keep enough. A collation makes
-//! more strings equal, which is harmless. Every other test of a string is made on its bytes.
+//! more strings equal, which is harmless. Every other test of a string is made on its bytes, and in
+//! the column's collation too where that is sure to keep as much, so that an index can serve.
 
 use datafusion::common::ScalarValue;
 
-use super::clock::{ZeroDates, Zones, literal};
-use super::column::{Column, Order};
-use super::connection::Parameter;
-use super::server::Dialect;
+use crate::connectors::jdbc::clock::{ZeroDates, Zones, literal};
+use crate::connectors::jdbc::column::{Collation, Column, Order, TextIndex, TextOrder};
+use crate::connectors::jdbc::dialect::Dialect;
+use crate::connectors::jdbc::link::Parameter;
 use crate::functions::text::push_decimal;
 use crate::functions::time::MICROS_PER_DAY;
 use crate::operators::{Comparison, Filter, Test};
@@ -31,7 +32,7 @@ enum Stored {
 }
 
 pub struct Translator<'a> {
-    pub dialect: Dialect,
+    pub dialect: &'static dyn Dialect,
     pub columns: &'a [Column],
     pub zones: &'a Zones,
     pub parameters: Vec<Parameter>,
@@ -77,13 +78,13 @@ impl Translator<'_> {
 
     fn test(&mut self, column: &Column, test: &Test) -> Option<String> {
         let name = self.dialect.quote(&column.name);
-        let nullable = if self.dialect == Dialect::MySql { &name } else { &column.selected };
+        let nullable = self.dialect.null_operand(column);
         match (test, &column.order) {
             (Test::IsNull, _) => Some(format!("({nullable}) IS NULL")),
             (Test::IsNotNull, _) => Some(format!("({nullable}) IS NOT NULL")),
             (_, Order::Unknown) => None,
             (Test::In(values), _) if values.is_empty() => None,
-            (_, Order::Text { .. } | Order::Uuid) => self.text_test(column, test),
+            (_, Order::Text(order)) => self.text_test(&name, order, test),
             (Test::In(values), Order::Flag | Order::Boolean) => {
                 let [ScalarValue::Boolean(Some(wanted))] = values[..] else { return None };
                 let no = if column.order == Order::Flag { "0" } else { "FALSE" };
@@ -120,42 +121,47 @@ impl Translator<'_> {
         }
     }
 
-    fn text_test(&mut self, column: &Column, test: &Test) -> Option<String> {
-        let (name, selected) = (self.dialect.quote(&column.name), &column.selected);
-        // A cast from char(n) to text would drop the padding.
-        let (bytes, as_bytes) = match self.dialect {
-            Dialect::MySql => {
-                (format!("CAST(CONVERT({name} USING utf8mb4) AS BINARY)"), "CAST({} AS BINARY)")
-            }
-            Dialect::Postgres => (format!("concat({selected}) COLLATE \"C\""), "{}"),
-        };
+    fn text_test(&mut self, name: &str, order: &TextOrder, test: &Test) -> Option<String> {
+        let TextOrder { bytes, as_bytes, index } = order;
         let constant = |around: &str, text: &str| {
             (!text.contains('\0')).then(|| Constant(around.to_owned(), text.into()))
         };
-        match test {
+        let (relation, text, for_index) = match test {
             Test::In(values) => {
                 let texts = values.iter().map(|value| value.try_as_str().flatten());
                 let texts = texts.collect::<Option<Vec<_>>>()?;
                 let is_uuid = |text: &&str| text.len() == 36 && uuid::Uuid::try_parse(text).is_ok();
-                let (operand, around) = match &column.order {
-                    Order::Text { equal: Some(around) } => (&name, around.as_str()),
-                    Order::Uuid if texts.iter().all(is_uuid) => (&name, "{}::uuid"),
-                    _ => (&bytes, as_bytes),
+                let takes_them = |index: &&TextIndex| {
+                    index.collation != Collation::Uuid || texts.iter().all(is_uuid)
                 };
-                let constants = texts.into_iter().map(|text| constant(around, text));
-                self.any_of(operand, constants.collect::<Option<_>>()?)
+                let (operand, around) = match index.as_ref().filter(takes_them) {
+                    Some(index) => (name, &index.constant),
+                    None => (bytes.as_str(), as_bytes),
+                };
+                let constants = texts.iter().map(|text| constant(around, text));
+                return self.any_of(operand, constants.collect::<Option<_>>()?);
             }
             Test::Compare(comparison, value) => {
-                let bound = self.bind(constant(as_bytes, value.try_as_str()??)?);
-                Some(format!("{bytes} {} {bound}", operator(*comparison)))
+                let text = value.try_as_str()??;
+                let bound = index.as_ref().and_then(|it| indexed_bound(it, *comparison, text));
+                (format!("{} {{}}", operator(*comparison)), text.to_owned(), bound)
             }
             Test::StartsWith(prefix) => {
                 let escaped = prefix.replace('!', "!!").replace('%', "!%").replace('_', "!_");
-                let pattern = self.bind(constant(as_bytes, &format!("{escaped}%"))?);
-                Some(format!("{bytes} LIKE {pattern} ESCAPE '!'"))
+                let (like, pattern) = ("LIKE {} ESCAPE '!'".to_owned(), format!("{escaped}%"));
+                let is_served = index.as_ref().is_some_and(|index| {
+                    !matches!(index.collation, Collation::Other | Collation::Uuid)
+                });
+                (like.clone(), pattern.clone(), is_served.then_some((like, pattern)))
             }
-            Test::IsNull | Test::IsNotNull => None,
-        }
+            Test::IsNull | Test::IsNotNull => return None,
+        };
+        let exact = self.bind(constant(&relation.replace("{}", as_bytes), &text)?);
+        let Some((index, (relation, text))) = index.as_ref().zip(for_index) else {
+            return Some(format!("{bytes} {exact}"));
+        };
+        let indexed = self.bind(constant(&relation.replace("{}", &index.constant), &text)?);
+        Some(format!("({bytes} {exact} AND {name} {indexed})"))
     }
 
     fn any_of(&mut self, operand: &str, constants: Vec<Constant>) -> Option<String> {
@@ -168,9 +174,8 @@ impl Translator<'_> {
         around.replace("{}", &self.dialect.marker(self.parameters.len()))
     }
 
-    fn cast(&self, text: String, mysql_type: &str, postgres_type: &str) -> Constant {
-        let to = if self.dialect == Dialect::MySql { mysql_type } else { postgres_type };
-        Constant(format!("CAST({{}} AS {to})"), Parameter::Text(text))
+    fn cast(&self, text: String, to: &DataType) -> Constant {
+        Constant(format!("CAST({{}} AS {})", self.dialect.constant_type(to)), Parameter::Text(text))
     }
 
     fn stored(&self, column: &Column, value: &ScalarValue) -> Option<Stored> {
@@ -187,17 +192,16 @@ impl Translator<'_> {
             (ScalarValue::Decimal128(unscaled, _, scale @ 0..=27), Order::Number) => {
                 let mut text = Vec::new();
                 push_decimal(&mut text, (*unscaled)?, *scale as u8, false);
-                self.cast(
-                    String::from_utf8(text).ok()?,
-                    &format!("DECIMAL(65, {scale})"),
-                    "numeric",
-                )
+                self.cast(String::from_utf8(text).ok()?, &DataType::Decimal(38, *scale as u8))
             }
             (ScalarValue::Date32(days), Order::Date) => {
                 let local = i64::from((*days)?).checked_mul(MICROS_PER_DAY)?;
-                self.cast(literal(local, false)?, "DATE", "date")
+                self.cast(literal(local, false)?, &DataType::Date)
             }
-            (ScalarValue::TimestampMicrosecond(micros, _), Order::Local | Order::Instant) => {
+            (
+                ScalarValue::TimestampMicrosecond(micros, _),
+                Order::Local | Order::Instant | Order::SessionInstant,
+            ) => {
                 return self.stored_time(column, (*micros)?);
             }
             _ => return None,
@@ -207,17 +211,15 @@ impl Translator<'_> {
 
     fn stored_time(&self, column: &Column, micros: i64) -> Option<Stored> {
         let utc = literal(micros, true)?;
-        let local = |micros| Some(self.cast(literal(micros, true)?, "DATETIME(6)", "timestamp"));
+        let local = |micros| Some(self.cast(literal(micros, true)?, &DataType::TimestampNtz));
         let within_a_day = || {
             Some(Stored::Between(local(micros - MICROS_PER_DAY)?, local(micros + MICROS_PER_DAY)?))
         };
         let zone = &self.zones.connection;
-        match (&column.order, self.dialect) {
+        match column.order {
             _ if column.decoded == DataType::TimestampNtz => local(micros).map(Stored::Exactly),
-            (Order::Instant, Dialect::Postgres) => {
-                Some(Stored::Exactly(self.cast(format!("{utc}+00"), "", "timestamptz")))
-            }
-            (Order::Instant, Dialect::MySql) => within_a_day(),
+            Order::Instant => Some(Stored::Exactly(self.cast(utc + "+00", &DataType::Timestamp))),
+            Order::SessionInstant => within_a_day(),
             // Round a change of the clocks, local times are not in the order of their instants.
             _ if zone.offset_at(micros - MICROS_PER_DAY)
                 != zone.offset_at(micros + MICROS_PER_DAY) =>
@@ -226,6 +228,33 @@ impl Translator<'_> {
             }
             _ => local(zone.to_local(micros)).map(Stored::Exactly),
         }
+    }
+}
+
+/// A comparison and a text which, in the column's collation, keep every row that the given ones
+/// keep by bytes.
+fn indexed_bound(
+    index: &TextIndex,
+    comparison: Comparison,
+    text: &str,
+) -> Option<(String, String)> {
+    let bound = |comparison, text| Some((format!("{} {{}}", operator(comparison)), text));
+    match (index.collation, comparison) {
+        (_, Comparison::NotEqual) => None,
+        (Collation::Binary, _) => bound(comparison, text.to_owned()),
+        // Padding changes the order only of texts that go on with a control character. So `a\t`
+        // lies below `a`, but still above the text before `a`.
+        (Collation::PaddedBinary, _) if text.bytes().any(|byte| byte < b' ') => None,
+        (Collation::PaddedBinary, Comparison::Less | Comparison::LessOrEqual) => {
+            bound(Comparison::LessOrEqual, text.to_owned())
+        }
+        (Collation::PaddedBinary, _) => {
+            let mut before = text.to_owned();
+            let last = before.pop()?;
+            before.push(char::from_u32(u32::from(last) - 1)?);
+            bound(Comparison::Greater, before)
+        }
+        _ => None,
     }
 }
 
