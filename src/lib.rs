@@ -24,6 +24,8 @@ mod storage;
 
 mod operators;
 
+mod io;
+
 mod workers;
 
 mod functions;

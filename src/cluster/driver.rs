@@ -23,7 +23,7 @@ use super::transport::{Listener, MOST_MESSAGE_BYTES, Peer, address_towards, join
 use super::{Build, Certificates, ExecutorInfo};
 use crate::error::{Error, Result};
 use crate::events::Job;
-use crate::operators::Task;
+use crate::io::{Cluster, Task};
 use crate::operators::distributed::{Executors, Fragment, Request, Results, Route};
 use crate::portable::to_bytes;
 
@@ -130,11 +130,18 @@ impl Flattened {
 }
 
 #[async_trait]
-impl Executors for Driver {
+impl Cluster for Driver {
     fn slots(&self) -> usize {
         self.slots.load(Ordering::Relaxed) as usize
     }
 
+    async fn stop(&self, job: &Job) {
+        self.service.stop(job).await;
+    }
+}
+
+#[async_trait]
+impl Executors for Driver {
     async fn start(&self, request: Request, task: &Task) -> Result<Arc<dyn Results>> {
         if self.listener.lock().is_none() {
             return Err(Error::argument(
@@ -175,10 +182,6 @@ impl Executors for Driver {
             });
         }
         Ok(Arc::new(Interest::new(job)))
-    }
-
-    async fn stop(&self, job: &Job) {
-        self.service.stop(job).await;
     }
 }
 

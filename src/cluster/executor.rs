@@ -26,7 +26,7 @@ use super::scheduler::{greet, session_config};
 use super::transport::{Listener, MOST_MESSAGE_BYTES, Peer, address_towards, join, listen};
 use super::{Build, Certificates};
 use crate::error::{Error, Result};
-use crate::operators::Resources;
+use crate::io::Resources;
 use crate::workers::WorkerSetup;
 
 /// How often an executor with a free core asks for work: quickly just after a task, when the next

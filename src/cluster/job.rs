@@ -12,8 +12,9 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::messages::{Report, SharedFile, State};
 use crate::error::{Error, Result};
+use crate::io::{Batches, Task};
 use crate::operators::distributed::{Request, Results};
-use crate::operators::{Batches, Block, Plan, Spool, Task};
+use crate::operators::{Block, Plan, Spool};
 
 type Outcome = Result<Arc<[Block]>>;
 

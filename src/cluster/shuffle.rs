@@ -21,7 +21,8 @@ use futures::{StreamExt, TryStreamExt};
 use super::Certificates;
 use super::transport::{MOST_MESSAGE_BYTES, secured};
 use crate::error::{Error, Result};
-use crate::operators::{Batches, Block, Spool, Task};
+use crate::io::{Batches, Task};
+use crate::operators::{Block, Spool};
 use crate::portable::batch_from_bytes;
 
 const NUMBERS: [&str; 4] = ["key", "receiver", "sender", "sequence"];

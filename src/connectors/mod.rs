@@ -5,16 +5,14 @@ mod mongo;
 mod network;
 mod range;
 mod redis;
-mod sink;
 
 use std::sync::Arc;
 
 pub use range::Range;
-pub use sink::{NullKeys, Receipt, Sink, UniqueKey, WritePartitions};
 
 use crate::error::Result;
 use crate::formats;
-use crate::operators::{Source, Task};
+use crate::io::{self as sink, Sink, Source, Task};
 use crate::plan::{ReadRequest, WriteRequest};
 use crate::settings::{DEFAULT_FORMAT, Settings};
 

@@ -10,6 +10,7 @@ mod text;
 mod text_file;
 mod whole_files;
 mod write;
+mod writer;
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -19,14 +20,14 @@ use arrow::array::RecordBatch;
 use partitions::Layout;
 pub use partitions::{partition_column, partition_folder};
 use serde::{Deserialize, Serialize};
-pub use sink::receipts;
+pub use sink::FileSink;
 pub use source::FILE_NAME_COLUMN;
 use source::{Decoder, FileSource};
 pub use write::FileWrite;
 
 use crate::error::{Class, Error, Result};
 use crate::functions::Rules;
-use crate::operators::Task;
+use crate::io::Task;
 use crate::plan::{DataType, Field, ReadRequest};
 use crate::settings::{CASE_SENSITIVE, Known, Options, Settings, TIME_ZONE};
 

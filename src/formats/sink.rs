@@ -1,208 +1,83 @@
-//! The operator that writes each partition to files and returns a receipt for each. The driver
-//! commits the receipts; a file with no receipt is never seen.
+//! The driver's side of a write to a folder of files.
 
-use std::collections::VecDeque;
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::array::{AsArray, BinaryArray, RecordBatch};
-use arrow::datatypes::SchemaRef;
-use futures::{StreamExt, TryStreamExt};
-use tokio_util::task::AbortOnDropHandle;
+use async_trait::async_trait;
 
-use super::partitions::by_folder;
-use super::{Encoder, FileWrite, Format, Layout};
+use super::FileWrite;
 use crate::error::{Error, Result};
-use crate::events::Role;
-use crate::operators::{Batches, Operator, Plan, Recipe, Task, batch_bytes, bytes_of};
-use crate::plan::{DataType, Field, arrow_schema};
-use crate::storage::{Staged, Stager, Upload};
-
-/// Rows are encoded and written in slices of about this size, which stay in a core's cache.
-const SLICE_BYTES: usize = 256 << 10;
-const SMALL_FILES_IN_FLIGHT: usize = 8;
+use crate::events::Job;
+use crate::io::{PartitionWriter, Receipt, Sink, Task};
+use crate::plan::{Field, SaveMode};
+use crate::storage::{Output, Scope, Staged};
 
 pub struct FileSink {
-    pub format: Arc<dyn Format>,
-    pub layout: Arc<Layout>,
-    pub stager: Stager,
-    pub max_rows_per_file: usize,
-    pub write: FileWrite,
-}
-
-/// A file is staged once it has bytes to send, so that a small one can be stored in the background.
-struct Outgoing {
-    name: String,
-    stager: Stager,
-    upload: Option<Box<dyn Upload>>,
-    bytes: Vec<u8>,
-}
-
-impl Outgoing {
-    async fn send(&mut self) -> Result<Box<dyn Upload>> {
-        let mut upload = match self.upload.take() {
-            Some(upload) => upload,
-            None => self.stager.stage(self.name.clone()).await?,
-        };
-        upload.write(&mut self.bytes).await?;
-        Ok(upload)
-    }
-}
-
-struct OpenFile {
-    encoder: Box<dyn Encoder>,
-    out: Outgoing,
-    rows: usize,
-}
-
-impl OpenFile {
-    async fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        self.encoder.encode(batch, &mut self.out.bytes)?;
-        self.rows += batch.num_rows();
-        if self.out.bytes.len() >= SLICE_BYTES / 2 {
-            self.out.upload = Some(self.out.send().await?);
-        }
-        Ok(())
-    }
-
-    fn buffered(&self) -> usize {
-        let sending = self.out.upload.as_ref().map_or(0, |upload| upload.buffered());
-        self.out.bytes.capacity() + self.encoder.buffered() + sending
-    }
-}
-
-/// The files that have all their rows. A small one costs round trips rather than bytes, so several
-/// are stored at once.
-#[derive(Default)]
-struct Finished {
-    storing: VecDeque<AbortOnDropHandle<Result<Staged>>>,
-    staged: Vec<Staged>,
-}
-
-impl Finished {
-    fn len(&self) -> usize {
-        self.storing.len() + self.staged.len()
-    }
-
-    async fn add(&mut self, OpenFile { encoder, mut out, .. }: OpenFile) -> Result<()> {
-        encoder.finish(&mut out.bytes)?;
-        let is_small = out.upload.is_none() && out.bytes.len() <= SLICE_BYTES;
-        let store = async move { out.send().await?.finish().await };
-        self.storing.push_back(AbortOnDropHandle::new(tokio::spawn(store)));
-        self.wait_until_storing(if is_small { SMALL_FILES_IN_FLIGHT } else { 0 }).await
-    }
-
-    async fn wait_until_storing(&mut self, at_most: usize) -> Result<()> {
-        while self.storing.len() > at_most
-            && let Some(oldest) = self.storing.pop_front()
-        {
-            self.staged.push(oldest.await??);
-        }
-        Ok(())
-    }
+    write: FileWrite,
+    extension: String,
+    /// `None` once the write is committed or aborted.
+    output: Option<Output>,
 }
 
 impl FileSink {
-    fn open(&self, folder: &str, partition: usize, number: usize) -> Result<OpenFile> {
-        let (id, extension) = (&self.stager.id, self.format.extension());
-        let link = if self.layout.is_partitioned() { '.' } else { '-' };
-        let name = match self.format.has_hadoop_names() && number == 0 {
-            true => format!("{folder}part-{partition:05}{extension}"),
-            false => format!("{folder}part-{partition:05}-{id}{link}c{number:03}{extension}"),
-        };
-        let out = Outgoing { name, stager: self.stager.clone(), upload: None, bytes: Vec::new() };
-        Ok(OpenFile { encoder: self.format.clone().encoder()?, out, rows: 0 })
-    }
-
-    async fn write(&self, input: Plan, partition: usize) -> Result<Vec<Staged>> {
-        let task = Task::of(&input.context)?;
-        let memory = task.reserve("file sink");
-        let mut batches = by_folder(input.read(partition), self.layout.clone(), task);
-        let (mut finished, mut current) = (Finished::default(), None::<OpenFile>);
-        // The folder being written, and how many files were finished before it.
-        let (mut folder, mut earlier) = (Arc::from(""), 0);
-        while let Some((destination, batch)) = batches.try_next().await? {
-            if destination != folder {
-                if let Some(file) = current.take() {
-                    finished.add(file).await?;
-                }
-                (folder, earlier) = (destination, finished.len());
-            }
-            let slice_bytes = batch_bytes(SLICE_BYTES, batch.num_columns());
-            let slice_rows = (slice_bytes * batch.num_rows() / bytes_of(&batch).max(1)).max(1);
-            let mut done = 0;
-            while done < batch.num_rows() {
-                let mut file = match current.take() {
-                    Some(file) => file,
-                    None => self.open(&folder, partition, finished.len() - earlier)?,
-                };
-                let rows =
-                    slice_rows.min(batch.num_rows() - done).min(self.max_rows_per_file - file.rows);
-                file.write(&batch.slice(done, rows)).await?;
-                done += rows;
-                memory.resize(file.buffered());
-                match file.rows == self.max_rows_per_file {
-                    true => finished.add(file).await?,
-                    false => current = Some(file),
-                }
-            }
-        }
-        // As in Spark, only the first partition writes a file with no rows, to carry the schema.
-        if (partition == 0 || self.format.has_hadoop_names())
-            && finished.len() == 0
-            && current.is_none()
-            && !self.layout.is_partitioned()
-        {
-            current = Some(self.open("", partition, 0)?);
-        }
-        if let Some(file) = current {
-            finished.add(file).await?;
-        }
-        finished.wait_until_storing(0).await?;
-        Ok(finished.staged)
+    /// Takes the folder's lease. `scope` is what an overwrite replaces. `None` if the mode is
+    /// `ignore` and the folder exists. It watches for Ctrl-C itself, and must not be dropped.
+    pub async fn open(
+        write: FileWrite,
+        mode: SaveMode,
+        scope: Scope,
+        job: &Job,
+    ) -> Result<Option<Self>> {
+        // Bad options fail before the folder is touched.
+        let extension = write.check()?.extension();
+        let FileWrite { options, settings, .. } = &write;
+        let path = options.get("path").ok_or_else(|| Error::argument("A write needs a path."))?;
+        let output = Output::begin(path, mode, scope, &settings.hadoop(options), job).await?;
+        Ok(output.map(|output| Self { write, extension, output: Some(output) }))
     }
 }
 
-fn receipt_schema() -> SchemaRef {
-    arrow_schema(&[Field::new("receipt", DataType::Binary)])
+fn ended() -> Error {
+    Error::internal("a write went on after its end")
 }
 
-/// The files that a sink's output lists.
-pub fn receipts(batches: &[RecordBatch]) -> Result<Vec<Staged>> {
-    let rows = batches.iter().flat_map(|batch| batch.column(0).as_binary::<i32>().iter().flatten());
-    rows.map(|row| serde_json::from_slice(row).map_err(Error::internal)).collect()
-}
-
-impl Operator for FileSink {
-    fn role(&self) -> Role {
-        Role::Sink
+#[async_trait]
+impl Sink for FileSink {
+    fn is_staged(&self) -> bool {
+        true
     }
 
-    fn schema(&self, _: SchemaRef) -> SchemaRef {
-        receipt_schema()
+    fn commits_in_turn(&self) -> bool {
+        true
     }
 
-    fn execute(self: Arc<Self>, input: Plan, partition: usize) -> Result<Batches> {
-        let write = async move {
-            let files = self.write(input, partition).await?;
-            let rows = files
-                .iter()
-                .map(|file| serde_json::to_vec(file).map(Some).map_err(Error::internal));
-            Ok(RecordBatch::try_new(
-                receipt_schema(),
-                vec![Arc::new(rows.collect::<Result<BinaryArray>>()?)],
-            )?)
-        };
-        Ok(futures::stream::once(write).boxed())
+    async fn prepare(&mut self, fields: &[Field], _: &Task) -> Result<Arc<dyn PartitionWriter>> {
+        let stager = self.output.as_mut().ok_or_else(ended)?.attempt();
+        let write = FileWrite { fields: fields.to_vec(), ..self.write.clone() };
+        Ok(Arc::new(write.writer(stager)?))
     }
 
-    fn recipe(&self) -> Result<Recipe<dyn Operator>> {
-        self.write.recipe(&self.stager)
+    async fn commit(&mut self, receipts: Vec<Receipt>, _: &Task) -> Result<()> {
+        let mut files = Vec::new();
+        for receipt in receipts {
+            files.extend(serde_json::from_slice::<Vec<Staged>>(&receipt).map_err(Error::internal)?);
+        }
+        self.output.take().ok_or_else(ended)?.commit(files).await
+    }
+
+    async fn abort(&mut self) {
+        if let Some(output) = self.output.take() {
+            output.abort().await;
+        }
+    }
+
+    async fn start_over(&mut self) -> Result<()> {
+        self.output.as_ref().ok_or_else(ended)?.discard_attempt().await
     }
 }
 
 impl fmt::Display for FileSink {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Write: {}", self.format.extension())
+        f.write_str(&self.extension)
     }
 }

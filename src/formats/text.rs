@@ -11,7 +11,7 @@ use super::text_file::{Lines, TextInput, TextOutput, Window};
 use super::{Setup, check_types};
 use crate::error::{Class, Result};
 use crate::functions::records::{Builder, LineEnd};
-use crate::operators::Task;
+use crate::io::Task;
 use crate::plan::{DataType, Field};
 use crate::settings::Known;
 use crate::storage::InputFile;

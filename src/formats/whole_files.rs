@@ -12,7 +12,7 @@ use super::source::{Decoder, NextRows, Rows, Sample, Sizing, Wanted};
 use super::text_file::{Content, Lines, TextOutput, read_expanded};
 use super::{Encoder, Format, Setup, check_types};
 use crate::error::{Class, Error, Result};
-use crate::operators::Task;
+use crate::io::Task;
 use crate::plan::{DataType, Field};
 use crate::storage::InputFile;
 

@@ -1,16 +1,16 @@
-//! A write to files as plain data, from which the driver and each executor make the same sink.
+//! A write to files as plain data, from which the driver and each executor make the same writer.
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::partitions::Layout;
-use super::sink::FileSink;
+use super::writer::FileWriter;
 use super::{Format, for_writing, with_own_zone};
 use crate::error::Result;
 use crate::functions::Rules;
 use crate::functions::records::zone_of;
-use crate::operators::{Ingredients, Operator, Recipe, Task};
+use crate::io::{Ingredients, PartitionWriter, Recipe, Task};
 use crate::plan::Field;
 use crate::settings::{MAX_RECORDS_PER_FILE, Options, Settings};
 use crate::storage::{PortableStager, Stager};
@@ -25,18 +25,20 @@ pub struct FileWrite {
 }
 
 impl FileWrite {
-    pub fn check(&self) -> Result<()> {
-        self.format_and_layout()?;
-        self.max_rows_per_file().map(drop)
+    /// Gives the format, if it can write these fields with these options.
+    pub fn check(&self) -> Result<Arc<dyn Format>> {
+        let (format, _) = self.format_and_layout()?;
+        self.max_rows_per_file()?;
+        Ok(format)
     }
 
-    pub fn sink(self, stager: Stager) -> Result<FileSink> {
+    pub(super) fn writer(self, stager: Stager) -> Result<FileWriter> {
         let ((format, layout), max_rows_per_file) =
             (self.format_and_layout()?, self.max_rows_per_file()?);
-        Ok(FileSink { format, layout: Arc::new(layout), stager, max_rows_per_file, write: self })
+        Ok(FileWriter { format, layout: Arc::new(layout), stager, max_rows_per_file, write: self })
     }
 
-    pub(super) fn recipe(&self, stager: &Stager) -> Result<Recipe<dyn Operator>> {
+    pub(super) fn recipe(&self, stager: &Stager) -> Result<Recipe<dyn PartitionWriter>> {
         let write = Self { settings: with_own_zone(&self.settings)?.into(), ..self.clone() };
         Recipe::new(&(write, PortableStager::new(stager)))
     }
@@ -58,8 +60,8 @@ impl FileWrite {
     }
 }
 
-impl Ingredients<dyn Operator> for (FileWrite, PortableStager) {
-    async fn build(self, _: Task) -> Result<Arc<dyn Operator>> {
-        Ok(Arc::new(self.0.sink(self.1.open().await?)?))
+impl Ingredients<dyn PartitionWriter> for (FileWrite, PortableStager) {
+    async fn build(self, _: Task) -> Result<Arc<dyn PartitionWriter>> {
+        Ok(Arc::new(self.0.writer(self.1.open().await?)?))
     }
 }

@@ -12,11 +12,12 @@ use super::batches::{columns_at, positions_of, schema_of, slices};
 use super::key_table::KeyTable;
 use super::logical::Folded;
 use super::stored::{Prepared, Stored, by_hash};
-use super::{Batches, Operator, Plan, Task, batch_of};
+use super::{Operator, Plan, batch_of};
 use crate::error::Result;
 use crate::functions::aggregates::{Accumulator, Fold};
 use crate::functions::keys::Encoder;
 use crate::functions::program::Id;
+use crate::io::{Batches, Task};
 
 pub(super) struct Aggregate {
     partial: Arc<Pass>,

@@ -9,8 +9,9 @@ use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
 use super::stored::{Prepared, Stored};
-use super::{Batches, Operator, Plan, Task};
+use super::{Operator, Plan};
 use crate::error::{Error, Result};
+use crate::io::{Batches, Task};
 
 type Slot = Arc<OnceCell<(SchemaRef, Arc<Stored>)>>;
 

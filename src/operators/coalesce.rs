@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt};
 
-use super::{Batches, Operator, Plan, in_background};
+use super::{Operator, Plan};
 use crate::error::Result;
+use crate::io::{Batches, in_background};
 
 /// The rows of these partitions, one partition after another.
 pub fn in_order(plan: Plan, partitions: Range<usize>) -> Batches {

@@ -11,9 +11,10 @@ use futures::{StreamExt, TryStreamExt};
 
 use super::batches::{BATCH_ROWS, columns_of, rows_for_width, schema_of, slices_of};
 use super::logical::Op;
-use super::{Batches, Operator, Plan, batch_of};
+use super::{Operator, Plan, batch_of};
 use crate::error::{Error, Result};
 use crate::functions::program::{Id, Program};
+use crate::io::Batches;
 
 /// Columns sit in numbered slots: first the input's, and then each computed one.
 pub(super) struct Compute {

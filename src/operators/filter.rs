@@ -2,45 +2,12 @@
 
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
-use serde::{Deserialize, Serialize};
 
 use crate::functions::NORMALIZE_FLOAT;
 use crate::functions::cast::CAST;
 use crate::functions::collections::STRUCT_FIELD;
+use crate::io::{Comparison, Filter, Test};
 use crate::plan::{DataType, Field};
-use crate::portable;
-
-/// A condition that holds for every row that the plan keeps. Negations are already resolved.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Filter {
-    And(Box<Filter>, Box<Filter>),
-    Or(Box<Filter>, Box<Filter>),
-    Test {
-        /// A column, and then fields inside it.
-        path: Vec<String>,
-        data_type: DataType,
-        test: Test,
-    },
-}
-
-/// Values are not null, and have the field's type or a wider numeric one.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Test {
-    IsNull,
-    IsNotNull,
-    Compare(Comparison, #[serde(with = "portable::value")] ScalarValue),
-    In(#[serde(with = "portable::values")] Vec<ScalarValue>),
-    StartsWith(String),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Comparison {
-    NotEqual,
-    Less,
-    LessOrEqual,
-    Greater,
-    GreaterOrEqual,
-}
 
 pub(super) fn translate(predicate: &Expr, fields: &[Field]) -> Option<Filter> {
     rows_where(predicate, true, fields)

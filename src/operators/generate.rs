@@ -11,8 +11,9 @@ use futures::{StreamExt, TryStreamExt};
 
 use super::batches::{columns_at, columns_of, row_bytes, rows_per_batch, schema_of};
 use super::logical::Generate;
-use super::{Batches, Operator, Plan, batch_of};
+use super::{Operator, Plan, batch_of};
 use crate::error::Result;
+use crate::io::Batches;
 
 pub(super) struct Spread {
     items: usize,

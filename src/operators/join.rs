@@ -20,10 +20,11 @@ use super::batches::{
 use super::key_table::KeyTable;
 use super::optimizer::JoinKey;
 use super::stored::{Prepared, Stored, TABLE_GROWTH, by_hash};
-use super::{Batches, Operator, Plan, Task, batch_of};
+use super::{Operator, Plan, batch_of};
 use crate::error::Result;
 use crate::functions::keys::Encoder;
 use crate::functions::program::Program;
+use crate::io::{Batches, Task};
 use crate::plan::JoinKind;
 
 /// Its rows have the columns of both sides. In a semi or anti join, those on the right are null.

@@ -11,12 +11,13 @@ use arrow::compute::SortOptions;
 use datafusion::logical_expr::Expr;
 use serde::{Deserialize, Serialize};
 
-use super::{Cache, Source};
+use super::Cache;
 use crate::functions::aggregates::Fold;
 use crate::functions::portable;
 use crate::functions::program::Id;
 use crate::functions::series::Series;
 use crate::functions::windows::Positional;
+use crate::io::Source;
 use crate::plan::{DataType, Field, JoinKind, PythonFunction};
 use crate::stack::with_room;
 

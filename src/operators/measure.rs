@@ -11,11 +11,12 @@ use datafusion::physical_plan::ExecutionPlan;
 use futures::{Stream, StreamExt};
 
 use super::distributed::{Remote, Supplied};
-use super::{Batches, Operator, OperatorExec, Plan, bytes_of};
+use super::{Operator, OperatorExec, Plan, bytes_of};
 use crate::error::Result;
 use crate::events::{
     Event, Job, Measures, OperatorProfile, Probe, Role, Scope, Status, TaskProfile, now,
 };
+use crate::io::Batches;
 
 type Node = Arc<dyn ExecutionPlan>;
 

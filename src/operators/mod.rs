@@ -22,28 +22,25 @@ mod node;
 mod optimizer;
 mod planner;
 mod python;
-mod recipe;
 mod repartition;
 mod scan;
 mod series;
 mod sort;
-mod source;
 mod spool;
 mod stored;
-mod task;
 mod window;
+mod write;
 
 pub use batches::{batch_bytes, batch_of, bytes_of, relabel};
 pub use cache::Cache;
 pub use coalesce::in_order;
-pub use filter::{Comparison, Filter, Test};
-pub use node::{Batches, Operator, OperatorExec, Plan, properties_of};
+pub use node::{Operator, OperatorExec, Plan, properties_of};
 pub use planner::plan_physical;
 pub use python::{Chunk, chunk_batch, chunk_fields, chunks_in};
-pub use recipe::{Ingredients, Recipe};
-pub use source::{
-    Inference, RowLimit, Scan, ScanRequest, Source, SourceSchema, SplitReader, decode_split,
-    encode_splits,
-};
 pub use spool::{Block, Spool};
-pub use task::{Resources, Task, in_background};
+pub use write::WritePartitions;
+
+pub use crate::io::{
+    Batches, Comparison, Filter, Inference, Ingredients, Recipe, RowLimit, Scan, ScanRequest,
+    Source, SourceSchema, SplitReader, Task, Test, decode_split, encode_splits, in_background,
+};

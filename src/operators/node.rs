@@ -4,7 +4,6 @@ use std::any::Any;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::error::Result as PlanResult;
@@ -16,16 +15,13 @@ use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PlanProperties,
 };
 use datafusion::prelude::SessionConfig;
-use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 
 use super::distributed::Remote;
 use super::measure::{Measured, Named, announce};
-use super::{Recipe, Task};
 use crate::error::{Error, Result};
 use crate::events::{Role, Scope, give_way};
-
-pub type Batches = BoxStream<'static, Result<RecordBatch>>;
+use crate::io::{Batches, Recipe, Task};
 
 /// A physical plan together with the context that runs it.
 #[derive(Clone)]

@@ -14,11 +14,11 @@ use super::cache::ReadCache;
 use super::conditions::{Condition, Demand, guarded_key, renamed, with_ids};
 use super::filter::translate;
 use super::logical::{Generate, Join, Layout, Node, Op};
-use super::{RowLimit, ScanRequest, Source};
 use crate::error::{Error, Result};
 use crate::functions::at_start_time;
 use crate::functions::program::{Id, fresh_id, ids_in, reference, substitute};
 use crate::functions::python::as_python_call;
+use crate::io::{RowLimit, ScanRequest, Source};
 use crate::plan::{JoinKind, UdfKind};
 use crate::stack::with_room;
 

@@ -14,6 +14,7 @@ use super::batches::{columns_of, positions_of};
 use super::cache::ReadCache;
 use super::coalesce::{Coalesce, Slice, Tail};
 use super::compute::Compute;
+use super::distributed::Executors;
 use super::generate::Spread;
 use super::join::Join;
 use super::logical::{Layout, Node, Op, SortKey};
@@ -25,11 +26,12 @@ use super::scan::PlannedScan;
 use super::series::AddSeries;
 use super::sort::Sort;
 use super::window::Window;
-use super::{Operator, OperatorExec, Plan, Source, Task, distributed};
+use super::{Operator, OperatorExec, Plan, distributed};
 use crate::error::{Class, Error, Result};
 use crate::functions::program::{Id, fresh_id};
 use crate::functions::python::has_python_call;
 use crate::functions::time::now;
+use crate::io::{Source, Task};
 use crate::plan::{PythonFunction, arrow_schema};
 
 /// A batch is asked for by recursion through the operators.
@@ -41,6 +43,7 @@ pub async fn plan_physical(
     logical: &Node,
     columns: Vec<Id>,
     open_ended: Vec<Arc<dyn Source>>,
+    executors: Option<&Arc<dyn Executors>>,
     task: &Task,
 ) -> Result<Plan> {
     let mut optimizer =
@@ -49,7 +52,7 @@ pub async fn plan_physical(
     check_depth(&optimizer.stages)?;
     let (mut stack, mut numbers) = (Vec::new(), OperatorNumbers::default());
     let mut numbers = move |function: &PythonFunction| numbers.next(function);
-    if let Some(executors) = &task.resources.executors {
+    if let Some(executors) = executors {
         let node = distributed::plan(optimizer.stages, executors, &mut numbers, task).await?;
         return Ok(Plan::new(node, task));
     }

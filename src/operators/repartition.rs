@@ -9,8 +9,9 @@ use arrow::datatypes::Int32Type;
 use futures::{StreamExt, TryStreamExt};
 
 use super::stored::{Assign, Prepared, Stored};
-use super::{Batches, Operator, Plan, Task};
+use super::{Operator, Plan};
 use crate::error::Result;
+use crate::io::{Batches, Task};
 
 pub(super) struct Repartition {
     partitions: usize,

@@ -12,10 +12,11 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
 
 use super::batches::schema_of;
-use super::{Batches, Operator, OperatorExec, Plan, Scan, ScanRequest, Source, SplitReader, Task};
+use super::{Operator, OperatorExec, Plan};
 use crate::error::{Error, Result};
 use crate::events::{Role, give_way};
 use crate::functions::program::Id;
+use crate::io::{Batches, Scan, ScanRequest, Source, SplitReader, Task};
 use crate::portable;
 
 #[derive(Serialize, Deserialize)]

@@ -9,9 +9,10 @@ use arrow::datatypes::{Int32Type, Schema, SchemaRef};
 use futures::StreamExt;
 
 use super::batches::{columns_of, schema_of};
-use super::{Batches, Operator, Plan, batch_of};
+use super::{Operator, Plan, batch_of};
 use crate::error::Result;
 use crate::functions::series::Series;
+use crate::io::Batches;
 
 pub(super) struct AddSeries {
     series: Series,

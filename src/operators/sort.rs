@@ -16,9 +16,10 @@ use super::batches::{BATCH_ROWS, batch_bytes, bytes_of, columns_at, gather, posi
 use super::logical::{Layout, SortKey};
 use super::spool::Block;
 use super::stored::{Prepared, SMALL_BYTES};
-use super::{Batches, Operator, Plan, Spool, Task};
+use super::{Operator, Plan, Spool};
 use crate::error::Result;
 use crate::functions::keys::Encoder;
+use crate::io::{Batches, Task};
 
 /// The most runs that one merge reads. It holds a block of each.
 const FAN_IN: usize = 48;

@@ -8,9 +8,9 @@ use arrow::array::RecordBatch;
 use datafusion::execution::memory_pool::MemoryReservation;
 use parking_lot::Mutex;
 
-use super::Task;
 use crate::error::{Error, Result};
 use crate::events::Scope;
+use crate::io::Task;
 use crate::portable::{batch_from_bytes, batch_to_bytes};
 use crate::settings::LOCAL_DIR;
 

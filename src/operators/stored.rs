@@ -7,12 +7,13 @@ use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use tokio::sync::OnceCell;
 
+use super::Spool;
 use super::batches::{bytes_of, columns_at, gather};
 use super::key_table::hash;
 use super::spool::Block;
-use super::{Batches, Spool, Task};
 use crate::error::Result;
 use crate::functions::keys::Encoder;
+use crate::io::{Batches, Task};
 
 /// Below this, spreading work over the cores gains nothing, and would only scatter the rows.
 pub(super) const SMALL_BYTES: usize = 4 << 20;

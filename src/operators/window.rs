@@ -15,12 +15,13 @@ use super::batches::{
     bytes_of, columns_at, columns_of, positions_of, rows_for_width, rows_per_batch, schema_of,
 };
 use super::logical::{Edge, SortKey, WindowCall, WindowFunction};
-use super::{Batches, Operator, Plan, Task, batch_of};
+use super::{Operator, Plan, batch_of};
 use crate::error::Result;
 use crate::functions::kernel::sizes::sizer;
 use crate::functions::keys::Encoder;
 use crate::functions::program::Id;
 use crate::functions::windows::Groups;
+use crate::io::{Batches, Task};
 
 pub(super) struct Window {
     partition: (Encoder, Vec<usize>),

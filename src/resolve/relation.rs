@@ -13,8 +13,10 @@ use super::steps::{self, Outcome};
 use crate::error::{Error, Result};
 use crate::functions::Rules;
 use crate::functions::program::{Id, fresh_id};
+use crate::io::{Source, Task};
+use crate::operators::distributed::Executors;
 use crate::operators::logical::{Node, Op};
-use crate::operators::{Cache, Plan, Source, Task, plan_physical, relabel};
+use crate::operators::{Cache, Plan, plan_physical, relabel};
 use crate::plan::{Field, LocalData, RelationId, Step, arrow_schema};
 use crate::settings::{SHUFFLE_PARTITIONS, Settings};
 use crate::stack::with_room;
@@ -272,9 +274,13 @@ impl Relation {
     }
 
     /// A plan that gives exactly the relation's columns, in their order.
-    pub async fn physical_plan(&self, task: &Task) -> Result<Plan> {
+    pub async fn physical_plan(
+        &self,
+        executors: Option<&Arc<dyn Executors>>,
+        task: &Task,
+    ) -> Result<Plan> {
         let open_ended = self.unsettled.iter().filter(|used| used.open_ended);
         let open_ended = open_ended.map(|used| used.source.clone()).collect();
-        plan_physical(&self.plan, self.ids(), open_ended, task).await
+        plan_physical(&self.plan, self.ids(), open_ended, executors, task).await
     }
 }

@@ -11,7 +11,8 @@ use parking_lot::Mutex;
 use super::{Allowance, Session};
 use crate::error::{Error, Result};
 use crate::events::{Event, Job, Phase};
-use crate::operators::{Cache, Inference, Plan, Task};
+use crate::io::{Inference, Task};
+use crate::operators::{Cache, Plan};
 use crate::plan::{Expr, ExprRef, Field, Step};
 use crate::resolve::{Context, Relation};
 
@@ -162,7 +163,7 @@ impl Frame {
             loop {
                 job.report(Event::Began(Phase::Running));
                 let relation = self.relation()?;
-                let plan = relation.physical_plan(&task);
+                let plan = relation.physical_plan(self.session.executors.as_ref(), &task);
                 let outcome = async { action(relation.fields(), plan.await?, &task).await }.await;
                 if outcome.is_err() {
                     task.stop_remote_work().await;

@@ -11,7 +11,8 @@ use tokio_util::task::AbortOnDropHandle;
 use super::Frame;
 use crate::error::{Error, Result};
 use crate::events::{Hold, Job};
-use crate::operators::{Batches, Spool, in_order};
+use crate::io::Batches;
+use crate::operators::{Spool, in_order};
 use crate::plan::Field;
 
 /// Servers drop a reader that stalls, so after this long one more batch is read and spooled.

@@ -23,8 +23,8 @@ pub use show::ShowOptions;
 use crate::connectors::{self, Range};
 use crate::error::{Error, Result};
 use crate::events::Job;
+use crate::io::{Resources, Task};
 use crate::operators::distributed::Executors;
-use crate::operators::{Resources, Task};
 use crate::plan::{LocalData, ReadRequest};
 use crate::resolve::{Context, Relation};
 use crate::settings::{DEFAULT_PARALLELISM, SHOW_PROGRESS, Settings};
@@ -33,6 +33,7 @@ use crate::workers::Pool;
 pub struct Session {
     configuration: RwLock<Configuration>,
     resources: Arc<Resources>,
+    executors: Option<Arc<dyn Executors>>,
     cores: usize,
     pub names: sql::Names,
     pub udfs: udfs::Udfs,
@@ -59,11 +60,13 @@ impl Configuration {
 impl Session {
     pub fn new(settings: Settings, executors: Option<Arc<dyn Executors>>) -> Result<Self> {
         let cores = resources::cores(&settings)?;
-        let resources = Arc::new(resources::allot(&settings, cores, executors)?);
-        let cores = resources.executors.as_ref().map_or(cores, |cluster| cluster.slots().max(2));
+        let cluster = executors.clone().map(|executors| executors as _);
+        let resources = Arc::new(resources::allot(&settings, cores, cluster)?);
+        let cores = executors.as_ref().map_or(cores, |cluster| cluster.slots().max(2));
         Ok(Self {
             configuration: RwLock::new(Configuration::new(settings)?),
             resources,
+            executors,
             cores,
             names: Default::default(),
             udfs: Default::default(),

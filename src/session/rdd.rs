@@ -11,9 +11,8 @@ use super::iterate::KEEP_ALIVE;
 use super::{Allowance, Frame, Session};
 use crate::error::{Error, Result};
 use crate::events::Job;
-use crate::operators::{
-    Batches, Block, Chunk, Plan, Spool, Task, chunk_batch, chunk_fields, chunks_in,
-};
+use crate::io::{Batches, Task};
+use crate::operators::{Block, Chunk, Plan, Spool, chunk_batch, chunk_fields, chunks_in};
 use crate::plan::arrow_schema;
 use crate::resolve::Relation;
 

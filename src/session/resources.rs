@@ -8,8 +8,7 @@ use datafusion::execution::memory_pool::FairSpillPool;
 
 use super::machine::Memory;
 use crate::error::{Error, Result};
-use crate::operators::Resources;
-use crate::operators::distributed::Executors;
+use crate::io::{Cluster, Resources};
 use crate::settings::{LOCAL_DIR, MASTER, MEMORY, Settings, parse_size};
 
 /// What one running partition holds at most: a few batches, a row group and some upload parts.
@@ -42,7 +41,7 @@ pub fn cores(settings: &Settings) -> Result<usize> {
 pub fn allot(
     settings: &Settings,
     cores: usize,
-    executors: Option<Arc<dyn Executors>>,
+    cluster: Option<Arc<dyn Cluster>>,
 ) -> Result<Resources> {
     let budget = match settings.get(MEMORY) {
         Some(size) => parse_size(MEMORY, size)?,
@@ -54,6 +53,6 @@ pub fn allot(
         memory: Arc::new(FairSpillPool::new(budget)),
         spill_dir: spill_dir.map_or_else(std::env::temp_dir, PathBuf::from),
         workers: Default::default(),
-        executors,
+        cluster,
     })
 }

@@ -15,7 +15,7 @@ use crate::formats::{Setup, check_types};
 use crate::functions::Rules;
 use crate::functions::csv::{CsvRows, CsvSyntax, Quoting, Record, Table, Tokenizer};
 use crate::functions::records::{Fault, Malformed, Mode, ValueReader};
-use crate::operators::Task;
+use crate::io::Task;
 use crate::plan::{DataType, Field};
 use crate::settings::Options;
 use crate::storage::InputFile;

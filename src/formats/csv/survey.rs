@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::events::{Event, Job, Phase};
 use crate::formats::source::{Sample, blocking, opened_at_once};
 use crate::functions::csv::{Observed, TypeGuesser};
-use crate::operators::Task;
+use crate::io::Task;
 use crate::plan::DataType;
 use crate::storage::InputFile;
 

@@ -14,7 +14,7 @@ use crate::formats::source::{Decoder, NextRows, Sample, Sizing, Wanted, blocking
 use crate::formats::text_file::{TextInput, Window};
 use crate::functions::json::{JsonInference, JsonRows, JsonSyntax, Shape, Value};
 use crate::functions::records::{Fault, Malformed, Mode, ValueReader};
-use crate::operators::Task;
+use crate::io::Task;
 use crate::plan::{DataType, Field};
 use crate::storage::InputFile;
 

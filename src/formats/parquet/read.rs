@@ -26,7 +26,8 @@ use crate::formats::Setup;
 use crate::formats::source::{
     Decoder, NextRows, Rows, Sample, Sizing, Wanted, even_ranges, may_hold,
 };
-use crate::operators::{Task, batch_bytes};
+use crate::io::Task;
+use crate::operators::batch_bytes;
 use crate::plan::{DataType, Field};
 use crate::storage::InputFile;
 

@@ -12,7 +12,8 @@ use indexmap::IndexMap;
 
 use super::Layout;
 use crate::error::Result;
-use crate::operators::{Batches, Spool, Task, batch_bytes, bytes_of};
+use crate::io::{Batches, Task};
+use crate::operators::{Spool, batch_bytes, bytes_of};
 
 const RUN_BYTES: usize = 24 << 20;
 /// The merge holds one block of every run.

@@ -27,9 +27,7 @@ use super::{Decoding, Setup, check_distinct};
 use crate::error::{Class, Error, Result};
 use crate::events::{Event, Phase, Scope};
 use crate::functions::Rules;
-use crate::operators::{
-    Filter, Inference, Scan, ScanRequest, Source, SourceSchema, Task, encode_splits,
-};
+use crate::io::{Filter, Inference, Scan, ScanRequest, Source, SourceSchema, Task, encode_splits};
 use crate::plan::{Field, ReadRequest};
 use crate::storage::{FILE_GONE, InputFile, list_inputs};
 use columns::{Columns, sample_of};

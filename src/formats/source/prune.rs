@@ -4,7 +4,7 @@ use std::cmp::Ordering::{self, Equal, Greater, Less};
 
 use datafusion::common::ScalarValue;
 
-use crate::operators::{Comparison, Filter, Test};
+use crate::io::{Comparison, Filter, Test};
 
 /// What is known of a column's values.
 pub struct Bounds {

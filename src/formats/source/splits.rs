@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
-use crate::operators::Task;
+use crate::io::Task;
 use crate::settings::{Settings, parse_size};
 use crate::storage::InputFile;
 

@@ -8,9 +8,10 @@ use datafusion::physical_plan::{ExecutionPlan, displayable};
 
 use super::fragment::Whole;
 use crate::error::Result;
+use crate::io::{Batches, Task};
 use crate::operators::optimizer::Stage;
 use crate::operators::planner::{Branch, build, over, pop};
-use crate::operators::{Batches, Operator, Plan, Task, in_order};
+use crate::operators::{Operator, Plan, in_order};
 
 pub(super) struct Apart {
     whole: Whole,

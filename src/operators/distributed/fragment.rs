@@ -18,12 +18,13 @@ use crate::error::{Error, Result};
 use crate::functions::portable::PortableExpr;
 use crate::functions::program::Id;
 use crate::functions::python::as_python_call;
+use crate::io::{Batches, Recipe, SplitReader, Task};
 use crate::operators::logical::{Op, SortKey, sort_keys};
 use crate::operators::measure::adopt;
 use crate::operators::optimizer::{JoinKey, Stage};
 use crate::operators::planner::{Branch, Numbering, build, over, pop};
 use crate::operators::scan::PlannedScan;
-use crate::operators::{Batches, Operator, OperatorExec, Plan, Recipe, SplitReader, Task};
+use crate::operators::{Operator, OperatorExec, Plan};
 use crate::plan::{JoinKind, PythonFunction};
 use crate::portable;
 

@@ -11,7 +11,6 @@ mod remote;
 mod route;
 mod sample;
 
-use std::fmt::Debug;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -22,20 +21,13 @@ pub(super) use planner::plan;
 pub(super) use remote::Remote;
 pub use route::Route;
 
-use super::{Batches, Task};
 use crate::error::Result;
-use crate::events::Job;
+use crate::io::{Batches, Cluster, Task};
 
-/// The cluster that a session runs its jobs on.
+/// A cluster, as the planner sees it.
 #[async_trait]
-pub trait Executors: Debug + Send + Sync + 'static {
-    /// How many tasks can run at once.
-    fn slots(&self) -> usize;
-
+pub trait Executors: Cluster {
     async fn start(&self, request: Request, task: &Task) -> Result<Arc<dyn Results>>;
-
-    /// Stops whatever still runs for a job, and waits until it has.
-    async fn stop(&self, job: &Job);
 }
 
 /// A fragment to run, with those that feed it.

@@ -12,6 +12,8 @@ use super::{Exchange, Executors, Fragment, Remote};
 use crate::error::{Error, Result};
 use crate::functions::portable::PortableExpr;
 use crate::functions::program::Id;
+use crate::io::Task;
+use crate::operators::Plan;
 use crate::operators::batches::bytes_of;
 use crate::operators::cache::ReadCache;
 use crate::operators::logical::{Folded, Layout, Op, SortKey};
@@ -20,7 +22,6 @@ use crate::operators::optimizer::{JoinKey, Stage};
 use crate::operators::planner::{Branch, Numbering, build, over};
 use crate::operators::scan::PlannedScan;
 use crate::operators::stored::SMALL_BYTES;
-use crate::operators::{Plan, Task};
 use crate::plan::{JoinKind, PythonFunction};
 
 /// The most that a join's right side may weigh with a copy for every partition of the left.

@@ -9,9 +9,10 @@ use futures::{StreamExt, TryStreamExt};
 use super::fragment::Step;
 use super::{Executors, Fragment, Request, Results, Supplies};
 use crate::error::{Error, Result};
+use crate::io::{Batches, Task};
 use crate::operators::measure::identities;
 use crate::operators::stored::Prepared;
-use crate::operators::{Batches, Operator, OperatorExec, Plan, Task};
+use crate::operators::{Operator, OperatorExec, Plan};
 
 /// Its input is the fragment's own plan, which the driver runs only if it `is_light`.
 pub(in crate::operators) struct Remote {

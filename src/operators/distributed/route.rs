@@ -13,13 +13,14 @@ use super::Supplies;
 use crate::error::Result;
 use crate::functions::keys::Encoder;
 use crate::functions::program::Id;
+use crate::io::Task;
+use crate::operators::Plan;
 use crate::operators::batches::{columns_at, positions_of};
 use crate::operators::coalesce::group_of;
 use crate::operators::logical::{SortKey, sort_keys};
 use crate::operators::repartition::assignment;
 use crate::operators::sort::SortKeys;
 use crate::operators::stored::{Assign, divided};
-use crate::operators::{Plan, Task};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Route {

@@ -8,11 +8,12 @@ use arrow::datatypes::{DataType as Arrow, Schema, SchemaRef, UInt64Type};
 use futures::{StreamExt, TryStreamExt};
 
 use crate::error::{Error, Result};
+use crate::io::Batches;
 use crate::operators::batches::schema_of;
 use crate::operators::logical::SortKey;
 use crate::operators::sort::{SortKeys, bounds};
 use crate::operators::stored::Prepared;
-use crate::operators::{Batches, Operator, Plan, in_order};
+use crate::operators::{Operator, Plan, in_order};
 
 const MOST_SAMPLES: usize = 512;
 

@@ -13,8 +13,9 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::error::{Class, Error, Result};
 use crate::events::Event;
+use crate::io::Task;
+use crate::operators::Spool;
 use crate::operators::spool::Block;
-use crate::operators::{Spool, Task};
 use crate::plan::PythonFunction;
 use crate::workers::{Message, Tag};
 

@@ -6,7 +6,8 @@ use arrow::array::RecordBatch;
 use arrow::compute::concat_batches;
 use futures::{StreamExt, TryStreamExt};
 
-use crate::operators::{Batches, bytes_of};
+use crate::io::Batches;
+use crate::operators::bytes_of;
 
 /// Past this, a batch goes as it is instead of waiting for more rows.
 const ENOUGH_BYTES: usize = 8 << 20;

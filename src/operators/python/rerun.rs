@@ -8,7 +8,7 @@ use twox_hash::XxHash64;
 
 use super::conversation::{Attempt, Attempted, Stop};
 use crate::error::Error;
-use crate::operators::{Batches, Task};
+use crate::io::{Batches, Task};
 
 const ATTEMPTS: usize = 4;
 

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::connectors::{NullKeys, UniqueKey};
 use crate::error::{Error, Result};
 use crate::events::Job;
 use crate::functions::text::{Style, value_text};
+use crate::io::{NullKeys, UniqueKey};
 use crate::plan::{DataType, Expr, ExprRef, Field, Grouping, Query, Step};
 use crate::resolve::{Context, Relation};
 use crate::session::Frame;

@@ -91,13 +91,15 @@ impl Output {
         }
     }
 
-    /// Starts an attempt at writing the files, and discards those of the last one.
-    pub async fn attempt(&mut self) -> Result<Stager> {
-        if self.stager.is_active().await {
-            self.discard_staged(&[]).await?;
-        }
+    /// Starts an attempt at writing the files.
+    pub fn attempt(&mut self) -> Stager {
         self.stager.activate();
-        Ok(self.stager.clone())
+        self.stager.clone()
+    }
+
+    /// Ends an attempt and discards its files, to make way for another.
+    pub async fn discard_attempt(&self) -> Result<()> {
+        self.discard_staged(&[]).await
     }
 
     fn folder(&self) -> &dyn Folder {

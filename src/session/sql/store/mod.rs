@@ -58,14 +58,11 @@ impl Builder<'_> {
             .filter(|(key, _)| WRITER_OPTIONS.iter().any(|start| key.starts_with(start)));
         let request = WriteRequest {
             format: Some(table.format.clone()),
-            mode: SaveMode::Append,
+            mode: if scope == Scope::Nothing { SaveMode::Append } else { SaveMode::Overwrite },
             partition_by: table.partition_by.clone(),
             options: own.iter().chain(added).chain([("path", table.location.as_str())]).collect(),
         };
-        match scope {
-            Scope::Nothing => Box::pin(rows.write(&request, self.job)).await?,
-            scope => Box::pin(rows.overwrite(&request, scope, self.job)).await?,
-        }
+        Box::pin(rows.save_files(&request, scope, self.job)).await?;
         self.session.uncache_views_of(name);
         Ok(())
     }

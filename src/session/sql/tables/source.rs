@@ -10,9 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::catalog::{Catalog, Table, TableName};
 use crate::error::{Class, Error, Result};
 use crate::formats::{self, FILE_NAME_COLUMN};
-use crate::operators::{
-    Batches, Recipe, Scan, ScanRequest, Source, SourceSchema, SplitReader, Task,
-};
+use crate::io::{Batches, Recipe, Scan, ScanRequest, Source, SourceSchema, SplitReader, Task};
 use crate::plan::{Field, ReadRequest};
 use crate::resolve::Relation;
 use crate::settings::{Options, Settings};

@@ -1,8 +1,10 @@
 //! What running work may use, and how it is spread over the cores.
 
+use std::fmt::Debug;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use datafusion::execution::TaskContext;
 use datafusion::execution::memory_pool::{
     MemoryConsumer, MemoryLimit, MemoryPool, MemoryReservation,
@@ -13,10 +15,19 @@ use futures::{Stream, StreamExt, TryStreamExt};
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::distributed::Executors;
 use crate::error::{Error, Result};
 use crate::events::{Job, Scope};
 use crate::workers::Pool;
+
+/// The other processes that run a session's jobs.
+#[async_trait]
+pub trait Cluster: Debug + Send + Sync + 'static {
+    /// How many tasks can run at once.
+    fn slots(&self) -> usize;
+
+    /// Stops whatever still runs for a job, and waits until it has.
+    async fn stop(&self, job: &Job);
+}
 
 /// What a session lends to its jobs.
 #[derive(Debug)]
@@ -27,20 +38,20 @@ pub struct Resources {
     pub spill_dir: PathBuf,
     pub workers: Pool,
     /// The cluster that jobs run on, unless they run in this process.
-    pub executors: Option<Arc<dyn Executors>>,
+    pub cluster: Option<Arc<dyn Cluster>>,
 }
 
 impl Resources {
     /// How many partitions run at once, wherever that is.
     pub fn slots(&self) -> usize {
-        self.executors.as_ref().map_or(self.concurrency, |executors| executors.slots())
+        self.cluster.as_ref().map_or(self.concurrency, |cluster| cluster.slots())
     }
 
     /// The same cores and memory, for Python functions that must not share workers.
     pub fn with_own_workers(&self) -> Self {
-        let Self { concurrency, memory, spill_dir, executors, .. } = self;
-        let (memory, spill_dir, executors) = (memory.clone(), spill_dir.clone(), executors.clone());
-        Self { concurrency: *concurrency, memory, spill_dir, executors, workers: Pool::default() }
+        let Self { concurrency, memory, spill_dir, cluster, .. } = self;
+        let (memory, spill_dir, cluster) = (memory.clone(), spill_dir.clone(), cluster.clone());
+        Self { concurrency: *concurrency, memory, spill_dir, cluster, workers: Pool::default() }
     }
 }
 
@@ -53,30 +64,25 @@ pub struct Task {
 
 impl Task {
     pub fn of(context: &TaskContext) -> Result<Self> {
-        Self::in_config(context.session_config())
-    }
-
-    pub(super) fn context(&self, config: SessionConfig) -> Arc<TaskContext> {
-        let config = config.with_extension(Arc::new(self.clone()));
-        Arc::new(TaskContext::default().with_session_config(config))
-    }
-
-    pub(super) fn in_config(config: &SessionConfig) -> Result<Self> {
-        let task = config
-            .get_extension::<Self>()
+        let task = (context.session_config().get_extension::<Self>())
             .ok_or_else(|| Error::internal("a plan ran outside a job"))?;
         Ok(Self::clone(&task))
     }
 
+    pub fn context(&self, config: SessionConfig) -> Arc<TaskContext> {
+        let config = config.with_extension(Arc::new(self.clone()));
+        Arc::new(TaskContext::default().with_session_config(config))
+    }
+
     /// Whether partitions run in other processes, to which a connection cannot be handed.
     pub fn is_remote(&self) -> bool {
-        self.resources.executors.is_some()
+        self.resources.cluster.is_some()
     }
 
     /// Dropping a plan stops its work in this process at once, but not that on a cluster.
     pub async fn stop_remote_work(&self) {
-        if let Some(executors) = &self.resources.executors {
-            executors.stop(&self.job).await;
+        if let Some(cluster) = &self.resources.cluster {
+            cluster.stop(&self.job).await;
         }
     }
 
@@ -87,7 +93,7 @@ impl Task {
 
     /// How much one partition of a sort, an aggregate or a join holds before it spills. Several
     /// such steps may run in one pipeline, and each makes a copy as it spills.
-    pub(super) fn working_bytes(&self) -> usize {
+    pub fn working_bytes(&self) -> usize {
         const LEAST: usize = 1 << 20;
         const MOST: usize = 256 << 20;
         match self.resources.memory.memory_limit() {

@@ -1,4 +1,4 @@
-//! How a source's reader, or an operator of a higher layer, gets to an executor.
+//! How a source's reader, a sink's writer or an operator gets to an executor.
 
 use std::sync::Arc;
 

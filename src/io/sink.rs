@@ -1,4 +1,4 @@
-//! What a connector implements to be written to.
+//! What a folder of files or a database implements to be written to.
 //!
 //! The driver opens a [`Sink`] and prepares it. Each task sends one partition through the
 //! [`PartitionWriter`] and returns a receipt. The driver then commits the receipts, or aborts.
@@ -6,17 +6,13 @@
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::array::{AsArray, BinaryArray, RecordBatch};
-use arrow::datatypes::SchemaRef;
 use async_trait::async_trait;
-use futures::StreamExt;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::{Batches, Ingredients, Recipe, Task};
 use crate::error::Result;
-use crate::events::Role;
-use crate::operators::{Batches, Ingredients, Operator, Plan, Recipe, Task};
-use crate::plan::{DataType, Field, arrow_schema};
+use crate::plan::Field;
 
 /// Whatever a task has to tell the driver.
 pub type Receipt = Vec<u8>;
@@ -41,17 +37,23 @@ pub enum NullKeys {
 }
 
 /// The driver's side of a write. Opening it checks the options and the access, and applies the
-/// save modes `error` and `ignore`, but changes nothing.
+/// save modes `error` and `ignore`, but changes no data. Once open, it is committed or aborted.
 ///
-/// Its `Display` text holds no secret, and is that of a source which reads the same data.
+/// Its `Display` text names it in plans, and holds no secret. A sink that is not staged has the
+/// text of a source which reads the same data.
 #[async_trait]
 pub trait Sink: fmt::Display + Send + Sync {
     /// Whether nobody sees a row before the commit, so that an abort takes back every one. Only
-    /// then may a write start again, with `abort` and another `prepare`.
+    /// then may a write start again, with `start_over` and another `prepare`.
     fn is_staged(&self) -> bool;
 
     /// Whether it goes by the fields' metadata, which a sample of a source cannot settle.
     fn reads_metadata(&self) -> bool {
+        false
+    }
+
+    /// Whether `commit` may first wait for other writers, and so says itself when it begins.
+    fn commits_in_turn(&self) -> bool {
         false
     }
 
@@ -70,6 +72,12 @@ pub trait Sink: fmt::Display + Send + Sync {
     /// Removes what `prepare` and the tasks left, as far as it can. It follows any failure, even
     /// that of `prepare` or `commit`, and a stopped task's last request may still be under way.
     async fn abort(&mut self);
+
+    /// Discards the staged rows before another `prepare`, and keeps any lock on the target.
+    async fn start_over(&mut self) -> Result<()> {
+        self.abort().await;
+        Ok(())
+    }
 }
 
 /// A task's side of a write. It is built from plain data and connects on first use, since it may
@@ -85,56 +93,5 @@ pub trait PartitionWriter: Send + Sync + 'static {
 impl<W: PartitionWriter + Serialize + DeserializeOwned> Ingredients<dyn PartitionWriter> for W {
     async fn build(self, _: Task) -> Result<Arc<dyn PartitionWriter>> {
         Ok(Arc::new(self))
-    }
-}
-
-/// The operator that writes each partition and returns its receipt.
-pub struct WritePartitions {
-    pub writer: Arc<dyn PartitionWriter>,
-    /// The sink's `Display` text.
-    pub target: String,
-}
-
-impl WritePartitions {
-    /// The receipts in the operator's output.
-    pub fn receipts(batches: &[RecordBatch]) -> Vec<Receipt> {
-        let columns = batches.iter().map(|batch| batch.column(0).as_binary::<i32>());
-        columns.flatten().flatten().map(Vec::from).collect()
-    }
-}
-
-impl Operator for WritePartitions {
-    fn role(&self) -> Role {
-        Role::Sink
-    }
-
-    fn schema(&self, _: SchemaRef) -> SchemaRef {
-        arrow_schema(&[Field::new("receipt", DataType::Binary)])
-    }
-
-    fn execute(self: Arc<Self>, input: Plan, partition: usize) -> Result<Batches> {
-        let write = async move {
-            let task = Task::of(&input.context)?;
-            let receipt = self.writer.write(partition, input.read(partition), &task).await?;
-            let column = Arc::new(BinaryArray::from_vec(vec![&receipt]));
-            Ok(RecordBatch::try_new(self.schema(input.node.schema()), vec![column])?)
-        };
-        Ok(futures::stream::once(write).boxed())
-    }
-
-    fn recipe(&self) -> Result<Recipe<dyn Operator>> {
-        Recipe::new(&(self.writer.recipe()?, self.target.clone()))
-    }
-}
-
-impl Ingredients<dyn Operator> for (Recipe<dyn PartitionWriter>, String) {
-    async fn build(self, task: Task) -> Result<Arc<dyn Operator>> {
-        Ok(Arc::new(WritePartitions { writer: self.0.build(&task).await?, target: self.1 }))
-    }
-}
-
-impl fmt::Display for WritePartitions {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Write: {}", self.target)
     }
 }

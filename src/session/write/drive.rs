@@ -1,11 +1,12 @@
-//! Writing a DataFrame to a connector's sink, so that a rerun neither repeats nor loses a row.
+//! The steps of every write: prepare, write, and commit or abort. A rerun neither repeats nor
+//! loses a row.
 
 use futures::TryStreamExt;
 
-use crate::connectors::{Receipt, Sink, WritePartitions};
 use crate::error::{Error, Result};
 use crate::events::{Event, Job, Phase};
-use crate::operators::{Inference, Plan, Task};
+use crate::io::{Inference, Receipt, Sink, Task};
+use crate::operators::{Plan, WritePartitions};
 use crate::plan::Field;
 use crate::session::Frame;
 use crate::session::frame::collect_partitions;
@@ -31,7 +32,9 @@ impl Frame {
                 true => rows.write_staged(sink, job).await?,
                 false => rows.write_in_place(sink, job).await?,
             };
-            job.report(Event::Began(Phase::Committing));
+            if !sink.commits_in_turn() {
+                job.report(Event::Began(Phase::Committing));
+            }
             sink.commit(receipts, &self.session.task(job)).await
         };
         let outcome = written.await;
@@ -48,11 +51,12 @@ impl Frame {
             self.infer_from_rows_read(job).await?;
         }
         let (relation, target) = (self.relation()?, sink.to_string());
-        let is_unsettled = relation
-            .sources()
-            .any(|source| source.schema().sampled || source.to_string() == target);
+        let is_unsettled = !sink.is_staged()
+            && relation
+                .sources()
+                .any(|source| source.schema().sampled || source.to_string() == target);
         let rows = Self::sharing(self.session.clone(), relation);
-        if (is_unsettled && !sink.is_staged()) || sink.check(&rows.known_fields()?)?.is_some() {
+        if is_unsettled || sink.check(&rows.known_fields()?)?.is_some() {
             rows.fill_cache(job).await?;
         }
         if let Some(key) = sink.check(&rows.known_fields()?)? {
@@ -93,7 +97,7 @@ impl Frame {
         let mut is_rerun = false;
         self.run(job, async |fields, plan, task| {
             if std::mem::replace(&mut is_rerun, true) {
-                sink.abort().await;
+                sink.start_over().await?;
             }
             send(sink, &fields, plan, task).await
         })

@@ -1,0 +1,39 @@
+//! The part of a predicate that a source can understand.
+
+use datafusion::common::ScalarValue;
+use serde::{Deserialize, Serialize};
+
+use crate::plan::DataType;
+use crate::portable;
+
+/// A condition that holds for every row that the plan keeps. Negations are already resolved.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Filter {
+    And(Box<Filter>, Box<Filter>),
+    Or(Box<Filter>, Box<Filter>),
+    Test {
+        /// A column, and then fields inside it.
+        path: Vec<String>,
+        data_type: DataType,
+        test: Test,
+    },
+}
+
+/// Values are not null, and have the field's type or a wider numeric one.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Test {
+    IsNull,
+    IsNotNull,
+    Compare(Comparison, #[serde(with = "portable::value")] ScalarValue),
+    In(#[serde(with = "portable::values")] Vec<ScalarValue>),
+    StartsWith(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Comparison {
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+}

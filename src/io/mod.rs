@@ -1,0 +1,23 @@
+//! What files and databases implement to be read and written, and what the engine lends them.
+
+mod filter;
+mod recipe;
+mod sink;
+mod source;
+mod task;
+
+use arrow::array::RecordBatch;
+use futures::stream::BoxStream;
+
+pub use filter::{Comparison, Filter, Test};
+pub use recipe::{Ingredients, Recipe};
+pub use sink::{NullKeys, PartitionWriter, Receipt, Sink, UniqueKey};
+pub use source::{
+    Inference, RowLimit, Scan, ScanRequest, Source, SourceSchema, SplitReader, decode_split,
+    encode_splits,
+};
+pub use task::{Cluster, Resources, Task, in_background};
+
+use crate::error::Result;
+
+pub type Batches = BoxStream<'static, Result<RecordBatch>>;
