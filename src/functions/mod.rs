@@ -41,6 +41,7 @@ pub use coercion::wider_type;
 pub use datetime::at_start_time;
 pub use logic::NORMALIZE_FLOAT;
 pub use math::partition_of;
+pub use strings::{LikePrefix, like_prefix};
 pub use typed::{Rules, Typed};
 
 use crate::error::{Class, Result, near_names};

@@ -19,7 +19,7 @@ pub enum Filter {
     },
 }
 
-/// Values are not null, and have the field's type or a wider numeric one.
+/// Values are not null, and have the field's type. A list is not empty.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Test {
     IsNull,

@@ -79,6 +79,18 @@ fn count_nodes(expr: &Expr, counts: impl Fn(&Expr) -> bool) -> usize {
     count
 }
 
+/// The constants of an `IN` list do not count, since nothing is ever inlined into them.
+fn size_without_lists(expr: &Expr) -> usize {
+    let mut listed = 0;
+    let _ = expr.apply(|node| {
+        if let Expr::InList(test) = node {
+            listed += test.list.iter().filter_map(Expr::as_literal).count();
+        }
+        Ok(TreeNodeRecursion::Continue)
+    });
+    count_nodes(expr, |_| true) - listed
+}
+
 /// What the plan above asks of a node.
 #[derive(Default)]
 pub(super) struct Demand {
@@ -140,10 +152,10 @@ impl Demand {
         let is_use = |node: &Expr| node.try_as_col().is_some_and(|column| column.name == id);
         for filter in std::mem::take(&mut self.filters).into_iter().rev() {
             let uses = count_nodes(&filter.expr, is_use);
-            let size = |expr| count_nodes(expr, |_| true);
             let is_guarded = !held.is_empty() && (uses > 0 || filter.needs_guard());
             let is_costly = || {
-                size(&filter.expr) + uses * size(value) > MAX_INLINED_NODES
+                let copied = count_nodes(value, |_| true);
+                (copied > 1 && size_without_lists(&filter.expr) + uses * copied > MAX_INLINED_NODES)
                     || has_python_call(value)
             };
             if is_guarded || (uses > 0 && is_costly()) {

@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 
 use super::cache::ReadCache;
 use super::conditions::{Condition, Demand, guarded_key, renamed, with_ids};
-use super::filter::translate;
 use super::logical::{Generate, Join, Layout, Node, Op};
+use super::pushdown::{Rows, rows_where};
 use crate::error::{Error, Result};
 use crate::functions::at_start_time;
 use crate::functions::program::{Id, fresh_id, ids_in, reference, substitute};
@@ -83,7 +83,7 @@ impl Optimizer<'_> {
     fn lower_node(&mut self, node: &Node, mut demand: Demand) -> Result<()> {
         let held = match node {
             Node::Scan { source, fields, ids } => {
-                let limit = demand.limit.map(match demand.filters.is_empty() {
+                let mut limit = demand.limit.map(match demand.filters.is_empty() {
                     true => RowLimit::Exactly,
                     false => RowLimit::AtLeast,
                 });
@@ -92,7 +92,11 @@ impl Optimizer<'_> {
                 let mut filters = Vec::new();
                 for filter in held.iter().rev().map(|filter| filter.expr.clone()) {
                     let by_position = |id: &str| Some(reference(&position(id)?.to_string()));
-                    filters.extend(translate(&substitute(filter, by_position)?, fields));
+                    match rows_where(&substitute(filter, by_position)?, true, fields) {
+                        Rows::All => {}
+                        Rows::None => limit = Some(RowLimit::Exactly(0)),
+                        Rows::Where(filter) => filters.push(filter),
+                    }
                 }
                 let request = ScanRequest {
                     fields: fields.clone(),

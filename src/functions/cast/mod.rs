@@ -22,6 +22,7 @@ use crate::plan::DataType::{self, *};
 use crate::plan::Literal;
 
 pub const CAST: &str = "cast";
+pub const TRY_CAST: &str = "try_cast";
 
 pub const FUNCTIONS: &[Function] = &[("typed_literal", 1..=1, typed_literal)];
 
@@ -33,7 +34,7 @@ pub fn cast(value: Typed, to: &DataType, null_on_error: bool, rules: &Rules) -> 
     let shown = if to.is_nested() { value.name.clone() } else { name.clone() };
     let from = value.data_type.clone();
     let call =
-        Call::new(if null_on_error { "try_cast" } else { CAST }, vec![value], rules).named(name);
+        Call::new(if null_on_error { TRY_CAST } else { CAST }, vec![value], rules).named(name);
     if let Some(time) = named_time(&call, to) {
         return Ok(time?.named(call.name));
     }

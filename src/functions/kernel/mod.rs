@@ -7,12 +7,14 @@
 pub(super) mod rows;
 pub mod sizes;
 
+use std::any::Any;
 use std::borrow::Cow;
 use std::hash::{Hash, Hasher};
 
 use arrow::array::{Array, ArrayRef, AsArray, Datum, Scalar};
 use arrow::compute::{is_null, nullif};
 use datafusion::common::ScalarValue;
+use datafusion::logical_expr::expr::ScalarFunction;
 use datafusion::logical_expr::{
     ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility, lit,
 };
@@ -88,6 +90,12 @@ pub fn apply(
         Some(Ok(ColumnarValue::Scalar(value))) => lit(value),
         _ => ScalarUDF::new_from_impl(kernel).call(exprs),
     }
+}
+
+/// The settings that a call was resolved under, if it is a kernel's.
+pub fn rules_of(call: &ScalarFunction) -> Option<&Rules> {
+    let function: &dyn Any = &**call.func.inner();
+    Some(&function.downcast_ref::<Kernel>()?.rules)
 }
 
 pub(super) fn any_arguments() -> Signature {

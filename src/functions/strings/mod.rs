@@ -16,6 +16,8 @@ mod search;
 mod similarity;
 mod urls;
 
+pub use patterns::{LikePrefix, like_prefix};
+
 use super::Function;
 
 pub const FAMILIES: &[&[Function]] = &[

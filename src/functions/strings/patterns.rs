@@ -70,6 +70,27 @@ fn matches_like(args: &Args, compare: Comparison) -> Result<ArrayRef> {
     Ok(Arc::new(matches.map_err(|_| Error::unsupported("a LIKE pattern so long"))?))
 }
 
+/// The text ahead of a pattern's first wildcard.
+pub enum LikePrefix {
+    /// It has no wildcard.
+    Whole(String),
+    Start(String),
+}
+
+/// `None` if the pattern is invalid.
+pub fn like_prefix(pattern: &str, escape: char) -> Option<LikePrefix> {
+    let pattern = with_backslashes(pattern, escape).ok()?;
+    let (mut prefix, mut characters) = (String::new(), pattern.chars());
+    while let Some(c) = characters.next() {
+        match c {
+            '%' | '_' => return Some(LikePrefix::Start(prefix)),
+            '\\' => prefix.push(characters.next()?),
+            c => prefix.push(c),
+        }
+    }
+    Some(LikePrefix::Whole(prefix))
+}
+
 /// The pattern as Arrow reads it. Spark lets an escape precede only a wildcard or itself.
 fn with_backslashes(pattern: &str, escape: char) -> Result<String> {
     let invalid = |condition, problem: &str| {
