@@ -12,7 +12,7 @@ use crate::connectors::jdbc::dialect::Dialect;
 use crate::connectors::jdbc::link::Parameter;
 use crate::functions::text::push_decimal;
 use crate::functions::time::MICROS_PER_DAY;
-use crate::operators::{Comparison, Filter, Test};
+use crate::io::{Comparison, Filter, Test};
 use crate::plan::DataType;
 
 /// A statement takes 65,535 at most, and planning slows down long before.

@@ -19,7 +19,7 @@ use crate::connectors::jdbc::relation::Query;
 use crate::connectors::jdbc::server::Server;
 use crate::error::{Error, Result};
 use crate::events::Event;
-use crate::operators::{Batches, Recipe, SplitReader, Task, decode_split, in_background};
+use crate::io::{Batches, Recipe, SplitReader, Task, decode_split, in_background};
 
 /// The batches on their way: being gathered, waiting, being decoded and waiting again.
 const BATCHES_IN_FLIGHT: usize = 4;

@@ -19,7 +19,7 @@ use crate::connectors::jdbc::relation::Query;
 use crate::connectors::jdbc::server::Server;
 use crate::error::{Class, Error, Result};
 use crate::events::Event;
-use crate::operators::{RowLimit, Scan, ScanRequest, Source, SourceSchema, Task, encode_splits};
+use crate::io::{RowLimit, Scan, ScanRequest, Source, SourceSchema, Task, encode_splits};
 use crate::plan::{DataType, Field, ReadRequest};
 use crate::settings::Settings;
 

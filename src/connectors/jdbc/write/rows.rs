@@ -12,9 +12,8 @@ use tokio::sync::{Mutex, Semaphore};
 use super::layout::{Chunk, Layout};
 use super::staging::enter;
 use crate::connectors::jdbc::connection::Connection;
-use crate::connectors::sink::{PartitionWriter, Receipt};
 use crate::error::{Error, Result};
-use crate::operators::{Batches, Recipe, Task, in_background};
+use crate::io::{Batches, PartitionWriter, Receipt, Recipe, Task, in_background};
 
 /// One batch as requests.
 struct Encoded {

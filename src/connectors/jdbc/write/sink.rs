@@ -20,9 +20,8 @@ use crate::connectors::jdbc::connection::Connection;
 use crate::connectors::jdbc::dialect::Verdict;
 use crate::connectors::jdbc::failure::despite_lost_connections;
 use crate::connectors::jdbc::relation::Relation;
-use crate::connectors::sink::{PartitionWriter, Receipt, Sink};
 use crate::error::{Class, Error, Result};
-use crate::operators::Task;
+use crate::io::{PartitionWriter, Receipt, Sink, Task};
 use crate::plan::{DataType, Field, SaveMode, WriteRequest};
 use crate::settings::Settings;
 
