@@ -1,4 +1,4 @@
-"""The two exports: their data, their options, and what counts as their complete output.
+"""The exports: their data, their options, and what counts as their complete output.
 
 Each has several splits, and each split fills more than one part of an upload.
 """
@@ -10,6 +10,8 @@ import random
 import pyarrow as pa
 import pyarrow.compute as pc
 from bson import Int64
+
+from tests.support import databases
 
 TABLE = "items"
 NAMESPACE = f"shop.{TABLE}"
@@ -27,7 +29,7 @@ def same(table, rows, columns=("id", "amount", "text")):
 
 
 class MongoExport:
-    name, source, output = "MongoDB", "mongo", "csv"
+    source, output = "mongo", "csv"
     # A stall is called after four heartbeats.
     QUICK_TO_NOTICE = (("heartbeatFrequencyMS", 500),)
 
@@ -100,22 +102,25 @@ class MongoExport:
         return cursors and database.command("killCursors", TABLE, cursors=cursors)["cursorsKilled"]
 
 
-class MySqlExport:
-    name, source, output = "MySQL", "jdbc", "parquet"
+class SqlExport:
+    source, output, splits = "jdbc", "parquet", 2
     QUICK_TO_NOTICE = (("stallTimeout", 2), ("connectTimeout", 3000))
 
-    def __init__(self, server):
-        self.server, self.rows = server, make_rows(4000, 4400)
+    def __init__(self, server, primary=None):
+        # Changes go to `primary`, which is another server if the export reads through a second.
+        self.server, self.primary, self.rows = server, primary or server, make_rows(4000, 4400)
         self.last, self.moved = 2 * len(self.rows) - 2, 0
-        server.create(TABLE, "id BIGINT PRIMARY KEY, amount BIGINT, text TEXT")
-        with server.connect() as connection, connection.cursor() as cursor:
+
+    def fill(self):
+        with self.primary.connect() as connection, connection.cursor() as cursor:
             rows = [tuple(row.values()) for row in self.rows.to_pylist()]
             cursor.executemany(f"INSERT INTO {TABLE} VALUES (%s, %s, %s)", rows)
 
     def options_at(self, port, parameters=()):
         strides = {"partitionColumn": "id", "lowerBound": 0, "upperBound": self.last}
         url = self.server.url(port=port, **dict(parameters))
-        return self.server.options() | strides | {"url": url, "dbtable": TABLE, "numPartitions": 2}
+        table = {"url": url, "dbtable": TABLE, "numPartitions": self.splits}
+        return self.server.options() | strides | table
 
     def holds(self, table):
         """One state of the table: the one before the change, or the one after it."""
@@ -124,11 +129,18 @@ class MySqlExport:
 
     def change(self, rng):
         self.moved = rng.randrange(1, 1000)
-        self.server.run(f"UPDATE {TABLE} SET amount = {self.moved}")
+        self.primary.run(f"UPDATE {TABLE} SET amount = {self.moved}")
 
     def restore(self):
-        self.server.run(f"UPDATE {TABLE} SET amount = 0")
+        self.primary.run(f"UPDATE {TABLE} SET amount = 0")
         self.moved = 0
+
+
+class MySqlExport(SqlExport):
+    def __init__(self, server):
+        super().__init__(server)
+        server.create(TABLE, "id BIGINT PRIMARY KEY, amount BIGINT, text TEXT")
+        self.fill()
 
     def kill_readers(self):
         """Returns whether there were any."""
@@ -139,3 +151,48 @@ class MySqlExport:
                 with contextlib.suppress(connection.OperationalError):
                     cursor.execute(f"KILL {number}")
         return found
+
+
+class PostgresExport(SqlExport):
+    """A table of four partitions, each of which has rows in every split.
+
+    There are more splits than cores, so that some begin long after the snapshot.
+    """
+
+    splits, PARTITIONS = 4, 4
+    LAST_PARTITION = f"{TABLE}_{PARTITIONS - 1}"
+    ATTACH = (
+        f"ALTER TABLE {TABLE} ATTACH PARTITION {LAST_PARTITION} FOR VALUES IN ({PARTITIONS - 1})"
+    )
+    DETACH = f"ALTER TABLE {TABLE} DETACH PARTITION {LAST_PARTITION}"
+
+    def __init__(self, server, primary=None):
+        super().__init__(server, primary)
+        self.may_lack_partition = False
+
+    def create(self):
+        self.primary.run(
+            f"CREATE TABLE {TABLE} (id BIGINT, amount BIGINT, text TEXT)"
+            f" PARTITION BY LIST ((id / 2 % {self.PARTITIONS}))",
+            *(
+                f"CREATE TABLE {TABLE}_{n} PARTITION OF {TABLE} FOR VALUES IN ({n})"
+                for n in range(self.PARTITIONS)
+            ),
+        )
+        self.fill()
+
+    def holds(self, table):
+        """While the last partition comes or goes, a state has all of its rows or none."""
+        kept = [n % self.PARTITIONS != self.PARTITIONS - 1 for n in range(len(self.rows))]
+        is_without = self.may_lack_partition and same(table, self.rows.filter(kept))
+        return is_without or super().holds(table)
+
+
+class StandbyExport(PostgresExport):
+    def restore(self):
+        super().restore()
+        databases.catch_up(self.server, self.primary)
+
+    def conflicts(self):
+        """How many queries the standby has ended in order to replay its primary's changes."""
+        return self.server.run("SELECT sum(conflicts) FROM pg_stat_database")[0][0]

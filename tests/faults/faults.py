@@ -1,4 +1,7 @@
-"""The faults. Each draws its moment from the trial's seed, and returns the run's outcome."""
+"""Faults of any export, in its source, its store or its process.
+
+Each draws its moment from the trial's seed, and returns the run's outcome.
+"""
 
 import datetime
 import itertools
@@ -8,13 +11,13 @@ import pty
 import signal
 import threading
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from tests.faults import machine
 from tests.faults.checker import NEW, OLD, require
 from tests.faults.exports import NAMESPACE
+from tests.faults.registry import fault, firing, in_read, in_scan
 from tests.faults.trial import OLD_FILES
 from tests.support.processes import wait_until
 from tests.support.proxy import Cut, Reset
@@ -22,54 +25,11 @@ from tests.support.s3_proxy import Reply
 from tests.support.stores import LocalStore
 
 # Lower bounds on what an export sends, within which a fault's moment is drawn.
-SOURCE_REQUESTS, S3_REQUESTS, COMMIT_REQUESTS = 30, 32, 9
+S3_REQUESTS, COMMIT_REQUESTS = 32, 9
 # A server that has never answered is reported, not waited for.
 FIRST_CONTACT = 9
 QUICK_S3 = {"fs.s3a.connection.timeout": "1s"}
 KEYS = ("fs.s3a.access.key", "fs.s3a.secret.key", "fs.s3a.session.token")
-
-
-@dataclass
-class Fault:
-    run: Callable
-    exports: tuple[str, ...]
-    targets: tuple[str, ...]
-    # It waits for long, so it runs once for each export and is left out of the quick part.
-    is_slow: bool
-
-
-FAULTS: dict[str, Fault] = {}
-
-
-def fault(name, exports=("mongo", "mysql"), targets=("disk", "S3"), is_slow=False, **arguments):
-    def register(run):
-        FAULTS[name] = Fault(partial(run, **arguments), exports, targets, is_slow)
-        return run
-
-    return register
-
-
-def firing(trial, action):
-    def fire():
-        trial.fired.set()
-        action()
-
-    return fire
-
-
-def in_scan(trial, action, until=0.9):
-    """Runs the action, in the proxy, at some byte of the rows."""
-    add = trial.once(int(trial.rng.uniform(0.1, until) * trial.export.rows.nbytes), action)
-    trial.on_reply = lambda chunk: add(len(chunk))
-
-
-def in_read(trial, action, first_request=1):
-    """The same, or else at one of the requests that log in and plan the read."""
-    if trial.rng.random() < 0.5:
-        in_scan(trial, action)
-    else:
-        add = trial.once(trial.rng.randint(first_request, SOURCE_REQUESTS), action)
-        trial.on_request = lambda chunk: add()
 
 
 def raising(exception):
@@ -113,7 +73,7 @@ def source_stall(trial, is_quick):
     return trial.ridden_out()
 
 
-@fault("source-cut-every-time", exports=("mysql",))
+@fault("source-cut-every-time", subjects=("mysql",))
 def source_cut_every_time(trial):
     connection, limit = threading.local(), trial.rng.randint(1 << 20, 4 << 20)
 
@@ -148,7 +108,7 @@ def rows_changed(trial):
     return trial.ridden_out()
 
 
-@fault("primary-steps-down", exports=("mongo",))
+@fault("primary-steps-down", subjects=("mongo",))
 def primary_steps_down(trial):
     """The longer elections outlast the driver's own wait for a primary."""
     replicas, seconds = trial.lab.replicas, trial.rng.choice([0, 1, 6])

@@ -1,11 +1,12 @@
 """The servers that all runs share. Each starts when it is first needed."""
 
 import contextlib
-from functools import cached_property
+from functools import cached_property, partial
 
 from pymongo import WriteConcern
 
-from tests.faults.exports import TABLE, MongoExport, MySqlExport
+from tests.faults.exports import TABLE, MongoExport, MySqlExport, PostgresExport, StandbyExport
+from tests.faults.loads import SqlTable
 from tests.support import databases, servers
 from tests.support.replica_set import replica_set
 
@@ -20,8 +21,51 @@ class Lab(contextlib.ExitStack):
         return MongoExport(self.enter_context(servers.mongo()))
 
     @cached_property
+    def crashing_mysql(self):
+        # With this, what it has committed outlives a kill.
+        return self.enter_context(databases.crashing_mysql("--innodb-flush-log-at-trx-commit=2"))
+
+    @cached_property
     def mysql(self):
-        return MySqlExport(self.enter_context(databases.mysql()))
+        server, _ = self.crashing_mysql
+        return MySqlExport(server)
+
+    @cached_property
+    def mysql_table(self):
+        return SqlTable(*self.crashing_mysql)
+
+    @cached_property
+    def postgres_server(self):
+        return self.enter_context(databases.postgres())
+
+    @cached_property
+    def postgres(self):
+        export = PostgresExport(self.postgres_server)
+        export.create()
+        return export
+
+    @cached_property
+    def postgres_table(self):
+        server = self.postgres_server
+        return SqlTable(server, partial(databases.crash_postgres, server))
+
+    @cached_property
+    def pooler(self):
+        """It has fewer connections than an export has splits."""
+        return self.enter_context(databases.pgbouncer(self.postgres_server, default_pool_size=3))
+
+    @cached_property
+    def pooled(self):
+        return PostgresExport(self.pooler, self.postgres.server)
+
+    @cached_property
+    def pooled_table(self):
+        return SqlTable(self.pooler, self.postgres_table.crash)
+
+    @cached_property
+    def standby(self):
+        primary, impatient = self.postgres.server, "--max_standby_streaming_delay=50ms"
+        return StandbyExport(self.enter_context(databases.standby(primary, impatient)), primary)
 
     @cached_property
     def replicas(self):

@@ -1,4 +1,4 @@
-"""Runs the exports under faults, and prints a table of the outcomes."""
+"""Runs exports and loads under faults, and prints a table of the outcomes."""
 
 import argparse
 import collections
@@ -7,10 +7,11 @@ import random
 import sys
 import time
 
+from tests.faults import faults, load_faults, postgres_faults  # noqa: F401 (they fill FAULTS)
 from tests.faults.checker import NEW, OLD, UNMARKED, Violation
-from tests.faults.faults import FAULTS
 from tests.faults.lab import Lab
-from tests.faults.trial import Missed, Trial
+from tests.faults.registry import FAULTS
+from tests.faults.trial import Missed
 from tests.support.processes import let_children_hear_signals
 
 DRAWS = 8
@@ -25,14 +26,14 @@ COLUMNS = {
 
 
 def run_once(lab, name, number, seed):
-    """A fault's runs take its exports and targets in turn. One that misses is drawn again."""
+    """A fault's runs take its subjects and targets in turn. One that misses is drawn again."""
     fault = FAULTS[name]
-    settings = list(itertools.product(fault.targets, fault.exports))
-    target, export = settings[number % len(settings)]
+    settings = list(itertools.product(fault.targets, fault.subjects))
+    target, subject = settings[number % len(settings)]
     for draw in range(DRAWS):
         rng = random.Random(f"{seed} {name} {number} {draw}")
         try:
-            with Trial(lab, getattr(lab, export), target, rng) as trial:
+            with fault.trial(lab, getattr(lab, subject), target, rng) as trial:
                 return fault.run(trial)
         except Missed:
             print(f"{name} {number}: the fault came too late", file=sys.stderr)
@@ -44,7 +45,11 @@ def schedule(names, runs):
     rounds = itertools.takewhile(
         bool,
         (
-            [(n, number) for n in names if not FAULTS[n].is_slow or number < len(FAULTS[n].exports)]
+            [
+                (n, number)
+                for n in names
+                if not FAULTS[n].is_slow or number < len(FAULTS[n].subjects)
+            ]
             for number in itertools.count()
         ),
     )
@@ -66,7 +71,7 @@ def main():
     parser.add_argument("--only", action="append", choices=FAULTS, metavar="NAME")
     arguments = parser.parse_args()
     names = arguments.only or list(FAULTS)
-    usual = sum(len(FAULTS[name].exports) if FAULTS[name].is_slow else 8 for name in names)
+    usual = sum(len(FAULTS[name].subjects) if FAULTS[name].is_slow else 8 for name in names)
     outcomes = collections.defaultdict(collections.Counter)
     let_children_hear_signals()
     with Lab() as lab:

@@ -6,8 +6,10 @@ import pytest
 
 from tests.faults import checker
 from tests.faults.lab import Lab
+from tests.faults.loads import LoadTrial
 from tests.faults.run import run_once
 from tests.faults.trial import Trial
+from tests.support import databases
 
 # A fault, and the number of its run, which chooses the export and the target.
 QUICK = {
@@ -34,6 +36,14 @@ QUICK = {
     "output-disk-full": 0,
     "spill-disk-full": 1,
     "two-writers": 1,
+    "pooler-busy": 0,
+    "recovery-conflict": 0,
+    "partition-reloaded": 0,
+    "partition-attached": 0,
+    "partition-detached": 0,
+    "load-pooler-busy": 0,
+    "load-server-crashes": 0,
+    "load-staged-rows-lost": 1,
 }
 
 
@@ -44,7 +54,10 @@ def lab():
 
 
 @pytest.mark.parametrize(("name", "number"), QUICK.items())
-def test_an_export_finishes_or_fails_cleanly(lab, name, number):
+def test_a_job_finishes_or_fails_cleanly(lab, name, number):
+    if "pooler" in name and not databases.pgbouncer_program():
+        pytest.skip("pgbouncer is not installed")
+
     outcome = run_once(lab, name, number, seed=1)
 
     assert outcome != checker.UNMARKED or name.startswith(("SIGKILL", "keys"))
@@ -69,4 +82,14 @@ def test_the_checker_refuses_damaged_output(lab):
 
         store.put(*next(iter(trial.old.items())))
         with pytest.raises(checker.Violation, match="mixture"):
+            trial.state()
+
+
+def test_the_checker_refuses_a_damaged_table(lab):
+    table = lab.postgres_table
+    with LoadTrial(lab, table, "append", random.Random()) as trial:
+        trial.require_success(trial.start())
+        table.server.run("DELETE FROM loaded WHERE id = 2")
+
+        with pytest.raises(checker.Violation, match="neither"):
             trial.state()

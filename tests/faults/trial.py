@@ -54,14 +54,13 @@ class Job:
         self.process.wait()
 
 
-class Trial(contextlib.ExitStack):
+class Run(contextlib.ExitStack):
     """A fault sets the hooks and the settings, starts the job, and asks for a verdict."""
 
-    def __init__(self, lab, export, target, rng):
+    def __init__(self, lab, server, rng):
         super().__init__()
-        self.lab, self.export, self.target, self.rng = lab, export, target, rng
+        self.lab, self.server, self.rng = lab, server, rng
         self.jobs, self.fired, self.ended = [], threading.Event(), threading.Event()
-        self.is_sorted = False
         self.disarm()
 
     def __enter__(self):
@@ -69,40 +68,21 @@ class Trial(contextlib.ExitStack):
         self.spill = self.subfolder("spill")
         self.port = self.enter_context(
             proxy(
-                self.export.server.port,
+                self.server.port,
                 lambda chunk: self.on_request(chunk),
                 lambda chunk: self.on_reply(chunk),
             )
         )
-        if self.target == "S3":
-            self.use(S3Store(self.lab.minio, f"faults-{uuid.uuid4().hex[:12]}"))
-            self.callback(self.empty_bucket)
-            front = s3_proxy(self.lab.minio.port, lambda request: self.on_s3(request))
-            self.store.hadoop["fs.s3a.endpoint"] = self.enter_context(front)
-        else:
-            self.use(LocalStore(self.subfolder("output") / "table"))
-        self.callback(self.ended.set)
         return self
 
     def subfolder(self, name):
         (self.folder / name).mkdir()
         return self.folder / name
 
-    def use(self, store):
-        self.store, self.old = store, checker.old_files(self.export.output, OLD_FILES[self.target])
-        for name, content in (self.old | {"_SUCCESS": b""}).items():
-            store.put(name, content)
-
-    def empty_bucket(self):
-        store = self.store
-        for name in store.files():
-            store.client.delete_object(Bucket=store.bucket, Key=store.prefix + name)
-
     def disarm(self):
         self.on_request = self.on_reply = lambda chunk: None
-        self.on_s3 = Request.forward
-        # The source's options or its URL's parameters, Hadoop's settings, and variables.
-        self.options, self.parameters, self.hadoop, self.env = None, (), {}, {}
+        # The database's options or its URL's parameters, and variables.
+        self.options, self.parameters, self.env = None, (), {}
 
     def once(self, threshold, action):
         """A function that adds up amounts, and runs `action` as their sum reaches the threshold."""
@@ -123,35 +103,20 @@ class Trial(contextlib.ExitStack):
         self.ended.wait()
         raise Cut
 
-    def start(self, prefix=(), **streams):
-        export, hadoop = self.export, self.store.hadoop | self.hadoop
-        settings = {f"spark.hadoop.{key}": value for key, value in hadoop.items() if value}
-        if self.is_sorted:
-            settings["spark.firesteel.memory"] = "32m"
-        options = self.options or export.options_at(self.port, self.parameters)
-        command = [*prefix, SUBMIT, "--master=local[2]"]
-        command += [f"--conf={key}={value}" for key, value in settings.items()]
-        command += [SCRIPT, export.source, json.dumps(options), export.output, self.store.path]
-        command += ["sorted"] * self.is_sorted
+    def submit(self, arguments, prefix=(), **streams):
         own = ("AWS_", "SPARK_", "PYSPARK_", "HADOOP_")
         env = {name: value for name, value in os.environ.items() if not name.startswith(own)}
         env |= ENVIRONMENT | {"TMPDIR": str(self.spill)} | self.env
+        command = [*prefix, SUBMIT, "--master=local[2]", *arguments]
         job = Job(command, env, self.folder / f"{len(self.jobs)}.log", **streams)
         self.jobs.append(job)
         self.callback(job.end)
         return job
 
-    def state(self):
-        return checker.state(self.store, self.old, self.export)
-
-    def strays(self):
-        found = self.store.leftovers() + [str(path) for path in self.spill.iterdir()]
-        if self.target == "disk":
-            folder = self.store.folder
-            found += [
-                str(path) for path in folder.parent.rglob("*") if path.is_dir() and path != folder
-            ]
-        return found + [pid for job in self.jobs for pid in machine.processes_in(job.process.pid)]
+    def end_jobs(self):
+        """One that hangs would hold up other clients."""
+        for job in self.jobs:
+            job.end()
 
     def require_success(self, job):
         require(job.wait() == 0, f"the job ended with {job.wait()}:\n{job.output()}")
@@ -164,6 +129,62 @@ class Trial(contextlib.ExitStack):
         if not self.fired.is_set():
             raise Missed
         return "ridden out"
+
+
+class Trial(Run):
+    """An export over an old output, on disk or on S3."""
+
+    def __init__(self, lab, export, target, rng):
+        super().__init__(lab, export.server, rng)
+        self.export, self.target, self.is_sorted = export, target, False
+
+    def __enter__(self):
+        super().__enter__()
+        if self.target == "S3":
+            self.use(S3Store(self.lab.minio, f"faults-{uuid.uuid4().hex[:12]}"))
+            self.callback(self.empty_bucket)
+            front = s3_proxy(self.lab.minio.port, lambda request: self.on_s3(request))
+            self.store.hadoop["fs.s3a.endpoint"] = self.enter_context(front)
+        else:
+            self.use(LocalStore(self.subfolder("output") / "table"))
+        self.callback(self.ended.set)
+        return self
+
+    def use(self, store):
+        self.store, self.old = store, checker.old_files(self.export.output, OLD_FILES[self.target])
+        for name, content in (self.old | {"_SUCCESS": b""}).items():
+            store.put(name, content)
+
+    def empty_bucket(self):
+        store = self.store
+        for name in store.files():
+            store.client.delete_object(Bucket=store.bucket, Key=store.prefix + name)
+
+    def disarm(self):
+        super().disarm()
+        self.on_s3, self.hadoop = Request.forward, {}
+
+    def start(self, prefix=(), **streams):
+        export, hadoop = self.export, self.store.hadoop | self.hadoop
+        settings = {f"spark.hadoop.{key}": value for key, value in hadoop.items() if value}
+        if self.is_sorted:
+            settings["spark.firesteel.memory"] = "32m"
+        options = self.options or export.options_at(self.port, self.parameters)
+        command = [f"--conf={key}={value}" for key, value in settings.items()]
+        command += [SCRIPT, export.source, json.dumps(options), export.output, self.store.path]
+        return self.submit(command + ["sorted"] * self.is_sorted, prefix, **streams)
+
+    def state(self):
+        return checker.state(self.store, self.old, self.export)
+
+    def strays(self):
+        found = self.store.leftovers() + [str(path) for path in self.spill.iterdir()]
+        if self.target == "disk":
+            folder = self.store.folder
+            found += [
+                str(path) for path in folder.parent.rglob("*") if path.is_dir() and path != folder
+            ]
+        return found + [pid for job in self.jobs for pid in machine.processes_in(job.process.pid)]
 
     def stopped(self, job, saying="", leaving=None, mend=lambda: None):
         """The verdict on a fatal fault, after which the next run must put everything right."""

@@ -10,7 +10,6 @@ import shutil
 import signal
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 from unittest import mock
 from urllib.parse import urlencode
@@ -19,6 +18,7 @@ import psycopg
 import pymysql
 import trustme
 
+from tests.support.processes import wait_until
 from tests.support.servers import HOST, START_SECONDS, free_port, programs, running
 
 DATABASE = "shop"
@@ -101,11 +101,12 @@ def _home(scheme):
 
 @contextlib.contextmanager
 def _mysql_family(scheme, program, install, arguments):
+    """A server, and a function that kills it and starts it again."""
     with _home(scheme) as (server, folder):
         account = f"{server.user}@'%'"
         (folder / "init.sql").write_text(
-            f"CREATE DATABASE {DATABASE} CHARACTER SET utf8mb4;\n"
-            f"CREATE USER {account} IDENTIFIED BY '{server.password}';\n"
+            f"CREATE DATABASE IF NOT EXISTS {DATABASE} CHARACTER SET utf8mb4;\n"
+            f"CREATE USER IF NOT EXISTS {account} IDENTIFIED BY '{server.password}';\n"
             f"GRANT ALL ON *.* TO {account} WITH GRANT OPTION;\n"
         )
         common = ["--no-defaults", f"--datadir={folder}/data"]
@@ -115,12 +116,25 @@ def _mysql_family(scheme, program, install, arguments):
         command += [f"--socket={folder}/socket", f"--init-file={folder}/init.sql"]
         command += [f"--ssl-cert={folder}/cert.pem", f"--ssl-key={folder}/key.pem"]
         command += ["--skip-name-resolve", "--innodb-flush-log-at-trx-commit=0", *arguments]
-        with running(command, folder, lambda: server.run("SELECT 1")):
-            yield server
+        with contextlib.ExitStack() as process:
+
+            def restart():
+                process.close()
+                process.enter_context(running(command, folder, lambda: server.run("SELECT 1")))
+
+            restart()
+            yield server, restart
 
 
+@contextlib.contextmanager
 def mysql(*arguments):
     """MySQL with its default password plugin. The arguments go to mysqld."""
+    with crashing_mysql(*arguments) as (server, _):
+        yield server
+
+
+def crashing_mysql(*arguments):
+    """The same, with a function that kills it and starts it again."""
     program = programs("mysql-server >=8") / "mysqld"
     quick = ["--mysqlx=OFF", "--skip-log-bin", *arguments]
     return _mysql_family("mysql", program, [program, "--initialize-insecure"], quick)
@@ -135,9 +149,11 @@ def mariadb_program():
     return _system_program("mariadbd")
 
 
+@contextlib.contextmanager
 def mariadb(*arguments):
     install = ["mariadb-install-db", "--skip-test-db"]
-    return _mysql_family("mariadb", mariadb_program(), install, arguments)
+    with _mysql_family("mariadb", mariadb_program(), install, arguments) as (server, _):
+        yield server
 
 
 def _unprivileged(folder):
@@ -208,11 +224,22 @@ def standby(primary, *arguments):
 def catch_up(replica, primary):
     """Wait until a standby has replayed all that its primary has committed."""
     [(position,)] = primary.run("SELECT pg_current_wal_flush_lsn()::text")
-    deadline = time.monotonic() + START_SECONDS
-    while replica.run(f"SELECT pg_last_wal_replay_lsn() >= '{position}'") != [(True,)]:
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"The standby did not reach {position}")
-        time.sleep(0.02)
+    has_replayed = f"SELECT pg_last_wal_replay_lsn() >= '{position}'"
+    wait_until(lambda: replica.run(has_replayed) == [(True,)], START_SECONDS)
+
+
+def crash_postgres(server):
+    """Kill one of the server's processes, at which it ends the others and recovers from its log."""
+    with server.connect() as victim, server.connect() as witness:
+        os.kill(victim.info.backend_pid, signal.SIGKILL)
+        with contextlib.suppress(psycopg.OperationalError):
+            witness.execute(f"SELECT pg_sleep({START_SECONDS})")
+
+    def answers():
+        with contextlib.suppress(psycopg.OperationalError):
+            return server.run("SELECT 1")
+
+    wait_until(answers, START_SECONDS)
 
 
 def pgbouncer_program():
