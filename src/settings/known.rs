@@ -25,10 +25,11 @@ pub enum Known {
     Json,
     Text,
     Parquet,
+    Redis,
 }
 
 /// In the order of [`Known`].
-const SOURCES: [&str; 8] = [
+const SOURCES: [&str; 9] = [
     include_str!("known/spark.txt"),
     include_str!("known/hadoop.txt"),
     include_str!("known/s3.txt"),
@@ -37,6 +38,7 @@ const SOURCES: [&str; 8] = [
     include_str!("known/json.txt"),
     include_str!("known/text.txt"),
     include_str!("known/parquet.txt"),
+    include_str!("known/redis.txt"),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -119,15 +119,6 @@ def test_a_tables_name_is_never_a_pattern(spark, any_store, table):
     assert any_store.rows() == rows(0, 3, "old")
 
 
-def test_an_overwrite_spares_a_table_whose_name_starts_the_same(spark, store):
-    store.write(numbered(spark, 0, 3), table="t:2020")
-
-    with pytest.raises(DataLossError, match="also delete the table t:2020"):
-        store.write(numbered(spark, 0, 1), "overwrite")
-
-    assert store.rows(table="t:2020") == rows(0, 3)
-
-
 @pytest.mark.parametrize("key_column", ["id", None])
 def test_a_failed_overwrite_leaves_the_old_table_whole(spark, any_store, key_column):
     any_store.write(numbered(spark, 0, 3, "old"), key_column="id")

@@ -14,6 +14,7 @@ SCOPES = {
     "json": "JSON options",
     "text": "Text options",
     "parquet": "Parquet options",
+    "redis": "Redis options",
 }
 LABELS = {"honoured": "Honoured", "secret": "Secret", "harmless": "Harmless", "refused": "Refused"}
 

@@ -1,24 +1,22 @@
 //! A connection to one server, and its failures retold with the option to change.
 
-use std::collections::HashSet;
 use std::time::Duration;
 
 use redis::aio::MultiplexedConnection;
 use redis::{
     AsyncConnectionConfig, Client, Cmd, ConnectionAddr, ErrorKind, FromRedisValue,
-    IntoConnectionInfo, Pipeline, RedisConnectionInfo, RedisError, cmd,
+    IntoConnectionInfo, Pipeline, RedisConnectionInfo, RedisError, Value,
 };
-use twox_hash::XxHash64;
 
 use super::options::Endpoint;
 use crate::error::{Error, Result};
 
 const CONNECT_MS: u32 = 2000;
 /// A pipeline waits behind those of every other task.
-const REPLY_MS: u32 = 60_000;
+pub const REPLY_MS: u32 = 60_000;
 
-/// If it breaks, the error is [`Error::Restart`]: a scan's cursor means nothing to a server that
-/// has taken another's place.
+/// If it breaks, or the keys have gone elsewhere, the error is [`Error::Restart`]: a scan's cursor
+/// means nothing to a server that has taken another's place. The socket closes when it is dropped.
 pub struct Link {
     pub endpoint: Endpoint,
     connection: MultiplexedConnection,
@@ -33,7 +31,9 @@ impl Link {
         };
         let mut login = RedisConnectionInfo::default().set_db(endpoint.database.into());
         login = endpoint.user.iter().fold(login, RedisConnectionInfo::set_username);
-        login = endpoint.password.iter().fold(login, RedisConnectionInfo::set_password);
+        // With no password there would be no login, and the rights would be the default user's.
+        let password = endpoint.password.as_deref().or(endpoint.user.as_ref().map(|_| ""));
+        login = password.into_iter().fold(login, RedisConnectionInfo::set_password);
         let limit = |default: u32| {
             let millis = endpoint.timeout_ms.unwrap_or(default);
             (millis > 0).then(|| Duration::from_millis(millis.into()))
@@ -54,7 +54,7 @@ impl Link {
         self.connection.set_response_timeout(Duration::from_secs(u32::MAX.into()));
     }
 
-    fn check<T>(&self, reply: redis::RedisResult<T>) -> Result<T> {
+    pub fn check<T>(&self, reply: redis::RedisResult<T>) -> Result<T> {
         reply.map_err(|error| match error.is_connection_dropped() && !error.is_timeout() {
             true => {
                 Error::Restart(format!("The connection to {} was lost: {error}.", self.endpoint))
@@ -79,51 +79,16 @@ impl Link {
         self.ask_all::<()>(commands).await.map(drop)
     }
 
-    pub fn scan(&self, pattern: String) -> Keys<'_> {
-        Keys { link: self, pattern, cursor: Some(0), share: (0, 1), seen: HashSet::default() }
+    /// One reply for each command, in which a refusal is a value like any other.
+    pub async fn try_all(&self, mut commands: Pipeline) -> Result<Vec<Value>> {
+        self.ask_all(commands.ignore_errors()).await
     }
 }
 
-/// The keys that match a pattern, each once, although SCAN may repeat any.
-pub struct Keys<'a> {
-    link: &'a Link,
-    pattern: String,
-    cursor: Option<u64>,
-    share: (u64, u64),
-    seen: HashSet<(u64, u64), foldhash::fast::RandomState>,
-}
-
-impl Keys<'_> {
-    /// Keeps one of `parts` equal shares, and so remembers only that.
-    pub fn share(self, part: u64, parts: u64) -> Self {
-        Self { share: (part, parts), ..self }
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.seen.capacity() * size_of::<(u64, u64)>()
-    }
-
-    /// At least one key, until the end.
-    pub async fn next(&mut self) -> Result<Option<Vec<Vec<u8>>>> {
-        while let Some(cursor) = self.cursor {
-            let mut scan = cmd("SCAN");
-            scan.arg(cursor)
-                .arg("MATCH")
-                .arg(&self.pattern)
-                .arg("COUNT")
-                .arg(self.link.endpoint.scan_count);
-            let (cursor, mut keys): (u64, Vec<Vec<u8>>) = self.link.ask(&scan).await?;
-            self.cursor = (cursor != 0).then_some(cursor);
-            keys.retain(|key| {
-                let hash = (XxHash64::oneshot(0, key), XxHash64::oneshot(1, key));
-                hash.0 % self.share.1 == self.share.0 && self.seen.insert(hash)
-            });
-            if !keys.is_empty() {
-                return Ok(Some(keys));
-            }
-        }
-        Ok(None)
-    }
+pub fn pipeline(commands: impl IntoIterator<Item = Cmd>) -> Pipeline {
+    let mut pipeline = Pipeline::new();
+    commands.into_iter().for_each(|command| _ = pipeline.add_command(command));
+    pipeline
 }
 
 impl std::fmt::Display for Endpoint {
@@ -141,15 +106,22 @@ fn explain(endpoint: &Endpoint, error: &RedisError) -> Error {
     };
     let cause = endpoint.password.iter().fold(cause, |cause, secret| cause.replace(secret, "***"));
     let cause = cause.trim_end_matches('.');
-    Error::External(match first.as_ref().map(|refusal| refusal.code()) {
-        code if code == Some("NOAUTH") || error.kind() == ErrorKind::AuthenticationFailed => {
+    let code = first.as_ref().map(|refusal| refusal.code());
+    let message = match code {
+        _ if code == Some("NOAUTH") || error.kind() == ErrorKind::AuthenticationFailed => {
             format!(
                 "{endpoint} refused the login. Check spark.redis.auth and spark.redis.user, or the options auth and user."
             )
         }
-        Some("MOVED" | "ASK") => format!(
+        Some("MOVED" | "ASK" | "TRYAGAIN") => format!(
             "The cluster of {endpoint} is moving keys between its nodes. Try again once it has finished."
         ),
+        Some("NOPERM") => format!(
+            "{endpoint} refused a command: {cause}. Grant that to the user with ACL SETUSER."
+        ),
+        Some("OOM") => {
+            format!("{endpoint} refused a command: {cause}. Raise maxmemory, or free some memory.")
+        }
         Some(_) => format!("{endpoint} refused a command: {cause}."),
         None if cause.contains("certificate") => format!(
             "Cannot reach {endpoint}: {cause}. Name the server's certificate authority with the variable SSL_CERT_FILE."
@@ -157,5 +129,9 @@ fn explain(endpoint: &Endpoint, error: &RedisError) -> Error {
         None => format!(
             "Cannot reach {endpoint}: {cause}. Check the host, the port, ssl and timeout, in the options or under spark.redis."
         ),
-    })
+    };
+    match code {
+        Some("MOVED" | "ASK" | "TRYAGAIN" | "LOADING") => Error::Restart(message),
+        _ => Error::External(message),
+    }
 }

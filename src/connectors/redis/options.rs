@@ -1,14 +1,9 @@
-//! spark-redis's settings and options, and the names of the keys that they imply.
+//! spark-redis's settings and options.
 
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::settings::{Options, Settings};
-
-/// Keys under this prefix describe tables, and are never rows.
-pub const RESERVED: &str = "_spark:";
-/// Redis has no empty hash, so a row with no value to store gets this field.
-pub const EMPTY_ROW: &str = "_spark:empty";
+use crate::settings::{Known, Options, Settings};
 
 /// How to reach the server, or any one node of a cluster.
 #[derive(Clone, Serialize, Deserialize)]
@@ -22,6 +17,8 @@ pub struct Endpoint {
     pub timeout_ms: Option<u32>,
     pub pipeline_size: usize,
     pub scan_count: usize,
+    /// Whether a write may make the server evict keys.
+    pub allows_eviction: bool,
 }
 
 impl Endpoint {
@@ -32,13 +29,13 @@ impl Endpoint {
             .chain(given.under("spark.redis."))
             .chain(given.iter())
             .collect();
+        Known::Redis.check(options.iter())?;
+        let tls = options.flag("ssl", false)?;
+        if tls {
+            refuse_trust_store(settings)?;
+        }
         let login = |key: &str| options.get(key).filter(|text| !text.is_empty()).map(str::to_owned);
         let size = |key: &str| Ok::<_, Error>(options.number::<usize>(key)?.unwrap_or(1000).max(1));
-        if let Some(model) = options.text("model").filter(|model| *model != "hash") {
-            return Err(Error::unsupported(format!(
-                "the Redis option model={model}. Only hashes can be read without a JVM"
-            )));
-        }
         let host = options.text("host").unwrap_or("localhost");
         if host.contains(['/', '@']) {
             return Err(Error::argument(
@@ -51,50 +48,28 @@ impl Endpoint {
             user: login("user"),
             password: login("auth"),
             database: options.number("dbNum")?.or(options.number("db")?).unwrap_or(0),
-            tls: options.flag("ssl", false)?,
+            tls,
             timeout_ms: options.number("timeout")?,
             pipeline_size: size("max.pipeline.size")?,
             scan_count: size("scan.count")?,
+            allows_eviction: options.flag("allow.eviction", false)?,
         })
     }
 }
 
-/// A row's key is `table:id`.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Table(pub String);
-
-impl Table {
-    pub fn given(options: &Options) -> Result<Option<Self>> {
-        match options.get("table") {
-            Some(_) if options.get("keys.pattern").is_some() => {
-                Err(Error::argument("Set either the option table or keys.pattern, not both."))
-            }
-            Some(name) if format!("{name}:").starts_with(RESERVED) => {
-                Err(Error::argument(format!(
-                    "The option table cannot be {name}, since keys under {RESERVED} describe tables."
-                )))
-            }
-            name => Ok(name.map(|name| Self(name.to_owned()))),
+/// spark-redis takes its authorities from the JVM's trust store. The system's would admit servers
+/// that the user has ruled out.
+fn refuse_trust_store(settings: &Settings) -> Result<()> {
+    let names_store = |(key, value): &(&str, &str)| {
+        key.ends_with("JavaOptions") && value.contains("-Djavax.net.ssl.trustStore=")
+    };
+    match settings.iter().find(names_store) {
+        Some((key, _)) if std::env::var_os("SSL_CERT_FILE").is_none() => {
+            Err(Error::unsupported(format!(
+                "javax.net.ssl.trustStore in {key} for Redis. Put its authorities in a PEM file, and name that with the variable SSL_CERT_FILE"
+            )))
         }
-    }
-
-    /// The name as a pattern that matches only itself.
-    fn escaped(&self) -> String {
-        let escape = |c: char| "\\*?[]".contains(c).then_some('\\').into_iter().chain([c]);
-        self.0.chars().flat_map(escape).collect()
-    }
-
-    pub fn rows_pattern(&self) -> String {
-        format!("{}:*", self.escaped())
-    }
-
-    pub fn schema_key(&self) -> String {
-        format!("{RESERVED}{}:schema", self.0)
-    }
-
-    /// Matches the schema keys of tables such as `table:old`, whose rows look like this one's.
-    pub fn inner_schemas_pattern(&self) -> String {
-        format!("{RESERVED}{}:*:schema", self.escaped())
+        _ => Ok(()),
     }
 }
 

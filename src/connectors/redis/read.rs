@@ -8,8 +8,8 @@ use futures::{StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
 
 use super::hashes::{Hash, Selection};
-use super::options::{EMPTY_ROW, prefix_length};
-use super::values::Column;
+use super::options::prefix_length;
+use super::values::{Column, EMPTY_ROW};
 use crate::error::{Error, Result};
 use crate::functions::records::excerpt;
 use crate::functions::time::Zone;

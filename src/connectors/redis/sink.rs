@@ -4,11 +4,15 @@ use std::fmt;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use redis::Pipeline;
 
-use super::nodes::{self, Links, Node};
-use super::options::{Endpoint, RESERVED, Table};
+use super::guard::Guard;
+use super::nodes::{Links, Node};
+use super::options::Endpoint;
+use super::publish::{Outcome, Publication};
 use super::schema::Stored;
-use super::staging::{Commit, Staging};
+use super::staging::{Staging, Version};
+use super::table::Table;
 use super::values;
 use super::write::RedisWriter;
 use crate::connectors::sink::{NullKeys, PartitionWriter, Receipt, Sink, UniqueKey};
@@ -20,12 +24,15 @@ use crate::settings::Settings;
 
 struct RedisSink {
     endpoint: Endpoint,
+    /// As they last were. Any of them can name the others.
     nodes: Vec<Node>,
     table: Table,
     mode: SaveMode,
     key_column: Option<String>,
     ttl: Option<i64>,
     zone: String,
+    /// There from `prepare` on.
+    guard: Option<Guard>,
     /// An overwrite's rows so far, and their schema.
     staged: Option<(Staging, Stored)>,
 }
@@ -35,43 +42,41 @@ pub async fn sink(request: &WriteRequest, settings: &Settings) -> Result<Option<
     let table = Table::given(options)?
         .ok_or_else(|| Error::argument("A write to Redis needs the option table."))?;
     let (endpoint, ttl) = (Endpoint::new(options, settings)?, options.number::<i32>("ttl")?);
-    let nodes = nodes::discover(&endpoint).await?;
-    let (links, name) = (Links::open(&endpoint, &nodes).await?, &table.0);
+    let links = Links::discover(&endpoint).await?.once_settled().await?;
+    Stored::require_free_name(&links, &table).await?;
     match mode {
-        SaveMode::Ignore if links.find(&table.rows_pattern()).await?.is_some() => return Ok(None),
-        SaveMode::ErrorIfExists if links.find(&table.rows_pattern()).await?.is_some() => {
+        SaveMode::Ignore if exists(&table, &links).await? => return Ok(None),
+        SaveMode::ErrorIfExists if exists(&table, &links).await? => {
             let message = format!(
-                "The Redis table {name} already exists. Use the save mode append or overwrite."
+                "The Redis table {table} already exists. Use the save mode append or overwrite."
             );
             return Err(Class::Analysis.error("TABLE_OR_VIEW_ALREADY_EXISTS", message));
-        }
-        SaveMode::Overwrite
-            if let Some(key) = links.find(&table.inner_schemas_pattern()).await? =>
-        {
-            let inner = String::from_utf8_lossy(&key[RESERVED.len()..key.len() - ":schema".len()]);
-            return Err(Error::DataLoss(format!(
-                "Overwriting the Redis table {name} would also delete the table {inner}, whose keys start the same. \
-                 Use another name, or delete the key {RESERVED}{inner}:schema to allow it."
-            )));
         }
         _ => {}
     }
     Ok(Some(Box::new(RedisSink {
         endpoint,
-        nodes,
+        nodes: links.nodes,
         table,
         mode,
         key_column: options.get("key.column").map(str::to_owned),
         ttl: ttl.filter(|seconds| *seconds > 0).map(i64::from),
         zone: Rules::new(settings)?.zone.id().to_owned(),
+        guard: None,
         staged: None,
     })))
+}
+
+async fn exists(table: &Table, links: &Links) -> Result<bool> {
+    let stored = Stored::load_if_readable(links, table).await?;
+    let is_from_spark = stored.is_some_and(|stored| stored.is_from_spark);
+    Ok(table.any_row(links, is_from_spark).await?.is_some())
 }
 
 impl RedisSink {
     /// Each step connects anew, since the server may drop a client that idles while rows are computed.
     async fn links(&self) -> Result<Links> {
-        Links::open(&self.endpoint, &self.nodes).await
+        Links::new(&self.endpoint, &self.nodes).rediscover().await
     }
 
     fn key_position(&self, fields: &[Field]) -> Result<Option<usize>> {
@@ -87,6 +92,8 @@ impl RedisSink {
 
     /// Stores a schema that fits both the new rows and any that are there.
     async fn extend_schema(&self, mut schema: Stored, links: &Links) -> Result<()> {
+        // Rows may have come while this write's were computed.
+        Stored::require_free_name(links, &self.table).await?;
         if let Some(old) = Stored::load(links, &self.table).await? {
             // spark-redis can go on reading a schema of its own.
             if old.fields == schema.fields
@@ -94,11 +101,31 @@ impl RedisSink {
             {
                 return Ok(());
             }
-            if links.find(&self.table.rows_pattern()).await?.is_some() {
+            schema.overwrite_id = old.overwrite_id.clone();
+            if exists(&self.table, links).await? {
                 schema = schema.joined(&old, &self.table)?;
             }
         }
-        links.to(&self.table.schema_key()).ask(&schema.save(&self.table)?).await
+        schema.save(links, self.table.schema_key().as_bytes()).await
+    }
+
+    /// Makes the table ready for rows with this schema.
+    async fn begin(&mut self, mut schema: Stored) -> Result<Guard> {
+        let (links, table) = (self.links().await?, &self.table);
+        self.nodes = links.nodes.clone();
+        if self.mode != SaveMode::Overwrite {
+            let consequence = format!("The rows that were sent stay in the table {table}.");
+            let guard = Guard::begin(&links, consequence).await?;
+            let link = links.to(table.schema_key().as_bytes()).await?;
+            guard.require_room(link, &Pipeline::new()).await?;
+            return self.extend_schema(schema, &links).await.map(|()| guard);
+        }
+        let consequence = format!("The table {table} was not replaced.");
+        let (guard, staging) = (Guard::begin(&links, consequence).await?, Staging::new(table));
+        schema.overwrite_id = Some(staging.id.clone());
+        // This comes before any look at the room, since it frees what a killed job has staged.
+        self.staged.insert((staging, schema)).0.begin(&links).await?;
+        Ok(guard)
     }
 }
 
@@ -124,11 +151,8 @@ impl Sink for RedisSink {
     }
 
     async fn prepare(&mut self, fields: &[Field], _: &Task) -> Result<Arc<dyn PartitionWriter>> {
-        let (links, schema) = (self.links().await?, Stored::new(fields, self.key_column.clone()));
-        match self.is_staged() {
-            true => self.staged.insert((Staging::new(&self.table), schema)).0.begin(&links).await?,
-            false => self.extend_schema(schema, &links).await?,
-        }
+        let guard = self.begin(Stored::new(fields, self.key_column.clone())).await?;
+        self.guard = Some(guard.clone());
         Ok(Arc::new(RedisWriter {
             endpoint: self.endpoint.clone(),
             nodes: self.nodes.clone(),
@@ -140,35 +164,32 @@ impl Sink for RedisSink {
             ttl: self.ttl.filter(|_| !self.is_staged()),
             staging: self.staged.as_ref().map(|(staging, _)| staging.clone()),
             zone: self.zone.clone(),
+            guard,
+            turn: Default::default(),
         }))
     }
 
     async fn commit(&mut self, receipts: Vec<Receipt>, _: &Task) -> Result<()> {
-        let Some((staging, schema)) = &self.staged else { return Ok(()) };
+        let guard =
+            self.guard.as_ref().ok_or_else(|| Error::internal("a commit without a write"))?;
+        let links = self.links().await?;
+        let Some((staging, schema)) = &self.staged else { return guard.check_all(&links).await };
         let counts = receipts
             .iter()
             .map(|receipt| serde_json::from_slice::<u64>(receipt).map_err(Error::internal));
-        let commit = Commit {
-            rows: counts.sum::<Result<_>>()?,
-            ttl: self.ttl,
-            save_schema: schema.save(&self.table)?,
-        };
-        let (links, staging) = (self.links().await?, staging.clone());
-        if !links.is_cluster() {
-            return staging
-                .publish_atomically(&links, self.nodes[0].connect(&self.endpoint).await?, commit)
-                .await;
-        }
-        staging.verify(&links, &commit).await?;
-        // From here on, an abort would delete the only copy of a row.
+        let (rows, links) = (counts.sum::<Result<_>>()?, links.once_settled().await?);
+        let publication =
+            Publication { links: &links, staging, guard, schema, rows, ttl: self.ttl };
+        let Outcome::Torn(cause) = publication.run().await? else { return Ok(()) };
+        let message = format!(
+            "{cause} The table {} may be only partly replaced. Until the next overwrite, the other new rows are under the keys {}, and replaced ones under {}.",
+            self.table,
+            staging.pattern(Version::New, "*"),
+            staging.pattern(Version::Old, "*")
+        );
+        // An abort would delete them.
         self.staged = None;
-        staging.publish_by_key(&links, commit).await.map_err(|error| {
-            Error::DataLoss(format!(
-                "{error} The table {} is only partly replaced. The other new rows are under the keys {} until the next overwrite.",
-                self.table.0,
-                staging.pattern()
-            ))
-        })
+        Err(Error::DataLoss(message))
     }
 
     async fn abort(&mut self) {

@@ -9,11 +9,13 @@ use indexmap::IndexSet;
 use parking_lot::Mutex;
 
 use super::hashes::Selection;
-use super::nodes::{self, Links};
-use super::options::{EMPTY_ROW, Endpoint, Table};
+use super::nodes::Links;
+use super::options::Endpoint;
+use super::pushdown::Ids;
 use super::read::{KeyColumn, RedisReader};
 use super::schema::{Stored, nullable};
-use super::values;
+use super::table::Table;
+use super::values::{self, EMPTY_ROW};
 use crate::error::{Class, Error, Result};
 use crate::events::{Event, Phase};
 use crate::functions::Rules;
@@ -46,14 +48,15 @@ pub async fn open(
         Error::argument("A read from Redis needs the option table or keys.pattern.")
     })?;
     let is_inferred = request.schema.is_none() && options.flag("infer.schema", false)?;
-    let links = Links::open(&endpoint, &nodes::discover(&endpoint).await?).await?;
-    let stored = match &table {
-        Some(table) => Stored::load(&links, table).await,
-        None => Ok(None),
-    };
-    // A read that does without the stored schema need not be able to get it.
-    let stored =
-        if request.schema.is_some() || is_inferred { stored.unwrap_or(None) } else { stored? };
+    let (links, mut stored) = (Links::discover(&endpoint).await?, None);
+    if let Some(table) = &table {
+        Stored::require_free_name(&links, table).await?;
+        stored = match request.schema.is_some() || is_inferred {
+            true => Stored::load_if_readable(&links, table).await?,
+            false => Stored::load(&links, table).await?,
+        };
+    }
+    drop(links);
     let key_column = key_column(options.get("key.column"), stored.as_ref(), is_inferred);
     let fields = match (&request.schema, stored) {
         (Some(fields), _) => nullable(fields),
@@ -71,6 +74,8 @@ pub async fn open(
         selection: Selection {
             endpoint,
             pattern,
+            table,
+            ids: None,
             skips_other_types: options.flag("filter.keys.by.type", false)?,
         },
         fields: Mutex::new(fields.into()),
@@ -136,18 +141,20 @@ impl Source for RedisSource {
     }
 
     async fn scan(&self, request: ScanRequest, _: &Task) -> Result<Scan> {
+        // Where a hash's own field may stand in for the id, the key says nothing about the column.
+        let key_column = self.key_column.as_ref().filter(|key| key.hides_field);
+        let ids = key_column.and_then(|key| Ids::allowed_by(&request.filters, &key.name));
+        let selection = Selection { ids, ..self.selection.clone() };
+        let splits = encode_splits(selection.splits(self.partitions).await?)?;
         let reader = RedisReader {
-            selection: self.selection.clone(),
+            selection,
             fields: request.fields,
             columns: request.columns,
             key_column: self.key_column.clone(),
             wants_all_fields: self.is_inferred && request.open_ended,
             zone: self.zone.clone(),
         };
-        Ok(Scan {
-            splits: encode_splits(self.selection.splits(self.partitions).await?)?,
-            reader: Arc::new(reader),
-        })
+        Ok(Scan { splits, reader: Arc::new(reader) })
     }
 
     async fn infer(&self, _: Inference, task: &Task) -> Result<()> {

@@ -7,7 +7,6 @@ use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::TimestampMicrosecondType;
 
-use super::options::EMPTY_ROW;
 use crate::error::{Error, Result};
 use crate::functions::decimal::Exact;
 use crate::functions::json::{JsonRows, JsonSyntax, Tape};
@@ -18,6 +17,9 @@ use crate::functions::time::{
 };
 use crate::plan::{DataType, Field};
 use crate::settings::Options;
+
+/// Redis has no empty hash, so a row with no value to store gets this field.
+pub const EMPTY_ROW: &str = "_spark:empty";
 
 /// Refuses fields that would not come back from a hash.
 pub fn check(fields: &[Field]) -> Result<()> {

@@ -8,11 +8,16 @@ use futures::TryStreamExt;
 use futures::future::try_join_all;
 use redis::{Cmd, Pipeline, cmd};
 use serde::{Deserialize, Serialize};
+use tokio::sync::Mutex;
 
+use super::guard::{Guard, bytes_for};
+use super::link::{Link, pipeline};
 use super::nodes::{Links, Node};
-use super::options::{EMPTY_ROW, Endpoint, Table};
-use super::staging::Staging;
-use super::values::Texts;
+use super::options::Endpoint;
+use super::scan::Key;
+use super::staging::{Staging, Version};
+use super::table::Table;
+use super::values::{EMPTY_ROW, Texts};
 use crate::connectors::sink::{PartitionWriter, Receipt};
 use crate::error::{Error, Result};
 use crate::functions::time::Zone;
@@ -22,6 +27,8 @@ use crate::plan::Field;
 
 /// How often rows are sent again after a lost connection, which changes nothing if they had arrived.
 const RETRIES: usize = 3;
+/// Other tasks see the same room on the server, so a pipeline takes no more than this share of it.
+const SHARES_OF_ROOM: u64 = 64;
 
 /// Its receipt is the number of rows, as JSON.
 #[derive(Serialize, Deserialize)]
@@ -36,26 +43,45 @@ pub struct RedisWriter {
     pub ttl: Option<i64>,
     pub staging: Option<Staging>,
     pub zone: String,
+    pub guard: Guard,
+    /// Near the server's limit, the tasks of a process take turns.
+    #[serde(skip)]
+    pub turn: Mutex<()>,
+}
+
+/// The rows of a batch that go to one node.
+#[derive(Clone, Default)]
+struct Rows {
+    commands: Pipeline,
+    /// How many commands each row has.
+    lengths: Vec<usize>,
+}
+
+impl Rows {
+    fn each(&self) -> Vec<Vec<&Cmd>> {
+        let mut commands = self.commands.cmd_iter();
+        self.lengths.iter().map(|length| commands.by_ref().take(*length).collect()).collect()
+    }
 }
 
 impl RedisWriter {
-    /// The commands for each node. `first` is the place of the batch's first row.
+    /// The commands for each node, and the keys whose ids hold a colon. `first` is the place of the
+    /// batch's first row.
     fn commands(
         &self,
         batch: &RecordBatch,
         fields: &[Field],
         first: u64,
         links: &Links,
-    ) -> Result<Vec<Pipeline>> {
+    ) -> Result<(Vec<Rows>, Vec<Key>)> {
         let zone = Zone::parse(&self.zone)?;
         let columns = batch.columns().iter().zip(fields);
         let columns: Vec<_> =
             columns.map(|(array, field)| Texts::new(array, &field.data_type, &zone)).collect();
-        let (mut pipelines, mut key, mut text) =
-            (vec![Pipeline::new(); links.all.len()], Vec::new(), Vec::new());
+        let (mut by_node, mut nested) = (vec![Rows::default(); links.nodes.len()], Vec::new());
+        let (prefix, mut key, mut text) = (self.table.key_of(b""), Vec::new(), Vec::new());
         for row in 0..batch.num_rows() {
-            key.clear();
-            key.extend(self.table.0.bytes().chain([b':']));
+            key.clone_from(&prefix);
             match self.key_column {
                 Some(column) if columns[column].push(&mut key, row) => {}
                 Some(column) => {
@@ -68,9 +94,12 @@ impl RedisWriter {
                     key.extend(format!("{:016x}{:016x}", self.write_id, first + row as u64).bytes())
                 }
             }
-            let pipeline = &mut pipelines[links.owner(&key)];
+            if key[prefix.len()..].contains(&b':') {
+                nested.push(key.clone());
+            }
+            let rows = &mut by_node[links.owner(&key)];
             if let Some(staging) = &self.staging {
-                key = staging.key_for(&key, links);
+                key = staging.key_for(Version::New, &key, links);
             }
             let (mut set, mut unset, mut is_empty) = (cmd("HSET"), None::<Cmd>, true);
             set.arg(&key);
@@ -90,27 +119,79 @@ impl RedisWriter {
                 set.arg(EMPTY_ROW).arg("");
             }
             let expire = self.ttl.map(|seconds| Cmd::expire(&key, seconds));
+            let before = rows.commands.len();
             for command in [set].into_iter().chain(unset).chain(expire) {
-                pipeline.add_command(command);
+                rows.commands.add_command(command);
             }
+            rows.lengths.push(rows.commands.len() - before);
         }
-        Ok(pipelines)
+        Ok((by_node, nested))
     }
 
-    async fn send(&self, pipelines: &[Pipeline], links: &mut Links) -> Result<()> {
+    /// Sends the rows, but none for which the server would evict a key.
+    async fn send_to(&self, node: usize, rows: &Rows, links: &Links) -> Result<()> {
+        if rows.lengths.is_empty() {
+            return Ok(());
+        }
+        let link = links.at(node).await?;
+        let room = self.guard.room(link, rows.lengths.len() as u64 * SHARES_OF_ROOM).await?;
+        let bytes = || rows.commands.cmd_iter().map(bytes_for).sum::<u64>();
+        match room.is_none_or(|room| bytes() <= room / SHARES_OF_ROOM) {
+            true => link.run_all(&rows.commands).await,
+            false => self.send_in_steps(link, &rows.each()).await,
+        }
+    }
+
+    /// Measures the room after each few rows, since a row that replaces another may take none.
+    async fn send_in_steps(&self, link: &Link, mut rows: &[Vec<&Cmd>]) -> Result<()> {
+        let _turn = self.turn.lock().await;
+        while !rows.is_empty() {
+            let room = self.guard.room(link, rows.len() as u64).await?.unwrap_or(u64::MAX);
+            let count = rows_in_step(rows, room).ok_or_else(|| self.guard.full(link))?;
+            let step = pipeline(rows[..count].concat().into_iter().cloned());
+            link.run_all(&step).await?;
+            rows = &rows[count..];
+        }
+        Ok(())
+    }
+
+    /// An inner table may appear at any moment, so a write in place looks for one afterwards too. An
+    /// overwrite does that in its last step.
+    async fn send_once(&self, by_node: &[Rows], nested: &[Key], links: &Links) -> Result<()> {
+        self.table.require_own(links, nested).await?;
+        let sent = (0..by_node.len()).map(|node| self.send_to(node, &by_node[node], links));
+        try_join_all(sent).await?;
+        match self.staging {
+            Some(_) => Ok(()),
+            None => self.table.require_own(links, nested).await,
+        }
+    }
+
+    async fn send(&self, by_node: &[Rows], nested: &[Key], links: &mut Links) -> Result<()> {
         let mut retries = 0..RETRIES;
         loop {
-            let sent =
-                links.all.iter().zip(pipelines).map(|(link, pipeline)| link.run_all(pipeline));
-            match try_join_all(sent).await {
+            match self.send_once(by_node, nested, links).await {
                 Err(Error::Restart(_)) if retries.next().is_some() => {
-                    *links = Links::open(&self.endpoint, &self.nodes).await?
+                    *links = Links::new(&self.endpoint, &self.nodes)
                 }
                 Err(Error::Restart(cause)) => return Err(Error::External(cause)),
-                outcome => return outcome.map(drop),
+                outcome => return outcome,
             }
         }
     }
+}
+
+/// How many rows fit in a share of the room. One may take all of it. `None` if not even one fits.
+fn rows_in_step(rows: &[Vec<&Cmd>], room: u64) -> Option<usize> {
+    let (mut bytes, mut count) = (0, 0);
+    for row in rows {
+        bytes += row.iter().copied().map(bytes_for).sum::<u64>();
+        if bytes > if count == 0 { room } else { room / SHARES_OF_ROOM } {
+            break;
+        }
+        count += 1;
+    }
+    (count > 0).then_some(count)
 }
 
 #[async_trait]
@@ -121,14 +202,14 @@ impl PartitionWriter for RedisWriter {
 
     async fn write(&self, partition: usize, batches: Batches, _: &Task) -> Result<Receipt> {
         let (fields, mut batches, mut rows) = (self.fields.clone(), in_background(batches), 0u64);
-        let mut links = Links::open(&self.endpoint, &self.nodes).await?;
+        let mut links = Links::new(&self.endpoint, &self.nodes);
         while let Some(batch) = batches.try_next().await? {
             for start in (0..batch.num_rows()).step_by(self.endpoint.pipeline_size) {
                 let slice =
                     batch.slice(start, self.endpoint.pipeline_size.min(batch.num_rows() - start));
-                let pipelines =
+                let (by_node, nested) =
                     self.commands(&slice, &fields, ((partition as u64) << 40) + rows, &links)?;
-                self.send(&pipelines, &mut links).await?;
+                self.send(&by_node, &nested, &mut links).await?;
                 rows += slice.num_rows() as u64;
             }
         }
