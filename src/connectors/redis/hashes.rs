@@ -17,7 +17,7 @@ use super::schema::Stored;
 use super::table::{RESERVED, Table};
 use crate::error::{Error, Result};
 use crate::events::Event;
-use crate::operators::Task;
+use crate::io::Task;
 
 /// A split remembers 16 bytes for each of its keys. Each goes through all the keys of its node.
 const KEYS_PER_SPLIT: u64 = 4_000_000;

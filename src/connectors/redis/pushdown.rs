@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use datafusion::common::ScalarValue;
 use serde::{Deserialize, Serialize};
 
-use crate::operators::{Filter, Test};
+use crate::io::{Filter, Test};
 use crate::plan::DataType;
 
 #[derive(Clone, Serialize, Deserialize)]

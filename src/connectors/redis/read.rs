@@ -13,8 +13,8 @@ use super::values::{Column, EMPTY_ROW};
 use crate::error::{Error, Result};
 use crate::functions::records::excerpt;
 use crate::functions::time::Zone;
-use crate::operators::Recipe;
-use crate::operators::{Batches, SplitReader, Task, batch_of, decode_split, in_background};
+use crate::io::{Batches, Recipe, SplitReader, Task, decode_split, in_background};
+use crate::operators::batch_of;
 use crate::plan::{Field, arrow_schema};
 
 /// The column that shows the id in each row's key.

@@ -15,10 +15,9 @@ use super::staging::{Staging, Version};
 use super::table::Table;
 use super::values;
 use super::write::RedisWriter;
-use crate::connectors::sink::{NullKeys, PartitionWriter, Receipt, Sink, UniqueKey};
 use crate::error::{Class, Error, Result, near_names};
 use crate::functions::Rules;
-use crate::operators::Task;
+use crate::io::{NullKeys, PartitionWriter, Receipt, Sink, Task, UniqueKey};
 use crate::plan::{Field, SaveMode, WriteRequest};
 use crate::settings::Settings;
 

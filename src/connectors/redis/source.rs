@@ -19,7 +19,7 @@ use super::values::{self, EMPTY_ROW};
 use crate::error::{Class, Error, Result};
 use crate::events::{Event, Phase};
 use crate::functions::Rules;
-use crate::operators::{Inference, Scan, ScanRequest, Source, SourceSchema, Task, encode_splits};
+use crate::io::{Inference, Scan, ScanRequest, Source, SourceSchema, Task, encode_splits};
 use crate::plan::{DataType, Field, ReadRequest};
 use crate::settings::Settings;
 

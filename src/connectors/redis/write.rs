@@ -18,11 +18,9 @@ use super::scan::Key;
 use super::staging::{Staging, Version};
 use super::table::Table;
 use super::values::{EMPTY_ROW, Texts};
-use crate::connectors::sink::{PartitionWriter, Receipt};
 use crate::error::{Error, Result};
 use crate::functions::time::Zone;
-use crate::operators::Recipe;
-use crate::operators::{Batches, Task, in_background};
+use crate::io::{Batches, PartitionWriter, Receipt, Recipe, Task, in_background};
 use crate::plan::Field;
 
 /// How often rows are sent again after a lost connection, which changes nothing if they had arrived.
