@@ -3,7 +3,8 @@
 //! The table lies in `known/`, a file for each scope, and `make docs` makes `docs/settings.md` of
 //! it. A line such as `[refused] The reason.` starts a group, and each line after it is a key and
 //! perhaps values, with `|` between them. `*` in a key or a value stands for any text. A key that is
-//! spelt out beats a pattern, and a longer pattern a shorter one. Case is ignored.
+//! spelt out beats a pattern, and a longer pattern a shorter one. Case is ignored. If a reason has a
+//! sentence that starts with "Instead", a refusal's error ends with it.
 //!
 //! A key that no row matches is accepted, as it is by Spark.
 
@@ -29,7 +30,16 @@ pub enum Known {
 }
 
 /// In the order of [`Known`].
-const SOURCES: [&str; 9] = [
+const SOURCES: [&str; 12] = [
+    /// Spark's own options for JDBC.
+    Jdbc,
+    /// The properties of Connector/J and of MariaDB's driver.
+    MySql,
+    Postgres,
+}
+
+/// In the order of [`Known`].
+const SOURCES: [&str; 12] = [
     include_str!("known/spark.txt"),
     include_str!("known/hadoop.txt"),
     include_str!("known/s3.txt"),
@@ -39,6 +49,9 @@ const SOURCES: [&str; 9] = [
     include_str!("known/text.txt"),
     include_str!("known/parquet.txt"),
     include_str!("known/redis.txt"),
+    include_str!("known/jdbc.txt"),
+    include_str!("known/mysql.txt"),
+    include_str!("known/postgresql.txt"),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,6 +70,7 @@ pub enum Treatment {
 pub struct Row {
     key: &'static str,
     values: &'static str,
+    reason: &'static str,
     pub treatment: Treatment,
 }
 
@@ -86,9 +100,11 @@ impl Row {
     /// Where no value would do, it may be a key or a password, and so is left out.
     fn refusal(&self, key: &str, value: &str) -> Error {
         let key = if self.is_pattern() { key } else { self.key };
+        let advice = self.reason.find(". Instead").and_then(|at| self.reason.get(at..));
+        let advice = advice.unwrap_or_default().trim_end_matches('.');
         match self.values().collect::<Vec<_>>().join(" or ") {
-            accepted if accepted.is_empty() => Error::unsupported(key),
-            accepted => Error::unsupported(format!("{key}={value}, only {accepted}")),
+            accepted if accepted.is_empty() => Error::unsupported(format!("{key}{advice}")),
+            accepted => Error::unsupported(format!("{key}={value}, only {accepted}{advice}")),
         }
     }
 }
@@ -104,15 +120,15 @@ struct Table {
 impl Table {
     fn parse(source: &'static str) -> Self {
         let mut table = Self::default();
-        let mut treatment = Treatment::Refused;
+        let (mut treatment, mut reason) = (Treatment::Refused, "");
         let lines = source.lines().map(str::trim);
         for line in lines.filter(|line| !line.is_empty() && !line.starts_with('#')) {
             match line.split_once(' ').unwrap_or((line, "")) {
                 ("[honoured]", _) => treatment = Treatment::Honoured,
                 ("[secret]", _) => treatment = Treatment::Secret,
                 ("[harmless]", _) => treatment = Treatment::Harmless,
-                ("[refused]", _) => treatment = Treatment::Refused,
-                (key, values) => table.add(Row { key, values, treatment }),
+                ("[refused]", why) => (treatment, reason) = (Treatment::Refused, why),
+                (key, values) => table.add(Row { key, values, reason, treatment }),
             }
         }
         table.patterns.sort_by_key(|row| std::cmp::Reverse(row.key.len()));

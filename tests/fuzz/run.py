@@ -17,12 +17,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from random import Random
 
-from tests.fuzz import dates, files, mongo, schemas, sql, urls
+from tests.fuzz import dates, files, mongo, replies, schemas, sql, urls
 from tests.fuzz.target import Bench, Target, is_clear
 
 TARGETS: dict[str, Target] = {
     name: target
-    for module in (mongo, files, dates, schemas, sql, urls)
+    for module in (mongo, files, dates, schemas, sql, urls, replies)
     for name, target in module.TARGETS.items()
 }
 PATIENCE_SECONDS = 60

@@ -42,7 +42,7 @@ def test_a_table_and_a_union_of_subqueries_with_a_first_login(spark, mysql, para
 
 def test_mysql_tls(spark, family):
     verified = {"sslMode": "VERIFY_IDENTITY", "serverSslCert": family.authority}
-    for options in ({}, {"useSSL": True, "requireSSL": True}, verified):
+    for options in ({}, {"requireSSL": True}, verified):
         assert is_encrypted(spark, family, **options)
     for options in ({"useSSL": False}, {"sslMode": "DISABLED", "useSSL": True}):
         assert not is_encrypted(spark, family, **options)

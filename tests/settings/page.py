@@ -15,6 +15,9 @@ SCOPES = {
     "text": "Text options",
     "parquet": "Parquet options",
     "redis": "Redis options",
+    "jdbc": "JDBC options",
+    "mysql": "MySQL and MariaDB properties",
+    "postgresql": "PostgreSQL properties",
 }
 LABELS = {"honoured": "Honoured", "secret": "Secret", "harmless": "Harmless", "refused": "Refused"}
 

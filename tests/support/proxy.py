@@ -24,8 +24,8 @@ def _pump(source, target, hook):
     ending = socket.SHUT_RDWR
     try:
         while chunk := source.recv(1 << 16):
-            hook(chunk)
-            target.sendall(chunk)
+            changed = hook(chunk)
+            target.sendall(changed if isinstance(changed, bytes) else chunk)
     except Reset:
         # This wakes the other pump and sends nothing.
         ending = socket.SHUT_RD
@@ -43,7 +43,10 @@ def _pump(source, target, hook):
 
 @contextlib.contextmanager
 def proxy(port, on_request=lambda chunk: None, on_reply=lambda chunk: None):
-    """Yields the proxy's port. A hook sees each chunk first, and may block or raise `Cut`."""
+    """Yields the proxy's port. A hook sees each chunk first.
+
+    It may block, raise `Cut`, or return other bytes to pass on.
+    """
 
     def connect(client):
         try:

@@ -82,22 +82,33 @@ pub async fn answer<T>(
         .map_err(|cause| Failure::new(server, cause))
 }
 
-/// To the first host that can be reached.
+/// To the first host that can be reached and is of the wanted kind.
 pub async fn open_link(server: &Server) -> Result<Linked<Box<dyn Link>>> {
     let limit = server.connect_timeout;
     let too_long = |_| {
         let cause = format!("no answer in {limit:?} (connectTimeout)");
         Ok(Err(io::Error::new(io::ErrorKind::TimedOut, cause).into()))
     };
-    let mut linked = Err(LinkError::Unusable("The URL names no host.".to_owned()));
+    let mut failure = LinkError::Unusable("The URL names no host.".to_owned());
+    let mut second_choice = None;
     for (host, port) in &server.hosts {
         let connect = server.dialect().connect(server, host, *port);
-        linked = tokio::time::timeout(limit, connect).await.unwrap_or_else(too_long)?;
-        if !matches!(linked, Err(LinkError::Io(_))) {
-            break;
+        match tokio::time::timeout(limit, connect).await.unwrap_or_else(too_long)? {
+            Ok(link) if link.is_second_choice() && second_choice.is_none() => {
+                second_choice = Some(link)
+            }
+            Ok(link) if link.is_second_choice() => link.close().await,
+            Ok(link) => {
+                if let Some(unused) = second_choice {
+                    unused.close().await;
+                }
+                return Ok(Ok(link));
+            }
+            Err(cause) if is_away(server, &cause) => failure = cause,
+            Err(cause) => return Ok(second_choice.ok_or(cause)),
         }
     }
-    Ok(linked)
+    Ok(second_choice.ok_or(failure))
 }
 
 /// Sends a request, and reads all that comes of it.

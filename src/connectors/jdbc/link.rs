@@ -1,6 +1,7 @@
 //! What a client of either wire protocol offers: requests, and their results one after another.
 
 use std::io;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
@@ -58,6 +59,9 @@ pub enum Request<'a> {
     Script(&'a str),
     /// One statement. It leaves nothing on the server that a pooler's next client could meet.
     Statement { sql: &'a str, parameters: &'a [Parameter], format: Format },
+    /// One statement, run for each row of parameters without waiting between, with results as text.
+    /// After a refusal PostgreSQL skips the remaining rows, and MySQL's results go on.
+    Batch { sql: &'a str, rows: &'a [Vec<Parameter>] },
     /// The headings that a query would give, as a result without rows. The query does not run.
     Describe(&'a str),
     /// `COPY ... FROM STDIN` with all its data.
@@ -100,6 +104,15 @@ pub struct Refusal {
     pub number: Option<u16>,
     /// With its detail and context, as sentences without the last full stop.
     pub message: String,
+    /// As the Java driver would word it.
+    pub verbatim: String,
+}
+
+impl Refusal {
+    /// Of a request that the client itself turns down.
+    pub fn by_client(state: &str, message: String) -> Self {
+        Self { state: state.to_owned(), number: None, verbatim: message.clone(), message }
+    }
 }
 
 #[derive(Debug)]
@@ -122,6 +135,14 @@ impl From<io::Error> for LinkError {
 
 pub type Linked<T> = Result<T, LinkError>;
 
+/// Stops the statement that a link is running, by way of another connection.
+#[async_trait]
+pub trait Cancel: Send + Sync {
+    async fn cancel(&self) -> Linked<()>;
+}
+
+pub type CancelKey = Arc<dyn Cancel>;
+
 /// A connection that has logged in. Dropping it closes it. One whose call was dropped halfway is
 /// of no more use.
 #[async_trait]
@@ -139,6 +160,13 @@ pub trait Link: Send + Sync {
 
     /// As of the last request's end. A transaction that has failed counts too.
     fn is_in_transaction(&self) -> bool;
+
+    fn cancel_key(&self) -> CancelKey;
+
+    /// Whether the properties would rather have another host, if one can be reached.
+    fn is_second_choice(&self) -> bool {
+        false
+    }
 
     /// Says goodbye, so that the server logs no aborted connection.
     async fn close(self: Box<Self>);

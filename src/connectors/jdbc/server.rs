@@ -14,15 +14,22 @@ use super::postgres::Postgres;
 use super::url::{Url, require_hosts, split_scheme};
 use crate::connectors::network::Watch;
 use crate::error::{Error, Result};
-use crate::settings::Options;
+use crate::settings::{Known, Options, Settings};
 use crate::storage::{has_answered, note_answer};
 
 /// The drivers wait for ever, which is too long to learn of a wrong host.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 const STALL_TIMEOUT: Duration = Duration::from_secs(40);
 
-/// Spark's options for what only a JVM has.
-const REFUSED: [&str; 2] = ["keytab", "principal"];
+type Aliases = &'static [(&'static str, &'static str)];
+
+const MYSQL_ALIASES: Aliases = &[
+    ("enabledSSLCipherSuites", "tlsCiphersuites"),
+    ("enabledSslProtocolSuites", "tlsVersions"),
+    ("enabledTLSProtocols", "tlsVersions"),
+    ("serverTimezone", "connectionTimeZone"),
+    ("ssl-mode", "sslMode"),
+];
 
 /// The Java driver whose meaning a URL and its properties have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,6 +48,61 @@ struct Conventions {
     url_wins: bool,
     /// Whether a URL may name only a database, on this machine.
     hosts_are_optional: bool,
+    table: Known,
+    /// Other names for properties, each with the usual one.
+    aliases: Aliases,
+    /// The same, for names that count only in a URL.
+    url_aliases: Aliases,
+    /// The properties for the parts that a URL leaves out.
+    host_property: Option<&'static str>,
+    port_property: Option<&'static str>,
+    database_property: Option<&'static str>,
+    has_read_only_property: bool,
+}
+
+fn renamed<'a>((key, value): (&'a str, &'a str), aliases: Aliases) -> (&'a str, &'a str) {
+    let alias = aliases.iter().find(|(alias, _)| alias.eq_ignore_ascii_case(key));
+    (alias.map_or(key, |(_, usual)| *usual), value)
+}
+
+impl Conventions {
+    fn properties(&self, url: &Url, options: &Options) -> Result<Options> {
+        let in_url = url.parameters.iter().map(|(key, value)| (key.as_str(), value.as_str()));
+        let in_url = in_url.map(|pair| renamed(renamed(pair, self.url_aliases), self.aliases));
+        let options = options.iter().map(|pair| renamed(pair, self.aliases));
+        let properties: Options = match self.url_wins {
+            true => options.chain(in_url).collect(),
+            false => in_url.chain(options).collect(),
+        };
+        Known::Jdbc.check(properties.iter())?;
+        self.table.check(properties.iter())?;
+        Ok(properties)
+    }
+
+    fn hosts(&self, url: &Url, properties: &Options) -> Result<Vec<(String, u16)>> {
+        let usual_host = self.host_property.and_then(|key| properties.text(key));
+        let usual_port = self.port_property.map(|key| properties.number(key)).transpose()?;
+        let complete = |(host, port): &(Option<String>, Option<u16>)| {
+            let host = host.as_deref().or(usual_host).unwrap_or("localhost");
+            (host.to_owned(), port.or(usual_port.flatten()).unwrap_or(self.port))
+        };
+        Ok(url.hosts.iter().map(complete).collect())
+    }
+
+    fn database(&self, url: &Url, properties: &Options) -> Result<Option<String>> {
+        let named = self.database_property.and_then(|key| Some((key, properties.text(key)?)));
+        match (url.database.as_deref(), named) {
+            (Some(in_url), Some((key, other))) if in_url != other => Err(Error::argument(format!(
+                "The property {key} names another database than the option url. Leave one out."
+            ))),
+            (in_url, named) => Ok(in_url.or(named.map(|(_, name)| name)).map(str::to_owned)),
+        }
+    }
+}
+
+fn names_a_trust_store(settings: &Settings) -> bool {
+    let mut java_options = settings.iter().filter(|(key, _)| key.ends_with("JavaOptions"));
+    java_options.any(|(_, flags)| flags.contains("-Djavax.net.ssl.trustStore="))
 }
 
 impl Driver {
@@ -57,12 +119,26 @@ impl Driver {
 
     fn conventions(self) -> Conventions {
         match self {
-            Self::ConnectorJ | Self::MariaDb => Conventions {
+            Self::ConnectorJ => Conventions {
                 dialect: &MySql,
                 port: 3306,
                 time_unit: Duration::from_millis(1),
                 url_wins: false,
                 hosts_are_optional: false,
+                table: Known::MySql,
+                aliases: MYSQL_ALIASES,
+                url_aliases: &[],
+                host_property: Some("host"),
+                port_property: Some("port"),
+                database_property: Some("dbname"),
+                has_read_only_property: false,
+            },
+            Self::MariaDb => Conventions {
+                url_wins: true,
+                host_property: None,
+                port_property: None,
+                database_property: Some("database"),
+                ..Self::ConnectorJ.conventions()
             },
             Self::PgJdbc => Conventions {
                 dialect: &Postgres,
@@ -70,6 +146,13 @@ impl Driver {
                 time_unit: Duration::from_secs(1),
                 url_wins: true,
                 hosts_are_optional: true,
+                table: Known::Postgres,
+                aliases: &[("channel_binding", "channelBinding")],
+                url_aliases: &[("host", "PGHOST"), ("port", "PGPORT"), ("dbname", "PGDBNAME")],
+                host_property: None,
+                port_property: None,
+                database_property: None,
+                has_read_only_property: true,
             },
         }
     }
@@ -84,6 +167,10 @@ pub struct Server {
     pub database: Option<String>,
     /// The URL's parameters and the options, under lower-case keys.
     properties: BTreeMap<String, String>,
+    /// Whether no transaction may write.
+    pub is_read_only: bool,
+    /// Whether Spark's Java options name other authorities than the system's.
+    pub has_java_trust_store: bool,
     pub connect_timeout: Duration,
     /// The longest wait for a statement's first answer.
     pub query_timeout: Option<Duration>,
@@ -99,7 +186,7 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn new(options: &Options) -> Result<Self> {
+    pub fn new(options: &Options, settings: &Settings) -> Result<Self> {
         let url =
             options.text("url").ok_or_else(|| Error::argument("The option url is needed."))?;
         let (scheme, rest) = split_scheme(url)?;
@@ -108,25 +195,24 @@ impl Server {
         if !conventions.hosts_are_optional {
             require_hosts(scheme, rest)?;
         }
-        let Url { hosts, database, parameters } = Url::parse(rest, conventions.port)?;
-        let in_url = parameters.iter().map(|(key, value)| (key.as_str(), value.as_str()));
-        let properties: Options = match conventions.url_wins {
-            true => options.iter().chain(in_url).collect(),
-            false => in_url.chain(options.iter()).collect(),
-        };
-        if let Some(key) = REFUSED.iter().find(|key| options.text(key).is_some()) {
-            return Err(Error::unsupported(format!("Kerberos logins (the JDBC option {key})")));
-        }
+        let url = Url::parse(rest)?;
+        let properties = conventions.properties(&url, options)?;
+        let is_read_only = conventions.has_read_only_property
+            && properties.flag("readOnly", false)?
+            && properties.text("readOnlyMode").is_none_or(|it| !it.eq_ignore_ascii_case("ignore"));
         let limit = |key: &str, unit: Duration| {
             let count = properties.number::<u32>(key)?.filter(|count| *count > 0);
             Ok::<_, Error>(count.map(|count| unit * count))
         };
         let (second, unit) = (Duration::from_secs(1), conventions.time_unit);
+        let connect_limits = [limit("connectTimeout", unit)?, limit("loginTimeout", second)?];
         Ok(Self {
             driver,
-            hosts,
-            database,
-            connect_timeout: limit("connectTimeout", unit)?.unwrap_or(CONNECT_TIMEOUT),
+            hosts: conventions.hosts(&url, &properties)?,
+            database: conventions.database(&url, &properties)?,
+            is_read_only,
+            has_java_trust_store: names_a_trust_store(settings),
+            connect_timeout: connect_limits.into_iter().flatten().min().unwrap_or(CONNECT_TIMEOUT),
             query_timeout: limit("queryTimeout", second)?,
             socket_timeout: limit("socketTimeout", unit)?,
             watch: Watch::new(limit("stallTimeout", second)?.unwrap_or(STALL_TIMEOUT) / 2),
@@ -163,18 +249,6 @@ impl Server {
 
     pub fn without_timeouts(&self) -> Self {
         Self { query_timeout: None, socket_timeout: None, ..self.clone() }
-    }
-
-    /// Refuses the first of these properties that is set to anything but the value beside it.
-    pub fn refuse(&self, implemented: &[(&str, &str)]) -> Result<()> {
-        let properties = self.properties();
-        let differs = |(key, value): &&(&str, &str)| {
-            properties.text(key).is_some_and(|given| !given.eq_ignore_ascii_case(value))
-        };
-        match implemented.iter().find(differs) {
-            Some((key, _)) => Err(Error::unsupported(format!("the JDBC property {key}"))),
-            None => Ok(()),
-        }
     }
 }
 

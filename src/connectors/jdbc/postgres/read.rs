@@ -147,6 +147,9 @@ impl Reading for Postgres {
             ),
             None => "BEGIN;".to_owned(),
         };
+        if server.is_read_only {
+            script += "SET TRANSACTION READ ONLY;";
+        }
         if let Some(statement) = &split.relation().init {
             unless_snapshot_broke(connection.run(&std::mem::take(&mut script)).await)?;
             connection.run(statement).await?;

@@ -41,10 +41,9 @@ pub struct ReadOptions {
 impl ReadOptions {
     pub fn new(request: &ReadRequest, settings: &Settings) -> Result<Self> {
         let options = &request.options;
-        let server = Server::new(options)?;
+        let server = Server::new(options, settings)?;
         let dialect = server.dialect();
         let native = |text: &str| dialect.native_sql(text, false);
-        server.refuse(&[("preferTimestampNanos", "false")])?;
         for key in REFUSED_SETTINGS {
             if settings.flag(key)? {
                 return Err(Error::unsupported(format!("{key}=true")));

@@ -13,7 +13,7 @@ use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, DigitallySignedStruct, RootCertStore, SignatureScheme};
 
 use super::certificate::Certificate;
-use super::{Check, TlsOptions};
+use super::{TlsOptions, Trust};
 use crate::error::Result;
 
 type Verdict<T> = Result<T, rustls::Error>;
@@ -29,7 +29,8 @@ fn store(certificates: Vec<CertificateDer<'static>>) -> Arc<RootCertStore> {
 
 #[derive(Debug)]
 pub(super) struct Verifier {
-    check: Check,
+    checks_authority: bool,
+    checks_name: bool,
     /// The authorities that the user gave.
     given: Vec<CertificateDer<'static>>,
     roots: Arc<RootCertStore>,
@@ -37,16 +38,17 @@ pub(super) struct Verifier {
 }
 
 impl Verifier {
-    pub fn new(options: &TlsOptions, algorithms: WebPkiSupportedAlgorithms) -> Result<Self> {
-        let (given, roots) = match (options.check, &options.authorities) {
-            (Check::Nothing, _) => (Vec::new(), store(Vec::new())),
-            (_, None) => (Vec::new(), SYSTEM_ROOTS.clone()),
-            (_, Some(file)) => {
+    pub fn new(options: &TlsOptions<'_>, algorithms: WebPkiSupportedAlgorithms) -> Result<Self> {
+        let (given, roots) = match &options.trust {
+            Trust::Anyone => (Vec::new(), store(Vec::new())),
+            Trust::System => (Vec::new(), SYSTEM_ROOTS.clone()),
+            Trust::Only(file) => {
                 let given = file.certificates()?;
                 (given.clone(), store(given))
             }
         };
-        Ok(Self { check: options.check, given, roots, algorithms })
+        let checks_authority = !matches!(options.trust, Trust::Anyone);
+        Ok(Self { checks_authority, checks_name: options.checks_name, given, roots, algorithms })
     }
 
     fn check_authority(
@@ -95,10 +97,10 @@ impl ServerCertVerifier for Verifier {
         _ocsp: &[u8],
         now: UnixTime,
     ) -> Verdict<ServerCertVerified> {
-        if self.check != Check::Nothing {
+        if self.checks_authority {
             self.check_authority(der, intermediates, now)?;
         }
-        if self.check == Check::AuthorityAndName {
+        if self.checks_name {
             check_name(der, host)?;
         }
         Ok(ServerCertVerified::assertion())

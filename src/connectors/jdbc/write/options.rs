@@ -43,7 +43,10 @@ pub struct ColumnType {
 
 impl WriteOptions {
     pub fn new(options: &Options, settings: &Settings) -> Result<Self> {
-        let server = Arc::new(Server::new(options)?);
+        let server = Arc::new(Server::new(options, settings)?);
+        if server.is_read_only {
+            return Err(Error::argument("A write cannot use a connection with readOnly=true."));
+        }
         let table = options.text("dbtable").filter(|_| options.text("query").is_none());
         let Some((table, own_name)) =
             table.and_then(|table| Some((table, name_parts(table)?.pop()?)))

@@ -1,5 +1,8 @@
 //! From an open socket to a session.
 
+use std::sync::Arc;
+
+use async_trait::async_trait;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use mysql_common::auth::plugins::{AuthProc, ChallengeResponsePlugin, Context, Response};
@@ -18,7 +21,7 @@ use x509_cert::spki::SubjectPublicKeyInfoRef;
 
 use super::Client;
 use super::packets::{END, MOST_BYTES, OK, Packets};
-use crate::connectors::jdbc::link::{LinkError, Linked};
+use crate::connectors::jdbc::link::{Cancel, Link, LinkError, Linked, Request};
 use crate::connectors::jdbc::socket::{Socket, malformed};
 use crate::connectors::jdbc::tls::Tls;
 
@@ -55,7 +58,31 @@ impl ServerKey {
     }
 }
 
+/// The lists in `restrictedAuth` and `disabledAuthenticationPlugins`.
+pub struct Plugins {
+    pub only: Option<String>,
+    pub disabled: Option<String>,
+}
+
+impl Plugins {
+    fn allow(&self, plugin: &AuthPlugin<'_>) -> bool {
+        let name = String::from_utf8_lossy(plugin.as_bytes());
+        // Connector/J also takes the plugin's class, such as `a.b.Sha256PasswordPlugin`.
+        let class = name.replace('_', "") + "plugin";
+        let is_named = |item: &str| item == name || item.to_lowercase().ends_with(&class);
+        let (only, disabled) = (self.only.as_deref(), self.disabled.as_deref());
+        only.is_none_or(|list| items(list).any(|item| name.contains(item)))
+            && !disabled.is_some_and(|list| items(list).any(is_named))
+    }
+}
+
+fn items(list: &str) -> impl Iterator<Item = &str> {
+    list.split(',').map(str::trim).filter(|item| !item.is_empty())
+}
+
 pub struct Login {
+    pub host: String,
+    pub port: u16,
     pub user: String,
     pub password: String,
     pub database: Option<String>,
@@ -63,6 +90,7 @@ pub struct Login {
     pub requires_tls: bool,
     pub server_key: Option<ServerKey>,
     pub may_fetch_key: bool,
+    pub plugins: Plugins,
     /// Capabilities that change what statements mean.
     pub capabilities: Can,
 }
@@ -105,6 +133,12 @@ impl Exchange<'_> {
             ))
         };
         let mut procedure = match plugin {
+            _ if !self.login.plugins.allow(plugin) => {
+                return Err(LinkError::Unusable(format!(
+                    "The account logs in by the plugin {name}, which restrictedAuth or \
+                     disabledAuthenticationPlugins rules out."
+                )));
+            }
             AuthPlugin::MysqlClearPassword if !self.is_encrypted => {
                 return Err(LinkError::Unusable(format!(
                     "The server asks for the password as it is ({name}), which is only sent over \
@@ -116,6 +150,23 @@ impl Exchange<'_> {
         };
         let response = self.answer(&mut procedure, &self.nonce)?;
         Ok((procedure, response))
+    }
+
+    /// The plugin to start with, and its proof. If the account has another, the server says so.
+    fn first_guess(
+        &self,
+        greeting: &HandshakePacket<'_>,
+    ) -> Linked<(AuthPlugin<'static>, Option<AuthProc>, Vec<u8>)> {
+        let (sha2, native) = (AuthPlugin::CachingSha2Password, AuthPlugin::MysqlNativePassword);
+        let prefers_sha2 = greeting.auth_plugin() == Some(AuthPlugin::CachingSha2Password);
+        let guesses = if prefers_sha2 { [sha2, native] } else { [native, sha2] };
+        match guesses.into_iter().find(|plugin| self.login.plugins.allow(plugin)) {
+            Some(plugin) => {
+                let (procedure, response) = self.start(&plugin)?;
+                Ok((plugin, Some(procedure), response.data().unwrap_or_default().to_vec()))
+            }
+            None => Ok((AuthPlugin::MysqlNativePassword, None, Vec::new())),
+        }
     }
 
     fn answer(&self, procedure: &mut AuthProc, challenge: &[u8]) -> Linked<Response> {
@@ -158,7 +209,8 @@ async fn greeting(packets: &mut Packets) -> Linked<HandshakePacket<'static>> {
 }
 
 impl Client {
-    pub async fn log_in(socket: Socket, host: &str, login: &Login) -> Linked<Self> {
+    pub async fn open(login: Arc<Login>) -> Linked<Self> {
+        let socket = Socket::open(&login.host, login.port).await?;
         let mut packets = Packets { socket, sequence: 0 };
         let greeting = greeting(&mut packets).await?;
         let mut capabilities = (CAPABILITIES | login.capabilities) & greeting.capabilities();
@@ -169,7 +221,7 @@ impl Client {
                 let collation = CollationId::UTF8MB4_GENERAL_CI as u8;
                 let request = SslRequest::new(capabilities, MOST_BYTES as u32, collation);
                 packets.send(&serialized(&request)).await?;
-                packets.socket = packets.socket.encrypt(tls, host).await?;
+                packets.socket = packets.socket.encrypt(tls, &login.host).await?;
             }
             _ if login.requires_tls => {
                 let advice = "The server does not offer TLS, which sslMode or useSSL requires.";
@@ -179,15 +231,11 @@ impl Client {
         }
         let mut nonce = greeting.nonce();
         nonce.truncate(NONCE_BYTES);
-        let exchange = Exchange { login, is_encrypted: packets.socket.is_encrypted(), nonce };
-        // If the account has another plugin, the server says so next.
-        let plugin = match greeting.auth_plugin() {
-            Some(AuthPlugin::CachingSha2Password) => AuthPlugin::CachingSha2Password,
-            _ => AuthPlugin::MysqlNativePassword,
-        };
-        let (procedure, response) = exchange.start(&plugin)?;
+        let is_encrypted = packets.socket.is_encrypted();
+        let exchange = Exchange { login: &login, is_encrypted, nonce };
+        let (plugin, procedure, proof) = exchange.first_guess(&greeting)?;
         let introduction = serialized(&HandshakeResponse::new(
-            response.data(),
+            Some(proof),
             WITH_UTF8MB4,
             Some(login.user.as_bytes()),
             login.database.as_deref().map(str::as_bytes),
@@ -198,33 +246,52 @@ impl Client {
         ));
         packets.send(&introduction).await?;
         authenticate(&mut packets, exchange, procedure).await?;
-        Ok(Self::new(packets))
+        Ok(Self::new(packets, Canceller { login, connection_id: greeting.connection_id() }))
+    }
+}
+
+pub struct Canceller {
+    login: Arc<Login>,
+    connection_id: u32,
+}
+
+#[async_trait]
+impl Cancel for Canceller {
+    async fn cancel(&self) -> Linked<()> {
+        let mut other = Box::new(Client::open(self.login.clone()).await?);
+        let kill = format!("KILL QUERY {}", self.connection_id);
+        other.send(Request::Script(&kill)).await?;
+        let answer = other.next_result().await;
+        other.close().await;
+        answer.map(drop)
     }
 }
 
 async fn authenticate(
     packets: &mut Packets,
     mut exchange: Exchange<'_>,
-    mut procedure: AuthProc,
+    mut procedure: Option<AuthProc>,
 ) -> Linked<()> {
     let mut awaits_key = false;
     loop {
         let packet = packets.reply().await?;
-        let response = match &packet[..] {
-            [OK, ..] => return Ok(()),
-            [END] => exchange.start(&AuthPlugin::MysqlOldPassword)?.1,
-            [END, ..] => {
+        let response = match (&packet[..], &mut procedure) {
+            ([OK, ..], _) => return Ok(()),
+            ([END], _) => exchange.start(&AuthPlugin::MysqlOldPassword)?.1,
+            ([END, ..], procedure) => {
                 let switch: AuthSwitchRequest = ParseBuf(&packet).parse(()).map_err(malformed)?;
                 exchange.nonce = switch.plugin_data().to_vec();
                 let (next, response) = exchange.start(&switch.auth_plugin())?;
-                procedure = next;
+                *procedure = Some(next);
                 response
             }
-            [MORE_DATA, pem @ ..] if awaits_key => {
+            ([MORE_DATA, pem @ ..], Some(procedure)) if awaits_key => {
                 let key = ServerKey::parse(pem).ok_or_else(|| malformed("a damaged RSA key"))?;
-                exchange.answer(&mut procedure, key.0.as_bytes())?
+                exchange.answer(procedure, key.0.as_bytes())?
             }
-            [MORE_DATA, challenge @ ..] => exchange.answer(&mut procedure, challenge)?,
+            ([MORE_DATA, challenge @ ..], Some(procedure)) => {
+                exchange.answer(procedure, challenge)?
+            }
             _ => return Err(malformed("a packet out of turn in the login")),
         };
         awaits_key = asks_for_key(&response);

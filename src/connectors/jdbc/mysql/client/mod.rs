@@ -6,18 +6,23 @@ mod rows;
 mod statements;
 mod text;
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use bytes::Buf;
 use mysql_common::constants::{Command, StatusFlags};
 use mysql_common::io::ParseBuf;
 use mysql_common::packets::{CommonOkPacket, OkPacket, OldEofPacket};
 
-pub use self::login::{Login, ServerKey};
+use self::login::Canceller;
+pub use self::login::{Login, Plugins, ServerKey};
 use self::packets::{END, ERROR, LOCAL_FILE, OK, Packets};
 use self::rows::Layout;
 use self::statements::Prepared;
 use crate::connectors::jdbc::cells::CellsBuilder;
-use crate::connectors::jdbc::link::{Format, Heading, Link, LinkError, Linked, Request, Summary};
+use crate::connectors::jdbc::link::{
+    CancelKey, Format, Heading, Link, LinkError, Linked, Request, Summary,
+};
 use crate::connectors::jdbc::socket::malformed;
 
 /// What the server sends next.
@@ -38,15 +43,26 @@ pub struct Client {
     format: Option<Format>,
     /// The rows of the present result so far.
     rows: u64,
+    /// The executions of a batch whose results have not begun.
+    queued: usize,
     status: StatusFlags,
+    canceller: CancelKey,
     /// The last used comes last.
     prepared: Vec<Prepared>,
 }
 
 impl Client {
-    fn new(packets: Packets) -> Self {
-        let (next, status) = (Next::Nothing, StatusFlags::empty());
-        Self { packets, next, format: None, rows: 0, status, prepared: Vec::new() }
+    fn new(packets: Packets, canceller: Canceller) -> Self {
+        Self {
+            packets,
+            next: Next::Nothing,
+            format: None,
+            rows: 0,
+            queued: 0,
+            status: StatusFlags::empty(),
+            canceller: Arc::new(canceller),
+            prepared: Vec::new(),
+        }
     }
 
     /// The definitions of some columns or parameters, and the packet that ends them.
@@ -107,9 +123,14 @@ impl Link for Client {
                 Next::Result
             }
             Request::Statement { sql, parameters, format } => {
-                self.execute(sql, parameters).await?;
+                self.execute(sql, &[parameters]).await?;
                 self.format = Some(format);
                 Next::Result
+            }
+            Request::Batch { sql, rows } => {
+                self.execute(sql, &rows.iter().map(Vec::as_slice).collect::<Vec<_>>()).await?;
+                (self.format, self.queued) = (Some(Format::Text), rows.len());
+                Next::Nothing
             }
             Request::Describe(sql) => Next::Described(self.describe(sql).await?),
             Request::Copy { .. } => {
@@ -121,6 +142,10 @@ impl Link for Client {
 
     async fn next_result(&mut self) -> Linked<Option<Vec<Heading>>> {
         match std::mem::replace(&mut self.next, Next::Nothing) {
+            Next::Nothing if self.queued > 0 => {
+                self.queued -= 1;
+                self.start_result().await.map(Some)
+            }
             Next::Nothing => Ok(None),
             Next::Result => self.start_result().await.map(Some),
             Next::Described(headings) => {
@@ -167,6 +192,10 @@ impl Link for Client {
 
     fn is_in_transaction(&self) -> bool {
         self.status.contains(StatusFlags::SERVER_STATUS_IN_TRANS)
+    }
+
+    fn cancel_key(&self) -> CancelKey {
+        self.canceller.clone()
     }
 
     async fn close(self: Box<Self>) {

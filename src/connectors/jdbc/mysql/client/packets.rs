@@ -55,23 +55,37 @@ impl Packets {
         Ok(self.socket.input.split_to(length))
     }
 
-    /// Continues an exchange. A frame that is full is followed by another, if only an empty one.
-    pub async fn send(&mut self, packet: &[u8]) -> Linked<()> {
+    /// A frame that is full is followed by another, if only an empty one.
+    fn put_frames(&mut self, packet: &[u8], output: &mut Vec<u8>) {
         let frames = packet.len() / MAX_PAYLOAD_LEN + 1;
-        let mut output = Vec::with_capacity(packet.len() + frames * HEADER_BYTES);
+        output.reserve(packet.len() + frames * HEADER_BYTES);
         for frame in packet.chunks(MAX_PAYLOAD_LEN).chain([&[][..]]).take(frames) {
             output.put_uint_le(frame.len() as u64, 3);
             output.put_u8(self.sequence);
             output.put_slice(frame);
             self.sequence = self.sequence.wrapping_add(1);
         }
+    }
+
+    /// Continues an exchange.
+    pub async fn send(&mut self, packet: &[u8]) -> Linked<()> {
+        let mut output = Vec::new();
+        self.put_frames(packet, &mut output);
         Ok(self.socket.send(&output).await?)
     }
 
-    /// Starts an exchange.
+    /// Starts an exchange with each packet, in one write.
+    pub async fn start_each(&mut self, packets: Vec<Vec<u8>>) -> Linked<()> {
+        let mut output = Vec::new();
+        for packet in packets {
+            self.sequence = 0;
+            self.put_frames(&packet, &mut output);
+        }
+        Ok(self.socket.send(&output).await?)
+    }
+
     pub async fn command(&mut self, command: Command, body: &[u8]) -> Linked<()> {
-        self.sequence = 0;
-        self.send(&[&[command as u8][..], body].concat()).await
+        self.start_each(vec![[&[command as u8][..], body].concat()]).await
     }
 }
 
@@ -92,10 +106,12 @@ pub fn is_end(packet: &[u8]) -> bool {
 fn refusal(number: u16, rest: &[u8]) -> Refusal {
     let marked = rest.strip_prefix(b"#").and_then(|rest| rest.split_at_checked(5));
     let (state, message) = marked.unwrap_or((GENERAL_ERROR.as_bytes(), rest));
+    let verbatim = String::from_utf8_lossy(message).into_owned();
     Refusal {
         state: String::from_utf8_lossy(state).into_owned(),
         number: Some(number),
-        message: String::from_utf8_lossy(message).trim_end_matches('.').to_owned(),
+        message: verbatim.trim_end_matches('.').to_owned(),
+        verbatim,
     }
 }
 

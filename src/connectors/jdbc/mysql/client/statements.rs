@@ -47,7 +47,8 @@ impl Client {
         Ok(headings)
     }
 
-    pub(super) async fn execute(&mut self, sql: &str, parameters: &[Parameter]) -> Linked<()> {
+    /// Once for each row of parameters.
+    pub(super) async fn execute(&mut self, sql: &str, rows: &[&[Parameter]]) -> Linked<()> {
         let statement = match self.prepared.iter().position(|statement| statement.sql == sql) {
             Some(position) => self.prepared.remove(position),
             None => {
@@ -57,14 +58,12 @@ impl Client {
         };
         let (id, needed) = (statement.id, statement.parameters);
         self.prepared.push(statement);
-        if needed != parameters.len() {
-            return Err(LinkError::Refused(Refusal {
-                state: WRONG_PARAMETER_COUNT.to_owned(),
-                number: None,
-                message: format!("The statement has {needed} parameters, not {}", parameters.len()),
-            }));
+        if let Some(row) = rows.iter().find(|row| row.len() != needed) {
+            let message = format!("The statement has {needed} parameters, not {}", row.len());
+            return Err(LinkError::Refused(Refusal::by_client(WRONG_PARAMETER_COUNT, message)));
         }
-        self.packets.command(Command::COM_STMT_EXECUTE, &execution(id, parameters)).await
+        let executions = rows.iter().map(|parameters| execution(id, parameters)).collect();
+        self.packets.start_each(executions).await
     }
 }
 
@@ -74,6 +73,7 @@ fn execution(id: u32, parameters: &[Parameter]) -> Vec<u8> {
     const ONCE: u32 = 1;
     const TYPES_FOLLOW: u8 = 1;
     let mut body = Vec::with_capacity(16 + 16 * parameters.len());
+    body.put_u8(Command::COM_STMT_EXECUTE as u8);
     body.put_u32_le(id);
     body.put_u8(NO_CURSOR);
     body.put_u32_le(ONCE);

@@ -1,6 +1,8 @@
 //! From an open socket to a session.
 
-use bytes::{Buf, BytesMut};
+use std::sync::Arc;
+
+use bytes::BytesMut;
 use fallible_iterator::FallibleIterator;
 use postgres_protocol::authentication::md5_hash;
 use postgres_protocol::authentication::sasl::{
@@ -9,7 +11,7 @@ use postgres_protocol::authentication::sasl::{
 use postgres_protocol::message::backend::{AuthenticationSaslBody, Message};
 use postgres_protocol::message::frontend;
 
-use super::{Client, replies};
+use super::{Client, Encryption, replies};
 use crate::connectors::jdbc::link::{LinkError, Linked};
 use crate::connectors::jdbc::socket::{Socket, malformed};
 use crate::connectors::jdbc::tls::end_point_hash;
@@ -46,12 +48,17 @@ impl Method {
 }
 
 pub struct Login {
+    pub host: String,
+    pub port: u16,
+    pub encryption: Option<Encryption>,
     pub user: String,
     pub password: Option<String>,
-    /// The rest of the startup message: the database and the session's settings.
-    pub parameters: Vec<(&'static str, String)>,
+    pub database: String,
+    pub settings: Vec<(&'static str, String)>,
     pub binding: Binding,
     pub methods: Vec<Method>,
+    /// Whether errors have more than their main message.
+    pub shows_detail: bool,
 }
 
 impl Login {
@@ -82,32 +89,16 @@ fn cannot_bind(reason: &str) -> LinkError {
     LinkError::Unusable(format!("channelBinding=require cannot be met: {reason}."))
 }
 
-/// Whether the server is now waiting for a TLS handshake.
-pub async fn ask_for_tls(socket: &mut Socket) -> Linked<bool> {
-    let mut output = BytesMut::new();
-    frontend::ssl_request(&mut output);
-    socket.send(&output).await?;
-    socket.fill(1).await?;
-    match socket.input.get_u8() {
-        b'S' => Ok(true),
-        b'N' => Ok(false),
-        // Its text is not shown, since nothing yet proves who sent it.
-        b'E' => Err(std::io::Error::other("the server could not start a session").into()),
-        _ => Err(malformed("neither yes nor no to TLS")),
-    }
-}
-
 impl Client {
-    pub async fn log_in(socket: Socket, login: &Login) -> Linked<Self> {
-        let mut client = Self::new(socket);
-        let parameters = login.parameters.iter().map(|(name, value)| (*name, value.as_str()));
-        let parameters = [("user", login.user.as_str())].into_iter().chain(parameters);
-        let parameters: Vec<(&str, &str)> = parameters.collect();
+    pub(super) async fn log_in(socket: Socket, login: &Arc<Login>) -> Linked<Self> {
+        let mut client = Self::new(socket, login.clone());
+        let mut parameters = vec![("user", &*login.user), ("database", &*login.database)];
+        parameters.extend(login.settings.iter().map(|(name, value)| (*name, value.as_str())));
         client.say(|output| frontend::startup_message(parameters, output)).await?;
         client.authenticate(login).await?;
         loop {
             match client.login_message().await? {
-                Message::BackendKeyData(_) => {}
+                Message::BackendKeyData(key) => client.key = (key.process_id(), key.secret_key()),
                 Message::ReadyForQuery(_) => return Ok(client),
                 _ => return Err(out_of_turn()),
             }
@@ -127,7 +118,7 @@ impl Client {
 
     async fn login_message(&mut self) -> Linked<Message> {
         match self.message().await? {
-            Message::ErrorResponse(body) => Err(LinkError::Refused(replies::refusal(&body)?)),
+            Message::ErrorResponse(body) => Err(LinkError::Refused(replies::refusal(&body, true)?)),
             message => Ok(message),
         }
     }

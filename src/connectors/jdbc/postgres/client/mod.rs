@@ -3,15 +3,22 @@
 mod login;
 mod replies;
 mod requests;
+mod route;
+
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use bytes::{Buf, BytesMut};
 use postgres_protocol::message::backend::Message;
 use postgres_protocol::message::frontend;
 
-pub use self::login::{Binding, Login, Method, ask_for_tls};
+pub use self::login::{Binding, Login, Method};
+use self::route::Canceller;
+pub use self::route::{Encryption, Negotiation};
 use crate::connectors::jdbc::cells::CellsBuilder;
-use crate::connectors::jdbc::link::{Heading, Link, LinkError, Linked, Refusal, Request, Summary};
+use crate::connectors::jdbc::link::{
+    CancelKey, Heading, Link, LinkError, Linked, Refusal, Request, Summary,
+};
 use crate::connectors::jdbc::socket::{Socket, malformed};
 
 const FEATURE_NOT_SUPPORTED: &str = "0A000";
@@ -29,17 +36,24 @@ enum Answering {
 
 pub struct Client {
     socket: Socket,
+    login: Arc<Login>,
+    /// The session's process and its secret.
+    key: (i32, i32),
     answering: Answering,
     /// The end of a result that had no rows, until `read_rows` takes it.
     ended: Option<Summary>,
     is_in_transaction: bool,
     pub major_version: Option<u32>,
+    pub is_second_choice: bool,
 }
 
 impl Client {
-    fn new(socket: Socket) -> Self {
+    fn new(socket: Socket, login: Arc<Login>) -> Self {
         Self {
             socket,
+            login,
+            key: (0, 0),
+            is_second_choice: false,
             answering: Answering::Nothing,
             ended: None,
             is_in_transaction: false,
@@ -121,7 +135,7 @@ impl Link for Client {
         let output = requests::encode(request)?;
         self.answering = match request {
             Request::Script(_) => Answering::Script,
-            Request::Statement { .. } => Answering::Statement,
+            Request::Statement { .. } | Request::Batch { .. } => Answering::Statement,
             Request::Describe(_) => Answering::Describe,
             Request::Copy { .. } => Answering::Copy,
         };
@@ -144,15 +158,16 @@ impl Link for Client {
                     return Ok(self.without_rows(replies::summary(&body)?, Vec::new()));
                 }
                 Message::ErrorResponse(body) => {
-                    return Err(self.refused(replies::refusal(&body)?).await);
+                    let refusal = replies::refusal(&body, self.login.shows_detail)?;
+                    return Err(self.refused(refusal).await);
                 }
                 Message::CopyInResponse(_) if self.answering == Answering::Copy => {
                     self.answering = Answering::Script;
                 }
                 Message::CopyInResponse(_) => self.decline_copy().await?,
                 Message::CopyOutResponse(_) => {
-                    let (state, message) = (FEATURE_NOT_SUPPORTED.to_owned(), NO_COPY.to_owned());
-                    return Err(self.refused(Refusal { state, number: None, message }).await);
+                    let refusal = Refusal::by_client(FEATURE_NOT_SUPPORTED, NO_COPY.to_owned());
+                    return Err(self.refused(refusal).await);
                 }
                 Message::ParseComplete
                 | Message::BindComplete
@@ -178,7 +193,8 @@ impl Link for Client {
                 Message::DataRow(row) => replies::push_row(row.buffer(), cells)?,
                 Message::CommandComplete(body) => return Ok(Some(replies::summary(&body)?)),
                 Message::ErrorResponse(body) => {
-                    return Err(self.refused(replies::refusal(&body)?).await);
+                    let refusal = replies::refusal(&body, self.login.shows_detail)?;
+                    return Err(self.refused(refusal).await);
                 }
                 _ => return Err(malformed("a message out of turn")),
             }
@@ -187,6 +203,15 @@ impl Link for Client {
 
     fn is_in_transaction(&self) -> bool {
         self.is_in_transaction
+    }
+
+    fn cancel_key(&self) -> CancelKey {
+        let (login, is_encrypted) = (self.login.clone(), self.socket.is_encrypted());
+        Arc::new(Canceller { login, is_encrypted, key: self.key })
+    }
+
+    fn is_second_choice(&self) -> bool {
+        self.is_second_choice
     }
 
     async fn close(self: Box<Self>) {

@@ -1,5 +1,7 @@
 //! What PostgreSQL's messages hold.
 
+use std::collections::BTreeMap;
+
 use fallible_iterator::FallibleIterator;
 use postgres_protocol::message::backend::{
     CommandCompleteBody, DATA_ROW_TAG, ErrorResponseBody, RowDescriptionBody,
@@ -76,16 +78,21 @@ pub fn summary(body: &CommandCompleteBody) -> Linked<Summary> {
     Ok(Summary { rows: last_word.and_then(|word| word.parse().ok()).unwrap_or(0), insert_id: 0 })
 }
 
-pub fn refusal(body: &ErrorResponseBody) -> Linked<Refusal> {
-    let (mut fields, mut refusal, mut sentences) = (body.fields(), Refusal::default(), Vec::new());
+/// The detail and the context may quote a row.
+pub fn refusal(body: &ErrorResponseBody, shows_detail: bool) -> Linked<Refusal> {
+    let (mut fields, mut texts) = (body.fields(), BTreeMap::new());
     while let Some(field) = fields.next().map_err(malformed)? {
-        let text = String::from_utf8_lossy(field.value_bytes());
-        match field.type_() {
-            b'C' => refusal.state = text.into_owned(),
-            // The message, its detail, and where it arose.
-            b'M' | b'D' | b'W' => sentences.push(text.trim_end_matches('.').to_owned()),
-            _ => {}
+        if shows_detail || b"SCM".contains(&field.type_()) {
+            texts.insert(field.type_(), String::from_utf8_lossy(field.value_bytes()).into_owned());
         }
     }
-    Ok(Refusal { message: sentences.join(". "), ..refusal })
+    let text = |code: u8| texts.get(&code).map(String::as_str);
+    let [severity, state, message] = [b'S', b'C', b'M'].map(|code| text(code).unwrap_or_default());
+    let mut verbatim = format!("{severity}: {message}");
+    for (code, label) in [(b'D', "Detail"), (b'H', "Hint"), (b'P', "Position"), (b'W', "Where")] {
+        verbatim.extend(text(code).map(|text| format!("\n  {label}: {text}")));
+    }
+    let sentences = [Some(message), text(b'D'), text(b'W')].into_iter().flatten();
+    let sentences: Vec<&str> = sentences.map(|text| text.trim_end_matches('.')).collect();
+    Ok(Refusal { state: state.to_owned(), number: None, message: sentences.join(". "), verbatim })
 }

@@ -28,13 +28,9 @@ const FLOAT8: u32 = 701;
 pub fn encode(request: Request<'_>) -> Linked<BytesMut> {
     let mut output = BytesMut::new();
     write(request, &mut output).map_err(|cause| {
-        LinkError::Refused(Refusal {
-            state: INVALID_PARAMETER_VALUE.to_owned(),
-            number: None,
-            message: format!(
-                "A statement cannot hold a zero byte or more than 65,535 parameters ({cause})"
-            ),
-        })
+        let message =
+            format!("A statement cannot hold a zero byte or more than 65,535 parameters ({cause})");
+        LinkError::Refused(Refusal::by_client(INVALID_PARAMETER_VALUE, message))
     })?;
     Ok(output)
 }
@@ -43,11 +39,10 @@ fn write(request: Request<'_>, output: &mut BytesMut) -> io::Result<()> {
     match request {
         Request::Script(sql) => frontend::query(sql, output)?,
         Request::Statement { sql, parameters, format } => {
-            frontend::parse(UNNAMED, sql, parameters.iter().map(type_id), output)?;
-            bind(parameters, format, output)?;
-            frontend::describe(PORTAL, UNNAMED, output)?;
-            frontend::execute(UNNAMED, ALL_ROWS, output)?;
-            frontend::sync(output);
+            execute(sql, [parameters], format, output)?
+        }
+        Request::Batch { sql, rows } => {
+            execute(sql, rows.iter().map(Vec::as_slice), Format::Text, output)?
         }
         Request::Describe(sql) => {
             frontend::parse(UNNAMED, sql, [], output)?;
@@ -64,6 +59,28 @@ fn write(request: Request<'_>, output: &mut BytesMut) -> io::Result<()> {
             frontend::copy_done(output);
         }
     }
+    Ok(())
+}
+
+/// Once for each row of parameters. The statement is parsed again whenever their types change.
+fn execute<'a>(
+    sql: &str,
+    rows: impl IntoIterator<Item = &'a [Parameter]>,
+    format: Format,
+    output: &mut BytesMut,
+) -> io::Result<()> {
+    let mut parsed_for: Option<&[Parameter]> = None;
+    for parameters in rows {
+        let types = parameters.iter().map(type_id);
+        if parsed_for.is_none_or(|others| others.iter().map(type_id).ne(types.clone())) {
+            frontend::parse(UNNAMED, sql, types, output)?;
+            parsed_for = Some(parameters);
+        }
+        bind(parameters, format, output)?;
+        frontend::describe(PORTAL, UNNAMED, output)?;
+        frontend::execute(UNNAMED, ALL_ROWS, output)?;
+    }
+    frontend::sync(output);
     Ok(())
 }
 
