@@ -27,10 +27,6 @@ pub enum Known {
     Text,
     Parquet,
     Redis,
-}
-
-/// In the order of [`Known`].
-const SOURCES: [&str; 12] = [
     /// Spark's own options for JDBC.
     Jdbc,
     /// The properties of Connector/J and of MariaDB's driver.
