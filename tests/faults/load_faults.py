@@ -11,7 +11,10 @@ from tests.faults.registry import fault, firing
 TABLES = ("postgres_table", "mysql_table")
 OVERWRITES = ("overwrite", "overwrite-keyed")
 # About how many requests follow the last row, up to the end of the commit.
-CLOSING_REQUESTS = 10
+CLOSING_REQUESTS = {
+    "postgresql": {"overwrite": 3, "overwrite-keyed": 4, "append": 1},
+    "mysql": {"overwrite": 14, "overwrite-keyed": 28, "append": 6},
+}
 
 
 def from_some_request(trial, action):
@@ -19,9 +22,10 @@ def from_some_request(trial, action):
 
     A third of the draws fall among the rows, and the others among the requests that follow them.
     """
+    closing = CLOSING_REQUESTS[trial.server.scheme][trial.way]
     is_early = trial.rng.random() < 1 / 3
     bytes_left = ROWS.nbytes * (trial.rng.uniform(0.1, 0.9) if is_early else 1)
-    requests_left = 0 if is_early else trial.rng.randint(0, CLOSING_REQUESTS)
+    requests_left = 0 if is_early else trial.rng.randint(0, closing)
 
     def count(chunk):
         nonlocal bytes_left, requests_left
@@ -32,6 +36,19 @@ def from_some_request(trial, action):
                 action()
 
     trial.on_request = count
+
+
+def until_counted(trial):
+    """MySQL cannot count a table and rename it in one transaction, so the fault comes no later."""
+    url, hook = trial.server.url(port=trial.port, sslMode="DISABLED"), trial.on_request
+    trial.options = trial.table.options_at(trial.port, trial.way) | {"url": url}
+
+    def watch(chunk):
+        hook(chunk)
+        if b"COUNT(*)" in chunk:
+            trial.disarm()
+
+    trial.on_request = watch
 
 
 @fault("load-server-crashes", TABLES, (*OVERWRITES, "append"), trial=LoadTrial)
@@ -60,4 +77,6 @@ def staged_rows_lost(trial):
                         trial.fired.set()
 
     from_some_request(trial, lose_rows)
+    if not server.is_postgres and trial.way == "overwrite":
+        until_counted(trial)
     return trial.all_or_nothing()

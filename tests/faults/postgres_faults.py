@@ -9,7 +9,7 @@ from tests.faults.checker import require
 from tests.faults.exports import TABLE
 from tests.faults.load_faults import OVERWRITES
 from tests.faults.loads import LoadTrial
-from tests.faults.registry import fault, firing, in_read, in_scan
+from tests.faults.registry import fault, firing, in_scan
 from tests.faults.trial import Missed
 from tests.support.processes import wait_until
 
@@ -96,6 +96,18 @@ def recovery_conflict(trial):
     return outcome
 
 
+def as_a_split_begins(trial, action):
+    """Runs the action as some split takes up the snapshot, while the others wait."""
+    trial.parameters, turn = [("sslmode", "disable")], threading.Lock()
+    count = trial.once(trial.rng.choice([1, trial.rng.randint(1, trial.export.splits)]), action)
+
+    def watch(chunk):
+        with turn:
+            count(b"SET TRANSACTION SNAPSHOT" in chunk)
+
+    trial.on_request = watch
+
+
 def beside_read(trial, statements):
     """Another client runs them during the read. It may wait for the read's locks, in their queue."""
     is_done = threading.Event()
@@ -108,7 +120,8 @@ def beside_read(trial, statements):
         threading.Thread(target=change).start()
         is_done.wait(PATIENCE_SECONDS)
 
-    in_read(trial, firing(trial, begin))
+    arm = as_a_split_begins if trial.rng.random() < 0.75 else in_scan
+    arm(trial, firing(trial, begin))
     try:
         return trial.ridden_out()
     finally:

@@ -39,7 +39,7 @@ QUICK = {
     "pooler-busy": 0,
     "recovery-conflict": 0,
     "partition-reloaded": 0,
-    "partition-attached": 0,
+    "partition-attached": 1,
     "partition-detached": 0,
     "load-pooler-busy": 0,
     "load-server-crashes": 0,
