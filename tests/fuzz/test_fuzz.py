@@ -16,6 +16,8 @@ INPUTS = {
     "query": 50,
     "statement": 300,
     "mongodb-url": 8,
+    "mysql-replies": 6,
+    "postgresql-replies": 6,
 }
 
 

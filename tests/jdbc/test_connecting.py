@@ -44,7 +44,7 @@ def test_mysql_tls(spark, family):
     verified = {"sslMode": "VERIFY_IDENTITY", "serverSslCert": family.authority}
     for options in ({}, {"requireSSL": True}, verified):
         assert is_encrypted(spark, family, **options)
-    for options in ({"useSSL": False}, {"sslMode": "DISABLED", "useSSL": True}):
+    for options in ({"useSSL": False}, {"sslMode": "DISABLED", "requireSSL": True}):
         assert not is_encrypted(spark, family, **options)
     other_name = family.url(host="localhost")
     assert is_encrypted(spark, family, **verified | {"url": other_name, "sslMode": "VERIFY_CA"})

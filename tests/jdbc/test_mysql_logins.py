@@ -8,7 +8,7 @@ from pyspark.errors import PySparkException
 
 from tests.support import databases
 from tests.support.certificates import issue
-from tests.support.proxy import proxy
+from tests.support.proxy import Cut, proxy
 from tests.support.servers import HOST
 
 AUTHORITY = issue("authority")
@@ -144,6 +144,21 @@ def test_a_clear_password_is_not_sent_without_tls(spark, mysql):
     with proxy(mysql.port, sent.append, ask_for_it) as port:
         refuses(spark, mysql, "only sent over TLS", url=mysql.url(port=port, sslMode="DISABLED"))
     assert mysql.password.encode() not in b"".join(sent)
+
+
+@pytest.mark.parametrize("hangs_up", [False, True])
+def test_a_server_with_older_tls_is_an_error_with_advice(spark, mysql, hangs_up):
+    """MySQL 5.7 with yaSSL answers a handshake with an error packet, and then hangs up."""
+    sent = []
+
+    def as_yassl(chunk):
+        if chunk.startswith(b"\x16\x03") and hangs_up:
+            raise Cut
+        return b"\x16\0\0\x02\xff\x13\x04#08S01Bad handshake" if chunk[0] == 0x16 else chunk
+
+    with proxy(mysql.port, sent.append, as_yassl) as port:
+        refuses(spark, mysql, "TLS 1.2.*sslMode=DISABLED", url=mysql.url(port=port))
+    assert mysql.user.encode() not in b"".join(sent)
 
 
 def test_plugins_can_be_ruled_out(spark, mysql):

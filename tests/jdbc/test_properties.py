@@ -77,6 +77,12 @@ def test_properties_stand_in_for_the_parts_that_a_url_lacks(spark, mysql):
         value(spark, mysql, "1", dbname="mysql")
 
 
+def test_a_wrong_login_is_not_hidden_by_the_next_host(spark, server):
+    url = server.url(host=f"{HOST}:{server.port},{HOST}", port=free_port())
+    with pytest.raises(PySparkException, match="user and password"):
+        value(spark, server, "1", url=url, password="wrong")
+
+
 def test_postgres_takes_no_second_name_for_its_server(spark, postgres):
     assert value(spark, postgres, "current_database()::text", dbname="postgres") == "shop"
     with pytest.raises(NotImplementedError, match="PGDBNAME"):
@@ -86,11 +92,24 @@ def test_postgres_takes_no_second_name_for_its_server(spark, postgres):
 def test_mysql_session_properties(spark, family):
     both = {"sessionVariables": "@a='x;y';@b=\"z\",", "initSql": "SET @c = 'é'; SET NAMES latin1;"}
     assert value(spark, family, "concat(@a, @b, @c, '😀')", **both) == "x;yzé😀"
-    assert value(spark, family, "@@time_zone", timezone="+09:00") == "+09:00"
+    forced = "+09:00" if family.scheme == "mariadb" else "SYSTEM"
+    assert value(spark, family, "@@time_zone", timezone="+09:00") == forced
+    zones = {"connectionTimeZone": "+01:00", "serverTimezone": "+02:00"}
+    zones["forceConnectionTimeZoneToSession"] = "yes"
+    assert value(spark, family, "@@time_zone", **zones) == "+01:00"
     assert value(spark, family, "@@time_zone", timezone="disable") == "SYSTEM"
     name = "transaction_isolation" if family.scheme == "mysql" else "tx_isolation"
     level = {"transactionIsolation": "READ-COMMITTED", "initSql": f"SET @level = @@{name}"}
     assert value(spark, family, "concat(@level)", **level) == "READ-COMMITTED"
+
+
+def test_a_servers_select_limit_cuts_no_read_short(spark, family):
+    family.create("t", "n INT", "1", "2", "3")
+    family.run("SET GLOBAL sql_select_limit = 2")
+    try:
+        assert len(family.read(spark, "t").collect()) == 3
+    finally:
+        family.run("SET GLOBAL sql_select_limit = DEFAULT")
 
 
 def test_a_host_that_stands_in_for_the_first_is_not_written_to(spark, mysql):

@@ -68,12 +68,14 @@ fn renamed<'a>((key, value): (&'a str, &'a str), aliases: Aliases) -> (&'a str, 
 impl Conventions {
     fn properties(&self, url: &Url, options: &Options) -> Result<Options> {
         let in_url = url.parameters.iter().map(|(key, value)| (key.as_str(), value.as_str()));
-        let in_url = in_url.map(|pair| renamed(renamed(pair, self.url_aliases), self.aliases));
-        let options = options.iter().map(|pair| renamed(pair, self.aliases));
-        let properties: Options = match self.url_wins {
-            true => options.chain(in_url).collect(),
-            false => in_url.chain(options).collect(),
+        let in_url = in_url.map(|pair| renamed(pair, self.url_aliases));
+        let given: Options = match self.url_wins {
+            true => options.iter().chain(in_url).collect(),
+            false => in_url.chain(options.iter()).collect(),
         };
+        // The usual name wins over an alias.
+        let by_alias = given.iter().map(|pair| renamed(pair, self.aliases));
+        let properties: Options = by_alias.chain(given.iter()).collect();
         Known::Jdbc.check(properties.iter())?;
         self.table.check(properties.iter())?;
         Ok(properties)
@@ -81,7 +83,9 @@ impl Conventions {
 
     fn hosts(&self, url: &Url, properties: &Options) -> Result<Vec<(String, u16)>> {
         let usual_host = self.host_property.and_then(|key| properties.text(key));
-        let usual_port = self.port_property.map(|key| properties.number(key)).transpose()?;
+        let lacks_port = url.hosts.iter().any(|(_, port)| port.is_none());
+        let port_property = self.port_property.filter(|_| lacks_port);
+        let usual_port = port_property.map(|key| properties.number(key)).transpose()?;
         let complete = |(host, port): &(Option<String>, Option<u16>)| {
             let host = host.as_deref().or(usual_host).unwrap_or("localhost");
             (host.to_owned(), port.or(usual_port.flatten()).unwrap_or(self.port))

@@ -7,6 +7,7 @@ mod verify;
 use std::io;
 use std::sync::Arc;
 
+use rustls::client::Resumption;
 use rustls::crypto::{CryptoProvider, aws_lc_rs};
 use rustls::pki_types::ServerName;
 use rustls::sign::SingleCertAndKey;
@@ -113,6 +114,8 @@ impl Tls {
             }
             None => builder.with_no_client_auth(),
         };
+        // Servers that check a client's certificate often fail to resume a session.
+        config.resumption = Resumption::disabled();
         config.alpn_protocols.extend(options.protocol.map(Vec::from));
         Ok(Self { connector: Arc::new(config).into(), advice: options.advice })
     }
@@ -130,10 +133,14 @@ impl Tls {
 
     fn explain(&self, failure: io::Error) -> LinkError {
         use {AlertDescription as Alert, CertificateError as Bad, rustls::Error as Cause};
-        let Some(cause) = failure.get_ref().and_then(|cause| cause.downcast_ref::<Cause>()) else {
-            return failure.into();
-        };
         let Advice { authority, any_name, no_tls } = self.advice;
+        let Some(cause) = failure.get_ref().and_then(|cause| cause.downcast_ref::<Cause>()) else {
+            // The network may be at fault, so this stays worth another try.
+            let why = format!(
+                "the TLS handshake broke off ({failure}). A server without TLS 1.2 needs {no_tls}"
+            );
+            return io::Error::new(failure.kind(), why).into();
+        };
         LinkError::Unusable(match cause {
             Cause::InvalidCertificate(Bad::UnknownIssuer) => format!(
                 "The server's certificate is not from a trusted authority. \

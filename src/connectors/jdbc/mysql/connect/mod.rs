@@ -113,8 +113,8 @@ pub async fn start_session(connection: &mut Connection) -> Result<()> {
         statements.push(format!("SET {}\n; {RESTORE_ENCODING}", assignments(variables)));
     }
     connection.run(&statements.join("; ")).await?;
-    if flag(&properties, "forceConnectionTimeZoneToSession", forced_zone(&properties).is_some())?
-        && let Some(zone) = named_zone(&properties)?
+    if flag(&properties, "forceConnectionTimeZoneToSession", forced_zone(&server).is_some())?
+        && let Some(zone) = named_zone(&server)?
     {
         connection.run_with("SET time_zone = ?", &[server_name(&zone).as_str().into()]).await?;
     }
@@ -143,19 +143,23 @@ fn find_zone(name: &str) -> Option<Zone> {
 }
 
 /// MariaDB's `timezone`, which names the connection's zone and gives it to the session too.
-fn forced_zone(properties: &Options) -> Option<&str> {
-    let name =
-        properties.text("timezone").filter(|_| properties.text("connectionTimeZone").is_none());
-    match name?.to_lowercase().as_str() {
+/// Connector/J ignores it, and scripts often set it for Spark's sake.
+fn forced_zone(server: &Server) -> Option<String> {
+    let properties = server.properties();
+    let counts =
+        server.driver == Driver::MariaDb && properties.text("connectionTimeZone").is_none();
+    let name = properties.text("timezone").filter(|_| counts)?;
+    match name.to_lowercase().as_str() {
         "disable" | "disabled" => None,
-        "auto" => Some("LOCAL"),
-        _ => name,
+        "auto" => Some("LOCAL".to_owned()),
+        _ => Some(name.to_owned()),
     }
 }
 
 /// `None` for the server's own zone.
-fn named_zone(properties: &Options) -> Result<Option<Zone>> {
-    match properties.text("connectionTimeZone").or(forced_zone(properties)) {
+fn named_zone(server: &Server) -> Result<Option<Zone>> {
+    let (properties, forced) = (server.properties(), forced_zone(server));
+    match properties.text("connectionTimeZone").or(forced.as_deref()) {
         Some(name) if name.eq_ignore_ascii_case("SERVER") => Ok(None),
         Some(name) if !name.eq_ignore_ascii_case("LOCAL") => match find_zone(name) {
             None => Err(Error::argument(format!("connectionTimeZone: {}", Zone::unknown(name)))),
@@ -186,7 +190,7 @@ async fn server_zone(connection: &mut Connection) -> Result<Zone> {
 pub async fn clock(connection: &mut Connection) -> Result<Clock> {
     let (properties, mut clock) = (connection.server.properties(), Clock::local());
     if flag(&properties, "preserveInstants", true)? {
-        let zone = match named_zone(&properties)? {
+        let zone = match named_zone(&connection.server)? {
             Some(zone) => zone,
             None => server_zone(connection).await?,
         };
