@@ -3,6 +3,7 @@
 mod probe;
 mod profile;
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Instant;
 
@@ -108,6 +109,7 @@ pub struct Job {
     /// On an executor, the events that the driver has yet to hear of.
     unsent: Option<Arc<Mutex<Vec<Event>>>>,
     cancellation: CancellationToken,
+    has_millisecond_clock: Arc<AtomicBool>,
 }
 
 impl Job {
@@ -118,6 +120,15 @@ impl Job {
 
     pub fn is_forwarding(&self) -> bool {
         self.unsent.is_some()
+    }
+
+    /// Has `current_timestamp` give whole milliseconds, for a target that holds nothing finer.
+    pub fn keep_clock_to_milliseconds(&self) {
+        self.has_millisecond_clock.store(true, Ordering::Relaxed);
+    }
+
+    pub fn has_millisecond_clock(&self) -> bool {
+        self.has_millisecond_clock.load(Ordering::Relaxed)
     }
 
     /// The name of this process, as the one that runs the job's tasks.

@@ -30,7 +30,7 @@ use super::{Operator, OperatorExec, Plan, distributed};
 use crate::error::{Class, Error, Result};
 use crate::functions::program::{Id, fresh_id};
 use crate::functions::python::has_python_call;
-use crate::functions::time::now;
+use crate::functions::time::{next_millisecond, now};
 use crate::io::{Source, Task};
 use crate::plan::{PythonFunction, arrow_schema};
 
@@ -46,17 +46,25 @@ pub async fn plan_physical(
     executors: Option<&Arc<dyn Executors>>,
     task: &Task,
 ) -> Result<Plan> {
-    let mut optimizer =
-        Optimizer { stages: Vec::new(), open_ended: &open_ended, start_time: now() };
-    optimizer.result(logical, columns.into_iter().map(|id| (fresh_id(), id)).collect())?;
-    check_depth(&optimizer.stages)?;
+    let optimized = |start_time| {
+        let mut optimizer = Optimizer { stages: Vec::new(), open_ended: &open_ended, start_time };
+        optimizer.result(logical, columns.iter().map(|id| (fresh_id(), id.clone())).collect())?;
+        Result::<_>::Ok(optimizer.stages)
+    };
+    let mut stages = optimized(now())?;
+    // A later job may write cached rows to a target that holds only milliseconds.
+    let fills_cache = stages.iter().any(|stage| matches!(stage, Stage::Op(Op::Cache(..))));
+    if fills_cache || task.job.has_millisecond_clock() {
+        stages = optimized(next_millisecond())?;
+    }
+    check_depth(&stages)?;
     let (mut stack, mut numbers) = (Vec::new(), OperatorNumbers::default());
     let mut numbers = move |function: &PythonFunction| numbers.next(function);
     if let Some(executors) = executors {
-        let node = distributed::plan(optimizer.stages, executors, &mut numbers, task).await?;
+        let node = distributed::plan(stages, executors, &mut numbers, task).await?;
         return Ok(Plan::new(node, task));
     }
-    for stage in optimizer.stages {
+    for stage in stages {
         let branch = match stage {
             Stage::Scan(source, request, ids) => {
                 let (scan, reader) = PlannedScan::new(&*source, request, &ids, task).await?;

@@ -26,6 +26,9 @@ pub enum Known {
     Json,
     Text,
     Parquet,
+    /// The options of MongoDB's connectors.
+    Mongo,
+    MongoUri,
     Redis,
     /// Spark's own options for JDBC.
     Jdbc,
@@ -35,7 +38,7 @@ pub enum Known {
 }
 
 /// In the order of [`Known`].
-const SOURCES: [&str; 12] = [
+const SOURCES: [&str; 14] = [
     include_str!("known/spark.txt"),
     include_str!("known/hadoop.txt"),
     include_str!("known/s3.txt"),
@@ -44,6 +47,8 @@ const SOURCES: [&str; 12] = [
     include_str!("known/json.txt"),
     include_str!("known/text.txt"),
     include_str!("known/parquet.txt"),
+    include_str!("known/mongo.txt"),
+    include_str!("known/mongo_uri.txt"),
     include_str!("known/redis.txt"),
     include_str!("known/jdbc.txt"),
     include_str!("known/mysql.txt"),
@@ -166,6 +171,11 @@ impl Known {
         let table = self.table();
         let by_pattern = || table.patterns.iter().find(|row| matches(row.key, key));
         table.exact.get(&key.to_lowercase()).or_else(by_pattern)
+    }
+
+    /// `None` for a key that no row matches.
+    pub fn treatment(self, key: &str) -> Option<Treatment> {
+        self.row(key).map(|row| row.treatment)
     }
 
     pub fn default_of(self, key: &str) -> Option<&'static str> {

@@ -7,8 +7,10 @@ from pymongo import WriteConcern
 
 from tests.faults.exports import TABLE, MongoExport, MySqlExport, PostgresExport, StandbyExport
 from tests.faults.loads import SqlTable
+from tests.faults.mongo_faults import MongoCollection, ReplicatedCollection, ShardedExport
 from tests.support import databases, servers
 from tests.support.replica_set import replica_set
+from tests.support.sharded_cluster import sharded_cluster
 
 
 class Lab(contextlib.ExitStack):
@@ -74,3 +76,25 @@ class Lab(contextlib.ExitStack):
         both = WriteConcern(w=2)
         self.mongo.fill(replicas.primary().shop.get_collection(TABLE, write_concern=both))
         return replicas
+
+    @cached_property
+    def cluster(self):
+        cluster = self.enter_context(sharded_cluster())
+        cluster.create(cluster.client.shop)
+        return cluster
+
+    @cached_property
+    def sharded(self):
+        return ShardedExport(self.cluster)
+
+    @cached_property
+    def collection(self):
+        return MongoCollection(self.mongo.server)
+
+    @cached_property
+    def routed_collection(self):
+        return MongoCollection(self.cluster)
+
+    @cached_property
+    def replicated_collection(self):
+        return ReplicatedCollection(self.mongo.server, self.replicas)

@@ -36,6 +36,8 @@ QUICK = {
     "output-disk-full": 0,
     "spill-disk-full": 1,
     "two-writers": 1,
+    "indexed-keys-move": 0,
+    "mongo-load-primary-steps-down": 0,
     "pooler-busy": 0,
     "recovery-conflict": 0,
     "partition-reloaded": 0,

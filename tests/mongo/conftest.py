@@ -2,6 +2,8 @@ import uuid
 
 import pytest
 
+from tests.support.sharded_cluster import sharded_cluster
+
 
 class Source:
     """A new collection, with readers for it in either generation of the connector."""
@@ -37,6 +39,9 @@ class Source:
         options["partitionerOptions.numberOfPartitions"] = count
         return self.load(partitioner="MongoPaginateByCountPartitioner", **options)
 
+    def names(self):
+        return sorted(self.database.list_collection_names())
+
     def profile(self, action):
         """The action's result, and the reads of this collection that the server logged."""
         self.database.system.profile.drop()
@@ -53,3 +58,24 @@ def source(spark, mongo):
     source = Source(spark, mongo)
     yield source
     mongo.client.drop_database(source.database)
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    with sharded_cluster() as servers:
+        yield servers
+
+
+@pytest.fixture
+def routed(spark, cluster):
+    """A source behind a router. Its database goes with the cluster, since a drop there is slow."""
+    source = Source(spark, cluster)
+    cluster.create(source.database)
+    return source
+
+
+@pytest.fixture
+def sharded(routed, cluster):
+    """The same, with the region 0 on one shard and the region 1 on the other."""
+    cluster.shard(routed.collection)
+    return routed

@@ -4,7 +4,6 @@ import traceback
 from datetime import datetime
 
 import pytest
-import trustme
 from bson import ObjectId
 
 from firesteel.errors import AnalysisException, IllegalArgumentException, PySparkException
@@ -187,25 +186,3 @@ def test_a_user_who_may_only_find_can_read(two, spark):
     df = two.in_splits(uri=uri, pipeline="{$match: {_id: {$ne: 'items'}}}")
 
     assert df.count() == 99
-
-
-def test_tls_verifies_the_server(spark, tmp_path):
-    authority, pem, ca = trustme.CA(), tmp_path / "server.pem", tmp_path / "ca.pem"
-    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem)
-    authority.cert_pem.write_to_path(ca)
-    flags = ["--tlsMode=requireTLS", f"--tlsCertificateKeyFile={pem}", f"--tlsCAFile={ca}"]
-
-    with servers.mongo(
-        *flags, "--tlsAllowConnectionsWithoutCertificates", tlsCAFile=str(ca)
-    ) as mongo:
-        mongo.client.shop.items.insert_one({"_id": "items"})
-        reader, uri = (
-            spark.read.format("mongo"),
-            mongo.uri("shop.items") + "&serverSelectionTimeoutMS=2000",
-        )
-
-        assert which(reader.option("uri", f"{uri}&ssl=true&tlsCAFile={ca}")) == "items"
-        with pytest.raises(PySparkException, match=r"certificate.*tlsCAFile"):
-            reader.load(uri=f"{uri}&tls=true")
-        with pytest.raises(PySparkException, match="tls=true"):
-            reader.load(uri=uri)

@@ -1,9 +1,10 @@
 """What the server applies never changes a result, and spares work where it can."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import pytest
-from bson import Decimal128, Int64, ObjectId
+from bson import Code, Decimal128, Int64, ObjectId
+from pymongo import IndexModel
 
 from firesteel.sql import functions as F
 
@@ -18,6 +19,8 @@ VALUES = {
     "list": [[1], [None], [], None],
     "in": [{"x": 1}, {"x": None}, {}, None],
     "a.b": [1, 2],
+    "old": ["a", "z", Code("a"), None],
+    "single": ["2019", "2021", ["2019"], []],
     "oid": [OID, ObjectId(), None],
 }
 FILTERS = [
@@ -48,26 +51,97 @@ FILTERS = [
     *("t >= '2020-01-01 00:00:00.001'", "b", "not b", "b is not true"),
     *("list is null", "list is not null", "`in`.x = 1", "`in`.x is null", "`in` is not null"),
     *("`a.b` = 1", f"oid.oid = '{OID}'", "oid.oid is null", "s = '$i'", "s = '{$ne: null}'"),
+    *(
+        "s >= 'a' and s < 'b'",
+        "s > '' and s > 'a' and s <= 'é'",
+        "d >= 0 and d < 2",
+        "d in (1.5, 3)",
+    ),
+    *(
+        "mixed >= '5' and mixed < '6'",
+        "mixed >= '[' and mixed < '^'",
+        "mixed >= 'u'",
+        "mixed < 'A'",
+    ),
+    *(f"mixed >= '{OID}'", f"oid.oid > '{OID}'", f"oid.oid < '{str(OID).upper()}'", "old > 'y'"),
+    *("old < 'b'", "old = 'a'", "(i > 1 and i < 3) or (s >= 'b' and b)", "single >= '2020'"),
     *("s = 'a' or i = 3", "not (s = 'a' or i = 3)", "not (s = 'a' and length(s) = i)"),
 ]
+
+
+def check_against_the_engine(spark, df, filters):
+    local = spark.createDataFrame(df.collect(), df.schema)
+
+    def ids(frame):
+        rows = lambda text: frame.where(text).select("_id").collect()  # noqa: E731
+        return {text: [row._id for row in rows(text)] for text in filters}
+
+    assert ids(df) == ids(local)
 
 
 @pytest.mark.parametrize("collation", [{}, {"collation": {"locale": "en", "strength": 1}}])
 def test_a_pushed_filter_gives_what_the_engine_gives(source, spark, collation):
     source.database.create_collection("items", **collation)
+    source.collection.create_indexes([IndexModel(name) for name in ("s", "mixed", "old", "single")])
     source.insert(
         {"_id": n} | {name: each[n % len(each)] for name, each in VALUES.items()} for n in range(72)
     )
     source.insert([{"_id": 72}])
-    df = source.load()
-    local = spark.createDataFrame(df.collect(), df.schema)
 
-    def ids(frame):
-        return {
-            text: [row._id for row in frame.where(text).select("_id").collect()] for text in FILTERS
-        }
+    check_against_the_engine(spark, source.load(), FILTERS)
 
-    assert ids(df) == ids(local)
+
+DAY = datetime(2020, 3, 8)
+TENTH = [0.1, Decimal128("0.1"), Decimal128("0.10000000000000000001"), "0.1", 0.1000001, 1]
+HOURS = [DAY + timedelta(hours=hours) for hours in range(-30, 60, 5)]
+LONG_LIST = ", ".join(f"{n / 10}D" for n in range(100))
+# A declared type, stored values that convert to it, and a constant.
+CONVERSIONS = [
+    ("short", [1, 2, 2.0, Int64(2), Decimal128("2.00"), "2", 3], "2"),
+    ("long", [2**53, 2**53 + 1, Decimal128(str(2**53 + 1)), 2.0**53], str(2**53 + 1)),
+    ("double", [*TENTH, Decimal128("NaN")], "0.1D"),
+    ("float", [*TENTH, 0.100000002, float("nan")], "0.1F"),
+    ("decimal(30,20)", TENTH, "0.1"),
+    ("date", HOURS, "date'2020-03-08'"),
+    ("timestamp_ntz", HOURS, "timestamp_ntz'2020-03-08 07:00:00'"),
+]
+
+
+@pytest.mark.parametrize(("declared", "values", "constant"), CONVERSIONS)
+def test_a_filter_sees_converted_values(source, spark, declared, values, constant):
+    spark.conf.set("spark.sql.session.timeZone", "America/Los_Angeles")
+    source.insert({"_id": n, "v": value} for n, value in enumerate(values))
+    filters = [f"v {operator} {constant}" for operator in ("<", "<=", "=", "!=", ">", ">=")]
+    filters += [f"v in ({LONG_LIST})"] * (declared == "double")
+
+    df = source.reader(10).schema(f"_id int, v {declared}").load()
+
+    check_against_the_engine(spark, df, filters)
+
+
+INDEXED = {
+    "n short": ["n in (1, 2, 3)", "n >= 1 and n < 4", "n between 1 and 3"],
+    "n long": ["n in (1, 2, 3)", "n > 996", "n = 5 or n < 2"],
+    "n double": ["n in (1, 2, 3)", "n > 0.5 and n < 3.5"],
+    "n decimal(9,2)": ["n in (1, 2, 3)"],
+    "s string": ["s >= '0001' and s < '0004'", "s > '0996'", "s in ('0001', '0002', '0003')"],
+    "at date": ["at >= '2020-03-09' and at < '2020-03-12'"],
+}
+
+
+@pytest.mark.parametrize("generation", [3, 10])
+def test_lists_and_ranges_use_an_index(source, generation):
+    source.insert({"n": n, "s": f"{n:04}", "at": DAY + timedelta(days=n)} for n in range(1000))
+    source.collection.create_indexes([IndexModel(name) for name in ("n", "s", "at")])
+
+    for schema, conditions in INDEXED.items():
+        df = source.reader(generation).schema(schema).load()
+        for condition in conditions:
+            rows, reads = source.profile(df.where(condition).collect)
+
+            scans = [read for read in reads if "$bsonSize" not in str(read)]
+            assert len(rows) == 3, condition
+            assert sum(scan.get("docsExamined", 0) for scan in scans) < 10, condition
 
 
 def test_connector_10_finds_an_object_id_by_its_hex(source):

@@ -219,3 +219,24 @@ def test_an_empty_collection_has_no_rows(source):
     source.database.create_collection("items")
 
     assert source.load().collect() == []
+
+
+@pytest.mark.parametrize("generation", [3, 10])
+def test_documents_that_are_always_empty_can_be_exported(spark, source, tmp_path, generation):
+    document = {"_id": 1, "a": [], "in": {"o": {}}, "list": [{}], "o": {}}
+    df = source.insert([document]).load(generation)
+
+    df.write.parquet(str(tmp_path / "out"))
+    source.write(df, generation, collection="copy")
+
+    assert dict(df.dtypes)["o"] == "map<string,string>"
+    assert spark.read.parquet(str(tmp_path / "out")).first().asDict(True) == document
+    assert source.documents("copy") == [document]
+
+
+@pytest.mark.parametrize("generation", [3, 10])
+def test_members_of_a_document_that_was_sampled_empty_keep_their_types(source, generation):
+    df = source.insert([{"_id": 1, "o": {}}]).load(generation)
+    source.insert([{"_id": 2, "o": {"n": 7}}])
+
+    assert [row.o.n for row in df.collect()] == [None, 7]

@@ -1,7 +1,7 @@
 """Save modes, options and failures of writes."""
 
 import signal
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 
 import pymongo
@@ -27,10 +27,6 @@ df.write.format("mongo").option("uri", sys.argv[1]).mode("overwrite").save()
 
 def numbered(spark, rows, partitions=3):
     return spark.range(0, rows, 1, partitions).selectExpr("id AS _id", "concat('new ', id) AS k")
-
-
-def names(source):
-    return sorted(source.database.list_collection_names())
 
 
 def test_every_row_arrives_once_and_in_order(spark, source):
@@ -74,7 +70,7 @@ def test_modes_that_refuse(spark, source):
         source.write(numbered(spark, 5), 10, "error", collection="other")
 
     assert source.documents() == OLD
-    assert names(source) == ["items"]
+    assert source.names() == ["items"]
 
 
 @pytest.mark.parametrize(
@@ -116,7 +112,7 @@ def test_an_overwrite_keeps_indexes_and_options(spark, source, generation):
 
     assert (source.collection.options(), source.collection.index_information()) == before
     assert [document["k"] for document in source.documents()] == ["new 0", "new 1"]
-    assert names(source) == ["items"]
+    assert source.names() == ["items"]
 
 
 def test_an_overwrite_of_a_clustered_collection_may_be_empty(spark, source):
@@ -142,14 +138,14 @@ def test_a_failed_overwrite_leaves_the_old_collection_whole(spark, source, k, me
         source.write(spark.range(0, 21_000, 1, 2).selectExpr(f"{k} AS k"), mode="overwrite")
 
     assert source.documents() == OLD
-    assert names(source) == ["items"]
+    assert source.names() == ["items"]
 
 
 @pytest.fixture
 def endless_writer(source, tmp_path):
     source.insert(OLD)
     with started(script(tmp_path, ENDLESS), source.mongo.uri(source.namespace)) as process:
-        others = lambda: [name for name in names(source) if name != "items"]  # noqa: E731
+        others = lambda: [name for name in source.names() if name != "items"]  # noqa: E731
         wait_until(lambda: any(source.database[name].find_one() for name in others()))
         yield process
 
@@ -159,7 +155,7 @@ def test_ctrl_c_leaves_the_old_collection_whole(source, endless_writer):
 
     assert "KeyboardInterrupt" in endless_writer.communicate()[1]
     assert source.documents() == OLD
-    assert names(source) == ["items"]
+    assert source.names() == ["items"]
 
 
 def test_the_next_overwrite_clears_up_after_a_killed_one(spark, source, endless_writer):
@@ -171,7 +167,7 @@ def test_the_next_overwrite_clears_up_after_a_killed_one(spark, source, endless_
 
     source.write(numbered(spark, 1), mode="overwrite")
 
-    assert names(source) == ["items"]
+    assert source.names() == ["items"]
 
 
 def test_of_two_overwrites_the_later_wins_whole(spark, source):
@@ -185,7 +181,7 @@ def test_of_two_overwrites_the_later_wins_whole(spark, source):
     ):
         source.write(numbered(spark, 5, 1), mode="overwrite", port=port)
 
-    assert (len(source.documents()), names(source)) == (1, ["items"])
+    assert (len(source.documents()), source.names()) == (1, ["items"])
 
 
 def test_a_table_of_the_catalog_cannot_replace_a_collection(spark, source):
@@ -348,3 +344,33 @@ def test_the_role_readwrite_is_enough_and_read_is_not(spark, source):
 
     assert "hunter22" not in str(raised.value)
     assert len(source.documents()) == 1
+
+
+CLOCK_READINGS = [
+    "current_timestamp() AS plain",
+    "localtimestamp() AS local",
+    "now() - INTERVAL 1500 MILLISECONDS AS earlier",
+    "from_utc_timestamp(now(), 'Asia/Kolkata') AS shifted",
+    "array(named_struct('at', coalesce(CAST(NULL AS timestamp), now()))) AS nested",
+]
+
+
+@pytest.mark.parametrize("is_cached", [False, True])
+def test_the_clock_is_written_with_no_option(spark, source, is_cached):
+    df, before = spark.range(1).selectExpr(*CLOCK_READINGS), datetime.now()
+    if is_cached:
+        df.cache().count()
+
+    source.write(df)
+
+    (document,) = source.documents()
+    assert before <= document["plain"] <= datetime.now()
+    assert document["nested"] == [{"at": document["plain"]}]
+    assert document["plain"] - document["earlier"] == timedelta(seconds=1.5)
+
+
+def test_microseconds_beside_the_clock_are_still_protected(spark, source):
+    df = spark.createDataFrame([(None,), (datetime(2020, 1, 1, 0, 0, 0, 7),)], "at timestamp")
+
+    with pytest.raises(DataLossError, match="000007"):
+        source.write(df.select(F.coalesce("at", F.now()).alias("at")))

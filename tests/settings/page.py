@@ -14,6 +14,8 @@ SCOPES = {
     "json": "JSON options",
     "text": "Text options",
     "parquet": "Parquet options",
+    "mongo": "MongoDB options",
+    "mongo_uri": "MongoDB connection strings",
     "redis": "Redis options",
     "jdbc": "JDBC options",
     "mysql": "MySQL and MariaDB properties",

@@ -16,6 +16,10 @@ class Reset(Cut):
     """The same, but the peers get a reset instead of an orderly end."""
 
 
+class CutAfter(Cut):
+    """The bytes are passed on first, so a server goes to work on a request that nobody awaits."""
+
+
 def reset_on_close(end):
     end.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
 
@@ -26,6 +30,9 @@ def _pump(source, target, hook):
         while chunk := source.recv(1 << 16):
             changed = hook(chunk)
             target.sendall(changed if isinstance(changed, bytes) else chunk)
+    except CutAfter:
+        with contextlib.suppress(OSError):
+            target.sendall(chunk)
     except Reset:
         # This wakes the other pump and sends nothing.
         ending = socket.SHUT_RD

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::uri::Uri;
 use crate::error::{Error, Result};
-use crate::settings::{Options, Settings};
+use crate::settings::{Known, Options, Settings};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Generation {
@@ -86,12 +86,8 @@ impl Address {
             })
         };
         let (database, collection) = (required("database")?, required("collection")?);
-        let factory = options.text("mongoClientFactory").filter(|_| generation == Generation::Ten);
-        if factory.is_some_and(|class| !class.ends_with("DefaultMongoClientFactory")) {
-            return Err(Error::unsupported(
-                "the option mongoClientFactory, which names a Java class",
-            ));
-        }
+        Known::Mongo.check(options.iter())?;
+        uri.check_java_properties(settings)?;
         Ok((Self { generation, access, uri, database, collection }, options))
     }
 }

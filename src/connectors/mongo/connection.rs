@@ -2,15 +2,19 @@
 
 use futures::TryStreamExt;
 use mongodb::bson::{Bson, Document, doc};
+use serde::{Deserialize, Serialize};
 
 use super::address::Address;
 use super::options::MongoOptions;
-use super::server::{Server, uuid_of};
+use super::pipeline::Pipeline;
+use super::server::{Deployment, Server, kind_of, uuid_of};
 use crate::error::{Class, Error, Result, near_names};
 
 const SIZE_SAMPLE: i32 = 100;
 /// To sample a twentieth of a collection or more, the server sorts all its documents, however large.
 const SAMPLED_FROM: u64 = 20 * SIZE_SAMPLE as u64;
+/// The server's own limit on views of views.
+const MAX_VIEW_DEPTH: usize = 20;
 
 pub struct Connection {
     pub options: MongoOptions,
@@ -23,6 +27,22 @@ pub struct CollectionInfo {
     /// Whether strings may compare otherwise than by their bytes.
     pub collated: bool,
     pub uuid: Option<Bson>,
+    /// Whether each of its documents comes from one stored document, as it may not in a view.
+    pub is_per_document: bool,
+    pub ids: Ids,
+    pub deployment: Deployment,
+    /// The level of read concern, where the connection string's will not do.
+    pub read_concern: Option<String>,
+}
+
+/// How far an `_id` tells one document from the others.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Ids {
+    Unique,
+    /// Two shards may each hold a document with the same one.
+    UniqueInShard,
+    /// There may be none, or equal ones that only the server can tell to be so.
+    Unreliable,
 }
 
 #[derive(Clone, Copy)]
@@ -55,19 +75,67 @@ impl Connection {
     }
 
     pub async fn describe(&self) -> Result<CollectionInfo> {
-        let Some(entry) = self.server.check(self.server.entry().await?)? else {
+        let server = &self.server;
+        let Some(entry) = server.check(server.entry(&server.address.collection).await?)? else {
             return Err(self.not_found().await?);
         };
-        let has_id_index = entry.get_str("type").is_ok_and(|kind| kind == "collection");
+        let has_id_index = kind_of(&entry) == "collection";
+        let collated = self.options.collation.is_some()
+            || entry
+                .get_document("options")
+                .ok()
+                .is_none_or(|given| given.contains_key("collation"));
+        let deployment = server.deployment().await?;
+        let definition = self.definition(entry.clone()).await?;
+        let keeps_ids = definition
+            .as_ref()
+            .is_some_and(|(stored, view)| kind_of(stored) == "collection" && view.keeps_ids());
+        let ids = match deployment.is_routed {
+            false if has_id_index || (keeps_ids && !collated) => Ids::Unique,
+            true if keeps_ids && !collated => Ids::UniqueInShard,
+            _ => Ids::Unreliable,
+        };
         Ok(CollectionInfo {
             size: if has_id_index { Some(self.size().await?) } else { None },
-            collated: self.options.collation.is_some()
-                || entry
-                    .get_document("options")
-                    .ok()
-                    .is_none_or(|options| options.contains_key("collation")),
+            collated,
             uuid: uuid_of(&entry).cloned(),
+            is_per_document: definition.is_some_and(|(_, view)| view.is_per_document()),
+            ids,
+            deployment,
+            read_concern: self.read_concern(deployment).await?,
         })
+    }
+
+    /// The entry of the collection that stores the documents, and the stages of any views above
+    /// it. `None` if the user may not see them.
+    async fn definition(&self, mut entry: Document) -> Result<Option<(Document, Pipeline)>> {
+        let mut stages = Vec::new();
+        for _ in 0..=MAX_VIEW_DEPTH {
+            if kind_of(&entry) != "view" {
+                return Ok(Some((entry, Pipeline { stages })));
+            }
+            let Ok(view) = entry.get_document("options") else { break };
+            let own =
+                view.get_array("pipeline").into_iter().flatten().filter_map(Bson::as_document);
+            stages = own.cloned().chain(stages).collect();
+            let source = self.server.entry(view.get_str("viewOn").unwrap_or_default()).await?;
+            let Some(source) = self.server.check(source)? else { break };
+            entry = source;
+        }
+        Ok(None)
+    }
+
+    /// A sharded cluster's default may be `available`, which also gives orphans. On the
+    /// secondaries of version 4.4 it always is.
+    async fn read_concern(&self, deployment: Deployment) -> Result<Option<String>> {
+        if !deployment.is_routed || self.server.options().read_concern.is_some() {
+            return Ok(None);
+        }
+        let admin = self.server.client()?.database("admin");
+        let ask = || admin.run_command(doc! {"getDefaultRWConcern": 1}).into_future();
+        let defaults = self.server.persist(ask).await.unwrap_or_default();
+        let level = defaults.get_document("defaultReadConcern").and_then(|it| it.get_str("level"));
+        Ok(Some(level.ok().filter(|level| *level != "available").unwrap_or("local").to_owned()))
     }
 
     /// Needs no privilege beyond reading, unlike `collStats`.

@@ -2,24 +2,24 @@
 //!
 //! After an error the driver's cursor can skip a batch or look finished, so it is never polled again.
 
-use std::hash::{BuildHasher, Hasher};
 use std::sync::Arc;
 
 use futures::{Stream, TryStreamExt};
 use mongodb::bson::{Document, doc};
-use mongodb::options::{AggregateOptions, FindOptions, Hint};
-use mongodb::raw_batch_cursor::{RawBatch, RawBatchCursor};
+use mongodb::options::{AggregateOptions, FindOptions, Hint, ReadConcern};
+use mongodb::raw_batch_cursor::RawBatchCursor;
 
-use super::errors::is_transient;
+use super::connection::Ids;
+use super::errors::{Reply, is_transient};
 use super::pipeline::Pipeline;
-use super::raw::{Malformed, Value, tag};
+use super::position::{Documents, Position};
 use super::server::uuid_of;
 use super::split::{Read, Route, Split};
 use crate::connectors::network::Outage;
 use crate::error::{Error, Result};
-use crate::operators::RowLimit;
+use crate::io::RowLimit;
 
-type Attempt<T> = Result<mongodb::error::Result<T>>;
+type Attempt<T> = Result<Reply<T>>;
 
 /// What a read adds to the user's pipeline.
 #[derive(Clone, Default)]
@@ -48,103 +48,25 @@ impl Query {
     }
 }
 
-/// One reply from the server.
-pub struct Documents {
-    reply: RawBatch,
-    /// How many at its start were delivered before the cursor was lost.
-    repeated: usize,
-    pub count: usize,
-}
-
-impl Documents {
-    pub fn bytes(&self) -> usize {
-        self.reply.as_raw_document().as_bytes().len()
-    }
-
-    pub fn iter(&self) -> Result<impl Iterator<Item = Value<'_>> + Clone> {
-        Ok(members(&self.reply)?
-            .map_while(Result::ok)
-            .map(|(_, document)| document)
-            .skip(self.repeated))
-    }
-}
-
-fn members(reply: &RawBatch) -> Result<super::raw::Members<'_>> {
-    Ok(Value::at(tag::ARRAY, reply.doc_slices().map_err(|_| Malformed)?.as_bytes())?.members())
-}
-
-/// How far a split has come.
-enum Position {
-    /// In `_id` order: the last key, as the document `{_id: key}`.
-    AfterKey(Option<Vec<u8>>),
-    /// In any other order, a new cursor must give the same documents again, and they are skipped.
-    Replay { delivered: Trail, replayed: Trail, by_id: bool },
-}
-
-/// A count and a hash of documents in their order.
-#[derive(Clone, Copy, Default, PartialEq)]
-struct Trail {
-    count: u64,
-    hash: u64,
-}
-
-impl Trail {
-    fn add(&mut self, bytes: &[u8]) {
-        let mut hasher = foldhash::quality::FixedState::with_seed(self.hash).build_hasher();
-        hasher.write(bytes);
-        *self = Self { count: self.count + 1, hash: hasher.finish() };
-    }
-}
-
-/// The document `{_id: key}`.
-fn key_document(id: Value) -> Vec<u8> {
-    let length = (id.bytes.len() as u32 + 10).to_le_bytes();
-    [&length[..], &[id.tag], b"_id\0", id.bytes, &[0]].concat()
-}
-
-impl Position {
-    /// Moves past a reply's documents. `None` if a new cursor does not repeat the old one.
-    fn advance(&mut self, reply: RawBatch) -> Result<Option<Documents>> {
-        let (mut total, mut repeated, mut last) = (0, 0, None);
-        for member in members(&reply)? {
-            let document =
-                Some(member?.1).filter(|value| value.tag == tag::DOCUMENT).ok_or(Malformed)?;
-            match self {
-                Self::AfterKey(key)
-                    if total == 0 && key.is_some() && *key == document.id().map(key_document) =>
-                {
-                    repeated += 1
-                }
-                Self::AfterKey(_) => last = Some(document),
-                Self::Replay { delivered, replayed, by_id } => {
-                    let is_repeat = replayed.count < delivered.count;
-                    replayed.add(document.id().filter(|_| *by_id).unwrap_or(document).bytes);
-                    match is_repeat {
-                        true if replayed.count == delivered.count && replayed != delivered => {
-                            return Ok(None);
-                        }
-                        true => repeated += 1,
-                        false => *delivered = *replayed,
-                    }
-                }
-            }
-            total += 1;
-        }
-        if let (Self::AfterKey(key), Some(last)) = (self, last) {
-            *key = Some(key_document(last.id().ok_or(Malformed)?));
-        }
-        Ok(Some(Documents { reply, repeated, count: total - repeated }))
-    }
-
-    fn has_caught_up(&self) -> bool {
-        !matches!(self, Self::Replay { delivered, replayed, .. } if replayed != delivered)
-    }
-}
-
 impl Read {
     /// Whether a `find` in `_id` order can stand for the pipeline.
     fn finds(&self) -> bool {
-        self.route != Route::AsGiven && self.connection.options.pipeline.only_filters()
+        let given = &self.connection.options;
+        self.access.route != Route::AsGiven
+            && self.access.ids != Ids::Unreliable
+            && given.pipeline.only_filters()
+            && given.collation.is_none()
+    }
+
+    fn start(&self) -> Position {
+        let (ids, pipeline) = (self.access.ids, &self.connection.options.pipeline);
+        let are_unique = ids == Ids::Unique && pipeline.keeps_ids();
+        let position = match self.finds() {
+            true if are_unique => Position::after_key(),
+            true => Position::before_key(),
+            false => Position::replaying(are_unique),
+        };
+        position.dropping_repeats(are_unique && self.access.walks_changing_keys)
     }
 
     pub fn documents(
@@ -152,20 +74,21 @@ impl Read {
         split: Split,
     ) -> impl Stream<Item = Result<Documents>> + Send {
         async_stream::try_stream! {
-            let by_id = self.connection.options.pipeline.only_filters();
-            let mut position = match self.finds() {
-                true => Position::AfterKey(None),
-                false => Position::Replay { delivered: Trail::default(), replayed: Trail::default(), by_id },
-            };
-            let mut outage = Outage::default();
+            let (mut position, mut outage) = (self.start(), Outage::default());
+            let mut in_snapshot = self.access.has_snapshots;
             loop {
-                let failure = match self.open(&split, &mut position).await? {
+                let failure = match self.open(&split, &mut position, in_snapshot).await? {
                     Err(failure) => failure,
                     Ok(mut cursor) => loop {
                         match self.connection.server.watched(cursor.try_next()).await {
                             Err(failure) => break failure,
                             Ok(None) => match self.confirm_end(&position).await? {
-                                Ok(()) => return,
+                                Ok(()) => {
+                                    if let Some(last) = position.finish() {
+                                        yield last;
+                                    }
+                                    return;
+                                }
                                 Err(failure) => break failure,
                             },
                             Ok(Some(reply)) => {
@@ -178,7 +101,12 @@ impl Read {
                         }
                     },
                 };
-                if !is_transient(&failure) || !outage.wait().await {
+                let goes_on = match is_transient(&failure) {
+                    true => outage.wait().await,
+                    // A snapshot expires after minutes, and some stages cannot run in one.
+                    false => std::mem::take(&mut in_snapshot),
+                };
+                if !goes_on {
                     self.connection.server.check(Err(failure))?;
                 }
             }
@@ -195,7 +123,8 @@ impl Read {
 
     /// A cursor on a dropped collection is empty, which must not pass for the end of the data.
     async fn confirm_end(&self, position: &Position) -> Attempt<()> {
-        match self.connection.server.entry().await? {
+        let server = &self.connection.server;
+        match server.entry(&server.address.collection).await? {
             Ok(entry)
                 if entry.as_ref().is_none_or(|entry| uuid_of(entry) != self.uuid.as_ref()) =>
             {
@@ -209,46 +138,63 @@ impl Read {
         }
     }
 
-    async fn open(&self, split: &Split, position: &mut Position) -> Attempt<RawBatchCursor> {
-        let parse =
-            |bound: &Vec<u8>| Document::from_reader(bound.as_slice()).map_err(Error::internal);
-        let (min, max) = (
-            split.min.as_ref().map(parse).transpose()?,
-            split.max.as_ref().map(parse).transpose()?,
-        );
-        match position {
-            Position::AfterKey(last) => {
-                self.find(last.as_ref().map(parse).transpose()?.or(min), max, last.is_some()).await
-            }
-            Position::Replay { replayed, .. } => {
-                *replayed = Trail::default();
-                self.aggregate(min, max).await
-            }
+    async fn open(
+        &self,
+        split: &Split,
+        position: &mut Position,
+        in_snapshot: bool,
+    ) -> Attempt<RawBatchCursor> {
+        let parse = |bound: &[u8]| Document::from_reader(bound).map_err(Error::internal);
+        let resumed = position.rewind();
+        let min = resumed.as_deref().or(split.min.as_deref()).map(parse).transpose()?;
+        let max = split.max.as_deref().map(parse).transpose()?;
+        let concern = match in_snapshot {
+            true => Some(ReadConcern::snapshot()),
+            false => self.access.read_concern.as_ref().map(ReadConcern::custom),
+        };
+        match self.finds() {
+            true => self.find(min, max, concern, resumed.is_some()).await,
+            false => self.aggregate(min, max, concern).await,
         }
+    }
+
+    fn hint(&self) -> Option<Hint> {
+        match self.access.route {
+            Route::IdRanges => Some(id_index()),
+            _ => self.connection.options.hint.clone().or(self.access.index.clone().map(Hint::Name)),
+        }
+    }
+
+    /// Repeats count towards the server's limit, so it leaves room for them.
+    fn limit(&self) -> Option<i64> {
+        let factor = if self.access.walks_changing_keys { 2 } else { 1 };
+        self.query.exact_limit().map(|rows| rows.saturating_mul(factor))
     }
 
     async fn find(
         &self,
         min: Option<Document>,
         max: Option<Document>,
+        concern: Option<ReadConcern>,
         resumes: bool,
     ) -> Attempt<RawBatchCursor> {
+        let given = &self.connection.options;
         let mut filter = self.index_filter();
         let mut options = FindOptions::default();
-        match self.route {
-            Route::IdRanges => options.hint = Some(id_index()),
-            _ => options.allow_disk_use = Some(true),
-        }
         // `min` with no `max` stops short of a document whose key is MaxKey.
         match max {
             Some(max) => (options.min, options.max) = (min, Some(max)),
             None => filter.extend(between(min, None)),
         }
+        options.hint = self.hint();
         options.sort = Some(doc! {"_id": 1});
+        options.allow_disk_use =
+            (self.access.route == Route::SortedById).then_some(given.allow_disk_use);
         options.projection = self.query.projection.clone();
-        options.limit = self.query.exact_limit().map(|rows| rows + i64::from(resumes));
+        options.limit = self.limit().map(|rows| rows.saturating_add(resumes.into()));
         options.batch_size = Some(self.batch_size);
-        options.comment = self.connection.options.comment.clone();
+        options.comment = given.comment.clone();
+        options.read_concern = concern;
         let (server, collection) = (&self.connection.server, self.connection.server.collection()?);
         Ok(server.watched(collection.find(filter).with_options(options).batch()).await)
     }
@@ -257,24 +203,26 @@ impl Read {
         &self,
         min: Option<Document>,
         max: Option<Document>,
+        concern: Option<ReadConcern>,
     ) -> Attempt<RawBatchCursor> {
         let given = &self.connection.options;
         let range = Some(between(min, max))
             .filter(|range| !range.is_empty())
             .map(|range| doc! {"$match": range});
-        // The index gives this order anyway, but shards merge their results in it only if asked.
-        let order = (self.route == Route::IdRanges).then(|| doc! {"$sort": {"_id": 1}});
+        // The server moves filters ahead of this sort. The `_id` index gives its order anyway, but
+        // shards merge their results in it only if asked.
+        let order = (self.access.route != Route::AsGiven).then(|| doc! {"$sort": {"_id": 1}});
         let mut stages: Vec<_> =
             range.into_iter().chain(order).chain(self.query.stages(&given.pipeline)).collect();
-        stages.extend(self.query.exact_limit().map(|rows| doc! {"$limit": rows}));
+        stages.extend(self.limit().map(|rows| doc! {"$limit": rows}));
         stages.extend(self.query.projection.iter().map(|projection| doc! {"$project": projection}));
         let mut options = AggregateOptions::default();
-        options.hint =
-            if self.route == Route::IdRanges { Some(id_index()) } else { given.hint.clone() };
-        options.collation = given.collation.clone();
+        options.hint = self.hint();
+        options.collation = given.collation.clone().map(|(collation, _)| collation);
         options.allow_disk_use = Some(given.allow_disk_use);
         options.batch_size = Some(self.batch_size);
         options.comment = given.comment.clone();
+        options.read_concern = concern;
         let (server, collection) = (&self.connection.server, self.connection.server.collection()?);
         Ok(server.watched(collection.aggregate(stages).with_options(options).batch()).await)
     }

@@ -5,11 +5,14 @@ use mongodb::error::{Error as DriverError, ErrorKind};
 use super::address::{Access, Address};
 use crate::error::Error;
 
+pub type Reply<T> = mongodb::error::Result<T>;
+
 pub const UNAUTHORIZED: i32 = 13;
 
-/// A lost cursor, an unreachable member, a shutdown or an election.
-const TRANSIENT_CODES: [i32; 16] =
-    [6, 7, 43, 89, 91, 133, 134, 189, 237, 262, 9001, 10107, 11600, 11602, 13435, 13436];
+/// A lost cursor, an unreachable member, a shutdown, an election, or a chunk that has moved.
+const TRANSIENT_CODES: [i32; 18] = [
+    6, 7, 43, 89, 91, 133, 134, 175, 189, 237, 262, 9001, 10107, 11600, 11602, 13388, 13435, 13436,
+];
 
 pub fn code(error: &DriverError) -> Option<i32> {
     match &*error.kind {
@@ -20,12 +23,15 @@ pub fn code(error: &DriverError) -> Option<i32> {
 
 /// Whether the same request may succeed if it is tried again.
 pub fn is_transient(error: &DriverError) -> bool {
-    match &*error.kind {
-        ErrorKind::Io(_)
-        | ErrorKind::ConnectionPoolCleared { .. }
-        | ErrorKind::ServerSelection { .. } => true,
-        _ => is_cut_short(error) || code(error).is_some_and(is_transient_code),
-    }
+    matches!(*error.kind, ErrorKind::Io(_) | ErrorKind::ConnectionPoolCleared { .. })
+        || was_never_sent(error)
+        || is_cut_short(error)
+        || code(error).is_some_and(is_transient_code)
+}
+
+/// Whether the driver found no connection for the request.
+pub fn was_never_sent(error: &DriverError) -> bool {
+    matches!(*error.kind, ErrorKind::ServerSelection { .. })
 }
 
 /// The driver parses as much of a reply as came before its connection closed.
@@ -45,7 +51,16 @@ pub fn explain(address: &Address, error: &DriverError) -> Error {
         Access::Write => ("write", "to create, rename and drop collections beside it"),
     };
     let unreachable = |cause: &str| {
+        let by_name = "Connect by a name that the certificate holds";
+        let despite = uri.waives_host_name.as_ref().map(|option| {
+            format!(
+                "The host's name is checked despite {option}, since firesteel's driver cannot skip \
+                 that check alone. {by_name}, or give up every check with \
+                 tlsAllowInvalidCertificates=true"
+            )
+        });
         let advice = match cause {
+            _ if cause.contains("not valid for name") => despite.as_deref().unwrap_or(by_name),
             _ if cause.contains("certificate") => {
                 "Name the server's certificate authority with tlsCAFile"
             }

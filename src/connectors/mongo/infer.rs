@@ -11,7 +11,7 @@ use super::split::Read;
 use super::types::Shape;
 use crate::error::Result;
 use crate::events::Event;
-use crate::operators::{RowLimit, Task, in_background};
+use crate::io::{RowLimit, Task, in_background};
 
 /// A collection up to this size is read whole, and a sample is cut to it.
 const CHEAP_BYTES: u64 = 16 << 20;
@@ -55,11 +55,7 @@ pub async fn first_shape(
     if seen < size {
         return Ok((shape, false));
     }
-    if collection.size.is_some()
-        && options.pipeline.is_per_document()
-        && options.hint.is_none()
-        && options.collation.is_none()
-    {
+    if collection.size.is_some() && options.is_divisible() {
         // New fields tend to be in the newest documents.
         let newest = vec![doc! {"$sort": {"_id": -1}}, doc! {"$limit": size.div_ceil(10) as i64}];
         for first in [vec![doc! {"$sample": {"size": size as i64}}], newest] {

@@ -4,15 +4,18 @@
 //! scan checks every document against it; `docs/mongodb.md` says what happens on a miss.
 
 mod address;
+mod client;
 mod connection;
 mod cursor;
 mod decode;
 mod errors;
+mod indexes;
 mod infer;
 mod json;
 mod keys;
 mod options;
 mod pipeline;
+mod position;
 mod pushdown;
 mod raw;
 mod read;
@@ -34,7 +37,7 @@ pub use write::sink;
 use crate::error::{Error, Result};
 use crate::events::{Event, Phase};
 use crate::functions::Rules;
-use crate::operators::{Inference, Scan, ScanRequest, Source, SourceSchema, Task, encode_splits};
+use crate::io::{Inference, Scan, ScanRequest, Source, SourceSchema, Task, encode_splits};
 use crate::plan::ReadRequest;
 use crate::settings::Settings;
 use connection::Connection;
@@ -114,8 +117,7 @@ impl Source for MongoSource {
             request.columns = (0..schema.fields.len()).collect();
         }
         let collection = self.connection.describe().await?;
-        let query =
-            pushdown::query(&request, &schema, &self.connection.options, collection.collated);
+        let query = pushdown::query(&request, &schema, &self.connection, &collection).await?;
         let read = Read::plan(self.connection.clone(), &collection, query, task).await?;
         let splits = encode_splits(&read.splits)?;
         let reader = Arc::new(Reader::new(read, schema, request, &returned));

@@ -35,6 +35,7 @@ impl Given {
         let (mut address, options) =
             Address::settle(generation, Access::Read, &request.options, settings)?;
         apply_read_preference(&mut address.uri, &generation.divide(&options).0)?;
+        address.uri.leave_out_orphans();
         let required = request.schema.iter().flatten().filter(|field| !field.nullable);
         Ok(Self {
             address,
@@ -58,7 +59,8 @@ pub struct MongoOptions {
     pub pipeline: Pipeline,
     pub allow_disk_use: bool,
     pub hint: Option<Hint>,
-    pub collation: Option<Collation>,
+    /// As the driver takes it, and as a command does.
+    pub collation: Option<(Collation, Bson)>,
     pub comment: Option<Bson>,
     pub batch_size: Option<u32>,
     pub pushdown: bool,
@@ -140,6 +142,11 @@ impl MongoOptions {
         })
     }
 
+    /// Whether the read may go through the `_id` index, a part at a time.
+    pub fn is_divisible(&self) -> bool {
+        self.pipeline.is_per_document() && self.hint.is_none() && self.collation.is_none()
+    }
+
     /// Whether a bad value in one column shows in another, so that none may be pruned.
     pub fn judges_whole_documents(&self) -> bool {
         self.mode == Mode::DropMalformed || self.corrupt_column.is_some()
@@ -209,7 +216,7 @@ fn parse_hint(text: &str) -> Result<Hint> {
     }
 }
 
-fn parse_collation(text: &str) -> Result<Collation> {
+fn parse_collation(text: &str) -> Result<(Collation, Bson)> {
     let given = parse_value(text, "collation")?;
     let mut collation = Collation::default();
     let mut set = |(key, value): (&String, &Bson)| {
@@ -230,7 +237,7 @@ fn parse_collation(text: &str) -> Result<Collation> {
         Some(())
     };
     match given.as_document().and_then(|given| given.iter().try_for_each(&mut set)) {
-        Some(()) => Ok(collation),
+        Some(()) => Ok((collation, given)),
         None => Err(Error::argument(format!(
             "The option collation is not a valid collation document: {text}"
         ))),

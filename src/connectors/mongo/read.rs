@@ -13,12 +13,12 @@ use super::connection::Connection;
 use super::cursor::Query;
 use super::decode::Decoder;
 use super::options::{Given, MongoOptions};
-use super::split::{Read, Route, Split};
+use super::split::{AccessPath, Read, Split};
 use super::types::{Layout, Origin, Schema};
 use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::functions::time::Zone;
-use crate::operators::{
+use crate::io::{
     Batches, Ingredients, Recipe, RowLimit, ScanRequest, SplitReader, Task, decode_split,
     in_background,
 };
@@ -137,20 +137,20 @@ struct Cursor {
     filters: Vec<Document>,
     projection: Option<Document>,
     limit: Option<i64>,
-    route: Route,
+    access: AccessPath,
     batch_size: u32,
     uuid: Option<Bson>,
 }
 
 impl Reader {
     fn spec(&self) -> Result<ReaderSpec> {
-        let (Read { connection, query, route, batch_size, uuid, .. }, schema) =
+        let (Read { connection, query, access, batch_size, uuid, .. }, schema) =
             (&*self.read, &self.schema);
         let cursor = Cursor {
             filters: query.filters.clone(),
             projection: query.projection.clone(),
             limit: query.exact_limit(),
-            route: *route,
+            access: access.clone(),
             batch_size: *batch_size,
             uuid: uuid.clone(),
         };
@@ -170,13 +170,13 @@ impl Reader {
 
 impl Ingredients<dyn SplitReader> for ReaderSpec {
     async fn build(self, task: Task) -> Result<Arc<dyn SplitReader>> {
-        let Cursor { filters, projection, limit, route, batch_size, uuid } =
+        let Cursor { filters, projection, limit, access, batch_size, uuid } =
             bson::deserialize_from_slice(&self.cursor).map_err(Error::internal)?;
         let options = MongoOptions::new(self.given.clone(), Zone::parse(&self.zone)?)?;
         let connection = Arc::new(Connection::open(options, task.resources.concurrency).await?);
         let limit = limit.map(|rows| RowLimit::Exactly(rows as usize));
         let query = Query { filters, projection, limit, ..Query::default() };
-        let read = Read { connection, query, route, batch_size, uuid, splits: Vec::new() };
+        let read = Read { connection, query, access, batch_size, uuid, splits: Vec::new() };
         let field = |(name, layout): &(String, Layout)| Field::new(name, layout.data_type());
         let schema = Arc::new(Schema {
             fields: self.layouts.iter().map(field).collect(),

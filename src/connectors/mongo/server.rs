@@ -1,82 +1,54 @@
-//! The client, and the commands that reads and writes share.
+//! The commands that reads and writes share, and the waiting for their replies.
 
 use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use mongodb::bson::{Bson, Document, doc};
-use mongodb::error::ErrorKind;
-use mongodb::options::{ClientOptions, DriverInfo, SelectionCriteria, ServerAddress};
+use mongodb::bson::{Bson, Document, Timestamp, doc};
+use mongodb::options::{ClientOptions, SelectionCriteria, ServerAddress};
 use mongodb::{Client, Database};
 use parking_lot::Mutex;
-use tokio::runtime::Handle;
 
 use super::address::{Access, Address};
-use super::errors::{UNAUTHORIZED, code, explain, is_transient};
+use super::client::SharedClient;
+use super::errors::{Reply, UNAUTHORIZED, code, explain, is_transient, was_never_sent};
 use crate::connectors::network::{Activity, Outage, Watch};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::storage::{has_answered, note_answer};
 
-type Reply<T> = mongodb::error::Result<T>;
-
-/// The driver's 30 seconds are too long a wait to learn of a wrong host.
-const SERVER_TIMEOUT: Duration = Duration::from_secs(5);
-const LOOKUP_TIMEOUT: Duration = Duration::from_secs(10);
 /// The driver's default for `heartbeatFrequencyMS`.
 const HEARTBEAT: Duration = Duration::from_secs(10);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 pub struct Server {
     pub address: Address,
-    /// Always present, until the drop.
-    client: Option<Client>,
-    /// Asks about silent requests, so that the question never queues behind them for a connection.
-    lookout: Mutex<Option<Client>>,
-    options: ClientOptions,
-    runtime: Handle,
-    /// Marks this client's operations among those that the server lists.
-    mark: String,
+    shared: Arc<SharedClient>,
     watch: Watch,
+}
+
+/// What a server says of itself.
+#[derive(Clone, Copy)]
+pub struct Deployment {
+    /// Whether it is the router of a sharded cluster.
+    pub is_routed: bool,
+    /// That of its latest write. A standalone server keeps no such time.
+    pub time: Option<Timestamp>,
+    pub wire_version: i32,
 }
 
 impl Server {
     pub async fn open(address: Address, concurrency: usize) -> Result<Self> {
-        let parsed =
-            tokio::time::timeout(LOOKUP_TIMEOUT, ClientOptions::parse(address.uri.for_driver()))
-                .await;
-        let slow_dns = |_| {
-            Error::External(format!(
-                "The DNS lookup of {} timed out. Check the option {}.",
-                address.uri.hosts,
-                address.generation.uri_option()
-            ))
-        };
-        let mut options = parsed.map_err(slow_dns)?.map_err(|error| explain(&address, &error))?;
-        options.server_selection_timeout.get_or_insert(SERVER_TIMEOUT);
-        options.max_pool_size.get_or_insert(concurrency as u32 + 8);
-        options.app_name.get_or_insert_with(|| "firesteel".to_owned());
-        let mark = uuid::Uuid::new_v4().simple().to_string();
-        options.driver_info =
-            Some(DriverInfo::builder().name("firesteel").version(Some(mark.clone())).build());
-        let watch = Watch::new(2 * options.heartbeat_freq.unwrap_or(HEARTBEAT));
-        let client =
-            Client::with_options(options.clone()).map_err(|error| explain(&address, &error))?;
-        let (lookout, runtime) = (Mutex::default(), Handle::current());
-        Ok(Self { address, client: Some(client), lookout, options, runtime, mark, watch })
+        let shared = SharedClient::of(&address, concurrency).await?;
+        let watch = Watch::new(2 * shared.options.heartbeat_freq.unwrap_or(HEARTBEAT));
+        Ok(Self { address, shared, watch })
     }
 
-    /// It starts at the first question. That may miss a member, but a stall takes two.
-    fn lookout(&self) -> Option<Client> {
-        let mut lookout = self.lookout.lock();
-        if lookout.is_none() {
-            let mut options = self.options.clone();
-            options.min_pool_size = None;
-            *lookout = Client::with_options(options).ok();
-        }
-        lookout.clone()
+    pub fn options(&self) -> &ClientOptions {
+        &self.shared.options
     }
 
-    pub fn client(&self) -> Result<&Client> {
-        self.client.as_ref().ok_or(Error::Cancelled)
+    pub fn client(&self) -> Result<Client> {
+        self.check(self.shared.client())
     }
 
     pub fn database(&self) -> Result<Database> {
@@ -93,6 +65,7 @@ impl Server {
 
     /// Waits for a reply for as long as the server works on it. The driver would wait for ever.
     pub async fn watched<T>(&self, request: impl Future<Output = Reply<T>>) -> Reply<T> {
+        let request = self.shared.in_use_for(Box::pin(request));
         let reply = self.watch.wait(request, |running_for| self.activity(running_for)).await;
         let stalled = || io::Error::new(io::ErrorKind::TimedOut, "the connection has stalled");
         reply.unwrap_or_else(|| Err(stalled().into()))
@@ -121,25 +94,18 @@ impl Server {
         telling.into_iter().find(|activity| seen.contains(activity)).unwrap_or(Activity::Idle)
     }
 
-    /// A user needs no privilege to list their own operations.
     async fn activity_of(&self, member: SelectionCriteria, running_for: Duration) -> Activity {
-        let Some(client) = self.lookout() else { return Activity::Unknown };
+        let Some(client) = self.shared.lookout() else { return Activity::Unknown };
         let ours = doc! {
             "active": true,
-            "clientMetadata.driver.version": {"$regex": &self.mark},
+            "clientMetadata.driver.version": {"$regex": &self.shared.mark},
             "microsecs_running": {"$gte": running_for.as_micros() as i64},
             // The driver's own watch on the server, and these questions.
             "command.topologyVersion": {"$exists": false},
             "command.aggregate": {"$ne": 1},
         };
-        let stages = vec![
-            doc! {"$currentOp": {"localOps": true}},
-            doc! {"$match": ours},
-            doc! {"$count": "n"},
-        ];
-        let (admin, list) =
-            (client.database("admin"), doc! {"aggregate": 1, "pipeline": stages, "cursor": {}});
-        match admin.run_command(list).selection_criteria(member).await {
+        let admin = client.database("admin");
+        match admin.run_command(count_operations(ours)).selection_criteria(member).await {
             Ok(reply) if first_batch(&reply).is_empty() => Activity::Idle,
             Ok(_) => Activity::Working,
             Err(error) if is_transient(&error) => Activity::Idle,
@@ -147,7 +113,17 @@ impl Server {
         }
     }
 
-    /// Repeats a request that changes nothing, through an outage. A server that has never answered
+    /// Waits until the primary runs no operation that matches, or will not tell.
+    pub async fn await_end_of(&self, operations: Document) -> Result<()> {
+        let admin = self.client()?.database("admin");
+        let count = || admin.run_command(count_operations(operations.clone())).into_future();
+        while self.persist(count).await.is_ok_and(|reply| !first_batch(&reply).is_empty()) {
+            tokio::time::sleep(POLL_INTERVAL).await;
+        }
+        Ok(())
+    }
+
+    /// Repeats a request that can be repeated, through an outage. A server that has never answered
     /// is not waited for, since its address may be wrong.
     pub async fn persist<T, F: Future<Output = Reply<T>>>(
         &self,
@@ -162,8 +138,8 @@ impl Server {
                     return reply;
                 }
             };
-            let is_absent = matches!(*failure.kind, ErrorKind::ServerSelection { .. })
-                && !has_answered(self.address.uri.for_driver());
+            let is_absent =
+                was_never_sent(&failure) && !has_answered(self.address.uri.for_driver());
             if is_absent || !outage.wait().await {
                 return Err(failure);
             }
@@ -186,6 +162,15 @@ impl Server {
         Ok(self.persist(run).await)
     }
 
+    pub async fn deployment(&self) -> Result<Deployment> {
+        let greeting = self.check(self.command(doc! {"isMaster": 1}).await?)?;
+        Ok(Deployment {
+            is_routed: greeting.get_str("msg").is_ok_and(|role| role == "isdbgrid"),
+            time: greeting.get_timestamp("operationTime").ok(),
+            wire_version: greeting.get_i32("maxWireVersion").unwrap_or(0),
+        })
+    }
+
     /// The catalog's entries. A user who may read only some collections gets their names alone.
     pub async fn entries(&self, filter: Document) -> Result<Reply<Vec<Document>>> {
         let list = |names_only: bool| doc! {"listCollections": 1, "filter": &filter, "nameOnly": names_only, "authorizedCollections": names_only};
@@ -196,16 +181,23 @@ impl Server {
         Ok(reply.map(|reply| first_batch(&reply)))
     }
 
-    /// The collection's entry in the catalog, if it has one.
-    pub async fn entry(&self) -> Result<Reply<Option<Document>>> {
-        Ok(self
-            .entries(doc! {"name": &self.address.collection})
-            .await?
-            .map(|mut entries| entries.pop()))
+    /// A collection's entry in the catalog, if it has one.
+    pub async fn entry(&self, name: &str) -> Result<Reply<Option<Document>>> {
+        Ok(self.entries(doc! {"name": name}).await?.map(|mut entries| entries.pop()))
     }
 }
 
-fn first_batch(reply: &Document) -> Vec<Document> {
+/// A user needs no privilege to list their own operations on the server that they talk to.
+fn count_operations(filter: Document) -> Document {
+    let stages = vec![
+        doc! {"$currentOp": {"localOps": true}},
+        doc! {"$match": filter},
+        doc! {"$count": "n"},
+    ];
+    doc! {"aggregate": 1, "pipeline": stages, "cursor": {}}
+}
+
+pub fn first_batch(reply: &Document) -> Vec<Document> {
     let batch = reply.get_document("cursor").and_then(|cursor| cursor.get_array("firstBatch"));
     batch.into_iter().flatten().filter_map(Bson::as_document).cloned().collect()
 }
@@ -214,10 +206,12 @@ pub fn uuid_of(entry: &Document) -> Option<&Bson> {
     entry.get_document("info").ok()?.get("uuid")
 }
 
-/// The client ends its sessions on a task, and Python may drop it from any thread.
-impl Drop for Server {
-    fn drop(&mut self) {
-        let _in_runtime = self.runtime.enter();
-        (self.client, *self.lookout.get_mut()) = (None, None);
-    }
+/// `collection`, `view` or `timeseries`.
+pub fn kind_of(entry: &Document) -> &str {
+    entry.get_str("type").unwrap_or_default()
+}
+
+/// A count in a reply, which the server gives in the smallest type that holds it.
+pub fn count_in(reply: &Document, key: &str) -> u64 {
+    reply.get_i32(key).map(i64::from).or(reply.get_i64(key)).unwrap_or(0) as u64
 }

@@ -2,19 +2,26 @@
 //!
 //! Pieces are ranges of the `_id` index. Its order runs across all BSON types, unlike `$gte` and
 //! `$lt`, so the ranges hold every document exactly once whatever the keys are.
+//!
+//! An `_id` never changes, but any other key may. A cursor on another index meets a document again
+//! if an update moves its key ahead, and never if one moves it behind. So the server is made to
+//! finish with such an index before it gives the first document.
 
 use std::sync::Arc;
 
 use datafusion::execution::memory_pool::MemoryLimit;
 use mongodb::bson::{Bson, Document, doc};
+use mongodb::options::ReadConcern;
 use serde::{Deserialize, Serialize};
 
-use super::connection::{CollectionInfo, Connection, Size};
+use super::connection::{CollectionInfo, Connection, Ids, Size};
 use super::cursor::Query;
+use super::indexes::IndexUse;
 use super::keys::sample_keys;
+use super::server::count_in;
 use crate::error::{Error, Result};
 use crate::events::Event;
-use crate::operators::{RowLimit, Task};
+use crate::io::{RowLimit, Task};
 
 /// Large enough to spread a round trip's cost, small enough to keep memory flat.
 const BATCH_BYTES: u64 = 2 << 20;
@@ -27,15 +34,33 @@ const LEAST_KEYS: u64 = 1000;
 const YIELD_SAMPLE: u64 = 200;
 /// An index of the user's is better than all cores if it leaves one document in this many.
 const SELECTIVE: u64 = 10;
+/// Well within the 100 MB that the server sorts without its disk.
+const SORTED_IN_MEMORY: u64 = 32 << 20;
+/// How long to wait for a majority of members to have the latest writes.
+const SNAPSHOT_WAIT_MS: i32 = 2000;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Route {
     /// Through the `_id` index, between each split's bounds.
     IdRanges,
-    /// One cursor through the index that the server likes, sorted by `_id` so that it can resume.
+    /// One cursor through another index, whose documents the server collects and sorts by `_id`.
     SortedById,
     /// One cursor over the pipeline as it is.
     AsGiven,
+}
+
+/// How the cursors of a read get at its documents.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct AccessPath {
+    pub route: Route,
+    /// The index to insist on. Asked for `_id` order, the server might walk all of that index.
+    pub index: Option<String>,
+    /// Whether the server goes through an index in which an update can move a document.
+    pub walks_changing_keys: bool,
+    /// Whether it can do so in a snapshot, where none moves.
+    pub has_snapshots: bool,
+    pub ids: Ids,
+    pub read_concern: Option<String>,
 }
 
 /// A bound is the BSON of `{_id: key}`. The lower one is inclusive.
@@ -51,7 +76,7 @@ pub struct Split {
 pub struct Read {
     pub connection: Arc<Connection>,
     pub query: Query,
-    pub route: Route,
+    pub access: AccessPath,
     pub batch_size: u32,
     /// Tells the collection from a later one of the same name.
     pub uuid: Option<Bson>,
@@ -83,7 +108,14 @@ impl Read {
         Self {
             connection,
             query,
-            route: Route::AsGiven,
+            access: AccessPath {
+                route: Route::AsGiven,
+                index: None,
+                walks_changing_keys: false,
+                has_snapshots: false,
+                ids: collection.ids,
+                read_concern: collection.read_concern.clone(),
+            },
             batch_size,
             uuid: collection.uuid.clone(),
             splits: vec![Split::default()],
@@ -98,39 +130,105 @@ impl Read {
     ) -> Result<Self> {
         let mut read = Self::as_given(connection.clone(), collection, query);
         let options = &connection.options;
-        let divisible = options.pipeline.is_per_document()
-            && options.hint.is_none()
-            && options.collation.is_none();
-        let Some(size) = collection.size.filter(|_| divisible) else {
-            return Ok(read);
+        let pieces = |size: Size| {
+            let by_size = size.bytes().div_ceil(options.partition_bytes);
+            options.partitions.unwrap_or(by_size.min(most_pieces(size, task))).min(size.documents)
         };
-        let pieces = options
-            .partitions
-            .unwrap_or(size.bytes().div_ceil(options.partition_bytes).min(most_pieces(size, task)))
-            .min(size.documents);
-        if pieces <= 1 && size.bytes() <= options.partition_bytes {
-            return Ok(read);
+        let is_large = |size: &Size| pieces(*size) > 1 || size.bytes() > options.partition_bytes;
+        match collection.size.filter(|size| options.is_divisible() && is_large(size)) {
+            Some(size) => {
+                read.plan_large(collection, size, pieces(size)).await?;
+                let rows = read.splits.iter().map(|split| split.expected_rows).sum();
+                task.job.report(Event::Expected(rows));
+            }
+            None => read.plan_one_cursor(collection).await?,
         }
-        let filter = read.index_filter();
-        let indexed = !filter.is_empty() && read.has_index_for(&filter).await?;
-        if read.query.limit.is_some() {
-            read.route = if indexed { Route::AsGiven } else { Route::IdRanges };
-            return Ok(read);
-        }
-        if indexed && let Some(rows) = read.count_if_few(filter, size).await? {
-            read.route = if options.pipeline.only_filters() && options.allow_disk_use {
-                Route::SortedById
-            } else {
-                Route::AsGiven
-            };
-            read.splits[0].expected_rows = rows;
-        } else {
-            read.route = Route::IdRanges;
-            let keys = sample_keys(&connection, (pieces * KEYS_PER_SPLIT).max(LEAST_KEYS)).await?;
-            read.splits = ranges(&keys, pieces as usize, read.estimate_rows(size).await?)?;
-        }
-        task.job.report(Event::Expected(read.splits.iter().map(|split| split.expected_rows).sum()));
         Ok(read)
+    }
+
+    async fn plan_large(
+        &mut self,
+        collection: &CollectionInfo,
+        size: Size,
+        pieces: u64,
+    ) -> Result<()> {
+        let indexes = self.index_use().await?;
+        if self.query.limit.is_some() {
+            match indexes.scans_collection {
+                true => self.access.route = Route::IdRanges,
+                false => self.access.walks_changing_keys = indexes.has_changing_keys(),
+            }
+            return Ok(());
+        }
+        if !indexes.scans_collection
+            && let Some(rows) = self.count_if_few(size).await?
+            && self.may_sort(Some(Size { documents: rows, ..size }))
+        {
+            self.splits[0].expected_rows = rows;
+            return self.sort_by_id(collection, indexes).await;
+        }
+        self.access.route = Route::IdRanges;
+        let keys = sample_keys(&self.connection, (pieces * KEYS_PER_SPLIT).max(LEAST_KEYS)).await?;
+        self.splits = ranges(&keys, pieces as usize, self.estimate_rows(size).await?)?;
+        Ok(())
+    }
+
+    /// For a small collection, a view, a time series, or a query that cannot be divided.
+    async fn plan_one_cursor(&mut self, collection: &CollectionInfo) -> Result<()> {
+        let connection = self.connection.clone();
+        let (options, pipeline) = (&connection.options, &connection.options.pipeline);
+        let is_per_document = collection.is_per_document && pipeline.is_per_document();
+        if !is_per_document && !pipeline.keeps_ids() {
+            return Ok(());
+        }
+        let is_small = collection.size.is_some() && options.is_divisible();
+        let indexes = self.secondary_index_use(collection).await?;
+        let sorts = is_per_document
+            && (is_small || self.query.limit.is_none())
+            && self.may_sort(collection.size);
+        match indexes.has_changing_keys() {
+            true if sorts => self.sort_by_id(collection, indexes).await?,
+            true if is_small => self.access.route = Route::IdRanges,
+            true => self.access.walks_changing_keys = true,
+            // Shards answer in any order, which a new cursor would not repeat.
+            false if is_small && collection.deployment.is_routed => {
+                self.access.route = Route::IdRanges
+            }
+            false => {}
+        }
+        Ok(())
+    }
+
+    fn may_sort(&self, size: Option<Size>) -> bool {
+        self.connection.options.allow_disk_use
+            || size.is_some_and(|size| size.bytes() <= SORTED_IN_MEMORY)
+    }
+
+    async fn sort_by_id(&mut self, collection: &CollectionInfo, indexes: IndexUse) -> Result<()> {
+        self.access.route = Route::SortedById;
+        self.access.walks_changing_keys = indexes.has_changing_keys();
+        self.access.has_snapshots =
+            indexes.has_changing_keys() && self.has_fresh_snapshot(collection).await?;
+        self.access.index = indexes.only_index();
+        Ok(())
+    }
+
+    /// A snapshot holds only what a majority of members has, which must include every write that
+    /// came before this read.
+    async fn has_fresh_snapshot(&self, collection: &CollectionInfo) -> Result<bool> {
+        let server = &self.connection.server;
+        let is_stricter = server.options().read_concern == Some(ReadConcern::linearizable());
+        let Some(time) = collection.deployment.time.filter(|_| !is_stricter) else {
+            return Ok(false);
+        };
+        let probe = doc! {
+            "find": &server.address.collection,
+            "projection": {"_id": 1},
+            "limit": 1,
+            "readConcern": {"level": "snapshot", "afterClusterTime": time},
+            "maxTimeMS": SNAPSHOT_WAIT_MS,
+        };
+        Ok(server.command(probe).await?.is_ok())
     }
 
     /// The conditions on the stored documents, which an index could serve.
@@ -143,38 +241,20 @@ impl Read {
         }
     }
 
-    async fn has_index_for(&self, filter: &Document) -> Result<bool> {
-        #[recursive::recursive]
-        fn scans_collection(plan: &Bson) -> bool {
-            match plan {
-                Bson::String(stage) => stage == "COLLSCAN",
-                Bson::Array(parts) => parts.iter().any(scans_collection),
-                Bson::Document(parts) => {
-                    parts.iter().any(|(key, part)| key != "filter" && scans_collection(part))
-                }
-                _ => false,
-            }
-        }
-        let find = doc! {"find": &self.connection.server.address.collection, "filter": filter};
-        let reply = self.connection.server.check(
-            self.connection
-                .server
-                .command(doc! {"explain": find, "verbosity": "queryPlanner"})
-                .await?,
-        )?;
-        Ok(reply
-            .get_document("queryPlanner")
-            .ok()
-            .and_then(|planner| planner.get("winningPlan"))
-            .is_some_and(|plan| !scans_collection(plan)))
+    /// How many documents the filters leave, unless that is many.
+    async fn count_if_few(&self, size: Size) -> Result<Option<u64>> {
+        let many = size.documents / SELECTIVE + 1;
+        let mut stages = match self.index_filter() {
+            filter if filter.is_empty() => self.stages_on_collection(),
+            filter => vec![doc! {"$match": filter}],
+        };
+        stages.push(doc! {"$limit": many as i64});
+        Ok(Some(self.count(stages).await?).filter(|count| *count < many))
     }
 
-    async fn count_if_few(&self, filter: Document, size: Size) -> Result<Option<u64>> {
-        let many = size.documents / SELECTIVE + 1;
-        let (server, collection) = (&self.connection.server, self.connection.server.collection()?);
-        let count = || collection.count_documents(filter.clone()).limit(many).into_future();
-        let count = server.check(server.persist(count).await)?;
-        Ok((count < many).then_some(count))
+    async fn count(&self, mut stages: Vec<Document>) -> Result<u64> {
+        stages.push(doc! {"$count": "rows"});
+        Ok(self.connection.aggregate(stages).await?.first().map_or(0, |it| count_in(it, "rows")))
     }
 
     /// For the progress report alone.
@@ -183,18 +263,9 @@ impl Read {
         if stages.is_empty() {
             return Ok(size.documents);
         }
-        let sample = [doc! {"$sample": {"size": YIELD_SAMPLE as i64}}]
-            .into_iter()
-            .chain(stages)
-            .chain([doc! {"$count": "rows"}]);
-        let rows = self
-            .connection
-            .aggregate(sample.collect())
-            .await?
-            .first()
-            .and_then(|count| count.get_i32("rows").ok());
-        Ok(size.documents.saturating_mul(rows.unwrap_or(0) as u64)
-            / YIELD_SAMPLE.min(size.documents).max(1))
+        let sample = [doc! {"$sample": {"size": YIELD_SAMPLE as i64}}].into_iter().chain(stages);
+        let rows = self.count(sample.collect()).await?;
+        Ok(size.documents.saturating_mul(rows) / YIELD_SAMPLE.min(size.documents).max(1))
     }
 }
 

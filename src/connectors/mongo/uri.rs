@@ -4,44 +4,35 @@ use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-
-/// The options that the Rust driver knows and that matter here. It refuses any other, where
-/// Java's ignores it.
-const KNOWN_OPTIONS: [&str; 28] = [
-    "appname",
-    "authmechanism",
-    "authmechanismproperties",
-    "authsource",
-    "compressors",
-    "connecttimeoutms",
-    "directconnection",
-    "heartbeatfrequencyms",
-    "loadbalanced",
-    "localthresholdms",
-    "maxidletimems",
-    "maxpoolsize",
-    "maxstalenessseconds",
-    "readconcernlevel",
-    "readpreference",
-    "readpreferencetags",
-    "replicaset",
-    "retryreads",
-    "serverselectiontimeoutms",
-    "srvmaxhosts",
-    "srvservicename",
-    "ssl",
-    "tls",
-    "tlsallowinvalidcertificates",
-    "tlscafile",
-    "tlscertificatekeyfile",
-    "tlscertificatekeyfilepassword",
-    "tlsinsecure",
-];
+use crate::settings::{Known, Settings, Treatment};
 
 /// Writes name their concern themselves, and the driver would refuse `w=0` even for a read.
 const WRITE_CONCERN: [&str; 3] = ["w", "journal", "wtimeoutms"];
 
-const SECRET_OPTIONS: [&str; 2] = ["authmechanismproperties", "tlscertificatekeyfilepassword"];
+/// Older names, each of which yields to the newer one beside it.
+const ALIASES: [(&str, &str); 2] = [("j", "journal"), ("wtimeout", "wtimeoutms")];
+
+const FLAGS: [&str; 9] = [
+    "directconnection",
+    "journal",
+    "loadbalanced",
+    "retryreads",
+    "retrywrites",
+    "ssl",
+    "tls",
+    "tlsallowinvalidcertificates",
+    "tlsinsecure",
+];
+
+/// To the Java driver these all mean that the host's name is not checked, while the authority is.
+const HOST_NAME_WAIVERS: [&str; 3] =
+    ["tlsAllowInvalidHostnames", "sslInvalidHostNameAllowed", "tlsInsecure"];
+
+/// Properties of the JVM that the Java driver obeys, each with the parameter that stands for it.
+const TLS_PROPERTIES: [(&str, &str); 2] = [
+    ("javax.net.ssl.trustStore", "tlsCAFile"),
+    ("javax.net.ssl.keyStore", "tlsCertificateKeyFile"),
+];
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Uri {
@@ -53,10 +44,25 @@ pub struct Uri {
     pub collection: Option<String>,
     options: Vec<(String, String)>,
     pub write_concern: Vec<(String, String)>,
+    /// The parameter that asks not to check the host's name, which the Rust driver cannot do.
+    pub waives_host_name: Option<String>,
 }
 
 fn decode(text: &str) -> String {
     percent_decode_str(text).decode_utf8_lossy().into_owned()
+}
+
+/// As Java reads a boolean.
+fn flag(value: &str) -> Option<bool> {
+    match decode(value).trim().to_lowercase().as_str() {
+        "true" | "yes" | "1" => Some(true),
+        "false" | "no" | "0" => Some(false),
+        _ => None,
+    }
+}
+
+fn is_secret(name: &str) -> bool {
+    Known::MongoUri.treatment(name) == Some(Treatment::Secret)
 }
 
 impl Uri {
@@ -91,33 +97,126 @@ impl Uri {
                  In a user name or password, the characters @ : / ? and % must be percent-encoded."
             )));
         }
-        let (mut options, mut write_concern) = (Vec::new(), Vec::new());
-        for (name, value) in pairs {
-            let name = name.to_lowercase();
-            if name == "proxyhost" {
-                return Err(Error::unsupported("proxyHost in a MongoDB URI"));
-            }
-            if KNOWN_OPTIONS.contains(&name.as_str()) {
-                // Java reads booleans in any case.
-                let flag =
-                    ["true", "false"].into_iter().find(|flag| flag.eq_ignore_ascii_case(value));
-                options.push((name, flag.unwrap_or(value).to_owned()));
-            } else if WRITE_CONCERN.contains(&name.as_str()) {
-                write_concern.push((name, decode(value)));
-            }
-        }
+        Known::MongoUri.check(pairs.clone())?;
         let (database, collection) = path
             .split_once('.')
             .map_or((path, None), |(database, name)| (database, Some(decode(name))));
-        Ok(Self {
+        let mut uri = Self {
             scheme: scheme.to_owned(),
             login: login.map(str::to_owned),
             hosts: hosts.to_owned(),
             path_database: database.to_owned(),
             collection: collection.filter(|name| !name.is_empty()),
-            options,
-            write_concern,
-        })
+            options: Vec::new(),
+            write_concern: Vec::new(),
+            waives_host_name: None,
+        };
+        pairs.for_each(|(name, value)| uri.add(&name.to_lowercase(), value));
+        uri.translate();
+        Ok(uri)
+    }
+
+    /// Leaves out what has no effect, which the Rust driver would refuse. The last value wins.
+    fn add(&mut self, name: &str, value: &str) {
+        let treatment = Known::MongoUri.treatment(name);
+        if treatment.is_none_or(|treatment| treatment == Treatment::Harmless) {
+            return;
+        }
+        match name {
+            "readpreferencetags" => self.options.push((name.to_owned(), value.to_owned())),
+            _ => self.set(name, [value.to_owned()]),
+        }
+    }
+
+    /// Turns the Java driver's parameters into those that mean the same to the Rust driver.
+    fn translate(&mut self) {
+        for (old, new) in ALIASES {
+            if let Some(value) = self.take(old).filter(|_| self.get(new).is_none()) {
+                self.set(new, [value]);
+            }
+        }
+        for (name, value) in &mut self.options {
+            if let Some(flag) = flag(value).filter(|_| FLAGS.contains(&name.as_str())) {
+                *value = flag.to_string();
+            }
+        }
+        if self.get("tlsinsecure") == Some("true") && self.tls_flag().is_none() {
+            self.set("tls", ["true".to_owned()]);
+        }
+        for name in HOST_NAME_WAIVERS {
+            if self.take(&name.to_lowercase()).is_some_and(|value| flag(&value) == Some(true)) {
+                self.waives_host_name = Some(name.to_owned());
+            }
+        }
+        let reads_secondaries =
+            self.take("slaveok").is_some_and(|value| flag(&value) == Some(true));
+        if reads_secondaries && self.get("readpreference").is_none() {
+            self.set("readpreference", ["secondaryPreferred".to_owned()]);
+        }
+        for name in WRITE_CONCERN {
+            let value = self.take(name);
+            self.write_concern.extend(value.map(|value| (name.to_owned(), decode(&value))));
+        }
+        // Each of these asks for the default, in a way that the Rust driver would misread.
+        self.options.retain(|(name, value)| {
+            !matches!(
+                (name.as_str(), value.as_str()),
+                ("maxpoolsize", "0")
+                    | ("fsync", _)
+                    | ("authmechanism", "MONGODB-CR")
+                    | ("tlsallowinvalidcertificates", "false")
+            ) && (!value.is_empty() || Known::MongoUri.treatment(name) != Some(Treatment::Refused))
+        });
+    }
+
+    fn get(&self, name: &str) -> Option<&str> {
+        self.options.iter().find(|(other, _)| other == name).map(|(_, value)| value.as_str())
+    }
+
+    fn take(&mut self, name: &str) -> Option<String> {
+        let position = self.options.iter().position(|(other, _)| other == name)?;
+        Some(self.options.remove(position).1)
+    }
+
+    fn tls_flag(&self) -> Option<bool> {
+        self.get("tls").or(self.get("ssl")).and_then(flag)
+    }
+
+    fn uses_tls(&self) -> bool {
+        let has_tls_option = self.options.iter().any(|(name, _)| name.starts_with("tls"));
+        self.tls_flag().unwrap_or(has_tls_option || self.scheme == "mongodb+srv")
+    }
+
+    /// Refuses the JVM's properties that would have decided whom to trust, or where to connect.
+    pub fn check_java_properties(&self, settings: &Settings) -> Result<()> {
+        let is_set = |property: &str| {
+            let definition = format!("-D{property}=");
+            settings
+                .iter()
+                .any(|(key, flags)| key.ends_with("JavaOptions") && flags.contains(&definition))
+        };
+        if is_set("socksProxyHost") {
+            return Err(Error::unsupported("-DsocksProxyHost for a connection to MongoDB"));
+        }
+        for (property, parameter) in TLS_PROPERTIES {
+            if self.uses_tls() && is_set(property) && self.get(&parameter.to_lowercase()).is_none()
+            {
+                return Err(Error::unsupported(format!(
+                    "-D{property} for a connection to MongoDB. Export the store as PEM, and name \
+                     that file with {parameter} in the URI"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// Under the level `available`, a shard also gives its copies of documents that have moved
+    /// to another. `local` is the same in all else.
+    pub fn leave_out_orphans(&mut self) {
+        let level = self.take("readconcernlevel").map(|level| level.to_lowercase());
+        let level =
+            level.map(|level| if level == "available" { "local".to_owned() } else { level });
+        self.set("readconcernlevel", level);
     }
 
     pub fn database(&self) -> Option<String> {
@@ -150,7 +249,7 @@ impl Uri {
         let others = self
             .options
             .iter()
-            .filter(|(name, _)| SECRET_OPTIONS.contains(&name.as_str()))
+            .filter(|(name, _)| is_secret(name))
             .map(|(_, value)| value.as_str());
         let secrets = password.into_iter().chain(others).filter(|secret| !secret.is_empty());
         secrets.fold(message.to_owned(), |message, secret| {

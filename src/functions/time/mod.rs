@@ -23,3 +23,11 @@ pub const MICROS_PER_DAY: i64 = 86_400 * MICROS_PER_SECOND;
 pub fn now() -> i64 {
     jiff::Timestamp::now().as_microsecond()
 }
+
+/// Waits for a whole millisecond, so that it lies neither before the call nor after its return.
+pub fn next_millisecond() -> i64 {
+    let present = now();
+    let rest = 1000 - present.rem_euclid(1000);
+    std::thread::sleep(std::time::Duration::from_micros(rest as u64));
+    present + rest
+}

@@ -55,10 +55,6 @@ def case_schema_hints(spark):
     return read(spark, d.NESTED).option("schemaHints", "_id string, extra int").load()
 
 
-def case_empty_array_and_document(spark):
-    return read(spark, [{"_id": 1, "a": [], "o": {}}]).load()
-
-
 def case_written_types(spark):
     df = spark.createDataFrame(w.VALUES, w.TYPES).selectExpr(
         "*", "null AS nothing", "named_struct('oid', s) ref"

@@ -48,6 +48,8 @@ enum Values {
     Map {
         keys: Box<Column>,
         values: Box<Column>,
+        /// Whether a member is a miss, since none has been seen yet.
+        stays_empty: bool,
     },
 }
 
@@ -58,16 +60,20 @@ fn take<T>(values: &mut Vec<T>) -> Vec<T> {
 
 impl Column {
     pub fn new(layout: &Layout) -> Self {
+        let text = Layout::Scalar(DataType::String, Origin::Declared);
+        let map = |values: &Layout, stays_empty| Values::Map {
+            keys: Self::new(&text).into(),
+            values: Self::new(values).into(),
+            stays_empty,
+        };
         let values = match layout {
             Layout::Binary(subtype) => Values::Binary(Vec::new(), Some(*subtype)),
             Layout::Struct { members, special, origin } => {
                 Values::Struct(Members::new(members, *origin == Origin::Inferred), *special)
             }
             Layout::Array(element, _) => Values::Array(Self::new(element).into()),
-            Layout::Map(value, _) => {
-                let keys = Self::new(&Layout::Scalar(DataType::String, Origin::Declared));
-                Values::Map { keys: keys.into(), values: Self::new(value).into() }
-            }
+            Layout::Map(value, _) => map(value, false),
+            Layout::Empty => map(&text, true),
             Layout::Scalar(data_type, _) => match data_type {
                 DataType::Null => Values::Void,
                 DataType::Boolean => Values::Booleans(Vec::new()),
@@ -207,7 +213,9 @@ impl Column {
                 }
                 elements.rows
             }
-            (Values::Map { keys, values }, tag::DOCUMENT) => {
+            (Values::Map { keys, values, stays_empty }, tag::DOCUMENT)
+                if !*stays_empty || value.members().next().is_none() =>
+            {
                 for member in value.members() {
                     let (key, member) = member?;
                     keys.put_text(
@@ -267,7 +275,7 @@ impl Column {
             Values::Struct(members, _) => members.truncate(rows),
             Values::Text(bytes) | Values::Binary(bytes, _) => bytes.truncate(end),
             Values::Array(elements) => elements.truncate(end),
-            Values::Map { keys, values } => {
+            Values::Map { keys, values, .. } => {
                 [keys, values].into_iter().for_each(|column| column.truncate(end))
             }
         }
@@ -358,7 +366,7 @@ impl Column {
                 elements.finish(end)?,
                 nulls,
             )?),
-            (Values::Map { keys, values }, _) => {
+            (Values::Map { keys, values, .. }, _) => {
                 let (entries, pair) = map_entries(&keys.data_type, &values.data_type);
                 let pairs =
                     StructArray::try_new(pair, vec![keys.finish(end)?, values.finish(end)?], None)?;

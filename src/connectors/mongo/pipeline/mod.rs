@@ -24,6 +24,12 @@ const PER_DOCUMENT: [&str; 11] = [
     "$redact",
 ];
 
+/// Stages that pass on some documents as they are.
+const SELECTING: [&str; 4] = ["$match", "$sort", "$skip", "$limit"];
+
+/// Stages that change each document's fields, and only those that they name.
+const RESHAPING: [&str; 4] = ["$project", "$addFields", "$set", "$unset"];
+
 #[derive(Clone, Default)]
 pub struct Pipeline {
     pub stages: Vec<Document>,
@@ -65,12 +71,23 @@ impl Pipeline {
         self.leading_matches().count() == self.stages.len()
     }
 
+    /// Whether each result comes from another document, and has that one's `_id`.
+    pub fn keeps_ids(&self) -> bool {
+        let names_id = |stage: &Document| {
+            stage.to_vec().ok().is_none_or(|bytes| memchr::memmem::find(&bytes, b"_id").is_some())
+        };
+        self.stages.iter().all(|stage| {
+            SELECTING.contains(&name_of(stage))
+                || (RESHAPING.contains(&name_of(stage)) && !names_id(stage))
+        })
+    }
+
     pub fn leading_matches(&self) -> impl Iterator<Item = &Document> {
         self.stages.iter().map_while(|stage| stage.get_document("$match").ok())
     }
 }
 
-fn name_of(stage: &Document) -> &str {
+pub fn name_of(stage: &Document) -> &str {
     stage.keys().next().map_or("", String::as_str)
 }
 

@@ -31,6 +31,8 @@ pub enum Layout {
     },
     Array(Box<Layout>, Origin),
     Map(Box<Layout>, Origin),
+    /// Inferred from documents that were all `{}`. It is a map, since no file has empty structs.
+    Empty,
 }
 
 /// Java's order, by UTF-16 unit.
@@ -154,9 +156,8 @@ impl Layout {
         let Some(mut members) = Self::columns(shape, options) else {
             return map(all_values());
         };
-        // Connector 3 leaves out a field that is always `{}`, and Parquet has no empty struct.
-        if members.is_empty() && options.generation == Generation::Three {
-            return map(Self::Scalar(DataType::String, Origin::Inferred));
+        if members.is_empty() {
+            return Self::Empty;
         }
         if shape.keys_vary {
             sort_by_name(&mut members);
@@ -201,7 +202,7 @@ impl Layout {
 
     pub fn origin(&self) -> Origin {
         match self {
-            Self::Binary(_) => Origin::Inferred,
+            Self::Binary(_) | Self::Empty => Origin::Inferred,
             Self::Scalar(_, origin)
             | Self::Struct { origin, .. }
             | Self::Array(_, origin)
@@ -219,6 +220,7 @@ impl Layout {
             ),
             Self::Array(element, _) => DataType::array(element.data_type(), true),
             Self::Map(value, _) => DataType::map(DataType::String, value.data_type(), true),
+            Self::Empty => DataType::map(DataType::String, DataType::String, true),
         }
     }
 }

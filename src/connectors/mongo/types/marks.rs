@@ -132,6 +132,7 @@ fn marked(layout: &Layout, shape: &Shape, options: &MongoOptions) -> (DataType, 
             (DataType::Timestamp, of_types(vec![tag::TIMESTAMP]))
         }
         Layout::Scalar(data_type, _) => (data_type.clone(), Marks::default()),
+        Layout::Empty => (layout.data_type(), Marks::default()),
         Layout::Binary(subtype) => {
             (DataType::Binary, Marks { subtype: *subtype, ..Marks::default() })
         }

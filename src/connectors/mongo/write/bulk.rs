@@ -1,20 +1,45 @@
 //! Documents sent many to a command, and sent again where that is safe.
+//!
+//! A replica set or a sharded cluster applies a numbered command once, however often it comes.
+//! Elsewhere a command is repeated only if that cannot add a document twice.
 
+use std::sync::atomic::{AtomicI64, Ordering};
+
+use mongodb::ClientSession;
 use mongodb::bson::{Bson, Document, RawDocumentBuf, doc};
+use serde::{Deserialize, Serialize};
 
 use super::bytes::{push_document, push_key, push_member, push_subdocument};
 use super::options::{Operation, WriteOptions};
-use crate::connectors::mongo::errors::{is_transient, is_transient_code};
+use super::replies::{faults, is_lost};
+use crate::connectors::mongo::errors::{Reply, code, was_never_sent};
 use crate::connectors::mongo::json::describe;
 use crate::connectors::mongo::raw::{Value, tag};
-use crate::connectors::mongo::server::Server;
+use crate::connectors::mongo::server::{Server, count_in};
 use crate::connectors::network::Outage;
 use crate::error::{Error, Result};
 
 const DUPLICATE_KEY: i32 = 11000;
+/// With these, a server that only resembles a replica set says that it takes no numbered commands.
+const NO_RETRYABLE_WRITES: [i32; 2] = [20, 301];
 const MAX_DOCUMENT_BYTES: usize = 16 << 20;
 /// Large enough to spread a round trip's cost, and far below the server's limit.
 pub const COMMAND_BYTES: usize = 2 << 20;
+
+/// Within a session each number must exceed those before it, and the driver reuses sessions.
+static NEXT_NUMBER: AtomicI64 = AtomicI64::new(1);
+
+/// The collection that takes the documents.
+#[derive(Serialize, Deserialize)]
+pub struct Destination {
+    /// The address's own collection, or the staging one.
+    pub name: String,
+    /// There, only the documents of one shard have distinct ids.
+    pub is_sharded: bool,
+    /// There, nothing keeps ids distinct, and no document can be replaced.
+    pub is_time_series: bool,
+    pub has_retryable_writes: bool,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Method {
@@ -29,22 +54,27 @@ pub enum Method {
 
 pub struct Bulk<'a> {
     server: &'a Server,
-    collection: &'a str,
+    destination: &'a Destination,
     options: &'a WriteOptions,
     method: Method,
+    numbers_commands: bool,
     bytes: Vec<u8>,
     /// Where each document starts.
     starts: Vec<usize>,
+    /// How many documents the server has said that it added. A lost reply may hide more.
+    pub created: u64,
 }
 
 impl<'a> Bulk<'a> {
     pub fn new(
         server: &'a Server,
-        collection: &'a str,
+        destination: &'a Destination,
         options: &'a WriteOptions,
         method: Method,
     ) -> Self {
-        Self { server, collection, options, method, bytes: Vec::new(), starts: Vec::new() }
+        let numbers_commands = destination.has_retryable_writes;
+        let (bytes, starts) = (Vec::new(), Vec::new());
+        Self { server, destination, options, method, numbers_commands, bytes, starts, created: 0 }
     }
 
     /// Adds a document, from its `_id` and the bytes of its other members.
@@ -70,20 +100,20 @@ impl<'a> Bulk<'a> {
     }
 
     pub async fn flush(&mut self) -> Result<()> {
-        let mut outage = Outage::default();
         while !self.starts.is_empty() {
-            let database = self.server.database()?;
-            let reply =
-                self.server.watched(database.run_raw_command(self.command()?).into_future()).await;
-            let is_lost = match &reply {
-                Ok(reply) => faults(reply).any(|(code, _)| is_transient_code(code)),
-                Err(failure) => is_transient(failure),
-            };
-            let is_repeatable = self.method != Method::Insert || self.options.ignores_duplicates;
-            if is_lost && is_repeatable && outage.wait().await {
+            let reply = self.send().await?;
+            if self.numbers_commands
+                && let Err(failure) = &reply
+                && code(failure).is_some_and(|code| NO_RETRYABLE_WRITES.contains(&code))
+            {
+                self.numbers_commands = false;
                 continue;
             }
             let reply = self.server.check(reply)?;
+            self.created += match self.inserts() {
+                true => count_in(&reply, "n"),
+                false => reply.get_array("upserted").map_or(0, |upserted| upserted.len() as u64),
+            };
             let is_ignored = |code| {
                 code == DUPLICATE_KEY
                     && self.method == Method::Insert
@@ -104,18 +134,63 @@ impl<'a> Bulk<'a> {
         Ok(())
     }
 
+    /// Sends the documents until the server's answer is known.
+    async fn send(&self) -> Result<Reply<Document>> {
+        let (server, client) = (self.server, self.server.client()?);
+        let database = client.database(&server.address.database);
+        let mut session = server.check(client.start_session().await)?;
+        let number = self.numbers_commands.then(|| NEXT_NUMBER.fetch_add(1, Ordering::Relaxed));
+        let mut outage = Outage::default();
+        loop {
+            let request = database.run_raw_command(self.command(number)?).session(&mut session);
+            let reply = server.watched(request.into_future()).await;
+            if !is_lost(&reply) {
+                return Ok(reply);
+            }
+            let may_have_arrived = !reply.as_ref().is_err_and(was_never_sent);
+            if may_have_arrived && number.is_none() {
+                self.prepare_to_repeat(&mut session).await?;
+            }
+            if !outage.wait().await {
+                return Ok(reply);
+            }
+        }
+    }
+
+    /// Fails unless the command can run twice, and waits for the first run to end, since two
+    /// upserts of one key at once may both insert.
+    async fn prepare_to_repeat(&self, session: &mut ClientSession) -> Result<()> {
+        let is_idempotent = self.method != Method::Insert || self.options.ignores_duplicates;
+        if !is_idempotent || self.destination.is_time_series {
+            return Err(Error::External(format!(
+                "The connection to MongoDB was lost during an insert into {}. Its documents may have arrived, \
+                 so they were not sent again. Only a replica set or a sharded cluster, with retryWrites on, can tell.",
+                self.server.address
+            )));
+        }
+        let in_session = doc! {"active": true, "lsid.id": session.id().get("id")};
+        self.server.await_end_of(in_session).await
+    }
+
+    fn inserts(&self) -> bool {
+        matches!(self.method, Method::Insert | Method::InsertOrReplace)
+    }
+
     fn document(&self, index: usize) -> Option<Value<'_>> {
         Value::at(tag::DOCUMENT, &self.bytes[*self.starts.get(index)?..]).ok()
     }
 
-    fn command(&self) -> Result<RawDocumentBuf> {
-        let inserts = matches!(self.method, Method::Insert | Method::InsertOrReplace);
+    fn command(&self, number: Option<i64>) -> Result<RawDocumentBuf> {
+        let inserts = self.inserts();
         let (name, list) = if inserts { ("insert", "documents") } else { ("update", "updates") };
-        let mut head = doc! {name: self.collection, "ordered": self.options.ordered};
-        head.extend(self.options.concern());
-        head.extend(
-            self.options.comment.iter().map(|comment| ("comment".to_owned(), Bson::from(comment))),
-        );
+        let mut head = doc! {name: &self.destination.name, "ordered": self.options.ordered};
+        let concern = Some(self.options.concern()).filter(|concern| !concern.is_empty());
+        let optional = [
+            ("writeConcern", concern.map(Bson::from)),
+            ("comment", self.options.comment.as_ref().map(Bson::from)),
+            ("txnNumber", number.map(Bson::from)),
+        ];
+        head.extend(optional.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))));
         let (head, mut out) =
             (head.to_vec().map_err(Error::internal)?, Vec::with_capacity(self.bytes.len() * 5 / 4));
         push_document(&mut out, |out| {
@@ -167,7 +242,7 @@ impl<'a> Bulk<'a> {
         let message = fault
             .get_str("errmsg")
             .unwrap_or_default()
-            .replace(self.collection, &address.collection);
+            .replace(&self.destination.name, &address.collection);
         let document = fault.get_i32("index").ok().and_then(|index| self.document(index as usize));
         Error::External(match document {
             Some(document) => format!(
@@ -179,11 +254,4 @@ impl<'a> Bulk<'a> {
             }
         })
     }
-}
-
-/// What went wrong with single documents, and with the write concern.
-pub fn faults(reply: &Document) -> impl Iterator<Item = (i32, &Document)> {
-    let refusals = reply.get_array("writeErrors").into_iter().flatten();
-    let all = refusals.chain(reply.get("writeConcernError")).filter_map(Bson::as_document);
-    all.map(|fault| (fault.get_i32("code").unwrap_or(0), fault))
 }

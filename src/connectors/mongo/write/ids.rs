@@ -8,6 +8,7 @@ use mongodb::bson::{Bson, Document, doc};
 use mongodb::options::{ReadPreference, SelectionCriteria};
 use serde::{Deserialize, Serialize};
 
+use super::bytes::{push_document, push_member};
 use super::encode::Documents;
 use crate::connectors::mongo::raw::{Value, tag};
 use crate::connectors::mongo::server::Server;
@@ -47,6 +48,40 @@ pub fn spelled(id: Value) -> Option<[u8; 12]> {
     (is_hex && hex::decode_to_slice(id.text(), &mut bytes).is_ok()).then_some(bytes)
 }
 
+/// The target's documents with these ids, without their other fields.
+async fn stored(server: &Server, ids: Vec<Bson>) -> Result<Vec<Document>> {
+    let (collection, filter) = (server.collection()?, doc! {"_id": {"$in": ids}});
+    let find = || async {
+        let primary = SelectionCriteria::ReadPreference(ReadPreference::Primary);
+        let find = collection.find(filter.clone()).projection(doc! {"_id": 1});
+        find.selection_criteria(primary).await?.try_collect().await
+    };
+    server.check(server.persist(find).await)
+}
+
+/// A time series would add a second document with an id, where any other collection replaces the first.
+pub async fn check_are_new(server: &Server, ids: &[Value<'_>]) -> Result<()> {
+    for ids in ids.chunks(IDS_PER_QUERY) {
+        let mut bytes = Vec::new();
+        push_document(&mut bytes, |out| {
+            for (index, id) in ids.iter().enumerate() {
+                push_member(out, index.to_string().as_bytes(), *id);
+            }
+        });
+        let ids = Document::from_reader(bytes.as_slice()).map_err(Error::internal)?;
+        if let Some(found) =
+            stored(server, ids.into_iter().map(|(_, id)| id).collect()).await?.first()
+        {
+            return Err(Error::DataLoss(format!(
+                "The time series {} already holds the document {found}, from an earlier write or an earlier \
+                 try of this task, and cannot replace it. Delete the measurements that are written again.",
+                server.address
+            )));
+        }
+    }
+    Ok(())
+}
+
 /// Which of the documents' string ids stand for ObjectIds, going by the target's own documents.
 pub async fn known_object_ids(
     server: &Server,
@@ -59,12 +94,7 @@ pub async fn known_object_ids(
     for ids in candidates.chunks(IDS_PER_QUERY) {
         let both_forms =
             |id: &[u8; 12]| [Bson::from(ObjectId::from_bytes(*id)), hex::encode(id).into()];
-        let filter = doc! {"_id": {"$in": ids.iter().flat_map(both_forms).collect::<Vec<_>>()}};
-        let (collection, primary) =
-            (server.collection()?, SelectionCriteria::ReadPreference(ReadPreference::Primary));
-        let cursor =
-            collection.find(filter).projection(doc! {"_id": 1}).selection_criteria(primary);
-        let found: Vec<Document> = server.check(server.check(cursor.await)?.try_collect().await)?;
+        let found = stored(server, ids.iter().flat_map(both_forms).collect()).await?;
         let as_ids: HashSet<_> = found
             .iter()
             .filter_map(|found| Some(found.get_object_id("_id").ok()?.bytes()))

@@ -6,37 +6,41 @@ mod encode;
 mod ids;
 mod options;
 mod partition;
+mod replies;
 mod staging;
+mod target;
 mod text;
 
 use std::fmt;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use mongodb::bson::{Document, doc};
+use mongodb::bson::doc;
 
 use super::address::{Access, Address, Generation};
 use super::errors::{UNAUTHORIZED, code};
 use super::raw::tag;
-use super::server::Server;
+use super::server::{Deployment, Server, first_batch};
 use super::types::marks::Marks;
-use crate::connectors::sink::{NullKeys, PartitionWriter, Receipt, Sink, UniqueKey};
 use crate::error::{Class, Error, Result};
 use crate::functions::Rules;
-use crate::operators::Task;
+use crate::io::{NullKeys, PartitionWriter, Receipt, Sink, Task, UniqueKey};
 use crate::plan::{DataType, Field, SaveMode, WriteRequest};
 use crate::settings::Settings;
+use bulk::Destination;
 use ids::NewIds;
 use options::{Operation, WriteOptions};
-use partition::MongoWriter;
+use partition::{MongoWriter, Tally};
 use staging::Staging;
+use target::Target;
 
 struct MongoSink {
     server: Server,
     options: WriteOptions,
     mode: SaveMode,
     zone: String,
-    is_sharded: bool,
+    deployment: Deployment,
+    target: Option<Target>,
     staging: Option<Staging>,
 }
 
@@ -56,42 +60,26 @@ pub async fn sink(
         ));
     }
     let server = Server::open(address, task.resources.concurrency).await?;
-    let entry = server.check(server.entry().await?)?;
-    let is_sharded = entry.is_some() && is_sharded(&server).await?;
-    let kind = entry.as_ref().map(|entry| entry.get_str("type").unwrap_or_default());
+    let deployment = server.deployment().await?;
     let address = &server.address;
-    match (mode, kind) {
-        (SaveMode::Ignore, Some(_)) => return Ok(None),
-        (SaveMode::ErrorIfExists, Some(_)) => {
-            let message = format!(
-                "The MongoDB collection {address} already exists. Use the save mode append or overwrite."
-            );
-            return Err(Class::Analysis.error("TABLE_OR_VIEW_ALREADY_EXISTS", message));
+    if matches!(mode, SaveMode::Ignore | SaveMode::ErrorIfExists)
+        && server.check(server.entry(&address.collection).await?)?.is_some()
+    {
+        if mode == SaveMode::Ignore {
+            return Ok(None);
         }
-        (_, Some("view")) => {
-            return Err(Error::argument(format!(
-                "{address} is a view, which cannot be written to."
-            )));
-        }
-        (SaveMode::Overwrite, Some(kind)) if is_sharded || kind == "timeseries" => {
-            return Err(Error::unsupported(format!(
-                "overwriting the sharded or time series collection {address}. Empty it, and append"
-            )));
-        }
-        _ => {}
+        let message = format!(
+            "The MongoDB collection {address} already exists. Use the save mode append or overwrite."
+        );
+        return Err(Class::Analysis.error("TABLE_OR_VIEW_ALREADY_EXISTS", message));
     }
+    let target = Target::find(&server, deployment).await?;
+    if let Some(target) = target.as_ref().filter(|_| mode == SaveMode::Overwrite) {
+        target.options_to_keep(&server)?;
+    }
+    task.job.keep_clock_to_milliseconds();
     let zone = Rules::new(settings)?.zone.id().to_owned();
-    Ok(Some(Box::new(MongoSink { server, options, mode, zone, is_sharded, staging: None })))
-}
-
-/// Behind a router, a collection counts as sharded unless it is known not to be.
-async fn is_sharded(server: &Server) -> Result<bool> {
-    let greeting = server.check(server.command(doc! {"isMaster": 1}).await?)?;
-    if greeting.get_str("msg").ok() != Some("isdbgrid") {
-        return Ok(false);
-    }
-    let statistics = server.command(doc! {"collStats": &server.address.collection}).await?;
-    Ok(statistics.ok().and_then(|statistics| statistics.get_bool("sharded").ok()).unwrap_or(true))
+    Ok(Some(Box::new(MongoSink { server, options, mode, zone, deployment, target, staging: None })))
 }
 
 impl MongoSink {
@@ -106,14 +94,9 @@ impl MongoSink {
         }
         let filter = doc! {"_id": {"$type": "objectId"}};
         let find = doc! {"find": &self.server.address.collection, "filter": filter, "projection": {"_id": 1}, "limit": 1};
-        let has_any = |reply: Document| {
-            let found =
-                reply.get_document("cursor").and_then(|cursor| cursor.get_array("firstBatch"));
-            found.is_ok_and(|found| !found.is_empty())
-        };
         match self.server.command(find).await? {
             Err(error) if code(&error) == Some(UNAUTHORIZED) => Ok(false),
-            reply => self.server.check(reply).map(has_any),
+            reply => self.server.check(reply).map(|reply| !first_batch(&reply).is_empty()),
         }
     }
 }
@@ -163,31 +146,49 @@ impl Sink for MongoSink {
         }))
     }
 
-    async fn prepare(&mut self, fields: &[Field], _: &Task) -> Result<Arc<dyn PartitionWriter>> {
-        let mut collection = self.server.address.collection.clone();
+    async fn prepare(&mut self, fields: &[Field], task: &Task) -> Result<Arc<dyn PartitionWriter>> {
+        let mut name = self.server.address.collection.clone();
         if self.is_staged() {
-            let staging = self.staging.insert(Staging::new(&self.server, self.options.concern()));
+            let replaces = self.mode == SaveMode::Overwrite;
+            let staging = self.staging.insert(Staging::new(
+                &self.server,
+                self.deployment,
+                &self.options,
+                replaces,
+            ));
             staging.create(&self.server).await?;
-            collection.clone_from(&staging.name);
+            name.clone_from(&staging.name);
         }
+        let target = self.target.as_ref().filter(|_| !self.is_staged());
+        let destination = Destination {
+            name,
+            is_sharded: target.is_some_and(|target| target.is_sharded),
+            is_time_series: target.is_some_and(Target::is_time_series),
+            has_retryable_writes: self.deployment.time.is_some()
+                && self.server.options().retry_writes != Some(false),
+        };
         Ok(Arc::new(MongoWriter {
             address: self.server.address.clone(),
-            collection,
+            destination,
             options: self.options.clone(),
             fields: fields.into(),
             zone: self.zone.clone(),
             new_ids: NewIds::from_now(),
             looks_up_ids: self.must_look_up_ids(fields).await?,
-            is_sharded: self.is_sharded,
+            may_rerun: task.is_remote(),
             server: Default::default(),
         }))
     }
 
-    async fn commit(&mut self, _: Vec<Receipt>, _: &Task) -> Result<()> {
-        match &self.staging {
-            Some(staging) => staging.publish(&self.server, self.mode == SaveMode::Overwrite).await,
-            None => Ok(()),
+    async fn commit(&mut self, receipts: Vec<Receipt>, _: &Task) -> Result<()> {
+        let Some(staging) = &self.staging else { return Ok(()) };
+        let (mut rows, mut created) = (0, 0);
+        for receipt in receipts {
+            let tally: Tally = serde_json::from_slice(&receipt).map_err(Error::internal)?;
+            (rows, created) = (rows + tally.rows, created + tally.created);
         }
+        let least = if self.options.may_merge_rows() { created.min(rows) } else { rows };
+        staging.publish(&self.server, least..=rows).await
     }
 
     async fn abort(&mut self) {

@@ -11,6 +11,9 @@ use crate::settings::Options;
 /// Our own option: let timestamps lose what is finer than BSON's milliseconds.
 pub const TRUNCATE_TIMESTAMPS: &str = "truncateTimestamps";
 
+/// How long a staged write waits for a majority of members, unless `wTimeoutMS` is given.
+const MAJORITY_TIMEOUT_MS: i64 = 120_000;
+
 /// What becomes of a row that has every field of the key. Any other is inserted.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Operation {
@@ -120,7 +123,7 @@ impl WriteOptions {
         })
     }
 
-    /// The part of a command that names its write concern, unless the server's default applies.
+    /// The write concern, which is empty where the server's default applies.
     pub fn concern(&self) -> Document {
         // With `w=0`, the server would keep every failure to itself.
         let members =
@@ -130,12 +133,22 @@ impl WriteOptions {
             ("j", self.journal.map(Bson::from)),
             ("wtimeout", self.timeout_ms.map(|millis| i64::from(millis).into())),
         ];
-        let concern: Document =
-            parts.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect();
-        if concern.is_empty() {
-            concern
-        } else {
-            doc! {"writeConcern": concern}
+        parts.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
+    }
+
+    /// A concern that survives an election.
+    pub fn durable_concern(&self) -> Document {
+        let mut concern = doc! {"wtimeout": MAJORITY_TIMEOUT_MS};
+        concern.extend(self.concern());
+        concern.insert("w", "majority");
+        concern
+    }
+
+    /// Whether the user has agreed that some rows may not become documents of their own.
+    pub fn may_merge_rows(&self) -> bool {
+        match self.operation {
+            Operation::Insert => self.ignores_duplicates,
+            _ => self.is_operation_given || !self.upsert,
         }
     }
 }

@@ -7,36 +7,41 @@ use futures::TryStreamExt;
 use serde::{Deserialize, Serialize};
 use tokio::sync::OnceCell;
 
-use super::bulk::{Bulk, COMMAND_BYTES, Method};
-use super::encode::Encoder;
+use super::bulk::{Bulk, COMMAND_BYTES, Destination, Method};
+use super::encode::{Documents, Encoder};
 use super::ids::{self, NewIds};
 use super::options::{Operation, WriteOptions};
 use crate::connectors::mongo::address::Address;
 use crate::connectors::mongo::raw::{Value, tag};
 use crate::connectors::mongo::server::Server;
 use crate::connectors::mongo::types::marks::Marks;
-use crate::connectors::sink::{PartitionWriter, Receipt};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::functions::time::Zone;
-use crate::operators::Recipe;
-use crate::operators::{Batches, Task, in_background};
+use crate::io::{Batches, PartitionWriter, Receipt, Recipe, Task, in_background};
 use crate::plan::Field;
 
 #[derive(Serialize, Deserialize)]
 pub struct MongoWriter {
     pub address: Address,
-    /// The address's own collection, or the staging one.
-    pub collection: String,
+    pub destination: Destination,
     pub options: WriteOptions,
     pub fields: Arc<[Field]>,
     pub zone: String,
     pub new_ids: NewIds,
     /// Whether the target must be asked which string ids stand for ObjectIds.
     pub looks_up_ids: bool,
-    /// There, only the documents of one shard have distinct ids.
-    pub is_sharded: bool,
+    /// Whether a partition is written again if its executor is lost.
+    pub may_rerun: bool,
     #[serde(skip)]
     pub server: OnceCell<Server>,
+}
+
+/// A partition's receipt.
+#[derive(Serialize, Deserialize)]
+pub struct Tally {
+    pub rows: u64,
+    /// How many of them the server has confirmed as new documents.
+    pub created: u64,
 }
 
 /// A document's `_id`, which comes first, and the bytes of its other members.
@@ -52,11 +57,26 @@ impl MongoWriter {
     fn method_with_key(&self) -> Method {
         let WriteOptions { operation, key, upsert, .. } = &self.options;
         match operation {
-            Operation::Replace if *upsert && key == &["_id"] && !self.is_sharded => {
+            Operation::Replace if *upsert && key == &["_id"] && !self.destination.is_sharded => {
                 Method::InsertOrReplace
             }
             _ => Method::ByKey,
         }
+    }
+
+    /// Asks a time series for the ids that would otherwise have shown a document to be there.
+    async fn check_time_series(
+        &self,
+        server: &Server,
+        documents: &Documents,
+        first_new: Option<[u8; 12]>,
+    ) -> Result<()> {
+        let replaces = self.options.operation != Operation::Insert && self.options.key == ["_id"];
+        let own = documents.iter().filter_map(|document| split_id(document).0);
+        let own = own.filter(|_| replaces);
+        let new = first_new.iter().map(|bytes| Value { tag: tag::OBJECT_ID, bytes });
+        let ids: Vec<_> = own.chain(new).collect();
+        ids::check_are_new(server, &ids).await
     }
 
     fn has_key(&self, document: Value) -> bool {
@@ -79,7 +99,7 @@ impl PartitionWriter for MongoWriter {
         let (fields, zone) = (self.fields.clone(), Zone::parse(&self.zone)?);
         let id_marks =
             fields.iter().find(|field| field.name == "_id").map(Marks::of).unwrap_or_default();
-        let bulk = |method| Bulk::new(server, &self.collection, &self.options, method);
+        let bulk = |method| Bulk::new(server, &self.destination, &self.options, method);
         let (mut keyed, mut plain) = (bulk(self.method_with_key()), bulk(Method::Insert));
         // An id of our own can only have been stored by an earlier try of this very row.
         let mut fresh = bulk(if self.options.ignores_duplicates {
@@ -94,6 +114,10 @@ impl PartitionWriter for MongoWriter {
             let documents =
                 Encoder { options: &self.options, zone: &zone }.encode(&fields, &batch)?;
             memory.resize(documents.bytes() + 2 * COMMAND_BYTES);
+            if self.destination.is_time_series {
+                let first_new = (self.may_rerun && row == 0).then(|| self.new_ids.at(partition, 0));
+                self.check_time_series(server, &documents, first_new).await?;
+            }
             let object_ids = match self.looks_up_ids {
                 true => ids::known_object_ids(server, &documents, &id_marks).await?,
                 false => Default::default(),
@@ -117,9 +141,11 @@ impl PartitionWriter for MongoWriter {
                 row += 1;
             }
         }
+        let mut tally = Tally { rows: row, created: 0 };
         for mut bulk in [keyed, plain, fresh] {
             bulk.flush().await?;
+            tally.created += bulk.created;
         }
-        Ok(Receipt::new())
+        serde_json::to_vec(&tally).map_err(Error::internal)
     }
 }
