@@ -1,3 +1,5 @@
+import contextlib
+
 import pytest
 
 from tests.support import databases
@@ -32,3 +34,17 @@ def server(request):
 def family(request):
     """MySQL, and then MariaDB."""
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def drop_afterwards():
+    """`drop_afterwards(server, "VIEW v", "TABLE t")` drops them before the test and after it."""
+    with contextlib.ExitStack() as stack:
+
+        def register(server, *objects):
+            cascade = " CASCADE" if server.is_postgres else ""
+            drops = [f"DROP {each.replace(' ', ' IF EXISTS ', 1)}{cascade}" for each in objects]
+            server.run(*drops)
+            stack.callback(server.run, *drops)
+
+        yield register

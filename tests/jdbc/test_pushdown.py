@@ -1,5 +1,7 @@
 """A filter gives the same rows with and without pushdown."""
 
+import random
+import re
 from functools import reduce
 
 import pytest
@@ -139,4 +141,57 @@ def test_the_server_sends_only_what_is_asked_for(spark, server):
         assert payloads(frame.filter(key == "key 1")) == 1
         assert payloads(frame.filter(key.startswith("key 2") | (key < "key 1"))) == 2
         assert payloads(frame.filter(key == "x' OR '1' = '1")) == 0
-    assert not any(b"x' OR" in request and b"SELECT" in request for request in requests)
+    statements = re.findall(rb"SELECT[^\0]*", b"\0".join(requests))
+    assert statements
+    assert not any(b"x' OR" in statement for statement in statements)
+
+
+ALPHABET = ["a", "b", "B", " ", "\t", "!", "é", "\uffff", "😀", "\U0010ffff", "%"]
+BINARY_COLUMNS = {
+    "mysql": ["VARCHAR(4) COLLATE utf8mb4_0900_bin", "CHAR(4) COLLATE utf8mb4_0900_bin"],
+    "mariadb": ["VARCHAR(4) COLLATE utf8mb4_nopad_bin", "CHAR(4) COLLATE utf8mb4_nopad_bin"],
+    "postgresql": ["text", 'varchar(4) COLLATE "C"', "text COLLATE pg_c_utf8"],
+}
+
+
+def binary_columns(server):
+    padded = [] if server.is_postgres else ["VARCHAR(4) COLLATE utf8mb4_bin"]
+    return BINARY_COLUMNS[server.scheme] + padded
+
+
+def test_a_range_of_indexed_text_keeps_its_rows(spark, server):
+    generator = random.Random(7)
+    words = ["".join(generator.choices(ALPHABET, k=generator.randint(0, 4))) for _ in range(400)]
+    tests = [F.col("v").startswith(word[:2]) for word in words[:12]]
+    for low, high in zip(words[12:24], words[24:36], strict=True):
+        tests += [(F.col("v") >= low) & (F.col("v") < high), F.col("v") <= low, F.col("v") > high]
+
+    def matches(frame):
+        parts = [frame.filter(test).select(F.lit(n), "v") for n, test in enumerate(tests)]
+        return sorted(row for part in parts for row in part.collect())
+
+    for column_type in binary_columns(server):
+        server.create("t", f"v {column_type}")
+        with server.connect() as connection, connection.cursor() as cursor:
+            cursor.executemany("INSERT INTO t VALUES (%s)", [(word,) for word in words])
+        server.run("CREATE INDEX by_v ON t (v)")
+        pushed = server.read(spark, "t", sslmode="disable")
+        assert matches(pushed) == matches(spark.createDataFrame(pushed.toArrow())), column_type
+
+
+@pytest.mark.parametrize(
+    "condition", ["v >= 'k10' and v < 'k12'", "v like 'k11%'", "v in ('k110')"]
+)
+def test_an_index_serves_a_range_of_text(spark, server, condition):
+    for column_type in binary_columns(server):
+        server.create("t", f"v {column_type}, n INT")
+        values = ", ".join(f"('k{n:03}', {n})" for n in range(1000))
+        analyze = "ANALYZE t" if server.is_postgres else "ANALYZE TABLE t"
+        server.run(f"INSERT INTO t VALUES {values}", "CREATE INDEX by_v ON t (v)", analyze)
+        replies = []
+        with proxy(server.port, on_reply=replies.append) as port:
+            frame = server.read(spark, "t", url=server.url(port=port, sslmode="disable"))
+            assert frame.where(condition).collect()
+        # The read asks for the query's plan, to see how many rows it will give.
+        plan = b"Index" if server.is_postgres else b"by_v"
+        assert plan in b"".join(replies), column_type

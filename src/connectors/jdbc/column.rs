@@ -58,8 +58,6 @@ pub enum Collation {
     Binary,
     /// The same, after the shorter of two texts is padded with spaces.
     PaddedBinary,
-    /// Its order is another, but a text that starts with a prefix is `LIKE` it.
-    KeepsPrefixes,
     /// Only equal texts are known to be equal in it.
     Other,
     /// The column is a UUID, and takes no other text.

@@ -34,9 +34,13 @@ impl Failure {
             Verdict::Lost => lost(server, &refusal.message),
             Verdict::Conflict => Error::Restart(message),
             Verdict::MissingTable => Class::Analysis.error("TABLE_OR_VIEW_NOT_FOUND", message),
-            Verdict::DuplicateKey | Verdict::Final => Error::External(message),
+            Verdict::DuplicateKey | Verdict::Denied | Verdict::Final => Error::External(message),
         };
         Self { error, refusal: Some(Box::new(refusal)), verdict }
+    }
+
+    pub fn number(&self) -> Option<u16> {
+        self.refusal.as_ref()?.number
     }
 
     /// The SQLSTATE, or nothing.

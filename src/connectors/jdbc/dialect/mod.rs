@@ -27,6 +27,8 @@ pub enum Verdict {
     Conflict,
     MissingTable,
     DuplicateKey,
+    /// The account lacks a right.
+    Denied,
     Final,
 }
 

@@ -4,6 +4,7 @@ use arrow::array::RecordBatch;
 use async_trait::async_trait;
 
 use crate::connectors::jdbc::connection::Connection;
+use crate::connectors::jdbc::failure::Outcome;
 use crate::connectors::jdbc::write::{
     Change, Chunk, Layout, Publication, TableFacts, WriteOptions,
 };
@@ -44,11 +45,15 @@ pub trait Writing {
         &self,
         connection: &mut Connection,
         publication: &Publication,
-    ) -> Result<()>;
+    ) -> Outcome<()>;
+
+    /// The statement that creates a staging table which only its own session sees, for a target
+    /// that is kept.
+    fn create_temporary(&self, publication: &Publication) -> Result<String>;
 
     /// Whether publishing commits the open transaction before it has done its work.
     fn commits_early(&self, change: Change) -> bool;
 
     /// Puts the staged rows in place, and commits the open transaction.
-    async fn publish(&self, connection: &mut Connection, publication: &Publication) -> Result<()>;
+    async fn publish(&self, connection: &mut Connection, publication: &Publication) -> Outcome<()>;
 }

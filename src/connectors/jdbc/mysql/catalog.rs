@@ -7,6 +7,8 @@ use crate::connectors::jdbc::relation::{Relation, name_parts};
 use crate::connectors::jdbc::write::TableFacts;
 use crate::error::Result;
 
+/// The column of the key that a table gets where one is required.
+pub const HIDDEN_KEY: &str = "my_row_id";
 pub const IS_REFERENCED: &str = "a foreign key refers to it";
 
 /// The table's database, which is empty if it is left out, and its own name.
@@ -67,10 +69,12 @@ async fn has_process(connection: &mut Connection) -> Result<bool> {
 pub async fn inspect(connection: &mut Connection, table: &str) -> Result<TableFacts> {
     let engine = engine_of(connection, &Relation::table(table)).await?;
     let keys = connection.run(&format!("SHOW KEYS FROM {table}")).await?;
-    // The server may add this key to any table that is made without one.
-    let has_indexes = keys.iter().any(|key| key.get("Column_name") != Some("my_row_id"));
-    let obstacle = match engine {
+    let has_indexes = keys.iter().any(|key| key.get("Column_name") != Some(HIDDEN_KEY));
+    let obstacle = match engine.as_deref().map(str::to_uppercase).as_deref() {
         None => Some("it is a view"),
+        Some("MRG_MYISAM" | "FEDERATED" | "SPIDER" | "CONNECT") => {
+            Some("its engine keeps the rows in other tables")
+        }
         Some(_) => (is_referenced(connection, table).await? == Some(true)).then_some(IS_REFERENCED),
     };
     Ok(TableFacts {

@@ -34,14 +34,13 @@ fn is_characters(heading: &Heading) -> bool {
         && !has(heading, ColumnFlags::ENUM_FLAG | ColumnFlags::SET_FLAG)
 }
 
-fn text_order(quoted: &str, collation: &str) -> TextOrder {
+fn text_order(heading: &Heading, collation: &str) -> TextOrder {
+    let quoted = MySql.quote(&heading.name);
+    // An index may hold a CHAR with its padding, whatever the collation says.
+    let is_padded = kind(heading) == MYSQL_TYPE_STRING;
     let order = match collation {
-        "utf8mb4_0900_bin" | "utf8mb4_nopad_bin" => Collation::Binary,
-        "utf8mb4_bin" => Collation::PaddedBinary,
-        // These have no letters of two characters, such as the Czech ch.
-        "utf8mb4_0900_ai_ci" | "utf8mb4_0900_as_cs" | "utf8mb4_general_ci"
-        | "utf8mb4_unicode_ci" | "utf8mb3_general_ci" | "utf8_general_ci" | "utf8mb3_bin"
-        | "utf8_bin" => Collation::KeepsPrefixes,
+        "utf8mb4_0900_bin" | "utf8mb4_nopad_bin" if !is_padded => Collation::Binary,
+        "utf8mb4_0900_bin" | "utf8mb4_nopad_bin" | "utf8mb4_bin" => Collation::PaddedBinary,
         _ => Collation::Other,
     };
     let constant = in_collation(collation, &as_text("{}"));
@@ -112,7 +111,7 @@ impl Mapping {
                 raw(Wire::Bytes, Binary, Order::Unknown)
             }
             _ if heading.collation == BINARY_COLLATION => raw(Wire::Bytes, Binary, Order::Unknown),
-            _ => raw(Wire::Text, String, Order::Text(text_order(&quoted, collation))),
+            _ => raw(Wire::Text, String, Order::Text(text_order(heading, collation))),
         }
     }
 }

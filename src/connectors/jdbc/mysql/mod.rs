@@ -90,6 +90,7 @@ impl Dialect for MySql {
             1053 | 1152 | 1158 | 1160 | 1161 | 1927 | 4031 => Verdict::Lost,
             // A deadlock, a table that was rebuilt under a snapshot, and a group's veto.
             1213 | 1412 | 3101 => Verdict::Conflict,
+            1044 | 1142 => Verdict::Denied,
             1062 => Verdict::DuplicateKey,
             _ if refusal.state == "42S02" => Verdict::MissingTable,
             _ => Verdict::Final,

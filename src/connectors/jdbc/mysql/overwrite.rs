@@ -14,8 +14,7 @@ const HAS_SIDE_EFFECTS: &str = "deleting its rows would change other rows, throu
     foreign key. Truncate it yourself, and append";
 
 fn is_held_by_foreign_key(failure: &Failure) -> bool {
-    let number = failure.refusal.as_ref().and_then(|refusal| refusal.number);
-    matches!(number, Some(1217 | 1451 | 3730))
+    matches!(failure.number(), Some(1217 | 1451 | 3730))
 }
 
 /// How many rows of any table this session has deleted or updated.

@@ -3,10 +3,12 @@
 use arrow::array::RecordBatch;
 use async_trait::async_trait;
 
+use super::catalog::HIDDEN_KEY;
 use super::encode::{self, SECONDS, fix_present_offset, is_instant, unsafe_seconds};
 use super::{MySql, catalog, overwrite};
 use crate::connectors::jdbc::connection::Connection;
 use crate::connectors::jdbc::dialect::{Dialect, StagingLock, Writing};
+use crate::connectors::jdbc::failure::Outcome;
 use crate::connectors::jdbc::write::{
     Change, Chunk, Layout, Publication, Slot, TableFacts, WriteOptions, column_type, definition,
     ledger,
@@ -62,13 +64,29 @@ fn copy(layout: &Layout, to: &str) -> String {
     }
 }
 
-/// It takes no parameter.
-async fn set_comment(connection: &mut Connection, table: &str, comment: &str) -> Result<()> {
-    let mut text = comment.replace('\'', "''");
-    if !connection.first("SELECT @@sql_mode").await?.at(0).contains("NO_BACKSLASH_ESCAPES") {
-        text = text.replace('\\', "\\\\");
+/// Under the staging table's name. Where the server requires a key, the table gets the one that
+/// MySQL itself can add, which `SELECT *` does not show.
+async fn create_new_table(connection: &mut Connection, publication: &Publication) -> Outcome<()> {
+    let (options, stem) = (&publication.options, publication.stem());
+    let create = |key: &str| {
+        definition(options, &publication.fields, key).map(|it| format!("CREATE TABLE {stem} {it}"))
+    };
+    match connection.run(&create("")?).await {
+        Err(failure) if matches!(failure.number(), Some(1173 | 3750)) => {
+            let key =
+                format!(", {HIDDEN_KEY} BIGINT UNSIGNED AUTO_INCREMENT INVISIBLE PRIMARY KEY");
+            connection.run(&create(&key)?).await?
+        }
+        created => created?,
+    };
+    // It takes no parameter.
+    if let Some(comment) = &options.comment {
+        let mut text = comment.replace('\'', "''");
+        if !connection.first("SELECT @@sql_mode").await?.at(0).contains("NO_BACKSLASH_ESCAPES") {
+            text = text.replace('\\', "\\\\");
+        }
+        connection.run(&format!("ALTER TABLE {stem} COMMENT = '{text}'")).await?;
     }
-    connection.run(&format!("ALTER TABLE {table} COMMENT = '{text}'")).await?;
     Ok(())
 }
 
@@ -139,32 +157,34 @@ impl Writing for MySql {
         &self,
         connection: &mut Connection,
         publication: &Publication,
-    ) -> Result<()> {
-        let (options, stem) = (&publication.options, publication.stem());
-        let (definition, comment) = match publication.change.keeps_table() {
-            true => (staging_definition(publication)?, None),
-            false => (definition(options, &publication.fields)?, options.comment.as_ref()),
-        };
-        connection.run(&format!("CREATE TABLE {stem} {definition}")).await?;
+    ) -> Outcome<()> {
+        let stem = publication.stem();
+        if publication.change.keeps_table() {
+            let definition = staging_definition(publication)?;
+            connection.run(&format!("CREATE TABLE {stem} {definition}")).await?;
+        } else {
+            create_new_table(connection, publication).await?;
+        }
         let ledger =
             format!("CREATE TABLE {} (number INT PRIMARY KEY) ENGINE=InnoDB", ledger(stem));
-        connection.run(&ledger).await?;
-        match comment {
-            Some(comment) => set_comment(connection, stem, comment).await,
-            None => Ok(()),
-        }
+        connection.run(&ledger).await.map(drop)
+    }
+
+    fn create_temporary(&self, publication: &Publication) -> Result<String> {
+        let definition = staging_definition(publication)?;
+        Ok(format!("CREATE TEMPORARY TABLE {} {definition}", publication.stem()))
     }
 
     fn commits_early(&self, change: Change) -> bool {
         !change.keeps_table()
     }
 
-    async fn publish(&self, connection: &mut Connection, publication: &Publication) -> Result<()> {
+    async fn publish(&self, connection: &mut Connection, publication: &Publication) -> Outcome<()> {
         let (options, stem) = (&publication.options, publication.stem());
         let (table, layout) = (&options.table, &publication.layout);
         let script = match publication.change {
             Change::Create => format!("RENAME TABLE {stem} TO {table}"),
-            Change::Replace => return overwrite::swap(connection, publication, stem).await,
+            Change::Replace => return Ok(overwrite::swap(connection, publication, stem).await?),
             Change::Append => copy(layout, table),
             Change::Refill if publication.has_transactions => {
                 overwrite::empty(connection, options).await?;
@@ -175,7 +195,7 @@ impl Writing for MySql {
                 connection
                     .run(&format!("CREATE TABLE {new} LIKE {table}; {}", copy(layout, &new)))
                     .await?;
-                return overwrite::swap(connection, publication, &new).await;
+                return Ok(overwrite::swap(connection, publication, &new).await?);
             }
         };
         connection.run(&format!("{script}; COMMIT")).await?;

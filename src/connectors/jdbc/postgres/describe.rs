@@ -1,5 +1,6 @@
 //! Spark's type for each column of a PostgreSQL table or query.
 
+use super::computed::is_computed;
 use super::{Form, Postgres};
 use crate::connectors::jdbc::column::{
     Collation, Column, Order, TextIndex, TextOrder, Wire, check_distinct, decimal_type,
@@ -7,26 +8,9 @@ use crate::connectors::jdbc::column::{
 use crate::connectors::jdbc::connection::{Connection, Record};
 use crate::connectors::jdbc::dialect::Dialect;
 use crate::connectors::jdbc::link::{Format, Heading, Request};
-use crate::connectors::jdbc::relation::{Query, Relation};
+use crate::connectors::jdbc::relation::Relation;
 use crate::error::Result;
 use crate::plan::DataType;
-
-/// Functions that give one of the values that they are given.
-const CHOOSERS: [&str; 13] = [
-    "coalesce",
-    "nullif",
-    "greatest",
-    "least",
-    "min",
-    "max",
-    "any_value",
-    "first_value",
-    "last_value",
-    "nth_value",
-    "lag",
-    "lead",
-    "array_agg",
-];
 
 /// The text that the server prints for any value. A cast to text differs for some types, and a
 /// row of nulls `IS NULL` although it has a text.
@@ -173,29 +157,6 @@ impl Definition {
         let char_length = length.and_then(|length| usize::try_from(length).ok());
         Column { char_length, ..Column::new(name, selected, wire, data_type, order) }
     }
-}
-
-/// Whether the query makes a column's values, as opposed to passing stored ones on. Its plan shows
-/// that through views and unions.
-async fn is_computed(connection: &mut Connection, relation: &Relation, name: &str) -> Result<bool> {
-    let query = Query { selected: Postgres.quote(name), ..Query::all(relation) };
-    let explain = format!("EXPLAIN (VERBOSE, COSTS OFF) {}", query.sql(None));
-    let plan = connection.run_with(&explain, &[]).await?;
-    let lines: Vec<_> = plan.iter().map(|line| line.at(0).trim_start()).collect();
-    let reads_rows = lines.iter().any(|line| line.contains(" on ") && !line.contains("*VALUES*"));
-    let mut outputs = lines.iter().filter_map(|line| line.strip_prefix("Output: "));
-    Ok(!reads_rows || outputs.any(has_arithmetic))
-}
-
-/// Whether a plan's expressions have an operator or a function that may give new digits.
-fn has_arithmetic(expressions: &str) -> bool {
-    let outside_quotes: String = expressions.split(['"', '\'']).step_by(2).collect();
-    let is_in_name = |c: char| c.is_alphanumeric() || c == '_';
-    let mut called = outside_quotes.match_indices('(').filter_map(|(at, _)| {
-        outside_quotes[..at].rsplit(|c| !is_in_name(c)).next().filter(|name| !name.is_empty())
-    });
-    [" + ", " - ", " * ", " / ", " % ", " ^ "].iter().any(|sign| outside_quotes.contains(sign))
-        || called.any(|name| !CHOOSERS.contains(&name.to_lowercase().as_str()))
 }
 
 pub async fn describe(

@@ -2,6 +2,7 @@
 
 mod catalog;
 mod client;
+mod computed;
 mod connect;
 mod decode;
 mod describe;
@@ -93,6 +94,7 @@ impl Dialect for Postgres {
             // A standby also reports a conflict with its recovery in these two ways.
             "40001" | "40P01" => Verdict::Conflict,
             "42P01" => Verdict::MissingTable,
+            "42501" => Verdict::Denied,
             "23505" => Verdict::DuplicateKey,
             _ => Verdict::Final,
         }

@@ -10,6 +10,7 @@ use super::catalog::{self, class_letter, has_publications};
 use super::{Postgres, STAY_ALIVE, encode};
 use crate::connectors::jdbc::connection::Connection;
 use crate::connectors::jdbc::dialect::{StagingLock, Writing};
+use crate::connectors::jdbc::failure::Outcome;
 use crate::connectors::jdbc::write::{
     Change, Chunk, Layout, Publication, TableFacts, WriteOptions, definition, ledger,
 };
@@ -18,7 +19,7 @@ use crate::plan::DataType;
 
 /// The statements that make a new table under this name.
 fn creation(publication: &Publication, persistence: &str, table: &str) -> Result<String> {
-    let definition = definition(&publication.options, &publication.fields)?;
+    let definition = definition(&publication.options, &publication.fields, "")?;
     let mut script = format!("CREATE {persistence} TABLE {table} {definition}");
     // It takes no parameter.
     if let Some(comment) = &publication.options.comment {
@@ -28,15 +29,22 @@ fn creation(publication: &Publication, persistence: &str, table: &str) -> Result
     Ok(script)
 }
 
+/// The statement that makes a staging table with the types of the target's columns.
+fn empty_copy(publication: &Publication, persistence: &str) -> String {
+    let (stem, names) = (publication.stem(), publication.layout.names());
+    let table = &publication.options.table;
+    format!("CREATE {persistence} TABLE {stem} AS SELECT {names} FROM {table} WITH NO DATA")
+}
+
 /// Empties the table, and only that.
-async fn truncate(connection: &mut Connection, options: &WriteOptions) -> Result<()> {
+async fn truncate(connection: &mut Connection, options: &WriteOptions) -> Outcome<()> {
     let table = &options.table;
     let only = if class_letter(connection, table, "relkind").await? == "p" { "" } else { "ONLY" };
     let cascade = if options.cascades { "CASCADE" } else { "" };
     connection.run(&format!("TRUNCATE {only} {table} {cascade}")).await?;
     // It may have been altered while the rows were staged. Now it is locked.
     match catalog::inspect(connection, table).await?.obstacle {
-        Some(obstacle) => Err(options.cannot_overwrite(obstacle)),
+        Some(obstacle) => Err(options.cannot_overwrite(obstacle).into()),
         None => Ok(()),
     }
 }
@@ -98,13 +106,10 @@ impl Writing for Postgres {
         &self,
         connection: &mut Connection,
         publication: &Publication,
-    ) -> Result<()> {
-        let (stem, names, table) =
-            (publication.stem(), publication.layout.names(), &publication.options.table);
+    ) -> Outcome<()> {
+        let stem = publication.stem();
         let staging = match publication.change.keeps_table() {
-            true => {
-                format!("CREATE UNLOGGED TABLE {stem} AS SELECT {names} FROM {table} WITH NO DATA")
-            }
+            true => empty_copy(publication, "UNLOGGED"),
             false if has_publications(connection).await? => {
                 creation(publication, "UNLOGGED", stem)?
             }
@@ -115,11 +120,15 @@ impl Writing for Postgres {
         Ok(())
     }
 
+    fn create_temporary(&self, publication: &Publication) -> Result<String> {
+        Ok(empty_copy(publication, "TEMPORARY"))
+    }
+
     fn commits_early(&self, _: Change) -> bool {
         false
     }
 
-    async fn publish(&self, connection: &mut Connection, publication: &Publication) -> Result<()> {
+    async fn publish(&self, connection: &mut Connection, publication: &Publication) -> Outcome<()> {
         let (options, stem) = (&publication.options, publication.stem());
         let (table, names) = (&options.table, publication.layout.names());
         let copy = |overriding: &str| {

@@ -7,7 +7,7 @@
 use datafusion::common::ScalarValue;
 
 use crate::connectors::jdbc::clock::{ZeroDates, Zones, literal};
-use crate::connectors::jdbc::column::{Collation, Column, Order, TextIndex, TextOrder};
+use crate::connectors::jdbc::column::{Collation, Column, Order, TextOrder};
 use crate::connectors::jdbc::dialect::Dialect;
 use crate::connectors::jdbc::link::Parameter;
 use crate::functions::text::push_decimal;
@@ -122,46 +122,49 @@ impl Translator<'_> {
     }
 
     fn text_test(&mut self, name: &str, order: &TextOrder, test: &Test) -> Option<String> {
-        let TextOrder { bytes, as_bytes, index } = order;
-        let constant = |around: &str, text: &str| {
-            (!text.contains('\0')).then(|| Constant(around.to_owned(), text.into()))
-        };
-        let (relation, text, for_index) = match test {
-            Test::In(values) => {
-                let texts = values.iter().map(|value| value.try_as_str().flatten());
-                let texts = texts.collect::<Option<Vec<_>>>()?;
-                let is_uuid = |text: &&str| text.len() == 36 && uuid::Uuid::try_parse(text).is_ok();
-                let takes_them = |index: &&TextIndex| {
-                    index.collation != Collation::Uuid || texts.iter().all(is_uuid)
-                };
-                let (operand, around) = match index.as_ref().filter(takes_them) {
-                    Some(index) => (name, &index.constant),
-                    None => (bytes.as_str(), as_bytes),
-                };
-                let constants = texts.iter().map(|text| constant(around, text));
-                return self.any_of(operand, constants.collect::<Option<_>>()?);
-            }
+        let (exact, bounds) = match test {
+            Test::In(values) => return self.text_among(name, order, values),
             Test::Compare(comparison, value) => {
                 let text = value.try_as_str()??;
-                let bound = index.as_ref().and_then(|it| indexed_bound(it, *comparison, text));
-                (format!("{} {{}}", operator(*comparison)), text.to_owned(), bound)
+                let around = format!("{} {}", operator(*comparison), order.as_bytes);
+                (text_constant(&around, text)?, vec![(*comparison, text.to_owned())])
             }
             Test::StartsWith(prefix) => {
                 let escaped = prefix.replace('!', "!!").replace('%', "!%").replace('_', "!_");
-                let (like, pattern) = ("LIKE {} ESCAPE '!'".to_owned(), format!("{escaped}%"));
-                let is_served = index.as_ref().is_some_and(|index| {
-                    !matches!(index.collation, Collation::Other | Collation::Uuid)
-                });
-                (like.clone(), pattern.clone(), is_served.then_some((like, pattern)))
+                let around = format!("LIKE {} ESCAPE '!'", order.as_bytes);
+                let mut bounds = vec![(Comparison::GreaterOrEqual, prefix.to_string())];
+                bounds.extend(with_last_moved(prefix, 1).map(|after| (Comparison::Less, after)));
+                (text_constant(&around, &format!("{escaped}%"))?, bounds)
             }
             Test::IsNull | Test::IsNotNull => return None,
         };
-        let exact = self.bind(constant(&relation.replace("{}", as_bytes), &text)?);
-        let Some((index, (relation, text))) = index.as_ref().zip(for_index) else {
-            return Some(format!("{bytes} {exact}"));
+        let mut conditions = vec![format!("{} {}", order.bytes, self.bind(exact))];
+        let for_index = bounds.into_iter().filter_map(|(comparison, text)| {
+            let index = order.index.as_ref()?;
+            let (comparison, text) = in_collation(index.collation, comparison, text)?;
+            text_constant(&format!("{} {}", operator(comparison), index.constant), &text)
+        });
+        conditions.extend(for_index.map(|bound| format!("{name} {}", self.bind(bound))));
+        Some(format!("({})", conditions.join(" AND ")))
+    }
+
+    fn text_among(
+        &mut self,
+        name: &str,
+        order: &TextOrder,
+        values: &[ScalarValue],
+    ) -> Option<String> {
+        let texts = values.iter().map(|value| value.try_as_str().flatten());
+        let texts = texts.collect::<Option<Vec<_>>>()?;
+        let is_uuid = |text: &&str| text.len() == 36 && uuid::Uuid::try_parse(text).is_ok();
+        let (operand, around) = match &order.index {
+            Some(index) if index.collation != Collation::Uuid || texts.iter().all(is_uuid) => {
+                (name, &index.constant)
+            }
+            _ => (order.bytes.as_str(), &order.as_bytes),
         };
-        let indexed = self.bind(constant(&relation.replace("{}", &index.constant), &text)?);
-        Some(format!("({bytes} {exact} AND {name} {indexed})"))
+        let constants = texts.iter().map(|text| text_constant(around, text));
+        self.any_of(operand, constants.collect::<Option<_>>()?)
     }
 
     fn any_of(&mut self, operand: &str, constants: Vec<Constant>) -> Option<String> {
@@ -231,30 +234,32 @@ impl Translator<'_> {
     }
 }
 
-/// A comparison and a text which, in the column's collation, keep every row that the given ones
-/// keep by bytes.
-fn indexed_bound(
-    index: &TextIndex,
+fn text_constant(around: &str, text: &str) -> Option<Constant> {
+    (!text.contains('\0')).then(|| Constant(around.to_owned(), text.into()))
+}
+
+/// The text with the next code point in place of its last, or with the one before.
+fn with_last_moved(text: &str, by: i32) -> Option<String> {
+    let mut moved = text.to_owned();
+    let last = u32::from(moved.pop()?).checked_add_signed(by)?;
+    moved.push(char::from_u32(last)?);
+    Some(moved)
+}
+
+/// A bound which, in a collation, keeps every text that the given one keeps by bytes.
+fn in_collation(
+    collation: Collation,
     comparison: Comparison,
-    text: &str,
-) -> Option<(String, String)> {
-    let bound = |comparison, text| Some((format!("{} {{}}", operator(comparison)), text));
-    match (index.collation, comparison) {
-        (_, Comparison::NotEqual) => None,
-        (Collation::Binary, _) => bound(comparison, text.to_owned()),
-        // Padding changes the order only of texts that go on with a control character. So `a\t`
-        // lies below `a`, but still above the text before `a`.
-        (Collation::PaddedBinary, _) if text.bytes().any(|byte| byte < b' ') => None,
-        (Collation::PaddedBinary, Comparison::Less | Comparison::LessOrEqual) => {
-            bound(Comparison::LessOrEqual, text.to_owned())
-        }
-        (Collation::PaddedBinary, _) => {
-            let mut before = text.to_owned();
-            let last = before.pop()?;
-            before.push(char::from_u32(u32::from(last) - 1)?);
-            bound(Comparison::Greater, before)
-        }
-        _ => None,
+    text: String,
+) -> Option<(Comparison, String)> {
+    match (collation, comparison) {
+        (_, Comparison::NotEqual) | (Collation::Other | Collation::Uuid, _) => None,
+        (Collation::Binary, _) => Some((comparison, text)),
+        // Padding moves only a text that goes on with a control character. So `b\t` lies below `b`,
+        // but still above `a`.
+        _ if text.bytes().any(|byte| byte < b' ') => None,
+        (_, Comparison::Less | Comparison::LessOrEqual) => Some((Comparison::LessOrEqual, text)),
+        _ => Some((Comparison::Greater, with_last_moved(&text, -1)?)),
     }
 }
 

@@ -14,8 +14,8 @@ pub fn column_type(dialect: &dyn Dialect, Field { name, data_type, .. }: &Field)
     })
 }
 
-/// What follows the name in `CREATE TABLE`.
-pub fn definition(options: &WriteOptions, fields: &[Field]) -> Result<String> {
+/// What follows the name in `CREATE TABLE`. `more` goes after the fields' columns.
+pub fn definition(options: &WriteOptions, fields: &[Field], more: &str) -> Result<String> {
     let (dialect, rules) = (options.server.dialect(), &options.rules);
     let is_stray = |name: &&String| !fields.iter().any(|field| rules.same_name(&field.name, name));
     if let Some(name) = options.column_types.iter().map(|given| &given.field.name).find(is_stray) {
@@ -34,5 +34,5 @@ pub fn definition(options: &WriteOptions, fields: &[Field]) -> Result<String> {
         Ok(format!("{} {sql_type}{constraint}", dialect.quote(&field.name)))
     };
     let columns = fields.iter().map(column).collect::<Result<Vec<_>>>()?;
-    Ok(format!("({}) {}\n", columns.join(", "), options.table_options))
+    Ok(format!("({}{more}) {}\n", columns.join(", "), options.table_options))
 }

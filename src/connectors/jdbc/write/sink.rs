@@ -18,18 +18,26 @@ use crate::connectors::jdbc::clock::Clock;
 use crate::connectors::jdbc::column::check_distinct;
 use crate::connectors::jdbc::connection::Connection;
 use crate::connectors::jdbc::dialect::Verdict;
-use crate::connectors::jdbc::failure::despite_lost_connections;
+use crate::connectors::jdbc::failure::{Outcome, despite_lost_connections};
 use crate::connectors::jdbc::relation::Relation;
 use crate::error::{Class, Error, Result};
 use crate::io::{PartitionWriter, Receipt, Sink, Task};
 use crate::plan::{DataType, Field, SaveMode, WriteRequest};
 use crate::settings::Settings;
 
+const TEMPORARY_TABLE: &str = "_firesteel_rows";
 const TIDY_TIMEOUT: Duration = Duration::from_secs(30);
 
 enum Prepared {
-    Direct(Arc<DirectWriter>),
-    Staged { staging: Staging, publication: Box<Publication> },
+    /// All in one transaction, in which a temporary table may stage the rows.
+    Direct {
+        writer: Arc<DirectWriter>,
+        publication: Option<Box<Publication>>,
+    },
+    Staged {
+        staging: Staging,
+        publication: Box<Publication>,
+    },
 }
 
 struct JdbcSink {
@@ -125,10 +133,68 @@ impl JdbcSink {
         })
     }
 
+    fn publication(
+        &self,
+        change: Change,
+        layout: &Layout,
+        fields: &[Field],
+        stem: &str,
+    ) -> Publication {
+        let (table, layout) = (stem.to_owned(), layout.clone());
+        Publication {
+            options: self.options.clone(),
+            change,
+            layout: Layout { table, is_staging: true, takes_bulk_loads: true, ..layout },
+            fields: fields.to_vec(),
+            has_transactions: self.has_transactions(),
+        }
+    }
+
+    fn has_transactions(&self) -> bool {
+        self.target.as_ref().is_none_or(|target| target.facts.has_transactions)
+    }
+
+    async fn prepare_direct(
+        &mut self,
+        layout: Layout,
+        publication: Option<Publication>,
+    ) -> Result<Arc<dyn PartitionWriter>> {
+        let mut connection = layout.begin().await?;
+        if let Some(publication) = &publication {
+            connection.run(&connection.dialect().create_temporary(publication)?).await?;
+        }
+        let writer = Arc::new(DirectWriter { layout, transaction: Ok(connection).into() });
+        let publication = publication.map(Box::new);
+        self.prepared = Some(Prepared::Direct { writer: writer.clone(), publication });
+        Ok(writer)
+    }
+
+    async fn prepare_staged(
+        &mut self,
+        staging: Staging,
+        publication: Publication,
+    ) -> Outcome<StagingWriter> {
+        let mut layout = publication.layout.clone();
+        let mut connection = Connection::open(&layout.server).await?;
+        let dialect = connection.dialect();
+        self.prepared = Some(Prepared::Staged { staging, publication: publication.clone().into() });
+        dialect.create_staging(&mut connection, &publication).await?;
+        // Values are assigned to the types that the user chose, as to those of a table that is kept.
+        if !publication.change.keeps_table() && !self.options.column_types.is_empty() {
+            let staged = Relation::table(&layout.table);
+            let columns = dialect.describe(&mut connection, &staged, DataType::Timestamp).await?;
+            for (slot, column) in layout.slots.iter_mut().zip(columns) {
+                slot.column = Some(column);
+            }
+        }
+        connection.close().await;
+        Ok(StagingWriter { layout, connections: self.options.max_connections.map(Semaphore::new) })
+    }
+
     /// Undoes what was not committed, and drops every table of the write's own.
     async fn tidy(&mut self) -> Result<()> {
         match self.prepared.take() {
-            Some(Prepared::Direct(writer)) => writer.take_transaction().await?.close().await,
+            Some(Prepared::Direct { writer, .. }) => writer.take_transaction().await?.close().await,
             Some(Prepared::Staged { staging, .. }) => staging.drop_tables().await?,
             None => {}
         }
@@ -155,47 +221,40 @@ impl Sink for JdbcSink {
             ));
         }
         let change = self.change(fields)?;
-        let (layout, options) = (self.layout(fields, change)?, self.options.clone());
-        let has_transactions = self.target.as_ref().is_none_or(|it| it.facts.has_transactions);
-        if change == Change::Append && has_transactions && !self.tasks_are_remote {
-            let transaction = Ok(layout.begin().await?).into();
-            let writer = Arc::new(DirectWriter { layout, transaction });
-            self.prepared = Some(Prepared::Direct(writer.clone()));
-            return Ok(writer);
+        let layout = self.layout(fields, change)?;
+        let may_be_direct =
+            change.keeps_table() && self.has_transactions() && !self.tasks_are_remote;
+        if may_be_direct && change == Change::Append {
+            return self.prepare_direct(layout, None).await;
         }
-        let staging = Staging::claim(&options).await?;
-        let table = staging.stem.clone();
-        let mut layout = Layout { table, is_staging: true, takes_bulk_loads: true, ..layout };
-        let (fields, connections) = (fields.to_vec(), options.max_connections.map(Semaphore::new));
-        let publication =
-            Publication { options, change, layout: layout.clone(), fields, has_transactions };
-        let mut connection = Connection::open(&layout.server).await?;
-        let dialect = connection.dialect();
-        self.prepared = Some(Prepared::Staged { staging, publication: publication.clone().into() });
-        dialect.create_staging(&mut connection, &publication).await?;
-        // The values are assigned to these types, as to those of a table that was there.
-        if !change.keeps_table() && !publication.options.column_types.is_empty() {
-            let staged = Relation::table(&layout.table);
-            let columns = dialect.describe(&mut connection, &staged, DataType::Timestamp).await?;
-            for (slot, column) in layout.slots.iter_mut().zip(columns) {
-                slot.column = Some(column);
+        let staging = Staging::claim(&self.options).await?;
+        let publication = self.publication(change, &layout, fields, &staging.stem);
+        match self.prepare_staged(staging, publication).await {
+            // An account that may only empty and fill the table needs no more in Spark.
+            Err(failure) if may_be_direct && failure.verdict == Verdict::Denied => {
+                self.abort().await;
+                let publication = self.publication(change, &layout, fields, TEMPORARY_TABLE);
+                self.prepare_direct(publication.layout.clone(), Some(publication)).await
             }
+            writer => Ok(Arc::new(writer?)),
         }
-        connection.close().await;
-        Ok(Arc::new(StagingWriter { layout, connections }))
     }
 
     async fn commit(&mut self, receipts: Vec<Receipt>, _: &Task) -> Result<()> {
         match &self.prepared {
-            Some(Prepared::Direct(writer)) => {
+            Some(Prepared::Direct { writer, publication }) => {
                 let mut connection = writer.take_transaction().await?;
                 connection.wait_without_limit();
-                match connection.run("COMMIT").await {
+                let committed = match publication {
+                    Some(it) => connection.dialect().publish(&mut connection, it).await,
+                    None => connection.run("COMMIT").await.map(drop),
+                };
+                match committed {
                     Err(lost) if lost.verdict == Verdict::Lost => {
                         return Err(in_doubt(&lost.error));
                     }
                     outcome => outcome?,
-                };
+                }
                 connection.close().await;
             }
             Some(Prepared::Staged { publication, .. }) => {
