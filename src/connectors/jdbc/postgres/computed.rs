@@ -4,6 +4,7 @@
 //! through views, unions and aggregates too. In doubt, a value counts as stored.
 
 use std::collections::HashSet;
+use std::mem::replace;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -30,9 +31,9 @@ const LONG_COLUMNS: &str = "SELECT quote_ident(attname), format('%I.%I', r ->> 2
     WHERE 'numeric'::regtype IN (t.oid, typbasetype, typelem) \
       AND (greatest(atttypmod, typtypmod) - 4) & 2047 > 18";
 
-/// A quoted text, a name with the bracket that may follow it, or an arithmetic operator.
+/// A quoted text, a name with the bracket that may follow it, a bracket, or an operator.
 static TOKEN: LazyLock<Result<Regex, regex::Error>> =
-    LazyLock::new(|| Regex::new(r#"'[^']*'|(?:"[^"]*"|[\w$.])+\(?| [-+*/%^] "#));
+    LazyLock::new(|| Regex::new(r#"'[^']*'|(?:"[^"]*"|[\w$.])+\(?|[()]|[-+*/%^<>=]+ "#));
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
@@ -67,16 +68,35 @@ struct Names<'a> {
     opaque_aliases: Vec<&'a str>,
 }
 
-impl Names<'_> {
-    fn tokens<'t>(&self, expression: &'t str) -> impl Iterator<Item = &'t str> {
-        self.token.find_iter(expression).map(|token| token.as_str())
-    }
+/// What lies between two brackets. A plan puts every operation in its own.
+#[derive(Default)]
+struct Group<'a> {
+    /// The names whose values come out of it as they are.
+    names: Vec<&'a str>,
+    is_computation: bool,
+    has_computation: bool,
+}
 
-    fn computes(&self, expression: &str) -> bool {
-        self.tokens(expression).any(|token| match token.strip_suffix('(') {
-            Some(function) => !CHOOSERS.split(' ').any(|it| it.eq_ignore_ascii_case(function)),
-            None => token.starts_with(' '),
-        })
+impl Names<'_> {
+    fn parse<'t>(&self, expressions: &'t [String]) -> Group<'t> {
+        let (mut group, mut outer) = (Group::default(), Vec::new());
+        let tokens = expressions.iter().flat_map(|expression| self.token.find_iter(expression));
+        for token in tokens.map(|token| token.as_str()) {
+            if let Some(function) = token.strip_suffix('(') {
+                let chooses = CHOOSERS.split(' ').any(|it| it.eq_ignore_ascii_case(function));
+                let is_computation = !function.is_empty() && !chooses;
+                outer.push(replace(&mut group, Group { is_computation, ..Group::default() }));
+            } else if token == ")" {
+                let inner = replace(&mut group, outer.pop().unwrap_or_default());
+                group.has_computation |= inner.is_computation || inner.has_computation;
+                group.names.extend(inner.names.into_iter().filter(|_| !inner.is_computation));
+            } else if token.ends_with(' ') {
+                group.is_computation = true;
+            } else {
+                group.names.push(token);
+            }
+        }
+        group
     }
 
     fn is_opaque(&self, name: &str) -> bool {
@@ -86,13 +106,12 @@ impl Names<'_> {
 
     /// Whether one of a node's expressions may give a long stored value as it is.
     fn hands_on(&self, node: &Node, output: &[String]) -> bool {
-        let plain: Vec<_> = output.iter().filter(|it| !self.computes(it)).collect();
-        let names = || plain.iter().flat_map(|expression| self.tokens(expression));
-        if names().any(|name| self.long_columns.contains(name)) {
+        let Group { names, has_computation, .. } = self.parse(output);
+        if names.iter().any(|name| self.long_columns.contains(name)) {
             return true;
         }
         // Below a computation lie its inputs, which say nothing of its result.
-        if plain.len() < output.len() && !names().any(|name| self.is_opaque(name)) {
+        if has_computation && !names.iter().any(|name| self.is_opaque(name)) {
             return false;
         }
         node.kind == "Function Scan" || node.plans.iter().any(|it| self.hands_on(it, &it.output))
