@@ -1,6 +1,5 @@
 """What a read does to its session: its first statement, poolers, standbys and locks."""
 
-
 import psycopg
 import pytest
 from pyspark.errors import PySparkException
