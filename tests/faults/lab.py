@@ -8,7 +8,9 @@ from pymongo import WriteConcern
 from tests.faults.exports import TABLE, MongoExport, MySqlExport, PostgresExport, StandbyExport
 from tests.faults.loads import SqlTable
 from tests.faults.mongo_faults import MongoCollection, ReplicatedCollection, ShardedExport
+from tests.faults.redis_faults import RedisTable
 from tests.support import databases, servers
+from tests.support.redis_server import redis_server
 from tests.support.replica_set import replica_set
 from tests.support.sharded_cluster import sharded_cluster
 
@@ -68,6 +70,10 @@ class Lab(contextlib.ExitStack):
     def standby(self):
         primary, impatient = self.postgres.server, "--max_standby_streaming_delay=50ms"
         return StandbyExport(self.enter_context(databases.standby(primary, impatient)), primary)
+
+    @cached_property
+    def redis_table(self):
+        return RedisTable(self.enter_context(redis_server("--enable-debug-command", "local")))
 
     @cached_property
     def replicas(self):

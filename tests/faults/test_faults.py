@@ -43,6 +43,8 @@ QUICK = {
     "partition-reloaded": 0,
     "partition-attached": 1,
     "partition-detached": 0,
+    "redis-memory-fills": 0,
+    "redis-fails-over": 2,
     "load-pooler-busy": 0,
     "load-server-crashes": 0,
     "load-staged-rows-lost": 1,

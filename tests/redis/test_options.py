@@ -1,6 +1,8 @@
 """Settings, logins, TLS and the example."""
 
 import json
+import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -9,7 +11,7 @@ import trustme
 
 from firesteel.errors import PySparkException
 from tests.support.documents import COMMON
-from tests.support.processes import script, submit
+from tests.support.processes import SUBMIT, script, submit, wait_until
 from tests.support.proxy import proxy
 from tests.support.redis_server import redis_server
 from tests.support.servers import HOST, free_port
@@ -52,6 +54,11 @@ def test_options_win_over_settings(spark, store):
         ({"table": "t", "keys_pattern": "t:*"}, "not both"),
         ({"key_column": "idd"}, "Did you mean `id`"),
         ({"model": "binary"}, "model=binary"),
+        ({"password": "hunter22"}, "support password"),
+        ({"url": "rediss://:hunter22@127.0.0.1"}, "support url"),
+        ({"ssl_truststore_password": "hunter22"}, "support ssl.truststore.password"),
+        ({"spark_redis_tls": True}, "support tls"),
+        ({"allow_eviction": "perhaps"}, "option allow.eviction"),
     ],
 )
 def test_a_bad_option_is_named_and_no_secret_is(spark, store, options, message):
@@ -60,6 +67,54 @@ def test_a_bad_option_is_named_and_no_secret_is(spark, store, options, message):
 
     assert "hunter22" not in str(raised.value)
     assert store.keys() == []
+
+
+def test_a_user_without_a_password_does_not_get_the_default_users_rights(spark, store):
+    login = store.server.login_with("nopass", "-@write") | {"auth": None}
+    store.client.config_set("requirepass", "")
+    try:
+        with pytest.raises(PySparkException, match="limited has no permissions"):
+            store.write(spark.range(1), **login)
+    finally:
+        store.client.config_set("requirepass", store.server.password)
+
+
+@pytest.mark.parametrize("fixture", ["store", "cluster_store"])
+def test_the_rights_that_the_manual_lists_are_enough(spark, request, fixture):
+    store = request.getfixturevalue(fixture)
+    rights = "resetkeys ~t:* ~_spark:* -@all +@read +@write +@transaction +@connection +info"
+    rights += " +cluster|slots +cluster|nodes" * bool(store.cluster)
+    for server in store.servers:
+        store.defaults |= server.login_with(*rights.split())
+
+    for mode in ("error", "overwrite"):
+        store.write(spark.range(9), mode, key_column="id", ttl=5000)
+
+    assert store.read().count() == 9
+
+
+def test_a_java_trust_store_is_not_replaced_by_the_systems(spark, store, tmp_path):
+    job = script(tmp_path, f"spark.range(3).write.format('{FORMAT}').save(table='t')")
+    java = "--conf=spark.driver.extraJavaOptions=-Djavax.net.ssl.trustStore=ca.jks"
+    no_file = {key: value for key, value in os.environ.items() if key != "SSL_CERT_FILE"}
+    command = [SUBMIT, java, *flags(**store.server.options, ssl=True), job]
+
+    result = subprocess.run(command, env=no_file, capture_output=True, text=True)
+
+    assert "does not support javax.net.ssl.trustStore" in result.stderr
+
+
+def test_dataframes_hold_no_sockets(spark, any_store):
+    def clients():
+        return sum(server.client.info()["connected_clients"] for server in any_store.servers)
+
+    before = clients()
+
+    any_store.write(spark.range(3000), "overwrite")
+    frames = [any_store.read() for _ in range(10)]
+    assert all(df.first() and df.count() == 3000 for df in frames[:2])
+
+    wait_until(lambda: clients() <= before)
 
 
 def test_a_plan_shows_no_password(store, capsys):

@@ -9,20 +9,13 @@ from firesteel.errors import AnalysisException, DataLossError, PySparkException
 from firesteel.sql import functions as F
 from tests.support.processes import script, started, wait_until
 from tests.support.proxy import Cut, proxy
+from tests.support.redis_store import numbered, rows
 
 ENDLESS = """
 df = spark.range(0, 10**14, 1, 2).where("id % 1000 = 0")
 writer = df.write.format("org.apache.spark.sql.redis").mode("overwrite")
 writer.save(table="t", host="127.0.0.1", port=sys.argv[1], auth=sys.argv[2])
 """
-
-
-def numbered(spark, start, end, text="new"):
-    return spark.range(start, end, 1, 3).withColumn("v", F.lit(text))
-
-
-def rows(start, end, text="new"):
-    return sorted(((n, text) for n in range(start, end)), key=repr)
 
 
 @pytest.mark.parametrize("key_column", ["id", None])

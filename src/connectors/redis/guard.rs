@@ -54,6 +54,11 @@ impl Guard {
         Ok(Self { evicted, consequence })
     }
 
+    /// The most evictions that the servers may show in all. `None` if any number will do.
+    pub fn eviction_limit(&self, links: &Links) -> Option<u64> {
+        (!links.endpoint.allows_eviction).then(|| self.evicted.values().sum())
+    }
+
     /// Fails if the server may have lost a key since the write began.
     async fn look(&self, link: &Link) -> Result<Info> {
         let (info, endpoint, consequence) =

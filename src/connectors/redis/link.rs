@@ -85,6 +85,14 @@ impl Link {
     }
 }
 
+/// For a failure after which the action must not, or need not, run again.
+pub fn without_restart(error: Error) -> Error {
+    match error {
+        Error::Restart(cause) => Error::External(cause),
+        other => other,
+    }
+}
+
 pub fn pipeline(commands: impl IntoIterator<Item = Cmd>) -> Pipeline {
     let mut pipeline = Pipeline::new();
     commands.into_iter().for_each(|command| _ = pipeline.add_command(command));

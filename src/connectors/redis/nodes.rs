@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::OnceCell;
 
 use super::info::Info;
-use super::link::Link;
+use super::link::{Link, without_restart};
 use super::options::Endpoint;
 use super::scan::{Key, Scan};
 use crate::connectors::network::Outage;
@@ -147,7 +147,7 @@ impl Links {
         loop {
             match self.note_epochs().await {
                 Err(Error::Restart(_)) if began.elapsed() < SETTLING => _ = outage.wait().await,
-                outcome => return outcome.map(|()| self),
+                outcome => return outcome.map(|()| self).map_err(without_restart),
             }
             self = self.rediscover().await?;
         }

@@ -7,6 +7,7 @@ use async_trait::async_trait;
 use redis::Pipeline;
 
 use super::guard::Guard;
+use super::link::without_restart;
 use super::nodes::{Links, Node};
 use super::options::Endpoint;
 use super::publish::{Outcome, Publication};
@@ -14,7 +15,7 @@ use super::schema::Stored;
 use super::staging::{Staging, Version};
 use super::table::Table;
 use super::values;
-use super::write::RedisWriter;
+use super::write::{RETRIES, RedisWriter};
 use crate::error::{Class, Error, Result, near_names};
 use crate::functions::Rules;
 use crate::io::{NullKeys, PartitionWriter, Receipt, Sink, Task, UniqueKey};
@@ -108,6 +109,17 @@ impl RedisSink {
         schema.save(links, self.table.schema_key().as_bytes()).await
     }
 
+    /// Ends a write in place. Its rows are all there, so a lost connection is no reason to fail.
+    async fn confirm(&self, guard: &Guard) -> Result<()> {
+        let mut retries = 0..RETRIES;
+        loop {
+            match async { guard.check_all(&self.links().await?).await }.await {
+                Err(Error::Restart(_)) if retries.next().is_some() => {}
+                outcome => return outcome,
+            }
+        }
+    }
+
     /// Makes the table ready for rows with this schema.
     async fn begin(&mut self, mut schema: Stored) -> Result<Guard> {
         let (links, table) = (self.links().await?, &self.table);
@@ -150,7 +162,8 @@ impl Sink for RedisSink {
     }
 
     async fn prepare(&mut self, fields: &[Field], _: &Task) -> Result<Arc<dyn PartitionWriter>> {
-        let guard = self.begin(Stored::new(fields, self.key_column.clone())).await?;
+        let schema = Stored::new(fields, self.key_column.clone());
+        let guard = self.begin(schema).await.map_err(without_restart)?;
         self.guard = Some(guard.clone());
         Ok(Arc::new(RedisWriter {
             endpoint: self.endpoint.clone(),
@@ -171,12 +184,11 @@ impl Sink for RedisSink {
     async fn commit(&mut self, receipts: Vec<Receipt>, _: &Task) -> Result<()> {
         let guard =
             self.guard.as_ref().ok_or_else(|| Error::internal("a commit without a write"))?;
-        let links = self.links().await?;
-        let Some((staging, schema)) = &self.staged else { return guard.check_all(&links).await };
+        let Some((staging, schema)) = &self.staged else { return self.confirm(guard).await };
         let counts = receipts
             .iter()
             .map(|receipt| serde_json::from_slice::<u64>(receipt).map_err(Error::internal));
-        let (rows, links) = (counts.sum::<Result<_>>()?, links.once_settled().await?);
+        let (rows, links) = (counts.sum::<Result<_>>()?, self.links().await?.once_settled().await?);
         let publication =
             Publication { links: &links, staging, guard, schema, rows, ttl: self.ttl };
         let Outcome::Torn(cause) = publication.run().await? else { return Ok(()) };

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 
 use super::guard::{Guard, bytes_for};
-use super::link::{Link, pipeline};
+use super::link::{Link, pipeline, without_restart};
 use super::nodes::{Links, Node};
 use super::options::Endpoint;
 use super::scan::Key;
@@ -23,8 +23,9 @@ use crate::functions::time::Zone;
 use crate::io::{Batches, PartitionWriter, Receipt, Recipe, Task, in_background};
 use crate::plan::Field;
 
-/// How often rows are sent again after a lost connection, which changes nothing if they had arrived.
-const RETRIES: usize = 3;
+/// How often rows are sent again after a lost connection or a move of their slot. That changes
+/// nothing if they had arrived.
+pub const RETRIES: usize = 3;
 /// Other tasks see the same room on the server, so a pipeline takes no more than this share of it.
 const SHARES_OF_ROOM: u64 = 64;
 
@@ -68,11 +69,10 @@ impl RedisWriter {
     fn commands(
         &self,
         batch: &RecordBatch,
-        fields: &[Field],
         first: u64,
         links: &Links,
     ) -> Result<(Vec<Rows>, Vec<Key>)> {
-        let zone = Zone::parse(&self.zone)?;
+        let (zone, fields) = (Zone::parse(&self.zone)?, &self.fields[..]);
         let columns = batch.columns().iter().zip(fields);
         let columns: Vec<_> =
             columns.map(|(array, field)| Texts::new(array, &field.data_type, &zone)).collect();
@@ -155,24 +155,24 @@ impl RedisWriter {
 
     /// An inner table may appear at any moment, so a write in place looks for one afterwards too. An
     /// overwrite does that in its last step.
-    async fn send_once(&self, by_node: &[Rows], nested: &[Key], links: &Links) -> Result<()> {
-        self.table.require_own(links, nested).await?;
+    async fn send_once(&self, batch: &RecordBatch, first: u64, links: &Links) -> Result<()> {
+        let (by_node, nested) = self.commands(batch, first, links)?;
+        self.table.require_own(links, &nested).await?;
         let sent = (0..by_node.len()).map(|node| self.send_to(node, &by_node[node], links));
         try_join_all(sent).await?;
         match self.staging {
             Some(_) => Ok(()),
-            None => self.table.require_own(links, nested).await,
+            None => self.table.require_own(links, &nested).await,
         }
     }
 
-    async fn send(&self, by_node: &[Rows], nested: &[Key], links: &mut Links) -> Result<()> {
+    async fn send(&self, batch: &RecordBatch, first: u64, links: &mut Links) -> Result<()> {
         let mut retries = 0..RETRIES;
         loop {
-            match self.send_once(by_node, nested, links).await {
+            match self.send_once(batch, first, links).await {
                 Err(Error::Restart(_)) if retries.next().is_some() => {
-                    *links = Links::new(&self.endpoint, &self.nodes)
+                    *links = links.rediscover().await?.once_settled().await?
                 }
-                Err(Error::Restart(cause)) => return Err(Error::External(cause)),
                 outcome => return outcome,
             }
         }
@@ -199,15 +199,14 @@ impl PartitionWriter for RedisWriter {
     }
 
     async fn write(&self, partition: usize, batches: Batches, _: &Task) -> Result<Receipt> {
-        let (fields, mut batches, mut rows) = (self.fields.clone(), in_background(batches), 0u64);
+        let (mut batches, mut rows) = (in_background(batches), 0u64);
         let mut links = Links::new(&self.endpoint, &self.nodes);
         while let Some(batch) = batches.try_next().await? {
             for start in (0..batch.num_rows()).step_by(self.endpoint.pipeline_size) {
                 let slice =
                     batch.slice(start, self.endpoint.pipeline_size.min(batch.num_rows() - start));
-                let (by_node, nested) =
-                    self.commands(&slice, &fields, ((partition as u64) << 40) + rows, &links)?;
-                self.send(&by_node, &nested, &mut links).await?;
+                let first = ((partition as u64) << 40) + rows;
+                self.send(&slice, first, &mut links).await.map_err(without_restart)?;
                 rows += slice.num_rows() as u64;
             }
         }

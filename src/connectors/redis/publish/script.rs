@@ -19,6 +19,8 @@ fn step(publication: &Publication, name: &str, keys: &[Key], ttl: Option<i64>) -
     eval.arg(include_str!("step.lua")).arg(1 + keys.len()).arg(table.claim_key()).arg(keys);
     eval.arg(name).arg(&publication.staging.id).arg(publication.key_for(Version::New, b""));
     eval.arg(ttl.unwrap_or(0)).arg(table.id_start()).arg(RESERVED).arg(SCHEMA_SUFFIX);
+    let limit = publication.guard.eviction_limit(publication.links);
+    eval.arg(limit.map(|keys| keys.to_string()).unwrap_or_default());
     eval
 }
 
@@ -74,7 +76,7 @@ pub async fn publish(publication: &Publication<'_>) -> Result<Outcome> {
     };
     let cause = match reply {
         Value::ServerError(refusal) => refusal.to_string(),
-        _ => "a staged key was gone".to_owned(),
+        _ => "a key was lost at the last moment".to_owned(),
     };
     if position >= checks {
         let message = format!("Redis refused a step of the overwrite: {cause}.");

@@ -1,5 +1,5 @@
 -- One step of an overwrite's transaction, for the keys after the first, which is its claim.
-local step, id, staged, ttl, id_start, schema_prefix, schema_suffix = unpack(ARGV)
+local step, id, staged, ttl, id_start, schema_prefix, schema_suffix, eviction_limit = unpack(ARGV)
 
 local function is_of_inner_table(key)
   local colon = key:find(':', id_start + 1, true)
@@ -11,9 +11,16 @@ local function is_of_inner_table(key)
   return false
 end
 
+local function has_evicted()
+  local evicted = redis.call('INFO', 'stats'):match('evicted_keys:(%d+)')
+  return tonumber(evicted or 0) > tonumber(eviction_limit)
+end
+
 -- A step that stops early leaves no claim, and so the later ones do nothing.
 if redis.call('GET', KEYS[1]) ~= id then return 0 end
+local is_spoilt = step == 'check' and eviction_limit ~= '' and has_evicted()
 redis.call('DEL', KEYS[1])
+if is_spoilt then return 0 end
 for i = 2, #KEYS do
   local key = KEYS[i]
   if step == 'check' then

@@ -39,7 +39,10 @@ pub async fn in_transaction(publication: &Publication<'_>) -> Result<Outcome> {
     swap.change_all().await?;
     let Swap { are_vital, added, .. } = swap;
     let failure = match transaction.execute().await? {
-        Executed::Replies(replies) => first_failure(publication, &replies, &are_vital),
+        Executed::Replies(replies) => {
+            let eviction = publication.guard.check_all(publication.links).await.err();
+            eviction.or_else(|| first_failure(publication, &replies, &are_vital))
+        }
         Executed::Unanswered(lost) => Some(lost),
     };
     finish(publication, failure, &added).await

@@ -64,6 +64,7 @@ impl<'a> Transaction<'a> {
         if staging.has_claim(&links).await? {
             staging.claim(&links).await?;
         }
-        Ok(Stored::latest_overwrite(&links, &staging.table).await?.as_ref() == Some(&staging.id))
+        let stored = Stored::load(&links, &staging.table).await?;
+        Ok(stored.is_some_and(|stored| stored.overwrite_id.as_ref() == Some(&staging.id)))
     }
 }
