@@ -33,7 +33,8 @@ class Redis:
         self.client.config_set("maxmemory", self.client.info()["used_memory"] + spare_bytes)
 
     def lift_limit(self):
-        self.client.config_set("maxmemory", 0, "maxmemory-policy", "noeviction")
+        self.client.config_set("maxmemory", 0)
+        self.client.config_set("maxmemory-policy", "noeviction")
 
     def evicted(self):
         return self.client.info("stats")["evicted_keys"]
