@@ -76,6 +76,14 @@ impl Settings {
         self.0.iter().map(|(key, value)| (key.as_str(), value.as_str()))
     }
 
+    /// The key of any Java options that would have set this property of the JVM.
+    pub fn java_options_with(&self, property: &str) -> Option<&str> {
+        let definition = format!("-D{property}=");
+        let sets =
+            |key: &str, flags: &str| key.ends_with("JavaOptions") && flags.contains(&definition);
+        self.iter().find(|(key, flags)| sets(key, flags)).map(|(key, _)| key)
+    }
+
     /// Hadoop's configuration as a writer sees it: `spark.hadoop.*`, overridden by plain
     /// session settings, overridden by the writer's own options.
     pub fn hadoop(&self, options: &Options) -> Options {

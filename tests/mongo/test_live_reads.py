@@ -8,6 +8,7 @@ import pytest
 from tests.support.proxy import proxy
 
 IN_STOCK = "{$match: {stock: {$gte: 0}}}"
+JOIN = "{$lookup: {from: 'other', localField: 'n', foreignField: '_id', as: 'joined'}}"
 # Options of a read, and its filter.
 THROUGH_THE_INDEX = {
     "filter": ({}, "stock >= 0"),
@@ -17,6 +18,8 @@ THROUGH_THE_INDEX = {
     "hint": ({"hint": "{stock: 1}"}, "true"),
     "collation": ({"pipeline": IN_STOCK, "collation": "{locale: 'en'}"}, "true"),
     "view": ({"collection": "stocked"}, "true"),
+    "filter behind a join": ({"pipeline": JOIN}, "stock >= 0"),
+    "sorted": ({"pipeline": "{$sort: {stock: 1}}"}, "true"),
     "no disk": ({"pipeline": IN_STOCK, "allowDiskUse": False}, "true"),
 }
 
@@ -62,16 +65,34 @@ def test_a_key_may_move_either_way(stocked, options, condition):
     assert read == list(range(100))
 
 
-@pytest.mark.parametrize("pipeline", ["{$sort: {stock: 1}}", f"[{IN_STOCK}, {{$limit: 500}}]"])
-def test_a_pipeline_that_keeps_the_order_of_an_index_repeats_nothing(stocked, pipeline):
+@pytest.mark.parametrize("pipeline", ["{$sort: {stock: 1}}", IN_STOCK])
+def test_a_pipeline_that_streams_from_an_index_repeats_nothing(stocked, pipeline):
+    pipeline = f"[{pipeline}, {{$limit: 500}}]"
+
     read = read_during(stocked, lambda: set_stock(stocked, 0, 1000), pipeline=pipeline)
 
     assert read == list(range(100))
 
 
+@pytest.mark.parametrize("more", ["", "{$project: {_id: 0}}"])
+def test_a_selective_filter_goes_through_its_index_all_the_same(stocked, more):
+    stocked.insert({"stock": -1} for _ in range(2000))
+
+    def swap_the_ends():
+        set_stock(stocked, 0, 1000)
+        set_stock(stocked, 99, 0)
+
+    read, log = stocked.profile(
+        lambda: read_during(stocked, swap_the_ends, pipeline=f"[{IN_STOCK}, {more}]")
+    )
+
+    assert read == list(range(100))
+    assert sum(entry.get("docsExamined", 0) for entry in log) < 500
+
+
 def test_an_array_may_lose_the_key_that_lay_ahead(source):
     source.insert({"_id": n, "n": n, "tags": [n + 1, n + 500]} for n in range(100))
-    source.collection.create_index("tags")
+    source.insert({} for _ in range(1000)).collection.create_index("tags")
 
     def retag():
         source.collection.update_one({"_id": 99}, {"$set": {"tags": [0]}})
@@ -103,7 +124,7 @@ def test_a_key_may_move_while_the_server_collects_the_documents(request, kind, m
     """Only a replica set has the snapshot in which a key that moves behind is still found."""
     source = request.getfixturevalue(kind)
     source.insert({"_id": n, "n": n, "stock": n + 1} for n in range(100))
-    source.collection.create_index("stock")
+    source.insert({"stock": -1} for _ in range(1000)).collection.create_index("stock")
     admin = (source.mongo.shards["east"] if kind == "routed" else source.mongo.client).admin
     usual = admin.command("setParameter", internalQueryExecYieldIterations=50)["was"]
     pause = {"mode": "alwaysOn", "data": {"namespace": source.namespace}}

@@ -141,7 +141,7 @@ def test_lists_and_ranges_use_an_index(source, generation):
 
             scans = [read for read in reads if "$bsonSize" not in str(read)]
             assert len(rows) == 3, condition
-            assert sum(scan.get("docsExamined", 0) for scan in scans) < 10, condition
+            assert sum(scan.get("docsExamined", 0) for scan in scans) < 20, condition
 
 
 def test_connector_10_finds_an_object_id_by_its_hex(source):

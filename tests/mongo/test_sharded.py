@@ -60,6 +60,12 @@ def test_equal_ids_may_lie_in_two_batches(sharded, options):
     assert numbers(insert_twins(sharded).in_splits(**options).collect()) == EVERY_TWIN
 
 
+def test_an_index_finds_both_documents_with_an_id(sharded):
+    insert_twins(sharded).collection.create_index("n")
+
+    assert numbers(sharded.load(batchSize=3).where("n < 10").collect()) == list(range(10))
+
+
 def test_a_limit_gets_the_documents_that_were_held_back(sharded):
     assert len(insert_twins(sharded).in_splits().limit(3).collect()) == 3
 

@@ -14,7 +14,7 @@ use super::errors::{Reply, is_transient};
 use super::pipeline::Pipeline;
 use super::position::{Documents, Position};
 use super::server::uuid_of;
-use super::split::{Read, Route, Split};
+use super::split::{AccessPath, Read, Route, Split};
 use crate::connectors::network::Outage;
 use crate::error::{Error, Result};
 use crate::io::RowLimit;
@@ -75,9 +75,9 @@ impl Read {
     ) -> impl Stream<Item = Result<Documents>> + Send {
         async_stream::try_stream! {
             let (mut position, mut outage) = (self.start(), Outage::default());
-            let mut in_snapshot = self.access.has_snapshots;
+            let mut access = self.access.clone();
             loop {
-                let failure = match self.open(&split, &mut position, in_snapshot).await? {
+                let failure = match self.open(&split, &mut position, &access).await? {
                     Err(failure) => failure,
                     Ok(mut cursor) => loop {
                         match self.connection.server.watched(cursor.try_next()).await {
@@ -103,8 +103,9 @@ impl Read {
                 };
                 let goes_on = match is_transient(&failure) {
                     true => outage.wait().await,
-                    // A snapshot expires after minutes, and some stages cannot run in one.
-                    false => std::mem::take(&mut in_snapshot),
+                    // A snapshot expires after minutes, some stages cannot run in one, and an
+                    // index may be dropped. The read can do without either.
+                    false => std::mem::take(&mut access.has_snapshots) || access.index.take().is_some(),
                 };
                 if !goes_on {
                     self.connection.server.check(Err(failure))?;
@@ -142,26 +143,22 @@ impl Read {
         &self,
         split: &Split,
         position: &mut Position,
-        in_snapshot: bool,
+        access: &AccessPath,
     ) -> Attempt<RawBatchCursor> {
         let parse = |bound: &[u8]| Document::from_reader(bound).map_err(Error::internal);
         let resumed = position.rewind();
         let min = resumed.as_deref().or(split.min.as_deref()).map(parse).transpose()?;
         let max = split.max.as_deref().map(parse).transpose()?;
-        let concern = match in_snapshot {
-            true => Some(ReadConcern::snapshot()),
-            false => self.access.read_concern.as_ref().map(ReadConcern::custom),
-        };
         match self.finds() {
-            true => self.find(min, max, concern, resumed.is_some()).await,
-            false => self.aggregate(min, max, concern).await,
+            true => self.find(min, max, access, resumed.is_some()).await,
+            false => self.aggregate(min, max, access).await,
         }
     }
 
-    fn hint(&self) -> Option<Hint> {
-        match self.access.route {
+    fn hint(&self, access: &AccessPath) -> Option<Hint> {
+        match access.route {
             Route::IdRanges => Some(id_index()),
-            _ => self.connection.options.hint.clone().or(self.access.index.clone().map(Hint::Name)),
+            _ => self.connection.options.hint.clone().or(access.index.clone().map(Hint::Name)),
         }
     }
 
@@ -175,7 +172,7 @@ impl Read {
         &self,
         min: Option<Document>,
         max: Option<Document>,
-        concern: Option<ReadConcern>,
+        access: &AccessPath,
         resumes: bool,
     ) -> Attempt<RawBatchCursor> {
         let given = &self.connection.options;
@@ -186,7 +183,7 @@ impl Read {
             Some(max) => (options.min, options.max) = (min, Some(max)),
             None => filter.extend(between(min, None)),
         }
-        options.hint = self.hint();
+        options.hint = self.hint(access);
         options.sort = Some(doc! {"_id": 1});
         options.allow_disk_use =
             (self.access.route == Route::SortedById).then_some(given.allow_disk_use);
@@ -194,7 +191,7 @@ impl Read {
         options.limit = self.limit().map(|rows| rows.saturating_add(resumes.into()));
         options.batch_size = Some(self.batch_size);
         options.comment = given.comment.clone();
-        options.read_concern = concern;
+        options.read_concern = read_concern(access);
         let (server, collection) = (&self.connection.server, self.connection.server.collection()?);
         Ok(server.watched(collection.find(filter).with_options(options).batch()).await)
     }
@@ -203,7 +200,7 @@ impl Read {
         &self,
         min: Option<Document>,
         max: Option<Document>,
-        concern: Option<ReadConcern>,
+        access: &AccessPath,
     ) -> Attempt<RawBatchCursor> {
         let given = &self.connection.options;
         let range = Some(between(min, max))
@@ -214,17 +211,29 @@ impl Read {
         let order = (self.access.route != Route::AsGiven).then(|| doc! {"$sort": {"_id": 1}});
         let mut stages: Vec<_> =
             range.into_iter().chain(order).chain(self.query.stages(&given.pipeline)).collect();
+        if access.breaks_ties {
+            for keys in stages.iter_mut().filter_map(|stage| stage.get_document_mut("$sort").ok()) {
+                keys.entry("_id".to_owned()).or_insert(1.into());
+            }
+        }
         stages.extend(self.limit().map(|rows| doc! {"$limit": rows}));
         stages.extend(self.query.projection.iter().map(|projection| doc! {"$project": projection}));
         let mut options = AggregateOptions::default();
-        options.hint = self.hint();
+        options.hint = self.hint(access);
         options.collation = given.collation.clone().map(|(collation, _)| collation);
         options.allow_disk_use = Some(given.allow_disk_use);
         options.batch_size = Some(self.batch_size);
         options.comment = given.comment.clone();
-        options.read_concern = concern;
+        options.read_concern = read_concern(access);
         let (server, collection) = (&self.connection.server, self.connection.server.collection()?);
         Ok(server.watched(collection.aggregate(stages).with_options(options).batch()).await)
+    }
+}
+
+fn read_concern(access: &AccessPath) -> Option<ReadConcern> {
+    match access.has_snapshots {
+        true => Some(ReadConcern::snapshot()),
+        false => access.read_concern.as_ref().map(ReadConcern::custom),
     }
 }
 

@@ -88,6 +88,11 @@ impl Read {
         stages
     }
 
+    pub fn filters_after_join(&self) -> bool {
+        let stages = self.query.stages(&self.connection.options.pipeline);
+        stages[self.stages_on_collection().len()..].iter().any(|stage| name_of(stage) == "$match")
+    }
+
     fn may_use_index(&self) -> bool {
         let picks = |stage: &Document| matches!(name_of(stage), "$match" | "$sort");
         self.connection.options.hint.is_some() || self.stages_on_collection().iter().any(picks)

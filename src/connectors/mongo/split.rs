@@ -59,6 +59,8 @@ pub struct AccessPath {
     pub walks_changing_keys: bool,
     /// Whether it can do so in a snapshot, where none moves.
     pub has_snapshots: bool,
+    /// Whether each `$sort` also goes by `_id`, so that no such index can serve it as a stream.
+    pub breaks_ties: bool,
     pub ids: Ids,
     pub read_concern: Option<String>,
 }
@@ -113,6 +115,7 @@ impl Read {
                 index: None,
                 walks_changing_keys: false,
                 has_snapshots: false,
+                breaks_ties: false,
                 ids: collection.ids,
                 read_concern: collection.read_concern.clone(),
             },
@@ -136,12 +139,12 @@ impl Read {
         };
         let is_large = |size: &Size| pieces(*size) > 1 || size.bytes() > options.partition_bytes;
         match collection.size.filter(|size| options.is_divisible() && is_large(size)) {
-            Some(size) => {
-                read.plan_large(collection, size, pieces(size)).await?;
-                let rows = read.splits.iter().map(|split| split.expected_rows).sum();
-                task.job.report(Event::Expected(rows));
-            }
+            Some(size) => read.plan_large(collection, size, pieces(size)).await?,
             None => read.plan_one_cursor(collection).await?,
+        }
+        match read.splits.iter().map(|split| split.expected_rows).sum() {
+            0 => {}
+            rows => task.job.report(Event::Expected(rows)),
         }
         Ok(read)
     }
@@ -155,19 +158,15 @@ impl Read {
         let indexes = self.index_use().await?;
         if self.query.limit.is_some() {
             match indexes.scans_collection {
-                true => self.access.route = Route::IdRanges,
+                true => self.walk_id_index(),
                 false => self.access.walks_changing_keys = indexes.has_changing_keys(),
             }
             return Ok(());
         }
-        if !indexes.scans_collection
-            && let Some(rows) = self.count_if_few(size).await?
-            && self.may_sort(Some(Size { documents: rows, ..size }))
-        {
-            self.splits[0].expected_rows = rows;
-            return self.sort_by_id(collection, indexes).await;
+        if !indexes.scans_collection && self.plan_if_selective(collection, size, indexes).await? {
+            return Ok(());
         }
-        self.access.route = Route::IdRanges;
+        self.walk_id_index();
         let keys = sample_keys(&self.connection, (pieces * KEYS_PER_SPLIT).max(LEAST_KEYS)).await?;
         self.splits = ranges(&keys, pieces as usize, self.estimate_rows(size).await?)?;
         Ok(())
@@ -181,22 +180,50 @@ impl Read {
         if !is_per_document && !pipeline.keeps_ids() {
             return Ok(());
         }
-        let is_small = collection.size.is_some() && options.is_divisible();
+        let small = collection.size.filter(|_| options.is_divisible());
         let indexes = self.secondary_index_use(collection).await?;
-        let sorts = is_per_document
-            && (is_small || self.query.limit.is_none())
-            && self.may_sort(collection.size);
-        match indexes.has_changing_keys() {
-            true if sorts => self.sort_by_id(collection, indexes).await?,
-            true if is_small => self.access.route = Route::IdRanges,
-            true => self.access.walks_changing_keys = true,
-            // Shards answer in any order, which a new cursor would not repeat.
-            false if is_small && collection.deployment.is_routed => {
-                self.access.route = Route::IdRanges
+        self.access.walks_changing_keys = indexes.has_changing_keys();
+        match small {
+            Some(size) if indexes.has_changing_keys() => {
+                if !self.plan_if_selective(collection, size, indexes).await? {
+                    self.walk_id_index();
+                }
             }
-            false => {}
+            // Shards answer in any order, which a new cursor would not repeat. And the server may
+            // find an index for a filter that it moves ahead of a join.
+            Some(_) if collection.deployment.is_routed || self.filters_after_join() => {
+                self.walk_id_index()
+            }
+            _ if !indexes.has_changing_keys() || !self.may_sort(collection.size) => {}
+            _ if is_per_document && self.query.limit.is_none() => {
+                self.sort_by_id(collection, indexes).await?
+            }
+            _ => {
+                let is_small =
+                    collection.size.is_some_and(|size| size.bytes() <= options.partition_bytes);
+                self.access.breaks_ties = is_small && !pipeline.has_stage("$limit");
+            }
         }
         Ok(())
+    }
+
+    fn walk_id_index(&mut self) {
+        (self.access.route, self.access.walks_changing_keys) = (Route::IdRanges, false);
+    }
+
+    /// Takes the server's index if that leaves few documents, and says whether it did.
+    async fn plan_if_selective(
+        &mut self,
+        collection: &CollectionInfo,
+        size: Size,
+        indexes: IndexUse,
+    ) -> Result<bool> {
+        let is_sortable = |rows: &u64| self.may_sort(Some(Size { documents: *rows, ..size }));
+        let counted = self.count_if_few(size).await?;
+        let Some(rows) = counted.filter(is_sortable) else { return Ok(false) };
+        self.splits[0].expected_rows = rows;
+        self.sort_by_id(collection, indexes).await?;
+        Ok(true)
     }
 
     fn may_sort(&self, size: Option<Size>) -> bool {
@@ -209,7 +236,8 @@ impl Read {
         self.access.walks_changing_keys = indexes.has_changing_keys();
         self.access.has_snapshots =
             indexes.has_changing_keys() && self.has_fresh_snapshot(collection).await?;
-        self.access.index = indexes.only_index();
+        // The plan of a view may name the indexes of other collections.
+        self.access.index = indexes.only_index().filter(|_| collection.size.is_some());
         Ok(())
     }
 

@@ -189,12 +189,7 @@ impl Uri {
 
     /// Refuses the JVM's properties that would have decided whom to trust, or where to connect.
     pub fn check_java_properties(&self, settings: &Settings) -> Result<()> {
-        let is_set = |property: &str| {
-            let definition = format!("-D{property}=");
-            settings
-                .iter()
-                .any(|(key, flags)| key.ends_with("JavaOptions") && flags.contains(&definition))
-        };
+        let is_set = |property| settings.java_options_with(property).is_some();
         if is_set("socksProxyHost") {
             return Err(Error::unsupported("-DsocksProxyHost for a connection to MongoDB"));
         }

@@ -82,6 +82,10 @@ impl Pipeline {
         })
     }
 
+    pub fn has_stage(&self, name: &str) -> bool {
+        self.stages.iter().any(|stage| name_of(stage) == name)
+    }
+
     pub fn leading_matches(&self) -> impl Iterator<Item = &Document> {
         self.stages.iter().map_while(|stage| stage.get_document("$match").ok())
     }
