@@ -5,7 +5,6 @@ import threading
 from pymongo import WriteConcern
 
 from tests.faults.exports import NAMESPACE, MongoExport
-from tests.faults.load_faults import from_some_request
 from tests.faults.loads import OLD_ROWS, ROWS, LoadTrial
 from tests.faults.registry import fault, firing, in_scan
 from tests.support.proxy import Cut, CutAfter
@@ -13,15 +12,23 @@ from tests.support.sharded_cluster import SHARDS
 
 COLUMNS = ("id", "amount", "text")
 BATCHES = 20
+# How often a load sends each command that changes something.
+COMMANDS = {
+    "append": {"insert": BATCHES},
+    "overwrite": {"create": 1, "insert": BATCHES, "update": 1, "renameCollection": 1},
+}
 
 
 class ShardedExport(MongoExport):
-    """Every `_id` is on both shards."""
+    """The regions 0 and 1 have the same ids on two shards. Only the region 2 can therefore move."""
 
     def fill(self, collection):
         self.server.shard(collection)
         rows = enumerate(self.rows.to_pylist())
-        collection.insert_many({"_id": n // 2, "region": n % 2, **row} for n, row in rows)
+        documents = (
+            {"_id": n // 3 + (0, 0, 0.5)[n % 3], "region": n % 3, **row} for n, row in rows
+        )
+        collection.insert_many(documents)
         self.owner = 1
 
     def options(self, uri, parameters=()):
@@ -29,9 +36,9 @@ class ShardedExport(MongoExport):
         return super().options(uri, parameters) | {"batchSize": 99}
 
     def move_chunk(self):
-        self.owner = 1 - self.owner
-        move = {"min": {"region": 1}, "toShard": SHARDS[self.owner], "waitForDelete": True}
+        move = {"min": {"region": 2}, "toShard": SHARDS[1 - self.owner], "waitForDelete": True}
         self.server.client.admin.command("moveRange", NAMESPACE, **move)
+        self.owner = 1 - self.owner
 
 
 class MongoCollection:
@@ -78,14 +85,18 @@ def cut_between_equal_ids(trial):
 @fault("chunk-moves", ("sharded",))
 def chunk_moves(trial):
     """The move ends only when the cursors on the old shard have, so it runs beside the job."""
-    move = threading.Thread(target=trial.export.move_chunk)
 
-    def start_moving():
-        move.start()
-        trial.callback(move.join)
+    def move_chunk():
+        trial.export.move_chunk()
+        trial.fired.set()
 
-    in_scan(trial, firing(trial, start_moving), until=0.3)
-    return trial.ridden_out()
+    move = threading.Thread(target=move_chunk)
+    in_scan(trial, move.start, until=0.3)
+    job = trial.start()
+    job.wait()
+    if move.ident:
+        move.join()
+    return trial.ridden_out(job)
 
 
 @fault("indexed-keys-move", ("mongo",))
@@ -119,7 +130,9 @@ def reply_lost(trial):
     def cut():
         raise CutAfter
 
-    from_some_request(trial, firing(trial, cut))
+    due = trial.rng.choice(list(COMMANDS[trial.way]))
+    add = trial.once(trial.rng.randint(1, COMMANDS[trial.way][due]), firing(trial, cut))
+    trial.on_request = lambda chunk: add(f"\x02{due}\x00".encode() in chunk)
     return trial.ridden_out()
 
 

@@ -33,7 +33,7 @@ class ShardedCluster:
         name, admin = collection.full_name, self.client.admin
         self.create(collection.database)
         admin.command("shardCollection", name, key={field: 1}, collation={"locale": "simple"})
-        admin.command("moveRange", name, min={field: middle}, toShard=SHARDS[1])
+        admin.command("moveRange", name, min={field: middle}, toShard=SHARDS[1], waitForDelete=True)
 
 
 def _start(stack, program, port, *arguments):
