@@ -12,7 +12,7 @@ pub use range::Range;
 
 use crate::error::Result;
 use crate::formats;
-use crate::io::{self as sink, Sink, Source, Task};
+use crate::io::{Sink, Source, Task};
 use crate::plan::{ReadRequest, WriteRequest};
 use crate::settings::{DEFAULT_FORMAT, Settings};
 

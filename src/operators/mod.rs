@@ -39,8 +39,3 @@ pub use planner::plan_physical;
 pub use python::{Chunk, chunk_batch, chunk_fields, chunks_in};
 pub use spool::{Block, Spool};
 pub use write::WritePartitions;
-
-pub use crate::io::{
-    Batches, Comparison, Filter, Inference, Ingredients, Recipe, RowLimit, Scan, ScanRequest,
-    Source, SourceSchema, SplitReader, Task, Test, decode_split, encode_splits, in_background,
-};
