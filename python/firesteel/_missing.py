@@ -21,6 +21,7 @@ _INSTEAD = {
     "pyspark.pandas": "Use toPandas or mapInPandas.",
     "pyspark.streaming": "Run a batch job on a schedule.",
     "the JVM call java.sql.": "Use the database's Python driver.",
+    "the JVM class": "The only classes to load are the drivers of MySQL, MariaDB and PostgreSQL.",
     "the JVM call": "Use a Python library.",
 }
 

@@ -8,6 +8,7 @@ mod redis;
 
 use std::sync::Arc;
 
+pub use jdbc::client;
 pub use range::Range;
 
 use crate::error::Result;

@@ -12,6 +12,7 @@ mod file_system;
 mod frame;
 mod functions;
 mod io;
+mod jdbc;
 mod monitor;
 mod rdd;
 mod run;
@@ -42,6 +43,10 @@ mod native {
     use super::functions::{PyFunction, PyUdf};
     #[pymodule_export]
     use super::io::{check_save_mode, read, write};
+    #[pymodule_export]
+    use super::jdbc::{
+        PyJdbcConnection, PyJdbcRows, PyJdbcStatement, jdbc_instant, jdbc_local_text,
+    };
     #[pymodule_export]
     use super::monitor::{PyHistoryServer, PyMonitor, hide_if_secret, hide_secrets};
     #[pymodule_export]

@@ -80,6 +80,20 @@ def jdbc(page):
     assert postgres.run("SELECT id FROM orders ORDER BY id") == [(1,), (2,)]
 
 
+def jdbc_statements(page):
+    with databases.postgres() as postgres:
+        postgres.create("orders", "id bigint PRIMARY KEY, item text", "1, 'old'", "3, 'kept'")
+        postgres.run("CREATE USER app SUPERUSER PASSWORD 'shared'")
+        page.names["password"] = "shared"
+        page.addresses = {"//warehouse/": f"//{HOST}:{postgres.port}/"}
+        yield
+        assert postgres.run("SELECT item FROM orders ORDER BY id") == [
+            ("tea",),
+            ("rice",),
+            ("kept",),
+        ]
+
+
 def migrating(page):
     s3 = page.fixture("s3")
     page.addresses = {"s3a://exports": s3.path}
@@ -129,6 +143,7 @@ def plain(page):
 
 SET_UPS = {each.__name__: each for each in (files, jdbc, migrating, mongodb, rdds)}
 SET_UPS["redis"] = redis_page
+SET_UPS["jdbc-statements"] = jdbc_statements
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,9 @@ java_import(jvm, "org.apache.hadoop.fs.*")
 fs = jvm.FileSystem.get(sc._jsc.hadoopConfiguration())
 fs.exists(jvm.Path("a")), sc._jsc.hadoopConfiguration().set("a", "b")
 fs.setOwner(jvm.Path("a"), "me", "us")  #: FileSystem.setOwner
-spark._jvm.java.sql.DriverManager.getConnection("a")  #: database's Python driver
+connection = spark._jvm.java.sql.DriverManager.getConnection("a")
+connection.createStatement().executeQuery("b").getString(1)
+connection.prepareStatement("c").setBlob(1, None)  #: PreparedStatement.setBlob
 log4j = spark._jvm.org.apache.log4j
 log4j.LogManager.getLogger("a").setLevel(log4j.Level.WARN)
 """,

@@ -68,12 +68,12 @@ def test_a_stream_that_is_never_closed_is_written_at_exit(tmp_path):
 @pytest.mark.parametrize(
     ("call", "name"),
     [
-        ("spark._jvm.java.sql.DriverManager.getConnection('')", "java.sql.DriverManager.getConn"),
+        ("spark._jvm.java.sql.DriverManager.getDrivers()", "java.sql.DriverManager.getDrivers"),
         ("spark._jvm.org.apache.hadoop.fs.FileSystem.closeAll()", "fs.FileSystem.closeAll"),
         ("spark._jvm.org.apache.hadoop.fs.Path('a').compareTo(1)", "fs.Path.compareTo"),
         ("spark._jsc.sc()", "_jsc.sc"),
         ("spark._jsc.hadoopConfiguration().addResource('a')", "Configuration.addResource"),
-        ("spark.sparkContext._gateway.new_array()", "_gateway.new_array"),
+        ("spark.sparkContext._gateway.shutdown()", "_gateway.shutdown"),
         ("spark.range(1)._jdf.queryExecution()", "_jdf.queryExecution"),
     ],
 )

@@ -11,11 +11,12 @@ from typing import Any
 from firesteel import RDD, SparkConf, SparkContext, _missing, sql
 from firesteel._jvm import file_system, log4j, view
 from firesteel._jvm.objects import JavaObject, Unknown
+from firesteel._jvm.sql import connection, drivers, results
 from firesteel.context import _HadoopConfiguration, _JavaContext
 
 CLASSES: dict[str, type] = {
     name: each
-    for module in (sql, file_system, log4j, view)
+    for module in (sql, file_system, log4j, view, connection, drivers, results)
     for name, each in vars(module).items()
     if isinstance(each, type) and each.__module__.startswith("firesteel")
 }

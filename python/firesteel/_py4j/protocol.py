@@ -21,7 +21,9 @@ class Throwable:
     def getMessage(self) -> str:
         return self._message
 
-    def getCause(self) -> None:
+    getLocalizedMessage = getMessage
+
+    def getCause(self) -> "Throwable | None":
         return None
 
     def getStackTrace(self) -> list[Any]:

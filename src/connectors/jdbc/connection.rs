@@ -119,19 +119,24 @@ pub async fn exchange(link: &mut dyn Link, request: Request<'_>) -> Linked<Vec<A
 
 async fn remaining_answers(link: &mut dyn Link) -> Linked<Vec<Answer>> {
     let mut answers = Vec::new();
-    while let Some(headings) = link.next_result().await? {
-        let mut batches = Vec::new();
-        let summary = loop {
-            let mut cells = CellsBuilder::new(headings.len());
-            let end = link.read_rows(&mut cells).await?;
-            batches.push(cells.finish());
-            if let Some(summary) = end {
-                break summary;
-            }
-        };
-        answers.push(Answer { headings, batches, summary });
+    while let Some(answer) = next_answer(link).await? {
+        answers.push(answer);
     }
     Ok(answers)
+}
+
+pub async fn next_answer(link: &mut dyn Link) -> Linked<Option<Answer>> {
+    let Some(headings) = link.next_result().await? else { return Ok(None) };
+    let mut batches = Vec::new();
+    let summary = loop {
+        let mut cells = CellsBuilder::new(headings.len());
+        let end = link.read_rows(&mut cells).await?;
+        batches.push(cells.finish());
+        if let Some(summary) = end {
+            break summary;
+        }
+    };
+    Ok(Some(Answer { headings, batches, summary }))
 }
 
 impl Connection {
@@ -151,6 +156,11 @@ impl Connection {
                 return Err(cannot_connect(server, cause));
             }
         };
+        Self::start(server, link).await
+    }
+
+    /// Sets up the session of a link that has just logged in.
+    pub async fn start(server: &Arc<Server>, link: Box<dyn Link>) -> Result<Self> {
         let mut connection =
             Self { link, server: server.on_connection(None), identity: String::new() };
         let introduction = connection.first(&server.dialect().introduction()).await;

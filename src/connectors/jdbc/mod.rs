@@ -5,6 +5,7 @@
 
 mod activity;
 mod cells;
+pub mod client;
 mod clock;
 mod column;
 mod connection;

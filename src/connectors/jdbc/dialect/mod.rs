@@ -2,11 +2,13 @@
 //! it talks to.
 
 mod reading;
+mod statements;
 mod writing;
 
 use async_trait::async_trait;
 
 pub use reading::{Correction, Reading, SharedSnapshot, Sharing, SplitQuery};
+pub use statements::{BatchFailure, Habits, Statements};
 pub use writing::{StagingLock, Writing};
 
 use super::clock::{Clock, ClockChange};
@@ -33,7 +35,7 @@ pub enum Verdict {
 }
 
 #[async_trait]
-pub trait Dialect: Reading + Writing + Send + Sync {
+pub trait Dialect: Reading + Writing + Statements + Send + Sync {
     fn name(&self) -> &'static str;
 
     fn quote(&self, name: &str) -> String;

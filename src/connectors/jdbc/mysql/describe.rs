@@ -14,16 +14,16 @@ use crate::connectors::jdbc::relation::Relation;
 use crate::error::Result;
 use crate::plan::DataType;
 
-const BINARY_COLLATION: u16 = 63;
+pub const BINARY_COLLATION: u16 = 63;
 
 /// Sets in which a character has one code, so that a string converts to the bytes that are stored.
 const SIMPLE_CHARSETS: [&str; 6] = ["utf8mb4", "utf8mb3", "utf8", "latin1", "ascii", "euckr"];
 
-fn kind(heading: &Heading) -> ColumnType {
+pub fn kind(heading: &Heading) -> ColumnType {
     ColumnType::try_from(heading.type_id as u8).unwrap_or(MYSQL_TYPE_BLOB)
 }
 
-fn has(heading: &Heading, flags: ColumnFlags) -> bool {
+pub fn has(heading: &Heading, flags: ColumnFlags) -> bool {
     heading.flags & flags.bits() != 0
 }
 

@@ -11,6 +11,7 @@ mod overwrite;
 mod read;
 mod repeated_hours;
 mod snapshot;
+mod statements;
 mod write;
 mod zone;
 

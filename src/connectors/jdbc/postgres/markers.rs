@@ -19,7 +19,7 @@ pub fn translate(text: &str, has_markers: bool) -> String {
 }
 
 /// Of a quoted text, a comment, a word, or else a character. One that never closes takes the rest.
-fn token_length(text: &str) -> usize {
+pub fn token_length(text: &str) -> usize {
     let through = |from: usize, end: &str| Some(from + text[from..].find(end)? + end.len());
     let is_in_word = |c: char| c.is_alphanumeric() || c == '_' || !c.is_ascii();
     let length = match text.as_bytes() {

@@ -9,6 +9,7 @@ mod describe;
 mod encode;
 mod markers;
 mod read;
+mod statements;
 mod types;
 mod write;
 

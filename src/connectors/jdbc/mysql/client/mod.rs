@@ -46,6 +46,9 @@ pub struct Client {
     /// The executions of a batch whose results have not begun.
     queued: usize,
     status: StatusFlags,
+    /// Whether the present result holds a call's `OUT` parameters. The call's own result follows
+    /// them, though MySQL does not say so.
+    is_in_outputs: bool,
     canceller: CancelKey,
     /// The last used comes last.
     prepared: Vec<Prepared>,
@@ -60,6 +63,7 @@ impl Client {
             rows: 0,
             queued: 0,
             status: StatusFlags::empty(),
+            is_in_outputs: false,
             canceller: Arc::new(canceller),
             prepared: Vec::new(),
         }
@@ -72,7 +76,9 @@ impl Client {
             headings.push(packets::heading(&self.packets.reply().await?)?);
         }
         if count > 0 {
-            packets::ok::<OldEofPacket>(&self.packets.reply().await?)?;
+            let end = self.packets.reply().await?;
+            let status = packets::ok::<OldEofPacket>(&end)?.status_flags();
+            self.is_in_outputs = status.contains(StatusFlags::SERVER_PS_OUT_PARAMS);
         }
         Ok(headings)
     }
@@ -82,7 +88,8 @@ impl Client {
     }
 
     fn end_result(&mut self, summary: Summary) -> Option<Summary> {
-        let has_more = self.status.contains(StatusFlags::SERVER_MORE_RESULTS_EXISTS);
+        let has_more = std::mem::take(&mut self.is_in_outputs)
+            || self.status.contains(StatusFlags::SERVER_MORE_RESULTS_EXISTS);
         self.next = if has_more { Next::Result } else { Next::Nothing };
         Some(summary)
     }
