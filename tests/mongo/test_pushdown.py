@@ -64,6 +64,13 @@ FILTERS = [
         "mixed < 'A'",
     ),
     *(f"mixed >= '{OID}'", f"oid.oid > '{OID}'", f"oid.oid < '{str(OID).upper()}'", "old > 'y'"),
+    *(
+        "s not in ('a', 'b', '')",
+        "i not in (1, 2)",
+        "mixed not in ('5', 'true')",
+        "d not in (0, 2)",
+    ),
+    *("single not in ('2019', '[]')", "i != 1 and i > 0"),
     *("old < 'b'", "old = 'a'", "(i > 1 and i < 3) or (s >= 'b' and b)", "single >= '2020'"),
     *("s = 'a' or i = 3", "not (s = 'a' or i = 3)", "not (s = 'a' and length(s) = i)"),
 ]

@@ -31,7 +31,12 @@ pub struct Target<'a> {
     pub is_plain: bool,
 }
 
-/// Whether it bounds a field from one side, and so belongs in one range with others of its kind.
+/// Whether two tests of a field make one condition: a range, or a list of values to leave out.
+pub fn go_together(first: &Test, second: &Test) -> bool {
+    matches!((first, second), (Test::Compare(..), Test::Compare(..)))
+        && is_bound(first) == is_bound(second)
+}
+
 pub fn is_bound(test: &Test) -> bool {
     matches!(test, Test::Compare(comparison, _) if *comparison != Comparison::NotEqual)
 }
@@ -54,7 +59,7 @@ pub fn may_start_with(tests: &[&Test], first: char) -> bool {
 }
 
 impl Target<'_> {
-    /// Several tests must all be [bounds](is_bound).
+    /// Several tests must [go together](go_together).
     pub fn conditions(&self, tests: &[&Test]) -> Option<Vec<Document>> {
         let mut conditions = match tests {
             // PERMISSIVE makes nulls of its own.
@@ -71,10 +76,7 @@ impl Target<'_> {
             [Test::StartsWith(prefix)] if !prefix.contains('\0') => {
                 vec![doc! {"$gte": prefix, "$regex": format!("^{}", regex::escape(prefix))}]
             }
-            [Test::Compare(Comparison::NotEqual, value)] => {
-                let value = Bounds::of(value, self.data_type).filter(Bounds::is_exact)?.least;
-                vec![doc! {"$lt": &value}, doc! {"$gt": value}]
-            }
+            [Test::Compare(Comparison::NotEqual, _), ..] => vec![self.none_of(tests)],
             _ => vec![self.range(tests)?],
         };
         // Spark ranks NaN above every number, and the server nowhere.
@@ -112,6 +114,14 @@ impl Target<'_> {
         // Only a decimal is rounded on its way into a double.
         span.insert("$type", "decimal");
         Some(vec![doc! {"$in": values.iter().filter_map(double).collect::<Vec<_>>()}, span])
+    }
+
+    fn none_of(&self, tests: &[&Test]) -> Document {
+        let exact = |test: &&Test| {
+            let Test::Compare(_, value) = test else { return None };
+            Some(Bounds::of(value, self.data_type).filter(Bounds::is_exact)?.least)
+        };
+        doc! {"$nin": tests.iter().filter_map(exact).chain([Bson::Null]).collect::<Vec<_>>()}
     }
 
     fn range(&self, tests: &[&Test]) -> Option<Document> {

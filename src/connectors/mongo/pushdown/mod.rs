@@ -20,7 +20,7 @@ use super::types::{Layout, Origin, Schema};
 use crate::error::Result;
 use crate::io::{Filter, RowLimit, ScanRequest, Test};
 use crate::plan::DataType;
-use conditions::{Target, is_bound, may_start_with, on_object_ids, other_types};
+use conditions::{Target, go_together, is_bound, may_start_with, on_object_ids, other_types};
 
 /// For all filters together, which leaves most of a command's 16 MB to the user's pipeline.
 const MAX_FILTER_BYTES: usize = 4 << 20;
@@ -65,7 +65,7 @@ pub async fn query(
 
 /// One of several things that must all hold.
 enum Term<'a> {
-    /// One test of a field, or all its bounds, which an index serves well only as one range.
+    /// Tests of a field that make one condition, since an index serves only one of several.
     Tests {
         path: &'a [String],
         data_type: &'a DataType,
@@ -84,15 +84,15 @@ fn terms<'a>(
             Filter::And(left, right) => pending.extend([&**right, &**left]),
             Filter::Or(left, right) => terms.push(Term::Either(left, right)),
             Filter::Test { path, data_type, test } => {
-                let range = terms.iter_mut().find_map(|term| match term {
+                let group = terms.iter_mut().find_map(|term| match term {
                     Term::Tests { path: other, tests, .. }
-                        if is_bound(test) && is_bound(tests[0]) && *other == path.as_slice() =>
+                        if go_together(tests[0], test) && *other == path.as_slice() =>
                     {
                         Some(tests)
                     }
                     _ => None,
                 });
-                match range {
+                match group {
                     Some(tests) => tests.push(test),
                     None => terms.push(Term::Tests { path, data_type, tests: vec![test] }),
                 }

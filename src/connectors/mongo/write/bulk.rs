@@ -38,6 +38,8 @@ pub struct Destination {
     pub is_sharded: bool,
     /// There, nothing keeps ids distinct, and no document can be replaced.
     pub is_time_series: bool,
+    /// That of a time series, if the user may see it.
+    pub time_field: Option<String>,
     pub has_retryable_writes: bool,
 }
 

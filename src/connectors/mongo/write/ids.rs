@@ -8,14 +8,13 @@ use mongodb::bson::{Bson, Document, doc};
 use mongodb::options::{ReadPreference, SelectionCriteria};
 use serde::{Deserialize, Serialize};
 
-use super::bytes::{push_document, push_member};
 use super::encode::Documents;
 use crate::connectors::mongo::raw::{Value, tag};
 use crate::connectors::mongo::server::Server;
 use crate::connectors::mongo::types::marks::{Look, Marks};
 use crate::error::{Error, Result};
 
-const IDS_PER_QUERY: usize = 10_000;
+pub const IDS_PER_QUERY: usize = 10_000;
 
 /// ObjectIds that depend on a row's place alone, so that a row which is sent twice is stored once.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -48,38 +47,15 @@ pub fn spelled(id: Value) -> Option<[u8; 12]> {
     (is_hex && hex::decode_to_slice(id.text(), &mut bytes).is_ok()).then_some(bytes)
 }
 
-/// The target's documents with these ids, without their other fields.
-async fn stored(server: &Server, ids: Vec<Bson>) -> Result<Vec<Document>> {
-    let (collection, filter) = (server.collection()?, doc! {"_id": {"$in": ids}});
+/// The ids of the target's documents that some stages leave.
+pub async fn stored(server: &Server, mut stages: Vec<Document>) -> Result<Vec<Document>> {
+    stages.push(doc! {"$project": {"_id": 1}});
+    let collection = server.collection()?;
     let find = || async {
         let primary = SelectionCriteria::ReadPreference(ReadPreference::Primary);
-        let find = collection.find(filter.clone()).projection(doc! {"_id": 1});
-        find.selection_criteria(primary).await?.try_collect().await
+        collection.aggregate(stages.clone()).selection_criteria(primary).await?.try_collect().await
     };
     server.check(server.persist(find).await)
-}
-
-/// A time series would add a second document with an id, where any other collection replaces the first.
-pub async fn check_are_new(server: &Server, ids: &[Value<'_>]) -> Result<()> {
-    for ids in ids.chunks(IDS_PER_QUERY) {
-        let mut bytes = Vec::new();
-        push_document(&mut bytes, |out| {
-            for (index, id) in ids.iter().enumerate() {
-                push_member(out, index.to_string().as_bytes(), *id);
-            }
-        });
-        let ids = Document::from_reader(bytes.as_slice()).map_err(Error::internal)?;
-        if let Some(found) =
-            stored(server, ids.into_iter().map(|(_, id)| id).collect()).await?.first()
-        {
-            return Err(Error::DataLoss(format!(
-                "The time series {} already holds the document {found}, from an earlier write or an earlier \
-                 try of this task, and cannot replace it. Delete the measurements that are written again.",
-                server.address
-            )));
-        }
-    }
-    Ok(())
 }
 
 /// Which of the documents' string ids stand for ObjectIds, going by the target's own documents.
@@ -94,7 +70,8 @@ pub async fn known_object_ids(
     for ids in candidates.chunks(IDS_PER_QUERY) {
         let both_forms =
             |id: &[u8; 12]| [Bson::from(ObjectId::from_bytes(*id)), hex::encode(id).into()];
-        let found = stored(server, ids.iter().flat_map(both_forms).collect()).await?;
+        let forms: Vec<_> = ids.iter().flat_map(both_forms).collect();
+        let found = stored(server, vec![doc! {"$match": {"_id": {"$in": forms}}}]).await?;
         let as_ids: HashSet<_> = found
             .iter()
             .filter_map(|found| Some(found.get_object_id("_id").ok()?.bytes()))

@@ -10,6 +10,7 @@ mod replies;
 mod staging;
 mod target;
 mod text;
+mod time_series;
 
 use std::fmt;
 use std::sync::Arc;
@@ -164,6 +165,7 @@ impl Sink for MongoSink {
             name,
             is_sharded: target.is_some_and(|target| target.is_sharded),
             is_time_series: target.is_some_and(Target::is_time_series),
+            time_field: target.and_then(Target::time_field),
             has_retryable_writes: self.deployment.time.is_some()
                 && self.server.options().retry_writes != Some(false),
         };

@@ -11,6 +11,7 @@ use super::bulk::{Bulk, COMMAND_BYTES, Destination, Method};
 use super::encode::{Documents, Encoder};
 use super::ids::{self, NewIds};
 use super::options::{Operation, WriteOptions};
+use super::time_series::check_ids_are_new;
 use crate::connectors::mongo::address::Address;
 use crate::connectors::mongo::raw::{Value, tag};
 use crate::connectors::mongo::server::Server;
@@ -64,19 +65,16 @@ impl MongoWriter {
         }
     }
 
-    /// Asks a time series for the ids that would otherwise have shown a document to be there.
-    async fn check_time_series(
+    /// The ids that must not be in a time series yet: those that would replace a document, and the
+    /// first of our own, which an earlier try of the partition would have stored.
+    fn ids_to_check<'a>(
         &self,
-        server: &Server,
-        documents: &Documents,
-        first_new: Option<[u8; 12]>,
-    ) -> Result<()> {
+        documents: &'a Documents,
+        first_new: Option<&'a [u8; 12]>,
+    ) -> Vec<Value<'a>> {
         let replaces = self.options.operation != Operation::Insert && self.options.key == ["_id"];
-        let own = documents.iter().filter_map(|document| split_id(document).0);
-        let own = own.filter(|_| replaces);
-        let new = first_new.iter().map(|bytes| Value { tag: tag::OBJECT_ID, bytes });
-        let ids: Vec<_> = own.chain(new).collect();
-        ids::check_are_new(server, &ids).await
+        let own = documents.iter().filter_map(|document| split_id(document).0).filter(|_| replaces);
+        own.chain(first_new.map(|bytes| Value { tag: tag::OBJECT_ID, bytes })).collect()
     }
 
     fn has_key(&self, document: Value) -> bool {
@@ -114,9 +112,10 @@ impl PartitionWriter for MongoWriter {
             let documents =
                 Encoder { options: &self.options, zone: &zone }.encode(&fields, &batch)?;
             memory.resize(documents.bytes() + 2 * COMMAND_BYTES);
-            if self.destination.is_time_series {
+            if let Some(time_field) = &self.destination.time_field {
                 let first_new = (self.may_rerun && row == 0).then(|| self.new_ids.at(partition, 0));
-                self.check_time_series(server, &documents, first_new).await?;
+                let ids = self.ids_to_check(&documents, first_new.as_ref());
+                check_ids_are_new(server, time_field, &documents, &ids).await?;
             }
             let object_ids = match self.looks_up_ids {
                 true => ids::known_object_ids(server, &documents, &id_marks).await?,

@@ -37,6 +37,11 @@ impl Target {
         kind_of(&self.entry) == "timeseries"
     }
 
+    pub fn time_field(&self) -> Option<String> {
+        let series = self.entry.get_document("options").ok()?.get_document("timeseries").ok()?;
+        series.get_str("timeField").ok().map(str::to_owned)
+    }
+
     pub fn uuid(&self) -> Option<&Bson> {
         uuid_of(&self.entry)
     }
