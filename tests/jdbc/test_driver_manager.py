@@ -5,42 +5,20 @@ import gc
 import json
 import signal
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 from py4j.protocol import Py4JError, Py4JJavaError
 from pyspark.errors import IllegalArgumentException, PySparkNotImplementedError
 
-from tests.support import databases, recorded, statements
+from tests.support import databases, statements
 from tests.support.processes import script as job
 from tests.support.processes import started, submit, wait_until
 from tests.support.proxy import Cut, proxy
 from tests.support.servers import free_port
 from tests.support.statements import Script, batch_outcome, outcome, rows, thrown
 
-RECORDED = list(recorded.cases([Path(__file__).with_name("recorded") / "statements.py"]))
-# MariaDB words its errors otherwise, and gives other types to JSON and to expressions.
-MYSQL_ONLY = ("errors", "every_type", "about_the_database", "columns_of_a_result", "read_only")
 INSERT = "INSERT INTO items VALUES (?, ?)"
 CONNECT = "connection = spark._jvm.java.sql.DriverManager.getConnection(*sys.argv[1:4])\n"
-
-
-def recorded_for(name, *but):
-    return [each for each in RECORDED if f"case_{name}_" in each.id and not each.id.endswith(but)]
-
-
-def check(spark, monkeypatch, case, expected, **servers):
-    for name, value in databases.describe(**servers).items():
-        monkeypatch.setenv(name, value)
-    recorded.check(spark, case, expected)
-
-
-@pytest.fixture(scope="module")
-def pooler(postgres):
-    if not databases.pgbouncer_program():
-        pytest.skip("pgbouncer is not installed")
-    with databases.pgbouncer(postgres, default_pool_size=2) as server:
-        yield server
 
 
 def opened(spark, server):
@@ -83,30 +61,6 @@ def is_running(server):
     else:
         listing = "SELECT 1 FROM information_schema.processlist WHERE info"
     return bool(server.run(f"{listing} LIKE 'DELETE FROM items%'"))
-
-
-@pytest.mark.parametrize(("case", "expected"), recorded_for("mysql"))
-def test_mysql_does_as_under_spark(spark, mysql, monkeypatch, case, expected):
-    check(spark, monkeypatch, case, expected, mysql=mysql)
-
-
-@pytest.mark.parametrize(("case", "expected"), recorded_for("mysql", *MYSQL_ONLY))
-def test_mariadb_does_as_mysql(spark, mariadb, monkeypatch, case, expected):
-    check(spark, monkeypatch, case, expected, mysql=mariadb)
-
-
-@pytest.mark.parametrize(("case", "expected"), recorded_for("postgres"))
-def test_postgres_does_as_under_spark(spark, postgres, monkeypatch, case, expected):
-    check(spark, monkeypatch, case, expected, postgres=postgres)
-
-
-@pytest.mark.parametrize(
-    ("case", "expected"),
-    # These have temporary tables, or meet the pooler's own refusal of a login.
-    recorded_for("postgres", "update_counts", "setters", "time_zones", "ways_to_connect"),
-)
-def test_pgbouncer_does_as_postgres(spark, pooler, monkeypatch, case, expected):
-    check(spark, monkeypatch, case, expected, postgres=pooler)
 
 
 def test_nothing_is_left_for_a_poolers_next_client(spark, postgres):

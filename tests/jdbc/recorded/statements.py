@@ -2,10 +2,12 @@
 
 from tests.support import statements
 from tests.support.databases import described
+from tests.support.statements import running, values
 
+EVERYWHERE = running.EVERYWHERE + values.EVERYWHERE
 STEPS = {
-    "mysql": [*statements.EVERYWHERE, statements.mysql_batch_properties, statements.java_values],
-    "postgres": [*statements.EVERYWHERE, statements.postgres_values],
+    "mysql": [*EVERYWHERE, running.mysql_batch_properties, values.java_values],
+    "postgres": [*EVERYWHERE, values.postgres_values],
 }
 
 
