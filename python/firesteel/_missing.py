@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from firesteel.errors import PySparkNotImplementedError
+from firesteel._base_errors import PySparkNotImplementedError
 
 # What to write instead, by the start of what is refused. The first match counts.
 _INSTEAD = {

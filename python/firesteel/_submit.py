@@ -4,7 +4,7 @@ import runpy
 import sys
 from pathlib import Path
 
-from firesteel import _config_files, _native, conf, files
+from firesteel import _native, _submit_args, conf, files
 from firesteel._alias import SPARK_VERSION, install
 from firesteel._missing import refuse
 from firesteel.errors import IllegalArgumentException, PySparkException
@@ -33,87 +33,10 @@ On YARN:
 Elsewhere those flags, like spark-submit's flags for jars, are accepted and have no effect.
 """
 
-_SETTING_FLAGS = {
-    "--master": "spark.master",
-    "--deploy-mode": "spark.submit.deployMode",
-    "--name": "spark.app.name",
-    "--py-files": "spark.submit.pyFiles",
-    "--files": "spark.files",
-    "--archives": "spark.archives",
-    "--jars": "spark.jars",
-    "--packages": "spark.jars.packages",
-    "--exclude-packages": "spark.jars.excludes",
-    "--repositories": "spark.jars.repositories",
-    "--driver-memory": "spark.driver.memory",
-    "--driver-cores": "spark.driver.cores",
-    "--driver-class-path": "spark.driver.extraClassPath",
-    "--driver-java-options": "spark.driver.extraJavaOptions",
-    "--driver-library-path": "spark.driver.extraLibraryPath",
-    "--executor-memory": "spark.executor.memory",
-    "--executor-cores": "spark.executor.cores",
-    "--total-executor-cores": "spark.cores.max",
-    "--num-executors": "spark.executor.instances",
-    "--queue": "spark.yarn.queue",
-    "--principal": "spark.kerberos.principal",
-    "--keytab": "spark.kerberos.keytab",
-}
-_VALUE_FLAGS = {*_SETTING_FLAGS, "--conf", "--properties-file"}
-_SWITCHES = {"--load-spark-defaults", "--verbose", "--supervise", "--version", "--help"}
-_SHORT_FLAGS = {"-c": "--conf", "-v": "--verbose", "-h": "--help"}
-_REFUSED_FLAGS = {"--class", "--remote", "--proxy-user", "--kill", "--status"}
 _YARN_CLUSTER = ("yarn", "cluster")
 
 
-class _Command:
-    def __init__(self) -> None:
-        self.flags: list[tuple[str, str]] = []
-        self.switches: set[str] = set()
-        self.script_and_arguments: list[str] = []
-
-    def values(self, flag: str) -> list[str]:
-        return [value for name, value in self.flags if name == flag]
-
-
-def _parse(arguments: list[str]) -> _Command:
-    """argparse will not do: a value may start with a dash, as in `--driver-java-options -Dx`."""
-    command, rest = _Command(), iter(arguments)
-    for argument in rest:
-        if not argument.startswith("-"):
-            command.script_and_arguments = [argument, *rest]
-            break
-        flag, has_value, attached = argument.partition("=")
-        flag = _SHORT_FLAGS.get(flag, flag)
-        if flag in _SWITCHES:
-            command.switches.add(flag)
-        elif flag in _REFUSED_FLAGS:
-            refuse(f"the flag {flag}")
-        elif flag not in _VALUE_FLAGS:
-            raise IllegalArgumentException(f"There is no option {flag}. Try --help.")
-        elif (value := attached if has_value else next(rest, None)) is None:
-            raise IllegalArgumentException(f"{flag} needs a value.")
-        else:
-            command.flags.append((flag, value))
-    return command
-
-
-def _settings(command: _Command, script: Path) -> dict[str, str]:
-    """Weakest first: the defaults, properties files, `--conf`, and then the named flags."""
-    property_files = command.values("--properties-file")
-    settings = {"spark.app.name": script.name}
-    if not property_files or "--load-spark-defaults" in command.switches:
-        settings |= _config_files.spark_defaults()
-    for path in property_files:
-        settings |= _config_files.read_properties(Path(path))
-    for pair in command.values("--conf"):
-        key, has_value, value = pair.partition("=")
-        if not has_value:
-            raise IllegalArgumentException("--conf needs KEY=VALUE.")
-        settings[key] = value
-    named = (pair for pair in command.flags if pair[0] in _SETTING_FLAGS)
-    return settings | {_SETTING_FLAGS[flag]: value for flag, value in named}
-
-
-def _script(command: _Command) -> Path:
+def _script(command: _submit_args.Command) -> Path:
     if not command.script_and_arguments:
         raise IllegalArgumentException(f"No script is given.\n\n{USAGE}")
     script = Path(command.script_and_arguments[0].removeprefix("file://"))
@@ -148,13 +71,13 @@ def _enter(settings: dict[str, str], script: Path, arguments: list[str]) -> None
 
 def main() -> int:
     try:
-        command = _parse(sys.argv[1:])
+        command = _submit_args.parse(sys.argv[1:])
         if command.switches & {"--help", "--version"}:
             version = f"firesteel {_native.VERSION}, with the API of PySpark {SPARK_VERSION}"
             print(USAGE.rstrip() if "--help" in command.switches else version)
             return 0
         script, arguments = _script(command), command.script_and_arguments[1:]
-        settings = _settings(command, script)
+        settings = _submit_args.settings_of(command, script)
         if "--verbose" in command.switches:
             print(conf.SparkConf(False).setAll(settings.items()).toDebugString(), file=sys.stderr)
         if (code := _run_on_yarn(settings, script, arguments)) is not None:

@@ -5,7 +5,8 @@ import contextvars
 import itertools
 import os
 import pickle
-from typing import Any, Generic, TypeVar
+from collections.abc import Callable
+from typing import Any, BinaryIO, Generic, TypeVar
 
 from firesteel.errors import PySparkRuntimeError
 
@@ -65,13 +66,14 @@ class Broadcast(Generic[T]):
         return _for_task, (self._id, self._path)
 
 
-def _create_broadcast(value: T, folder: str) -> Broadcast[T]:
-    from firesteel import _pickling
-
+def _create_broadcast(
+    value: T, folder: str, dump: Callable[[T, BinaryIO], dict[int, str]]
+) -> Broadcast[T]:
+    """`dump` pickles the value, and returns the id and the path of each broadcast in it."""
     number = next(_ids)
     broadcast = Broadcast(number, os.path.join(folder, f"broadcast-{number}"), value)
     with open(broadcast._path, "wb") as file:
-        broadcast._inner = _pickling.dump(value, file)
+        broadcast._inner = dump(value, file)
     return broadcast
 
 

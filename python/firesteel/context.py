@@ -9,8 +9,9 @@ import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
-from firesteel import _cluster, _config_files, _missing, _native, _workers, accumulators, files
+from firesteel import _config_files, _missing, _native, _workers, accumulators, files
 from firesteel._alias import SPARK_VERSION
+from firesteel._cluster.link import Link
 from firesteel._jvm.configuration import Configuration
 from firesteel._jvm.objects import JavaObject
 from firesteel._rdd_methods import RDDMethods
@@ -136,7 +137,7 @@ class SparkContext(RDDMethods):
                 raise PySparkValueError(
                     "A SparkContext is already running. Use SparkContext.getOrCreate(), or stop it."
                 )
-            self._link = _cluster.Link(settings)
+            self._link = Link(settings)
             cleanup.callback(self._link.close)
             self.applicationId = settings["spark.app.id"]
             self._conf.set("spark.app.id", self.applicationId)
@@ -215,7 +216,9 @@ class SparkContext(RDDMethods):
 
     def broadcast(self, value: T) -> Broadcast[T]:
         """A value that is pickled once, and that each worker loads once."""
-        return _create_broadcast(value, self._scratch.path)
+        from firesteel import _pickling
+
+        return _create_broadcast(value, self._scratch.path, _pickling.dump)
 
     @functools.cached_property
     def _scratch(self) -> "Folder":

@@ -2,42 +2,10 @@
 
 from typing import Any
 
+from firesteel import _missing
+from firesteel._base_errors import PySparkException as PySparkException
+from firesteel._base_errors import PySparkNotImplementedError as PySparkNotImplementedError
 from firesteel._py4j.protocol import Py4JJavaError, Throwable
-
-
-class PySparkException(Exception):
-    """An error, with the name of Spark's condition for it if there is one."""
-
-    def __init__(
-        self,
-        message: str | None = None,
-        errorClass: str | None = None,
-        messageParameters: dict[str, str] | None = None,
-    ) -> None:
-        super().__init__(message, errorClass, messageParameters)
-
-    def getCondition(self) -> str | None:
-        condition: str | None = self.args[1]
-        return condition
-
-    getErrorClass = getCondition
-
-    def getMessageParameters(self) -> dict[str, str] | None:
-        parameters: dict[str, str] | None = self.args[2]
-        return parameters
-
-    def getSqlState(self) -> str | None:
-        return None
-
-    def getQueryContext(self) -> list[Any]:
-        return []
-
-    def getMessage(self) -> str:
-        message, condition = self.args[0] or "", self.getCondition()
-        return f"[{condition}] {message}" if condition else message
-
-    def __str__(self) -> str:
-        return self.getMessage()
 
 
 class _JobFailure(PySparkException, Py4JJavaError):
@@ -164,11 +132,4 @@ class PySparkPicklingError(PySparkException):
     pass
 
 
-class PySparkNotImplementedError(PySparkException, NotImplementedError):
-    """Spark has the feature, and firesteel does not."""
-
-
-def __getattr__(name: str) -> Any:
-    from firesteel import _missing
-
-    return _missing.names("pyspark.errors", "QueryContext QueryContextType")(name)
+__getattr__ = _missing.names("pyspark.errors", "QueryContext QueryContextType")

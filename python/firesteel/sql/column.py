@@ -2,7 +2,7 @@
 
 import functools
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 from firesteel import _missing
@@ -84,6 +84,18 @@ def _sorted(descending: bool, nulls_first: bool) -> Callable[["Column"], "Column
 def _exact(name: str) -> "Column":
     """The column of just that name, dots and all."""
     return Column(Expr.exact_column(name))
+
+
+class _WindowDefinition:
+    """What `Column.over` needs of a `WindowSpec`."""
+
+    def __init__(
+        self,
+        partition: Sequence[Expr] = (),
+        order: Sequence[Expr] = (),
+        frame: tuple[bool, int | None, int | None] | None = None,
+    ) -> None:
+        self._partition, self._order, self._frame = partition, order, frame
 
 
 class Column:
@@ -194,9 +206,7 @@ class Column:
         )
 
     def over(self, window: "WindowSpec") -> "Column":
-        from firesteel.sql.window import WindowSpec
-
-        if not isinstance(window, WindowSpec):
+        if not isinstance(window, _WindowDefinition):
             _wrong_type("window", "a WindowSpec", window)
         return Column(self._expr.over(window._partition, window._order, window._frame))
 

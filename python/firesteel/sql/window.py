@@ -1,24 +1,14 @@
 """Windows: which rows a window function sees."""
 
-from collections.abc import Sequence
 from typing import Any
 
-from firesteel._native import Expr
-from firesteel.sql.column import _references
+from firesteel.sql.column import _references, _WindowDefinition
 
 _LONG_MAX = 2**63 - 1
 
 
-class WindowSpec:
+class WindowSpec(_WindowDefinition):
     """With an order and no frame, a window reaches from the first row to the current row's peers."""
-
-    def __init__(
-        self,
-        partition: Sequence[Expr] = (),
-        order: Sequence[Expr] = (),
-        frame: tuple[bool, int | None, int | None] | None = None,
-    ) -> None:
-        self._partition, self._order, self._frame = partition, order, frame
 
     def partitionBy(self, *cols: Any) -> "WindowSpec":
         return WindowSpec(_references(cols), self._order, self._frame)

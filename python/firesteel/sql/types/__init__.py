@@ -4,8 +4,8 @@ from firesteel import _missing
 from firesteel.sql._row import Row
 from firesteel.sql.types._base import DataType
 from firesteel.sql.types._base import _as_type as _as_type
+from firesteel.sql.types._base import _parse_json as _parse_json
 from firesteel.sql.types._nested import ArrayType, MapType, StructField, StructType
-from firesteel.sql.types._nested import _parse_json as _parse_json
 from firesteel.sql.types._scalars import AnsiIntervalType as AnsiIntervalType
 from firesteel.sql.types._scalars import AtomicType as AtomicType
 from firesteel.sql.types._scalars import (

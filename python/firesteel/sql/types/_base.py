@@ -1,12 +1,16 @@
 """What every data type has."""
 
 import json
+from collections.abc import Callable
 from typing import Any
 
 from firesteel import _native
 from firesteel.errors import PySparkTypeError
 
 _SQL_NAMES = {"byte": "tinyint", "short": "smallint", "integer": "int", "long": "bigint"}
+# What makes a type from its JSON. The modules that define types fill this in: a nested type's
+# reader is under its "type", and that of all the others under `None`.
+_JSON_READERS: "dict[str | None, Callable[[Any], DataType]]" = {}
 
 
 class DataType:
@@ -17,8 +21,6 @@ class DataType:
     @classmethod
     def fromDDL(cls, ddl: str) -> "DataType":
         """The type of DDL text: `array<int>`, or a list of fields such as `a int, b string`."""
-        from firesteel.sql.types._nested import _from_json_value
-
         return _from_json_value(json.loads(_native.parse_schema(ddl)))
 
     def simpleString(self) -> str:
@@ -76,3 +78,14 @@ def _checked(data_type: DataType) -> DataType:
 
 def _as_type(data_type: DataType | str) -> DataType:
     return DataType.fromDDL(data_type) if isinstance(data_type, str) else _checked(data_type)
+
+
+def _parse_json(text: str) -> Any:
+    return _from_json_value(json.loads(text))
+
+
+def _from_json_value(value: Any) -> DataType:
+    match value:
+        case {"type": str(kind)} if kind in _JSON_READERS:
+            return _JSON_READERS[kind](value)
+    return _JSON_READERS[None](value)

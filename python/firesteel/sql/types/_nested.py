@@ -1,6 +1,5 @@
 """Arrays, maps and structs."""
 
-import json
 import re
 import sys
 from collections.abc import Iterator
@@ -8,8 +7,7 @@ from typing import Any
 
 from firesteel.errors import PySparkKeyError, PySparkValueError
 from firesteel.sql._row import Row, _named_row
-from firesteel.sql.types._base import DataType, _as_type, _checked
-from firesteel.sql.types._scalars import _from_json_name
+from firesteel.sql.types._base import _JSON_READERS, DataType, _as_type, _checked, _from_json_value
 
 
 class ArrayType(DataType):
@@ -251,16 +249,4 @@ def _tree(data_type: DataType, indent: str, depth: int) -> Iterator[str]:
         yield from _tree(inner, indent + "    |", depth - 1)
 
 
-def _parse_json(text: str) -> Any:
-    return _from_json_value(json.loads(text))
-
-
-def _from_json_value(value: Any) -> DataType:
-    match value:
-        case {"type": "array"}:
-            return ArrayType.fromJson(value)
-        case {"type": "map"}:
-            return MapType.fromJson(value)
-        case {"type": "struct"}:
-            return StructType.fromJson(value)
-    return _from_json_name(value)
+_JSON_READERS.update(array=ArrayType.fromJson, map=MapType.fromJson, struct=StructType.fromJson)

@@ -6,7 +6,7 @@ from typing import Any
 
 from firesteel import _missing
 from firesteel.errors import PySparkRuntimeError
-from firesteel.sql.types._base import DataType, _checked
+from firesteel.sql.types._base import _JSON_READERS, DataType, _checked
 
 _EPOCH = datetime.datetime(1970, 1, 1)
 _MICROSECOND = datetime.timedelta(microseconds=1)
@@ -210,3 +210,6 @@ def _from_json_name(value: Any) -> DataType:
             )
             return _checked(kind(*map(kind._units.index, units)))
     _missing.refuse(f"the data type {value}")
+
+
+_JSON_READERS[None] = _from_json_name
