@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from firesteel import _missing
+from firesteel import _contracts, _missing
 from firesteel._alias import install
 
 if TYPE_CHECKING:
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from firesteel.context import SparkContext
     from firesteel.files import SparkFiles
     from firesteel.rdd import RDD, RDDBarrier, rdd_iterate
-    from firesteel.sql import HiveContext, Row, SQLContext
+    from firesteel.sql import HiveContext, Row, SparkSession, SQLContext
     from firesteel.status import SparkJobInfo, SparkStageInfo, StatusTracker
     from firesteel.storagelevel import StorageLevel
     from firesteel.taskcontext import TaskContext
@@ -57,6 +57,16 @@ _refused = _missing.names(
     "BarrierTaskContext BarrierTaskInfo BasicProfiler CPickleSerializer InheritableThread"
     " MarshalSerializer Profiler SparkExecutorInfo inheritable_thread_target",
 )
+
+
+def _session_of(context: "SparkContext") -> "SparkSession":
+    from firesteel.sql.session import SparkSession
+
+    return SparkSession._of(context)
+
+
+# `rdd.toDF()` works even in a script that never imports `pyspark.sql`.
+_contracts.session_of = _session_of
 
 
 def __getattr__(name: str) -> Any:

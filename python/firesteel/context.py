@@ -23,7 +23,6 @@ from firesteel.status import StatusTracker
 if TYPE_CHECKING:
     from firesteel._jvm.view import Gateway, View
     from firesteel._temporary import Folder
-    from firesteel.sql import SparkSession
 
 T = TypeVar("T")
 
@@ -259,12 +258,6 @@ class SparkContext(RDDMethods):
         import getpass
 
         return getpass.getuser()
-
-    def _session(self) -> "SparkSession":
-        from firesteel.sql import SparkSession
-
-        active = SparkSession.getActiveSession()
-        return active if active and active.sparkContext is self else SparkSession(self)
 
     def _worker_bytes(self) -> int:
         """How much a worker holds of a shuffle before it spills."""

@@ -2,8 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
-from firesteel import SparkConf, SparkContext, StorageLevel
+from firesteel.conf import SparkConf
+from firesteel.context import SparkContext
 from firesteel.sql import SparkSession, SQLContext
+from firesteel.storagelevel import StorageLevel
 
 if TYPE_CHECKING:
     spark: SparkSession

@@ -6,7 +6,8 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from firesteel import _native, conf, install
+from firesteel import _native, conf
+from firesteel._alias import install
 from firesteel._native import Expr
 from firesteel.errors import ParseException, PySparkException
 from firesteel.sql import DataFrameWriter, SparkSession, _set_statements

@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
-from firesteel import RDD, SparkConf, SparkContext, _missing, sql
+from firesteel import _missing, sql
 from firesteel._jvm import file_system, log4j, view
 from firesteel._jvm.objects import JavaObject, Unknown
 from firesteel._jvm.sql import connection, drivers, results
-from firesteel.context import _HadoopConfiguration, _JavaContext
+from firesteel.conf import SparkConf
+from firesteel.context import SparkContext, _HadoopConfiguration, _JavaContext
+from firesteel.rdd import RDD
 
 CLASSES: dict[str, type] = {
     name: each

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
-from firesteel import SparkContext, _alias, _missing
+from firesteel import _alias, _missing
 from firesteel._check import members
 from firesteel._check.engine import Engine
 from firesteel._check.members import Instance, Method, Refused
@@ -16,6 +16,7 @@ from firesteel._check.scope import Finding, defined_names
 from firesteel._jvm.objects import Unknown
 from firesteel._jvm.view import View
 from firesteel._py4j.java_gateway import java_import
+from firesteel.context import SparkContext
 from firesteel.sql import DataFrame, DataFrameReader, DataFrameWriter, SparkSession, functions
 
 # What these names mean where a script takes them from elsewhere.

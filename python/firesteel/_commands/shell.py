@@ -13,9 +13,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     import code
-    import importlib
 
-    from firesteel import _native, _submit_args, conf, install
+    from firesteel import _native, _submit_args, conf
+    from firesteel._alias import install
 
     if {"-h", "--help"} & set(options.flags):
         options.print_help()
@@ -23,7 +23,8 @@ def run(options: argparse.Namespace) -> None:
     conf._submitted = _submit_args.settings(options.flags)
     sys.path[0] = ""
     install()
-    shell = importlib.import_module("firesteel.shell")
+    from firesteel import shell
+
     names = {"__name__": "__main__"} | {name: getattr(shell, name) for name in shell.__all__}
     if sys.stdin.isatty():
         import readline

@@ -2,7 +2,7 @@
 
 import pytest
 
-from firesteel import install
+from firesteel._alias import install
 from firesteel.errors import PySparkImportError
 
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory: pytest.TempPathFactory) -> "Iterator[SparkSession]":
     """A firesteel session for the whole run, with its warehouse in a temporary folder."""
-    from firesteel import SparkConf
+    from firesteel.conf import SparkConf
     from firesteel.sql import SparkSession
 
     conf = SparkConf().set("spark.sql.warehouse.dir", tmp_path_factory.mktemp("warehouse"))

@@ -11,7 +11,8 @@ import signal
 import sys
 from typing import Any, NoReturn
 
-from firesteel import accumulators, broadcast, files, install
+from firesteel import accumulators, broadcast, files
+from firesteel._alias import install
 from firesteel._worker.channel import DONE, FAILED, Channel, Wire
 from firesteel.taskcontext import TaskContext
 

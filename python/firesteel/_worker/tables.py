@@ -100,10 +100,10 @@ class Pandas(Arrow):
     def __init__(self, schema: str, zone: str) -> None:
         import pandas
 
-        from firesteel.sql import _to_pandas
+        from firesteel import _arrow_to_pandas
 
         super().__init__(schema, zone)
-        self._pandas, self._to_pandas = pandas, _to_pandas
+        self._pandas, self._to_pandas = pandas, _arrow_to_pandas
 
     def decode(self, stream: bytes) -> Any:
         return _native.decode_table(stream, self._zone)
@@ -111,7 +111,7 @@ class Pandas(Arrow):
     def column(self, column: Any) -> Any:
         if pyarrow.types.is_struct(column.type):
             return self.table(members(column))
-        return self._to_pandas._series(column).rename(None)
+        return self._to_pandas.to_series(column).rename(None)
 
     def table(self, table: Any) -> Any:
         return self._to_pandas.to_pandas(table)
@@ -120,7 +120,7 @@ class Pandas(Arrow):
         return self.table(table)
 
     def key(self, table: Any) -> tuple[Any, ...]:
-        return tuple(self._to_pandas._series(column).iloc[0] for column in table.columns)
+        return tuple(self._to_pandas.to_series(column).iloc[0] for column in table.columns)
 
     def encode_column(self, result: Any) -> list[bytes]:
         (kind,) = self._types

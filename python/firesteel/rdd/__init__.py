@@ -4,10 +4,13 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from firesteel import _missing
+from firesteel._contracts import BaseDataFrame
 from firesteel._worker.shuffle import portable_hash
 from firesteel.errors import PySparkTypeError, PySparkValueError
 from firesteel.rdd._keyed import Partitioner
+from firesteel.rdd._lineage import Lineage
 from firesteel.rdd._output import Output
+from firesteel.rdd._stage import Stage
 from firesteel.rdd._summaries import BoundedFloat
 
 if TYPE_CHECKING:
@@ -33,6 +36,9 @@ class RDD(Output[T]):
     >>> spark.sparkContext.parallelize("abca").map(lambda c: (c, 1)).countByKey()["a"]
     2
     """
+
+    def _derive(self, stage: Stage, kind: str, *others: Lineage[Any]) -> "RDD[Any]":
+        return RDD(self.ctx, stage, kind, [self, *others])
 
     def barrier(self) -> "RDDBarrier[T]":
         return RDDBarrier(self)
@@ -68,11 +74,9 @@ def rdd_iterate(rdd: "RDD[T] | DataFrame", chunk_size: int = 1_000_000) -> Itera
     >>> sum(rdd_iterate(spark.sparkContext.range(5)))
     10
     """
-    from firesteel.sql import DataFrame
-
     if not isinstance(chunk_size, int) or chunk_size < 1:
         raise PySparkValueError(f"chunk_size must be a positive int, not {chunk_size!r}.")
-    if not isinstance(rdd, RDD | DataFrame):
+    if not isinstance(rdd, RDD | BaseDataFrame):
         raise PySparkTypeError(
             f"rdd_iterate takes an RDD or a DataFrame, not {type(rdd).__name__}."
         )

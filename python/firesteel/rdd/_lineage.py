@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from firesteel import _native, _workers
+from firesteel._contracts import BaseRDD
 from firesteel._worker import chunks, stages
 from firesteel.errors import PySparkRuntimeError, PySparkTypeError
 from firesteel.rdd._stage import Stage
@@ -24,7 +25,7 @@ _ids = itertools.count()
 _MOST_ANCESTORS_SHOWN = 100
 
 
-class Lineage(Generic[T]):
+class Lineage(BaseRDD, Generic[T]):
     def __init__(
         self, ctx: "SparkContext", stage: Stage, kind: str, parents: Sequence["Lineage[Any]"] = ()
     ) -> None:
@@ -42,9 +43,8 @@ class Lineage(Generic[T]):
         self._ancestors: tuple[str, ...] = tuple(itertools.islice(ancestors, _MOST_ANCESTORS_SHOWN))
 
     def _derive(self, stage: Stage, kind: str, *others: "Lineage[Any]") -> "RDD[Any]":
-        from firesteel.rdd import RDD
-
-        return RDD(self.ctx, stage, kind, [self, *others])
+        """A new RDD, whose parents are this one and `others`. `RDD` itself implements it."""
+        raise NotImplementedError
 
     def _stage_of(self, other: "Lineage[Any]") -> Stage:
         if not isinstance(other, Lineage):

@@ -1,38 +1,28 @@
 """An RDD as a DataFrame, or as files."""
 
-import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from firesteel import _native
+from firesteel import _contracts, _native
 from firesteel._missing import refuse
 from firesteel._worker import rows, sequence_files
-from firesteel.errors import IllegalArgumentException, PySparkValueError
+from firesteel.errors import IllegalArgumentException
 from firesteel.rdd._summaries import Summaries
 
 if TYPE_CHECKING:
-    from firesteel.sql import DataFrame, SparkSession
-    from firesteel.sql.types import DataType, StructType
+    from firesteel.sql import DataFrame
+    from firesteel.sql.types import DataType
 
 T = TypeVar("T")
 _Path = str | os.PathLike[str]
 
-_MOST_ROWS_FOR_SCHEMA = 100
 _OUTPUT_FORMATS = {
     f"org.apache.hadoop.{package}.{kind}OutputFormat": kind
     for package in ("mapred", "mapreduce.lib.output")
     for kind in ("Text", "SequenceFile")
 }
-
-
-def _has_void(kind: Any) -> bool:
-    """Takes a type's JSON."""
-    if isinstance(kind, str):
-        return kind == "void"
-    inner = [kind.get(part, "") for part in ("elementType", "keyType", "valueType")]
-    return any(map(_has_void, inner + [field["type"] for field in kind.get("fields", [])]))
 
 
 class Output(Summaries[T]):
@@ -41,56 +31,7 @@ class Output(Summaries[T]):
         schema: "DataType | str | Sequence[str] | None" = None,
         sampleRatio: float | None = None,
     ) -> "DataFrame":
-        return self.ctx._session().createDataFrame(self, schema, sampleRatio)
-
-    def _data_frame(
-        self,
-        session: "SparkSession",
-        schema: "DataType | str | Sequence[str] | None",
-        ratio: float | None,
-    ) -> "DataFrame":
-        from firesteel.sql.types import DataType, StructType, _as_type
-
-        stage, names = self._stage, []
-        if isinstance(schema, DataType | str):
-            struct = _as_type(schema)
-            if not isinstance(struct, StructType):
-                struct = StructType().add("value", struct)
-                stage = stage.then(lambda _, part: zip(part))
-        else:
-            struct, names = self._infer_schema(ratio), list(schema or [])
-            if len(names) > len(struct):
-                message = f"{len(names)} names were given for rows of {len(struct)} values."
-                raise PySparkValueError(message, "AXIS_LENGTH_MISMATCH")
-            stage = stage.then(partial(rows.with_known_keys, frozenset(struct.names)))
-        if self.getNumPartitions() == 0:
-            return session.createDataFrame([], struct)
-        frame = stage.run(partial(rows.write_rows, struct.json()), struct.json())
-        return session._data_frame(frame.rename_all(names + struct.names[len(names) :]))
-
-    def _infer_schema(self, ratio: float | None) -> "StructType":
-        """As in Spark: from the first row, or as many of the first 100 as show every type."""
-        from firesteel.sql.types import _parse_json
-
-        if ratio is None:
-            found = [_native.infer_schema([self.first()], [])]
-            for row in self.take(_MOST_ROWS_FOR_SCHEMA) if _has_void(json.loads(found[0])) else ():
-                if _has_void(json.loads(found[0])):
-                    found = [_native.infer_schema([row], found)]
-        else:
-            source = self.sample(False, float(ratio)) if ratio < 0.99 else self
-            found = source.mapPartitionsWithIndex(rows.infer_schema).collect()
-        schema = _native.infer_schema([], found)
-        fields = json.loads(schema)["fields"]
-        if not fields:
-            message = "The RDD's rows show no column. Give a schema."
-            raise PySparkValueError(message, "CANNOT_INFER_EMPTY_SCHEMA")
-        for field in fields:
-            if _has_void(field["type"]):
-                message = f"No row that was read shows the type of `{field['name']}`. Give a schema, or a samplingRatio."
-                raise PySparkValueError(message, "CANNOT_DETERMINE_TYPE")
-        struct: StructType = _parse_json(schema)
-        return struct
+        return _contracts.session_of(self.ctx).createDataFrame(self, schema, sampleRatio)
 
     def _as_records(self) -> "DataFrame":
         """For `spark.read.json` and `spark.read.csv`."""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from firesteel import _native
+from firesteel._contracts import BaseDataFrame
 from firesteel.sql.column import Column, _reference, _spread, _wrong_type
 
 if TYPE_CHECKING:
@@ -13,9 +14,7 @@ if TYPE_CHECKING:
 
 
 def _frame_of(other: "DataFrame") -> _native.Frame:
-    from firesteel.sql.dataframe import DataFrame
-
-    if not isinstance(other, DataFrame):
+    if not isinstance(other, BaseDataFrame):
         _wrong_type("other", "a DataFrame", other)
     return other._frame
 

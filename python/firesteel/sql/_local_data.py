@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from firesteel import _native
+from firesteel._contracts import BaseDataFrame
 from firesteel.errors import PySparkTypeError, PySparkValueError
 from firesteel.sql.types import ArrayType, AtomicType, DataType, StructType, _as_type
 
@@ -12,7 +13,7 @@ from firesteel.sql.types import ArrayType, AtomicType, DataType, StructType, _as
 def frame(
     engine: _native.Session, data: Any, schema: DataType | str | Sequence[str] | None
 ) -> _native.Frame:
-    if _is_instance(data, "firesteel.sql.dataframe", "DataFrame"):
+    if isinstance(data, BaseDataFrame):
         raise PySparkTypeError("The data is already a DataFrame.", "INVALID_TYPE")
     given = _as_type(schema) if isinstance(schema, DataType | str) else None
     names = [] if given is not None or schema is None else list(schema)  # type: ignore[arg-type]
@@ -41,15 +42,16 @@ def frame(
 def is_stream(data: object) -> bool:
     """Whether it is a table, and not one column, that only Arrow's C stream can read."""
     others = [("pandas", "DataFrame"), ("pyarrow", "Table"), ("pyarrow", "ChunkedArray")]
-    others.append(("firesteel.sql.dataframe", "DataFrame"))
     return (
         hasattr(type(data), "__arrow_c_stream__")
         and not hasattr(type(data), "dtype")
+        and not isinstance(data, BaseDataFrame)
         and not any(_is_instance(data, *other) for other in others)
     )
 
 
 def _is_instance(value: object, module: str, name: str) -> bool:
+    """For another library's class. A value can only be one if its library is loaded."""
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 

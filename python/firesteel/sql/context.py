@@ -31,7 +31,7 @@ class SQLContext:
         sparkSession: SparkSession | None = None,
         jsqlContext: None = None,
     ) -> None:
-        self.sparkSession = sparkSession or sparkContext._session()
+        self.sparkSession = sparkSession or SparkSession._of(sparkContext)
         self._sc = self.sparkSession.sparkContext
         self._jsc = self._sc._jsc
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
 from firesteel import _missing, _native, _workers
+from firesteel._contracts import BaseDataFrame
 from firesteel._jvm.objects import Unknown
 from firesteel._native import Expr
 from firesteel.errors import (
@@ -40,7 +41,7 @@ if TYPE_CHECKING:
 _ARROW_BATCH_ROWS = 10_000
 
 
-class DataFrame:
+class DataFrame(BaseDataFrame):
     """Each step checks its names and types at once, and returns a new DataFrame."""
 
     isStreaming = False

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from firesteel import _missing, _native
+from firesteel._contracts import BaseDataFrame
 from firesteel.conf import _as_text
 from firesteel.errors import AnalysisException
 from firesteel.sql._lengths import refuse_lengths
@@ -108,11 +109,9 @@ class DataFrameReader(_Options):
 
     def _records(self, format: str, path: "_Paths | DataFrame", **options: Any) -> "DataFrame":
         """A DataFrame or an RDD of records is put in a file, which lasts as long as the process."""
-        from firesteel.sql.dataframe import DataFrame
-
         if hasattr(type(path), "_as_records"):
             path = path._as_records()  # type: ignore[union-attr, operator]
-        if not isinstance(path, DataFrame):
+        if not isinstance(path, BaseDataFrame):
             return self.load(path, format, **options)
         from firesteel import _temporary
 

@@ -1,9 +1,10 @@
 """The entry point."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 from firesteel import _missing, _native, _workers
+from firesteel._contracts import BaseRDD
 from firesteel._jvm.objects import Unknown
 from firesteel.conf import SparkConf, _as_text
 from firesteel.context import SparkContext
@@ -19,6 +20,7 @@ from firesteel.sql.udf import UDFRegistration
 
 if TYPE_CHECKING:
     from firesteel._jvm.view import View
+    from firesteel.rdd import RDD
 
 
 class _NewBuilder:
@@ -89,6 +91,12 @@ class SparkSession:
             return session
         raise PySparkRuntimeError("No session is running.", "NO_ACTIVE_OR_DEFAULT_SESSION")
 
+    @staticmethod
+    def _of(context: SparkContext) -> "SparkSession":
+        """The context's session, made if there is none."""
+        active = SparkSession.getActiveSession()
+        return active if active and active.sparkContext is context else SparkSession(context)
+
     @property
     def read(self) -> DataFrameReader:
         return DataFrameReader(self)
@@ -116,9 +124,10 @@ class SparkSession:
         """
         if isinstance(schema, DataType | str):
             refuse_lengths(self._engine, _as_type(schema))
-        if _local_data._is_instance(data, "firesteel.rdd", "RDD"):
-            converted: DataFrame = data._data_frame(self, schema, samplingRatio)
-            return converted
+        if isinstance(data, BaseRDD):
+            from firesteel.sql import _from_rdd
+
+            return _from_rdd.data_frame(self, cast("RDD[Any]", data), schema, samplingRatio)
         if _local_data.is_stream(data):
             from firesteel.sql import _arrow_stream
 
