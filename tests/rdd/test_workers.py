@@ -37,6 +37,16 @@ def test_a_plain_job_loads_no_large_library(tmp_path):
     assert submit(script(tmp_path, body)).stdout == "[]\n"
 
 
+def test_to_df_starts_a_session_in_a_script_that_imports_only_the_context(tmp_path):
+    body = """
+        import sys
+        from pyspark.context import SparkContext
+        rdd = SparkContext().parallelize([(1, "a")])
+        print("firesteel.sql" in sys.modules, rdd.toDF(["n", "s"]).collect())
+    """
+    assert submit(script(tmp_path, body, prelude="")).stdout == "False [Row(n=1, s='a')]\n"
+
+
 @pytest.mark.parametrize("at", [0, 30_000], ids=["before any result", "after some results"])
 def test_a_killed_worker_is_replaced_and_accumulators_count_once(spark, at):
     count = spark.sparkContext.accumulator(0)
