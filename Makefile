@@ -12,7 +12,7 @@ export PYO3_BUILD_EXTENSION_MODULE := 1
 DEV := .venv/dev
 BENCH := .venv/bench
 
-.PHONY: build test test-browser test-hadoop faults fuzz lint format record names docs demo wheel check-install install-wheel bench scale clean
+.PHONY: build test test-browser test-hadoop faults fuzz lint format record names docs demo wheel check-install install-wheel bench scale race clean
 
 build: $(DEV)/ready
 	VIRTUAL_ENV=$(abspath $(DEV)) $(DEV)/bin/maturin develop --quiet --locked
@@ -83,6 +83,10 @@ bench: install-wheel .venv/spark/ready .venv/spark3/ready .venv/sail/ready
 # Every workload at ten times its size, under a memory cap. Needs 30 GB of disk.
 scale: install-wheel
 	$(BENCH)/bin/python -m benchmarks.run --parts scale $(BENCH_ARGS)
+
+# TPC queries and everyday steps, against DuckDB, Polars and Sail.
+race: install-wheel .venv/race/ready
+	.venv/race/bin/python -m benchmarks.race.run $(RACE_ARGS)
 
 clean:
 	rm -rf .venv dist python/firesteel/*.so
