@@ -1,5 +1,5 @@
 //! Redis answers OK to a write that pushes other keys out, and to one that a failover is about to
-//! lose. So a write looks at the server before each pipeline, and once more at its end.
+//! lose. So a write looks at the server between its pipelines, and once more at its end.
 
 use std::collections::HashMap;
 

@@ -1,11 +1,12 @@
 //! One partition's rows as pipelines of HSET.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use arrow::array::RecordBatch;
 use async_trait::async_trait;
 use futures::TryStreamExt;
-use futures::future::try_join_all;
+use futures::future::{try_join, try_join_all};
 use redis::{Cmd, Pipeline, cmd};
 use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
@@ -28,6 +29,8 @@ use crate::plan::Field;
 pub const RETRIES: usize = 3;
 /// Other tasks see the same room on the server, so a pipeline takes no more than this share of it.
 const SHARES_OF_ROOM: u64 = 64;
+/// For how long a task relies on having seen that the servers have no limit.
+const TRUST: Duration = Duration::from_millis(250);
 
 /// Its receipt is the number of rows, as JSON.
 #[derive(Serialize, Deserialize)]
@@ -46,6 +49,13 @@ pub struct RedisWriter {
     /// Near the server's limit, the tasks of a process take turns.
     #[serde(skip)]
     pub turn: Mutex<()>,
+}
+
+/// A task's connections.
+struct Route {
+    links: Links,
+    /// When the last pipelines ended, if no server had a limit then.
+    unlimited_at: Option<Instant>,
 }
 
 /// The rows of a batch that go to one node.
@@ -126,18 +136,27 @@ impl RedisWriter {
         Ok((by_node, nested))
     }
 
-    /// Sends the rows, but none for which the server would evict a key.
-    async fn send_to(&self, node: usize, rows: &Rows, links: &Links) -> Result<()> {
+    /// Sends the rows, but none for which the server would evict a key. Returns whether it is known
+    /// to have no limit.
+    async fn send_to(&self, node: usize, rows: &Rows, route: &Route) -> Result<bool> {
         if rows.lengths.is_empty() {
-            return Ok(());
+            return Ok(false);
         }
-        let link = links.at(node).await?;
-        let room = self.guard.room(link, rows.lengths.len() as u64 * SHARES_OF_ROOM).await?;
-        let bytes = || rows.commands.cmd_iter().map(bytes_for).sum::<u64>();
-        match room.is_none_or(|room| bytes() <= room / SHARES_OF_ROOM) {
-            true => link.run_all(&rows.commands).await,
-            false => self.send_in_steps(link, &rows.each()).await,
+        let link = route.links.at(node).await?;
+        let room = match route.unlimited_at {
+            Some(seen) if seen.elapsed() < TRUST => None,
+            _ => self.guard.room(link, rows.lengths.len() as u64 * SHARES_OF_ROOM).await?,
+        };
+        let Some(room) = room else {
+            // The look for the next pipeline follows this one, and so costs no round trip.
+            let sent = try_join(link.run_all(&rows.commands), self.guard.room(link, 0));
+            return Ok(sent.await?.1.is_none());
+        };
+        match rows.commands.cmd_iter().map(bytes_for).sum::<u64>() <= room / SHARES_OF_ROOM {
+            true => link.run_all(&rows.commands).await?,
+            false => self.send_in_steps(link, &rows.each()).await?,
         }
+        Ok(false)
     }
 
     /// Measures the room after each few rows, since a row that replaces another may take none.
@@ -155,23 +174,25 @@ impl RedisWriter {
 
     /// An inner table may appear at any moment, so a write in place looks for one afterwards too. An
     /// overwrite does that in its last step.
-    async fn send_once(&self, batch: &RecordBatch, first: u64, links: &Links) -> Result<()> {
-        let (by_node, nested) = self.commands(batch, first, links)?;
-        self.table.require_own(links, &nested).await?;
-        let sent = (0..by_node.len()).map(|node| self.send_to(node, &by_node[node], links));
-        try_join_all(sent).await?;
+    async fn send_once(&self, batch: &RecordBatch, first: u64, route: &mut Route) -> Result<()> {
+        let (by_node, nested) = self.commands(batch, first, &route.links)?;
+        self.table.require_own(&route.links, &nested).await?;
+        let sent = (0..by_node.len()).map(|node| self.send_to(node, &by_node[node], route));
+        let are_unlimited = try_join_all(sent).await?;
+        route.unlimited_at = (!are_unlimited.contains(&false)).then(Instant::now);
         match self.staging {
             Some(_) => Ok(()),
-            None => self.table.require_own(links, &nested).await,
+            None => self.table.require_own(&route.links, &nested).await,
         }
     }
 
-    async fn send(&self, batch: &RecordBatch, first: u64, links: &mut Links) -> Result<()> {
+    async fn send(&self, batch: &RecordBatch, first: u64, route: &mut Route) -> Result<()> {
         let mut retries = 0..RETRIES;
         loop {
-            match self.send_once(batch, first, links).await {
+            match self.send_once(batch, first, route).await {
                 Err(Error::Restart(_)) if retries.next().is_some() => {
-                    *links = links.rediscover().await?.once_settled().await?
+                    let links = route.links.rediscover().await?.once_settled().await?;
+                    *route = Route { links, unlimited_at: None };
                 }
                 outcome => return outcome,
             }
@@ -200,13 +221,14 @@ impl PartitionWriter for RedisWriter {
 
     async fn write(&self, partition: usize, batches: Batches, _: &Task) -> Result<Receipt> {
         let (mut batches, mut rows) = (in_background(batches), 0u64);
-        let mut links = Links::new(&self.endpoint, &self.nodes);
+        let links = Links::new(&self.endpoint, &self.nodes);
+        let mut route = Route { links, unlimited_at: None };
         while let Some(batch) = batches.try_next().await? {
             for start in (0..batch.num_rows()).step_by(self.endpoint.pipeline_size) {
                 let slice =
                     batch.slice(start, self.endpoint.pipeline_size.min(batch.num_rows() - start));
                 let first = ((partition as u64) << 40) + rows;
-                self.send(&slice, first, &mut links).await.map_err(without_restart)?;
+                self.send(&slice, first, &mut route).await.map_err(without_restart)?;
                 rows += slice.num_rows() as u64;
             }
         }
