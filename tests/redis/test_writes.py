@@ -221,6 +221,21 @@ def test_a_lost_reply_repeats_no_row(spark, store):
     assert store.rows() == rows(0, 50)
 
 
+def test_an_append_outlasts_a_cut_in_its_last_login(spark, store):
+    has_cut = threading.Event()
+
+    def cut_once(chunk):
+        if b"AUTH" in chunk and store.keys("t:*") and not has_cut.is_set():
+            has_cut.set()
+            raise Cut
+
+    with store.watching(cut_once):
+        store.write(numbered(spark, 0, 50).coalesce(1))
+
+    assert has_cut.is_set()
+    assert store.rows() == rows(0, 50)
+
+
 def test_a_refused_command_fails_the_write(spark, store):
     store.client.set("t:1", "a string")
 

@@ -45,7 +45,13 @@ impl Link {
             let client = Client::open(address.into_connection_info()?.set_redis_settings(login))?;
             client.get_multiplexed_async_connection_with_config(&timeouts).await
         };
-        let connection = connect.await.map_err(|error| explain(&endpoint, &error))?;
+        let connection = connect.await.map_err(|error| match explain(&endpoint, &error) {
+            // A connection that is cut during the login is worth another try, like any other.
+            Error::External(cause) if is_cut(&error) && !error.is_connection_refusal() => {
+                Error::Restart(cause)
+            }
+            other => other,
+        })?;
         Ok(Self { endpoint, connection })
     }
 
@@ -55,7 +61,7 @@ impl Link {
     }
 
     pub fn check<T>(&self, reply: redis::RedisResult<T>) -> Result<T> {
-        reply.map_err(|error| match error.is_connection_dropped() && !error.is_timeout() {
+        reply.map_err(|error| match is_cut(&error) {
             true => {
                 Error::Restart(format!("The connection to {} was lost: {error}.", self.endpoint))
             }
@@ -83,6 +89,10 @@ impl Link {
     pub async fn try_all(&self, mut commands: Pipeline) -> Result<Vec<Value>> {
         self.ask_all(commands.ignore_errors()).await
     }
+}
+
+fn is_cut(error: &RedisError) -> bool {
+    error.is_connection_dropped() && !error.is_timeout()
 }
 
 /// For a failure after which the action must not, or need not, run again.

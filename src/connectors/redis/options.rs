@@ -60,11 +60,8 @@ impl Endpoint {
 /// spark-redis takes its authorities from the JVM's trust store. The system's would admit servers
 /// that the user has ruled out.
 fn refuse_trust_store(settings: &Settings) -> Result<()> {
-    let names_store = |(key, value): &(&str, &str)| {
-        key.ends_with("JavaOptions") && value.contains("-Djavax.net.ssl.trustStore=")
-    };
-    match settings.iter().find(names_store) {
-        Some((key, _)) if std::env::var_os("SSL_CERT_FILE").is_none() => {
+    match settings.java_options_with("javax.net.ssl.trustStore") {
+        Some(key) if std::env::var_os("SSL_CERT_FILE").is_none() => {
             Err(Error::unsupported(format!(
                 "javax.net.ssl.trustStore in {key} for Redis. Put its authorities in a PEM file, and name that with the variable SSL_CERT_FILE"
             )))
