@@ -40,6 +40,19 @@ def test_lost_staged_rows_are_noticed(spark, server, options):
     assert column(server, "o") == [9]
 
 
+def test_counted_rows_are_held_until_the_commit(spark, server):
+    server.create("o", "id BIGINT PRIMARY KEY", "9")
+    patience = "lock_timeout = 50" if server.is_postgres else "innodb_lock_wait_timeout = 1"
+
+    def try_to_lose_a_row():
+        with pytest.raises(Exception, match="timeout"):
+            server.run(f"SET {patience}", f"DELETE FROM {own_tables(server)[0]} WHERE id = 1")
+
+    with before_first(server, b"INSERT INTO o ", try_to_lose_a_row) as url:
+        server.write(spark.range(3), "o", "overwrite", url=url)
+    assert column(server, "o") == [0, 1, 2]
+
+
 def test_an_account_that_cannot_create_tables(spark, server):
     server.create("o", "id BIGINT PRIMARY KEY", "9")
     grants = ["SELECT, INSERT, DELETE ON o", "CREATE TEMPORARY TABLES ON shop.*"]

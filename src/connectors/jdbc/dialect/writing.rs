@@ -51,6 +51,10 @@ pub trait Writing {
     /// that is kept.
     fn create_temporary(&self, publication: &Publication) -> Result<String>;
 
+    /// Statements that count the staged rows, and keep them as they are until the commit, as far as
+    /// the server can.
+    fn count_staged(&self, publication: &Publication) -> String;
+
     /// Whether publishing commits the open transaction before it has done its work.
     fn commits_early(&self, change: Change) -> bool;
 

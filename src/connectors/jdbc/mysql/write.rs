@@ -175,6 +175,12 @@ impl Writing for MySql {
         Ok(format!("CREATE TEMPORARY TABLE {} {definition}", publication.stem()))
     }
 
+    /// A rename would give up the rows' locks before it began.
+    fn count_staged(&self, publication: &Publication) -> String {
+        let lock = if self.commits_early(publication.change) { "" } else { "LOCK IN SHARE MODE" };
+        format!("SELECT COUNT(*) FROM {} {lock}", publication.stem())
+    }
+
     fn commits_early(&self, change: Change) -> bool {
         !change.keeps_table()
     }

@@ -124,6 +124,11 @@ impl Writing for Postgres {
         Ok(empty_copy(publication, "TEMPORARY"))
     }
 
+    fn count_staged(&self, publication: &Publication) -> String {
+        let stem = publication.stem();
+        format!("LOCK TABLE {stem} IN SHARE MODE; SELECT COUNT(*) FROM {stem}")
+    }
+
     fn commits_early(&self, _: Change) -> bool {
         false
     }

@@ -99,7 +99,7 @@ impl Publication {
 
     /// `None` if the table is gone.
     async fn count_staged(&self, connection: &mut Connection) -> Result<Option<u64>> {
-        let count = format!("SELECT COUNT(*) FROM {}", self.stem());
+        let count = connection.dialect().count_staged(self);
         let counted = connection.first(&count).await.unless(Verdict::MissingTable)?;
         counted.map(|row| row.at(0).parse().map_err(Error::internal)).transpose()
     }
