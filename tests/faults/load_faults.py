@@ -12,7 +12,7 @@ TABLES = ("postgres_table", "mysql_table")
 OVERWRITES = ("overwrite", "overwrite-keyed")
 # About how many requests follow the last row, up to the end of the commit.
 CLOSING_REQUESTS = {
-    "postgresql": {"overwrite": 3, "overwrite-keyed": 4, "append": 1},
+    "postgresql": {"overwrite": 17, "overwrite-keyed": 18, "append": 2},
     "mysql": {"overwrite": 14, "overwrite-keyed": 28, "append": 6},
 }
 
@@ -24,7 +24,7 @@ def from_some_request(trial, action):
     """
     closing = CLOSING_REQUESTS[trial.server.scheme][trial.way]
     is_early = trial.rng.random() < 1 / 3
-    bytes_left = ROWS.nbytes * (trial.rng.uniform(0.1, 0.9) if is_early else 1)
+    bytes_left = ROWS["text"].nbytes * (trial.rng.uniform(0.1, 0.9) if is_early else 1)
     requests_left = 0 if is_early else trial.rng.randint(0, closing)
 
     def count(chunk):
