@@ -1,15 +1,17 @@
-"""Hadoop's `FileSystem`, over firesteel's storage."""
+"""Hadoop's `FileSystem` over firesteel's storage, and its `Path`. Each can make the other."""
 
 import atexit
 import os
+import posixpath
 import re
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn, TypeVar
+from urllib.parse import quote
 
 from firesteel import _missing, _native
 from firesteel._jvm.configuration import Configuration
-from firesteel._jvm.objects import JavaObject
-from firesteel._jvm.paths import URI, Path
+from firesteel._jvm.objects import JavaObject, JavaValue
+from firesteel._jvm.uri import URI, join_uri, split_uri
 from firesteel._py4j.protocol import Py4JJavaError, Throwable
 from firesteel.errors import IllegalArgumentException, PySparkException
 
@@ -33,6 +35,64 @@ def _call(method: Callable[..., T], *arguments: Any) -> T:
         raise
     except PySparkException as error:
         _throw(_THROWN.get(error.getCondition() or "", _IO_ERROR), error.args[0])
+
+
+class Path(JavaValue):
+    """Made from text, a URI or another path, and perhaps a child to resolve against it."""
+
+    _java_name = "org.apache.hadoop.fs.Path"
+    SEPARATOR = "/"
+
+    def __init__(self, path: "str | URI | Path", child: "str | Path | None" = None) -> None:
+        scheme, authority, text = self._parts(path)
+        if child is not None:
+            inner = self._parts(child)
+            if inner[0] or inner[1]:
+                scheme, authority = inner[0] or scheme, inner[1]
+            text = posixpath.join(text or ("/" if authority else ""), inner[2])
+        self._scheme, self._authority = scheme, authority
+        normal = posixpath.normpath(re.sub("/+", "/", text))
+        self._path: str = "" if normal == "." else normal
+
+    @staticmethod
+    def _parts(path: "str | URI | Path") -> tuple[str | None, str | None, str]:
+        if isinstance(path, Path):
+            return path._scheme, path._authority, path._path
+        if isinstance(path, URI):
+            return path._scheme, path._authority, path.getPath()
+        if not isinstance(path, str) or not path:
+            raise IllegalArgumentException(f"A Path cannot be made from {path!r}.")
+        return split_uri(path)
+
+    def _with(self, path: str) -> "Path":
+        return Path(join_uri(self._scheme, self._authority, path) or ".")
+
+    def getName(self) -> str:
+        return posixpath.basename(self._path)
+
+    def getParent(self) -> "Path | None":
+        return None if self._path in ("", "/") else self._with(posixpath.dirname(self._path))
+
+    def suffix(self, suffix: str) -> "Path":
+        return self._with(self._path + suffix)
+
+    def isAbsolute(self) -> bool:
+        return self._path.startswith("/")
+
+    def isRoot(self) -> bool:
+        return self.getParent() is None
+
+    def depth(self) -> int:
+        return 0 if self._path == "/" else self._path.removeprefix("/").count("/") + 1
+
+    def toUri(self) -> URI:
+        return URI(join_uri(self._scheme, self._authority, quote(self._path, "/:@!$&'()*+,;=")))
+
+    def getFileSystem(self, conf: Configuration) -> "FileSystem":
+        return FileSystem.get(self.toUri(), conf)
+
+    def toString(self) -> str:
+        return join_uri(self._scheme, self._authority or None, self._path)
 
 
 class FileStatus(JavaObject):

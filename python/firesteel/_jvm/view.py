@@ -5,10 +5,9 @@ from typing import Any
 from firesteel import _native
 from firesteel._jvm import lang
 from firesteel._jvm.configuration import Configuration
-from firesteel._jvm.file_system import FileSystem
+from firesteel._jvm.file_system import FileSystem, Path
 from firesteel._jvm.log4j import Level, Logger, LogManager
 from firesteel._jvm.objects import JavaObject, Unknown
-from firesteel._jvm.paths import URI, Path
 from firesteel._jvm.sql import drivers
 from firesteel._jvm.sql.connection import Connection
 from firesteel._jvm.sql.results import ResultSet, ResultSetMetaData
@@ -16,6 +15,7 @@ from firesteel._jvm.sql.statements import CallableStatement, PreparedStatement, 
 from firesteel._jvm.sql.times import Date, Time, Timestamp
 from firesteel._jvm.sql.types import Types
 from firesteel._jvm.sql.values import PGobject
+from firesteel._jvm.uri import URI
 
 _FOR_JDBC = [
     *(Connection, Statement, PreparedStatement, CallableStatement, ResultSet, ResultSetMetaData),
