@@ -70,7 +70,7 @@ class Statement(JavaObject):
             sql, key_names(keys), expected, self._timeout, self._max_rows
         )
         self._results = [each if isinstance(each, int) else Cursor(each) for each in results]
-        self._keys = generated and Cursor(generated)
+        self._keys = Cursor(generated) if generated else None
 
     def _present(self) -> Cursor | int:
         self._open()
@@ -120,7 +120,7 @@ class Statement(JavaObject):
     def executeBatch(self) -> list[int]:
         self._reset()
         counts, generated, _ = self._open().execute_batch(self._timeout)
-        self._keys = generated and Cursor(generated)
+        self._keys = Cursor(generated) if generated else None
         return counts
 
     executeLargeBatch = executeBatch
