@@ -30,6 +30,10 @@ mod workers;
 
 mod functions;
 
+mod codecs;
+
+mod values;
+
 mod sql;
 
 mod plan;

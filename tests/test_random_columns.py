@@ -111,6 +111,10 @@ def test_a_lambda_without_an_index_cannot_draw(spark):
 def test_only_a_series_is_random():
     """Plans copy and fold every other function's calls."""
     entropy = re.compile(r"rand::|new_v4|expr_fn::random")
-    sources = (Path(__file__).parents[1] / "src/functions").rglob("*.rs")
+    sources = [
+        path
+        for layer in ("functions", "codecs", "values")
+        for path in (Path(__file__).parents[1] / "src" / layer).rglob("*.rs")
+    ]
 
     assert [path.name for path in sources if entropy.search(path.read_text())] == ["series.rs"]

@@ -3,21 +3,10 @@
 use super::{Rules, Typed};
 use crate::plan::DataType::{self, *};
 use crate::plan::{Field, MAX_PRECISION};
+use crate::values::decimal::as_decimal;
 
 const NUMBERS: [DataType; 6] = [Byte, Short, Integer, Long, Float, Double];
 const DATETIMES: [DataType; 3] = [Date, TimestampNtz, Timestamp];
-
-/// The precision and scale of the decimal that holds every value of a type.
-pub fn as_decimal(data_type: &DataType) -> Option<(u8, u8)> {
-    match data_type {
-        Byte => Some((3, 0)),
-        Short => Some((5, 0)),
-        Integer => Some((10, 0)),
-        Long => Some((20, 0)),
-        Decimal(precision, scale) => Some((*precision, *scale)),
-        _ => None,
-    }
-}
 
 /// Like [`as_decimal`], but a bare integer literal counts only its own digits.
 pub fn operand_as_decimal(operand: &Typed, rules: &Rules) -> Option<(u8, u8)> {

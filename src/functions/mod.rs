@@ -1,5 +1,4 @@
-//! Spark's functions and operators, by category, and the casts and value printing that the
-//! formats and connectors share.
+//! Spark's functions and operators, by category.
 //!
 //! Each family in a category lists its functions in one table, from Spark's name to a builder. A
 //! builder coerces its arguments and returns a DataFusion expression, usually around a [`kernel`].
@@ -9,12 +8,11 @@ mod call;
 pub mod cast;
 mod coercion;
 pub mod collections;
-pub mod csv;
+mod csv;
 mod datetime;
-pub mod decimal;
 mod fields;
 pub mod generators;
-pub mod json;
+mod json;
 pub mod kernel;
 pub mod keys;
 pub mod lambdas;
@@ -26,11 +24,9 @@ pub mod portable;
 pub mod program;
 pub mod python;
 mod random;
-pub mod records;
+mod records;
 pub mod series;
 mod strings;
-pub mod text;
-pub mod time;
 mod typed;
 pub mod windows;
 

@@ -11,9 +11,9 @@ use datafusion::logical_expr::Expr;
 use datafusion::logical_expr::execution_props::ExecutionProps;
 use datafusion::physical_expr::{PhysicalExpr, create_physical_expr};
 
-use super::kernel::sizes::column_of;
 use super::lazy_logic::make_lazy;
 use crate::error::{Error, Result};
+use crate::values::sizes::column_of;
 
 pub type Id = Arc<str>;
 

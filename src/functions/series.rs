@@ -15,11 +15,11 @@ use super::cast::implicit_cast;
 use super::collections::random::{order_type, orders, shuffle_size, shuffled};
 use super::kernel::Args;
 use super::kernel::rows::Rows;
-use super::kernel::sizes::check_bytes;
 use super::random::{MersenneTwister, Poisson, XorShift};
 use super::{Call, Rules, Typed, check_arity, wider_type};
 use crate::error::{Error, Result};
 use crate::plan::DataType;
+use crate::values::sizes::check_bytes;
 
 const ALPHABET: &[u8; 62] = b"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 

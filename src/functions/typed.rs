@@ -8,11 +8,12 @@ use serde::{Deserialize, Serialize};
 
 use super::legacy::Legacy;
 use super::program::reference;
-use super::text::{Style, TimePatterns, value_text};
-use super::time::{PARSER_POLICY, ParserPolicy, Zone};
 use crate::error::Result;
 use crate::plan::{DataType, Literal};
 use crate::settings::{ANSI, CASE_SENSITIVE, MAP_KEY_POLICY, Settings, TIME_ZONE};
+use crate::values::cast::Mode;
+use crate::values::text::{Style, TimePatterns, value_text};
+use crate::values::time::{PARSER_POLICY, ParserPolicy, Zone};
 
 /// Options of the JSON and CSV functions, and the settings that give their defaults.
 const OPTION_SETTINGS: [(&str, &str); 3] = [
@@ -56,6 +57,10 @@ impl Rules {
                 .collect(),
             database: None,
         })
+    }
+
+    pub fn mode(&self) -> Mode {
+        if self.ansi { Mode::Ansi } else { Mode::Lenient }
     }
 
     pub fn same_name(&self, a: &str, b: &str) -> bool {

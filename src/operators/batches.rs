@@ -8,7 +8,7 @@ use arrow::datatypes::{DataType as Arrow, Field, Schema, SchemaRef};
 use foldhash::HashMap;
 
 use crate::error::{Error, Result};
-use crate::functions::kernel::sizes::sizer;
+use crate::values::sizes::sizer;
 
 /// The most rows that an operator puts in a batch of its own making.
 pub(super) const BATCH_ROWS: usize = 8192;

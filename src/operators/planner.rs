@@ -30,9 +30,9 @@ use super::{Operator, OperatorExec, Plan, distributed};
 use crate::error::{Class, Error, Result};
 use crate::functions::program::{Id, fresh_id};
 use crate::functions::python::has_python_call;
-use crate::functions::time::{next_millisecond, now};
 use crate::io::{Source, Task};
 use crate::plan::{PythonFunction, arrow_schema};
+use crate::values::time::{next_millisecond, now};
 
 /// A batch is asked for by recursion through the operators.
 const MAX_DEPTH: usize = 5_000;

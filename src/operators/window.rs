@@ -17,11 +17,11 @@ use super::batches::{
 use super::logical::{Edge, SortKey, WindowCall, WindowFunction};
 use super::{Operator, Plan, batch_of};
 use crate::error::Result;
-use crate::functions::kernel::sizes::sizer;
 use crate::functions::keys::Encoder;
 use crate::functions::program::Id;
 use crate::functions::windows::Groups;
 use crate::io::{Batches, Task};
+use crate::values::sizes::sizer;
 
 pub(super) struct Window {
     partition: (Encoder, Vec<usize>),

@@ -7,11 +7,11 @@ use pyo3_arrow::{PySchema, PyTable};
 use super::session::parse_fields;
 use super::values::{self, RowMaker};
 use crate::error::Result;
-use crate::functions::time::Zone;
 use crate::operators::batch_of;
 use crate::plan::{DataType, Field, LocalData, arrow_schema};
 use crate::portable::{batch_from_bytes, batch_to_bytes};
 use crate::session::Table;
+use crate::values::time::Zone;
 
 fn decode(stream: &[u8]) -> Result<Table> {
     let batch = batch_from_bytes(stream)?;

@@ -16,9 +16,9 @@ use crate::connectors::client::{
 };
 use crate::error::{Error, Result};
 use crate::events::Job;
-use crate::functions::time::Zone;
 use crate::session::Session;
 use crate::settings::Options;
+use crate::values::time::Zone;
 
 impl From<Fault> for PyErr {
     fn from(fault: Fault) -> Self {

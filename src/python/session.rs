@@ -12,10 +12,10 @@ use super::cluster::PyDriver;
 use super::frame::PyFrame;
 use super::{monitor, values};
 use crate::error::{Error, Result};
-use crate::functions::time::Zone;
 use crate::plan::{DataType, Field};
 use crate::session::Session;
 use crate::settings::{Settings, TIME_ZONE};
+use crate::values::time::Zone;
 use crate::workers::WorkerSetup;
 
 #[pyclass(name = "Session", module = "firesteel._native", frozen)]

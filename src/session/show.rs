@@ -3,9 +3,9 @@
 use super::{Frame, Table};
 use crate::error::Result;
 use crate::events::Job;
-use crate::functions::text::{Style, value_text};
-use crate::functions::time::Zone;
 use crate::plan::Step;
+use crate::values::text::{Style, value_text};
+use crate::values::time::Zone;
 
 const MIN_WIDTH: usize = 3;
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
-use crate::functions::time::{Civil, Zone, push_date, push_fraction, push_time};
+use crate::values::time::{Civil, Zone, push_date, push_fraction, push_time};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ZeroDates {

@@ -122,7 +122,7 @@ impl Column {
             }
             _ => {}
         }
-        if !crate::functions::cast::castable(&self.decoded, declared, false) {
+        if !crate::values::cast::castable(&self.decoded, declared, false) {
             let Self { name, data_type, .. } = self;
             return Err(Class::Analysis.error(
                 "DATATYPE_MISMATCH.CAST_WITHOUT_SUGGESTION",

@@ -16,11 +16,11 @@ use super::clock::{Zones, literal};
 use super::column::{Column, Wire};
 use crate::connectors::are_utf8;
 use crate::error::{Error, Result};
-use crate::functions::cast::{Converter, Mode};
-use crate::functions::text::{Style, value_text};
-use crate::functions::time::Zone;
 use crate::operators::batch_of;
 use crate::plan::{DataType, Field, arrow_schema};
+use crate::values::cast::{Converter, Mode};
+use crate::values::text::{Style, value_text};
+use crate::values::time::Zone;
 
 /// What is wrong with a value, in words that follow "the column holds".
 pub type Problem = String;

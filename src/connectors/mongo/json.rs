@@ -4,8 +4,8 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
 use super::raw::{Malformed, Value, tag};
-use crate::functions::text::{push_float, push_integer};
-use crate::functions::time::{Civil, push_date, push_fraction, push_time};
+use crate::values::text::{push_float, push_integer};
+use crate::values::time::{Civil, push_date, push_fraction, push_time};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Flavour {

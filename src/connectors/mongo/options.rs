@@ -13,10 +13,10 @@ use super::pipeline::{Pipeline, parse_value};
 use super::types::MapRule;
 use super::uri::Uri;
 use crate::error::{Error, Result};
-use crate::functions::time::Zone;
 use crate::plan::{DataType, Field, ReadRequest};
 use crate::settings::{Options, Settings};
 use crate::sql::parse_schema;
+use crate::values::time::Zone;
 
 /// Our own option: infer the schema from every document before anything is read.
 pub const EXACT_SCHEMA: &str = "exactSchema";

@@ -17,12 +17,12 @@ use super::split::{AccessPath, Read, Split};
 use super::types::{Layout, Origin, Schema};
 use crate::error::{Error, Result};
 use crate::events::Event;
-use crate::functions::time::Zone;
 use crate::io::{
     Batches, Ingredients, Recipe, RowLimit, ScanRequest, SplitReader, Task, decode_split,
     in_background,
 };
 use crate::plan::Field;
+use crate::values::time::Zone;
 
 pub struct Reader {
     read: Arc<Read>,

@@ -10,12 +10,12 @@ use serde::{Deserialize, Serialize};
 use super::hashes::{Hash, Selection};
 use super::options::prefix_length;
 use super::values::{Column, EMPTY_ROW};
+use crate::codecs::records::excerpt;
 use crate::error::{Error, Result};
-use crate::functions::records::excerpt;
-use crate::functions::time::Zone;
 use crate::io::{Batches, Recipe, SplitReader, Task, decode_split, in_background};
 use crate::operators::batch_of;
 use crate::plan::{Field, arrow_schema};
+use crate::values::time::Zone;
 
 /// The column that shows the id in each row's key.
 #[derive(Clone, Serialize, Deserialize)]

@@ -7,16 +7,16 @@ use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::TimestampMicrosecondType;
 
+use crate::codecs::json::{JsonRows, JsonSyntax, Tape};
+use crate::codecs::records::{Malformed, Mode, ValueReader};
 use crate::error::{Error, Result};
-use crate::functions::decimal::Exact;
-use crate::functions::json::{JsonRows, JsonSyntax, Tape};
-use crate::functions::records::{Malformed, Mode, ValueReader};
-use crate::functions::text::{Printer, Style, TimePatterns, printer};
-use crate::functions::time::{
-    Civil, Zone, push_date, push_fraction, push_offset, push_padded, push_time,
-};
 use crate::plan::{DataType, Field};
 use crate::settings::Options;
+use crate::values::decimal::Exact;
+use crate::values::text::{Printer, Style, TimePatterns, printer};
+use crate::values::time::{
+    Civil, Zone, push_date, push_fraction, push_offset, push_padded, push_time,
+};
 
 /// Redis has no empty hash, so a row with no value to store gets this field.
 pub const EMPTY_ROW: &str = "_spark:empty";

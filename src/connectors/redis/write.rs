@@ -20,9 +20,9 @@ use super::staging::{Staging, Version};
 use super::table::Table;
 use super::values::{EMPTY_ROW, Texts};
 use crate::error::{Error, Result};
-use crate::functions::time::Zone;
 use crate::io::{Batches, PartitionWriter, Receipt, Recipe, Task, in_background};
 use crate::plan::Field;
+use crate::values::time::Zone;
 
 /// How often rows are sent again after a lost connection or a move of their slot. That changes
 /// nothing if they had arrived.

@@ -4,11 +4,11 @@
 use std::collections::HashMap;
 
 use super::read::CsvDecoder;
+use crate::codecs::csv::{Quoting, Tokenizer};
+use crate::codecs::records::{Fault, Mode, excerpt};
 use crate::error::Result;
 use crate::formats::text_file::{Chunk, Window};
 use crate::functions::Rules;
-use crate::functions::csv::{Quoting, Tokenizer};
-use crate::functions::records::{Fault, Mode, excerpt};
 use crate::storage::InputFile;
 
 const HEAD_BYTES: u64 = 64 << 10;

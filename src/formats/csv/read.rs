@@ -8,13 +8,13 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 
 use super::head::column_names;
+use crate::codecs::csv::{CsvRows, CsvSyntax, Quoting, Record, Table, Tokenizer};
+use crate::codecs::records::{Fault, Malformed, Mode, ValueReader};
 use crate::error::{Class, Result};
 use crate::formats::source::{Decoder, NextRows, Sample, Sizing, Wanted, blocking, job_of};
 use crate::formats::text_file::{TextInput, Window};
 use crate::formats::{Setup, check_types};
 use crate::functions::Rules;
-use crate::functions::csv::{CsvRows, CsvSyntax, Quoting, Record, Table, Tokenizer};
-use crate::functions::records::{Fault, Malformed, Mode, ValueReader};
 use crate::io::Task;
 use crate::plan::{DataType, Field};
 use crate::settings::Options;

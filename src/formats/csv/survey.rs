@@ -7,10 +7,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::read::{CsvDecoder, Records};
+use crate::codecs::csv::{Observed, TypeGuesser};
 use crate::error::{Error, Result};
 use crate::events::{Event, Job, Phase};
 use crate::formats::source::{Sample, blocking, opened_at_once};
-use crate::functions::csv::{Observed, TypeGuesser};
 use crate::io::Task;
 use crate::plan::DataType;
 use crate::storage::InputFile;

@@ -4,14 +4,14 @@ use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use arrow::buffer::NullBuffer;
 
 use super::object_ids::{as_hex, type_as_hex};
+use crate::codecs::csv::Dialect;
+use crate::codecs::records::{time_patterns, zone_of};
 use crate::error::{Error, Result};
 use crate::formats::Setup;
 use crate::formats::text_file::{Lines, TextOutput};
-use crate::functions::csv::Dialect;
-use crate::functions::records::{time_patterns, zone_of};
-use crate::functions::text::{Printer, Style, TimePatterns, printer};
-use crate::functions::time::Zone;
 use crate::plan::{DataType, Field};
+use crate::values::text::{Printer, Style, TimePatterns, printer};
+use crate::values::time::Zone;
 
 /// Every byte that a number, a boolean or an ISO date can be printed with.
 const PLAIN_ALPHABET: &[u8] = b"0123456789+-.:ETZNaNInfinitytruefalse";

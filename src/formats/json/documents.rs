@@ -1,8 +1,8 @@
 //! Finds the records in the text of a JSON file.
 
+use crate::codecs::json::{JsonSyntax, Kind, SyntaxError, Tape, Value};
+use crate::codecs::records::{Fault, LineEnd, Malformed, Mode, excerpt};
 use crate::formats::text_file::Chunk;
-use crate::functions::json::{JsonSyntax, Kind, SyntaxError, Tape, Value};
-use crate::functions::records::{Fault, LineEnd, Malformed, Mode, excerpt};
 
 /// What is done with records, which is either inferring or converting them.
 pub trait Visitor {

@@ -7,13 +7,13 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 
 use super::documents::{Documents, Visitor};
+use crate::codecs::json::{JsonInference, JsonRows, JsonSyntax, Shape, Value};
+use crate::codecs::records::{Fault, Malformed, Mode, ValueReader};
 use crate::error::{Class, Error, Result};
 use crate::events::{Event, Job, Phase};
 use crate::formats::Setup;
 use crate::formats::source::{Decoder, NextRows, Sample, Sizing, Wanted, blocking, opened_at_once};
 use crate::formats::text_file::{TextInput, Window};
-use crate::functions::json::{JsonInference, JsonRows, JsonSyntax, Shape, Value};
-use crate::functions::records::{Fault, Malformed, Mode, ValueReader};
 use crate::io::Task;
 use crate::plan::{DataType, Field};
 use crate::storage::InputFile;

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, StructArray};
 
+use crate::codecs::json::JsonStyle;
+use crate::codecs::records::LineEnd;
 use crate::error::Result;
 use crate::formats::text_file::{Lines, TextOutput};
 use crate::formats::{Setup, check_distinct};
-use crate::functions::json::JsonStyle;
-use crate::functions::records::LineEnd;
 use crate::plan::{DataType, Field};
 
 struct JsonLines {

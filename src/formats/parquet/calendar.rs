@@ -6,9 +6,9 @@ use arrow::compute::cast;
 use arrow::datatypes::{DataType as Arrow, Int64Type};
 
 use crate::error::{Class, Error, Result};
-use crate::functions::cast::{from_longs, to_longs};
-use crate::functions::time::{Civil, MICROS_PER_DAY, Zone, days_from_civil, micros_on};
 use crate::plan::DataType;
+use crate::values::cast::{from_longs, to_longs};
+use crate::values::time::{Civil, MICROS_PER_DAY, Zone, days_from_civil, micros_on};
 
 /// 1582-10-15, and 1900-01-01, before which Java's old time zones have one fixed offset.
 const FIRST_GREGORIAN_DAY: i64 = -141_427;

@@ -9,10 +9,10 @@ use arrow::datatypes::{DataType as Arrow, TimeUnit};
 use super::matching::Matcher;
 use super::times::lost_nanos;
 use crate::error::{Class, Error, Result};
-use crate::functions::cast::{from_longs, to_longs};
-use crate::functions::time::MICROS_PER_DAY;
 use crate::plan::{DataType, arrow_fields, list_element, map_entries};
 use crate::storage::InputFile;
+use crate::values::cast::{from_longs, to_longs};
+use crate::values::time::MICROS_PER_DAY;
 
 pub const TYPE_MISMATCH: &str = "FAILED_READ_FILE.PARQUET_COLUMN_DATA_TYPE_MISMATCH";
 /// A double holds every whole number up to this.

@@ -10,7 +10,7 @@ use parquet::basic::Type as Physical;
 use parquet::schema::types::{PrimitiveTypeBuilder, Type};
 
 use crate::error::Result;
-use crate::functions::time::MICROS_PER_DAY;
+use crate::values::time::MICROS_PER_DAY;
 
 const BYTES: usize = 12;
 const JULIAN_DAY_OF_EPOCH: i64 = 2_440_588;

@@ -12,9 +12,9 @@ use super::calendar::{Direction, Kind, Mode, Rebase};
 use super::{field_id, int96};
 use crate::error::{Error, Result};
 use crate::formats::Setup;
-use crate::functions::cast::{from_longs, to_longs};
 use crate::plan::{DataType, Field};
 use crate::settings::PARQUET_TIMESTAMPS;
+use crate::values::cast::{from_longs, to_longs};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Timestamps {

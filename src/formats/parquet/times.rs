@@ -10,9 +10,9 @@ use super::footer::Footer;
 use super::{VERSION_KEY, ZONE_KEY, int96};
 use crate::error::{Error, Result};
 use crate::formats::Setup;
-use crate::functions::cast::{from_longs, to_longs};
-use crate::functions::time::Zone;
 use crate::plan::DataType;
+use crate::values::cast::{from_longs, to_longs};
+use crate::values::time::Zone;
 
 pub struct TimeOptions {
     /// The modes for a file that does not say which Spark wrote it.

@@ -7,13 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use super::values::{convert, infer, is_changed};
 use super::{NULL_VALUE, unescape};
+use crate::codecs::records::zone_of;
 use crate::error::{Class, Result};
 use crate::formats::{Setup, check_distinct};
-use crate::functions::records::zone_of;
-use crate::functions::time::Zone;
 use crate::plan::{DataType, Field};
 use crate::portable;
 use crate::storage::{InputFile, file_name, parent};
+use crate::values::time::Zone;
 
 const INFERS_TYPES: &str = "spark.sql.sources.partitionColumnTypeInference.enabled";
 const VALIDATES: &str = "spark.sql.sources.validatePartitionColumns";

@@ -7,9 +7,9 @@ use super::{NULL_VALUE, label, push_escaped};
 use crate::error::{Class, Error, Result, near_names};
 use crate::formats::check_distinct;
 use crate::functions::Rules;
-use crate::functions::text::{Style, printer, value_text};
-use crate::functions::time::Zone;
 use crate::plan::{DataType, Field};
+use crate::values::text::{Style, printer, value_text};
+use crate::values::time::Zone;
 
 pub struct Layout {
     /// Each partition column's position, and its field under the name that the user gave.

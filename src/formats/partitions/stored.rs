@@ -7,10 +7,10 @@ use arrow::compute::kernels::cmp::neq;
 use super::Partitioning;
 use super::values::{convert, infer, is_changed};
 use crate::error::{Error, Result};
-use crate::functions::text::{Style, value_text};
-use crate::functions::time::{Zone, parse_date};
 use crate::plan::DataType;
 use crate::storage::InputFile;
+use crate::values::text::{Style, value_text};
+use crate::values::time::{Zone, parse_date};
 
 impl Partitioning {
     /// `stored` is what the file at this position holds for a partition column.

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, AsArray, StringArray, new_null_array};
 
 use crate::error::Result;
-use crate::functions::cast::{Converter, Mode};
-use crate::functions::decimal::Exact;
-use crate::functions::text::{Style, text_array, value_text};
-use crate::functions::time::{MICROS_PER_DAY, Zone, parse_date, parse_timestamp};
 use crate::plan::{DataType, MAX_PRECISION};
+use crate::values::cast::{Converter, Mode};
+use crate::values::decimal::Exact;
+use crate::values::text::{Style, text_array, value_text};
+use crate::values::time::{MICROS_PER_DAY, Zone, parse_date, parse_timestamp};
 
 /// Text that is no value of the type gives null.
 pub fn convert(texts: &[Option<&str>], to: &DataType, zone: &Zone) -> Result<ArrayRef> {

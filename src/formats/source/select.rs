@@ -3,13 +3,13 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
+use crate::codecs::records::zone_of;
 use crate::error::{Class, Error, Result};
 use crate::formats::Setup;
 use crate::formats::partitions::{Partitioning, partitions_above};
-use crate::functions::records::zone_of;
-use crate::functions::time::parse_timestamp;
 use crate::plan::Field;
 use crate::storage::{Glob, InputFile, Listing, Root, absolute_path, file_name, parent};
+use crate::values::time::parse_timestamp;
 
 pub struct Selection {
     /// None of them is empty.

@@ -3,8 +3,8 @@
 use encoding_rs::{EncoderResult, Encoding};
 
 use crate::error::{Class, Result};
-use crate::functions::text::{encoding_named, plain_charset_name};
 use crate::settings::Options;
+use crate::values::text::{encoding_named, plain_charset_name};
 
 #[derive(Clone)]
 pub struct Charset {

@@ -15,8 +15,8 @@ pub use window::{Chunk, Window};
 pub use write::{Lines, TextOutput};
 
 use super::source::even_ranges;
+use crate::codecs::records::LineEnd;
 use crate::error::{Error, Result};
-use crate::functions::records::LineEnd;
 use crate::settings::{Options, parse_size};
 use crate::storage::InputFile;
 use charset::Charset;

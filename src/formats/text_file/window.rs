@@ -10,9 +10,9 @@ use arrow::array::AsArray;
 
 use super::expand::{Content, expanded, read_error};
 use super::{MAX_RECORD_SIZE, TextInput};
+use crate::codecs::records::{Builder, Fault, LineEnd};
 use crate::error::{Error, Result};
 use crate::formats::source::Rows;
-use crate::functions::records::{Builder, Fault, LineEnd};
 use crate::storage::InputFile;
 
 const CHUNK_BYTES: usize = 2 << 20;

@@ -6,9 +6,9 @@ use arrow::array::{AsArray, RecordBatch};
 
 use super::charset::Charset;
 use super::compression::Codec;
+use crate::codecs::records::excerpt;
 use crate::error::{Error, Result};
 use crate::formats::{Encoder, Format, Setup};
-use crate::functions::records::excerpt;
 use crate::plan::Field;
 
 /// How a format prints its rows.

@@ -8,9 +8,9 @@ use arrow::datatypes::Int64Type;
 use super::folds::{Fold, Reduction};
 use super::{Aggregate, Folds};
 use crate::error::{Class, Result};
-use crate::functions::kernel::sizes::check_bytes;
 use crate::functions::{Call, Typed};
 use crate::plan::DataType::{self, Binary, Long};
+use crate::values::sizes::check_bytes;
 
 pub const FUNCTIONS: &[Aggregate] = &[
     ("bitmap_construct_agg", 1..=1, |call, folds| {

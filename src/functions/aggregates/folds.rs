@@ -18,8 +18,8 @@ use super::moments::Moments;
 use super::values::{Collect, Pick};
 use super::vectors::{VectorMean, VectorSum};
 use crate::error::{Class, Error, Result};
-use crate::functions::kernel::ansi_error;
-use crate::functions::kernel::sizes::check_bytes;
+use crate::values::ansi::ansi_error;
+use crate::values::sizes::check_bytes;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Fold {

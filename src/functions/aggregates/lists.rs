@@ -13,11 +13,11 @@ use super::picks::tuple;
 use super::{Aggregate, Fold, Folds, finish};
 use crate::error::{Error, Result};
 use crate::functions::cast::implicit_cast;
-use crate::functions::kernel::sizes::append;
 use crate::functions::kernel::{Args, rows};
 use crate::functions::keys::Encoder;
 use crate::functions::{Call, Typed};
 use crate::plan::{DataType, list_element};
+use crate::values::sizes::append;
 
 pub(super) const FUNCTIONS: &[Aggregate] = &[("listagg", 1..=2, join), ("string_agg", 1..=2, join)];
 

@@ -8,12 +8,12 @@ use arrow::datatypes::{Decimal128Type, Float32Type, Float64Type};
 use super::lists::{Sorted, collect_in_order, take_sort_key};
 use super::{Aggregate, Folds, finish};
 use crate::error::Result;
-use crate::functions::cast::to_longs;
-use crate::functions::decimal::Exact;
 use crate::functions::kernel::{Args, Run};
 use crate::functions::random::murmur3;
 use crate::functions::{Call, Typed};
 use crate::plan::DataType;
+use crate::values::cast::to_longs;
+use crate::values::decimal::Exact;
 
 pub(super) const FUNCTIONS: &[Aggregate] = &[("mode", 0..=2, mode)];
 

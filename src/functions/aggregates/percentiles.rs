@@ -9,11 +9,12 @@ use arrow::datatypes::{Float64Type, Int64Type};
 use super::lists::{Sorted, collect_in_order, take_sort_key};
 use super::{Aggregate, Folds, finish};
 use crate::error::{Error, Result};
-use crate::functions::cast::{from_longs, implicit_cast, to_longs};
+use crate::functions::cast::implicit_cast;
 use crate::functions::coercion::converts_implicitly;
 use crate::functions::kernel::Args;
 use crate::functions::{Call, Typed};
 use crate::plan::DataType::{self, Double, Long, Null};
+use crate::values::cast::{from_longs, to_longs};
 
 pub(super) const FUNCTIONS: &[Aggregate] = &[
     ("median", 1..=1, |mut call, folds| {

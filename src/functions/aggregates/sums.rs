@@ -8,10 +8,11 @@ use arrow::datatypes::Decimal128Type;
 use super::{Aggregate, Fold, Folds, both_present, finish};
 use crate::error::{Class, Result};
 use crate::functions::cast::{cast, implicit_cast};
-use crate::functions::decimal::Exact;
-use crate::functions::kernel::{Args, ansi_error};
+use crate::functions::kernel::Args;
 use crate::functions::{self, Call, MANY, Rules, Typed};
 use crate::plan::{DataType, MAX_PRECISION};
+use crate::values::ansi::ansi_error;
+use crate::values::decimal::Exact;
 
 pub(super) const FUNCTIONS: &[Aggregate] = &[
     ("count", 1..=MANY, count),

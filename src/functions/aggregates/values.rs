@@ -10,8 +10,8 @@ use foldhash::HashSet;
 
 use super::folds::{Fold, Reduction};
 use crate::error::{Error, Result};
-use crate::functions::kernel::sizes::check_bytes;
 use crate::functions::keys::Encoder;
+use crate::values::sizes::check_bytes;
 
 /// What an allocation costs beyond its bytes.
 const OVERHEAD: usize = 32;

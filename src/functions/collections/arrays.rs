@@ -9,19 +9,20 @@ use datafusion::logical_expr::Expr;
 
 use super::STRUCT_FIELD;
 use super::build::{
-    Pick, elements, from, list_of, lists, numbered_lists, picked, presence, reserve_elements,
+    Pick, elements, from, list_of, lists, numbered_lists, picked, reserve_elements,
 };
 use super::lookup::index_of_zero;
 use super::order::{check_orderable, comparator};
 use super::typing::{array_arg, array_or_null_arg, tightest, with_element};
 use crate::error::{Class, Error, Result};
 use crate::functions::kernel::Args;
-use crate::functions::kernel::rows::{Place, Read, Rows, Span, gather, span};
-use crate::functions::kernel::sizes::check_bytes;
+use crate::functions::kernel::rows::{Place, Read, Rows};
 use crate::functions::strings::{concat_text, reverse_text};
 use crate::functions::{Call, Function, MANY, Typed};
 use crate::plan::DataType::{self, Array, Integer};
 use crate::plan::Field;
+use crate::values::arrays::{Span, gather, presence, span};
+use crate::values::sizes::check_bytes;
 
 pub const FUNCTIONS: &[Function] = &[
     ("concat", 0..=MANY, concat),

@@ -9,9 +9,10 @@ use arrow::compute::{interleave, take};
 use arrow::datatypes::DataType as Arrow;
 
 use crate::error::{Class, Error, Result};
-use crate::functions::kernel::rows::{Read, Rows, Span, gather};
-use crate::functions::kernel::sizes::{MAX_LENGTH, check_copies, reserve};
+use crate::functions::kernel::rows::{Read, Rows};
 use crate::plan::DataType;
+use crate::values::arrays::{Span, gather};
+use crate::values::sizes::{MAX_LENGTH, check_copies, reserve};
 
 /// Which source an element comes from, and its position there. The source after the last is null.
 pub type Pick = (usize, usize);
@@ -19,12 +20,6 @@ pub type Pick = (usize, usize);
 /// The elements of all of an argument's arrays.
 pub fn elements(rows: &Rows, index: usize) -> &ArrayRef {
     rows.array(index).as_list::<i32>().values()
-}
-
-/// Whether the value at a position is not null. Arrow's own test misses those of type void.
-pub fn presence(values: &ArrayRef) -> impl Fn(usize) -> bool + use<> {
-    let nulls = values.logical_nulls();
-    move |at| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(at))
 }
 
 pub fn from(source: usize, span: Span) -> impl DoubleEndedIterator<Item = Pick> {

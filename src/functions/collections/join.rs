@@ -6,10 +6,11 @@ use super::build::elements;
 use super::typing::array_or_null_arg;
 use crate::error::Result;
 use crate::functions::kernel::Args;
-use crate::functions::kernel::rows::{Place, Read, Rows, Span, span};
-use crate::functions::kernel::sizes::append;
+use crate::functions::kernel::rows::{Place, Read, Rows};
 use crate::functions::{Call, Function, MANY, Typed};
 use crate::plan::DataType::{self, Array as ArrayType, String};
+use crate::values::arrays::{Span, span};
+use crate::values::sizes::append;
 
 pub const FUNCTIONS: &[Function] =
     &[("concat_ws", 1..=MANY, concat_ws), ("array_join", 2..=3, array_join)];

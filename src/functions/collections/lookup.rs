@@ -2,17 +2,19 @@
 
 use arrow::array::{ArrayRef, AsArray};
 
-use super::build::{chosen, elements, presence};
+use super::build::{chosen, elements};
 use super::order::{check_orderable, comparator};
 use super::typing::{
     array_arg, array_or_null_arg, refuse_untyped_null, tightest, wider_without_text, with_element,
     with_key,
 };
 use crate::error::{Class, Error, Result};
-use crate::functions::kernel::rows::{Place, Rows, Span};
-use crate::functions::kernel::{Args, Run, ansi_error};
+use crate::functions::kernel::rows::{Place, Rows};
+use crate::functions::kernel::{Args, Run};
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType::{Boolean, Byte, Integer, Long, Map, Null, Short};
+use crate::values::ansi::ansi_error;
+use crate::values::arrays::{Span, presence};
 
 pub const FUNCTIONS: &[Function] = &[
     ("size", 1..=1, size),

@@ -6,18 +6,19 @@ use arrow::array::{Array, ArrayRef, AsArray, MapArray, RecordBatch, StructArray}
 use arrow::buffer::{NullBuffer, OffsetBuffer};
 use foldhash::{HashMap, HashSet};
 
-use super::build::{elements, from, list_of, picked, presence};
+use super::build::{elements, from, list_of, picked};
 use super::sets::{keys, reset};
 use super::typing::{array_arg, array_or_null_arg, map_arg, unify_or};
 use crate::error::{Class, Error, Result};
-use crate::functions::kernel::rows::{Place, Read, Rows, Span, gather, span, texts_of};
+use crate::functions::kernel::rows::{Place, Read, Rows, texts_of};
 use crate::functions::kernel::{Args, Run};
 use crate::functions::strings::{Patterns, split_pieces};
-use crate::functions::text::{Style, value_text};
 use crate::functions::{Call, Function, MANY, Typed};
 use crate::plan::DataType::{self, Map, String};
 use crate::plan::{Field, map_entries};
 use crate::settings::MAP_KEY_POLICY;
+use crate::values::arrays::{Span, gather, presence, span};
+use crate::values::text::{Style, value_text};
 
 pub const FUNCTIONS: &[Function] = &[
     ("map", 0..=MANY, map),

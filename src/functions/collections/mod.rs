@@ -27,5 +27,4 @@ pub const FAMILIES: &[&[Function]] = &[
     sorting::FUNCTIONS,
     vectors::FUNCTIONS,
 ];
-pub(super) use build::presence;
 pub use nested::{STRUCT_FIELD, extract, make_struct, struct_field};

@@ -9,10 +9,10 @@ use arrow::datatypes::Int32Type;
 
 use super::lookup::{indexed, map_value};
 use crate::error::{Class, Error, Result};
-use crate::functions::kernel::member;
-use crate::functions::kernel::sizes::check_copies;
 use crate::functions::{Call, Function, MANY, Rules, Typed};
 use crate::plan::{DataType, Field, arrow_fields, list_element};
+use crate::values::arrays::member;
+use crate::values::sizes::check_copies;
 
 pub const FUNCTIONS: &[Function] =
     &[("array", 0..=MANY, array), ("named_struct", 0..=MANY, named_struct)];

@@ -9,10 +9,11 @@ use arrow::datatypes::Int32Type;
 use super::build::{elements, list_of, lists};
 use super::typing::array_or_null_arg;
 use crate::error::Result;
-use crate::functions::kernel::rows::{Rows, Span};
+use crate::functions::kernel::rows::Rows;
 use crate::functions::random::MersenneTwister;
 use crate::functions::{self, Call, Typed};
 use crate::plan::DataType;
+use crate::values::arrays::Span;
 
 /// How many positions the order of the call's array needs.
 pub fn shuffle_size(call: &mut Call) -> Result<Typed> {

@@ -13,10 +13,11 @@ use super::typing::unify_or;
 use crate::error::{Class, Error, Result};
 use crate::functions::datetime::time_overflow;
 use crate::functions::kernel::Args;
-use crate::functions::kernel::rows::{Place, Read, Rows, gather};
-use crate::functions::time::{MICROS_PER_DAY, Step, Zone};
+use crate::functions::kernel::rows::{Place, Read, Rows};
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType::{self, Date, DayTime, Long, Timestamp, YearMonth};
+use crate::values::arrays::gather;
+use crate::values::time::{MICROS_PER_DAY, Step, Zone};
 
 pub const FUNCTIONS: &[Function] = &[("sequence", 2..=3, sequence)];
 

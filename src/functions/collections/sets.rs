@@ -5,15 +5,16 @@ use arrow::array::ArrayRef;
 use arrow::row::{Row, Rows as Keys};
 use foldhash::HashSet;
 
-use super::build::{elements, from, lists, numbered_lists, presence};
+use super::build::{elements, from, lists, numbered_lists};
 use super::order::check_orderable;
 use super::typing::{array_or_null_arg, two_arrays};
 use crate::error::Result;
-use crate::functions::kernel::rows::{Rows, Span};
+use crate::functions::kernel::rows::Rows;
 use crate::functions::kernel::{Args, Run};
 use crate::functions::keys::{Encoder, normalized};
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType;
+use crate::values::arrays::{Span, presence};
 
 pub const FUNCTIONS: &[Function] = &[
     ("array_distinct", 1..=1, |mut call| {

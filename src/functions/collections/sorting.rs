@@ -4,14 +4,15 @@ use std::cmp::Ordering;
 
 use arrow::array::ArrayRef;
 
-use super::build::{chosen, elements, from, lists, presence};
+use super::build::{chosen, elements, from, lists};
 use super::order::{check_orderable, comparator};
 use super::typing::array_or_null_arg;
 use crate::error::Result;
-use crate::functions::kernel::rows::{Rows, Span};
+use crate::functions::kernel::rows::Rows;
 use crate::functions::kernel::{Args, Run};
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType;
+use crate::values::arrays::{Span, presence};
 
 pub const FUNCTIONS: &[Function] = &[
     ("sort_array", 1..=2, sort_array),

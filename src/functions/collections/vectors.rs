@@ -8,10 +8,10 @@ use arrow::datatypes::Float32Type;
 
 use super::build::list_of;
 use crate::error::{Class, Error, Result};
-use crate::functions::kernel::rows::{gather, span};
 use crate::functions::kernel::{Args, Run};
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType::{self, Float};
+use crate::values::arrays::{gather, span};
 
 pub const FUNCTIONS: &[Function] = &[
     ("vector_inner_product", 2..=2, |call| {

@@ -8,9 +8,9 @@ use foldhash::HashMap;
 
 use crate::error::{Class, Error, Result};
 use crate::functions::kernel::{Args, Run};
-use crate::functions::time::Zone;
 use crate::functions::{Call, Rules, Typed};
 use crate::plan::DataType;
+use crate::values::time::Zone;
 
 /// A text argument such as a pattern or a zone, parsed once for each distinct value. In a row
 /// where another column is null it is not parsed, and so cannot fail.

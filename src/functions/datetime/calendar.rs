@@ -8,13 +8,13 @@ use super::arguments::{Parsed, constant_text, in_range, require, timestamp_type,
 use crate::error::{Class, Result};
 use crate::functions::cast::cast;
 use crate::functions::kernel::Args;
-use crate::functions::time::{
-    Civil, MICROS_PER_DAY, MICROS_PER_SECOND, Step, WEEKDAYS, Zone, add_months,
-};
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType::{self, Boolean, Date, Double, Integer, Long, String, Timestamp};
 use crate::plan::Unit;
 use crate::settings::ANSI;
+use crate::values::time::{
+    Civil, MICROS_PER_DAY, MICROS_PER_SECOND, Step, WEEKDAYS, Zone, add_months,
+};
 
 pub const FUNCTIONS: &[Function] = &[
     ("date_add", 2..=3, date_add),

@@ -7,9 +7,9 @@ use super::start_time::start_time;
 use crate::error::Result;
 use crate::functions::cast::implicit_cast;
 use crate::functions::kernel::Args;
-use crate::functions::time::Zone;
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType::{self, Date, String, Timestamp, TimestampNtz};
+use crate::values::time::Zone;
 
 pub const FUNCTIONS: &[Function] = &[
     ("current_timestamp", 0..=0, |call| present(call, Timestamp)),

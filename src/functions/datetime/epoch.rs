@@ -6,10 +6,10 @@ use arrow::datatypes::Decimal128Type;
 use super::arguments::{in_range, require, timestamp_type};
 use crate::error::{Class, Error, Result};
 use crate::functions::cast::cast;
-use crate::functions::decimal::Exact;
-use crate::functions::time::MICROS_PER_SECOND;
 use crate::functions::{Call, Function, Rules, Typed};
 use crate::plan::DataType::{self, Date, Integer, Long, Timestamp};
+use crate::values::decimal::Exact;
+use crate::values::time::MICROS_PER_SECOND;
 
 pub const FUNCTIONS: &[Function] = &[
     ("unix_seconds", 1..=1, count::<MICROS_PER_SECOND>),

@@ -9,13 +9,13 @@ use arrow::datatypes::{
 };
 
 use crate::error::{Class, Error, Result};
-use crate::functions::coercion::{as_decimal, wider_type};
-use crate::functions::decimal::Exact;
+use crate::functions::coercion::wider_type;
 use crate::functions::kernel::Args;
-use crate::functions::time::MICROS_PER_DAY;
 use crate::functions::{Call, Typed};
 use crate::plan::DataType::{self, CalendarInterval, Decimal, Double, YearMonth};
 use crate::plan::Span;
+use crate::values::decimal::{Exact, as_decimal};
+use crate::values::time::MICROS_PER_DAY;
 
 pub fn interval_overflow(lenient: Option<&str>) -> Error {
     match lenient {

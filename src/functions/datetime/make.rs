@@ -8,13 +8,15 @@ use arrow::datatypes::Decimal128Type;
 use super::arguments::zones;
 use super::intervals::interval_overflow;
 use crate::error::{Class, Error, Result};
-use crate::functions::cast::{implicit_cast, to_longs};
-use crate::functions::kernel::{Args, ansi_error};
-use crate::functions::time::{MICROS_PER_SECOND, days_from_civil, micros_on};
+use crate::functions::cast::implicit_cast;
+use crate::functions::kernel::Args;
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType::{self, Date, Decimal, Integer, Timestamp, TimestampNtz};
 use crate::plan::{Span, Unit};
 use crate::settings::ANSI;
+use crate::values::ansi::ansi_error;
+use crate::values::cast::to_longs;
+use crate::values::time::{MICROS_PER_SECOND, days_from_civil, micros_on};
 
 pub const FUNCTIONS: &[Function] = &[
     ("make_date", 3..=3, |call| call.taking(&[Integer])?.fallible(Date, make_date)),

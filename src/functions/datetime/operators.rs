@@ -10,10 +10,10 @@ use crate::error::{Class, Result};
 use crate::functions::cast::implicit_cast;
 use crate::functions::coercion::wider_type;
 use crate::functions::kernel::Args;
-use crate::functions::time::{MICROS_PER_DAY, Step, add_months};
 use crate::functions::{self, Call, Typed};
 use crate::plan::DataType::{self, *};
 use crate::plan::Unit;
+use crate::values::time::{MICROS_PER_DAY, Step, add_months};
 
 /// With `TRY`, an interval or a time that overflows becomes null.
 pub fn time_operator<const OPERATOR: char, const TRY: bool>(call: Call) -> Result<Typed> {

@@ -8,12 +8,12 @@ use datafusion::common::ScalarValue;
 
 use super::arguments::{constant_text, timestamp_type, zone_of};
 use crate::error::{Class, Result};
-use crate::functions::cast::from_longs;
 use crate::functions::kernel::{Args, Run};
-use crate::functions::time::{Civil, MICROS_PER_DAY, MONTHS, WEEKDAYS};
 use crate::functions::{self, Call, Function, Typed};
 use crate::plan::DataType::{self, Date, Integer};
 use crate::plan::Unit;
+use crate::values::cast::from_longs;
+use crate::values::time::{Civil, MICROS_PER_DAY, MONTHS, WEEKDAYS};
 
 pub const FUNCTIONS: &[Function] = &[
     ("year", 1..=1, |call| of_date(call, |args| dates(args, |date| date.year))),

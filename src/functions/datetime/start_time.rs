@@ -10,8 +10,8 @@ use datafusion::logical_expr::{
 };
 use std::sync::Arc;
 
-use crate::functions::time::now;
 use crate::plan::DataType;
+use crate::values::time::now;
 
 const NAME: &str = "start_time";
 

@@ -5,11 +5,12 @@ use arrow::array::{Array, ArrayRef, AsArray, Int64Array};
 use super::arguments::{Parsed, timestamp_type};
 use crate::error::{Class, Result};
 use crate::functions::cast::cast;
-use crate::functions::kernel::{Args, ansi_error};
-use crate::functions::text::build_texts;
-use crate::functions::time::{MICROS_PER_SECOND, ParserPolicy, Pattern};
+use crate::functions::kernel::Args;
 use crate::functions::{self, Call, Function, Rules, Typed};
 use crate::plan::DataType::{self, Date, Long, Null, Timestamp, TimestampNtz};
+use crate::values::ansi::ansi_error;
+use crate::values::text::build_texts;
+use crate::values::time::{MICROS_PER_SECOND, ParserPolicy, Pattern};
 
 pub const FUNCTIONS: &[Function] = &[
     ("to_date", 1..=2, |call| convert(call, Date)),

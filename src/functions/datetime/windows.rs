@@ -7,12 +7,14 @@ use arrow::datatypes::Int64Type;
 
 use super::arguments::{constant_text, in_range, timestamp_type, zone_of};
 use crate::error::{Class, Error, Result};
-use crate::functions::cast::{from_longs, implicit_cast, to_longs};
-use crate::functions::kernel::{Args, member};
-use crate::functions::time::{MICROS_PER_DAY, Step};
+use crate::functions::cast::implicit_cast;
+use crate::functions::kernel::Args;
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType::{self, Long};
 use crate::plan::{Field, Span, arrow_fields};
+use crate::values::arrays::member;
+use crate::values::cast::{from_longs, to_longs};
+use crate::values::time::{MICROS_PER_DAY, Step};
 
 pub const FUNCTIONS: &[Function] = &[
     ("window", 2..=4, window),

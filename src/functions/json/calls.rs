@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray};
 
-use super::{JsonInference, JsonRows, JsonStyle, JsonSyntax, Kind, Shape, Tape};
+use crate::codecs::json::{JsonInference, JsonRows, JsonStyle, JsonSyntax, Kind, Shape, Tape};
+use crate::codecs::records::{Malformed, Mode, ValueReader, excerpt};
 use crate::error::{Error, Result};
 use crate::functions::kernel::Args;
-use crate::functions::records::calls::{
+use crate::functions::records::{
     options_of, parsing, print_rows, printing, schema_of, with_options,
 };
-use crate::functions::records::{Malformed, Mode, ValueReader, excerpt};
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType;
 use crate::settings::Options;

@@ -3,11 +3,10 @@
 use arrow::array::{Array, ArrayRef, AsArray};
 use recursive::recursive;
 
-use super::print::push_compact;
-use super::{JsonSyntax, Kind, Tape, Value};
+use crate::codecs::json::{JsonSyntax, Kind, Tape, Value, push_compact};
+use crate::codecs::records::Builder;
 use crate::error::Result;
 use crate::functions::kernel::{Args, Run};
-use crate::functions::records::Builder;
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType;
 

@@ -4,15 +4,14 @@
 //! It gives the same result for the same arguments, since plans copy and fold its calls freely.
 //! A function that does not is a [`super::series`].
 
+mod longs;
 pub(super) mod rows;
-pub mod sizes;
 
 use std::any::Any;
 use std::borrow::Cow;
 use std::hash::{Hash, Hasher};
 
-use arrow::array::{Array, ArrayRef, AsArray, Datum, Scalar};
-use arrow::compute::{is_null, nullif};
+use arrow::array::{Array, ArrayRef, Datum, Scalar};
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::expr::ScalarFunction;
 use datafusion::logical_expr::{
@@ -21,10 +20,10 @@ use datafusion::logical_expr::{
 use serde::{Deserialize, Serialize};
 
 use super::{Rules, Typed};
-use crate::error::{Class, Error, Result};
+use crate::error::Result;
 use crate::plan::DataType;
 use crate::portable::Code;
-use crate::settings::ANSI;
+use crate::values::sizes::column_of;
 
 pub type Run = fn(&Args) -> Result<ArrayRef>;
 
@@ -39,7 +38,7 @@ pub struct Args<'a> {
 
 impl Args<'_> {
     pub fn array(&self, index: usize) -> Result<ArrayRef> {
-        sizes::column_of(&self.values[index], self.rows)
+        column_of(&self.values[index], self.rows)
     }
 
     pub fn arrays(&self) -> Result<Vec<ArrayRef>> {
@@ -53,22 +52,6 @@ impl Args<'_> {
             ColumnarValue::Scalar(value) => Box::new(Scalar::new(value.to_array()?)),
         })
     }
-}
-
-/// A field of structs, null where they are. Arrow lets it hold any value there.
-pub(super) fn member(structs: &ArrayRef, position: usize) -> Result<ArrayRef> {
-    match structs.as_struct().column(position) {
-        member if structs.null_count() == 0 || member.data_type().is_null() => Ok(member.clone()),
-        member => Ok(nullif(member, &is_null(structs)?)?),
-    }
-}
-
-/// An error of ANSI mode, with the two ways to get past it.
-pub fn ansi_error(class: Class, condition: &'static str, problem: &str, lenient: &str) -> Error {
-    class.error(
-        condition,
-        format!("{problem} Use `{lenient}` to get NULL instead, or set {ANSI} to false."),
-    )
 }
 
 /// Calls a kernel, at once if its arguments are constant. A constant call that fails is left

@@ -3,23 +3,20 @@
 //! A kernel names the types that it reads: `|(text, width): (&str, i32)|`. A row in which any of
 //! them is null gives null, unless it is read as an `Option`.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{
     Array, ArrayRef, AsArray, BinaryArray, BooleanArray, Float64Array, Int32Array, Int64Array,
-    NullBufferBuilder, StringArray,
+    StringArray,
 };
-use arrow::buffer::{NullBuffer, OffsetBuffer};
+use arrow::buffer::NullBuffer;
 use arrow::datatypes::{Decimal128Type, Float64Type, Int32Type, Int64Type};
 
 use super::Args;
-use super::sizes::check_bytes;
 use crate::error::Result;
 use crate::plan::DataType;
-
-/// Where the elements of one array, or the entries of one map, lie among those of the batch.
-pub type Span = Range<usize>;
+use crate::values::arrays::{Span, gather, span};
+use crate::values::sizes::check_bytes;
 
 /// Where a value of any type lies in its argument's array.
 #[derive(Clone, Copy)]
@@ -82,11 +79,6 @@ impl<'a> Read<'a> for Span {
         };
         |row| Some(span(offsets, operand.place(row)?))
     }
-}
-
-#[inline]
-pub fn span(offsets: &[i32], place: usize) -> Span {
-    offsets[place] as usize..offsets[place + 1] as usize
 }
 
 impl<'a> Read<'a> for bool {
@@ -230,27 +222,6 @@ impl Rows {
             _ => Arc::new(StringArray::try_new(offsets, bytes.into(), nulls)?),
         })
     }
-}
-
-/// The items that `push` appends for each row, with their offsets and the rows that it declined.
-pub fn gather<T>(
-    rows: usize,
-    mut push: impl FnMut(usize, &mut Vec<T>) -> Result<bool>,
-) -> Result<(Vec<T>, OffsetBuffer<i32>, Option<NullBuffer>)> {
-    let (mut items, mut offsets) = (Vec::new(), Vec::with_capacity(rows + 1));
-    let mut nulls = NullBufferBuilder::new(rows);
-    offsets.push(0);
-    for row in 0..rows {
-        let start = items.len();
-        let valid = push(row, &mut items)?;
-        if !valid {
-            items.truncate(start);
-        }
-        nulls.append(valid);
-        check_bytes(items.len() * size_of::<T>().max(1))?;
-        offsets.push(items.len() as i32);
-    }
-    Ok((items, OffsetBuffer::new(offsets.into()), nulls.finish()))
 }
 
 /// A column of parts of other texts, which may overlap or repeat.

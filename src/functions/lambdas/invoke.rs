@@ -16,12 +16,12 @@ use serde::{Deserialize, Serialize};
 use super::Lambda;
 use crate::error::Result;
 use crate::functions::kernel::any_arguments;
-use crate::functions::kernel::sizes::{check_bytes, column_of, sizer};
 use crate::functions::portable::PortableExpr;
 use crate::functions::program::{Id, Program, ids_in, reference};
 use crate::functions::{Call, Typed};
 use crate::plan::DataType;
 use crate::portable::{self, Code};
+use crate::values::sizes::{check_bytes, column_of, sizer};
 
 pub type Run = fn(&Invocation) -> Result<ArrayRef>;
 

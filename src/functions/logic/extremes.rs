@@ -7,11 +7,11 @@ use arrow::compute::kernels::zip::zip;
 
 use crate::error::Result;
 use crate::functions::collections::order::{check_orderable, comparator};
-use crate::functions::collections::presence;
 use crate::functions::collections::typing::wider_without_text;
 use crate::functions::kernel::{Args, Run};
 use crate::functions::{Call, Function, MANY, Typed};
 use crate::plan::DataType;
+use crate::values::arrays::presence;
 
 pub const FUNCTIONS: &[Function] = &[
     ("greatest", 2..=MANY, |call| extreme(call, |args| outermost(args, Ordering::Greater))),

@@ -10,13 +10,15 @@ use arrow::datatypes::{
 };
 
 use crate::error::{Class, Error, Result};
-use crate::functions::cast::{Mode, cast};
+use crate::functions::cast::cast;
 use crate::functions::coercion::{operand_as_decimal, wider_type};
 use crate::functions::datetime::time_operator;
-use crate::functions::decimal::Exact;
-use crate::functions::kernel::{Args, ansi_error};
+use crate::functions::kernel::Args;
 use crate::functions::{Call, Function, Rules, Typed};
 use crate::plan::{DataType, MAX_PRECISION};
+use crate::values::ansi::ansi_error;
+use crate::values::cast::Mode;
+use crate::values::decimal::Exact;
 
 pub const FUNCTIONS: &[Function] = &[
     ("+", 2..=2, |call| binary::<ADD, false>(call.infix("+"))),
@@ -128,7 +130,7 @@ fn binary<const OPERATOR: char, const TRY: bool>(mut call: Call) -> Result<Typed
     let output = coerce_operands(&mut call, OPERATOR)?;
     let may_give_null = TRY || divides(OPERATOR) || matches!(output, DataType::Decimal(..));
     let result = call.kernel(output, |args| {
-        let mode = if TRY { Mode::Try } else { Mode::of(args.rules) };
+        let mode = if TRY { Mode::Try } else { args.rules.mode() };
         match args.output {
             DataType::Byte => primitives::<Int8Type>(args, OPERATOR, mode),
             DataType::Short => primitives::<Int16Type>(args, OPERATOR, mode),
@@ -280,7 +282,7 @@ fn integral_divide(mut call: Call) -> Result<Typed> {
 fn quotients(args: &Args) -> Result<ArrayRef> {
     let fitting =
         |quotient: Option<i256>| match quotient.map(|whole| (whole, whole.as_i128() as i64)) {
-            None => zero_divisor(DIVIDE, Mode::of(args.rules)),
+            None => zero_divisor(DIVIDE, args.rules.mode()),
             Some((whole, long)) if args.rules.ansi && whole != long.into() => {
                 Err(overflow(DIVIDE, args.output))
             }

@@ -6,8 +6,8 @@ use super::signs::too_large;
 use crate::error::Result;
 use crate::functions::Function;
 use crate::functions::kernel::Args;
-use crate::functions::text::build_texts;
 use crate::plan::DataType::{Integer, Long, String};
+use crate::values::text::build_texts;
 
 pub const FUNCTIONS: &[Function] = &[
     ("bin", 1..=1, |call| call.taking(&[Long])?.kernel(String, bin)),

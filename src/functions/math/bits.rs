@@ -3,11 +3,11 @@
 use arrow::array::{ArrayRef, AsArray};
 
 use crate::error::{Class, Result};
-use crate::functions::cast::from_longs;
 use crate::functions::coercion::wider_type;
 use crate::functions::kernel::{Args, Run};
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType::{self, Binary, Boolean, Byte, Integer, Long, Null};
+use crate::values::cast::from_longs;
 
 pub const FUNCTIONS: &[Function] = &[
     ("&", 2..=2, |call| operator(call, |args| pairs(args, |a, b| a & b))),

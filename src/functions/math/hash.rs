@@ -11,12 +11,12 @@ use arrow::datatypes::{
 use twox_hash::XxHash64;
 
 use crate::error::Result;
-use crate::functions::cast::from_longs;
-use crate::functions::kernel::rows::span;
 use crate::functions::kernel::{Args, Run};
 use crate::functions::random::murmur3;
 use crate::functions::{Call, Function, MANY, Rules, Typed};
 use crate::plan::DataType;
+use crate::values::arrays::span;
+use crate::values::cast::from_longs;
 
 pub const FUNCTIONS: &[Function] = &[
     ("hash", 1..=MANY, |call| {

@@ -9,11 +9,11 @@ use arrow::datatypes::{Decimal128Type, Float64Type};
 use super::signs::{numeric_operand, too_large};
 use crate::error::{Class, Result};
 use crate::functions::coercion::decimal_for;
-use crate::functions::decimal::{Exact, Rounding};
 use crate::functions::kernel::{Args, Run};
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType::{self, Decimal, Double, Float, Integer, Long};
 use crate::plan::MAX_PRECISION;
+use crate::values::decimal::{Exact, Rounding};
 
 pub const FUNCTIONS: &[Function] = &[
     ("round", 1..=2, |call| round(call, |args| to_places(args, Rounding::HalfUp))),

@@ -6,12 +6,12 @@ use arrow::datatypes::{Decimal128Type, Float32Type, Float64Type};
 
 use super::real::map_doubles;
 use crate::error::{Class, Error, Result};
-use crate::functions::cast::from_longs;
 use crate::functions::datetime::negate_interval;
 use crate::functions::kernel::Args;
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType;
 use crate::settings::ANSI;
+use crate::values::cast::from_longs;
 
 pub const FUNCTIONS: &[Function] = &[
     ("negative", 1..=1, negative),

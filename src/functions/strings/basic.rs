@@ -6,10 +6,10 @@ use datafusion::common::ScalarValue;
 
 use crate::error::Result;
 use crate::functions::kernel::rows::{Rows, push_char, push_text};
-use crate::functions::kernel::sizes::{append, append_repeated};
 use crate::functions::kernel::{Args, Run};
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType::{self, Binary, Integer, String};
+use crate::values::sizes::{append, append_repeated};
 
 pub const FUNCTIONS: &[Function] = &[
     ("length", 1..=1, length),

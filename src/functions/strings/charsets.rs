@@ -7,9 +7,9 @@ use crate::error::{Class, Error, Result};
 use crate::functions::kernel::Run;
 use crate::functions::kernel::rows::{Rows, push_char, push_text};
 use crate::functions::legacy::MORE_CHARSETS;
-use crate::functions::text::{encoding_named, plain_charset_name};
 use crate::functions::{self, Call, Function, MANY, Rules, Typed};
 use crate::plan::DataType::{self, Binary, Boolean, String};
+use crate::values::text::{encoding_named, plain_charset_name};
 
 pub const FUNCTIONS: &[Function] = &[
     ("encode", 2..=2, encode),

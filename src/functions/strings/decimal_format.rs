@@ -4,12 +4,12 @@ use arrow::array::ArrayRef;
 use arrow::datatypes::i256;
 
 use crate::error::{Error, Result};
-use crate::functions::decimal::power_of_ten;
 use crate::functions::kernel::Args;
 use crate::functions::kernel::rows::{Read, Rows, push_text};
-use crate::functions::kernel::sizes::reserve;
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType::{self, Decimal, Double, Integer, Long, Null};
+use crate::values::decimal::power_of_ten;
+use crate::values::sizes::reserve;
 
 pub const FUNCTIONS: &[Function] = &[("format_number", 2..=2, format_number)];
 

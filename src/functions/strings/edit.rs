@@ -8,10 +8,10 @@ use regex::Regex;
 use super::basic::text_or_bytes;
 use crate::error::{Class, Error, Result};
 use crate::functions::kernel::rows::{Read, Rows, push_char, push_text};
-use crate::functions::kernel::sizes::{append, append_repeated};
 use crate::functions::{Call, Function, MANY, Typed};
 use crate::plan::DataType::{Integer, Long, Null, String};
 use crate::settings::ANSI;
+use crate::values::sizes::{append, append_repeated};
 
 pub const FUNCTIONS: &[Function] = &[
     ("replace", 2..=3, replace),

@@ -4,10 +4,10 @@ use arrow::array::ArrayRef;
 
 use crate::error::{Class, Result};
 use crate::functions::kernel::rows::{Rows, push_text};
-use crate::functions::kernel::sizes::append_repeated;
 use crate::functions::kernel::{Args, Run};
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType::{Integer, String};
+use crate::values::sizes::append_repeated;
 
 pub const FUNCTIONS: &[Function] = &[
     ("char_as_read", 2..=2, |call| with_length(call, fit::<false, true>)),

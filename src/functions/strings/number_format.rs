@@ -5,12 +5,12 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, Decimal128Array};
 
 use crate::error::{Class, Error, Result};
-use crate::functions::coercion::{as_decimal, decimal_for};
-use crate::functions::decimal::Exact;
+use crate::functions::coercion::decimal_for;
 use crate::functions::kernel::Args;
 use crate::functions::kernel::rows::{Read, Rows};
 use crate::functions::{self, Call, Function, Typed};
 use crate::plan::DataType::{self, Binary, Decimal};
+use crate::values::decimal::{Exact, as_decimal};
 
 pub const FUNCTIONS: &[Function] = &[
     ("to_char", 2..=2, to_char),

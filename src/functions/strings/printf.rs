@@ -10,10 +10,10 @@ use super::decimal_format::grouped;
 use crate::error::{Error, Result};
 use crate::functions::kernel::Args;
 use crate::functions::kernel::rows::{Place, Read, Rows};
-use crate::functions::kernel::sizes::append;
-use crate::functions::text::{push_decimal, push_float};
 use crate::functions::{Call, Function, MANY, Typed};
 use crate::plan::DataType;
+use crate::values::sizes::append;
+use crate::values::text::{push_decimal, push_float};
 
 pub const FUNCTIONS: &[Function] =
     &[("format_string", 1..=MANY, format_string), ("printf", 1..=MANY, format_string)];

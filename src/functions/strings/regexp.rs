@@ -9,11 +9,12 @@ use datafusion::common::ScalarValue;
 use super::java_regex::{JavaRegex, Matcher};
 use crate::error::{Class, Error, Result};
 use crate::functions::kernel::Args;
-use crate::functions::kernel::rows::{Read, Rows, gather, push_text, texts_of};
-use crate::functions::kernel::sizes::append;
+use crate::functions::kernel::rows::{Read, Rows, push_text, texts_of};
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType::{self, Boolean, Integer};
 use crate::plan::list_element;
+use crate::values::arrays::gather;
+use crate::values::sizes::append;
 
 const TEXT: DataType = DataType::String;
 

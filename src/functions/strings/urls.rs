@@ -9,9 +9,10 @@ use super::codecs::{HEX_DIGITS, push_hex};
 use super::java_regex::{JavaRegex, Matcher};
 use crate::error::{Class, Error, Result};
 use crate::functions::kernel::rows::{Rows, push_text};
-use crate::functions::kernel::{Args, Run, ansi_error};
+use crate::functions::kernel::{Args, Run};
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType;
+use crate::values::ansi::ansi_error;
 
 pub const FUNCTIONS: &[Function] = &[
     ("url_encode", 1..=1, |call| of_text(call, |args| Rows::of(args)?.write(push_encoded))),

@@ -13,11 +13,12 @@ use datafusion::common::ScalarValue;
 use datafusion::logical_expr::expr::ScalarFunction;
 
 use crate::functions::NORMALIZE_FLOAT;
-use crate::functions::cast::{CAST, TRY_CAST, from_longs, to_longs};
+use crate::functions::cast::{CAST, TRY_CAST};
 use crate::functions::kernel::rules_of;
 use crate::functions::program::{Program, reference};
-use crate::functions::time::{MICROS_PER_DAY, Zone};
 use crate::plan::DataType::{self, Date, Decimal, Float, Timestamp, TimestampNtz};
+use crate::values::cast::{from_longs, to_longs};
+use crate::values::time::{MICROS_PER_DAY, Zone};
 
 const YEAR: &str = "year";
 /// The years 1 to 9999. Further out, a date may be too far away for a timestamp.

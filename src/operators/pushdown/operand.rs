@@ -7,11 +7,12 @@ use datafusion::logical_expr::expr::ScalarFunction;
 use super::Rows;
 use super::conversion::{Conversion, Span, is_conversion};
 use crate::functions::NORMALIZE_FLOAT;
-use crate::functions::cast::{CAST, Converter, Mode};
+use crate::functions::cast::CAST;
 use crate::functions::collections::STRUCT_FIELD;
-use crate::functions::time::Zone;
 use crate::io::{Comparison, Filter, Test};
 use crate::plan::{DataType, Field};
+use crate::values::cast::{Converter, Mode};
+use crate::values::time::Zone;
 
 /// Each test gives `None` if it says nothing of the field.
 pub struct Operand {

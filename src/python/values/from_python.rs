@@ -18,9 +18,9 @@ use pyo3::types::{IntoPyDict, PyDict};
 
 use super::{EPOCH_ORDINAL, Kind, with_room};
 use crate::error::{Class, Error};
-use crate::functions::decimal::Exact;
-use crate::functions::time::{MICROS_PER_DAY, MICROS_PER_SECOND};
 use crate::plan::{DataType, Field, arrow_fields, list_element, map_entries};
+use crate::values::decimal::Exact;
+use crate::values::time::{MICROS_PER_DAY, MICROS_PER_SECOND};
 
 type Value<'py> = Bound<'py, PyAny>;
 

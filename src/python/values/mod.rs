@@ -20,8 +20,8 @@ pub use tables::{from_arrow, to_arrow};
 pub use to_python::RowMaker;
 
 use crate::error::{Class, Result};
-use crate::functions::decimal::Exact;
 use crate::plan::{DataType, Field, Literal, LocalData};
+use crate::values::decimal::Exact;
 
 const BATCH_ROWS: usize = 8192;
 /// `date.toordinal()` of 1970-01-01.

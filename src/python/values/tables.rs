@@ -11,11 +11,11 @@ use arrow::datatypes::{
 
 use super::with_room;
 use crate::error::{Class, Error, Result};
-use crate::functions::cast::{Converter, Mode, castable};
-use crate::functions::time::Zone;
 use crate::operators::batch_of;
 use crate::plan::{DataType, Field, LocalData, arrow_schema};
 use crate::session::Table;
+use crate::values::cast::{Converter, Mode, castable};
+use crate::values::time::Zone;
 
 /// Columns match the `wanted` fields by position. A timestamp with no zone is taken to be in `zone`.
 pub fn from_arrow(

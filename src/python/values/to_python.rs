@@ -11,8 +11,8 @@ use pyo3::{IntoPyObjectExt, intern};
 
 use super::{EPOCH_ORDINAL, decimal_class, with_room};
 use crate::error::Error;
-use crate::functions::time::{Civil, MICROS_PER_SECOND};
 use crate::plan::{DataType, Field};
+use crate::values::time::{Civil, MICROS_PER_SECOND};
 
 type Value<'py> = Bound<'py, PyAny>;
 

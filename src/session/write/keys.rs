@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use crate::error::{Error, Result};
 use crate::events::Job;
-use crate::functions::text::{Style, value_text};
 use crate::io::{NullKeys, UniqueKey};
 use crate::plan::{DataType, Expr, ExprRef, Field, Grouping, Query, Step};
 use crate::resolve::{Context, Relation};
 use crate::session::Frame;
+use crate::values::text::{Style, value_text};
 
 /// Each key that has several rows, or a null that is refused, with the number of its rows.
 fn faulty_keys(fields: &[Field], key: &UniqueKey) -> Step {

@@ -11,7 +11,7 @@ use super::values::{Value, instant_of, later_instant, local_text, sql_type};
 use crate::connectors::jdbc::clock::ZeroDates;
 use crate::connectors::jdbc::connection::Answer;
 use crate::connectors::jdbc::link::{Heading, Summary};
-use crate::functions::time::{MICROS_PER_DAY, Zone, parse_timestamp};
+use crate::values::time::{MICROS_PER_DAY, Zone, parse_timestamp};
 
 /// What `getObject` makes of a column.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

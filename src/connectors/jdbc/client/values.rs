@@ -2,7 +2,7 @@
 
 use crate::connectors::jdbc::clock::literal;
 use crate::error::{Error, Result};
-use crate::functions::time::{MICROS_PER_DAY, MICROS_PER_SECOND, Zone, parse_timestamp};
+use crate::values::time::{MICROS_PER_DAY, MICROS_PER_SECOND, Zone, parse_timestamp};
 
 /// The numbers of `java.sql.Types`.
 pub mod sql_type {

@@ -8,8 +8,8 @@ use crate::connectors::jdbc::clock::ZeroDates;
 use crate::connectors::jdbc::decode::{
     Decoded, Decoding, Problem, READ_AS_TEXT, Scaled, fixed, malformed,
 };
-use crate::functions::time::{MICROS_PER_DAY, MICROS_PER_SECOND, days_from_civil};
 use crate::plan::DataType;
+use crate::values::time::{MICROS_PER_DAY, MICROS_PER_SECOND, days_from_civil};
 
 /// 0001-01-01, which `ROUND` makes of a zero date.
 const FIRST_DAY: i64 = -719_162;

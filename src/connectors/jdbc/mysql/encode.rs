@@ -11,9 +11,9 @@ use crate::connectors::jdbc::column::Order;
 use crate::connectors::jdbc::link::Parameter;
 use crate::connectors::jdbc::write::{Chunk, Layout, Slot};
 use crate::error::{Error, Result};
-use crate::functions::text::{Style, printer, push_decimal};
-use crate::functions::time::{Civil, MICROS_PER_SECOND, Zone, now};
 use crate::plan::DataType;
+use crate::values::text::{Style, printer, push_decimal};
+use crate::values::time::{Civil, MICROS_PER_SECOND, Zone, now};
 
 /// The type in which an instant travels and is staged: as seconds since 1970.
 pub const SECONDS: &str = "DECIMAL(16,6)";

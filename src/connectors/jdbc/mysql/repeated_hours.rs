@@ -21,7 +21,7 @@ use crate::connectors::jdbc::dialect::{Correction, Dialect, Reading, SplitQuery}
 use crate::connectors::jdbc::relation::Query;
 use crate::connectors::jdbc::server::Server;
 use crate::error::{Error, Result};
-use crate::functions::time::MICROS_PER_SECOND;
+use crate::values::time::MICROS_PER_SECOND;
 
 /// The same for a row as it comes and as it truly is.
 type Fingerprint = [u8; 32];

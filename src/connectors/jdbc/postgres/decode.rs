@@ -11,8 +11,8 @@ use crate::connectors::jdbc::column::Wire;
 use crate::connectors::jdbc::decode::{
     Decoded, Decoding, Problem, READ_AS_TEXT, Scaled, fixed, malformed,
 };
-use crate::functions::time::{MICROS_PER_DAY, MICROS_PER_SECOND};
 use crate::plan::{DataType, list_element};
+use crate::values::time::{MICROS_PER_DAY, MICROS_PER_SECOND};
 
 /// The server counts from 2000-01-01.
 const EPOCH_DAYS: i32 = 10_957;

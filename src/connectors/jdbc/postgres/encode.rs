@@ -15,9 +15,9 @@ use crate::connectors::jdbc::column::{Order, Wire};
 use crate::connectors::jdbc::link::Parameter;
 use crate::connectors::jdbc::write::{Chunk, Layout, Slot};
 use crate::error::{Error, Result};
-use crate::functions::text::{Style, printer};
-use crate::functions::time::{Civil, Zone, push_offset};
 use crate::plan::DataType;
+use crate::values::text::{Style, printer};
+use crate::values::time::{Civil, Zone, push_offset};
 
 /// How a value comes to have its column's type.
 #[derive(Clone, Copy, PartialEq)]

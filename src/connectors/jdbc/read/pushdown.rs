@@ -10,10 +10,10 @@ use crate::connectors::jdbc::clock::{ZeroDates, Zones, literal};
 use crate::connectors::jdbc::column::{Collation, Column, Order, TextOrder};
 use crate::connectors::jdbc::dialect::Dialect;
 use crate::connectors::jdbc::link::Parameter;
-use crate::functions::text::push_decimal;
-use crate::functions::time::MICROS_PER_DAY;
 use crate::io::{Comparison, Filter, Test};
 use crate::plan::DataType;
+use crate::values::text::push_decimal;
+use crate::values::time::MICROS_PER_DAY;
 
 /// A statement takes 65,535 at most, and planning slows down long before.
 const MAX_PARAMETERS: usize = 10_000;

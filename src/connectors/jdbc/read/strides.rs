@@ -6,8 +6,8 @@ use crate::connectors::jdbc::column::{Column, Order};
 use crate::connectors::jdbc::connection::Connection;
 use crate::connectors::jdbc::relation::ranges;
 use crate::error::{Class, Error, Result, near_names};
-use crate::functions::time::{MICROS_PER_DAY, MICROS_PER_SECOND, parse_date, parse_timestamp};
 use crate::plan::DataType;
+use crate::values::time::{MICROS_PER_DAY, MICROS_PER_SECOND, parse_date, parse_timestamp};
 
 const MAX_PARTITIONS: i64 = 100_000;
 

@@ -11,8 +11,8 @@ use crate::connectors::jdbc::connection::Connection;
 use crate::connectors::jdbc::link::{Format, Parameter, Request};
 use crate::connectors::jdbc::server::Server;
 use crate::error::{Error, Result};
-use crate::functions::time::{Civil, Zone};
 use crate::plan::DataType;
+use crate::values::time::{Civil, Zone};
 
 /// Well under any server's limit for a request.
 const STATEMENT_BYTES: usize = 1 << 20;

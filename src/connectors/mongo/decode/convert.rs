@@ -5,9 +5,9 @@ use crate::connectors::mongo::Generation;
 use crate::connectors::mongo::options::MongoOptions;
 use crate::connectors::mongo::raw::{Value, tag};
 use crate::connectors::mongo::types::{Origin, decimal_is_a_double, long_is_a_double};
-use crate::functions::decimal::Exact;
-use crate::functions::time::MICROS_PER_DAY;
 use crate::plan::DataType;
+use crate::values::decimal::Exact;
+use crate::values::time::MICROS_PER_DAY;
 
 /// Connector 10 reads numeric text and dates into a declared number column, and numbers into a
 /// declared time column.

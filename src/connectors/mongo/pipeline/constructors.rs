@@ -9,7 +9,7 @@ use mongodb::bson::{
 };
 
 use crate::connectors::mongo::raw::tag;
-use crate::functions::time::{MICROS_PER_DAY, Zone, days_from_civil, parse_timestamp};
+use crate::values::time::{MICROS_PER_DAY, Zone, days_from_civil, parse_timestamp};
 
 /// The error is a phrase, to which the parser adds the position.
 type Outcome = Result<Bson, String>;

@@ -3,8 +3,8 @@
 use datafusion::common::ScalarValue;
 use mongodb::bson::{Bson, DateTime};
 
-use crate::functions::decimal::Exact;
 use crate::plan::DataType;
+use crate::values::decimal::Exact;
 
 const MILLIS_PER_DAY: i64 = 86_400_000;
 /// No zone is further from UTC.

@@ -5,7 +5,7 @@
 mod tests;
 
 use crate::error::Error;
-use crate::functions::decimal::Exact;
+use crate::values::decimal::Exact;
 
 /// BSON's type bytes.
 pub mod tag {

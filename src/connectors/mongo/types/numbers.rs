@@ -4,8 +4,8 @@
 use super::Shape;
 use crate::connectors::mongo::Generation;
 use crate::connectors::mongo::raw::{Value, tag};
-use crate::functions::decimal::Exact;
 use crate::plan::DataType;
+use crate::values::decimal::Exact;
 
 /// Any decimal with this many digits reads back from a double.
 const DOUBLE_DIGITS: u32 = 15;

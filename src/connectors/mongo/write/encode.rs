@@ -17,9 +17,9 @@ use crate::connectors::mongo::raw::{Value, tag};
 use crate::connectors::mongo::types::marks::Marks;
 use crate::connectors::mongo::types::special;
 use crate::error::{Error, Result};
-use crate::functions::text::{Style, value_text};
-use crate::functions::time::{MICROS_PER_SECOND, Zone};
 use crate::plan::{DataType, Field};
+use crate::values::text::{Style, value_text};
+use crate::values::time::{MICROS_PER_SECOND, Zone};
 
 /// Refuses fields that no document can hold.
 #[recursive::recursive]

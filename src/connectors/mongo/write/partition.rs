@@ -17,9 +17,9 @@ use crate::connectors::mongo::raw::{Value, tag};
 use crate::connectors::mongo::server::Server;
 use crate::connectors::mongo::types::marks::Marks;
 use crate::error::{Error, Result};
-use crate::functions::time::Zone;
 use crate::io::{Batches, PartitionWriter, Receipt, Recipe, Task, in_background};
 use crate::plan::Field;
+use crate::values::time::Zone;
 
 #[derive(Serialize, Deserialize)]
 pub struct MongoWriter {

@@ -7,8 +7,8 @@ use super::options::ConvertJson;
 use crate::connectors::mongo::pipeline::parse_value;
 use crate::connectors::mongo::raw::tag;
 use crate::connectors::mongo::types::marks::{Look, Marks};
-use crate::functions::text::push_float;
-use crate::functions::time::{Zone, parse_timestamp};
+use crate::values::text::push_float;
+use crate::values::time::{Zone, parse_timestamp};
 
 /// The value that a read turned into this text, if the marks leave no doubt.
 pub fn restored(text: &str, marks: &Marks) -> Option<Bson> {

@@ -9,13 +9,13 @@ use super::partitions::NamedPartitions;
 use crate::catalog::{Table, TableName};
 use crate::error::{Class, Error, Result};
 use crate::functions::Rules;
-use crate::functions::cast::castable;
 use crate::plan::{DEFAULT_KEY, DataType, Expr, ExprRef, Field, Matching, Step, Tree};
 use crate::resolve::Context;
 use crate::session::Frame;
 use crate::session::sql::Builder;
 use crate::settings::ANSI;
 use crate::sql::parse_expr;
+use crate::values::cast::castable;
 
 const POLICY: &str = "spark.sql.storeAssignmentPolicy";
 

@@ -10,8 +10,8 @@ use crate::connectors::jdbc::connection::{Connection, exchange};
 use crate::connectors::jdbc::link::{Link, Linked, Request};
 use crate::connectors::jdbc::server::{Driver, Server};
 use crate::error::{Error, Result};
-use crate::functions::time::Zone;
 use crate::settings::Options;
+use crate::values::time::Zone;
 
 /// The server's 60 seconds would cut off a read whose consumer pauses.
 const WRITE_TIMEOUT_SECONDS: u32 = 86_400;
@@ -177,7 +177,7 @@ async fn server_zone(connection: &mut Connection) -> Result<Zone> {
              TIMESTAMPDIFF(SECOND, UTC_TIMESTAMP(), NOW())",
         )
         .await?;
-    let now = crate::functions::time::now();
+    let now = crate::values::time::now();
     let zone = find_zone(row.at(0)).filter(|zone| row.at(1).parse() == Ok(zone.offset_at(now)));
     zone.ok_or_else(|| {
         Error::argument(format!(

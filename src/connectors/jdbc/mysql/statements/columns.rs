@@ -10,8 +10,8 @@ use crate::connectors::jdbc::client::{Kind, ResultColumn};
 use crate::connectors::jdbc::link::Heading;
 use crate::connectors::jdbc::mysql::describe::{BINARY_COLLATION, has, kind};
 use crate::error::Result;
-use crate::functions::text::{push_decimal, push_float};
 use crate::settings::Options;
+use crate::values::text::{push_decimal, push_float};
 
 /// Text travels as utf8mb4.
 const CHARACTER_BYTES: i64 = 4;

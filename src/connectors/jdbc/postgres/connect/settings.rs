@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 
 use crate::connectors::jdbc::connection::Connection;
 use crate::error::{Error, Result};
-use crate::functions::time::{Zone, now};
 use crate::settings::Options;
+use crate::values::time::{Zone, now};
 
 /// Whether a setting has a value. A pooler may have set it in another spelling, so the server
 /// normalises the wanted one, for this statement only.

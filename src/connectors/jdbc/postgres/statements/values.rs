@@ -7,8 +7,8 @@ use crate::connectors::jdbc::client::{Argument, Nested, local_text, sql_type};
 use crate::connectors::jdbc::link::Parameter;
 use crate::connectors::jdbc::postgres::types::*;
 use crate::error::Result;
-use crate::functions::text::push_float;
-use crate::functions::time::{Zone, push_offset};
+use crate::values::text::push_float;
+use crate::values::time::{Zone, push_offset};
 
 /// The server's own limit.
 const MOST_DIMENSIONS: usize = 6;

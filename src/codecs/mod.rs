@@ -1,0 +1,5 @@
+//! CSV and JSON text to and from Arrow, for the file formats and for functions such as `from_json`.
+
+pub mod csv;
+pub mod json;
+pub mod records;
