@@ -5,12 +5,12 @@ FUZZ_SEED chooses other calls, and FUZZ_SCALE multiplies their number.
 
 import os
 import random
-import re
+import sys
 from collections.abc import Callable
-from pathlib import Path
 
 import pytest
 
+from firesteel import _native
 from firesteel.errors import AnalysisException, PySparkException
 from firesteel.sql import Column, DataFrame, SparkSession, Window
 from firesteel.sql import functions as F
@@ -20,9 +20,7 @@ SEED = os.environ.get("FUZZ_SEED", "0")
 SCALE = int(os.environ.get("FUZZ_SCALE", "1"))
 ROWS = 12
 ZONES = ["UTC", "America/Los_Angeles", "Pacific/Kiritimati", "-18:00"]
-GENERATORS = ["explode", "posexplode_outer", "inline", "stack", "json_tuple"]
-RANKS = ["ntile", "lag", "lead", "nth_value", "rank", "percent_rank", "cume_dist"]
-SERIES = ["rand", "randn", "uniform", "uuid"]
+FUNCTIONS = _native.registered_functions()
 NEVER_SUCCEED = {"raise_error", "sentences"}
 # Types with edges that ask for gigabytes, yet within the limit. As an int, each can be two billion.
 LENGTHY = ["repeat", "space", "lpad", "rpad", "randstr", "char_as_read", "char_as_stored"]
@@ -31,15 +29,12 @@ SLOW["sequence"] = ["date", "timestamp", "timestamp_ntz"]
 
 
 def registered() -> dict[str, tuple[int, int]]:
-    """The least and the most arguments of each function in the engine's tables."""
-    folder = Path(__file__).parents[1] / "src" / "functions"
-    source = "".join(path.read_text("utf-8") for path in sorted(folder.rglob("*.rs")))
-    arities = dict.fromkeys(GENERATORS + SERIES, (1, 3)) | dict.fromkeys(RANKS, (0, 3))
-    for name, least, most in re.findall(r'\(\s*"([^"\s]+)",\s+(\d+)\.\.=(\w+),', source):
-        arities[name] = int(least), int(least) + 3 if most == "MANY" else int(most)
-    for name, count in re.findall(r'(?:unary|statistic)!\("(\w+)", (\d)?', source):
-        arities[name] = int(count or 1), int(count or 1)
-    return arities
+    """The least and the most arguments to try, for each function that needs only values."""
+    return {"array_sort": (1, 1)} | {
+        name: (least, most if most < sys.maxsize else least + 3)
+        for name, (kind, least, most) in FUNCTIONS.items()
+        if kind not in ("higher-order", "special")
+    }
 
 
 class Trial:
@@ -84,7 +79,7 @@ class Trial:
 
     def call(self, name: str, args: list[str]) -> str:
         column = F.call_function(name, *map(F.expr, args))
-        if name in RANKS:
+        if FUNCTIONS[name][0] == "window":
             column = column.over(Window.orderBy("id"))
         if name in ("percentile_cont", "percentile_disc"):
             column = F.expr(f"{name}({args[0]}) WITHIN GROUP (ORDER BY {args[-1]})")

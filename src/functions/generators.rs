@@ -2,7 +2,8 @@
 
 use super::cast::implicit_cast;
 use super::collections::make_struct;
-use super::{Call, MANY, Rules, Typed, check_arity};
+use super::registry::{self, Builder, Row};
+use super::{Call, MANY, Rules, Typed};
 use crate::error::Result;
 use crate::plan::DataType;
 
@@ -16,28 +17,58 @@ pub struct Generator {
     pub inline: bool,
 }
 
-pub fn exists(name: &str) -> bool {
-    matches!(name.trim_end_matches("_outer"), "explode" | "posexplode" | "inline")
-        || matches!(name, "stack" | "json_tuple")
+impl Generator {
+    fn of_elements(items: Typed) -> Self {
+        Self { items, outer: false, with_position: false, inline: false }
+    }
+
+    fn of_rows(items: Typed) -> Self {
+        Self { inline: true, ..Self::of_elements(items) }
+    }
+
+    fn into_outer(self) -> Self {
+        Self { outer: true, ..self }
+    }
 }
 
+pub(super) type Build = fn(Call) -> Result<Generator>;
+
+pub(super) const FUNCTIONS: &[Row<Build>] = &[
+    ("explode", 1..=1, explode),
+    ("explode_outer", 1..=1, |call| explode(call).map(Generator::into_outer)),
+    ("posexplode", 1..=1, posexplode),
+    ("posexplode_outer", 1..=1, |call| posexplode(call).map(Generator::into_outer)),
+    ("inline", 1..=1, inline),
+    ("inline_outer", 1..=1, |call| inline(call).map(Generator::into_outer)),
+    ("stack", 2..=MANY, |call| stack(call).map(Generator::of_rows)),
+    ("json_tuple", 2..=MANY, |call| json_tuple(call).map(Generator::of_rows)),
+];
+
 pub fn call(name: &str, args: Vec<Typed>, rules: &Rules) -> Result<Generator> {
-    let (outer, with_position) = (name.ends_with("_outer"), name.starts_with("pos"));
-    let takes_several = matches!(name, "stack" | "json_tuple");
-    check_arity(name, &if takes_several { 2..=MANY } else { 1..=1 }, args.len())?;
-    let mut call = Call::new("generator", args, rules).spelt(name);
-    let (items, inline) = match (name.trim_end_matches("_outer"), call.arg_type(0)) {
-        ("stack", _) => (stack(call)?, true),
-        ("json_tuple", _) => (json_tuple(call)?, true),
-        ("inline", DataType::Array { element, .. }) if matches!(**element, DataType::Struct(_)) => {
-            (call.args.remove(0), true)
+    let entry = registry::get(name)?;
+    let Builder::Generator(build) = entry.builder else { return Err(entry.wrong_kind()) };
+    build(entry.call(args, rules)?)
+}
+
+fn explode(mut call: Call) -> Result<Generator> {
+    match call.arg_type(0) {
+        DataType::Array { .. } => Ok(Generator::of_elements(call.args.remove(0))),
+        DataType::Map { .. } => Ok(Generator::of_rows(call.args.remove(0))),
+        _ => Err(call.unexpected(0, "an array or a map")),
+    }
+}
+
+fn posexplode(call: Call) -> Result<Generator> {
+    Ok(Generator { with_position: true, ..explode(call)? })
+}
+
+fn inline(mut call: Call) -> Result<Generator> {
+    match call.arg_type(0) {
+        DataType::Array { element, .. } if matches!(**element, DataType::Struct(_)) => {
+            Ok(Generator::of_rows(call.args.remove(0)))
         }
-        ("inline", _) => return Err(call.unexpected(0, "an array of structs")),
-        (_, DataType::Array { .. }) => (call.args.remove(0), false),
-        (_, DataType::Map { .. }) => (call.args.remove(0), true),
-        _ => return Err(call.unexpected(0, "an array or a map")),
-    };
-    Ok(Generator { items, outer, with_position, inline })
+        _ => Err(call.unexpected(0, "an array of structs")),
+    }
 }
 
 /// An array of structs, whose fields are named with a prefix and a number.

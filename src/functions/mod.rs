@@ -1,7 +1,8 @@
 //! Spark's functions and operators, by category.
 //!
-//! Each family in a category lists its functions in one table, from Spark's name to a builder. A
-//! builder coerces its arguments and returns a DataFusion expression, usually around a [`kernel`].
+//! Each family in a category lists its functions in one table, from Spark's name to a builder, and
+//! the [`registry`] indexes them all. A builder coerces its arguments and returns a DataFusion
+//! expression, usually around a [`kernel`].
 
 pub mod aggregates;
 mod call;
@@ -25,12 +26,11 @@ pub mod program;
 pub mod python;
 mod random;
 mod records;
+pub mod registry;
 pub mod series;
 mod strings;
 mod typed;
 pub mod windows;
-
-use std::ops::RangeInclusive;
 
 pub use call::Call;
 pub use coercion::wider_type;
@@ -40,44 +40,24 @@ pub use math::partition_of;
 pub use strings::{LikePrefix, like_prefix};
 pub use typed::{Rules, Typed};
 
-use crate::error::{Class, Result, near_names};
+use self::registry::{Builder, Row};
+use crate::error::{Error, Result};
 
-/// Spark's name, how many arguments it takes, and its builder.
-type Function = (&'static str, RangeInclusive<usize>, fn(Call) -> Result<Typed>);
+type Build = fn(Call) -> Result<Typed>;
+type Function = Row<Build>;
 
+/// The end of an arity that has none.
 const MANY: usize = usize::MAX;
 
-const CATEGORIES: &[&[&[Function]]] = &[
-    &[cast::FUNCTIONS, csv::FUNCTIONS, fields::FUNCTIONS],
-    collections::FAMILIES,
-    datetime::FAMILIES,
-    json::FAMILIES,
-    logic::FAMILIES,
-    math::FAMILIES,
-    strings::FAMILIES,
-];
-
+/// Calls a function that gives a value for each row, from values alone.
 pub fn call(name: &str, args: Vec<Typed>, rules: &Rules) -> Result<Typed> {
-    let all = || CATEGORIES.iter().copied().flatten().copied().flatten();
-    let Some((name, arity, build)) = all().find(|(known, ..)| *known == name) else {
-        let near =
-            near_names(name, all().map(|(known, ..)| *known).filter(|known| known.len() > 3));
-        let message = format!("firesteel has no function `{name}`. The nearest names are {near}.");
-        return Err(Class::Analysis.error("UNRESOLVED_ROUTINE", message));
-    };
-    check_arity(name, arity, args.len())?;
-    build(Call::new(name, args, rules))
-}
-
-pub fn check_arity(name: &str, arity: &RangeInclusive<usize>, given: usize) -> Result<()> {
-    if !arity.contains(&given) {
-        let takes = match (*arity.start(), *arity.end()) {
-            (least, MANY) => format!("at least {least}"),
-            (least, most) if least == most => least.to_string(),
-            (least, most) => format!("{least} to {most}"),
-        };
-        let message = format!("`{name}` takes {takes} arguments, but was given {}.", given);
-        return Err(Class::Analysis.error("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", message));
+    let entry = registry::get(name)?;
+    match entry.builder {
+        Builder::Scalar(build) => build(entry.call(args, rules)?),
+        Builder::HigherOrder { .. } => {
+            let mut no_lambda = |_, _: &[_], _| Err(Error::internal("the call has no lambda"));
+            lambdas::call(name, args, 0, &mut no_lambda, rules)
+        }
+        _ => Err(entry.wrong_kind()),
     }
-    Ok(())
 }

@@ -16,7 +16,8 @@ use super::collections::random::{order_type, orders, shuffle_size, shuffled};
 use super::kernel::Args;
 use super::kernel::rows::Rows;
 use super::random::{MersenneTwister, Poisson, XorShift};
-use super::{Call, Rules, Typed, check_arity, wider_type};
+use super::registry::{self, Builder, Row};
+use super::{Call, Rules, Typed, wider_type};
 use crate::error::{Error, Result};
 use crate::plan::DataType;
 use crate::values::sizes::check_bytes;
@@ -52,23 +53,22 @@ pub enum Series {
     },
 }
 
-/// Spark's name, how many arguments it requires, and the place of its seed, if it is random.
-const FUNCTIONS: [(&str, usize, Option<usize>); 10] = [
-    ("spark_partition_id", 0, None),
-    ("monotonically_increasing_id", 0, None),
-    ("rand", 0, Some(0)),
-    ("random", 0, Some(0)),
-    ("randn", 0, Some(0)),
-    ("uuid", 0, Some(0)),
-    ("randstr", 1, Some(1)),
-    ("shuffle", 1, Some(1)),
-    ("uniform", 2, Some(2)),
-    ("sample_copies", 2, Some(0)),
-];
+/// Makes the series from the call and its seed.
+pub(super) type Build = fn(&Call, i64) -> Result<Series>;
 
-pub fn exists(name: &str) -> bool {
-    FUNCTIONS.iter().any(|(known, ..)| *known == name)
-}
+/// An optional argument is the seed.
+pub(super) const FUNCTIONS: &[Row<Build>] = &[
+    ("spark_partition_id", 0..=0, |_, _| Ok(Series::Partition)),
+    ("monotonically_increasing_id", 0..=0, |_, _| Ok(Series::Increasing)),
+    ("rand", 0..=1, |_, seed| Ok(Series::Uniform { seed })),
+    ("random", 0..=1, |_, seed| Ok(Series::Uniform { seed })),
+    ("randn", 0..=1, |_, seed| Ok(Series::Normal { seed })),
+    ("uuid", 0..=1, |_, seed| Ok(Series::Uuid { seed })),
+    ("randstr", 1..=2, randstr),
+    ("shuffle", 1..=2, |_, seed| Ok(Series::Order { seed })),
+    ("uniform", 2..=3, |_, seed| Ok(Series::Uniform { seed })),
+    ("sample_copies", 1..=2, sample_copies),
+];
 
 pub struct SeriesCall {
     pub series: Series,
@@ -87,11 +87,10 @@ pub fn call(
     elements: Vec<Typed>,
     rules: &Rules,
 ) -> Result<SeriesCall> {
-    let found = FUNCTIONS.into_iter().find(|(known, ..)| *known == name);
-    let (name, required, seed_at) = found.ok_or_else(|| Error::internal("not a series"))?;
-    check_arity(name, &(required..=required.max(seed_at.map_or(0, |at| at + 1))), args.len())?;
-    let mut call = Call::new(name, args, rules);
-    let given_seed = seed_at.and_then(|at| call.args.get(at));
+    let entry = registry::get(name)?;
+    let Builder::Series(build) = entry.builder else { return Err(entry.wrong_kind()) };
+    let mut call = entry.call(args, rules)?;
+    let given_seed = call.args.get(*entry.arity.start());
     let has_seed = given_seed.is_some();
     let seed = match given_seed {
         None => rand::random(),
@@ -100,7 +99,7 @@ pub fn call(
             call.mismatch("SEED_EXPRESSION_IS_UNFOLDABLE", "the seed must be a constant integer")
         })?,
     };
-    let mut series = series_of(&call, seed)?;
+    let mut series = build(&call, seed)?;
     let mut size = series.is_sized().then(|| shuffle_size(&mut call)).transpose()?;
     let mut drawn = Typed::column(id, series.data_type());
     if !elements.is_empty() && !matches!(series, Series::Partition) {
@@ -124,28 +123,21 @@ pub fn call(
     Ok(SeriesCall { series, size, value, has_seed })
 }
 
-fn series_of(call: &Call, seed: i64) -> Result<Series> {
-    Ok(match call.function {
-        "spark_partition_id" => Series::Partition,
-        "monotonically_increasing_id" => Series::Increasing,
-        "randn" => Series::Normal { seed },
-        "uuid" => Series::Uuid { seed },
-        "shuffle" => Series::Order { seed },
-        "randstr" => {
-            let call = Call::new("randstr", call.args[..1].to_vec(), call.rules)
-                .taking(&[DataType::Integer])?;
-            call.foldable(0)?;
-            let length = call.args[0].integer().unwrap_or(0).try_into().map_err(|_| {
-                call.mismatch("DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE", "the length is negative")
-            })?;
-            Series::Text { seed, length }
-        }
-        "sample_copies" => match call.args[1].value() {
-            Some(&ScalarValue::Float64(Some(mean @ 0.0..1e9))) => Series::Poisson { seed, mean },
-            _ => return Err(call.unexpected(1, "a constant, positive DOUBLE")),
-        },
-        _ => Series::Uniform { seed },
-    })
+fn randstr(call: &Call, seed: i64) -> Result<Series> {
+    let call =
+        Call::new("randstr", call.args[..1].to_vec(), call.rules).taking(&[DataType::Integer])?;
+    call.foldable(0)?;
+    let length = call.args[0].integer().unwrap_or(0).try_into().map_err(|_| {
+        call.mismatch("DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE", "the length is negative")
+    })?;
+    Ok(Series::Text { seed, length })
+}
+
+fn sample_copies(call: &Call, seed: i64) -> Result<Series> {
+    match call.args[0].value() {
+        Some(&ScalarValue::Float64(Some(mean @ 0.0..1e9))) => Ok(Series::Poisson { seed, mean }),
+        _ => Err(call.unexpected(0, "a constant, positive DOUBLE")),
+    }
 }
 
 /// An operator cannot draw inside a lambda. There each element starts the series anew, from a hash

@@ -7,7 +7,8 @@ use arrow::array::{Array, ArrayRef, Float64Array, Int32Array, new_null_array};
 use arrow::compute::interleave;
 use serde::{Deserialize, Serialize};
 
-use super::{Call, MANY, Rules, Typed, check_arity};
+use super::registry::{self, Builder, Row};
+use super::{Call, MANY, Rules, Typed};
 use crate::error::Result;
 use crate::plan::DataType;
 
@@ -31,19 +32,6 @@ pub enum Positional {
     },
 }
 
-const RANKS: [(&str, Positional); 5] = [
-    ("row_number", Positional::RowNumber),
-    ("rank", Positional::Rank),
-    ("dense_rank", Positional::DenseRank),
-    ("percent_rank", Positional::PercentRank),
-    ("cume_dist", Positional::CumeDist),
-];
-
-pub fn exists(name: &str) -> bool {
-    matches!(name, "ntile" | "lag" | "lead" | "nth_value")
-        || RANKS.iter().any(|rank| rank.0 == name)
-}
-
 pub struct WindowOnly {
     pub function: Positional,
     pub args: Vec<Typed>,
@@ -52,65 +40,75 @@ pub struct WindowOnly {
     pub name: String,
 }
 
+/// The flag is whether the call says IGNORE NULLS.
+pub(super) type Build = fn(Call, bool) -> Result<WindowOnly>;
+
+pub(super) const FUNCTIONS: &[Row<Build>] = &[
+    ("row_number", 0..=0, |call, _| ranking(Positional::RowNumber, call.name)),
+    ("rank", 0..=MANY, |_, _| ranking(Positional::Rank, "RANK()")),
+    ("dense_rank", 0..=MANY, |_, _| ranking(Positional::DenseRank, "DENSE_RANK()")),
+    ("percent_rank", 0..=MANY, |_, _| ranking(Positional::PercentRank, "PERCENT_RANK()")),
+    ("cume_dist", 0..=0, |call, _| ranking(Positional::CumeDist, call.name)),
+    ("ntile", 0..=1, |call, _| ranking(Positional::Ntile(positive(&call, 0)?), call.name)),
+    ("lag", 1..=3, |call, ignore_nulls| shifted(call, -1, ignore_nulls)),
+    ("lead", 1..=3, |call, ignore_nulls| shifted(call, 1, ignore_nulls)),
+    ("nth_value", 2..=3, nth_value),
+];
+
 pub fn call(name: &str, args: Vec<Typed>, ignore_nulls: bool, rules: &Rules) -> Result<WindowOnly> {
-    let arity = match name {
-        "ntile" => 0..=1,
-        "lag" | "lead" => 1..=3,
-        "nth_value" => 2..=3,
-        "rank" | "dense_rank" | "percent_rank" => 0..=MANY,
-        _ => 0..=0,
+    let entry = registry::get(name)?;
+    let Builder::Window(build) = entry.builder else { return Err(entry.wrong_kind()) };
+    build(entry.call(args, rules)?, ignore_nulls)
+}
+
+/// A function of the row's place alone.
+fn ranking(function: Positional, name: impl Into<String>) -> Result<WindowOnly> {
+    let output = match function {
+        Positional::PercentRank | Positional::CumeDist => DataType::Double,
+        _ => DataType::Integer,
     };
-    check_arity(name, &arity, args.len())?;
-    let mut call = Call::new("window", args, rules).spelt(name);
-    let constant = |index: usize| match call.args.get(index) {
+    Ok(WindowOnly { function, args: Vec::new(), output, nullable: false, name: name.into() })
+}
+
+fn shifted(mut call: Call, direction: i64, ignore_nulls: bool) -> Result<WindowOnly> {
+    let distance = constant(&call, 1)?;
+    let function = Positional::Shifted { offset: distance.saturating_mul(direction), ignore_nulls };
+    let default = call.args.get(2).cloned().map_or_else(|| Typed::null(DataType::Null), Ok)?;
+    let name = format!("{}({}, {distance}, {})", call.function, call.args[0].name, default.name);
+    let output = call.arg_type(0).clone();
+    call.args = vec![call.args.remove(0), default];
+    let args = call.taking(std::slice::from_ref(&output))?.args;
+    Ok(WindowOnly { function, args, output, nullable: true, name })
+}
+
+fn nth_value(mut call: Call, ignore_nulls: bool) -> Result<WindowOnly> {
+    let flag = call.args.get(2).and_then(Typed::value) == Some(&true.into());
+    let (number, ignore_nulls) = (positive(&call, 1)?, ignore_nulls || flag);
+    let function = Positional::Nth { index: number - 1, ignore_nulls };
+    let clause = if ignore_nulls { " ignore nulls" } else { "" };
+    let name = format!("nth_value({}, {number}){clause}", call.args[0].name);
+    let output = call.arg_type(0).clone();
+    call.args.truncate(1);
+    Ok(WindowOnly { function, args: call.args, output, nullable: true, name })
+}
+
+/// An integer argument, which is 1 if it is left out.
+fn constant(call: &Call, index: usize) -> Result<i64> {
+    match call.args.get(index) {
         None => Ok(1),
         Some(arg) if !arg.data_type.is_integral() => Err(call.unexpected(index, "INT")),
         Some(arg) => arg.integer().ok_or_else(|| {
             call.mismatch("DATATYPE_MISMATCH.NON_FOLDABLE_INPUT", "the number must be a constant")
         }),
-    };
-    let positive =
-        |index| match constant(index)? {
-            number @ 1.. => Ok(number as usize),
-            _ => Err(call
-                .mismatch("DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE", "the number must be positive")),
-        };
-    let (function, name) = match name {
-        "ntile" => (Positional::Ntile(positive(0)?), call.name.clone()),
-        "nth_value" => {
-            let flag = call.args.get(2).and_then(Typed::value) == Some(&true.into());
-            let (number, ignore_nulls) = (positive(1)?, ignore_nulls || flag);
-            let clause = if ignore_nulls { " ignore nulls" } else { "" };
-            let name = format!("nth_value({}, {number}){clause}", call.args[0].name);
-            call.args.truncate(1);
-            (Positional::Nth { index: number - 1, ignore_nulls }, name)
-        }
-        "lag" | "lead" => {
-            let distance = constant(1)?;
-            let offset = if name == "lag" { distance.saturating_neg() } else { distance };
-            let default =
-                call.args.get(2).cloned().map_or_else(|| Typed::null(DataType::Null), Ok)?;
-            let name = format!("{name}({}, {distance}, {})", call.args[0].name, default.name);
-            let output = call.arg_type(0).clone();
-            call.args = vec![call.args.remove(0), default];
-            call = call.taking(&[output])?;
-            (Positional::Shifted { offset, ignore_nulls }, name)
-        }
-        _ => {
-            let rank = RANKS.iter().find(|rank| rank.0 == name).unwrap_or(&RANKS[0]).1;
-            let is_upper =
-                matches!(rank, Positional::Rank | Positional::DenseRank | Positional::PercentRank);
-            (rank, format!("{}()", if is_upper { name.to_uppercase() } else { name.to_owned() }))
-        }
-    };
-    let (output, args) = match function {
-        Positional::Shifted { .. } | Positional::Nth { .. } => {
-            (call.arg_type(0).clone(), call.args)
-        }
-        Positional::PercentRank | Positional::CumeDist => (DataType::Double, Vec::new()),
-        _ => (DataType::Integer, Vec::new()),
-    };
-    Ok(WindowOnly { function, nullable: !args.is_empty(), args, output, name })
+    }
+}
+
+fn positive(call: &Call, index: usize) -> Result<usize> {
+    let condition = "DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE";
+    match constant(call, index)? {
+        number @ 1.. => Ok(number as usize),
+        _ => Err(call.mismatch(condition, "the number must be positive")),
+    }
 }
 
 /// Sorted rows, cut by their partition keys, and further by their order keys.

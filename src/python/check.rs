@@ -1,11 +1,12 @@
 //! What `firesteel check` asks the engine. Nothing here reads data or opens a connection.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use pyo3::prelude::*;
 
 use super::expr::PyExpr;
 use crate::connectors::Connector;
+use crate::functions::registry;
 use crate::plan::{Expr, ExprRef, Statement, Step, SubqueryKind, TableBody, Tree, ViewBody};
 use crate::sql::{parse_expr, parse_statement};
 
@@ -13,6 +14,21 @@ use crate::sql::{parse_expr, parse_statement};
 #[pyfunction]
 pub fn is_connector(format: &str) -> bool {
     Connector::of_format(format).is_some()
+}
+
+/// Raises, with the nearest names, unless the engine has this function.
+#[pyfunction]
+pub fn check_function(name: &str) -> PyResult<()> {
+    registry::get(name)?;
+    Ok(())
+}
+
+/// The kind of each function, and the least and the most arguments that it takes.
+#[pyfunction]
+pub fn registered_functions() -> BTreeMap<&'static str, (&'static str, usize, usize)> {
+    registry::entries()
+        .map(|entry| (entry.name, (entry.kind(), *entry.arity.start(), *entry.arity.end())))
+        .collect()
 }
 
 /// The functions and operators that one expression calls.

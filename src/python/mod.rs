@@ -25,7 +25,9 @@ use pyo3::prelude::*;
 #[pymodule(name = "_native")]
 mod native {
     #[pymodule_export]
-    use super::check::{expression_calls, is_connector, statement_needs};
+    use super::check::{
+        check_function, expression_calls, is_connector, registered_functions, statement_needs,
+    };
     #[pymodule_export]
     use super::cluster::{PyDriver, PyExecutor, PyScheduler, create_certificates};
     #[pymodule_export]

@@ -10,7 +10,7 @@ use crate::error::{Class, Error, Result};
 use crate::functions::cast::implicit_cast;
 use crate::functions::program::Id;
 use crate::functions::series::{self, SeriesCall};
-use crate::functions::{self, Typed};
+use crate::functions::{self, Typed, registry};
 use crate::operators::logical::Op;
 use crate::plan::{DataType, Expr, ExprRef};
 
@@ -45,7 +45,7 @@ fn address(call: &Expr) -> usize {
 }
 
 pub fn has_draw(expr: &Expr) -> bool {
-    expr.any(&|part| part.as_call().is_some_and(|(name, _)| series::exists(name)))
+    expr.any(&|part| part.as_call().is_some_and(|(name, _)| registry::is_series(name)))
 }
 
 impl Draws {

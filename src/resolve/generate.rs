@@ -9,7 +9,7 @@ use super::steps::Outcome;
 use crate::error::{Class, Result};
 use crate::functions::cast::implicit_cast;
 use crate::functions::generators::{self, Generator};
-use crate::functions::{Rules, Typed, wider_type};
+use crate::functions::{Rules, Typed, registry, wider_type};
 use crate::operators::logical::{Generate, Op};
 use crate::plan::{DataType, Expr, ExprRef, Field};
 
@@ -21,7 +21,9 @@ fn generator_in(expr: &Expr) -> Option<(&str, &[ExprRef], &[String])> {
         _ => (expr, &[][..]),
     };
     let (name, args) = match call {
-        Expr::Call { name, args } if generators::exists(name) => (name.as_str(), args.as_slice()),
+        Expr::Call { name, args } if registry::is_generator(name) => {
+            (name.as_str(), args.as_slice())
+        }
         Expr::Alias { .. } => generator_in(call).map(|(name, args, _)| (name, args))?,
         _ => return None,
     };

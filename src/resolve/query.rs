@@ -9,7 +9,7 @@ use super::scope::{Clause, Scope};
 use super::steps::Outcome;
 use crate::error::{Class, Result};
 use crate::functions::program::{ids_in, reference};
-use crate::functions::{Rules, aggregates};
+use crate::functions::{Rules, registry};
 use crate::operators::logical::{Layout, Op};
 use crate::plan::{Expr, ExprRef, Grouping, Query};
 
@@ -19,7 +19,8 @@ const WORD_OPERATORS: [&str; 9] =
 
 pub fn has_aggregate(expr: &Expr) -> bool {
     expr.any(&|part| {
-        part.is_aggregate_udf() || part.as_call().is_some_and(|(name, _)| aggregates::exists(name))
+        part.is_aggregate_udf()
+            || part.as_call().is_some_and(|(name, _)| registry::is_aggregate(name))
     })
 }
 

@@ -17,7 +17,7 @@ use crate::functions::cast::{cast, implicit_cast};
 use crate::functions::collections::{extract, make_struct};
 use crate::functions::lambdas::{self, Lambda, Parameter};
 use crate::functions::program::{Id, fresh_id};
-use crate::functions::{self, Rules, Typed, aggregates, generators, series, windows};
+use crate::functions::{self, Rules, Typed, registry};
 use crate::operators::logical::{Node, Op};
 use crate::plan::{DataType, Expr, ExprRef};
 
@@ -154,10 +154,10 @@ impl<'a> Scope<'a> {
             Expr::Alias { value, name, .. } => self
                 .value(value)
                 .map(|value| Typed { name: format!("{} AS {name}", value.name), ..value }),
-            Expr::Call { name, args } if series::exists(name) => self.series(expr, name, args),
-            Expr::Call { name, args } if !aggregates::exists(name) => self.call(name, args),
+            Expr::Call { name, args } if registry::is_series(name) => self.series(expr, name, args),
+            Expr::Call { name, args } if !registry::is_aggregate(name) => self.call(name, args),
             Expr::Call { name, args } => self.aggregate(name, args, &Default::default()),
-            Expr::Modified { name, args, modifiers } if aggregates::exists(name) => {
+            Expr::Modified { name, args, modifiers } if registry::is_aggregate(name) => {
                 self.aggregate(name, args, modifiers)
             }
             Expr::Modified { name, args, .. } => {
@@ -204,14 +204,14 @@ impl<'a> Scope<'a> {
                 };
                 lambdas::call(name, values, args.len() - first, &mut resolve, rules)
             }
-            _ if windows::exists(name) => {
+            _ if registry::is_window(name) => {
                 refuse("WINDOW_FUNCTION_WITHOUT_OVER_CLAUSE", "needs a window, from over()")
             }
-            _ if generators::exists(name) && self.clause == Clause::Select => refuse(
+            _ if registry::is_generator(name) && self.clause == Clause::Select => refuse(
                 "UNSUPPORTED_GENERATOR.NESTED_IN_EXPRESSIONS",
                 "cannot be inside another expression",
             ),
-            _ if generators::exists(name) => {
+            _ if registry::is_generator(name) => {
                 refuse("UNSUPPORTED_GENERATOR.OUTSIDE_SELECT", "can only be selected")
             }
             "input_file_name" if !args.is_empty() => {

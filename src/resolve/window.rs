@@ -8,7 +8,7 @@ use crate::error::{Class, Result};
 use crate::functions::cast::implicit_cast;
 use crate::functions::program::ids_in;
 use crate::functions::windows::{self, Positional};
-use crate::functions::{self, Typed, aggregates};
+use crate::functions::{self, Typed, aggregates, registry};
 use crate::operators::logical::{Edge, Op, WindowCall, WindowFunction};
 use crate::plan::{Bound, DataType, Expr, Modifiers, WindowFrame, WindowSpec};
 
@@ -46,7 +46,7 @@ impl Scope<'_> {
         {
             return self.udf_over(udf, args, spec);
         }
-        let is_windowed = |name: &str| aggregates::exists(name) || windows::exists(name);
+        let is_windowed = |name: &str| registry::is_aggregate(name) || registry::is_window(name);
         let Some((name, args)) = function.as_call().filter(|(name, _)| is_windowed(name)) else {
             return refuse(
                 "UNSUPPORTED_EXPR_FOR_WINDOW",
@@ -72,7 +72,7 @@ impl Scope<'_> {
         });
 
         let mut calls = Vec::new();
-        let result = if aggregates::exists(name) {
+        let result = if registry::is_aggregate(name) {
             let result = aggregates::call(name, args, &mut folds, self.rules)?;
             for measure in folds.measures {
                 let input = filter

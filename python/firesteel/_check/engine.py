@@ -12,8 +12,6 @@ from firesteel._native import Expr
 from firesteel.errors import ParseException, PySparkException
 from firesteel.sql import DataFrameWriter, SparkSession, _set_statements
 
-_TAKES_NO_LAMBDA = "INVALID_LAMBDA_FUNCTION_CALL.NON_HIGHER_ORDER_FUNCTION"
-
 
 class Engine(contextlib.ExitStack):
     """`own_functions` are those that the scripts register."""
@@ -65,18 +63,7 @@ class Engine(contextlib.ExitStack):
                 yield str(error).partition("\n")[0]
             return
         for name in sorted(calls - self._own_functions):
-            yield from self._function(name)
-
-    def _function(self, name: str) -> Iterator[str]:
-        # Functions that take a lambda are found only in a call that has one.
-        one = Expr.literal(1)
-        if self._unresolved(name, [one, one.as_lambda(["x"])]):
-            yield from self._unresolved(name, [])
-
-    def _unresolved(self, name: str, args: list[Expr]) -> list[str]:
-        try:
-            self.session.range(0)._frame.select([Expr.call(name, args)])
-        except PySparkException as error:
-            if error.getCondition() in ("UNRESOLVED_ROUTINE", _TAKES_NO_LAMBDA):
-                return [error.args[0]]
-        return []
+            try:
+                _native.check_function(name)
+            except PySparkException as error:
+                yield error.args[0]

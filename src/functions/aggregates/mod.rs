@@ -12,8 +12,6 @@ mod sums;
 mod values;
 mod vectors;
 
-use std::ops::RangeInclusive;
-
 use arrow::compute::SortOptions;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::Expr;
@@ -24,13 +22,15 @@ pub use picks::any_row;
 use super::cast::{CAST, implicit_cast};
 use super::kernel::Run;
 use super::program::{Id, fresh_id};
-use super::{Call, Rules, Typed, check_arity};
-use crate::error::{Class, Error, Result};
+use super::registry::{self, Builder, Row};
+use super::{Call, Rules, Typed};
+use crate::error::{Class, Result};
 use crate::plan::DataType;
 
-type Aggregate = (&'static str, RangeInclusive<usize>, fn(Call, &mut Folds) -> Result<Typed>);
+pub(super) type Build = fn(Call, &mut Folds) -> Result<Typed>;
+type Aggregate = Row<Build>;
 
-const FAMILIES: &[&[Aggregate]] = &[
+pub(super) const FAMILIES: &[&[Aggregate]] = &[
     bitmaps::FUNCTIONS,
     lists::FUNCTIONS,
     mode::FUNCTIONS,
@@ -80,18 +80,10 @@ impl Folds {
     }
 }
 
-fn find(name: &str) -> Option<&'static Aggregate> {
-    FAMILIES.iter().copied().flatten().find(|(known, ..)| *known == name)
-}
-
-pub fn exists(name: &str) -> bool {
-    find(name).is_some()
-}
-
 pub fn call(name: &str, args: Vec<Typed>, folds: &mut Folds, rules: &Rules) -> Result<Typed> {
-    let (name, arity, build) = find(name).ok_or_else(|| Error::internal("not an aggregate"))?;
-    check_arity(name, arity, args.len())?;
-    let result = build(Call::new(name, args, rules), folds)?;
+    let entry = registry::get(name)?;
+    let Builder::Aggregate(build) = entry.builder else { return Err(entry.wrong_kind()) };
+    let result = build(entry.call(args, rules)?, folds)?;
     // A function takes the clauses that it understands.
     if folds.ignore_nulls || !folds.within_group.is_empty() {
         let message = format!("`{name}` takes neither IGNORE NULLS nor WITHIN GROUP.");

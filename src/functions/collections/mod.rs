@@ -28,3 +28,4 @@ pub const FAMILIES: &[&[Function]] = &[
     vectors::FUNCTIONS,
 ];
 pub use nested::{STRUCT_FIELD, extract, make_struct, struct_field};
+pub(super) use sorting::sort_with_nulls_last;

@@ -16,7 +16,6 @@ use crate::values::arrays::{Span, presence};
 
 pub const FUNCTIONS: &[Function] = &[
     ("sort_array", 1..=2, sort_array),
-    ("array_sort", 1..=1, array_sort),
     ("array_min", 1..=1, |call| extreme(call, |args| outermost(args, Ordering::Less))),
     ("array_max", 1..=1, |call| extreme(call, |args| outermost(args, Ordering::Greater))),
 ];
@@ -58,8 +57,8 @@ fn push_sorted(
     out[start..].sort_by(|(_, a), (_, b)| compare(*a, *b));
 }
 
-/// Nulls go last. Spark names the column after the comparator that it supplies.
-fn array_sort(mut call: Call) -> Result<Typed> {
+/// `array_sort` without a lambda. Spark names the column after the comparator that it supplies.
+pub fn sort_with_nulls_last(mut call: Call) -> Result<Typed> {
     orderable_element(&mut call)?;
     let x = "namedlambdavariable()";
     let name = format!(

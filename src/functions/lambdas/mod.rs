@@ -12,8 +12,9 @@ use arrow::datatypes::DataType as Arrow;
 use self::invoke::{Run, invoke};
 use super::cast::implicit_cast;
 use super::coercion::wider_type;
+use super::collections::sort_with_nulls_last;
 use super::program::Id;
-use super::{Call, Rules, Typed, check_arity};
+use super::{Call, Rules, Typed, registry};
 use crate::error::{Class, Result};
 use crate::plan::DataType;
 
@@ -28,22 +29,24 @@ pub type Parameter = (DataType, bool);
 /// Resolves the call's lambda with this number. It must take so many parameters, and may take all.
 pub type Resolve<'a> = &'a mut dyn FnMut(usize, &[Parameter], usize) -> Result<Lambda>;
 
-/// Spark's name, how many values and how many lambdas it takes, and its builder.
-type Function = (&'static str, usize, RangeInclusive<usize>, fn(Builder) -> Result<Typed>);
+pub(super) type Build = fn(Builder) -> Result<Typed>;
 
-const FUNCTIONS: &[Function] = &[
-    ("transform", 1, 1..=1, transform),
-    ("filter", 1, 1..=1, |builder| filter(builder.of_array(0)?.into(), 1, builder)),
-    ("exists", 1, 1..=1, |builder| quantify(builder, kernels::quantify::<true>)),
-    ("forall", 1, 1..=1, |builder| quantify(builder, kernels::quantify::<false>)),
-    ("aggregate", 2, 1..=2, aggregate),
-    ("reduce", 2, 1..=2, aggregate),
-    ("zip_with", 2, 1..=1, zip_with),
-    ("array_sort", 1, 1..=1, array_sort),
-    ("map_filter", 1, 1..=1, |builder| filter(builder.of_map(0)?.into(), 2, builder)),
-    ("transform_keys", 1, 1..=1, transform_keys),
-    ("transform_values", 1, 1..=1, transform_values),
-    ("map_zip_with", 2, 1..=1, map_zip_with),
+/// Spark's name, how many arguments it takes, how many of them are values, and its builder.
+type Function = (&'static str, RangeInclusive<usize>, usize, Build);
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    ("transform", 2..=2, 1, transform),
+    ("filter", 2..=2, 1, |builder| filter(builder.of_array(0)?.into(), 1, builder)),
+    ("exists", 2..=2, 1, |builder| quantify(builder, kernels::quantify::<true>)),
+    ("forall", 2..=2, 1, |builder| quantify(builder, kernels::quantify::<false>)),
+    ("aggregate", 3..=4, 2, aggregate),
+    ("reduce", 3..=4, 2, aggregate),
+    ("zip_with", 3..=3, 2, zip_with),
+    ("array_sort", 1..=2, 1, array_sort),
+    ("map_filter", 2..=2, 1, |builder| filter(builder.of_map(0)?.into(), 2, builder)),
+    ("transform_keys", 2..=2, 1, transform_keys),
+    ("transform_values", 2..=2, 1, transform_values),
+    ("map_zip_with", 3..=3, 2, map_zip_with),
 ];
 
 pub fn call(
@@ -53,14 +56,17 @@ pub fn call(
     resolve: Resolve,
     rules: &Rules,
 ) -> Result<Typed> {
-    let Some((name, values, lambdas, build)) = FUNCTIONS.iter().find(|(known, ..)| *known == name)
-    else {
+    let found = registry::find(name).map(|entry| (entry, entry.builder));
+    let Some((entry, registry::Builder::HigherOrder { values, build })) = found else {
         let condition = "INVALID_LAMBDA_FUNCTION_CALL.NON_HIGHER_ORDER_FUNCTION";
         return Err(Class::Analysis.error(condition, format!("`{name}` takes no lambda.")));
     };
-    check_arity(name, &(*values..=*values), args.len())?;
-    check_arity(name, &(values + lambdas.start()..=values + lambdas.end()), args.len() + count)?;
-    build(Builder { call: Call::new(name, args, rules), count, resolve, lambdas: Vec::new() })
+    entry.check_arity(args.len() + count)?;
+    if args.len() != values {
+        let message = format!("The first lambda of `{name}` must be argument {}.", values + 1);
+        return Err(Class::Analysis.error("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", message));
+    }
+    build(Builder { call: Call::new(entry.name, args, rules), count, resolve, lambdas: Vec::new() })
 }
 
 /// `transform`, for a body that is already resolved and reads each element as the column `id`.
@@ -71,7 +77,7 @@ pub fn map_elements(array: Typed, id: Id, body: Typed, rules: &Rules) -> Result<
     call("transform", vec![array], 1, &mut resolve, rules)
 }
 
-struct Builder<'a, 'b> {
+pub(super) struct Builder<'a, 'b> {
     call: Call<'a>,
     count: usize,
     resolve: Resolve<'b>,
@@ -174,6 +180,9 @@ fn zip_with(mut builder: Builder) -> Result<Typed> {
 }
 
 fn array_sort(mut builder: Builder) -> Result<Typed> {
+    if builder.count == 0 {
+        return sort_with_nulls_last(builder.call);
+    }
     let [element, _] = builder.of_array(0)?;
     builder.lambda_giving(&DataType::Integer, &[element.clone(), element], 2)?;
     let output = builder.call.arg_type(0).clone();

@@ -13,7 +13,7 @@ pub use tables::Names;
 use super::{Frame, Session};
 use crate::error::{Class, Result};
 use crate::events::Job;
-use crate::functions::aggregates;
+use crate::functions::registry;
 use crate::plan::{Expr, ExprRef, Grouping, Query, Select, Step, Tree};
 
 /// Stops views that are defined by each other.
@@ -32,7 +32,7 @@ struct Builder<'a> {
 }
 
 fn is_aggregate(expr: &Expr) -> bool {
-    expr.is_aggregate_udf() || expr.as_call().is_some_and(|(name, _)| aggregates::exists(name))
+    expr.is_aggregate_udf() || expr.as_call().is_some_and(|(name, _)| registry::is_aggregate(name))
 }
 
 fn is_grouped(select: &Select) -> bool {

@@ -6,7 +6,7 @@ use super::parts::{
     value,
 };
 use crate::error::{Error, Result};
-use crate::functions::generators;
+use crate::functions::registry;
 use crate::plan::{Expr, ExprRef, JoinKind, Select, Step, Subquery, SubqueryKind, Tree};
 use crate::session::Frame;
 use crate::session::sql::{Builder, is_grouped};
@@ -97,7 +97,7 @@ impl Builder<'_> {
         if is_exists && !is_grouped(select) {
             // Only a generator decides whether there is a row.
             let is_generator =
-                |part: &Expr| part.as_call().is_some_and(|(name, _)| generators::exists(name));
+                |part: &Expr| part.as_call().is_some_and(|(name, _)| registry::is_generator(name));
             query.outputs.retain(|output| output.any(&is_generator));
         }
         query.outputs.extend(keys.iter().cloned());
