@@ -14,7 +14,7 @@ use super::logical::Folded;
 use super::stored::{Prepared, Stored, by_hash};
 use super::{Operator, Plan, batch_of};
 use crate::error::Result;
-use crate::functions::aggregates::{Accumulator, Fold};
+use crate::functions::aggregates::{Accumulator, AccumulatorKind};
 use crate::functions::keys::Encoder;
 use crate::functions::program::Id;
 use crate::io::{Batches, Task};
@@ -35,7 +35,7 @@ enum Partials {
 struct Pass {
     encoder: Arc<Encoder>,
     keys: Vec<usize>,
-    folds: Vec<(Fold, usize)>,
+    folds: Vec<(AccumulatorKind, usize)>,
     schema: SchemaRef,
     is_final: bool,
 }

@@ -12,7 +12,7 @@ use datafusion::logical_expr::Expr;
 use serde::{Deserialize, Serialize};
 
 use super::Cache;
-use crate::functions::aggregates::Fold;
+use crate::functions::aggregates::AccumulatorKind;
 use crate::functions::portable;
 use crate::functions::program::Id;
 use crate::functions::series::Series;
@@ -178,7 +178,7 @@ pub enum Layout {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Folded {
     pub id: Id,
-    pub fold: Fold,
+    pub fold: AccumulatorKind,
     pub input: Id,
     pub output: DataType,
 }
@@ -194,7 +194,7 @@ pub struct WindowCall {
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum WindowFunction {
-    Fold(Fold),
+    Fold(AccumulatorKind),
     Positional(Positional),
 }
 

@@ -8,7 +8,7 @@ use super::equivalence::are_equivalent;
 use super::scope::{Clause, Scope};
 use crate::error::{Class, Result};
 use crate::functions::Typed;
-use crate::functions::aggregates::{self, Folds, Measure};
+use crate::functions::aggregates::{self, Aggregation, Measure};
 use crate::functions::program::{Id, fresh_id, ids_in, reference};
 use crate::operators::logical::{Folded, Generate, Op};
 use crate::plan::{DataType, Expr, ExprRef, Modifiers};
@@ -52,7 +52,7 @@ pub fn repeat(count: Resolved, ops: &mut Vec<Op>) -> Id {
 
 /// Adds the measures' inputs to the plan, and returns the folds over them.
 pub fn folded(measures: Vec<Measure>, ops: &mut Vec<Op>) -> Vec<Folded> {
-    let fold = |Measure { id, fold, input: value, output }| {
+    let fold = |Measure { id, kind: fold, input: value, output }| {
         let input = fresh_id();
         ops.push(Op::Extend(input.clone(), value.expr));
         Folded { id, fold, input, output }
@@ -131,7 +131,7 @@ impl Groups {
         for measure in &mut measures {
             let partial = fresh_id();
             let input = Typed::column(&partial, measure.output.clone());
-            later.push(Measure { fold: measure.fold.merging(), input, ..measure.clone() });
+            later.push(Measure { kind: measure.kind.merging(), input, ..measure.clone() });
             (measure.id, measure.input) = (partial, on_copy(measure.input.clone(), 0));
         }
         for (keys, measures) in [(finer_keys, measures), (keys, later)] {
@@ -216,7 +216,7 @@ impl Scope<'_> {
         name: &str,
         args: &[ExprRef],
         modifiers: &Modifiers,
-    ) -> Result<(Vec<Typed>, Option<Typed>, Folds)> {
+    ) -> Result<(Vec<Typed>, Option<Typed>, Aggregation)> {
         // The arguments are about other rows than the call, so no conditional around it guards them.
         let draws = std::mem::take(&mut self.draws);
         let args = self.counted_arguments(name, args, modifiers);
@@ -224,8 +224,8 @@ impl Scope<'_> {
         let within_group = self.ordering(&modifiers.within_group);
         self.draws = draws;
         let Modifiers { ignore_nulls, respect_nulls, .. } = *modifiers;
-        let folds = Folds { ignore_nulls, respect_nulls, ..Folds::default() };
-        Ok((args?, filter?, Folds { within_group: within_group?, ..folds }))
+        let aggregation = Aggregation { ignore_nulls, respect_nulls, ..Aggregation::default() };
+        Ok((args?, filter?, Aggregation { within_group: within_group?, ..aggregation }))
     }
 
     /// `count(*)` counts rows, whatever their columns hold.
@@ -282,14 +282,14 @@ impl Scope<'_> {
         self.clause = clause;
         let groups = self.groups.insert(groups);
 
-        let (mut args, filter, mut folds) = arguments?;
+        let (mut args, filter, mut aggregation) = arguments?;
         let conditions = groups.filter.iter().chain(filter.as_ref().map(|filter| &filter.expr));
         let condition = conditions.cloned().reduce(Resolved::and);
         let filtered = |value: Typed| condition.iter().cloned().fold(value, Typed::only_where);
-        folds.has_distinct_input = modifiers.distinct || name == "approx_count_distinct";
+        aggregation.has_distinct_input = modifiers.distinct || name == "approx_count_distinct";
         let mut list = None;
-        if folds.has_distinct_input {
-            args = aggregates::with_text_converted(name, args, &folds, self.rules)?;
+        if aggregation.has_distinct_input {
+            args = aggregates::with_text_converted(name, args, &aggregation, self.rules)?;
             let mut varying: Vec<_> = args
                 .iter_mut()
                 .enumerate()
@@ -311,13 +311,13 @@ impl Scope<'_> {
             }
             for (arg, (_, id)) in varying.iter_mut().zip(&groups.distinct[index].values) {
                 for (key, _) in
-                    folds.within_group.iter_mut().filter(|(key, _)| key.expr == arg.expr)
+                    aggregation.within_group.iter_mut().filter(|(key, _)| key.expr == arg.expr)
                 {
                     key.expr = reference(id);
                 }
                 (arg.expr, arg.nullable) = (reference(id), true);
             }
-            if folds
+            if aggregation
                 .within_group
                 .iter()
                 .any(|(key, _)| varying.iter().all(|arg| arg.expr != key.expr))
@@ -331,8 +331,8 @@ impl Scope<'_> {
         if let Some(first) = args.first_mut().filter(|_| modifiers.distinct) {
             first.name.insert_str(0, "DISTINCT ");
         }
-        let result = aggregates::call(name, args, &mut folds, self.rules)?;
-        for measure in folds.measures {
+        let result = aggregates::call(name, args, &mut aggregation, self.rules)?;
+        for measure in aggregation.measures {
             groups.admit(measure.id.clone());
             match list {
                 Some(index) => groups.distinct[index].measures.push(measure),

@@ -9,7 +9,7 @@ use super::groups::{folded, repeat};
 use super::relation::Relation;
 use super::steps::Outcome;
 use crate::error::{Class, Error, Result, near_names};
-use crate::functions::aggregates::{Folds, any_row, check_orderable};
+use crate::functions::aggregates::{Aggregation, any_row, check_orderable};
 use crate::functions::cast::implicit_cast;
 use crate::functions::collections::{make_struct, struct_field};
 use crate::functions::lambdas::map_elements;
@@ -47,10 +47,11 @@ pub fn combine(
     let marks = [[one.clone(), none.clone()], [none, one]]
         .map(|values| (Output::computed("", values[0].clone()).column, values));
     let Outcome { mut columns, plan, .. } = union(pairs.chain(marks).collect(), inputs, rules)?;
-    let (marks, mut folds, mut ops) = (columns.split_off(left.len()), Folds::default(), Vec::new());
-    let [a, b] = [0, 1].map(|side| folds.count(marks[side].typed()).expr);
+    let (marks, mut aggregation, mut ops) =
+        (columns.split_off(left.len()), Aggregation::default(), Vec::new());
+    let [a, b] = [0, 1].map(|side| aggregation.count(marks[side].typed()).expr);
     let aggregate =
-        Op::Aggregate { keys: key_ids(&columns)?, folds: folded(folds.measures, &mut ops) };
+        Op::Aggregate { keys: key_ids(&columns)?, folds: folded(aggregation.measures, &mut ops) };
     ops.push(aggregate);
     let is_zero = |count: &Resolved| count.clone().eq(lit(0i64));
     match (operation, all) {
@@ -240,11 +241,11 @@ pub fn distinct(names: Option<&[String]>, input: &Relation, rules: &Rules) -> Re
         input.require_all_columns()?;
         keys.clone_from(&input.columns);
     }
-    let (mut keys, mut folds) = (key_ids(&keys)?, Folds::default());
+    let (mut keys, mut aggregation) = (key_ids(&keys)?, Aggregation::default());
     let (mut columns, mut below, mut above) = (input.columns.clone(), Vec::new(), Vec::new());
     for column in columns.iter_mut().filter(|column| !keys.contains(&column.id)) {
         let id = fresh_id();
-        above.push(Op::Extend(id.clone(), any_row(column.typed(), &mut folds, rules)?.expr));
+        above.push(Op::Extend(id.clone(), any_row(column.typed(), &mut aggregation, rules)?.expr));
         Arc::make_mut(column).id = id;
     }
     if keys.is_empty() {
@@ -252,7 +253,7 @@ pub fn distinct(names: Option<&[String]>, input: &Relation, rules: &Rules) -> Re
         keys.push(fresh_id());
         below.push(Op::Extend(keys[0].clone(), lit(true)));
     }
-    let aggregate = Op::Aggregate { keys, folds: folded(folds.measures, &mut below) };
+    let aggregate = Op::Aggregate { keys, folds: folded(aggregation.measures, &mut below) };
     let plan =
         below.into_iter().chain([aggregate]).chain(above).fold(input.plan.clone(), Node::then);
     Ok(Outcome { keeps_unknown_columns: [true; 2], ..Outcome::new(columns, plan) })

@@ -63,7 +63,7 @@ impl Scope<'_> {
             );
         }
         let (partition, order) = (self.values(&spec.partition)?, self.ordering(&spec.order)?);
-        let (args, filter, mut folds) = self.aggregate_arguments(name, args, modifiers)?;
+        let (args, filter, mut aggregation) = self.aggregate_arguments(name, args, modifiers)?;
         let end = if order.is_empty() { Bound::Unbounded } else { Bound::Current };
         let mut frame = spec.frame.clone().unwrap_or(WindowFrame {
             rows: order.is_empty(),
@@ -73,8 +73,8 @@ impl Scope<'_> {
 
         let mut calls = Vec::new();
         let result = if registry::is_aggregate(name) {
-            let result = aggregates::call(name, args, &mut folds, self.rules)?;
-            for measure in folds.measures {
+            let result = aggregates::call(name, args, &mut aggregation, self.rules)?;
+            for measure in aggregation.measures {
                 let input = filter
                     .iter()
                     .map(|filter| filter.expr.clone())
@@ -82,7 +82,7 @@ impl Scope<'_> {
                 self.groups.iter_mut().for_each(|groups| groups.admit(measure.id.clone()));
                 calls.push((
                     measure.id,
-                    WindowFunction::Fold(measure.fold),
+                    WindowFunction::Fold(measure.kind),
                     vec![input],
                     measure.output,
                 ));
@@ -91,7 +91,7 @@ impl Scope<'_> {
         } else {
             let skips_nulls = matches!(name, "lag" | "lead" | "nth_value");
             if filter.is_some()
-                || !folds.within_group.is_empty()
+                || !aggregation.within_group.is_empty()
                 || (modifiers.ignore_nulls && !skips_nulls)
             {
                 return refuse(

@@ -5,32 +5,36 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, AsArray, BinaryArray};
 use arrow::datatypes::Int64Type;
 
-use super::folds::{Fold, Reduction};
-use super::{Aggregate, Folds};
+use super::accumulators::{AccumulatorKind, Reduction};
+use super::{Aggregate, Aggregation};
 use crate::error::{Class, Result};
 use crate::functions::{Call, Typed};
 use crate::plan::DataType::{self, Binary, Long};
 use crate::values::sizes::check_bytes;
 
 pub const FUNCTIONS: &[Aggregate] = &[
-    ("bitmap_construct_agg", 1..=1, |call, folds| {
-        Ok(bitmap(call.taking(&[Long])?, folds, Fold::BitmapOr))
+    ("bitmap_construct_agg", 1..=1, |call, aggregation| {
+        Ok(bitmap(call.taking(&[Long])?, aggregation, AccumulatorKind::BitmapOr))
     }),
-    ("bitmap_or_agg", 1..=1, |call, folds| combine(call, folds, Fold::BitmapOr)),
-    ("bitmap_and_agg", 1..=1, |call, folds| combine(call, folds, Fold::BitmapAnd)),
+    ("bitmap_or_agg", 1..=1, |call, aggregation| {
+        combine(call, aggregation, AccumulatorKind::BitmapOr)
+    }),
+    ("bitmap_and_agg", 1..=1, |call, aggregation| {
+        combine(call, aggregation, AccumulatorKind::BitmapAnd)
+    }),
 ];
 
 const BYTES: usize = 4096;
 
-fn combine(call: Call, folds: &mut Folds, fold: Fold) -> Result<Typed> {
+fn combine(call: Call, aggregation: &mut Aggregation, kind: AccumulatorKind) -> Result<Typed> {
     match call.arg_type(0) {
-        DataType::Binary => Ok(bitmap(call, folds, fold)),
+        DataType::Binary => Ok(bitmap(call, aggregation, kind)),
         _ => Err(call.unexpected(0, "BINARY")),
     }
 }
 
-fn bitmap(mut call: Call, folds: &mut Folds, fold: Fold) -> Typed {
-    folds.add(fold, call.args.remove(0), Binary).named(call.name).with_nullable(false)
+fn bitmap(mut call: Call, aggregation: &mut Aggregation, kind: AccumulatorKind) -> Typed {
+    aggregation.add(kind, call.args.remove(0), Binary).named(call.name).with_nullable(false)
 }
 
 /// Reads bitmaps, or the positions of bits to set.

@@ -10,7 +10,7 @@ use arrow::datatypes::Int64Type;
 use arrow::row::Rows;
 
 use super::picks::tuple;
-use super::{Aggregate, Fold, Folds, finish};
+use super::{AccumulatorKind, Aggregate, Aggregation, finish};
 use crate::error::{Error, Result};
 use crate::functions::cast::implicit_cast;
 use crate::functions::kernel::{Args, rows};
@@ -22,8 +22,9 @@ use crate::values::sizes::append;
 pub(super) const FUNCTIONS: &[Aggregate] = &[("listagg", 1..=2, join), ("string_agg", 1..=2, join)];
 
 /// Makes the key of `WITHIN GROUP` the first argument, and gives its direction.
-pub(super) fn take_sort_key(call: &mut Call, folds: &mut Folds) -> Result<SortOptions> {
-    let Ok([(key, options)]) = <[_; 1]>::try_from(std::mem::take(&mut folds.within_group)) else {
+pub(super) fn take_sort_key(call: &mut Call, aggregation: &mut Aggregation) -> Result<SortOptions> {
+    let Ok([(key, options)]) = <[_; 1]>::try_from(std::mem::take(&mut aggregation.within_group))
+    else {
         let condition = "INVALID_WITHIN_GROUP_EXPRESSION.WITHIN_GROUP_MISSING";
         return Err(call.mismatch(condition, "it needs WITHIN GROUP with one sort key"));
     };
@@ -37,7 +38,7 @@ pub(super) fn take_sort_key(call: &mut Call, folds: &mut Folds) -> Result<SortOp
 /// The kernel gets the lists and the keys' directions.
 pub(super) fn collect(
     call: &Call,
-    folds: &mut Folds,
+    aggregation: &mut Aggregation,
     further: Vec<Typed>,
     keys: Vec<(Typed, SortOptions)>,
 ) -> Result<Vec<Typed>> {
@@ -52,17 +53,17 @@ pub(super) fn collect(
         datafusion::common::ScalarValue::Binary(Some(directions)),
         DataType::Binary,
     );
-    Ok(vec![folds.add(Fold::Collect { distinct: false }, row, lists), directions])
+    Ok(vec![aggregation.add(AccumulatorKind::Collect { distinct: false }, row, lists), directions])
 }
 
 /// Like [`collect`], with the first argument as the key.
 pub(super) fn collect_in_order(
     call: &Call,
-    folds: &mut Folds,
+    aggregation: &mut Aggregation,
     further: Vec<Typed>,
     order: SortOptions,
 ) -> Result<Vec<Typed>> {
-    collect(call, folds, further, vec![(call.args[0].clone(), order)])
+    collect(call, aggregation, further, vec![(call.args[0].clone(), order)])
 }
 
 /// What `collect` gathered.
@@ -122,7 +123,7 @@ impl Sorted {
     }
 }
 
-fn join(mut call: Call, folds: &mut Folds) -> Result<Typed> {
+fn join(mut call: Call, aggregation: &mut Aggregation) -> Result<Typed> {
     let output =
         if *call.arg_type(0) == DataType::Binary { DataType::Binary } else { DataType::String };
     if call.args.len() == 1 {
@@ -135,12 +136,12 @@ fn join(mut call: Call, folds: &mut Folds) -> Result<Typed> {
         return Err(call
             .mismatch("DATATYPE_MISMATCH.NON_FOLDABLE_INPUT", "the delimiter must be a constant"));
     }
-    if !folds.within_group.is_empty() {
+    if !aggregation.within_group.is_empty() {
         call.name +=
-            &format!(" WITHIN GROUP (ORDER BY {})", super::order_text(&folds.within_group));
+            &format!(" WITHIN GROUP (ORDER BY {})", super::order_text(&aggregation.within_group));
     }
-    let keys = std::mem::take(&mut folds.within_group);
-    let mut args = collect(&call, folds, Vec::new(), keys)?;
+    let keys = std::mem::take(&mut aggregation.within_group);
+    let mut args = collect(&call, aggregation, Vec::new(), keys)?;
     args.push(call.args[1].clone());
     let joined = finish(&call, args, DataType::Binary, |args| {
         let (sorted, delimiters) = (Sorted::of(args)?, args.array(2)?);
@@ -159,7 +160,11 @@ fn join(mut call: Call, folds: &mut Folds) -> Result<Typed> {
 }
 
 /// `max_by` and `min_by` with a count: the values with the most extreme keys.
-pub(super) fn top(mut call: Call, folds: &mut Folds, descending: bool) -> Result<Typed> {
+pub(super) fn top(
+    mut call: Call,
+    aggregation: &mut Aggregation,
+    descending: bool,
+) -> Result<Typed> {
     let Some(count @ 1..) = call.args[2].integer() else {
         return Err(call.mismatch(
             "DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE",
@@ -169,7 +174,7 @@ pub(super) fn top(mut call: Call, folds: &mut Folds, descending: bool) -> Result
     let value = call.args.remove(0);
     let order = SortOptions { descending, nulls_first: false };
     let output = DataType::array(value.data_type.clone(), true);
-    let mut args = collect_in_order(&call, folds, vec![value], order)?;
+    let mut args = collect_in_order(&call, aggregation, vec![value], order)?;
     args.push(Typed::constant(count, DataType::Long));
     finish(&call, args, output, |args| {
         let (sorted, count) =

@@ -1,8 +1,8 @@
-//! Aggregate functions. Each is a few [`Fold`]s and an expression over their results, so one
-//! definition serves groups and window frames alike.
+//! Aggregate functions. Each is a few [`Accumulator`]s and an expression over their results, so
+//! one definition serves groups and window frames alike.
 
+mod accumulators;
 mod bitmaps;
-mod folds;
 mod lists;
 mod mode;
 mod moments;
@@ -16,7 +16,7 @@ use arrow::compute::SortOptions;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::Expr;
 
-pub use folds::{Accumulator, Fold};
+pub use accumulators::{Accumulator, AccumulatorKind};
 pub use picks::any_row;
 
 use super::cast::{CAST, implicit_cast};
@@ -27,7 +27,7 @@ use super::{Call, Rules, Typed};
 use crate::error::{Class, Result};
 use crate::plan::DataType;
 
-pub(super) type Build = fn(Call, &mut Folds) -> Result<Typed>;
+pub(super) type Build = fn(Call, &mut Aggregation) -> Result<Typed>;
 type Aggregate = Row<Build>;
 
 pub(super) const FAMILIES: &[&[Aggregate]] = &[
@@ -41,18 +41,18 @@ pub(super) const FAMILIES: &[&[Aggregate]] = &[
     vectors::FUNCTIONS,
 ];
 
-/// One fold of one expression, whose result is the column `id`.
+/// One accumulator over one expression, whose result is the column `id`.
 #[derive(Clone, Debug)]
 pub struct Measure {
     pub id: Id,
-    pub fold: Fold,
+    pub kind: AccumulatorKind,
     pub input: Typed,
     pub output: DataType,
 }
 
-/// The clauses of one call, and the folds that it turns out to need.
+/// The clauses of one call, and the accumulators that it turns out to need.
 #[derive(Clone, Default)]
-pub struct Folds {
+pub struct Aggregation {
     pub has_distinct_input: bool,
     pub ignore_nulls: bool,
     /// Whether the call says RESPECT NULLS.
@@ -61,31 +61,36 @@ pub struct Folds {
     pub measures: Vec<Measure>,
 }
 
-impl Folds {
-    pub fn add(&mut self, fold: Fold, input: Typed, output: DataType) -> Typed {
+impl Aggregation {
+    pub fn add(&mut self, kind: AccumulatorKind, input: Typed, output: DataType) -> Typed {
         let id = fresh_id();
         let result = Typed::column(&id, output.clone());
-        self.measures.push(Measure { id, fold, input, output });
+        self.measures.push(Measure { id, kind, input, output });
         result
     }
 
-    /// A fold whose result has the type of its input.
-    fn reduce(&mut self, fold: Fold, input: Typed) -> Typed {
+    /// An accumulator whose result has the type of its input.
+    fn reduce(&mut self, kind: AccumulatorKind, input: Typed) -> Typed {
         let output = input.data_type.clone();
-        self.add(fold, input, output)
+        self.add(kind, input, output)
     }
 
     pub fn count(&mut self, input: Typed) -> Typed {
-        self.add(Fold::Count, input, DataType::Long).with_nullable(false)
+        self.add(AccumulatorKind::Count, input, DataType::Long).with_nullable(false)
     }
 }
 
-pub fn call(name: &str, args: Vec<Typed>, folds: &mut Folds, rules: &Rules) -> Result<Typed> {
+pub fn call(
+    name: &str,
+    args: Vec<Typed>,
+    aggregation: &mut Aggregation,
+    rules: &Rules,
+) -> Result<Typed> {
     let entry = registry::get(name)?;
     let Builder::Aggregate(build) = entry.builder else { return Err(entry.wrong_kind()) };
-    let result = build(entry.call(args, rules)?, folds)?;
+    let result = build(entry.call(args, rules)?, aggregation)?;
     // A function takes the clauses that it understands.
-    if folds.ignore_nulls || !folds.within_group.is_empty() {
+    if aggregation.ignore_nulls || !aggregation.within_group.is_empty() {
         let message = format!("`{name}` takes neither IGNORE NULLS nor WITHIN GROUP.");
         return Err(
             Class::Analysis.error("INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX", message)
@@ -99,7 +104,7 @@ pub fn call(name: &str, args: Vec<Typed>, folds: &mut Folds, rules: &Rules) -> R
 pub fn with_text_converted(
     name: &str,
     args: Vec<Typed>,
-    clauses: &Folds,
+    clauses: &Aggregation,
     rules: &Rules,
 ) -> Result<Vec<Typed>> {
     let is_text = |arg: &Typed| arg.data_type == DataType::String && arg.value().is_none();
@@ -127,7 +132,7 @@ pub fn with_text_converted(
     args.into_iter().map(convert).collect()
 }
 
-/// The call's result, as a kernel over the results of its folds.
+/// The call's result, as a kernel over the results of its accumulators.
 fn finish(call: &Call, states: Vec<Typed>, output: DataType, run: Run) -> Result<Typed> {
     let result = Call::new(call.function, states, call.rules).kernel(output, run)?;
     Ok(result.named(&call.name).with_nullable(true))

@@ -6,7 +6,7 @@ use arrow::compute::{SortOptions, take};
 use arrow::datatypes::{Decimal128Type, Float32Type, Float64Type};
 
 use super::lists::{Sorted, collect_in_order, take_sort_key};
-use super::{Aggregate, Folds, finish};
+use super::{Aggregate, Aggregation, finish};
 use crate::error::Result;
 use crate::functions::kernel::{Args, Run};
 use crate::functions::random::murmur3;
@@ -17,9 +17,9 @@ use crate::values::decimal::Exact;
 
 pub(super) const FUNCTIONS: &[Aggregate] = &[("mode", 0..=2, mode)];
 
-fn mode(mut call: Call, folds: &mut Folds) -> Result<Typed> {
+fn mode(mut call: Call, aggregation: &mut Aggregation) -> Result<Typed> {
     let (order, run): (_, Run) = if call.args.is_empty() {
-        (take_sort_key(&mut call, folds)?, first_in_order)
+        (take_sort_key(&mut call, aggregation)?, first_in_order)
     } else if is_deterministic(&call)? {
         call.name = format!("mode() WITHIN GROUP (ORDER BY {} DESC)", call.args[0].name);
         (SortOptions::default(), first_in_order)
@@ -27,7 +27,7 @@ fn mode(mut call: Call, folds: &mut Folds) -> Result<Typed> {
         call.name = format!("mode({})", call.args[0].name);
         (SortOptions::default(), first_in_table)
     };
-    let args = collect_in_order(&call, folds, Vec::new(), order)?;
+    let args = collect_in_order(&call, aggregation, Vec::new(), order)?;
     finish(&call, args, call.arg_type(0).clone(), run)
 }
 

@@ -8,8 +8,8 @@ use arrow::buffer::{OffsetBuffer, ScalarBuffer};
 use arrow::datatypes::Float64Type;
 use datafusion::logical_expr::lit;
 
-use super::folds::{Fold, Reduction};
-use super::{Aggregate, Folds, both_present, finish};
+use super::accumulators::{AccumulatorKind, Reduction};
+use super::{Aggregate, Aggregation, both_present, finish};
 use crate::error::Result;
 use crate::functions::kernel::{Args, Run};
 use crate::functions::{Call, Typed};
@@ -22,7 +22,9 @@ const WIDTH: usize = 6;
 
 macro_rules! statistic {
     ($name:literal, $arity:literal, $formula:expr) => {
-        ($name, $arity..=$arity, |call, folds| statistic(call, folds, |args| each(args, $formula)))
+        ($name, $arity..=$arity, |call, aggregation| {
+            statistic(call, aggregation, |args| each(args, $formula))
+        })
     };
 }
 
@@ -56,22 +58,22 @@ fn sample_variance([n, _, m2, ..]: State) -> Option<f64> {
     (n > 1.0).then(|| m2 / (n - 1.0))
 }
 
-fn statistic(call: Call, folds: &mut Folds, run: Run) -> Result<Typed> {
+fn statistic(call: Call, aggregation: &mut Aggregation, run: Run) -> Result<Typed> {
     let call = call.taking(&[DataType::Double])?;
-    let (fold, input) = match call.args.as_slice() {
-        [single] => (Fold::Moments, single.clone()),
+    let (kind, input) = match call.args.as_slice() {
+        [single] => (AccumulatorKind::Moments, single.clone()),
         pair => {
             let values = crate::functions::call("array", pair.to_vec(), call.rules)?;
-            (Fold::CoMoments, both_present(&call, values))
+            (AccumulatorKind::CoMoments, both_present(&call, values))
         }
     };
-    let state = folds.add(fold, input.clone(), DataType::array(DataType::Double, false));
+    let state = aggregation.add(kind, input.clone(), DataType::array(DataType::Double, false));
     let result = finish(&call, vec![state], DataType::Double, run)?;
     if !call.rules.legacy.nan_statistics || call.function.starts_with("regr_") {
         return Ok(result);
     }
     // Spark 3.0 gave NaN where it would divide by zero, but for a correlation of several rows.
-    let count = folds.count(input).expr;
+    let count = aggregation.count(input).expr;
     let is_nan = if call.function == "corr" { count.eq(lit(1i64)) } else { count.gt(lit(0i64)) };
     let nan = Typed::constant(f64::NAN, DataType::Double).only_where(is_nan);
     call.rewritten("coalesce", vec![result, nan])

@@ -7,7 +7,7 @@ use arrow::compute::{SortOptions, cast, take};
 use arrow::datatypes::{Float64Type, Int64Type};
 
 use super::lists::{Sorted, collect_in_order, take_sort_key};
-use super::{Aggregate, Folds, finish};
+use super::{Aggregate, Aggregation, finish};
 use crate::error::{Error, Result};
 use crate::functions::cast::implicit_cast;
 use crate::functions::coercion::converts_implicitly;
@@ -17,21 +17,21 @@ use crate::plan::DataType::{self, Double, Long, Null};
 use crate::values::cast::{from_longs, to_longs};
 
 pub(super) const FUNCTIONS: &[Aggregate] = &[
-    ("median", 1..=1, |mut call, folds| {
+    ("median", 1..=1, |mut call, aggregation| {
         call.args.push(Typed::constant(0.5, Double));
-        interpolated(call, folds, SortOptions::default())
+        interpolated(call, aggregation, SortOptions::default())
     }),
-    ("percentile", 2..=3, |call, folds| {
-        interpolated(call.defaulting(2, [Typed::int(1)]), folds, SortOptions::default())
+    ("percentile", 2..=3, |call, aggregation| {
+        interpolated(call.defaulting(2, [Typed::int(1)]), aggregation, SortOptions::default())
     }),
-    ("percentile_cont", 1..=1, |mut call, folds| {
-        let order = take_sort_key(&mut call, folds)?;
-        interpolated(call, folds, order)
+    ("percentile_cont", 1..=1, |mut call, aggregation| {
+        let order = take_sort_key(&mut call, aggregation)?;
+        interpolated(call, aggregation, order)
     }),
-    ("percentile_disc", 1..=1, |mut call, folds| {
-        let order = take_sort_key(&mut call, folds)?;
+    ("percentile_disc", 1..=1, |mut call, aggregation| {
+        let order = take_sort_key(&mut call, aggregation)?;
         take_amount(&mut call)?;
-        member(call, folds, order)
+        member(call, aggregation, order)
     }),
     ("percentile_approx", 2..=3, approximate),
     ("approx_percentile", 2..=3, approximate),
@@ -81,7 +81,11 @@ fn per_fraction(args: &Args, sorted: &Sorted, values: ArrayRef) -> Result<ArrayR
 }
 
 /// Interpolates between the two nearest values, each of which counts as often as its frequency.
-fn interpolated(mut call: Call, folds: &mut Folds, order: SortOptions) -> Result<Typed> {
+fn interpolated(
+    mut call: Call,
+    aggregation: &mut Aggregation,
+    order: SortOptions,
+) -> Result<Typed> {
     take_amount(&mut call)?;
     let output = take_fractions(&mut call)?;
     let frequency = call.args.get(2).cloned().unwrap_or_else(|| Typed::int(1));
@@ -89,7 +93,7 @@ fn interpolated(mut call: Call, folds: &mut Folds, order: SortOptions) -> Result
         return Err(call.unexpected(2, "an integer"));
     }
     let frequency = implicit_cast(frequency, &Long, call.rules)?;
-    let mut args = collect_in_order(&call, folds, vec![frequency], order)?;
+    let mut args = collect_in_order(&call, aggregation, vec![frequency], order)?;
     args.push(call.args[1].clone());
     finish(&call, args, output, |args| {
         let (sorted, fractions) = (Sorted::of(args)?, fractions_in(&args.array(2)?));
@@ -139,7 +143,7 @@ fn interpolate(
     Ok(results.into())
 }
 
-fn approximate(call: Call, folds: &mut Folds) -> Result<Typed> {
+fn approximate(call: Call, aggregation: &mut Aggregation) -> Result<Typed> {
     let mut call = call.defaulting(2, [Typed::int(10_000)]);
     match call.arg_type(0) {
         DataType::String | Null => call.cast(0, &Double)?,
@@ -154,13 +158,13 @@ fn approximate(call: Call, folds: &mut Folds) -> Result<Typed> {
             call.mismatch("DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE", "the accuracy must be positive")
         );
     }
-    member(call, folds, SortOptions::default())
+    member(call, aggregation, SortOptions::default())
 }
 
 /// The first value at or above each fraction of the group.
-fn member(mut call: Call, folds: &mut Folds, order: SortOptions) -> Result<Typed> {
+fn member(mut call: Call, aggregation: &mut Aggregation, order: SortOptions) -> Result<Typed> {
     let output = take_fractions(&mut call)?;
-    let mut args = collect_in_order(&call, folds, Vec::new(), order)?;
+    let mut args = collect_in_order(&call, aggregation, Vec::new(), order)?;
     args.push(call.args[1].clone());
     finish(&call, args, output, |args| {
         let (sorted, fractions) = (Sorted::of(args)?, fractions_in(&args.array(2)?));

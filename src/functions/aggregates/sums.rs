@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, AsArray};
 use arrow::datatypes::Decimal128Type;
 
-use super::{Aggregate, Fold, Folds, both_present, finish};
+use super::{AccumulatorKind, Aggregate, Aggregation, both_present, finish};
 use crate::error::{Class, Result};
 use crate::functions::cast::{cast, implicit_cast};
 use crate::functions::kernel::Args;
@@ -17,25 +17,25 @@ use crate::values::decimal::Exact;
 pub(super) const FUNCTIONS: &[Aggregate] = &[
     ("count", 1..=MANY, count),
     ("approx_count_distinct", 1..=2, count_distinct),
-    ("regr_count", 2..=2, |call, folds| count(text_as_doubles(call)?, folds)),
-    ("count_if", 1..=1, |call, folds| {
+    ("regr_count", 2..=2, |call, aggregation| count(text_as_doubles(call)?, aggregation)),
+    ("count_if", 1..=1, |call, aggregation| {
         let call = call.taking(&[DataType::Boolean])?;
         let condition = call.args[0].clone();
-        Ok(folds.count(condition.clone().only_where(condition.expr)).named(call.name))
+        Ok(aggregation.count(condition.clone().only_where(condition.expr)).named(call.name))
     }),
     ("sum", 1..=1, sum),
-    ("try_sum", 1..=1, |call, folds| leniently(call, folds, try_sum)),
+    ("try_sum", 1..=1, |call, aggregation| leniently(call, aggregation, try_sum)),
     ("avg", 1..=1, average),
     ("mean", 1..=1, average),
-    ("try_avg", 1..=1, |call, folds| leniently(call, folds, average)),
-    ("regr_avgy", 2..=2, |call, folds| average_of_pairs(call, folds, 0)),
-    ("regr_avgx", 2..=2, |call, folds| average_of_pairs(call, folds, 1)),
-    ("product", 1..=1, |call, folds| {
-        whole(call.taking(&[DataType::Double])?, folds, Fold::Product)
+    ("try_avg", 1..=1, |call, aggregation| leniently(call, aggregation, average)),
+    ("regr_avgy", 2..=2, |call, aggregation| average_of_pairs(call, aggregation, 0)),
+    ("regr_avgx", 2..=2, |call, aggregation| average_of_pairs(call, aggregation, 1)),
+    ("product", 1..=1, |call, aggregation| {
+        whole(call.taking(&[DataType::Double])?, aggregation, AccumulatorKind::Product)
     }),
-    ("bit_and", 1..=1, |call, folds| bits(call, folds, Fold::BitAnd)),
-    ("bit_or", 1..=1, |call, folds| bits(call, folds, Fold::BitOr)),
-    ("bit_xor", 1..=1, |call, folds| bits(call, folds, Fold::BitXor)),
+    ("bit_and", 1..=1, |call, aggregation| bits(call, aggregation, AccumulatorKind::BitAnd)),
+    ("bit_or", 1..=1, |call, aggregation| bits(call, aggregation, AccumulatorKind::BitOr)),
+    ("bit_xor", 1..=1, |call, aggregation| bits(call, aggregation, AccumulatorKind::BitXor)),
     ("bool_and", 1..=1, all),
     ("every", 1..=1, all),
     ("bool_or", 1..=1, any),
@@ -43,35 +43,39 @@ pub(super) const FUNCTIONS: &[Aggregate] = &[
     ("any", 1..=1, any),
 ];
 
-pub(super) fn whole(mut call: Call, folds: &mut Folds, fold: Fold) -> Result<Typed> {
-    Ok(folds.reduce(fold, call.args.remove(0)).named(call.name))
+pub(super) fn whole(
+    mut call: Call,
+    aggregation: &mut Aggregation,
+    kind: AccumulatorKind,
+) -> Result<Typed> {
+    Ok(aggregation.reduce(kind, call.args.remove(0)).named(call.name))
 }
 
-fn all(call: Call, folds: &mut Folds) -> Result<Typed> {
-    whole(call.taking(&[DataType::Boolean])?, folds, Fold::Min)
+fn all(call: Call, aggregation: &mut Aggregation) -> Result<Typed> {
+    whole(call.taking(&[DataType::Boolean])?, aggregation, AccumulatorKind::Min)
 }
 
-fn any(call: Call, folds: &mut Folds) -> Result<Typed> {
-    whole(call.taking(&[DataType::Boolean])?, folds, Fold::Max)
+fn any(call: Call, aggregation: &mut Aggregation) -> Result<Typed> {
+    whole(call.taking(&[DataType::Boolean])?, aggregation, AccumulatorKind::Max)
 }
 
-fn count(call: Call, folds: &mut Folds) -> Result<Typed> {
+fn count(call: Call, aggregation: &mut Aggregation) -> Result<Typed> {
     let counted = match call.args.as_slice() {
         [only] => only.clone(),
         _ => both_present(&call, Typed::constant(true, DataType::Boolean)),
     };
-    Ok(folds.count(counted).named(call.name))
+    Ok(aggregation.count(counted).named(call.name))
 }
 
 /// Exact, whatever error is allowed.
-fn count_distinct(mut call: Call, folds: &mut Folds) -> Result<Typed> {
+fn count_distinct(mut call: Call, aggregation: &mut Aggregation) -> Result<Typed> {
     call.args.truncate(1);
     let call = call.spelt("approx_count_distinct");
-    if folds.has_distinct_input {
-        return count(call, folds);
+    if aggregation.has_distinct_input {
+        return count(call, aggregation);
     }
-    let set = folds.add(
-        Fold::Collect { distinct: true },
+    let set = aggregation.add(
+        AccumulatorKind::Collect { distinct: true },
         call.args[0].clone(),
         DataType::array(call.arg_type(0).clone(), false),
     );
@@ -79,29 +83,32 @@ fn count_distinct(mut call: Call, folds: &mut Folds) -> Result<Typed> {
     Ok(implicit_cast(size, &DataType::Long, call.rules)?.named(call.name))
 }
 
-fn bits(call: Call, folds: &mut Folds, fold: Fold) -> Result<Typed> {
+fn bits(call: Call, aggregation: &mut Aggregation, kind: AccumulatorKind) -> Result<Typed> {
     let (output, rules) =
         (call.arg_type(0).replacing(&DataType::Null, &DataType::Integer), call.rules);
     if !output.is_integral() {
         return Err(call.unexpected(0, "an integer"));
     }
-    implicit_cast(whole(call.cast_all(&DataType::Long)?, folds, fold)?, &output, rules)
+    implicit_cast(whole(call.cast_all(&DataType::Long)?, aggregation, kind)?, &output, rules)
 }
 
-fn sum(call: Call, folds: &mut Folds) -> Result<Typed> {
+fn sum(call: Call, aggregation: &mut Aggregation) -> Result<Typed> {
     match *call.arg_type(0) {
         DataType::Decimal(precision, scale) => {
             let output = DataType::Decimal(MAX_PRECISION.min(precision + 10), scale);
             let call = call.cast_all(&output)?;
-            let total = folds.reduce(Fold::Sum, call.args[0].clone());
+            let total = aggregation.reduce(AccumulatorKind::Sum, call.args[0].clone());
             finish(&call, vec![total], output, within_precision)
         }
         ref other if other.is_integral() => {
-            let fold = if call.rules.ansi { Fold::Sum } else { Fold::WrappingSum };
-            whole(call.cast_all(&DataType::Long)?, folds, fold)
+            let kind =
+                if call.rules.ansi { AccumulatorKind::Sum } else { AccumulatorKind::WrappingSum };
+            whole(call.cast_all(&DataType::Long)?, aggregation, kind)
         }
-        DataType::DayTime(..) | DataType::YearMonth(..) => whole(call, folds, Fold::Sum),
-        _ => whole(as_doubles(call)?, folds, Fold::Sum),
+        DataType::DayTime(..) | DataType::YearMonth(..) => {
+            whole(call, aggregation, AccumulatorKind::Sum)
+        }
+        _ => whole(as_doubles(call)?, aggregation, AccumulatorKind::Sum),
     }
 }
 
@@ -136,27 +143,27 @@ fn within_precision(args: &Args) -> Result<ArrayRef> {
 /// An overflow gives null. Under ANSI, text that is no number is still an error.
 fn leniently(
     call: Call,
-    folds: &mut Folds,
-    build: fn(Call, &mut Folds) -> Result<Typed>,
+    aggregation: &mut Aggregation,
+    build: fn(Call, &mut Aggregation) -> Result<Typed>,
 ) -> Result<Typed> {
     let call = text_as_doubles(call)?;
-    build(Call { rules: &Rules { ansi: false, ..call.rules.clone() }, ..call }, folds)
+    build(Call { rules: &Rules { ansi: false, ..call.rules.clone() }, ..call }, aggregation)
 }
 
-fn try_sum(call: Call, folds: &mut Folds) -> Result<Typed> {
+fn try_sum(call: Call, aggregation: &mut Aggregation) -> Result<Typed> {
     let (given, name, rules) = (call.arg_type(0).clone(), call.name.clone(), call.rules);
     // These are added as decimals, which have room to spare, and then cast back.
     let (exact, output) = match given {
         DataType::DayTime(..) => (DataType::Decimal(20, 6), given),
         DataType::YearMonth(..) => (DataType::Decimal(20, 0), given),
         _ if given.is_integral() => (DataType::Decimal(20, 0), DataType::Long),
-        _ => return sum(call, folds),
+        _ => return sum(call, aggregation),
     };
-    let total = sum(call.cast_all(&exact)?, folds)?;
+    let total = sum(call.cast_all(&exact)?, aggregation)?;
     Ok(cast(total, &output, true, rules)?.named(name))
 }
 
-fn average(call: Call, folds: &mut Folds) -> Result<Typed> {
+fn average(call: Call, aggregation: &mut Aggregation) -> Result<Typed> {
     let (name, rules) = (call.name.clone(), call.rules);
     let (call, output) = match call.arg_type(0).clone() {
         DataType::Decimal(precision, scale) => {
@@ -167,10 +174,10 @@ fn average(call: Call, folds: &mut Folds) -> Result<Typed> {
         DataType::YearMonth(..) => (call, DataType::YEAR_MONTH),
         _ => (as_doubles(call)?, DataType::Double),
     };
-    let count = folds.count(call.args[0].clone());
+    let count = aggregation.count(call.args[0].clone());
     let any = count.expr.clone().gt(datafusion::logical_expr::lit(0i64));
     let tries_intervals = call.function == "try_avg" && output.is_interval();
-    let total = if tries_intervals { try_sum(call, folds)? } else { sum(call, folds)? };
+    let total = if tries_intervals { try_sum(call, aggregation)? } else { sum(call, aggregation)? };
     let quotient = match output {
         DataType::Decimal(..) => {
             Call::new("avg", vec![total, count], rules).kernel(output, divide)?
@@ -204,8 +211,8 @@ fn divide(args: &Args) -> Result<ArrayRef> {
     Ok(Arc::new(means.with_data_type(args.output.to_arrow())))
 }
 
-fn average_of_pairs(call: Call, folds: &mut Folds, index: usize) -> Result<Typed> {
+fn average_of_pairs(call: Call, aggregation: &mut Aggregation, index: usize) -> Result<Typed> {
     let call = text_as_doubles(call)?;
     let args = vec![both_present(&call, call.args[index].clone())];
-    average(Call { args, ..call }, folds)
+    average(Call { args, ..call }, aggregation)
 }

@@ -1,4 +1,4 @@
-//! The folds that keep values of any type, as bytes.
+//! The accumulators that keep values of any type, as bytes.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use arrow::datatypes::{DataType as Arrow, FieldRef};
 use arrow::row::Rows;
 use foldhash::HashSet;
 
-use super::folds::{Fold, Reduction};
+use super::accumulators::{AccumulatorKind, Reduction};
 use crate::error::{Error, Result};
 use crate::functions::keys::Encoder;
 use crate::values::sizes::check_bytes;
@@ -18,14 +18,14 @@ const OVERHEAD: usize = 32;
 
 /// Keeps one row of each group.
 pub(super) struct Pick {
-    fold: Fold,
+    kind: AccumulatorKind,
     values: Encoder,
     output: Arrow,
 }
 
 impl Pick {
-    pub fn new(fold: Fold, output: &Arrow) -> Result<Self> {
-        Ok(Self { fold, values: Encoder::new([output.clone()])?, output: output.clone() })
+    pub fn new(kind: AccumulatorKind, output: &Arrow) -> Result<Self> {
+        Ok(Self { kind, values: Encoder::new([output.clone()])?, output: output.clone() })
     }
 }
 
@@ -35,9 +35,11 @@ impl Reduction for Pick {
     type Input = (Option<Rows>, Rows);
 
     fn read(&self, values: &ArrayRef) -> Result<Self::Input> {
-        let key = match self.fold {
-            Fold::First | Fold::Last => None,
-            Fold::MinBy | Fold::MaxBy => Some(values.as_struct().column(0).clone()),
+        let key = match self.kind {
+            AccumulatorKind::First | AccumulatorKind::Last => None,
+            AccumulatorKind::MinBy | AccumulatorKind::MaxBy => {
+                Some(values.as_struct().column(0).clone())
+            }
             _ => Some(values.clone()),
         };
         let keys = key.map(|key| Encoder::new([key.data_type().clone()])?.keys(&[key], 0));
@@ -48,13 +50,13 @@ impl Reduction for Pick {
         let key = input.0.as_ref().map_or(&[][..], |keys| keys.row(row).data());
         let (bytes, key_length) = state;
         let kept = &bytes[..*key_length];
-        let replaces = match self.fold {
+        let replaces = match self.kind {
             _ if bytes.is_empty() => true,
-            Fold::Min => key < kept,
-            Fold::Max => key > kept,
-            Fold::MinBy => key <= kept,
-            Fold::MaxBy => key >= kept,
-            other => other == Fold::Last,
+            AccumulatorKind::Min => key < kept,
+            AccumulatorKind::Max => key > kept,
+            AccumulatorKind::MinBy => key <= kept,
+            AccumulatorKind::MaxBy => key >= kept,
+            other => other == AccumulatorKind::Last,
         };
         let before = bytes.capacity();
         if replaces {
@@ -79,7 +81,7 @@ impl Reduction for Pick {
     }
 
     fn is_settled(&self, state: &Self::State) -> bool {
-        self.fold == Fold::First && !state.0.is_empty()
+        self.kind == AccumulatorKind::First && !state.0.is_empty()
     }
 }
 

@@ -6,7 +6,7 @@ use arrow::array::{ArrayRef, AsArray, Int64Array, StructArray};
 use arrow::datatypes::Fields;
 
 use super::Aggregate;
-use super::folds::{Fold, Reduction};
+use super::accumulators::{AccumulatorKind, Reduction};
 use crate::error::Result;
 use crate::functions::collections::vectors::{
     check_dimensions, check_vector, vector_at, vector_type, vectors_from,
@@ -16,13 +16,14 @@ use crate::functions::{Call, Typed};
 use crate::plan::DataType::Long;
 
 pub const FUNCTIONS: &[Aggregate] = &[
-    ("vector_sum", 1..=1, |call, folds| {
-        Ok(folds.reduce(Fold::VectorSum, whole_vectors(&call)?).named(call.name))
+    ("vector_sum", 1..=1, |call, aggregation| {
+        Ok(aggregation.reduce(AccumulatorKind::VectorSum, whole_vectors(&call)?).named(call.name))
     }),
-    ("vector_avg", 1..=1, |call, folds| {
+    ("vector_avg", 1..=1, |call, aggregation| {
         let weight = Typed::constant(1i64, Long);
         let members = vec![("mean".into(), whole_vectors(&call)?), ("count".into(), weight)];
-        let state = folds.reduce(Fold::VectorMean, make_struct(members, call.rules)?);
+        let state =
+            aggregation.reduce(AccumulatorKind::VectorMean, make_struct(members, call.rules)?);
         Ok(struct_field(state, 0, call.rules)?.named(call.name))
     }),
 ];

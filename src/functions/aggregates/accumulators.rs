@@ -1,7 +1,7 @@
-//! The few reductions that every aggregate function is made of.
+//! The few accumulators that every aggregate function is made of.
 //!
-//! A fold reads one column, skips its nulls, and gives one column. Its results can be folded
-//! again, which is all that partial aggregation and spilling need.
+//! An accumulator reads one column, skips its nulls, and gives one column. Another can merge its
+//! results, which is all that partial aggregation and spilling need.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -22,7 +22,7 @@ use crate::values::ansi::ansi_error;
 use crate::values::sizes::check_bytes;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Fold {
+pub enum AccumulatorKind {
     Count,
     /// Adds counts up. Unlike a sum, it is 0 for no rows.
     Counts,
@@ -53,8 +53,8 @@ pub enum Fold {
     CoMoments,
 }
 
-impl Fold {
-    /// The fold that combines this one's results.
+impl AccumulatorKind {
+    /// The accumulator that combines this one's results.
     pub fn merging(self) -> Self {
         match self {
             Self::Count => Self::Counts,
