@@ -23,7 +23,7 @@ ZONES = ["UTC", "America/Los_Angeles", "Pacific/Kiritimati", "-18:00"]
 FUNCTIONS = _native.registered_functions()
 NEVER_SUCCEED = {"raise_error", "sentences"}
 # Types with edges that ask for gigabytes, yet within the limit. As an int, each can be two billion.
-LENGTHY = ["repeat", "space", "lpad", "rpad", "randstr", "char_as_read", "char_as_stored"]
+LENGTHY = ["repeat", "space", "lpad", "rpad", "randstr", "$char_as_read", "$char_as_stored"]
 SLOW = {name: ["decimal(20,6)", "float", "double"] for name in LENGTHY}
 SLOW["sequence"] = ["date", "timestamp", "timestamp_ntz"]
 

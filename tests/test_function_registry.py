@@ -34,3 +34,11 @@ def test_the_nearest_name_may_be_of_any_kind(spark, typo, meant):
 def test_a_missing_or_misplaced_lambda_is_named(spark, call, message):
     with pytest.raises(AnalysisException, match=message):
         spark.sql(f"SELECT {call}")
+
+
+@pytest.mark.parametrize("name", ["char_as_read", "scalar_subquery", "json_member", "with_field"])
+def test_a_helper_of_the_engine_is_no_function_of_sql(spark, name):
+    with pytest.raises(AnalysisException, match=f"no function `{name}`") as raised:
+        spark.sql(f"SELECT {name}('a', 1)")
+
+    assert "$" not in str(raised.value)

@@ -15,7 +15,7 @@ use crate::values::time::{self, Zone};
 pub const CAST: &str = "cast";
 pub const TRY_CAST: &str = "try_cast";
 
-pub const FUNCTIONS: &[Function] = &[("typed_literal", 1..=1, typed_literal)];
+pub const FUNCTIONS: &[Function] = &[("$typed_literal", 1..=1, typed_literal)];
 
 /// A cast that the user wrote.
 pub fn cast(value: Typed, to: &DataType, null_on_error: bool, rules: &Rules) -> Result<Typed> {

@@ -10,7 +10,8 @@ use super::{Call, Function, Typed};
 use crate::error::{Class, Error, Result};
 use crate::plan::{DataType, Field, parse_name};
 
-pub const FUNCTIONS: &[Function] = &[("with_field", 3..=3, update), ("drop_field", 2..=2, update)];
+pub const FUNCTIONS: &[Function] =
+    &[("$with_field", 3..=3, update), ("$drop_field", 2..=2, update)];
 
 fn update(call: Call) -> Result<Typed> {
     let (base, value) = (call.args[0].clone(), call.args.get(2).cloned());

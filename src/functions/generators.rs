@@ -113,7 +113,7 @@ fn json_tuple(call: Call) -> Result<Typed> {
         );
     }
     let field = |name: &Typed| {
-        super::call("json_member", vec![call.args[0].clone(), name.clone()], call.rules)
+        super::call("$json_member", vec![call.args[0].clone(), name.clone()], call.rules)
     };
     table(vec![call.args[1..].iter().map(field).collect::<Result<_>>()?], "c", call.rules)
 }

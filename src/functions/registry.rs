@@ -1,5 +1,8 @@
 //! Every function by name, with its kind, its arity and its builder. The families' tables are
 //! indexed here once, and nothing else looks a name up in them.
+//!
+//! A helper that only firesteel itself calls has a `$` before its name, so that it takes no name
+//! from users and is never suggested.
 
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
@@ -141,7 +144,7 @@ impl Entry {
     /// Starts a call, if the function takes so many arguments.
     pub(super) fn call<'a>(&self, args: Vec<Typed>, rules: &'a Rules) -> Result<Call<'a>> {
         self.check_arity(args.len())?;
-        Ok(Call::new(self.name, args, rules))
+        Ok(Call::new(self.name.trim_start_matches('$'), args, rules))
     }
 
     pub(super) fn check_arity(&self, given: usize) -> Result<()> {

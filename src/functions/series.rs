@@ -67,7 +67,7 @@ pub(super) const FUNCTIONS: &[Row<Build>] = &[
     ("randstr", 1..=2, randstr),
     ("shuffle", 1..=2, |_, seed| Ok(Series::Order { seed })),
     ("uniform", 2..=3, |_, seed| Ok(Series::Uniform { seed })),
-    ("sample_copies", 1..=2, sample_copies),
+    ("$sample_copies", 1..=2, sample_copies),
 ];
 
 pub struct SeriesCall {

@@ -40,7 +40,7 @@ pub enum Expr {
         except: Vec<Vec<String>>,
     },
     Literal(Literal),
-    /// A function or an operator, under its lower-case name in Spark.
+    /// A function or an operator, under its lower-case name in Spark. Our own helpers start with `$`.
     Call {
         name: String,
         args: Vec<ExprRef>,
@@ -237,7 +237,7 @@ impl fmt::Display for Expr {
             Self::Literal(Literal { value, data_type: DataType::String }) => write!(f, "'{value}'"),
             Self::Literal(literal) => literal.value.fmt(f),
             Self::Call { name, args } | Self::Modified { name, args, .. } => {
-                write!(f, "{name}({})", listed(args))
+                write!(f, "{}({})", name.trim_start_matches('$'), listed(args))
             }
             Self::Udf { udf, args } => write!(f, "{}({})", udf.function.name, listed(args)),
             Self::Extract { base, key } => write!(f, "{base}[{key}]"),

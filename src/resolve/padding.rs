@@ -43,7 +43,7 @@ fn pad_alike(values: Vec<Typed>, widths: &[Option<usize>], rules: &Rules) -> Res
             return Ok(value);
         }
         let (name, to) = (value.name.clone(), Typed::constant(longest as i32, DataType::Integer));
-        Ok(functions::call("char_as_read", vec![value, to], rules)?.named(name))
+        Ok(functions::call("$char_as_read", vec![value, to], rules)?.named(name))
     };
     values.into_iter().zip(lengths).map(pad).collect()
 }

@@ -229,7 +229,7 @@ impl<'a> Converter<'a> {
             Sql::TypedString(ast::TypedString { data_type, value, uses_odbc_syntax: _ }) => {
                 let to = parse_type(&data_type.to_string())?;
                 let value = text(string(&value.value).ok_or_else(unsupported)?);
-                Ok(Expr::call("typed_literal", [cast(value, to, false)]))
+                Ok(Expr::call("$typed_literal", [cast(value, to, false)]))
             }
             Sql::Cast { kind, expr, data_type, array: false, format: None } => {
                 let null_on_error = match kind {

@@ -49,7 +49,7 @@ def sample(
         raise IllegalArgumentException(f"A sample's fraction cannot be {fraction}.")
     if not withReplacement:
         return self.where(F.rand(_seed(seed)) < fraction)
-    copies = _call("sample_copies", float(fraction), _seed(seed)).cast("int")
+    copies = _call("$sample_copies", float(fraction), _seed(seed)).cast("int")
     return self.withColumn(_SCRATCH, F.explode(_call("array_repeat", 0, copies))).drop(_SCRATCH)
 
 

@@ -198,11 +198,11 @@ class Column:
         """The struct with a field added or replaced. Dots in the name lead into inner structs."""
         if not isinstance(col, Column):
             _wrong_type("col", "a Column", col)
-        return _call("with_field", self, fieldName, col)
+        return _call("$with_field", self, fieldName, col)
 
     def dropFields(self, *fieldNames: str) -> "Column":
         return functools.reduce(
-            lambda rest, name: _call("drop_field", rest, name), fieldNames, self
+            lambda rest, name: _call("$drop_field", rest, name), fieldNames, self
         )
 
     def over(self, window: "WindowSpec") -> "Column":

@@ -13,7 +13,7 @@ use crate::plan::DataType;
 pub const FUNCTIONS: &[Function] = &[
     ("get_json_object", 2..=2, |call| of_text(call, DataType::String, get_json_object)),
     ("json_array_length", 1..=1, |call| of_text(call, DataType::Integer, array_length)),
-    ("json_member", 2..=2, |call| of_text(call, DataType::String, member)),
+    ("$json_member", 2..=2, |call| of_text(call, DataType::String, member)),
     ("json_object_keys", 1..=1, |call| {
         of_text(call, DataType::array(DataType::String, true), object_keys)
     }),

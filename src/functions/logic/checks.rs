@@ -15,7 +15,7 @@ pub const FUNCTIONS: &[Function] = &[
     ("current_database", 0..=0, current_schema),
     ("current_schema", 0..=0, current_schema),
     ("raise_error", 1..=1, raise_error),
-    ("scalar_subquery", 2..=2, scalar_subquery),
+    ("$scalar_subquery", 2..=2, scalar_subquery),
     ("typeof", 1..=1, |call| Ok(Typed::text(&call.arg_type(0).to_string()).named(call.name))),
 ];
 

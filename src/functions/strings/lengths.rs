@@ -10,9 +10,9 @@ use crate::plan::DataType::{Integer, String};
 use crate::values::sizes::append_repeated;
 
 pub const FUNCTIONS: &[Function] = &[
-    ("char_as_read", 2..=2, |call| with_length(call, fit::<false, true>)),
-    ("char_as_stored", 2..=2, |call| with_length(call, fit::<true, true>)),
-    ("varchar_as_stored", 2..=2, |call| with_length(call, fit::<true, false>)),
+    ("$char_as_read", 2..=2, |call| with_length(call, fit::<false, true>)),
+    ("$char_as_stored", 2..=2, |call| with_length(call, fit::<true, true>)),
+    ("$varchar_as_stored", 2..=2, |call| with_length(call, fit::<true, false>)),
 ];
 
 fn with_length(call: Call, run: Run) -> Result<Typed> {

@@ -17,14 +17,14 @@ type Treatment = fn(TextType) -> Option<(&'static str, i32)>;
 fn on_write(text: TextType) -> Option<(&'static str, i32)> {
     match text {
         TextType::String => None,
-        TextType::Char(length) => Some(("char_as_stored", length)),
-        TextType::Varchar(length) => Some(("varchar_as_stored", length)),
+        TextType::Char(length) => Some(("$char_as_stored", length)),
+        TextType::Varchar(length) => Some(("$varchar_as_stored", length)),
     }
 }
 
 fn on_read(text: TextType) -> Option<(&'static str, i32)> {
     match text {
-        TextType::Char(length) => Some(("char_as_read", length)),
+        TextType::Char(length) => Some(("$char_as_read", length)),
         TextType::String | TextType::Varchar(_) => None,
     }
 }

@@ -71,7 +71,7 @@ impl Builder<'_> {
             ),
             SubqueryKind::Scalar => {
                 let any = Expr::call("first", columns(value, 1)).aliased("first#");
-                let only = Expr::call("scalar_subquery", [count.clone(), first.clone()]);
+                let only = Expr::call("$scalar_subquery", [count.clone(), first.clone()]);
                 (
                     self.summarise(&frame, &rows, Vec::new(), vec![counted, any]).await?,
                     only,
