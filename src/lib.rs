@@ -22,7 +22,11 @@ mod formats;
 
 mod storage;
 
-mod operators;
+mod execute;
+
+mod optimize;
+
+mod logical;
 
 mod io;
 

@@ -25,7 +25,7 @@ pub fn from_bytes<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     ciborium::de::from_reader_with_recursion_limit(bytes, usize::MAX).map_err(Error::internal)
 }
 
-/// An Arrow stream of one batch, which spools and Python workers use too.
+/// An Arrow stream of one batch, which spills and Python workers use too.
 pub fn batch_to_bytes(batch: &RecordBatch) -> Result<Vec<u8>> {
     let mut writer = StreamWriter::try_new(Vec::new(), batch.schema_ref())?;
     writer.write(batch)?;

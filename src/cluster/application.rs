@@ -18,8 +18,8 @@ use super::messages::{Description, PythonSettings, SharedFile, Ticket};
 use super::transport::Peer;
 use super::{Build, Certificates};
 use crate::error::{Error, Result};
+use crate::execute::distributed::{Fragment, Route};
 use crate::io::{Resources, Task};
-use crate::operators::distributed::{Fragment, Route};
 use crate::portable::from_bytes;
 use crate::workers::WorkerSetup;
 

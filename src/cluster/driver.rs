@@ -23,8 +23,8 @@ use super::transport::{Listener, MOST_MESSAGE_BYTES, Peer, address_towards, join
 use super::{Build, Certificates, ExecutorInfo};
 use crate::error::{Error, Result};
 use crate::events::Job;
+use crate::execute::distributed::{Executors, Fragment, Request, Results, Route};
 use crate::io::{Cluster, Task};
-use crate::operators::distributed::{Executors, Fragment, Request, Results, Route};
 use crate::portable::to_bytes;
 
 const STATUS_INTERVAL: Duration = Duration::from_millis(250);

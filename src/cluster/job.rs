@@ -12,9 +12,9 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::messages::{Report, SharedFile, State};
 use crate::error::{Error, Result};
+use crate::execute::distributed::{Request, Results};
+use crate::execute::{Block, Plan, SpillBuffer};
 use crate::io::{Batches, Task};
-use crate::operators::distributed::{Request, Results};
-use crate::operators::{Block, Plan, Spool};
 
 type Outcome = Result<Arc<[Block]>>;
 
@@ -27,7 +27,7 @@ pub struct RunningJob {
     /// Cancelled when the job's tasks are no longer wanted.
     pub over: CancellationToken,
     fails_at_once: bool,
-    spool: Spool,
+    spill: SpillBuffer,
     /// The rows that each attempt at a result has sent. They count once it has finished.
     arriving: Mutex<HashMap<u128, Vec<Block>>>,
     outcomes: watch::Sender<Vec<Option<Outcome>>>,
@@ -53,7 +53,7 @@ impl RunningJob {
             held,
             over: CancellationToken::new(),
             fails_at_once: request.fails_at_once,
-            spool: Spool::new(task),
+            spill: SpillBuffer::new(task),
             arriving: Mutex::default(),
             outcomes: watch::Sender::new(outcomes.collect()),
         }
@@ -64,7 +64,7 @@ impl RunningJob {
     }
 
     pub fn receive(&self, attempt: u128, batch: RecordBatch) {
-        match self.spool.put(batch) {
+        match self.spill.put(batch) {
             Ok(block) => self.arriving.lock().entry(attempt).or_default().push(block),
             Err(error) => self.fail(error),
         }
@@ -130,7 +130,7 @@ impl Results for Interest {
     fn read(self: Arc<Self>, partition: usize) -> Batches {
         let stream = async_stream::try_stream! {
             for block in self.job.outcome(partition).await?.iter() {
-                yield self.job.spool.get(block)?;
+                yield self.job.spill.get(block)?;
             }
         };
         stream.boxed()

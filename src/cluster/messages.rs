@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::events::Event;
-use crate::operators::distributed::{Fragment, Route};
+use crate::execute::distributed::{Fragment, Route};
 use crate::portable::layout_of_build;
 
 /// What must be the same on every member. It is always the first thing sent, as plain text.

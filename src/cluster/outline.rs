@@ -27,7 +27,7 @@ use super::messages::Ticket;
 use super::shuffle::{frame_schema, locations, partitioning};
 use super::task::{Assignment, run_task};
 use crate::error::{Error, Result};
-use crate::operators::properties_of;
+use crate::execute::properties_of;
 use crate::portable::{from_bytes, to_bytes};
 
 /// No message of Ballista's starts with this byte.

@@ -21,8 +21,8 @@ use futures::{StreamExt, TryStreamExt};
 use super::Certificates;
 use super::transport::{MOST_MESSAGE_BYTES, secured};
 use crate::error::{Error, Result};
+use crate::execute::{Block, SpillBuffer};
 use crate::io::{Batches, Task};
-use crate::operators::{Block, Spool};
 use crate::portable::batch_from_bytes;
 
 const NUMBERS: [&str; 4] = ["key", "receiver", "sender", "sequence"];
@@ -99,7 +99,7 @@ impl From<Error> for Failure {
 
 /// All that one exchange sent to one partition.
 pub struct Received {
-    spool: Spool,
+    spill: SpillBuffer,
     blocks: Vec<([u64; 2], Block)>,
 }
 
@@ -111,7 +111,7 @@ impl Received {
         tls: &Certificates,
         task: &Task,
     ) -> Result<Arc<Self>, Failure> {
-        let mut received = Self { spool: Spool::new(task), blocks: Vec::new() };
+        let mut received = Self { spill: SpillBuffer::new(task), blocks: Vec::new() };
         let mut clients = HashMap::default();
         for location in locations {
             let PartitionLocation { executor_meta: executor, partition_id: id, .. } = location;
@@ -163,14 +163,14 @@ impl Received {
             if receiver != partition as u64 {
                 return Err(Error::internal("a shuffle delivered a batch to the wrong partition"));
             }
-            self.blocks.push(([sender, sequence], self.spool.put(batch_from_bytes(bytes)?)?));
+            self.blocks.push(([sender, sequence], self.spill.put(batch_from_bytes(bytes)?)?));
         }
         Ok(())
     }
 
     pub fn read(self: Arc<Self>) -> Batches {
         let read =
-            move |index: usize| self.blocks.get(index).map(|(_, block)| self.spool.get(block));
+            move |index: usize| self.blocks.get(index).map(|(_, block)| self.spill.get(block));
         futures::stream::iter((0..).map_while(read)).boxed()
     }
 }

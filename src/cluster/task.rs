@@ -19,9 +19,9 @@ use super::outline::Stage;
 use super::shuffle::{Failure, Framer, Received};
 use crate::error::{Error, Result};
 use crate::events::Job;
+use crate::execute::Plan;
+use crate::execute::distributed::Supplies;
 use crate::io::{Batches, Task, in_background};
-use crate::operators::Plan;
-use crate::operators::distributed::Supplies;
 use crate::portable::{batch_from_bytes, batch_to_bytes};
 
 /// How often a task reports its progress, and so learns that it is no longer wanted.

@@ -10,11 +10,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::events::Event;
+use crate::execute::batch_of;
 use crate::io::{
     Batches, Recipe, Scan, ScanRequest, Source, SourceSchema, SplitReader, Task, decode_split,
     encode_splits,
 };
-use crate::operators::batch_of;
 use crate::plan::{DataType, Field, arrow_schema};
 
 const BATCH_ROWS: u64 = 8192;

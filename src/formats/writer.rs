@@ -12,8 +12,8 @@ use tokio_util::task::AbortOnDropHandle;
 use super::partitions::by_folder;
 use super::{Encoder, FileWrite, Format, Layout};
 use crate::error::{Error, Result};
+use crate::execute::{batch_bytes, bytes_of};
 use crate::io::{Batches, PartitionWriter, Receipt, Recipe, Task};
-use crate::operators::{batch_bytes, bytes_of};
 use crate::storage::{Staged, Stager, Upload};
 
 /// Rows are encoded and written in slices of about this size, which stay in a core's cache.

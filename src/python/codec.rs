@@ -7,7 +7,7 @@ use pyo3_arrow::{PySchema, PyTable};
 use super::session::parse_fields;
 use super::values::{self, RowMaker};
 use crate::error::Result;
-use crate::operators::batch_of;
+use crate::execute::batch_of;
 use crate::plan::{DataType, Field, LocalData, arrow_schema};
 use crate::portable::{batch_from_bytes, batch_to_bytes};
 use crate::session::Table;

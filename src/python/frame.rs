@@ -13,7 +13,7 @@ use super::session::parse_fields;
 use super::values::{RowMaker, to_arrow};
 use crate::error::{Class, Error, Result};
 use crate::events::Job;
-use crate::operators::bytes_of;
+use crate::execute::bytes_of;
 use crate::plan::{DataType, Field, Grouping, JoinKind, JoinOn, Pivot, Query, SetOperation, Step};
 use crate::session::{Allowance, BatchIterator, Frame, Session, ShowOptions, Table};
 

@@ -12,8 +12,8 @@ use super::frame::PyFrame;
 use super::run::run_in;
 use super::session::PySession;
 use crate::events::Job;
+use crate::execute::{Chunk, chunks_in};
 use crate::io::Batches;
-use crate::operators::{Chunk, chunks_in};
 use crate::session::Session;
 
 /// Each partition is a list of pairs: a number of elements, and their pickled list.

@@ -11,7 +11,7 @@ use crate::functions::cast::implicit_cast;
 use crate::functions::program::Id;
 use crate::functions::series::{self, SeriesCall};
 use crate::functions::{self, Typed, registry};
-use crate::operators::logical::Op;
+use crate::logical::Op;
 use crate::plan::{DataType, Expr, ExprRef};
 
 /// The functions that evaluate a later argument only where the earlier ones call for it.

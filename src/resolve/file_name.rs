@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::formats::FILE_NAME_COLUMN;
 use crate::functions::Typed;
 use crate::functions::program::{Id, fresh_id};
-use crate::operators::logical::{Layout, Node, Op};
+use crate::logical::{Layout, Node, Op};
 use crate::plan::{DataType, Field};
 use crate::stack::with_room;
 

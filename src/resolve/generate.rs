@@ -10,7 +10,7 @@ use crate::error::{Class, Result};
 use crate::functions::cast::implicit_cast;
 use crate::functions::generators::{self, Generator};
 use crate::functions::{Rules, Typed, registry, wider_type};
-use crate::operators::logical::{Generate, Op};
+use crate::logical::{Generate, Op};
 use crate::plan::{DataType, Expr, ExprRef, Field};
 
 /// A generator's name and arguments, and the names given to its columns.

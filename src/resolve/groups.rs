@@ -10,7 +10,7 @@ use crate::error::{Class, Result};
 use crate::functions::Typed;
 use crate::functions::aggregates::{self, Aggregation, Measure};
 use crate::functions::program::{Id, fresh_id, ids_in, reference};
-use crate::operators::logical::{Folded, Generate, Op};
+use crate::logical::{AggregateCall, Generate, Op};
 use crate::plan::{DataType, Expr, ExprRef, Modifiers};
 
 #[derive(Default)]
@@ -51,11 +51,11 @@ pub fn repeat(count: Resolved, ops: &mut Vec<Op>) -> Id {
 }
 
 /// Adds the measures' inputs to the plan, and returns the folds over them.
-pub fn folded(measures: Vec<Measure>, ops: &mut Vec<Op>) -> Vec<Folded> {
+pub fn folded(measures: Vec<Measure>, ops: &mut Vec<Op>) -> Vec<AggregateCall> {
     let fold = |Measure { id, kind: fold, input: value, output }| {
         let input = fresh_id();
         ops.push(Op::Extend(input.clone(), value.expr));
-        Folded { id, fold, input, output }
+        AggregateCall { id, fold, input, output }
     };
     measures.into_iter().map(fold).collect()
 }

@@ -14,7 +14,7 @@ use super::steps::Outcome;
 use crate::error::{Class, Result, near_names};
 use crate::functions::program::{Id, fresh_id};
 use crate::functions::{self, Rules};
-use crate::operators::logical::{Join, Op};
+use crate::logical::{Join, Op};
 use crate::plan::{JoinKind, JoinOn};
 
 /// One input's columns as they are in the join.

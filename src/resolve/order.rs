@@ -9,7 +9,7 @@ use super::scope::Scope;
 use crate::error::Result;
 use crate::functions::Typed;
 use crate::functions::aggregates::check_orderable;
-use crate::operators::logical::SortKey;
+use crate::logical::SortKey;
 use crate::plan::{Expr, ExprRef};
 
 fn split(key: &ExprRef) -> (ExprRef, SortOptions) {

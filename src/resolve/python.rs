@@ -10,11 +10,11 @@ use super::relation::Relation;
 use super::scope::Scope;
 use super::steps::Outcome;
 use crate::error::{Class, Result};
+use crate::execute::chunk_fields;
 use crate::functions::Typed;
 use crate::functions::program::{fresh_id, ids_in, reference, substitute};
 use crate::functions::python::{has_python_call, python_call, take_calls};
-use crate::operators::chunk_fields;
-use crate::operators::logical::{Join, MapPython, Node, Op};
+use crate::logical::{Join, MapPython, Node, Op};
 use crate::plan::{
     DataType, Expr, ExprRef, Field, JoinKind, Modifiers, PythonFunction, Udf, UdfKind, WindowSpec,
 };

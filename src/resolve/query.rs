@@ -10,7 +10,7 @@ use super::steps::Outcome;
 use crate::error::{Class, Result};
 use crate::functions::program::{ids_in, reference};
 use crate::functions::{Rules, registry};
-use crate::operators::logical::{Layout, Op};
+use crate::logical::{Layout, Op};
 use crate::plan::{Expr, ExprRef, Grouping, Query};
 
 /// The calls that SQL spells as operators, with letters in their names.

@@ -18,7 +18,7 @@ use crate::functions::collections::{extract, make_struct};
 use crate::functions::lambdas::{self, Lambda, Parameter};
 use crate::functions::program::{Id, fresh_id};
 use crate::functions::{self, Rules, Typed, registry};
-use crate::operators::logical::{Node, Op};
+use crate::logical::{Node, Op};
 use crate::plan::{DataType, Expr, ExprRef};
 
 /// Where the expressions stand, which decides what they may use.

@@ -15,7 +15,7 @@ use crate::functions::collections::{make_struct, struct_field};
 use crate::functions::lambdas::map_elements;
 use crate::functions::program::{Id, fresh_id};
 use crate::functions::{Rules, Typed, wider_type};
-use crate::operators::logical::{Node, Op};
+use crate::logical::{Node, Op};
 use crate::plan::{DataType, Field, SetOperation};
 
 /// A column of the result, with its value on each side.

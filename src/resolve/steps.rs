@@ -8,7 +8,7 @@ use super::scope::{Clause, Scope};
 use super::{generate, join, python, query, sets};
 use crate::error::{Class, Error, Result};
 use crate::functions::{self, Call, Rules, Typed, partition_of};
-use crate::operators::logical::{Layout, Node, Op};
+use crate::logical::{Layout, Node, Op};
 use crate::plan::{DataType, Expr, ExprRef, Query, Step};
 
 /// Each partition costs memory before it holds any row.

@@ -4,7 +4,7 @@ use super::scope::{Clause, Scope};
 use crate::error::Result;
 use crate::functions::program::ids_in;
 use crate::functions::{self, Typed};
-use crate::operators::logical::Op;
+use crate::logical::Op;
 use crate::plan::ExprRef;
 
 impl Scope<'_> {

@@ -9,7 +9,7 @@ use crate::functions::cast::implicit_cast;
 use crate::functions::program::ids_in;
 use crate::functions::windows::{self, Positional};
 use crate::functions::{self, Typed, aggregates, registry};
-use crate::operators::logical::{Edge, Op, WindowCall, WindowFunction};
+use crate::logical::{Edge, Op, WindowCall, WindowFunction};
 use crate::plan::{Bound, DataType, Expr, Modifiers, WindowFrame, WindowSpec};
 
 fn refuse<T>(condition: &'static str, message: impl std::fmt::Display) -> Result<T> {

@@ -11,8 +11,9 @@ use parking_lot::Mutex;
 use super::{Allowance, Session};
 use crate::error::{Error, Result};
 use crate::events::{Event, Job, Phase};
+use crate::execute::Plan;
 use crate::io::{Inference, Task};
-use crate::operators::{Cache, Plan};
+use crate::logical::Cache;
 use crate::plan::{Expr, ExprRef, Field, Step};
 use crate::resolve::{Context, Relation};
 

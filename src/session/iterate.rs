@@ -11,11 +11,11 @@ use tokio_util::task::AbortOnDropHandle;
 use super::Frame;
 use crate::error::{Error, Result};
 use crate::events::{Hold, Job};
+use crate::execute::{SpillBuffer, in_order};
 use crate::io::Batches;
-use crate::operators::{Spool, in_order};
 use crate::plan::Field;
 
-/// Servers drop a reader that stalls, so after this long one more batch is read and spooled.
+/// Servers drop a reader that stalls, so after this long one more batch is read and spilled.
 pub(super) const KEEP_ALIVE: Duration = Duration::from_secs(20);
 
 /// Dropping it stops the work.
@@ -38,7 +38,7 @@ impl Frame {
             Ok(BatchIterator::new(
                 fields,
                 first.chain(batches).boxed(),
-                Spool::new(task),
+                SpillBuffer::new(task),
                 KEEP_ALIVE,
                 job,
             ))
@@ -51,7 +51,7 @@ impl BatchIterator {
     fn new(
         fields: Vec<Field>,
         batches: Batches,
-        spool: Spool,
+        spill: SpillBuffer,
         keep_alive: Duration,
         job: &Job,
     ) -> Self {
@@ -61,7 +61,7 @@ impl BatchIterator {
             receiver,
             _hold: job.hold(),
             _producer: AbortOnDropHandle::new(tokio::spawn(produce(
-                batches, sender, spool, keep_alive,
+                batches, sender, spill, keep_alive,
             ))),
         }
     }
@@ -77,17 +77,17 @@ impl BatchIterator {
 async fn produce(
     mut batches: Batches,
     sender: mpsc::Sender<Result<Option<RecordBatch>>>,
-    spool: Spool,
+    spill: SpillBuffer,
     keep_alive: Duration,
 ) {
     let is_batch = |item: &Result<Option<_>>| matches!(item, Ok(Some(_)));
-    let mut spooled = VecDeque::new();
+    let mut spilled = VecDeque::new();
     loop {
         match tokio::time::timeout(keep_alive, sender.reserve()).await {
             Ok(Ok(slot)) => {
-                let item = match spooled.pop_front() {
+                let item = match spilled.pop_front() {
                     Some(item) => Result::and_then(item, |block: Option<_>| {
-                        block.map(|block| spool.get(&block)).transpose()
+                        block.map(|block| spill.get(&block)).transpose()
                     }),
                     None => batches.try_next().await,
                 };
@@ -98,12 +98,12 @@ async fn produce(
                 }
             }
             Ok(Err(_dropped)) => return,
-            Err(_stalled) if spooled.back().is_none_or(is_batch) => {
-                spooled.push_back(
+            Err(_stalled) if spilled.back().is_none_or(is_batch) => {
+                spilled.push_back(
                     batches
                         .try_next()
                         .await
-                        .and_then(|batch| batch.map(|batch| spool.put(batch)).transpose()),
+                        .and_then(|batch| batch.map(|batch| spill.put(batch)).transpose()),
                 );
             }
             Err(_) => {}
@@ -126,7 +126,7 @@ mod tests {
     async fn a_stalled_consumer_keeps_the_source_moving_and_gets_every_batch_in_order() -> Result<()>
     {
         let job = Job::default();
-        let spool = Spool::new(&Session::new(Settings::default(), None)?.task(&job));
+        let spill = SpillBuffer::new(&Session::new(Settings::default(), None)?.task(&job));
         let (drained, source_drained) = tokio::sync::oneshot::channel();
         let batches = async_stream::try_stream! {
             for value in 0..5 {
@@ -135,7 +135,7 @@ mod tests {
             let _ = drained.send(());
         };
         let mut iterator =
-            BatchIterator::new(Vec::new(), batches.boxed(), spool, Duration::from_millis(1), &job);
+            BatchIterator::new(Vec::new(), batches.boxed(), spill, Duration::from_millis(1), &job);
 
         assert!(matches!(
             tokio::time::timeout(Duration::from_secs(30), source_drained).await,

@@ -11,8 +11,8 @@ use super::iterate::KEEP_ALIVE;
 use super::{Allowance, Frame, Session};
 use crate::error::{Error, Result};
 use crate::events::Job;
+use crate::execute::{Block, Chunk, Plan, SpillBuffer, chunk_batch, chunk_fields, chunks_in};
 use crate::io::{Batches, Task};
-use crate::operators::{Block, Chunk, Plan, Spool, chunk_batch, chunk_fields, chunks_in};
 use crate::plan::arrow_schema;
 use crate::resolve::Relation;
 
@@ -113,7 +113,7 @@ fn elements(chunks: &[Chunk]) -> u64 {
 }
 
 struct Parked {
-    spool: Arc<Spool>,
+    spill: Arc<SpillBuffer>,
     block: Block,
     _room: [Option<OwnedSemaphorePermit>; 2],
 }
@@ -128,8 +128,8 @@ fn ahead(plan: Plan, task: Task) -> Batches {
         let mut running: std::collections::VecDeque<_> =
             partitions.by_ref().take(task.resources.concurrency).collect();
         while let Some((mut receiver, producer)) = running.pop_front() {
-            while let Some(Parked { spool, block, .. }) = receiver.recv().await {
-                yield spool.get(&block)?;
+            while let Some(Parked { spill, block, .. }) = receiver.recv().await {
+                yield spill.get(&block)?;
             }
             producer.await??;
             running.extend(partitions.next());
@@ -144,20 +144,20 @@ async fn park(
     task: Task,
 ) -> Result<()> {
     let [in_all, in_memory] = [AHEAD_BYTES, AHEAD_IN_MEMORY].map(Semaphore::new).map(Arc::new);
-    let (mut spool, mut parked) = (Arc::new(Spool::on_disk(&task)), 0);
+    let (mut spill, mut parked) = (Arc::new(SpillBuffer::on_disk(&task)), 0);
     while let Some(batch) = batches.try_next().await? {
         let size = batch.get_array_memory_size().min(AHEAD_BYTES) as u32;
         // Servers drop a reader that stalls, so after a while one more batch is taken.
         let room = tokio::time::timeout(KEEP_ALIVE, in_all.clone().acquire_many_owned(size)).await;
         let place = in_memory.clone().try_acquire_owned().ok();
-        let block = if place.is_some() { Block::Memory(batch) } else { spool.put(batch)? };
+        let block = if place.is_some() { Block::Memory(batch) } else { spill.put(batch)? };
         let room = [room.ok().and_then(Result::ok), place];
-        if sender.send(Parked { spool: spool.clone(), block, _room: room }).is_err() {
+        if sender.send(Parked { spill: spill.clone(), block, _room: room }).is_err() {
             break;
         }
         parked += 1;
         if parked % BATCHES_PER_FILE == 0 {
-            spool = Arc::new(Spool::on_disk(&task));
+            spill = Arc::new(SpillBuffer::on_disk(&task));
         }
     }
     Ok(())

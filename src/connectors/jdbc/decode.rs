@@ -16,7 +16,7 @@ use super::clock::{Zones, literal};
 use super::column::{Column, Wire};
 use crate::connectors::are_utf8;
 use crate::error::{Error, Result};
-use crate::operators::batch_of;
+use crate::execute::batch_of;
 use crate::plan::{DataType, Field, arrow_schema};
 use crate::values::cast::{Converter, Mode};
 use crate::values::text::{Style, value_text};

@@ -12,8 +12,8 @@ use super::options::prefix_length;
 use super::values::{Column, EMPTY_ROW};
 use crate::codecs::records::excerpt;
 use crate::error::{Error, Result};
+use crate::execute::batch_of;
 use crate::io::{Batches, Recipe, SplitReader, Task, decode_split, in_background};
-use crate::operators::batch_of;
 use crate::plan::{Field, arrow_schema};
 use crate::values::time::Zone;
 

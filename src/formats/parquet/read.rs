@@ -22,12 +22,12 @@ use super::matching::Matcher;
 use super::times::{FileTimes, TimeOptions};
 use super::{field_id, library_options};
 use crate::error::{Class, Error, Result};
+use crate::execute::batch_bytes;
 use crate::formats::Setup;
 use crate::formats::source::{
     Decoder, NextRows, Rows, Sample, Sizing, Wanted, even_ranges, may_hold,
 };
 use crate::io::Task;
-use crate::operators::batch_bytes;
 use crate::plan::{DataType, Field};
 use crate::storage::InputFile;
 

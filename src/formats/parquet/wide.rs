@@ -14,8 +14,8 @@ use parquet::schema::types::Type;
 use super::columns::{Columns, encoders, leaf_writers};
 use super::write::hand_over;
 use crate::error::{Error, Result};
+use crate::execute::bytes_of;
 use crate::formats::Encoder;
-use crate::operators::bytes_of;
 
 /// What an array costs beside its values.
 const ARRAY_BYTES: usize = 256;

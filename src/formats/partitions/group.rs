@@ -1,5 +1,5 @@
 //! Brings the rows of each folder together, in the order that they came in, so that a task has
-//! one file open at a time. It is a merge sort by the folder's name, whose runs lie in a spool.
+//! one file open at a time. It is a merge sort by the folder's name, whose runs lie in a spill buffer.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -12,8 +12,8 @@ use indexmap::IndexMap;
 
 use super::Layout;
 use crate::error::Result;
+use crate::execute::{SpillBuffer, batch_bytes, bytes_of};
 use crate::io::{Batches, Task};
-use crate::operators::{Spool, batch_bytes, bytes_of};
 
 const RUN_BYTES: usize = 24 << 20;
 /// The merge holds one block of every run.
@@ -50,7 +50,7 @@ impl Unsorted {
         Ok(())
     }
 
-    fn sort(mut self, spool: &Arc<Spool>, block_bytes: usize) -> Result<Run> {
+    fn sort(mut self, spill: &Arc<SpillBuffer>, block_bytes: usize) -> Result<Run> {
         self.rows.sort_unstable_keys();
         let folders =
             self.rows.iter().map(|(name, rows)| (String::from_utf8_lossy(name).into(), rows.len()));
@@ -59,9 +59,9 @@ impl Unsorted {
         let batches: Vec<_> = self.batches.iter().collect();
         let blocks = order
             .chunks((block_bytes * order.len() / self.bytes.max(1)).max(1))
-            .map(|rows| spool.put(interleave_record_batch(&batches, rows)?));
-        let (blocks, spool) = (blocks.collect::<Result<Vec<_>>>()?, spool.clone());
-        let blocks = Box::new(blocks.into_iter().map(move |block| spool.get(&block)));
+            .map(|rows| spill.put(interleave_record_batch(&batches, rows)?));
+        let (blocks, spill) = (blocks.collect::<Result<Vec<_>>>()?, spill.clone());
+        let blocks = Box::new(blocks.into_iter().map(move |block| spill.get(&block)));
         Ok(Run { folders, blocks, current: None })
     }
 }
@@ -99,17 +99,17 @@ pub fn by_folder(
     }
     let block_bytes = batch_bytes(BLOCK_BYTES, layout.stored.len() / 2);
     let stream = async_stream::try_stream! {
-        let (spool, memory) = (Arc::new(Spool::new(&task)), task.reserve("partitioned write"));
+        let (spill, memory) = (Arc::new(SpillBuffer::new(&task)), task.reserve("partitioned write"));
         let (mut runs, mut unsorted) = (Vec::new(), Unsorted::default());
         while let Some(batch) = input.try_next().await? {
             unsorted.push(&batch, &layout)?;
             memory.resize(unsorted.bytes);
             if unsorted.bytes >= RUN_BYTES {
-                runs.push(std::mem::take(&mut unsorted).sort(&spool, block_bytes)?);
+                runs.push(std::mem::take(&mut unsorted).sort(&spill, block_bytes)?);
             }
         }
         drop(input);
-        runs.push(unsorted.sort(&spool, block_bytes)?);
+        runs.push(unsorted.sort(&spill, block_bytes)?);
         memory.resize(runs.len() * block_bytes);
         while let Some((folder, _)) = runs.iter().filter_map(|run| run.folders.front()).min().cloned() {
             for run in &mut runs {

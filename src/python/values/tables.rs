@@ -11,7 +11,7 @@ use arrow::datatypes::{
 
 use super::with_room;
 use crate::error::{Class, Error, Result};
-use crate::operators::batch_of;
+use crate::execute::batch_of;
 use crate::plan::{DataType, Field, LocalData, arrow_schema};
 use crate::session::Table;
 use crate::values::cast::{Converter, Mode, castable};

@@ -5,8 +5,8 @@ use futures::TryStreamExt;
 
 use crate::error::{Error, Result};
 use crate::events::{Event, Job, Phase};
+use crate::execute::{Plan, WritePartitions};
 use crate::io::{Inference, Receipt, Sink, Task};
-use crate::operators::{Plan, WritePartitions};
 use crate::plan::Field;
 use crate::session::Frame;
 use crate::session::frame::collect_partitions;

@@ -12,7 +12,7 @@ use super::options::{EXACT_SCHEMA, Mode, MongoOptions};
 use super::raw::{Malformed, Value, tag};
 use super::types::{Layout, Origin, Schema};
 use crate::error::{Error, Result};
-use crate::operators::batch_of;
+use crate::execute::batch_of;
 use crate::plan::{DataType, Field, arrow_schema};
 use members::Members;
 

@@ -6,7 +6,7 @@ use arrow::array::StringArray;
 use regex::Regex;
 
 use crate::error::Result;
-use crate::operators::batch_of;
+use crate::execute::batch_of;
 use crate::plan::{
     COMMENT_KEY, DEFAULT_KEY, DataType, Expr, Field, GLOBAL_VIEWS, Listing, LocalData, Name, Step,
     arrow_schema,

@@ -1,0 +1,134 @@
+//! A run of computed columns and filters, as one operator.
+
+use std::fmt;
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch};
+use arrow::compute::FilterBuilder;
+use arrow::datatypes::{Schema, SchemaRef};
+use foldhash::HashMap;
+use futures::{StreamExt, TryStreamExt};
+
+use super::batches::{BATCH_ROWS, columns_of, rows_for_width, schema_of, slices_of};
+use super::{Operator, Plan, batch_of};
+use crate::error::{Error, Result};
+use crate::functions::program::{Id, Program};
+use crate::io::Batches;
+use crate::logical::Op;
+
+/// Columns sit in numbered slots: first the input's, and then each computed one.
+pub(super) struct Compute {
+    instructions: Vec<Instruction>,
+    outputs: Vec<usize>,
+    schema: SchemaRef,
+    description: String,
+}
+
+struct Instruction {
+    program: Program,
+    is_filter: bool,
+    is_tentative: bool,
+    /// The slots that nothing reads afterwards.
+    frees: Vec<usize>,
+}
+
+impl Compute {
+    pub fn new(input: &Schema, ops: &[Op], keep: &[(Id, Id)]) -> Result<Self> {
+        let numbered = columns_of(input).enumerate();
+        let mut slots: HashMap<_, _> =
+            numbered.map(|(slot, (id, kind))| (id, (slot, kind))).collect();
+        let mut last_use = vec![0; input.fields().len()];
+        let (mut instructions, mut shown) = (Vec::new(), Vec::new());
+        for (index, op) in ops.iter().enumerate() {
+            let (id, expr) = match op {
+                Op::Extend(id, expr) => (Some(id), expr),
+                Op::Filter(expr) | Op::TentativeFilter(expr) => (None, expr),
+                _ => return Err(Error::internal("an operator among expressions")),
+            };
+            let program = Program::new(expr, |id| slots.get(id).cloned())?;
+            program.positions.iter().for_each(|slot| last_use[*slot] = index);
+            if let Some(id) = id {
+                slots.insert(id, (last_use.len(), program.data_type()?));
+                last_use.push(index);
+            }
+            shown.push(id.map_or_else(|| format!("where {expr}"), |id| format!("{id} = {expr}")));
+            let (is_filter, is_tentative) = (id.is_none(), matches!(op, Op::TentativeFilter(_)));
+            instructions.push(Instruction { program, is_filter, is_tentative, frees: Vec::new() });
+        }
+        let (mut outputs, mut columns) = (Vec::new(), Vec::new());
+        for (id, from) in keep {
+            let (slot, kind) =
+                slots.get(&**from).ok_or_else(|| Error::internal("a lost column"))?;
+            last_use[*slot] = usize::MAX;
+            outputs.push(*slot);
+            columns.push((&**id, kind.clone()));
+        }
+        for (slot, index) in last_use.into_iter().enumerate() {
+            instructions.get_mut(index).into_iter().for_each(|last| last.frees.push(slot));
+        }
+        if shown.is_empty() {
+            shown.extend(keep.iter().map(|(_, from)| from.to_string()));
+        }
+        Ok(Self {
+            instructions,
+            outputs,
+            schema: schema_of(columns),
+            description: shown.join(", "),
+        })
+    }
+
+    pub fn changes(&self, input: &Schema) -> bool {
+        !self.instructions.is_empty()
+            || *self.schema != *input
+            || !self.outputs.iter().copied().eq(0..self.outputs.len())
+    }
+
+    /// `None` if no row is left.
+    fn run(&self, batch: &RecordBatch) -> Result<Option<RecordBatch>> {
+        let mut slots: Vec<_> = batch.columns().iter().cloned().map(Some).collect();
+        let read = |slots: &[Option<ArrayRef>], wanted: &[usize]| -> Vec<ArrayRef> {
+            wanted.iter().filter_map(|slot| slots[*slot].clone()).collect()
+        };
+        let mut rows = batch.num_rows();
+        for Instruction { program, is_filter, is_tentative, frees } in &self.instructions {
+            let values: ArrayRef = match program.run(read(&slots, &program.positions), rows) {
+                Err(_) if *is_tentative => Arc::new(BooleanArray::from(vec![true; rows])),
+                values => values?,
+            };
+            slots.extend((!is_filter).then(|| Some(values.clone())));
+            frees.iter().for_each(|slot| slots[*slot] = None);
+            if *is_filter && values.as_boolean().true_count() < values.len() {
+                let filter = FilterBuilder::new(values.as_boolean()).optimize().build();
+                rows = filter.count();
+                for column in slots.iter_mut().flatten() {
+                    *column = filter.filter(column)?;
+                }
+            }
+            if rows == 0 {
+                return Ok(None);
+            }
+        }
+        batch_of(self.schema.clone(), read(&slots, &self.outputs), rows).map(Some)
+    }
+}
+
+impl Operator for Compute {
+    fn schema(&self, _: SchemaRef) -> SchemaRef {
+        self.schema.clone()
+    }
+
+    fn execute(self: Arc<Self>, input: Plan, partition: usize) -> Result<Batches> {
+        // Long values, or thousands of columns, that are computed from short rows make a huge batch.
+        let rows =
+            rows_for_width(self.instructions.len().min(self.outputs.len())).min(2 * BATCH_ROWS);
+        let cut = move |batch| futures::stream::iter(slices_of(batch, rows).map(Ok));
+        let batches = input.read(partition).map_ok(cut).try_flatten();
+        Ok(batches.try_filter_map(move |batch| std::future::ready(self.run(&batch))).boxed())
+    }
+}
+
+impl fmt::Display for Compute {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Compute: {}", self.description)
+    }
+}

@@ -1,0 +1,14 @@
+//! The resolved plan, as plain data.
+//!
+//! Columns are named by opaque ids, and no node drops one, short of an aggregate, a union or a
+//! Python function. So a step costs the same however wide the DataFrame is, and a filter can use a
+//! column that was deselected. The optimizer computes only the columns that the result needs.
+
+mod cache;
+mod node;
+
+pub use cache::{Cache, CacheSlot, CachedRows};
+pub use node::{
+    AggregateCall, Edge, Generate, Join, Layout, MapPython, Node, Op, SortKey, WindowCall,
+    WindowFunction, sort_keys,
+};

@@ -1,0 +1,235 @@
+//! The nodes of a plan.
+
+use std::sync::{Arc, LazyLock};
+
+use arrow::array::RecordBatch;
+use arrow::compute::SortOptions;
+use datafusion::logical_expr::Expr;
+use serde::{Deserialize, Serialize};
+
+use super::Cache;
+use crate::functions::aggregates::AccumulatorKind;
+use crate::functions::portable;
+use crate::functions::program::Id;
+use crate::functions::series::Series;
+use crate::functions::windows::Positional;
+use crate::io::Source;
+use crate::plan::{DataType, Field, JoinKind, PythonFunction};
+use crate::stack::with_room;
+
+pub enum Node {
+    Scan {
+        source: Arc<dyn Source>,
+        fields: Arc<[Field]>,
+        ids: Arc<[Id]>,
+    },
+    /// The schema's names are the columns' ids.
+    Local {
+        schema: arrow::datatypes::SchemaRef,
+        partitions: Arc<[Vec<RecordBatch>]>,
+    },
+    Unary(Op, Arc<Node>),
+    Join(Join),
+    /// Each input with the columns of its own that become `ids`.
+    Union {
+        ids: Vec<Id>,
+        inputs: Vec<(Arc<Node>, Vec<Id>)>,
+    },
+}
+
+/// Drops the input and the expressions itself, where there is room for their depth.
+impl Drop for Node {
+    fn drop(&mut self) {
+        static LEAF: LazyLock<Arc<Node>> =
+            LazyLock::new(|| Arc::new(Node::Union { ids: Vec::new(), inputs: Vec::new() }));
+        with_room(|| match self {
+            Self::Unary(op, input) => (*op, *input) = (Op::Tail(0), LEAF.clone()),
+            Self::Join(join) => {
+                (join.left, join.right, join.condition) = (LEAF.clone(), LEAF.clone(), None)
+            }
+            Self::Union { inputs, .. } => inputs.clear(),
+            Self::Scan { .. } | Self::Local { .. } => {}
+        })
+    }
+}
+
+impl Node {
+    pub fn then(self: Arc<Self>, op: Op) -> Arc<Self> {
+        Arc::new(Self::Unary(op, self))
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Op {
+    /// Adds a column.
+    Extend(Id, #[serde(with = "portable")] Expr),
+    /// Adds a column whose values depend on the row's place.
+    Series {
+        id: Id,
+        series: Series,
+        /// A column of integers. A row whose size is null draws no value, and gets null.
+        sizes: Option<Id>,
+    },
+    Filter(#[serde(with = "portable")] Expr),
+    /// Drops rows early for a later filter, and keeps a whole batch if it fails on one of them.
+    TentativeFilter(#[serde(with = "portable")] Expr),
+    /// Some of the rows, in partition order, as one partition.
+    Slice {
+        skip: usize,
+        take: usize,
+    },
+    Tail(usize),
+    /// Neighbouring partitions, joined in order.
+    Coalesce(usize),
+    /// `target` gives each row's partition. Without it, rows are dealt out in turn.
+    Repartition {
+        partitions: usize,
+        target: Option<Id>,
+    },
+    Sort {
+        #[serde(with = "sort_keys")]
+        keys: Vec<SortKey>,
+        layout: Layout,
+    },
+    /// Gives the keys, under the ids they had, and the results of the folds.
+    Aggregate {
+        keys: Vec<Id>,
+        folds: Vec<AggregateCall>,
+    },
+    Window {
+        partition: Vec<Id>,
+        #[serde(with = "sort_keys")]
+        order: Vec<SortKey>,
+        calls: Vec<WindowCall>,
+    },
+    Generate(Generate),
+    /// Keeps these columns for later jobs.
+    #[serde(skip)]
+    Cache(Arc<Cache>, Vec<Id>),
+    MapPython(MapPython),
+}
+
+impl Op {
+    pub fn expr(&self) -> Option<&Expr> {
+        match self {
+            Self::Extend(_, expr) | Self::Filter(expr) | Self::TentativeFilter(expr) => Some(expr),
+            _ => None,
+        }
+    }
+
+    /// The columns that it adds beside those of its input.
+    pub fn added_columns(&self) -> Vec<Id> {
+        match self {
+            Self::Extend(id, _) | Self::Series { id, .. } => vec![id.clone()],
+            Self::Window { calls, .. } => calls.iter().map(|call| call.id.clone()).collect(),
+            Self::Generate(Generate { position, item, .. }) => vec![position.clone(), item.clone()],
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// Replaces each partition with what a Python function makes of these columns.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct MapPython {
+    pub function: Arc<PythonFunction>,
+    pub inputs: Vec<Id>,
+    /// Their names are the columns' ids.
+    pub outputs: Vec<Field>,
+    pub takes_chunks: bool,
+    pub gives_chunks: bool,
+}
+
+pub type SortKey = (Id, SortOptions);
+
+/// For `#[serde(with)]`.
+pub mod sort_keys {
+    use super::*;
+
+    pub fn serialize<S: serde::Serializer>(keys: &[SortKey], to: S) -> Result<S::Ok, S::Error> {
+        to.collect_seq(
+            keys.iter().map(|(id, options)| (id, options.descending, options.nulls_first)),
+        )
+    }
+
+    pub fn deserialize<'de, D: serde::Deserializer<'de>>(
+        from: D,
+    ) -> Result<Vec<SortKey>, D::Error> {
+        let key = |(id, descending, nulls_first)| (id, SortOptions { descending, nulls_first });
+        Ok(Vec::deserialize(from)?.into_iter().map(key).collect())
+    }
+}
+
+/// How sorted rows are spread over partitions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Layout {
+    /// Each partition is sorted by itself.
+    Unchanged,
+    /// Ranges, as many as are worth it. Rows that agree in this many keys, or in all, stay together.
+    Together(usize),
+    Ranges(usize),
+    /// One partition, of which only this many rows are wanted.
+    Top(usize),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct AggregateCall {
+    pub id: Id,
+    pub fold: AccumulatorKind,
+    pub input: Id,
+    pub output: DataType,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct WindowCall {
+    pub id: Id,
+    pub function: WindowFunction,
+    pub args: Vec<Id>,
+    pub frame: [Edge; 2],
+    pub output: DataType,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum WindowFunction {
+    Fold(AccumulatorKind),
+    Positional(Positional),
+}
+
+/// Where a frame starts or ends.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Edge {
+    Partition,
+    Peers,
+    Rows(i64),
+    /// Where the sort key passes this column's value.
+    Value(Id),
+}
+
+impl WindowCall {
+    pub fn inputs(&self) -> impl Iterator<Item = &Id> {
+        let bounds = self.frame.iter().filter_map(|edge| match edge {
+            Edge::Value(id) => Some(id),
+            _ => None,
+        });
+        self.args.iter().chain(bounds)
+    }
+}
+
+/// Repeats each row for its `items`: an array, a map, or just a count.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Generate {
+    pub items: Id,
+    pub outer: bool,
+    pub position: Id,
+    pub item: Id,
+}
+
+/// A right join is a left join with the sides swapped.
+pub struct Join {
+    pub kind: JoinKind,
+    pub left: Arc<Node>,
+    pub right: Arc<Node>,
+    /// The id that each column of the right side has in the join, and the one it had before.
+    /// That is what lets both sides come from one DataFrame.
+    pub renamed: Vec<(Id, Id)>,
+    pub condition: Option<Expr>,
+}
