@@ -12,8 +12,8 @@ use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::execute::batch_of;
 use crate::io::{
-    Batches, Recipe, Scan, ScanRequest, Source, SourceSchema, SplitReader, Task, decode_split,
-    encode_splits,
+    Batches, Recipe, Scan, ScanRequest, Source, SourceSchema, SplitReader, Statistics, Task,
+    decode_split, encode_splits,
 };
 use crate::plan::{DataType, Field, arrow_schema};
 
@@ -58,6 +58,14 @@ impl Source for Range {
 
     fn has_fixed_schema(&self) -> bool {
         true
+    }
+
+    async fn statistics(&self, _: &Task) -> Option<Arc<Statistics>> {
+        let mut statistics = Statistics::of_rows(self.rows as f64);
+        let last =
+            self.start.wrapping_add(self.step.wrapping_mul(self.rows.saturating_sub(1) as i64));
+        [self.start, last].into_iter().for_each(|id| statistics.include("id", id.into()));
+        Some(Arc::new(statistics))
     }
 
     async fn scan(&self, request: ScanRequest, task: &Task) -> Result<Scan> {

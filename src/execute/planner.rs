@@ -26,37 +26,23 @@ use super::sort::Sort;
 use super::window::Window;
 use super::{Operator, OperatorExec, Plan, distributed};
 use crate::error::{Class, Error, Result};
-use crate::functions::program::{Id, fresh_id};
+use crate::functions::program::Id;
 use crate::functions::python::has_python_call;
-use crate::io::{Source, Task};
-use crate::logical::{Layout, Node, Op, SortKey};
-use crate::optimize::{Optimizer, Stage};
+use crate::io::Task;
+use crate::logical::{Layout, Op, SortKey};
+use crate::optimize::{Query, RuleSet, Stage, optimize};
 use crate::plan::{PythonFunction, arrow_schema};
-use crate::values::time::{next_millisecond, now};
 
 /// A batch is asked for by recursion through the operators.
 const MAX_DEPTH: usize = 5_000;
 
-/// A plan that gives these columns of a node. `open_ended` lists the sources whose every column,
-/// sampled or not, belongs in the result.
 pub async fn plan_physical(
-    logical: &Node,
-    columns: Vec<Id>,
-    open_ended: Vec<Arc<dyn Source>>,
+    query: Query<'_>,
+    rules: &RuleSet,
     executors: Option<&Arc<dyn Executors>>,
     task: &Task,
 ) -> Result<Plan> {
-    let optimized = |start_time| {
-        let mut optimizer = Optimizer { stages: Vec::new(), open_ended: &open_ended, start_time };
-        optimizer.result(logical, columns.iter().map(|id| (fresh_id(), id.clone())).collect())?;
-        Result::<_>::Ok(optimizer.stages)
-    };
-    let mut stages = optimized(now())?;
-    // A later job may write cached rows to a target that holds only milliseconds.
-    let fills_cache = stages.iter().any(|stage| matches!(stage, Stage::Op(Op::Cache(..))));
-    if fills_cache || task.job.has_millisecond_clock() {
-        stages = optimized(next_millisecond())?;
-    }
+    let stages = optimize(query, rules, task).await?;
     check_depth(&stages)?;
     let (mut stack, mut numbers) = (Vec::new(), OperatorNumbers::default());
     let mut numbers = move |function: &PythonFunction| numbers.next(function);

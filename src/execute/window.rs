@@ -21,6 +21,7 @@ use crate::functions::program::Id;
 use crate::functions::windows::Groups;
 use crate::io::{Batches, Task};
 use crate::logical::{Edge, SortKey, WindowCall, WindowFunction};
+use crate::values::sizes::sizer;
 
 pub(super) struct Window {
     partition: (Encoder, Vec<usize>),

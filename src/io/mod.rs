@@ -4,6 +4,7 @@ mod filter;
 mod recipe;
 mod sink;
 mod source;
+mod statistics;
 mod task;
 
 use arrow::array::RecordBatch;
@@ -16,6 +17,7 @@ pub use source::{
     Inference, RowLimit, Scan, ScanRequest, Source, SourceSchema, SplitReader, decode_split,
     encode_splits,
 };
+pub use statistics::Statistics;
 pub use task::{Cluster, Resources, Task, in_background};
 
 use crate::error::Result;

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Batches, Filter, Ingredients, Recipe, Task};
+use super::{Batches, Filter, Ingredients, Recipe, Statistics, Task};
 use crate::error::{Error, Result};
 use crate::plan::Field;
 
@@ -34,6 +34,11 @@ pub trait Source: fmt::Display + Send + Sync + 'static {
     /// [`Self::files`], listed afresh if the source lists them at each action.
     async fn current_files(&self, _task: &Task) -> Result<Vec<String>> {
         Ok(self.files())
+    }
+
+    /// `None` if it cannot tell. A failure is left for the scan to report.
+    async fn statistics(&self, _task: &Task) -> Option<Arc<Statistics>> {
+        None
     }
 
     /// Cuts a read into splits, on the driver.
@@ -78,6 +83,13 @@ pub enum RowLimit {
     Exactly(usize),
     /// This many rows are wanted, but a filter may need more to find them.
     AtLeast(usize),
+}
+
+impl RowLimit {
+    pub fn rows(self) -> usize {
+        let (Self::Exactly(rows) | Self::AtLeast(rows)) = self;
+        rows
+    }
 }
 
 /// One partition for each split.

@@ -4,10 +4,12 @@ use std::sync::{Arc, LazyLock};
 
 use arrow::array::RecordBatch;
 use arrow::compute::SortOptions;
+use arrow::datatypes::{Schema, SchemaRef};
 use datafusion::logical_expr::Expr;
 use serde::{Deserialize, Serialize};
 
-use super::Cache;
+use super::{Cache, CacheSlot};
+use crate::error::Result;
 use crate::functions::aggregates::AccumulatorKind;
 use crate::functions::portable;
 use crate::functions::program::Id;
@@ -25,9 +27,11 @@ pub enum Node {
     },
     /// The schema's names are the columns' ids.
     Local {
-        schema: arrow::datatypes::SchemaRef,
+        schema: SchemaRef,
         partitions: Arc<[Vec<RecordBatch>]>,
     },
+    /// Only the optimizer puts a filled cache's rows in a plan.
+    Cached(CacheSlot),
     Unary(Op, Arc<Node>),
     Join(Join),
     /// Each input with the columns of its own that become `ids`.
@@ -48,7 +52,7 @@ impl Drop for Node {
                 (join.left, join.right, join.condition) = (LEAF.clone(), LEAF.clone(), None)
             }
             Self::Union { inputs, .. } => inputs.clear(),
-            Self::Scan { .. } | Self::Local { .. } => {}
+            Self::Scan { .. } | Self::Local { .. } | Self::Cached(_) => {}
         })
     }
 }
@@ -56,6 +60,68 @@ impl Drop for Node {
 impl Node {
     pub fn then(self: Arc<Self>, op: Op) -> Arc<Self> {
         Arc::new(Self::Unary(op, self))
+    }
+
+    pub fn inputs(&self) -> Vec<&Arc<Self>> {
+        match self {
+            Self::Scan { .. } | Self::Local { .. } | Self::Cached(_) => Vec::new(),
+            Self::Unary(_, input) => vec![input],
+            Self::Join(join) => vec![&join.left, &join.right],
+            Self::Union { inputs, .. } => inputs.iter().map(|(input, _)| input).collect(),
+        }
+    }
+
+    /// The same node over other inputs.
+    pub fn map_inputs(
+        self: &Arc<Self>,
+        mut map: impl FnMut(&Arc<Self>) -> Result<Arc<Self>>,
+    ) -> Result<Arc<Self>> {
+        Ok(Arc::new(match &**self {
+            Self::Scan { .. } | Self::Local { .. } | Self::Cached(_) => return Ok(self.clone()),
+            Self::Unary(op, input) => Self::Unary(op.clone(), map(input)?),
+            Self::Join(join) => Self::Join(Join {
+                left: map(&join.left)?,
+                right: map(&join.right)?,
+                ..join.clone()
+            }),
+            Self::Union { ids, inputs } => {
+                let inputs = inputs.iter().map(|(input, own)| Ok((map(input)?, own.clone())));
+                Self::Union { ids: ids.clone(), inputs: inputs.collect::<Result<_>>()? }
+            }
+        }))
+    }
+
+    /// Every column that the plan above it could use.
+    pub fn columns(&self) -> Vec<Id> {
+        let ids_of = |schema: &Schema| {
+            Vec::from_iter(schema.fields().iter().map(|it| Id::from(&**it.name())))
+        };
+        let (mut node, mut added) = (self, Vec::new());
+        let first = loop {
+            node = match node {
+                Self::Scan { ids, .. } => break ids.to_vec(),
+                Self::Local { schema, .. } => break ids_of(schema),
+                Self::Cached(slot) => {
+                    break slot.get().map(|rows| ids_of(&rows.schema())).unwrap_or_default();
+                }
+                Self::Union { ids, .. } | Self::Unary(Op::Cache(_, ids), _) => break ids.clone(),
+                Self::Unary(Op::Aggregate { keys, folds }, _) => {
+                    break keys.iter().chain(folds.iter().map(|call| &call.id)).cloned().collect();
+                }
+                Self::Unary(Op::MapPython(map), _) => {
+                    break map.outputs.iter().map(|field| Id::from(&*field.name)).collect();
+                }
+                Self::Unary(op, input) => {
+                    added.extend(op.added_columns());
+                    input
+                }
+                Self::Join(join) => {
+                    added.extend(join.right_columns().cloned());
+                    &join.left
+                }
+            };
+        };
+        [first, added].concat()
     }
 }
 
@@ -224,6 +290,7 @@ pub struct Generate {
 }
 
 /// A right join is a left join with the sides swapped.
+#[derive(Clone)]
 pub struct Join {
     pub kind: JoinKind,
     pub left: Arc<Node>,
@@ -232,4 +299,23 @@ pub struct Join {
     /// That is what lets both sides come from one DataFrame.
     pub renamed: Vec<(Id, Id)>,
     pub condition: Option<Expr>,
+}
+
+impl Join {
+    /// For sides that have no id in common.
+    pub fn with_own_ids(
+        kind: JoinKind,
+        left: Arc<Node>,
+        right: Arc<Node>,
+        right_columns: Vec<Id>,
+        condition: Option<Expr>,
+    ) -> Arc<Node> {
+        let renamed = right_columns.into_iter().map(|id| (id.clone(), id)).collect();
+        Arc::new(Node::Join(Self { kind, left, right, renamed, condition }))
+    }
+
+    /// By the ids that they have in the join.
+    pub fn right_columns(&self) -> impl Iterator<Item = &Id> {
+        self.renamed.iter().map(|(id, _)| id)
+    }
 }

@@ -1,7 +1,91 @@
 //! From the resolved plan to the stages of one that runs well.
+//!
+//! [`optimize`] lists the steps. The first and the last always run, and each [`Rule`] between them
+//! can be turned off without changing a result. No rule moves an expression that can fail ahead of
+//! its guard, or copies one that calls Python.
 
-mod conditions;
-mod optimizer;
+mod columns;
+mod estimates;
+mod expressions;
+mod filters;
+mod instances;
+mod join_keys;
+mod join_order;
 mod scan_filters;
+mod simplify;
 
-pub use optimizer::{JoinKey, Optimizer, Stage};
+use std::sync::Arc;
+
+pub use columns::Stage;
+pub use join_keys::JoinKey;
+
+use crate::error::{Error, Result};
+use crate::functions::program::Id;
+use crate::io::{Source, Task};
+use crate::logical::Node;
+use crate::settings::Settings;
+use crate::values::time::{next_millisecond, now};
+use estimates::Estimator;
+use instances::Instance;
+
+const EXCLUDED_RULES: &str = "spark.firesteel.optimizer.excludedRules";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Rule {
+    Simplify,
+    Filters,
+    JoinOrder,
+}
+
+const RULE_NAMES: [(&str, Rule); 3] =
+    [("Simplify", Rule::Simplify), ("Filters", Rule::Filters), ("JoinOrder", Rule::JoinOrder)];
+
+/// The rules that the settings leave on.
+#[derive(Clone)]
+pub struct RuleSet(Vec<Rule>);
+
+impl RuleSet {
+    pub fn new(settings: &Settings) -> Result<Self> {
+        let mut rules: Vec<_> = RULE_NAMES.iter().map(|(_, rule)| *rule).collect();
+        let excluded = settings.get(EXCLUDED_RULES).unwrap_or_default().split(',').map(str::trim);
+        for name in excluded.filter(|name| !name.is_empty()) {
+            let Some((_, rule)) = RULE_NAMES.iter().find(|(known, _)| *known == name) else {
+                let known = RULE_NAMES.map(|(known, _)| known).join(", ");
+                return Err(Error::argument(format!(
+                    "{EXCLUDED_RULES} takes {known}, not '{name}'."
+                )));
+            };
+            rules.retain(|other| other != rule);
+        }
+        Ok(Self(rules))
+    }
+}
+
+/// What an action asks for.
+pub struct Query<'a> {
+    pub plan: &'a Node,
+    pub columns: Vec<Id>,
+    /// The sources whose every column, sampled or not, belongs in the result.
+    pub open_ended: Vec<Arc<dyn Source>>,
+}
+
+/// The stages that give the query's columns, inputs first.
+pub async fn optimize(query: Query<'_>, rules: &RuleSet, task: &Task) -> Result<Vec<Stage>> {
+    let mut instance = Instance::new(query.plan, &query.columns, now())?;
+    // A later job may write cached rows to a target that holds only milliseconds.
+    if instance.fills_cache || task.job.has_millisecond_clock() {
+        instance = Instance::new(query.plan, &query.columns, next_millisecond())?;
+    }
+    let mut plan = instance.plan;
+    for rule in &rules.0 {
+        plan = match rule {
+            Rule::Simplify => simplify::apply(&plan)?,
+            Rule::Filters => filters::apply(&plan)?,
+            Rule::JoinOrder => match Estimator::for_joins(&plan, task).await {
+                Some(mut estimator) => join_order::apply(&plan, &mut estimator)?,
+                None => plan,
+            },
+        };
+    }
+    columns::stages(&plan, instance.columns, &query.open_ended)
+}

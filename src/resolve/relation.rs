@@ -17,6 +17,7 @@ use crate::functions::Rules;
 use crate::functions::program::{Id, fresh_id};
 use crate::io::{Source, Task};
 use crate::logical::{Cache, Node, Op};
+use crate::optimize::{Query, RuleSet};
 use crate::plan::{Field, LocalData, RelationId, Step, arrow_schema};
 use crate::settings::{SHUFFLE_PARTITIONS, Settings};
 use crate::stack::with_room;
@@ -27,9 +28,11 @@ fn next_id() -> u64 {
 }
 
 /// The settings in force when a step was taken.
+#[derive(Clone)]
 pub struct Context {
     pub rules: Rules,
     pub(super) shuffle_partitions: i64,
+    optimizer_rules: RuleSet,
 }
 
 impl Context {
@@ -37,11 +40,15 @@ impl Context {
         Ok(Self {
             rules: Rules::new(settings)?,
             shuffle_partitions: settings.parsed(SHUFFLE_PARTITIONS)?.unwrap_or(1),
+            optimizer_rules: RuleSet::new(settings)?,
         })
     }
 
     pub fn in_database(&self, database: &str) -> Self {
-        Self { rules: Rules { database: Some(database.into()), ..self.rules.clone() }, ..*self }
+        Self {
+            rules: Rules { database: Some(database.into()), ..self.rules.clone() },
+            ..self.clone()
+        }
     }
 }
 
@@ -276,11 +283,13 @@ impl Relation {
     /// A plan that gives exactly the relation's columns, in their order.
     pub async fn physical_plan(
         &self,
+        context: &Context,
         executors: Option<&Arc<dyn Executors>>,
         task: &Task,
     ) -> Result<Plan> {
         let open_ended = self.unsettled.iter().filter(|used| used.open_ended);
         let open_ended = open_ended.map(|used| used.source.clone()).collect();
-        plan_physical(&self.plan, self.ids(), open_ended, executors, task).await
+        let query = Query { plan: &self.plan, columns: self.ids(), open_ended };
+        plan_physical(query, &context.optimizer_rules, executors, task).await
     }
 }

@@ -164,7 +164,9 @@ impl Frame {
             loop {
                 job.report(Event::Began(Phase::Running));
                 let relation = self.relation()?;
-                let plan = relation.physical_plan(self.session.executors.as_ref(), &task);
+                let (context, executors) =
+                    (self.session.configuration().context, &self.session.executors);
+                let plan = relation.physical_plan(&context, executors.as_ref(), &task);
                 let outcome = async { action(relation.fields(), plan.await?, &task).await }.await;
                 if outcome.is_err() {
                     task.stop_remote_work().await;

@@ -11,6 +11,7 @@ mod leaves;
 mod matching;
 mod read;
 mod schema;
+mod statistics;
 mod style;
 mod times;
 mod union;

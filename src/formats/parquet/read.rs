@@ -20,14 +20,14 @@ use super::infer::Inference;
 use super::leaves::map_leaves;
 use super::matching::Matcher;
 use super::times::{FileTimes, TimeOptions};
-use super::{field_id, library_options};
+use super::{field_id, library_options, statistics};
 use crate::error::{Class, Error, Result};
 use crate::execute::batch_bytes;
 use crate::formats::Setup;
 use crate::formats::source::{
     Decoder, NextRows, Rows, Sample, Sizing, Wanted, even_ranges, may_hold,
 };
-use crate::io::Task;
+use crate::io::{Statistics, Task};
 use crate::plan::{DataType, Field};
 use crate::storage::InputFile;
 
@@ -235,6 +235,10 @@ impl Decoder for ParquetDecoder {
         _: &Task,
     ) -> Result<Vec<Range<u64>>> {
         Ok(even_ranges(file.size(), sizing.split_bytes))
+    }
+
+    fn statistics(&self, file: &InputFile) -> Result<Option<Statistics>> {
+        statistics::of_file(file).map(Some)
     }
 
     fn open(

@@ -7,6 +7,7 @@ mod prune;
 mod read;
 mod select;
 mod splits;
+mod statistics;
 
 use std::fmt;
 use std::ops::Range;
@@ -16,6 +17,7 @@ use arrow::array::ArrayRef;
 use async_trait::async_trait;
 use datafusion::common::ScalarValue;
 use parking_lot::Mutex;
+use tokio::sync::OnceCell;
 
 pub use prune::{Bounds, may_hold};
 pub use read::opened_at_once;
@@ -27,7 +29,9 @@ use super::{Decoding, Setup, check_distinct};
 use crate::error::{Class, Error, Result};
 use crate::events::{Event, Phase, Scope};
 use crate::functions::Rules;
-use crate::io::{Filter, Inference, Scan, ScanRequest, Source, SourceSchema, Task, encode_splits};
+use crate::io::{
+    Filter, Inference, Scan, ScanRequest, Source, SourceSchema, Statistics, Task, encode_splits,
+};
 use crate::plan::{Field, ReadRequest};
 use crate::storage::{FILE_GONE, InputFile, list_inputs};
 use columns::{Columns, sample_of};
@@ -129,6 +133,11 @@ pub trait Decoder: Send + Sync + 'static {
         false
     }
 
+    /// What a file says about its rows, if the format has a place for that. It may block.
+    fn statistics(&self, _file: &InputFile) -> Result<Option<Statistics>> {
+        Ok(None)
+    }
+
     /// It may block.
     fn open(
         self: Arc<Self>,
@@ -183,6 +192,7 @@ pub struct FileSource {
     rules: Rules,
     sizing: Sizing,
     skipped: Skipped,
+    statistics: OnceCell<Arc<Statistics>>,
 }
 
 impl FileSource {
@@ -252,6 +262,7 @@ impl FileSource {
             rules: rules.clone(),
             sizing,
             skipped,
+            statistics: OnceCell::new(),
         })
     }
 
@@ -295,6 +306,14 @@ impl Source for FileSource {
 
     fn files(&self) -> Vec<String> {
         self.files.iter().map(InputFile::url).collect()
+    }
+
+    async fn statistics(&self, _: &Task) -> Option<Arc<Statistics>> {
+        let columns = self.columns.lock().stored.len();
+        let estimate = || async {
+            statistics::estimate(&self.decoder, &self.files, columns).await.map(Arc::new)
+        };
+        self.statistics.get_or_try_init(estimate).await.ok().cloned()
     }
 
     async fn scan(&self, request: ScanRequest, task: &Task) -> Result<Scan> {

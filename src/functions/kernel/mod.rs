@@ -81,6 +81,12 @@ pub fn rules_of(call: &ScalarFunction) -> Option<&Rules> {
     Some(&function.downcast_ref::<Kernel>()?.rules)
 }
 
+/// The types of a call's arguments and of its result, if it is a kernel's.
+pub fn types_of(call: &ScalarFunction) -> Option<(&[DataType], &DataType)> {
+    let function: &dyn Any = &**call.func.inner();
+    function.downcast_ref::<Kernel>().map(|kernel| (&kernel.types[..], &kernel.output))
+}
+
 pub(super) fn any_arguments() -> Signature {
     Signature::variadic_any(Volatility::Immutable)
 }

@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use super::options::ReadOptions;
 use super::pushdown::Translator;
 use super::reader::Reader;
-use super::split::Splitter;
+use super::split::{Splitter, estimate};
 use super::strides::{Requested, requested};
 use crate::connectors::jdbc::clock::Clock;
 use crate::connectors::jdbc::column::Column;
@@ -19,7 +19,9 @@ use crate::connectors::jdbc::relation::Query;
 use crate::connectors::jdbc::server::Server;
 use crate::error::{Class, Error, Result};
 use crate::events::Event;
-use crate::io::{RowLimit, Scan, ScanRequest, Source, SourceSchema, Task, encode_splits};
+use crate::io::{
+    RowLimit, Scan, ScanRequest, Source, SourceSchema, Statistics, Task, encode_splits,
+};
 use crate::plan::{DataType, Field, ReadRequest};
 use crate::settings::Settings;
 
@@ -132,6 +134,15 @@ impl Source for JdbcSource {
 
     fn has_fixed_schema(&self) -> bool {
         true
+    }
+
+    async fn statistics(&self, _: &Task) -> Option<Arc<Statistics>> {
+        // To explain a subquery, a server may run parts of it.
+        self.options.relation.name()?;
+        let mut connection = Connection::open(&self.server).await.ok()?;
+        let rows = estimate(&mut connection, &Query::all(&self.options.relation)).await.ok()?;
+        connection.close().await;
+        (rows > 0).then(|| Arc::new(Statistics::of_rows(rows as f64)))
     }
 
     async fn scan(&self, request: ScanRequest, task: &Task) -> Result<Scan> {

@@ -91,7 +91,7 @@ impl Splitter<'_> {
     }
 }
 
-async fn estimate(connection: &mut Connection, query: &Query) -> Result<u64> {
+pub async fn estimate(connection: &mut Connection, query: &Query) -> Result<u64> {
     let (dialect, sql) = (connection.dialect(), query.sql(None));
     let estimate = dialect.estimate_rows(connection, &sql, &query.parameters).await;
     // Explaining a view takes a privilege that reading it does not.

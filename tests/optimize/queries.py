@@ -1,0 +1,118 @@
+"""Seeded random queries over a few small tables, in SQL that other engines take too."""
+
+import json
+import random
+
+TABLES = ["t0", "t1", "t2", "t3", "t4"]
+SCHEMA = "a int, b bigint, s string"
+NUMBERS = [None, 0, 1, 1, 2, 3]
+
+
+def make_rows(seed):
+    """`s` is a number unless `a` is 0. The last table is empty."""
+    generator = random.Random(seed)
+
+    def row():
+        a, b = generator.choices(NUMBERS, k=2)
+        return {"a": a, "b": b, "s": "x" if a == 0 else str(generator.randint(0, 3))}
+
+    return {
+        name: [row() for _ in range(size)]
+        for name, size in zip(TABLES, (9, 7, 5, 2, 0), strict=True)
+    }
+
+
+def register(spark, folder, seed):
+    """The files are padded with spaces, so that the optimizer takes them for large ones."""
+    generator = random.Random(seed)
+    for name, rows in make_rows(seed).items():
+        path = folder / f"{name}.json"
+        padding = " " * generator.choice([0, 2_000, 20_000, 100_000])
+        path.write_text(
+            "".join(json.dumps(row) + "\n" for row in rows).replace("}", padding + "}", 1)
+        )
+        spark.read.schema(SCHEMA).json(str(path)).createOrReplaceTempView(name)
+
+
+class Queries:
+    """Every query and subquery has the columns a, b and s."""
+
+    def __init__(self, seed):
+        self.random, self.aliases = random.Random(seed), 0
+
+    def pick(self, *choices):
+        return self.random.choice(choices)
+
+    def number(self, names):
+        return f"{self.pick(*names)}.{self.pick('a', 'b')}"
+
+    def test(self, names):
+        name, value, constant = self.pick(*names), self.number(names), self.random.randint(0, 3)
+        return self.pick(
+            f"{value} {self.pick('=', '<', '>=', '<>')} {constant}",
+            f"{value} IS {self.pick('', 'NOT')} NULL",
+            f"{value} {self.pick('', 'NOT')} IN (1, {constant})",
+            f"coalesce({value}, 1) = 1",
+            f"{value} {self.pick('<=', '=')} {self.number(names)}",
+            # The cast fails on the rows that the test before it drops.
+            f"({name}.a <> 0 AND CAST({name}.s AS INT) > {constant - 1})",
+        )
+
+    def tie(self, earlier, new):
+        left, right = self.number(earlier), self.number([new])
+        key = f"{left} = {right}"
+        either = f"({key} AND {self.test(earlier)} OR {key} AND {self.test([new])})"
+        others = [
+            f"{left} + 1 = {right}",
+            f"{left} IS NOT DISTINCT FROM {right}",
+            f"{left} < {right}",
+        ]
+        return self.pick(key, key, key, either, *others)
+
+    def condition(self, names):
+        def both():
+            return f"{self.test(names)} AND {self.test(names)}"
+
+        return self.pick(self.test(names), self.test(names), f"({both()} OR {both()})")
+
+    def source(self, depth):
+        self.aliases += 1
+        alias = f"r{self.aliases}"
+        if depth == 0 or self.random.random() < 0.7:
+            return self.random.choices(TABLES, (5, 5, 5, 3, 0.4))[0], alias
+        return f"({self.query(depth - 1)})", alias
+
+    def joined(self, depth):
+        """What follows FROM, the names in it, and the conditions that its cross joins need."""
+        text, name = self.source(depth)
+        text, names, conditions = f"{text} {name}", [name], []
+        for _ in range(self.random.randint(0, 3)):
+            table, name = self.source(depth)
+            kind = self.pick(
+                *["CROSS", "INNER"] * 4, "LEFT", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI"
+            )
+            tie = self.tie(names, name)
+            if kind == "CROSS":
+                text += f" CROSS JOIN {table} {name}"
+                conditions.append(tie)
+            else:
+                more = self.pick("", "", f" AND {self.condition([*names, name])}")
+                text += f" {kind} JOIN {table} {name} ON {tie}{more}"
+            if kind not in ("SEMI", "ANTI"):
+                names.append(name)
+        return text, names, conditions
+
+    def query(self, depth=2):
+        text, names, conditions = self.joined(depth)
+        conditions += [self.condition(names) for _ in range(self.pick(0, 0, 1, 1, 2))]
+        self.random.shuffle(conditions)
+        rows = f"FROM {text} WHERE {' AND '.join(['true', *conditions])}"
+        name, number = self.pick(*names), self.number(names)
+        own = f"{name}.a AS a, {{}} AS b, {name}.s AS s"
+        return self.pick(
+            f"SELECT {own.format(f'CAST({number} AS BIGINT)')} {rows}",
+            f"SELECT {own.format(f'{number} + {name}.b')} {rows}",
+            f"SELECT {own.format('count(*)')} {rows} GROUP BY {name}.a, {name}.s",
+            f"SELECT {own.format(f'count(*) OVER (PARTITION BY {name}.a)')} {rows}",
+            f"SELECT {own.format(f'{name}.b')} {rows} UNION ALL SELECT * FROM t3",
+        )

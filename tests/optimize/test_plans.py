@@ -1,0 +1,152 @@
+"""What each rule makes of a plan."""
+
+import itertools
+import re
+
+import pytest
+
+from firesteel.sql import functions as F
+
+SIZES = {"sales": 100_000, "items": 5_000, "shops": 200, "towns": 20}
+
+
+@pytest.fixture(autouse=True)
+def tables(spark):
+    for name, size in SIZES.items():
+        spark.range(size).selectExpr(
+            "id", "id % 5000 item", "id % 200 shop", "id % 20 town"
+        ).createOrReplaceTempView(name)
+
+
+@pytest.fixture
+def shape(spark, capsys):
+    """A plan's joins as `kind[keys](probe side, build side)`, with `?` after a filtered input."""
+    names = {str(size): name for name, size in SIZES.items()}
+
+    def parse(lines):
+        (depth, line), below = lines[0], lines[1:]
+        starts = [at for at, (other, _) in enumerate(below) if other == depth + 1]
+        inputs = [below[start:end] for start, end in itertools.pairwise([*starts, len(below)])]
+        if table := re.match(r"Scan range of (\d+)", line):
+            return names[table[1]]
+        if join := re.match(r"Join: (\w+) on \[(.*)\]", line):
+            keys = len(re.findall(r"(?:^|, )#\d+ = #\d+(?=, |$)", join[2]))
+            return f"{join[1]}[{keys}]({', '.join(map(parse, inputs))})"
+        return parse(inputs[0]) + "?" * ("where" in line)
+
+    def of(query):
+        (spark.sql(query) if isinstance(query, str) else query).explain()
+        lines = [line for line in capsys.readouterr().out.splitlines() if line and line[0] != "="]
+        return parse([((len(line) - len(line.lstrip())) // 2, line.strip()) for line in lines])
+
+    return of
+
+
+STAR = "sales.item = items.id AND sales.shop = shops.id AND shops.town = towns.id AND towns.id = 3"
+
+
+def test_the_written_order_does_not_matter(shape):
+    orders = itertools.permutations(SIZES)
+    shapes = {shape(f"SELECT 1 FROM {', '.join(order)} WHERE {STAR}") for order in orders}
+    assert len(shapes) <= 2
+    assert not any("[0]" in each for each in shapes)
+    assert all("(sales, Inner[1](shops" in each for each in shapes)
+
+
+def test_without_the_rule_joins_run_as_written(shape, without):
+    query = (
+        "SELECT 1 FROM items, shops, sales WHERE items.id = sales.item AND shops.id = sales.shop"
+    )
+    with without("JoinOrder"):
+        assert shape(query) == "Inner[2](Inner[0](items, shops), sales)"
+    assert "[0]" not in shape(query)
+
+
+def test_the_smaller_side_is_built(spark, shape):
+    items, sales = spark.table("items"), spark.table("sales").withColumnRenamed("id", "sale")
+    assert shape(items.join(sales, items.id == sales.sale)) == "Inner[1](sales, items)"
+    assert (
+        shape(items.join(sales.where("sale < 100"), items.id == sales.sale))
+        == "Inner[1](items, sales?)"
+    )
+
+
+def test_small_joins_keep_their_order(spark, shape):
+    assert shape("SELECT 1 FROM towns JOIN shops USING (id)") == "Inner[1](towns, shops)"
+
+
+def test_a_column_between_joins_does_not_fix_their_order(spark, shape):
+    items, shops = (
+        spark.table(name).select(F.col("id").alias(name)) for name in ("items", "shops")
+    )
+    pairs = items.crossJoin(shops).withColumn("both", F.col("items") + F.col("shops"))
+    joined = pairs.join(spark.table("sales"), F.expr("item = items AND shop = shops"))
+    assert "[0]" not in shape(joined)
+    assert joined.agg(
+        F.sum(F.col("both") - F.col("item") - F.col("shop")), F.count("*")
+    ).first() == (0, 100_000)
+
+
+def test_equal_keys_tie_inputs_that_no_condition_does(shape):
+    query = "SELECT 1 FROM items, sales, towns WHERE items.id = sales.id AND towns.id = sales.id"
+    assert shape(query) == "Inner[1](sales, Inner[1](items, towns))"
+
+
+def test_a_cross_product_of_one_key_is_avoided(shape):
+    assert "[0]" not in shape(
+        "SELECT 1 FROM items a, items b, items c WHERE a.id = c.id AND b.id = c.id"
+    )
+
+
+def test_more_inputs_than_one_search_takes(spark):
+    names = [f"r{number}" for number in range(70)]
+    ties = " AND ".join(f"{a}.id = {b}.id" for a, b in itertools.pairwise(names))
+    tables = ", ".join(f"shops {name}" for name in names[:20] + names[20::2] + names[21::2])
+    assert spark.sql(f"SELECT count(*) FROM {tables} WHERE {ties}").first() == (200,)
+
+
+def test_a_key_that_can_fail_waits_for_the_join_that_guards_it(spark):
+    texts = spark.range(100_000).selectExpr("id", "if(id < 5000, string(id), 'x') text")
+    guarded = texts.join(spark.table("items").select("id"), "id")
+    towns = spark.table("towns").select(F.col("id").alias("town"))
+    assert guarded.join(towns, F.expr("CAST(text AS BIGINT) = town")).count() == 20
+
+
+def test_what_the_branches_of_an_or_share_is_a_key(shape, without):
+    query = """SELECT 1 FROM shops s, towns t
+        WHERE s.town = t.id AND s.id = 1 AND t.shop = 2 OR s.town = t.id AND s.id = 3 AND t.shop = 4"""
+    assert shape(query) == "Inner[1](shops?, towns?)"
+    with without("Simplify"):
+        assert shape(query) == "Inner[0](shops?, towns?)"
+
+
+@pytest.mark.parametrize(
+    ("kind", "condition", "expected"),
+    [
+        ("LEFT", "t.shop = 1", "Inner[1](shops, towns?)"),
+        ("LEFT", "t.shop = 1 OR t.item IS NOT NULL", "Inner[1](shops, towns?)"),
+        ("LEFT", "t.shop = 1 OR s.shop = 1", "Left[1](shops, towns)?"),
+        ("LEFT", "t.shop IS NULL", "Left[1](shops, towns)?"),
+        ("FULL", "s.shop = 1", "Left[1](shops?, towns)"),
+        ("INNER", "s.id < 5", "Inner[1](shops?, towns?)"),
+        ("LEFT", "s.id < 5", "Left[1](shops?, towns?)"),
+    ],
+)
+def test_a_filter_above_a_join(shape, kind, condition, expected):
+    assert (
+        shape(f"SELECT 1 FROM shops s {kind} JOIN towns t ON s.id = t.id WHERE {condition}")
+        == expected
+    )
+
+
+def test_parquet_footers_say_how_many_rows_a_filter_leaves(spark, tmp_path, capsys):
+    for name, size in (("wide", 90_000), ("narrow", 30_000)):
+        spark.range(size).selectExpr("id", "id day").write.parquet(str(tmp_path / name))
+    wide, narrow = (spark.read.parquet(str(tmp_path / name)) for name in ("wide", "narrow"))
+
+    def built(frame):
+        frame.join(narrow, "id").explain()
+        return re.findall(r"/(wide|narrow)/", capsys.readouterr().out)[-1]
+
+    assert built(wide.where("day < 80000")) == "narrow"
+    assert built(wide.where("day >= 40000 AND day < 45000")) == "wide"
