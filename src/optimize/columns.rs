@@ -13,7 +13,7 @@ use super::join_keys::{JoinKey, KeyedJoin};
 use super::scan_filters::{Rows, rows_where};
 use crate::error::Result;
 use crate::functions::program::{Id, fresh_id, ids_in, reference, substitute};
-use crate::io::{RowLimit, ScanRequest, Source};
+use crate::io::{RowLimit, ScanRequest, Source, SourceSchema};
 use crate::logical::{CacheSlot, Join, Layout, Node, Op};
 use crate::plan::{Field, JoinKind};
 use crate::stack::with_room;
@@ -118,10 +118,11 @@ impl Lister<'_> {
         demand: Demand,
     ) -> Result<ScanRequest> {
         let position = |id: &str| ids.iter().position(|known| **known == *id);
+        let schema = SourceSchema { fields: fields.clone(), sampled: source.schema().sampled };
         let (mut filters, mut limit) = (Vec::new(), demand.limit);
         for filter in demand.filters.into_iter().rev() {
             let by_position = |id: &str| Some(reference(&position(id)?.to_string()));
-            match rows_where(&substitute(filter.clone(), by_position)?, true, fields) {
+            match rows_where(&substitute(filter.clone(), by_position)?, true, &schema) {
                 Rows::All => {}
                 Rows::None => limit = Some(RowLimit::Exactly(0)),
                 Rows::Where(filter) => filters.push(filter),

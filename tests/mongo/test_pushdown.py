@@ -208,3 +208,20 @@ def test_pruning_does_not_bring_back_a_malformed_document(source):
     df = source.reader(10, mode="DROPMALFORMED").schema("_id int, n int").load()
 
     assert df.select("_id").collect() == [(1,)]
+
+
+def test_a_filter_finds_a_value_that_the_sampled_type_cannot_hold(spark, source):
+    """Only a collection of over 16 MB is sampled."""
+    source.insert({"_id": n, "n": 2 + n % 5, "pad": "x" * 1500} for n in range(12_000))
+    cases = [
+        (5_000_000_000, "n > 3000000000"),
+        (5_000_000_000, "n = '5000000000'"),
+        (1.5, "n in (1.5, 2.5)"),
+        (1.7, "cast(n as long) = 1"),
+        (0.96, "cast(n as decimal(12, 1)) = 1"),
+    ]
+    spark.conf.set("spark.sql.ansi.enabled", "false")
+    for value, condition in cases:
+        source.collection.update_one({"_id": 7777}, {"$set": {"n": value}})
+        frame = source.load(10, sampleSize=10).where(condition)
+        assert frame.select("_id").collect() == [(7777,)], condition

@@ -14,8 +14,7 @@ use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
 
 use crate::functions::program::Program;
 use crate::functions::{LikePrefix, like_prefix};
-use crate::io::Comparison;
-use crate::plan::Field;
+use crate::io::{Comparison, SourceSchema};
 use conversion::is_conversion;
 use operand::Operand;
 pub(super) use rows::Rows;
@@ -26,24 +25,26 @@ const MAX_EXCLUDED_VALUES: usize = 100;
 /// At least the rows for which `expr` is `wanted`, and not null. A column's name in `expr` is its
 /// position among the fields.
 #[recursive::recursive]
-pub(super) fn rows_where(expr: &Expr, wanted: bool, fields: &[Field]) -> Rows {
+pub(super) fn rows_where(expr: &Expr, wanted: bool, schema: &SourceSchema) -> Rows {
     match expr {
-        Expr::Not(inner) => rows_where(inner, !wanted, fields),
+        Expr::Not(inner) => rows_where(inner, !wanted, schema),
         Expr::BinaryExpr(BinaryExpr { op: op @ (Operator::And | Operator::Or), .. }) => {
             let parts = split_binary(expr, *op).into_iter();
-            let parts = parts.map(|part| rows_where(part, wanted, fields));
+            let parts = parts.map(|part| rows_where(part, wanted, schema));
             if (*op == Operator::And) == wanted { Rows::in_all(parts) } else { Rows::in_any(parts) }
         }
+        // The null may be a constant that only the sampled type could not hold.
+        _ if schema.sampled && has_null(expr) => Rows::All,
         _ => match constant(expr) {
             Some(value) if value == ScalarValue::from(wanted) => Rows::All,
             Some(_) => Rows::None,
-            None => tested(expr, wanted, fields).unwrap_or(Rows::All),
+            None => tested(expr, wanted, schema).unwrap_or(Rows::All),
         },
     }
 }
 
-fn tested(expr: &Expr, wanted: bool, fields: &[Field]) -> Option<Rows> {
-    let operand = |expr| Operand::of(expr, fields);
+fn tested(expr: &Expr, wanted: bool, schema: &SourceSchema) -> Option<Rows> {
+    let operand = |expr| Operand::of(expr, schema);
     match expr {
         Expr::IsNull(inner) => operand(inner)?.is_null(wanted),
         Expr::IsNotNull(inner) => operand(inner)?.is_null(!wanted),
@@ -70,8 +71,8 @@ fn tested(expr: &Expr, wanted: bool, fields: &[Field]) -> Option<Rows> {
             }
         }
         Expr::BinaryExpr(BinaryExpr { left, op, right }) => match constant(right) {
-            Some(value) => compared(left, *op, value, wanted, fields),
-            None => compared(right, op.swap()?, constant(left)?, wanted, fields),
+            Some(value) => compared(left, *op, value, wanted, schema),
+            None => compared(right, op.swap()?, constant(left)?, wanted, schema),
         },
         boolean => operand(boolean)?.is_among(vec![wanted.into()]),
     }
@@ -82,23 +83,23 @@ fn compared(
     op: Operator,
     value: ScalarValue,
     wanted: bool,
-    fields: &[Field],
+    schema: &SourceSchema,
 ) -> Option<Rows> {
     let op = if wanted { op } else { op.negate()? };
-    let operand = || Operand::of(side, fields);
+    let operand = || Operand::of(side, schema);
     let comparison = match (op, &value) {
         (Operator::IsNotDistinctFrom, _) if value.is_null() => return operand()?.is_null(true),
         (Operator::IsDistinctFrom, _) if value.is_null() => return operand()?.is_null(false),
         (Operator::IsDistinctFrom, _) => {
-            let differs = compared(side, Operator::NotEq, value, true, fields)?;
+            let differs = compared(side, Operator::NotEq, value, true, schema)?;
             return Some(Rows::in_any([operand()?.is_null(true)?, differs]));
         }
         // As in `col.isin(...) == False`.
         (Operator::Eq | Operator::IsNotDistinctFrom, ScalarValue::Boolean(Some(truth))) => {
-            return Some(rows_where(side, *truth, fields));
+            return Some(rows_where(side, *truth, schema));
         }
         (Operator::NotEq, ScalarValue::Boolean(Some(truth))) => {
-            return Some(rows_where(side, !truth, fields));
+            return Some(rows_where(side, !truth, schema));
         }
         (Operator::Eq | Operator::IsNotDistinctFrom, _) => return operand()?.is_among(vec![value]),
         (Operator::NotEq, _) => Comparison::NotEqual,
@@ -122,6 +123,10 @@ fn prefix_of(call: &ScalarFunction) -> Option<LikePrefix> {
         "like" => like_prefix(&text(1)?, text(2)?.chars().next()?),
         _ => Some(LikePrefix::Start(text(1)?)),
     }
+}
+
+fn has_null(expr: &Expr) -> bool {
+    expr.exists(|node| Ok(node.as_literal().is_some_and(ScalarValue::is_null))).unwrap_or(true)
 }
 
 /// The value of an expression of literals, such as `1 = 0`, or a constant column once it is inlined.

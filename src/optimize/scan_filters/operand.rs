@@ -9,7 +9,7 @@ use super::conversion::{Conversion, Span, is_conversion};
 use crate::functions::NORMALIZE_FLOAT;
 use crate::functions::cast::CAST;
 use crate::functions::collections::STRUCT_FIELD;
-use crate::io::{Comparison, Filter, Test};
+use crate::io::{Comparison, Filter, SourceSchema, Test};
 use crate::plan::{DataType, Field};
 use crate::values::cast::{Converter, Mode};
 use crate::values::time::Zone;
@@ -19,6 +19,8 @@ pub struct Operand {
     path: Vec<String>,
     data_type: DataType,
     form: Form,
+    /// Whether the type is a sample's, so that a cast may turn other values into a constant too.
+    may_have_fractions: bool,
 }
 
 /// What becomes of the field before it is tested.
@@ -30,7 +32,7 @@ enum Form {
 }
 
 impl Operand {
-    pub fn of(mut expr: &Expr, fields: &[Field]) -> Option<Self> {
+    pub fn of(mut expr: &Expr, schema: &SourceSchema) -> Option<Self> {
         let mut calls: Vec<&ScalarFunction> = Vec::new();
         while let Expr::ScalarFunction(call) = expr
             && let [input] = &call.args[..]
@@ -39,7 +41,7 @@ impl Operand {
             calls.insert(0, call);
             expr = input;
         }
-        let (path, data_type) = field_path(expr, fields)?;
+        let (path, data_type) = field_path(expr, &schema.fields)?;
         let prints = |call: &ScalarFunction| {
             call.name() == CAST
                 && (data_type.is_integral() || data_type == DataType::Date)
@@ -50,7 +52,8 @@ impl Operand {
             [call] if prints(call) => Form::Printed,
             _ => Form::Converted(Conversion::new(&data_type, &calls)?),
         };
-        Some(Self { path, data_type, form })
+        let may_have_fractions = schema.sampled && data_type.is_numeric();
+        Some(Self { path, data_type, form, may_have_fractions })
     }
 
     fn test(&self, test: Test) -> Rows {
@@ -80,7 +83,7 @@ impl Operand {
             Form::Unchanged => listed(values),
             Form::Printed => listed(self.parsed(values)?),
             Form::Converted(conversion) => {
-                let equal = |span: Span| match span.only {
+                let equal = |span: Span| match span.only.filter(|_| !self.may_have_fractions) {
                     Some(value) => self.test(Test::In(vec![value])),
                     None => {
                         Rows::in_all([self.above(span.last_less), self.below(span.first_greater)])
@@ -99,16 +102,18 @@ impl Operand {
             Form::Printed => return None,
             Form::Converted(conversion) => conversion,
         };
-        let restated = |span: Span| match (span.only, comparison) {
-            (Some(value), _) => exactly(value),
-            (None, Comparison::Less) => self.below(span.first_not_less),
-            (None, Comparison::LessOrEqual) => self.below(span.first_greater),
-            (None, Comparison::Greater) => self.above(span.last_not_greater),
-            (None, Comparison::GreaterOrEqual) => self.above(span.last_less),
-            (None, Comparison::NotEqual) => {
-                Rows::in_any([self.below(span.first_not_less), self.above(span.last_not_greater)])
-            }
-        };
+        let restated =
+            |span: Span| match (span.only.filter(|_| !self.may_have_fractions), comparison) {
+                (Some(value), _) => exactly(value),
+                (None, Comparison::Less) => self.below(span.first_not_less),
+                (None, Comparison::LessOrEqual) => self.below(span.first_greater),
+                (None, Comparison::Greater) => self.above(span.last_not_greater),
+                (None, Comparison::GreaterOrEqual) => self.above(span.last_less),
+                (None, Comparison::NotEqual) => Rows::in_any([
+                    self.below(span.first_not_less),
+                    self.above(span.last_not_greater),
+                ]),
+            };
         Some(Rows::in_all(conversion.spans(values)?.into_iter().map(restated)))
     }
 
