@@ -85,6 +85,13 @@ def test_a_pooler_is_left_no_setting(spark, pooled, drop_afterwards):
             assert set(client.execute(changed)) <= tracked
 
 
+def test_a_pool_of_one_session_is_enough(spark, postgres, pooled, drop_afterwards):
+    drop_afterwards(postgres, "TABLE s")
+    with databases.pgbouncer(postgres, default_pool_size=1) as tight:
+        tight.write(spark.range(100), "s")
+        assert tight.read(spark, "s", **HALVES).count() == 100
+
+
 @pytest.mark.parametrize("table", ["s", "(SELECT * FROM s) q"])
 def test_the_partitions_are_locked_with_the_snapshot(spark, postgres, halves, table):
     def try_to_reload():

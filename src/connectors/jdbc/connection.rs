@@ -2,6 +2,10 @@
 
 use std::io;
 use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::{join_all, try_join_all};
+use tokio::time::timeout;
 
 use super::activity;
 use super::cells::{Cells, CellsBuilder};
@@ -14,6 +18,10 @@ use crate::error::{Error, Result};
 
 /// At a first contact, a connection that keeps being dropped means a wrong address.
 const FIRST_CUTS: usize = 2;
+/// A pooler that has a session to give does so sooner.
+const POOL_PATIENCE: Duration = Duration::from_secs(3);
+/// One for reading, and one for writing what is read.
+pub const LEAST_ROOM: usize = 2;
 
 /// Dropping it closes it, which also undoes its transaction.
 pub struct Connection {
@@ -73,7 +81,7 @@ pub async fn answer<T>(
     let request = server.watch.wait(request, |running_for| activity::look(server, running_for));
     let answered = match query.into_iter().chain(socket).min() {
         None => request.await,
-        Some((limit, option)) => tokio::time::timeout(limit, request).await.map_err(|_| {
+        Some((limit, option)) => timeout(limit, request).await.map_err(|_| {
             Error::External(format!("{server} did not answer within the {option} of {limit:?}."))
         })?,
     };
@@ -93,7 +101,7 @@ pub async fn open_link(server: &Server) -> Result<Linked<Box<dyn Link>>> {
     let mut second_choice = None;
     for (host, port) in &server.hosts {
         let connect = server.dialect().connect(server, host, *port);
-        match tokio::time::timeout(limit, connect).await.unwrap_or_else(too_long)? {
+        match timeout(limit, connect).await.unwrap_or_else(too_long)? {
             Ok(link) if link.is_second_choice() && second_choice.is_none() => {
                 second_choice = Some(link)
             }
@@ -174,6 +182,27 @@ impl Connection {
 
     pub fn dialect(&self) -> &'static dyn Dialect {
         self.server.dialect()
+    }
+
+    /// Whether this many more transactions can run beside this connection's. If a pool or an account
+    /// has too few, keeping this one idle would make the job wait for itself.
+    pub async fn leaves_room_for(&self, count: usize) -> bool {
+        let begin = |_| async {
+            let mut other = Self::open(&self.server).await?;
+            other.run("BEGIN").await?;
+            Ok::<_, Error>(other)
+        };
+        let Ok(Ok(others)) = timeout(POOL_PATIENCE, try_join_all((0..count).map(begin))).await
+        else {
+            return false;
+        };
+        let end = |mut other: Self| async move {
+            // A pooler would drop a session that is left in a transaction.
+            let _ends_anyway = other.run("ROLLBACK").await;
+            other.close().await;
+        };
+        join_all(others.into_iter().map(end)).await;
+        true
     }
 
     /// For a commit: giving up on it would not stop the server.

@@ -1,19 +1,22 @@
 //! The tables that a write makes for itself, and the lock that tells them from a dead writer's.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::options::WriteOptions;
-use crate::connectors::jdbc::connection::Connection;
+use crate::connectors::jdbc::connection::{Connection, LEAST_ROOM};
 use crate::connectors::jdbc::dialect::Verdict;
 use crate::connectors::jdbc::failure::{Outcome, Refusable};
+use crate::connectors::jdbc::server::Server;
 use crate::error::Result;
 
 /// Its id starts with a hash of the target's name, so that a writer looks only for its own kind.
 pub struct Staging {
     /// The table for the rows. The others' names start with it.
     pub stem: String,
-    /// It holds the lock.
-    holder: Connection,
+    server: Arc<Server>,
+    /// It holds the lock, unless the write needs its place. The count still finds a dropped table.
+    holder: Option<Connection>,
 }
 
 fn stem(options: &WriteOptions, id: u64) -> String {
@@ -34,14 +37,16 @@ impl Staging {
         drop_abandoned(&mut holder, options, target).await.unless_refused()?;
         let lock = holder.dialect().staging_lock(id);
         holder.run(&format!("{}; {}", lock.stay, lock.try_take)).await.unless_refused()?;
-        Ok(Self { stem: stem(options, id), holder })
+        let holder = holder.leaves_room_for(LEAST_ROOM).await.then_some(holder);
+        Ok(Self { stem: stem(options, id), server: options.server.clone(), holder })
     }
 
     pub async fn drop_tables(self) -> Result<()> {
         // The holder has been idle, and may be lost.
-        let server = self.holder.server.clone();
-        self.holder.close().await;
-        let mut connection = Connection::open(&server).await?;
+        if let Some(holder) = self.holder {
+            holder.close().await;
+        }
+        let mut connection = Connection::open(&self.server).await?;
         connection.run(&drop_statement(&self.stem)).await?;
         connection.close().await;
         Ok(())
