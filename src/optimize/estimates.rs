@@ -25,6 +25,9 @@ const SOME_VALUES: f64 = 0.3;
 const BYTES_PER_VALUE: f64 = 12.0;
 const SOURCES_AT_ONCE: usize = 8;
 
+/// The least value and the greatest.
+type Range = (f64, f64);
+
 #[derive(Clone, Copy)]
 pub struct Size {
     pub rows: f64,
@@ -38,7 +41,7 @@ pub struct ColumnEstimate {
     pub rows: f64,
     pub distinct: f64,
     /// Of a number or a date, as the filters so far leave it.
-    range: Option<(f64, f64)>,
+    range: Option<Range>,
     /// How many whole numbers its range has room for, if it holds those. Without it, `distinct` is
     /// a guess.
     span: Option<f64>,
@@ -208,7 +211,7 @@ impl Estimator {
     }
 
     /// For a comparison with a constant: its column, and that one's range before and after it.
-    fn bounded<'a>(&self, condition: &'a Expr) -> Option<(&'a str, (f64, f64), (f64, f64))> {
+    fn bounded<'a>(&self, condition: &'a Expr) -> Option<(&'a str, Range, Range)> {
         let Expr::BinaryExpr(BinaryExpr { left, op, right }) = condition else { return None };
         let (value, op, bound) = match right.as_literal() {
             Some(bound) => (left, *op, bound),

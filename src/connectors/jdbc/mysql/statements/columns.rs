@@ -125,11 +125,10 @@ pub fn text<'a>(column: &ResultColumn, cell: &'a [u8]) -> Cow<'a, str> {
     let (text, mut out) = (String::from_utf8_lossy(cell), Vec::new());
     match column.kind {
         // An aggregate of a BIT(1) may come as a digit.
+        Kind::Boolean if !matches!(cell, [0 | 1]) => {}
         Kind::Boolean | Kind::Bytes if column.type_id == MYSQL_TYPE_BIT as u32 => {
-            if column.kind == Kind::Bytes || matches!(cell, [0 | 1]) {
-                let bits = cell.iter().fold(0_u64, |bits, byte| bits << 8 | u64::from(*byte));
-                return bits.to_string().into();
-            }
+            let bits = cell.iter().fold(0_u64, |bits, byte| bits << 8 | u64::from(*byte));
+            return bits.to_string().into();
         }
         Kind::Integer | Kind::Long | Kind::BigInteger if column.is_zero_filled => {
             return format!("{text:0>width$}", width = column.precision as usize).into();
