@@ -66,6 +66,15 @@ def test_ttl(spark, store, mode):
     assert store.client.ttl("lasting:1") == -1
 
 
+def test_a_key_that_is_no_hash_gets_no_ttl(spark, store):
+    store.client.set("t:1", "another program's")
+
+    with pytest.raises(PySparkException, match=r"(?i)hash|WRONGTYPE"):
+        store.write(numbered(spark, 0, 2), "append", key_column="id", ttl=5000)
+
+    assert store.client.ttl("t:1") == -1
+
+
 @pytest.mark.parametrize("key_column", ["id", None])
 def test_nulls_and_rows_of_nulls_come_back(spark, store, key_column):
     data = [(1, "", None), (2, None, None), *([] if key_column else [(None, None, None)] * 2)]

@@ -64,6 +64,8 @@ struct Rows {
     commands: Pipeline,
     /// How many commands each row has.
     lengths: Vec<usize>,
+    /// They fail on a key that is no hash, which must not be given the rows' time to live.
+    type_checks: Pipeline,
 }
 
 impl Rows {
@@ -127,6 +129,9 @@ impl RedisWriter {
                 set.arg(EMPTY_ROW).arg("");
             }
             let expire = self.ttl.map(|seconds| Cmd::expire(&key, seconds));
+            if expire.is_some() && self.staging.is_none() {
+                rows.type_checks.hlen(&key);
+            }
             let before = rows.commands.len();
             for command in [set].into_iter().chain(unset).chain(expire) {
                 rows.commands.add_command(command);
@@ -143,6 +148,9 @@ impl RedisWriter {
             return Ok(false);
         }
         let link = route.links.at(node).await?;
+        if !rows.type_checks.is_empty() {
+            link.run_all(&rows.type_checks).await?;
+        }
         let room = match route.unlimited_at {
             Some(seen) if seen.elapsed() < TRUST => None,
             _ => self.guard.room(link, rows.lengths.len() as u64 * SHARES_OF_ROOM).await?,
