@@ -1,5 +1,5 @@
-//! Grouping. Each input partition folds its own rows, and puts its groups aside whenever they
-//! fill its memory. Those are then divided by key, into parts that fit, and folded again.
+//! Grouping. Each input partition aggregates its own rows, and puts its groups aside whenever they
+//! fill its memory. Those are then divided by key, into parts that fit, and merged.
 
 use std::fmt;
 use std::sync::Arc;
@@ -31,11 +31,11 @@ enum Partials {
     Divided(Arc<Stored>),
 }
 
-/// One round of folding. Its result has the keys and then the folds.
+/// One round of aggregating. Its result has the keys and then the calls' results.
 struct Pass {
     encoder: Arc<Encoder>,
     keys: Vec<usize>,
-    folds: Vec<(AccumulatorKind, usize)>,
+    calls: Vec<(AccumulatorKind, usize)>,
     schema: SchemaRef,
     is_final: bool,
 }
@@ -44,32 +44,32 @@ impl Aggregate {
     pub fn new(
         input: &Schema,
         keys: &[Id],
-        folds: Vec<AggregateCall>,
+        calls: Vec<AggregateCall>,
         task: &Task,
     ) -> Result<Self> {
         let positions = positions_of(input, keys)?;
         let types = || positions.iter().map(|position| input.field(*position).data_type().clone());
-        let results = folds.iter().map(|folded| (&*folded.id, folded.output.to_arrow()));
+        let results = calls.iter().map(|call| (&*call.id, call.output.to_arrow()));
         let schema = schema_of(keys.iter().map(|id| &**id).zip(types()).chain(results));
         let encoder = Arc::new(Encoder::new(types())?);
         let merge = Pass {
             encoder: encoder.clone(),
             keys: (0..keys.len()).collect(),
-            folds: folds.iter().map(|folded| folded.fold.merging()).zip(keys.len()..).collect(),
+            calls: calls.iter().map(|call| call.kind.merging()).zip(keys.len()..).collect(),
             schema: schema.clone(),
             is_final: true,
         };
-        let inputs = positions_of(input, folds.iter().map(|folded| &folded.input))?;
-        let folds = folds.iter().map(|folded| folded.fold).zip(inputs).collect();
-        let partial = Pass { encoder, keys: positions, folds, schema, is_final: false };
+        let inputs = positions_of(input, calls.iter().map(|call| &call.input))?;
+        let calls = calls.iter().map(|call| call.kind).zip(inputs).collect();
+        let partial = Pass { encoder, keys: positions, calls, schema, is_final: false };
         let (partial, merge) = (Arc::new(partial), Arc::new(merge));
         Ok(Self { partial, merge, task: task.clone(), partials: Prepared::default() })
     }
 
     async fn prepare(&self, input: Plan) -> Result<Partials> {
         let task = &self.task;
-        let fold = |partition| self.partial.clone().run(input.read(partition), task.clone());
-        let partials = Stored::gather(input.partitions(), fold, task).await?;
+        let partial = |partition| self.partial.clone().run(input.read(partition), task.clone());
+        let partials = Stored::gather(input.partitions(), partial, task).await?;
         let count = partials.buckets_needed(task);
         if count == 1 || self.merge.keys.is_empty() {
             return Ok(Partials::Few(partials));
@@ -102,8 +102,8 @@ impl Pass {
 
     fn accumulators(&self) -> Result<Vec<Box<dyn Accumulator>>> {
         let results = &self.schema.fields()[self.keys.len()..];
-        let folds = self.folds.iter().zip(results);
-        folds.map(|((fold, _), result)| fold.accumulator(result.data_type())).collect()
+        let calls = self.calls.iter().zip(results);
+        calls.map(|((kind, _), result)| kind.accumulator(result.data_type())).collect()
     }
 
     fn update(
@@ -118,7 +118,7 @@ impl Pass {
             let keys = self.encoder.keys(&columns_at(batch, &self.keys), batch.num_rows())?;
             keys.iter().map(|key| table.intern(key.data())).collect()
         };
-        accumulators.iter_mut().zip(&self.folds).try_for_each(|(accumulator, (_, input))| {
+        accumulators.iter_mut().zip(&self.calls).try_for_each(|(accumulator, (_, input))| {
             accumulator.update(batch.column(*input), &groups, table.len())
         })
     }
@@ -175,7 +175,7 @@ impl fmt::Display for Aggregate {
         let (keys, results) = self.merge.schema.fields().split_at(self.merge.keys.len());
         let keys: Vec<_> = keys.iter().map(|key| key.name().as_str()).collect();
         write!(f, "Aggregate: by [{}]", keys.join(", "))?;
-        let mut folds = results.iter().zip(&self.partial.folds);
-        folds.try_for_each(|(result, (fold, _))| write!(f, ", {} = {fold:?}", result.name()))
+        let mut calls = results.iter().zip(&self.partial.calls);
+        calls.try_for_each(|(result, (kind, _))| write!(f, ", {} = {kind:?}", result.name()))
     }
 }

@@ -211,7 +211,7 @@ fn operate(op: Op, mut branch: Branch, numbers: Numbering, task: &Task) -> Resul
             let sorted = Some((keys, layout));
             if branch.sorted == sorted { branch } else { Branch { sorted, ..over(input, sort) } }
         }
-        Op::Aggregate { keys, folds } => over(input, Aggregate::new(&schema, &keys, folds, task)?),
+        Op::Aggregate { keys, calls } => over(input, Aggregate::new(&schema, &keys, calls, task)?),
         Op::Window { partition, order, calls } => {
             let window = Window::new(&schema, &partition, &order, calls)?;
             Branch { sorted: branch.sorted, ..over(input, window) }

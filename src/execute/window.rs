@@ -112,9 +112,9 @@ impl Window {
                 WindowFunction::Positional(function) => {
                     Values::Own(function.evaluate(&args, &groups, frames)?)
                 }
-                WindowFunction::Fold(fold) => {
+                WindowFunction::Aggregate(kind) => {
                     let (distinct, numbers) = without_repeats(frames()?);
-                    let results = fold
+                    let results = kind
                         .accumulator(&call.output.to_arrow())?
                         .over_frames(&args[0], &distinct)?;
                     Values::Shared(results, numbers)

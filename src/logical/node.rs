@@ -105,8 +105,8 @@ impl Node {
                     break slot.get().map(|rows| ids_of(&rows.schema())).unwrap_or_default();
                 }
                 Self::Union { ids, .. } | Self::Unary(Op::Cache(_, ids), _) => break ids.clone(),
-                Self::Unary(Op::Aggregate { keys, folds }, _) => {
-                    break keys.iter().chain(folds.iter().map(|call| &call.id)).cloned().collect();
+                Self::Unary(Op::Aggregate { keys, calls }, _) => {
+                    break keys.iter().chain(calls.iter().map(|call| &call.id)).cloned().collect();
                 }
                 Self::Unary(Op::MapPython(map), _) => {
                     break map.outputs.iter().map(|field| Id::from(&*field.name)).collect();
@@ -157,10 +157,10 @@ pub enum Op {
         keys: Vec<SortKey>,
         layout: Layout,
     },
-    /// Gives the keys, under the ids they had, and the results of the folds.
+    /// Gives the keys, under the ids they had, and the results of the calls.
     Aggregate {
         keys: Vec<Id>,
-        folds: Vec<AggregateCall>,
+        calls: Vec<AggregateCall>,
     },
     Window {
         partition: Vec<Id>,
@@ -240,7 +240,7 @@ pub enum Layout {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct AggregateCall {
     pub id: Id,
-    pub fold: AccumulatorKind,
+    pub kind: AccumulatorKind,
     pub input: Id,
     pub output: DataType,
 }
@@ -256,7 +256,7 @@ pub struct WindowCall {
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum WindowFunction {
-    Fold(AccumulatorKind),
+    Aggregate(AccumulatorKind),
     Positional(Positional),
 }
 

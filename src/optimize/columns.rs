@@ -238,10 +238,10 @@ impl Demand<'_> {
                     *layout = Layout::Top(rows);
                 }
             }
-            Op::Aggregate { keys, folds } => {
-                folds.retain(|call| self.columns.contains(&call.id));
+            Op::Aggregate { keys, calls } => {
+                calls.retain(|call| self.columns.contains(&call.id));
                 self.columns =
-                    keys.iter().chain(folds.iter().map(|call| &call.input)).cloned().collect();
+                    keys.iter().chain(calls.iter().map(|call| &call.input)).cloned().collect();
             }
             Op::Window { partition, order, calls } => {
                 calls.retain(|call| self.columns.remove(&call.id));

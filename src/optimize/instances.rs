@@ -141,9 +141,9 @@ impl Builder {
             Op::Slice { .. } | Op::Tail(_) | Op::Coalesce(_) | Op::Cache(..) => {}
             Op::Repartition { target, .. } => self.want_all(target, wanted),
             Op::Sort { keys, .. } => self.want_all(keys.iter_mut().map(|(id, _)| id), wanted),
-            Op::Aggregate { keys, folds } => {
-                folds.retain_mut(|call| provide(&mut call.id, wanted));
-                let inputs = folds.iter_mut().map(|call| &mut call.input);
+            Op::Aggregate { keys, calls } => {
+                calls.retain_mut(|call| provide(&mut call.id, wanted));
+                let inputs = calls.iter_mut().map(|call| &mut call.input);
                 self.want_all(keys.iter_mut().chain(inputs), wanted);
             }
             Op::Window { partition, order, calls } => {

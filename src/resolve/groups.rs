@@ -50,14 +50,14 @@ pub fn repeat(count: Resolved, ops: &mut Vec<Op>) -> Id {
     position
 }
 
-/// Adds the measures' inputs to the plan, and returns the folds over them.
-pub fn folded(measures: Vec<Measure>, ops: &mut Vec<Op>) -> Vec<AggregateCall> {
-    let fold = |Measure { id, kind: fold, input: value, output }| {
+/// Adds the measures' inputs to the plan, and returns the calls over them.
+pub fn aggregate_calls(measures: Vec<Measure>, ops: &mut Vec<Op>) -> Vec<AggregateCall> {
+    let call = |Measure { id, kind, input: value, output }| {
         let input = fresh_id();
         ops.push(Op::Extend(input.clone(), value.expr));
-        AggregateCall { id, fold, input, output }
+        AggregateCall { id, kind, input, output }
     };
-    measures.into_iter().map(fold).collect()
+    measures.into_iter().map(call).collect()
 }
 
 fn is_among(number: &str, numbers: impl Iterator<Item = usize>) -> Resolved {
@@ -111,8 +111,8 @@ impl Groups {
         let number = self.sets.filter(|(_, sets)| !is_grand_total(sets)).map(|(id, _)| id);
         let keys: Vec<_> = self.keys.into_iter().map(|(_, id)| id).chain(number).collect();
         if distinct.is_empty() {
-            let folds = folded(measures, &mut ops);
-            ops.push(Op::Aggregate { keys, folds });
+            let calls = aggregate_calls(measures, &mut ops);
+            ops.push(Op::Aggregate { keys, calls });
             return ops;
         }
         let copy = (distinct.len() > 1).then(|| repeat(lit(distinct.len() as i64), &mut ops));
@@ -135,8 +135,8 @@ impl Groups {
             (measure.id, measure.input) = (partial, on_copy(measure.input.clone(), 0));
         }
         for (keys, measures) in [(finer_keys, measures), (keys, later)] {
-            let folds = folded(measures, &mut ops);
-            ops.push(Op::Aggregate { keys, folds });
+            let calls = aggregate_calls(measures, &mut ops);
+            ops.push(Op::Aggregate { keys, calls });
         }
         ops
     }

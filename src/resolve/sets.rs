@@ -5,7 +5,7 @@ use std::sync::Arc;
 use datafusion::logical_expr::{Case, Expr as Resolved, lit};
 
 use super::column::{Column, ColumnRef, Output};
-use super::groups::{folded, repeat};
+use super::groups::{aggregate_calls, repeat};
 use super::relation::Relation;
 use super::steps::Outcome;
 use crate::error::{Class, Error, Result, near_names};
@@ -50,8 +50,10 @@ pub fn combine(
     let (marks, mut aggregation, mut ops) =
         (columns.split_off(left.len()), Aggregation::default(), Vec::new());
     let [a, b] = [0, 1].map(|side| aggregation.count(marks[side].typed()).expr);
-    let aggregate =
-        Op::Aggregate { keys: key_ids(&columns)?, folds: folded(aggregation.measures, &mut ops) };
+    let aggregate = Op::Aggregate {
+        keys: key_ids(&columns)?,
+        calls: aggregate_calls(aggregation.measures, &mut ops),
+    };
     ops.push(aggregate);
     let is_zero = |count: &Resolved| count.clone().eq(lit(0i64));
     match (operation, all) {
@@ -253,7 +255,8 @@ pub fn distinct(names: Option<&[String]>, input: &Relation, rules: &Rules) -> Re
         keys.push(fresh_id());
         below.push(Op::Extend(keys[0].clone(), lit(true)));
     }
-    let aggregate = Op::Aggregate { keys, folds: folded(aggregation.measures, &mut below) };
+    let aggregate =
+        Op::Aggregate { keys, calls: aggregate_calls(aggregation.measures, &mut below) };
     let plan =
         below.into_iter().chain([aggregate]).chain(above).fold(input.plan.clone(), Node::then);
     Ok(Outcome { keeps_unknown_columns: [true; 2], ..Outcome::new(columns, plan) })

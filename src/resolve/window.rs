@@ -82,7 +82,7 @@ impl Scope<'_> {
                 self.groups.iter_mut().for_each(|groups| groups.admit(measure.id.clone()));
                 calls.push((
                     measure.id,
-                    WindowFunction::Fold(measure.kind),
+                    WindowFunction::Aggregate(measure.kind),
                     vec![input],
                     measure.output,
                 ));

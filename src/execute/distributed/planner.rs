@@ -197,16 +197,16 @@ impl Planner<'_> {
             }
             Op::Sort { layout: Layout::Unchanged, .. } => self.then([input], Step::Op(op))?,
             Op::Sort { keys, layout } => self.sort(keys, layout, input)?,
-            Op::Aggregate { ref keys, ref folds } => {
-                let merge = |folded: &AggregateCall| AggregateCall {
-                    fold: folded.fold.merging(),
-                    input: folded.id.clone(),
-                    ..folded.clone()
+            Op::Aggregate { ref keys, ref calls } => {
+                let merge = |call: &AggregateCall| AggregateCall {
+                    kind: call.kind.merging(),
+                    input: call.id.clone(),
+                    ..call.clone()
                 };
-                let (keys, folds) = (keys.clone(), folds.iter().map(merge).collect());
+                let (keys, calls) = (keys.clone(), calls.iter().map(merge).collect());
                 let partials = self.together(self.apart(input, op)?, keys.clone());
                 let bytes = if keys.is_empty() { 0 } else { partials.bytes };
-                Draft { bytes, ..self.apart(partials, Op::Aggregate { keys, folds })? }
+                Draft { bytes, ..self.apart(partials, Op::Aggregate { keys, calls })? }
             }
             Op::Cache(cache, _) => {
                 let bytes = input.bytes;
