@@ -44,6 +44,7 @@ def test_a_filter_waits_for_its_guard(spark, guarded):
         f"SELECT text FROM cells WHERE id != 2 AND {NUMBER} IN (SELECT 5)",
         f"SELECT text FROM cells WHERE id != 2 AND EXISTS (SELECT 1 WHERE {NUMBER} = 5)",
         f"SELECT text FROM cells WHERE id IN (SELECT id FROM numeric) AND {NUMBER} > 0",
+        "SELECT text FROM cells WHERE id IN (SELECT id FROM numeric) AND text = 5",
     ],
 )
 def test_a_later_part_of_a_condition_waits_for_an_earlier_one(spark, query):

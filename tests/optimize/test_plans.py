@@ -98,6 +98,12 @@ def test_a_cross_product_of_one_key_is_avoided(shape):
     )
 
 
+def test_a_key_after_a_subquery_still_joins_the_tables(spark):
+    query = """SELECT count(*) FROM sales a, sales b
+        WHERE a.item >= (SELECT max(item) FROM items WHERE shop = a.shop) AND a.id = b.id"""
+    assert spark.sql(query).first() == (4000,)
+
+
 def test_more_inputs_than_one_search_takes(spark):
     names = [f"r{number}" for number in range(70)]
     ties = " AND ".join(f"{a}.id = {b}.id" for a, b in itertools.pairwise(names))

@@ -25,6 +25,7 @@ impl Builder<'_> {
     }
 
     /// The conditions ahead of the first subquery go first, since they may guard what it computes.
+    /// So do later ones that cannot fail, which may be all that joins the tables.
     pub(super) async fn filtered(
         &self,
         frame: Frame,
@@ -36,11 +37,30 @@ impl Builder<'_> {
         }
         let mut ahead = conjuncts(condition);
         let first = ahead.iter().position(|part| names_any(part, subqueries)).unwrap_or(0);
-        let rest = all_of(ahead.split_off(first));
+        let mut rest = Vec::new();
+        for part in ahead.split_off(first) {
+            let goes_ahead =
+                !names_any(&part, subqueries) && self.cannot_fail(&frame, &part).await?;
+            if goes_ahead { ahead.push(part) } else { rest.push(part) }
+        }
+        let rest = all_of(rest);
         let frame = self.steps(frame, all_of(ahead).map(Step::Filter)).await?;
         let added = subqueries.iter().map(|subquery| Expr::named(&subquery.column)).collect();
         let steps = rest.map(Step::Filter).into_iter().chain([Step::Drop(added)]);
         self.steps(self.with_subqueries(frame, subqueries).await?, steps).await
+    }
+
+    /// Whether it equates columns or constants whose types need no cast that could fail.
+    async fn cannot_fail(&self, frame: &Frame, condition: &ExprRef) -> Result<bool> {
+        let is_plain =
+            |operand: &ExprRef| matches!(**operand, Expr::Column { .. } | Expr::Literal(_));
+        let operands = match condition.as_call() {
+            Some(("=", operands)) if operands.iter().all(is_plain) => operands.to_vec(),
+            _ => return Ok(false),
+        };
+        let fields = frame.then(Step::Select(operands), self.job).await?.known_fields()?;
+        let [a, b] = &fields[..] else { return Ok(false) };
+        Ok(a.data_type == b.data_type || a.data_type.is_integral() && b.data_type.is_integral())
     }
 
     /// Adds the subquery's column to each row.
