@@ -170,7 +170,7 @@ def test_an_overwrite_deletes_nothing_through_a_foreign_key(spark, server):
     server.create("w", KEYED, "1, 'a'")
     server.create("child", "id BIGINT, FOREIGN KEY (id) REFERENCES w (id) ON DELETE CASCADE", "1")
     with pytest.raises(PySparkException, match="foreign key"):
-        server.write(numbered(spark, 0, 3), "w", "overwrite")
+        server.write(numbered(spark, 0, 3), "w", "overwrite", cascadeTruncate=True)
     assert rows(server, "child") == [(1,)]
     if server.is_postgres:
         server.write(numbered(spark, 0, 1), "w", "overwrite", truncate=True, cascadeTruncate=True)

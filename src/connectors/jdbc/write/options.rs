@@ -75,7 +75,8 @@ impl WriteOptions {
                 .get("truncate")
                 .map(|_| options.flag("truncate", false))
                 .transpose()?,
-            cascades: options.flag("cascadeTruncate", false)?,
+            // As in Spark, it belongs to a TRUNCATE that the user asked for.
+            cascades: options.flag("cascadeTruncate", false)? && options.flag("truncate", false)?,
             isolation: isolation.filter(|level| *level != "NONE").map(|it| it.replace('_', " ")),
             batch_rows: positive("batchsize")?.unwrap_or(1000),
             max_connections: positive("numPartitions")?,
