@@ -76,6 +76,8 @@ def test_a_view_gives_the_instants(spark, family, zone):
     "query",
     [
         "SELECT at FROM h",
+        "SELECT DISTINCT at FROM h",
+        "SELECT at FROM h UNION SELECT at FROM h",
         "SELECT id, IF(id > 0, at, NULL) at, at again FROM h ORDER BY id LIMIT 99",
         "SELECT id, MAX(at) at FROM h GROUP BY id",
         "SELECT id, at FROM h WHERE id % 2 = 0 UNION ALL SELECT id, at FROM h WHERE id % 2 = 1",
@@ -86,6 +88,14 @@ def test_a_query_gives_the_instants(spark, family, query):
     frame = family.read(spark, f"({query}) q", **in_zone(family, "Europe/Berlin"))
     assert instants(frame) == [0, *around(BERLIN)]
     assert all(row.at == row.asDict().get("again", row.at) for row in frame.collect())
+
+
+def test_a_limit_cuts_between_two_instants_of_one_time(spark, family):
+    fill(family, [BERLIN - 900, BERLIN + 2700])
+    frame = family.read(
+        spark, "(SELECT at FROM h WHERE id > 0) q", **in_zone(family, "Europe/Berlin")
+    )
+    assert len(frame.limit(1).collect()) == 1
 
 
 def test_a_query_still_means_what_it_does_in_the_zone(spark, family):

@@ -43,7 +43,7 @@ pub struct SplitQuery<'a> {
 /// Mends values that a server is known to send wrong.
 #[async_trait]
 pub trait Correction: Send {
-    async fn correct(&mut self, cells: Cells) -> Result<Cells>;
+    async fn correct(&mut self, cells: Cells, is_last: bool) -> Result<Cells>;
 }
 
 #[async_trait]

@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, BinaryArray};
 use async_trait::async_trait;
+use indexmap::IndexMap;
 use sha2::{Digest, Sha256};
 
 use super::{Form, MySql, catalog, zone};
@@ -26,8 +27,17 @@ use crate::values::time::MICROS_PER_SECOND;
 /// The same for a row as it comes and as it truly is.
 type Fingerprint = [u8; 32];
 
-/// For each fingerprint, the instants of the rows that have it, column by column.
-type TrueRows = HashMap<Fingerprint, VecDeque<Vec<Option<i64>>>>;
+type Row = Vec<Option<Vec<u8>>>;
+
+/// The true rows with one fingerprint that have not yet taken the place of any.
+#[derive(Default)]
+struct Twins {
+    rows: VecDeque<Row>,
+    /// Whether the query has given one of them.
+    was_met: bool,
+}
+
+type TrueRows = IndexMap<Fingerprint, Twins>;
 
 pub struct RepeatedHours {
     server: Arc<Server>,
@@ -39,8 +49,12 @@ pub struct RepeatedHours {
     true_rows: Option<TrueRows>,
 }
 
+fn cell(column: &BinaryArray, row: usize) -> Option<&[u8]> {
+    column.is_valid(row).then(|| column.value(row))
+}
+
 fn instant_at(column: &BinaryArray, row: usize) -> Option<i64> {
-    column.value(row).try_into().ok().map(i64::from_le_bytes).filter(|_| column.is_valid(row))
+    cell(column, row)?.try_into().ok().map(i64::from_le_bytes)
 }
 
 impl RepeatedHours {
@@ -128,10 +142,9 @@ impl RepeatedHours {
                 let has_offset =
                     |row: &usize| self.ambiguity(&cells, *row).is_some_and(|it| it.1 == offset);
                 for row in (0..cells.rows).filter(has_offset) {
-                    let instants =
-                        self.columns.iter().map(|(at, _)| instant_at(&cells.columns[*at], row));
-                    let alike = true_rows.entry(self.fingerprint(&cells, row)).or_default();
-                    alike.push_back(instants.collect());
+                    let copy = |column: &BinaryArray| cell(column, row).map(<[u8]>::to_vec);
+                    let twins = true_rows.entry(self.fingerprint(&cells, row)).or_default();
+                    twins.rows.push_back(cells.columns.iter().map(copy).collect());
                 }
                 if rows.has_ended() {
                     break;
@@ -155,31 +168,37 @@ impl RepeatedHours {
 
 #[async_trait]
 impl Correction for RepeatedHours {
-    async fn correct(&mut self, mut cells: Cells) -> Result<Cells> {
+    async fn correct(&mut self, cells: Cells, is_last: bool) -> Result<Cells> {
         let ambiguous: Vec<_> =
             (0..cells.rows).filter(|row| self.ambiguity(&cells, *row).is_some()).collect();
-        if ambiguous.is_empty() {
-            return Ok(cells);
-        }
         let mut true_rows = match self.true_rows.take() {
             Some(true_rows) => true_rows,
+            None if ambiguous.is_empty() => return Ok(cells),
             None => self.read_true_rows().await?,
         };
-        let mut corrections = HashMap::new();
+        let (mut replaced, mut rows) = (HashMap::new(), cells.rows);
         for row in ambiguous {
-            let alike = true_rows.get_mut(&self.fingerprint(&cells, row));
-            let instants = alike.and_then(VecDeque::pop_front);
-            corrections.insert(row, instants.ok_or_else(|| self.unknown(&cells, row))?);
-        }
-        for (number, (at, _)) in self.columns.iter().enumerate() {
-            let column = &cells.columns[*at];
-            let instants = (0..cells.rows).map(|row| match corrections.get(&row) {
-                Some(instants) => instants[number],
-                None => instant_at(column, row),
+            let twin = true_rows.get_mut(&self.fingerprint(&cells, row)).and_then(|twins| {
+                twins.was_met = true;
+                twins.rows.pop_front()
             });
-            cells.columns[*at] = instants.map(|instant| instant.map(i64::to_le_bytes)).collect();
+            replaced.insert(row, twin.ok_or_else(|| self.unknown(&cells, row))?);
+        }
+        // DISTINCT and its like have merged the twins that are left with one that came.
+        let met = true_rows.values_mut().filter(|twins| is_last && twins.was_met);
+        for twin in met.flat_map(|twins| twins.rows.drain(..)) {
+            replaced.insert(rows, twin);
+            rows += 1;
         }
         self.true_rows = Some(true_rows);
-        Ok(cells)
+        if replaced.is_empty() {
+            return Ok(cells);
+        }
+        let corrected = |(at, column): (usize, &BinaryArray)| {
+            let true_cell = |row| replaced.get(&row).map(|twin| twin[at].as_deref());
+            (0..rows).map(|row| true_cell(row).unwrap_or_else(|| cell(column, row))).collect()
+        };
+        let columns = cells.columns.iter().enumerate().map(corrected).collect();
+        Ok(Cells { columns, rows, bytes: cells.bytes })
     }
 }

@@ -103,7 +103,7 @@ impl Fetch {
         loop {
             let mut cells = rows.next_batch().await?;
             if let Some(correction) = &mut correction {
-                cells = correction.correct(cells).await?;
+                cells = correction.correct(cells, rows.has_ended()).await?;
             }
             if rows.has_ended() {
                 return Ok(cells);
