@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from firesteel import _cluster
+from firesteel._cluster import link
 from firesteel.errors import IllegalArgumentException, SparkRuntimeException
 from firesteel.sql import SparkSession
 from tests.support.cluster import FIRESTEEL, make_certificates
@@ -79,8 +79,8 @@ def test_certificates_are_private_and_never_overwritten(tmp_path):
 
 
 def test_another_version_is_refused_by_name(cluster, monkeypatch):
-    own = _cluster.build()
-    monkeypatch.setattr(_cluster, "build", lambda: "firesteel 9.9.9")
+    own = link.build()
+    monkeypatch.setattr(link, "build", lambda: "firesteel 9.9.9")
     with pytest.raises(SparkRuntimeException) as raised:
         SparkSession.builder.config(map=cluster.settings).getOrCreate()
     assert "driver runs firesteel 9.9.9" in str(raised.value)
