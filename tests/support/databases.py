@@ -178,7 +178,9 @@ def _postgres_command(program, folder):
 def _running_postgres(server, folder, arguments, is_ready):
     command = [*_postgres_command("postgres", folder), "-h", HOST, "-k", "", "-F"]
     command += ["-p", str(server.port), "--ssl=on", f"--ssl_cert_file={folder}/cert.pem"]
-    command += [f"--ssl_key_file={folder}/key.pem", "--wal_level=logical", *arguments]
+    command += [f"--ssl_key_file={folder}/key.pem", "--wal_level=logical"]
+    # A checkpoint would otherwise remove what a slow standby has yet to fetch.
+    command += ["--wal_keep_size=512MB", *arguments]
     with running(command, folder, is_ready) as process:
         try:
             yield
