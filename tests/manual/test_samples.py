@@ -80,6 +80,19 @@ def jdbc(page):
     assert postgres.run("SELECT id FROM orders ORDER BY id") == [(1,), (2,)]
 
 
+def jdbc_connections(page):
+    with databases.postgres() as postgres:
+        postgres.create("orders", "id int", "1")
+        postgres.run("CREATE USER app SUPERUSER PASSWORD 'shared'")
+        page.names["password"] = "shared"
+        page.addresses = {
+            "//db/": f"//{HOST}:{postgres.port}/",
+            "/etc/ssl/db-ca.pem": postgres.authority,
+        }
+        yield
+        assert page.names["orders"].collect() == [(1,)]
+
+
 def jdbc_statements(page):
     with databases.postgres() as postgres:
         postgres.create("orders", "id bigint PRIMARY KEY, item text", "1, 'old'", "3, 'kept'")
@@ -143,6 +156,7 @@ def plain(page):
 
 SET_UPS = {each.__name__: each for each in (files, jdbc, migrating, mongodb, rdds)}
 SET_UPS["redis"] = redis_page
+SET_UPS["jdbc-connections"] = jdbc_connections
 SET_UPS["jdbc-statements"] = jdbc_statements
 
 
