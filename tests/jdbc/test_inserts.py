@@ -81,6 +81,27 @@ def test_a_plain_table_is_filled_by_copy(spark, postgres, mode):
     assert postgres.run("SELECT * FROM i") == [(1, 2, 0.5, Decimal("0.13"))]
 
 
+def test_a_new_table_gets_each_simple_type_exactly(spark, postgres):
+    frame = spark.sql(
+        "select true a, -3Y b, -4S c, -5 d, -6L e, 0.1F f, double('nan') g, date'0001-01-01' h,"
+        " timestamp'1969-12-31 23:59:59.000001' i, timestamp_ntz'9999-12-31 00:00:00' j,"
+        " 'é\\t\\\\N' k, X'00ff' l"
+    )
+    frame = frame.union(spark.sql(f"select {', '.join(['null'] * 12)}"))
+    postgres.write(frame, "i")
+    assert repr(postgres.read(spark, "i").orderBy("a").collect()) == repr(
+        frame.orderBy("a").collect()
+    )
+
+
+@pytest.mark.parametrize(
+    "value", ["date_from_unix_date(-2147483648)", "timestamp_micros(-9223372036854775808L)"]
+)
+def test_the_earliest_time_is_not_taken_for_infinity(spark, postgres, value):
+    with pytest.raises(PySparkException, match="out of range"):
+        postgres.write(spark.sql(f"select {value} v"), "i")
+
+
 def test_values_are_assigned_to_the_types_of_a_new_table(spark, postgres):
     frame = spark.sql("select 2.5BD a, 2.0E7D b")
     postgres.write(frame, "i", createTableColumnTypes="a INT, b BIGINT")

@@ -43,11 +43,12 @@ pub fn encode(layout: &Layout, batch: &RecordBatch) -> Result<Vec<Chunk>> {
     let columns = || batch.columns().iter().zip(&layout.slots);
     let values = columns().map(|(array, slot)| values(array, slot, &zone));
     let values = values.collect::<Result<Vec<_>>>()?;
+    let nulls: Vec<_> = batch.columns().iter().map(|array| array.nulls()).collect();
     let instant = format!("FROM_UNIXTIME(CAST(? AS {SECONDS}))");
     let inserts = |rows| {
         layout.inserts(
             rows,
-            |position, row| match batch.column(position).is_valid(row) {
+            |position, row| match nulls[position].is_none_or(|nulls| nulls.is_valid(row)) {
                 true => values[position](row),
                 false => Ok(Parameter::Null),
             },
@@ -91,9 +92,8 @@ fn values<'a>(array: &'a ArrayRef, slot: &'a Slot, zone: &'a Zone) -> Result<Val
         DataType::Null => Box::new(|_| Ok(Parameter::Null)),
         whole if whole.is_integral() || *whole == DataType::Boolean => {
             let numbers = arrow::compute::cast(array, &DataType::Long.to_arrow())?;
-            Box::new(move |row| {
-                Ok(Parameter::Integer(numbers.as_primitive::<Int64Type>().value(row)))
-            })
+            let numbers = numbers.as_primitive::<Int64Type>().clone();
+            Box::new(move |row| Ok(Parameter::Integer(numbers.value(row))))
         }
         DataType::Float => {
             Box::new(|row| finite(widened(array.as_primitive::<Float32Type>().value(row)), slot))
@@ -103,6 +103,10 @@ fn values<'a>(array: &'a ArrayRef, slot: &'a Slot, zone: &'a Zone) -> Result<Val
         }
         DataType::Binary => {
             Box::new(|row| Ok(Parameter::Bytes(array.as_binary::<i32>().value(row).into())))
+        }
+        DataType::String => {
+            let texts = array.as_string::<i32>();
+            Box::new(|row| Ok(texts.value(row).into()))
         }
         DataType::Date => Box::new(move |row| {
             time(Civil::from_days(array.as_primitive::<Date32Type>().value(row).into()), false)
@@ -118,7 +122,8 @@ fn values<'a>(array: &'a ArrayRef, slot: &'a Slot, zone: &'a Zone) -> Result<Val
 }
 
 fn text(push: impl FnOnce(&mut Vec<u8>)) -> Result<Parameter> {
-    let mut bytes = Vec::new();
+    // Room for a timestamp, or most decimals.
+    let mut bytes = Vec::with_capacity(32);
     push(&mut bytes);
     String::from_utf8(bytes).map(Parameter::Text).map_err(Error::internal)
 }

@@ -15,7 +15,7 @@ use crate::plan::{DataType, list_element};
 use crate::values::time::{MICROS_PER_DAY, MICROS_PER_SECOND};
 
 /// The server counts from 2000-01-01.
-const EPOCH_DAYS: i32 = 10_957;
+pub const EPOCH_DAYS: i32 = 10_957;
 const NEGATIVE: u16 = 0x4000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

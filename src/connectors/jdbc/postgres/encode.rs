@@ -9,7 +9,7 @@ use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::{Date32Type, Float32Type, Float64Type, TimestampMicrosecondType};
 
-use super::{Form, types};
+use super::{Form, binary_copy, types};
 use crate::connectors::jdbc::clock::push_local;
 use crate::connectors::jdbc::column::{Order, Wire};
 use crate::connectors::jdbc::link::Parameter;
@@ -95,6 +95,10 @@ impl Values<'_> {
 }
 
 pub fn encode(layout: &Layout, batch: &RecordBatch) -> Result<Vec<Chunk>> {
+    let copy = |form: &str| format!("COPY {} ({}) FROM STDIN {form}", layout.table, layout.names());
+    if let Some(data) = binary_copy::encode(&layout.slots, batch) {
+        return Ok(vec![Chunk::Copy(copy("(FORMAT binary)"), data)]);
+    }
     let zone = layout.clock.zones()?.connection;
     let columns = batch.columns().iter().zip(&layout.slots).map(|(array, slot)| {
         let of = &slot.data_type;
@@ -109,8 +113,7 @@ pub fn encode(layout: &Layout, batch: &RecordBatch) -> Result<Vec<Chunk>> {
     });
     let columns: Vec<_> = columns.collect();
     if layout.takes_bulk_loads && columns.iter().all(|values| values.type_id == types::INFERRED) {
-        let sql = format!("COPY {} ({}) FROM STDIN", layout.table, layout.names());
-        return Ok(vec![Chunk::Copy(sql, copy_text(&columns, batch.num_rows())?)]);
+        return Ok(vec![Chunk::Copy(copy(""), copy_text(&columns, batch.num_rows())?)]);
     }
     layout.inserts(
         0..batch.num_rows(),

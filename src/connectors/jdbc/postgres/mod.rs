@@ -1,5 +1,6 @@
 //! What is particular to PostgreSQL, with pgjdbc's properties and types.
 
+mod binary_copy;
 mod catalog;
 mod client;
 mod computed;
