@@ -139,14 +139,13 @@ impl Estimator {
                     &statistics.unwrap_or_else(|| Arc::new(Statistics::of_rows(UNKNOWN_ROWS))),
                 )
             }
-            Node::Local { schema, partitions } => {
+            Node::Local { partitions, .. } => {
                 let rows: usize = partitions.iter().flatten().map(|batch| batch.num_rows()).sum();
-                self.held_rows(schema, rows as f64)
+                self.held_rows(node, rows as f64)
             }
             Node::Cached(slot) => slot.get().map_or(0.0, |rows| {
-                let schema = rows.schema();
-                let row_bytes = BYTES_PER_VALUE * schema.fields().len().max(1) as f64;
-                self.held_rows(&schema, rows.bytes() as f64 / row_bytes)
+                let row_bytes = BYTES_PER_VALUE * rows.schema().fields().len().max(1) as f64;
+                self.held_rows(node, rows.bytes() as f64 / row_bytes)
             }),
             Node::Unary(op, _) => self.after(op, first),
             Node::Join(join) if join.kind == JoinKind::Semi => first * SOME_VALUES,
@@ -172,8 +171,8 @@ impl Estimator {
         *rows
     }
 
-    fn held_rows(&mut self, schema: &arrow::datatypes::Schema, rows: f64) -> f64 {
-        let ids = schema.fields().iter().map(|field| Id::from(&**field.name()));
+    fn held_rows(&mut self, node: &Node, rows: f64) -> f64 {
+        let ids = node.columns().into_iter();
         self.columns.extend(ids.map(|id| (id, ColumnEstimate::unique(rows))));
         rows
     }

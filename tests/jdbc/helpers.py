@@ -13,6 +13,11 @@ def column(server, table, name="id"):
     return [value for (value,) in server.run(f"SELECT {name} FROM {table} ORDER BY 1")]
 
 
+def own_tables(server):
+    tables = server.run("SELECT table_name FROM information_schema.tables")
+    return sorted(name for (name,) in tables if name.startswith("_firesteel"))
+
+
 @contextlib.contextmanager
 def account(server, *grants):
     """A new account with these rights, each given as what follows `GRANT`."""

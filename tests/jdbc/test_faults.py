@@ -6,15 +6,11 @@ import threading
 import pytest
 from pyspark.errors import PySparkException
 
+from tests.jdbc.helpers import own_tables
 from tests.support.processes import script, started, wait_until
 from tests.support.proxy import Cut, proxy
 
 PLAIN = {"sslmode": "disable", "stallTimeout": 2}
-
-
-def own_tables(server):
-    tables = server.run("SELECT table_name FROM information_schema.tables")
-    return [name for (name,) in tables if name.startswith("_firesteel")]
 
 
 def ids(server):

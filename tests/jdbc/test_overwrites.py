@@ -6,7 +6,7 @@ import pytest
 from pyspark.errors import PySparkException
 
 from firesteel.errors import DataLossError
-from tests.jdbc.helpers import account, before_first, column, global_variable
+from tests.jdbc.helpers import account, before_first, column, global_variable, own_tables
 
 EVERY_WAY = [{}, {"truncate": True}, {"truncate": False}]
 
@@ -18,11 +18,6 @@ def tables(request, drop_afterwards):
     drop_afterwards(server, "TABLE other", "TABLE o")
     yield
     assert own_tables(server) == []
-
-
-def own_tables(server):
-    tables = server.run("SELECT table_name FROM information_schema.tables")
-    return sorted(name for (name,) in tables if name.startswith("_firesteel"))
 
 
 @pytest.mark.parametrize("options", EVERY_WAY)

@@ -21,7 +21,7 @@ const FIRST_CUTS: usize = 2;
 /// A pooler that has a session to give does so sooner.
 const POOL_PATIENCE: Duration = Duration::from_secs(3);
 /// One for reading, and one for writing what is read.
-pub const LEAST_ROOM: usize = 2;
+const LEAST_ROOM: usize = 2;
 
 /// Dropping it closes it, which also undoes its transaction.
 pub struct Connection {
@@ -184,15 +184,15 @@ impl Connection {
         self.server.dialect()
     }
 
-    /// Whether this many more transactions can run beside this connection's. If a pool or an account
+    /// Whether a job's transactions can run beside this connection's. If a pool or an account
     /// has too few, keeping this one idle would make the job wait for itself.
-    pub async fn leaves_room_for(&self, count: usize) -> bool {
+    pub async fn leaves_room(&self) -> bool {
         let begin = |_| async {
             let mut other = Self::open(&self.server).await?;
             other.run("BEGIN").await?;
             Ok::<_, Error>(other)
         };
-        let Ok(Ok(others)) = timeout(POOL_PATIENCE, try_join_all((0..count).map(begin))).await
+        let Ok(Ok(others)) = timeout(POOL_PATIENCE, try_join_all((0..LEAST_ROOM).map(begin))).await
         else {
             return false;
         };

@@ -104,11 +104,6 @@ impl Conventions {
     }
 }
 
-fn names_a_trust_store(settings: &Settings) -> bool {
-    let mut java_options = settings.iter().filter(|(key, _)| key.ends_with("JavaOptions"));
-    java_options.any(|(_, flags)| flags.contains("-Djavax.net.ssl.trustStore="))
-}
-
 impl Driver {
     fn of_scheme(scheme: &str) -> Result<Self> {
         match scheme.to_lowercase().as_str() {
@@ -215,7 +210,7 @@ impl Server {
             hosts: conventions.hosts(&url, &properties)?,
             database: conventions.database(&url, &properties)?,
             is_read_only,
-            has_java_trust_store: names_a_trust_store(settings),
+            has_java_trust_store: settings.java_options_with("javax.net.ssl.trustStore").is_some(),
             connect_timeout: connect_limits.into_iter().flatten().min().unwrap_or(CONNECT_TIMEOUT),
             query_timeout: limit("queryTimeout", second)?,
             socket_timeout: limit("socketTimeout", unit)?,

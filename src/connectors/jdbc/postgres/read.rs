@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use super::types::*;
 use super::{Form, Postgres, STAY_ALIVE, describe};
 use crate::connectors::jdbc::column::{Column, Order, TextOrder, Wire};
-use crate::connectors::jdbc::connection::{Connection, LEAST_ROOM};
+use crate::connectors::jdbc::connection::Connection;
 use crate::connectors::jdbc::dialect::{Dialect, Reading, SharedSnapshot, Sharing, SplitQuery};
 use crate::connectors::jdbc::failure::{Outcome, Refusable};
 use crate::connectors::jdbc::link::{Heading, Parameter};
@@ -135,7 +135,7 @@ impl Reading for Postgres {
             holder.first("SELECT pg_export_snapshot()").await
         };
         let mut exported = export.await.unless_refused()?;
-        if !holder.leaves_room_for(LEAST_ROOM).await {
+        if !holder.leaves_room().await {
             exported = None;
         }
         Ok(exported.map(|row| SharedSnapshot::Exported { name: row.at(0).to_owned(), holder }))

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::options::WriteOptions;
-use crate::connectors::jdbc::connection::{Connection, LEAST_ROOM};
+use crate::connectors::jdbc::connection::Connection;
 use crate::connectors::jdbc::dialect::Verdict;
 use crate::connectors::jdbc::failure::{Outcome, Refusable};
 use crate::connectors::jdbc::server::Server;
@@ -37,7 +37,7 @@ impl Staging {
         drop_abandoned(&mut holder, options, target).await.unless_refused()?;
         let lock = holder.dialect().staging_lock(id);
         holder.run(&format!("{}; {}", lock.stay, lock.try_take)).await.unless_refused()?;
-        let holder = holder.leaves_room_for(LEAST_ROOM).await.then_some(holder);
+        let holder = holder.leaves_room().await.then_some(holder);
         Ok(Self { stem: stem(options, id), server: options.server.clone(), holder })
     }
 
