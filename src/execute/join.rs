@@ -5,9 +5,11 @@
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt32Array, new_null_array};
+use arrow::array::{
+    Array, ArrayRef, AsArray, BooleanArray, RecordBatch, UInt32Array, new_null_array,
+};
 use arrow::compute::{concat_batches, take, take_arrays};
-use arrow::datatypes::{Schema, SchemaRef};
+use arrow::datatypes::{DataType as Arrow, Schema, SchemaRef};
 use arrow::row::Rows;
 use datafusion::execution::memory_pool::MemoryReservation;
 use datafusion::logical_expr::Expr;
@@ -20,12 +22,12 @@ use super::batches::{
 use super::key_table::KeyTable;
 use super::spill::{Prepared, Stored, TABLE_GROWTH, by_hash};
 use super::{Operator, Plan, batch_of};
-use crate::error::Result;
+use crate::error::{Class, Result};
 use crate::functions::keys::Encoder;
-use crate::functions::program::Program;
+use crate::functions::program::{Program, reference};
 use crate::io::{Batches, Task};
-use crate::optimize::JoinKey;
-use crate::plan::JoinKind;
+use crate::logical::JoinKind;
+use crate::optimize::{JoinKey, NullMatch};
 
 /// Its rows have the columns of both sides. In a semi or anti join, those on the right are null.
 pub(super) struct Join {
@@ -37,6 +39,8 @@ pub(super) struct Join {
     /// The keys on the right in which a null matches nothing.
     strict_keys: Vec<usize>,
     residual: Option<Program>,
+    /// Whether a pair's null-aware keys are equal.
+    certainty: Option<Program>,
     schema: SchemaRef,
     description: String,
     task: Task,
@@ -83,13 +87,22 @@ impl Join {
         task: &Task,
     ) -> Result<Self> {
         let right_schema = right.schema();
-        let schema = schema_of(columns_of(left).chain(columns_of(&right_schema)));
+        let mark = kind.mark().map(|id| (&**id, Arrow::Boolean));
+        let schema = schema_of(columns_of(left).chain(columns_of(&right_schema)).chain(mark));
+        let (aware, keys): (Vec<_>, Vec<_>) =
+            keys.iter().partition(|key| key.nulls == NullMatch::Anything);
+        let equal = aware.iter().map(|key| reference(&key.left).eq(reference(&key.right)));
+        let equal = equal.reduce(Expr::and);
+        let residual = equal.clone().map(Expr::is_not_false).into_iter().chain(residual);
+        let residual = residual.reduce(Expr::and);
         let left_keys = positions_of(left, keys.iter().map(|key| &key.left))?;
-        let strict = keys.iter().filter(|key| !key.null_safe).map(|key| &key.right);
+        let strict =
+            keys.iter().filter(|key| key.nulls == NullMatch::Nothing).map(|key| &key.right);
         let equalities = keys.iter().map(|key| format!("{} = {}", key.left, key.right));
         let conditions: Vec<_> = equalities.chain(residual.iter().map(Expr::to_string)).collect();
         Ok(Self {
-            kind,
+            kind: kind.clone(),
+            certainty: equal.map(|equal| Program::over(&equal, &schema)).transpose()?,
             encoder: Arc::new(Encoder::new(
                 left_keys.iter().map(|key| left.field(*key).data_type().clone()),
             )?),
@@ -178,7 +191,7 @@ impl Join {
                 while let Some(batch) = lefts.try_next().await? {
                     let rows = seen..seen + batch.num_rows();
                     seen = rows.end;
-                    matched.resize(matched.len().max(seen), false);
+                    matched.resize(matched.len().max(seen), Some(false));
                     let mut probe = self.probe(&table, &batch, is_last)?;
                     while let Some(joined) = probe.next(&mut matched[rows.clone()], &mut used)? {
                         yield joined;
@@ -214,11 +227,12 @@ impl Probe<'_> {
     }
 
     /// The next pairs with equal keys. After each left row's pairs comes one with no right row.
-    fn candidates(&mut self, matched: &[bool]) -> Vec<(u32, Option<u32>)> {
-        let only_tests = matches!(self.join.kind, JoinKind::Semi | JoinKind::Anti);
+    fn candidates(&mut self, matched: &[Option<bool>]) -> Vec<(u32, Option<u32>)> {
+        let only_tests = self.join.kind.only_tests();
         let mut pairs = Vec::new();
         while pairs.len() < self.most_pairs && self.row < self.batch.num_rows() {
-            self.candidate = self.candidate.filter(|_| !(only_tests && matched[self.row]));
+            self.candidate =
+                self.candidate.filter(|_| !(only_tests && matched[self.row] == Some(true)));
             pairs.push((self.row as u32, self.candidate));
             match self.candidate {
                 Some(_) if only_tests && self.join.residual.is_none() => self.candidate = None,
@@ -247,8 +261,12 @@ impl Probe<'_> {
     }
 
     /// Notes the left rows that `matched` and, if it is not empty, the table's rows that were `used`.
-    fn next(&mut self, matched: &mut [bool], used: &mut [bool]) -> Result<Option<RecordBatch>> {
-        let (kind, mut pairs) = (self.join.kind, self.candidates(matched));
+    fn next(
+        &mut self,
+        matched: &mut [Option<bool>],
+        used: &mut [bool],
+    ) -> Result<Option<RecordBatch>> {
+        let (kind, mut pairs) = (&self.join.kind, self.candidates(matched));
         if pairs.is_empty() {
             return Ok(None);
         }
@@ -258,17 +276,34 @@ impl Probe<'_> {
             let mut passes = passes.as_boolean().iter();
             pairs.retain(|pair| pair.1.is_none() || passes.next() == Some(Some(true)));
         }
-        pairs.retain(|&(left, right)| match (right, kind) {
-            (Some(right), _) => {
-                matched[left as usize] = true;
-                used.get_mut(right as usize).into_iter().for_each(|used| *used = true);
-                !matches!(kind, JoinKind::Semi | JoinKind::Anti)
+        let real: Vec<_> = pairs.iter().copied().filter(|pair| pair.1.is_some()).collect();
+        let equal = |it: &Program| it.run(self.columns(&it.positions, &real)?, real.len());
+        let equal = self.join.certainty.as_ref().map(equal).transpose()?;
+        for (at, (left, right)) in real.into_iter().enumerate() {
+            let matched = &mut matched[left as usize];
+            if *kind == JoinKind::Single && *matched != Some(false) {
+                let message = "A subquery that stands for one value has more than one row.";
+                return Err(Class::Runtime.error("SCALAR_SUBQUERY_TOO_MANY_ROWS", message));
             }
+            let is_certain = equal.as_ref().is_none_or(|equal| equal.is_valid(at));
+            *matched = (is_certain || *matched == Some(true)).then_some(true);
+            right.and_then(|it| used.get_mut(it as usize)).into_iter().for_each(|it| *it = true);
+        }
+        pairs.retain(|&(left, right)| match (right, kind) {
+            (Some(_), _) => !kind.only_tests(),
             (None, JoinKind::Inner) => false,
-            (None, _) => self.is_last && matched[left as usize] == (kind == JoinKind::Semi),
+            (None, JoinKind::Mark(_)) => self.is_last,
+            (None, _) => {
+                self.is_last && (matched[left as usize] != Some(false)) == (*kind == JoinKind::Semi)
+            }
         });
-        let all: Vec<_> = (0..self.join.schema.fields().len()).collect();
-        batch_of(self.join.schema.clone(), self.columns(&all, &pairs)?, pairs.len()).map(Some)
+        let all: Vec<_> = (0..self.batch.num_columns() + self.table.rows.num_columns()).collect();
+        let mut columns = self.columns(&all, &pairs)?;
+        if kind.mark().is_some() {
+            let marks: BooleanArray = pairs.iter().map(|pair| matched[pair.0 as usize]).collect();
+            columns.push(Arc::new(marks));
+        }
+        batch_of(self.join.schema.clone(), columns, pairs.len()).map(Some)
     }
 }
 
@@ -292,7 +327,7 @@ impl Operator for Join {
                 Strategy::Broadcast(table) => {
                     let mut batches = input.read(partition);
                     while let Some(batch) = batches.try_next().await? {
-                        let mut matched = vec![false; batch.num_rows()];
+                        let mut matched = vec![Some(false); batch.num_rows()];
                         let mut probe = self.probe(table, &batch, true)?;
                         while let Some(joined) = probe.next(&mut matched, &mut [])? {
                             yield joined;

@@ -1,6 +1,7 @@
 //! What files and databases implement to be read and written, and what the engine lends them.
 
 mod filter;
+mod key_filter;
 mod recipe;
 mod sink;
 mod source;
@@ -11,6 +12,7 @@ use arrow::array::RecordBatch;
 use futures::stream::BoxStream;
 
 pub use filter::{Comparison, Filter, Test};
+pub use key_filter::{KeyFilter, KeyFilters};
 pub use recipe::{Ingredients, Recipe};
 pub use sink::{NullKeys, PartitionWriter, Receipt, Sink, UniqueKey};
 pub use source::{

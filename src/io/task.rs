@@ -91,17 +91,36 @@ impl Task {
         MemoryConsumer::new(name).register(&self.resources.memory)
     }
 
-    /// How much one partition of a sort, an aggregate or a join holds before it spills. Several
-    /// such steps may run in one pipeline, and each makes a copy as it spills.
+    fn budget(&self) -> usize {
+        match self.resources.memory.memory_limit() {
+            MemoryLimit::Finite(budget) => budget,
+            _ => usize::MAX,
+        }
+    }
+
+    /// The most that one partition of a sort, an aggregate, a window or a join holds. Several such
+    /// steps may run in one pipeline, and each makes a copy as it spills.
     pub fn working_bytes(&self) -> usize {
         const LEAST: usize = 1 << 20;
-        const MOST: usize = 256 << 20;
-        match self.resources.memory.memory_limit() {
-            MemoryLimit::Finite(budget) => {
-                (budget / self.resources.concurrency / 4).clamp(LEAST, MOST)
-            }
-            _ => MOST,
-        }
+        (self.budget() / self.resources.concurrency / 4).max(LEAST)
+    }
+
+    /// The most that a step which streams holds in one buffer, however large the budget is.
+    pub fn buffer_bytes(&self) -> usize {
+        const MOST: usize = 32 << 20;
+        self.working_bytes().min(MOST)
+    }
+
+    /// How much more the steps that hold rows may take between them. A quarter of the budget stays
+    /// for scans, writers and the copies that spilling makes.
+    pub fn spare_bytes(&self) -> usize {
+        (self.budget() / 4 * 3).saturating_sub(self.resources.memory.reserved())
+    }
+
+    /// Whether one partition's state of this size, which its reservation already counts, must go to
+    /// disk. It keeps a little even when the budget is used up, so that its runs are never tiny.
+    pub fn must_spill(&self, bytes: usize) -> bool {
+        bytes >= self.working_bytes() || bytes >= self.buffer_bytes() / 4 && self.spare_bytes() == 0
     }
 
     /// Runs work for each item on the runtime's threads, a few at a time. The results keep the

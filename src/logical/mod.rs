@@ -9,6 +9,6 @@ mod node;
 
 pub use cache::{Cache, CacheSlot, CachedRows};
 pub use node::{
-    AggregateCall, Edge, Generate, Join, Layout, MapPython, Node, Op, SortKey, WindowCall,
-    WindowFunction, sort_keys,
+    AggregateCall, Edge, Generate, Join, JoinKind, Layout, MapPython, Node, Op, SortKey,
+    WindowCall, WindowFunction, sort_keys,
 };

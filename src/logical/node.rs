@@ -16,7 +16,7 @@ use crate::functions::program::Id;
 use crate::functions::series::Series;
 use crate::functions::windows::Positional;
 use crate::io::Source;
-use crate::plan::{DataType, Field, JoinKind, PythonFunction};
+use crate::plan::{DataType, Field, PythonFunction};
 use crate::stack::with_room;
 
 pub enum Node {
@@ -116,7 +116,7 @@ impl Node {
                     input
                 }
                 Self::Join(join) => {
-                    added.extend(join.right_columns().cloned());
+                    added.extend(join.right_columns().chain(join.kind.mark()).cloned());
                     &join.left
                 }
             };
@@ -290,6 +290,37 @@ pub struct Generate {
 }
 
 /// A right join is a left join with the sides swapped.
+///
+/// A part `(x = y) IS NOT FALSE` of the condition, with one operand from each side, is a null-aware
+/// key. An anti join on such keys is `NOT IN`, and a mark join on them is `IN`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum JoinKind {
+    Inner,
+    Left,
+    Full,
+    Semi,
+    Anti,
+    /// A left join that fails if a row has a second match, as a scalar subquery does.
+    Single,
+    /// Each left row once, with a boolean column of this id. It is true if the row has a match in
+    /// which every null-aware key is equal, null if it has other matches only, and otherwise false.
+    Mark(Id),
+}
+
+impl JoinKind {
+    /// Whether it only asks if a left row has a match, and so gives no column of the right side.
+    pub fn only_tests(&self) -> bool {
+        matches!(self, Self::Semi | Self::Anti | Self::Mark(_))
+    }
+
+    pub fn mark(&self) -> Option<&Id> {
+        match self {
+            Self::Mark(id) => Some(id),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct Join {
     pub kind: JoinKind,
@@ -299,6 +330,9 @@ pub struct Join {
     /// That is what lets both sides come from one DataFrame.
     pub renamed: Vec<(Id, Id)>,
     pub condition: Option<Expr>,
+    /// Of the left and the right side, if the optimizer knows the sizes of their sources. The
+    /// operator starts with the side that looks smaller.
+    pub estimated_rows: Option<[usize; 2]>,
 }
 
 impl Join {
@@ -311,7 +345,7 @@ impl Join {
         condition: Option<Expr>,
     ) -> Arc<Node> {
         let renamed = right_columns.into_iter().map(|id| (id.clone(), id)).collect();
-        Arc::new(Node::Join(Self { kind, left, right, renamed, condition }))
+        Arc::new(Node::Join(Self { kind, left, right, renamed, condition, estimated_rows: None }))
     }
 
     /// By the ids that they have in the join.

@@ -14,8 +14,8 @@ use super::scan_filters::{Rows, rows_where};
 use crate::error::Result;
 use crate::functions::program::{Id, fresh_id, ids_in, reference, substitute};
 use crate::io::{RowLimit, ScanRequest, Source, SourceSchema};
-use crate::logical::{CacheSlot, Join, Layout, Node, Op};
-use crate::plan::{Field, JoinKind};
+use crate::logical::{CacheSlot, Join, JoinKind, Layout, Node, Op};
+use crate::plan::Field;
 use crate::stack::with_room;
 
 /// Each stage takes its inputs from a stack of plans, and leaves its own there.
@@ -189,6 +189,7 @@ impl Lister<'_> {
     fn join(&mut self, join: &Join, mut demand: Demand) -> Result<Stage> {
         let right_columns = join.right_columns().collect();
         let KeyedJoin { left, right, keys, residual } = KeyedJoin::new(join, &right_columns);
+        demand.columns.retain(|id| Some(id) != join.kind.mark());
         demand.columns.extend(residual.iter().flat_map(ids_in));
         let (mut of_right, mut of_left): (Vec<_>, Vec<_>) =
             demand.columns.into_iter().partition(|id| right_columns.contains(id));
@@ -201,7 +202,7 @@ impl Lister<'_> {
                 Demand { cached: demand.cached, ..Demand::default() },
             )?;
         }
-        Ok(Stage::Join { kind: join.kind, keys, residual })
+        Ok(Stage::Join { kind: join.kind.clone(), keys, residual })
     }
 }
 

@@ -14,8 +14,8 @@ use futures::{StreamExt, stream};
 use super::expressions::column_in;
 use crate::functions::program::Id;
 use crate::io::{Source, Statistics, Task};
-use crate::logical::{Node, Op};
-use crate::plan::{DataType, JoinKind};
+use crate::logical::{JoinKind, Node, Op};
+use crate::plan::DataType;
 
 /// Of a source that cannot tell.
 const UNKNOWN_ROWS: f64 = 1e6;

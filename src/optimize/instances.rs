@@ -13,7 +13,7 @@ use foldhash::{HashMap, HashSet};
 use crate::error::{Error, Result};
 use crate::functions::at_start_time;
 use crate::functions::program::{Id, fresh_id, ids_in, reference, substitute};
-use crate::logical::{Cache, Edge, Join, Node, Op};
+use crate::logical::{Cache, Edge, Join, JoinKind, Node, Op};
 use crate::stack::with_room;
 
 pub struct Instance {
@@ -180,12 +180,18 @@ impl Builder {
     }
 
     fn join(&mut self, join: &Join, mut wanted: Wanted) -> Result<Arc<Node>> {
+        let mut kind = join.kind.clone();
+        if let JoinKind::Mark(id) = &mut kind
+            && !provide(id, &mut wanted)
+        {
+            return self.node(&join.left, wanted);
+        }
         let condition = join.condition.clone().map(|it| self.expr(it, &mut wanted)).transpose()?;
         let of_right = |(outer, own): &(Id, Id)| Some((own.clone(), wanted.remove(outer)?));
         let of_right: Wanted = join.renamed.iter().filter_map(of_right).collect();
         let right_columns = of_right.values().cloned().collect();
         let (left, right) = (self.node(&join.left, wanted)?, self.node(&join.right, of_right)?);
-        Ok(Join::with_own_ids(join.kind, left, right, right_columns, condition))
+        Ok(Join::with_own_ids(kind, left, right, right_columns, condition))
     }
 
     fn union(

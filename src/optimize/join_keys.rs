@@ -15,7 +15,26 @@ use crate::logical::{Join, Node, Op};
 pub struct JoinKey {
     pub left: Id,
     pub right: Id,
-    pub null_safe: bool,
+    pub nulls: NullMatch,
+}
+
+/// What a null in a key matches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum NullMatch {
+    /// `x = y`
+    Nothing,
+    /// `x <=> y`
+    Null,
+    /// `(x = y) IS NOT FALSE`, a null-aware key
+    Anything,
+}
+
+impl JoinKey {
+    /// The columns of the left and of the right by whose hash the rows that match meet.
+    pub fn partitioning(keys: &[Self]) -> (Vec<Id>, Vec<Id>) {
+        let keys = keys.iter().filter(|key| key.nulls != NullMatch::Anything);
+        keys.map(|key| (key.left.clone(), key.right.clone())).unzip()
+    }
 }
 
 pub struct KeyedJoin {
@@ -33,15 +52,15 @@ impl KeyedJoin {
         let (mut left, mut right) = (join.left.clone(), join.right.clone());
         let (mut keys, mut residual) = (Vec::new(), Vec::new());
         for part in join.condition.iter().flat_map(split_conjunction) {
-            let (of_left, of_right, null_safe) = match as_equality(part) {
-                Some((a, b, null_safe)) if on_left(a) && on_right(b) => (a, b, null_safe),
-                Some((a, b, null_safe)) if on_right(a) && on_left(b) => (b, a, null_safe),
+            let (of_left, of_right, nulls) = match as_key(part) {
+                Some((a, b, nulls)) if on_left(a) && on_right(b) => (a, b, nulls),
+                Some((a, b, nulls)) if on_right(a) && on_left(b) => (b, a, nulls),
                 _ => {
                     residual.push(part.clone());
                     continue;
                 }
             };
-            let key = JoinKey { left: fresh_id(), right: fresh_id(), null_safe };
+            let key = JoinKey { left: fresh_id(), right: fresh_id(), nulls };
             let of_left = guarded(of_left, residual.iter().filter(|guard| on_left(guard)));
             let of_right = guarded(of_right, residual.iter().filter(|guard| on_right(guard)));
             left = left.then(Op::Extend(key.left.clone(), of_left));
@@ -49,6 +68,20 @@ impl KeyedJoin {
             keys.push(key);
         }
         Self { left, right, keys, residual: conjunction(residual) }
+    }
+}
+
+/// The operands of `(x = y) IS NOT FALSE`.
+pub fn as_null_aware_equality(expr: &Expr) -> Option<(&Expr, &Expr)> {
+    let Expr::IsNotFalse(equality) = expr else { return None };
+    as_equality(equality).and_then(|(a, b, null_safe)| (!null_safe).then_some((a, b)))
+}
+
+fn as_key(expr: &Expr) -> Option<(&Expr, &Expr, NullMatch)> {
+    match as_equality(expr) {
+        Some((a, b, false)) => Some((a, b, NullMatch::Nothing)),
+        Some((a, b, true)) => Some((a, b, NullMatch::Null)),
+        None => as_null_aware_equality(expr).map(|(a, b)| (a, b, NullMatch::Anything)),
     }
 }
 

@@ -17,7 +17,7 @@ mod simplify;
 use std::sync::Arc;
 
 pub use columns::Stage;
-pub use join_keys::JoinKey;
+pub use join_keys::{JoinKey, NullMatch};
 
 use crate::error::{Error, Result};
 use crate::functions::program::Id;

@@ -20,13 +20,14 @@ pub fn apply(node: &Arc<Node>) -> Result<Arc<Node>> {
         }
         Node::Join(join) => {
             let (left, right) = (apply(&join.left)?, apply(&join.right)?);
-            let (kind, condition) = (join.kind, join.condition.as_ref().map(simplified));
+            let (kind, condition) = (join.kind.clone(), join.condition.as_ref().map(simplified));
             Ok(Arc::new(Node::Join(Join {
                 kind,
                 left,
                 right,
                 renamed: join.renamed.clone(),
                 condition,
+                estimated_rows: join.estimated_rows,
             })))
         }
         _ => node.map_inputs(apply),

@@ -14,7 +14,7 @@ use super::steps::Outcome;
 use crate::error::{Class, Result, near_names};
 use crate::functions::program::{Id, fresh_id};
 use crate::functions::{self, Rules};
-use crate::logical::{Join, Op};
+use crate::logical::{self, Join, Op};
 use crate::plan::{JoinKind, JoinOn};
 
 /// One input's columns as they are in the join.
@@ -115,7 +115,13 @@ pub fn resolve(kind: JoinKind, on: &JoinOn, origin: &Origin) -> Result<Outcome> 
         }
     };
     let mut plan = join_with_udfs(Join {
-        kind: if is_right { JoinKind::Left } else { kind },
+        kind: match kind {
+            JoinKind::Inner => logical::JoinKind::Inner,
+            JoinKind::Left | JoinKind::Right => logical::JoinKind::Left,
+            JoinKind::Full => logical::JoinKind::Full,
+            JoinKind::Semi => logical::JoinKind::Semi,
+            JoinKind::Anti => logical::JoinKind::Anti,
+        },
         left: inputs[usize::from(is_right)].plan.clone(),
         right: inputs[usize::from(!is_right)].plan.clone(),
         renamed: left
@@ -125,6 +131,7 @@ pub fn resolve(kind: JoinKind, on: &JoinOn, origin: &Origin) -> Result<Outcome> 
             .map(|(old, new)| (new, old))
             .collect(),
         condition,
+        estimated_rows: None,
     })?;
     if only_tests {
         (columns, hidden) = (left.columns, left.hidden);

@@ -14,9 +14,9 @@ use crate::execute::chunk_fields;
 use crate::functions::Typed;
 use crate::functions::program::{fresh_id, ids_in, reference, substitute};
 use crate::functions::python::{has_python_call, python_call, take_calls};
-use crate::logical::{Join, MapPython, Node, Op};
+use crate::logical::{Join, JoinKind, MapPython, Node, Op};
 use crate::plan::{
-    DataType, Expr, ExprRef, Field, JoinKind, Modifiers, PythonFunction, Udf, UdfKind, WindowSpec,
+    DataType, Expr, ExprRef, Field, Modifiers, PythonFunction, Udf, UdfKind, WindowSpec,
 };
 
 pub fn map_partitions(

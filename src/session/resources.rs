@@ -13,7 +13,6 @@ use crate::settings::{LOCAL_DIR, MASTER, MEMORY, Settings, parse_size};
 
 /// What one running partition holds at most: a few batches, a row group and some upload parts.
 const TASK_BYTES: usize = 96 << 20;
-const DEFAULT_BYTES_PER_CORE: usize = 128 << 20;
 
 /// `local[n]` gives n. With any other master, this process uses every core.
 pub fn cores(settings: &Settings) -> Result<usize> {
@@ -38,6 +37,14 @@ pub fn cores(settings: &Settings) -> Result<usize> {
     }
 }
 
+/// Up to half of what is free. It is a power of two, so that what other programs happen to use
+/// seldom changes where a job spills.
+fn default_budget(Memory { total, free }: Memory) -> usize {
+    const LEAST: usize = 256 << 20;
+    let half_of_free = free.min(total) / 2;
+    (1usize << half_of_free.max(1).ilog2()).max(LEAST.min(total / 2))
+}
+
 pub fn allot(
     settings: &Settings,
     cores: usize,
@@ -45,7 +52,7 @@ pub fn allot(
 ) -> Result<Resources> {
     let budget = match settings.get(MEMORY) {
         Some(size) => parse_size(MEMORY, size)?,
-        None => cores.max(2).saturating_mul(DEFAULT_BYTES_PER_CORE).min(Memory::now().total / 2),
+        None => default_budget(Memory::now()),
     };
     let spill_dir = settings.get(LOCAL_DIR).and_then(|dirs| dirs.split(',').next());
     Ok(Resources {

@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use arrow::array::{Array, ArrayRef, AsArray, NullBufferBuilder};
-use arrow::buffer::{NullBuffer, OffsetBuffer};
+use arrow::buffer::{NullBuffer, OffsetBuffer, ScalarBuffer};
 use arrow::compute::{is_null, nullif};
+use arrow::datatypes::{ArrowNativeType, DataType as Arrow};
 
 use super::sizes::check_bytes;
 use crate::error::Result;
@@ -29,6 +30,36 @@ pub fn member(structs: &ArrayRef, position: usize) -> Result<ArrayRef> {
         member if structs.null_count() == 0 || member.data_type().is_null() => Ok(member.clone()),
         member => Ok(nullif(member, &is_null(structs)?)?),
     }
+}
+
+/// Whether a type's values are integers of up to 64 bits, in their own order: integers, dates,
+/// times, intervals and short decimals.
+pub fn is_stored_as_long(data_type: &Arrow) -> bool {
+    match data_type {
+        Arrow::Decimal128(digits, _) => *digits <= 18,
+        Arrow::Decimal32(..) | Arrow::Decimal64(..) => true,
+        other => {
+            (other.is_signed_integer() || other.is_temporal())
+                && other.primitive_width().is_some_and(|bytes| bytes <= 8)
+        }
+    }
+}
+
+/// The integers that such a type's values are stored as. A null has any value.
+pub fn stored_longs(array: &dyn Array) -> Option<ScalarBuffer<i64>> {
+    fn stored<T: ArrowNativeType>(array: &dyn Array) -> ScalarBuffer<T> {
+        let data = array.to_data();
+        ScalarBuffer::new(data.buffers()[0].clone(), data.offset(), data.len())
+    }
+    let width =
+        array.data_type().primitive_width().filter(|_| is_stored_as_long(array.data_type()));
+    Some(match width? {
+        1 => stored::<i8>(array).iter().map(|value| i64::from(*value)).collect(),
+        2 => stored::<i16>(array).iter().map(|value| i64::from(*value)).collect(),
+        4 => stored::<i32>(array).iter().map(|value| i64::from(*value)).collect(),
+        8 => stored(array),
+        _ => stored::<i128>(array).iter().map(|value| *value as i64).collect(),
+    })
 }
 
 /// The items that `push` appends for each row, with their offsets and the rows that it declined.

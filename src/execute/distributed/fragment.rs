@@ -23,9 +23,9 @@ use crate::functions::portable::PortableExpr;
 use crate::functions::program::Id;
 use crate::functions::python::as_python_call;
 use crate::io::{Batches, Recipe, SplitReader, Task};
-use crate::logical::{Op, SortKey, sort_keys};
+use crate::logical::{JoinKind, Op, SortKey, sort_keys};
 use crate::optimize::{JoinKey, Stage};
-use crate::plan::{JoinKind, PythonFunction};
+use crate::plan::PythonFunction;
 use crate::portable;
 
 #[derive(Clone, Default, Serialize, Deserialize)]

@@ -20,9 +20,9 @@ use crate::execute::spill::SMALL_BYTES;
 use crate::functions::portable::PortableExpr;
 use crate::functions::program::Id;
 use crate::io::Task;
-use crate::logical::{AggregateCall, Layout, Op, SortKey};
+use crate::logical::{AggregateCall, JoinKind, Layout, Op, SortKey};
 use crate::optimize::{JoinKey, Stage};
-use crate::plan::{JoinKind, PythonFunction};
+use crate::plan::PythonFunction;
 
 /// The most that a join's right side may weigh with a copy for every partition of the left.
 const BROADCAST_BYTES: usize = 128 << 20;
@@ -268,13 +268,12 @@ impl Planner<'_> {
         let copies = left.fragment.partitions;
         let fits = right.bytes.saturating_mul(copies) <= BROADCAST_BYTES;
         // A full join must know which rows of the right no partition matched.
-        let sides = if kind != JoinKind::Full && (fits || keys.is_empty()) {
+        let (on_left, on_right) = JoinKey::partitioning(&keys);
+        let sides = if kind != JoinKind::Full && (fits || on_left.is_empty()) {
             [left, self.exchange(right, By::Everyone, copies)]
-        } else if keys.is_empty() || left.is_small() && right.is_small() {
+        } else if on_left.is_empty() || left.is_small() && right.is_small() {
             [self.gather(left), self.gather(right)]
         } else {
-            let (on_left, on_right) =
-                keys.iter().map(|key| (key.left.clone(), key.right.clone())).unzip();
             let slots = self.executors.slots();
             [
                 self.exchange(left, By::Hash(on_left), slots),

@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::path::PathBuf;
 
 use arrow::array::RecordBatch;
 use datafusion::execution::memory_pool::MemoryReservation;
@@ -14,9 +13,6 @@ use crate::io::Task;
 use crate::portable::{batch_from_bytes, batch_to_bytes};
 use crate::settings::LOCAL_DIR;
 
-/// Past this, the operating system's page cache is the better place.
-const MAX_IN_MEMORY: usize = 32 << 20;
-
 pub enum Block {
     Memory(RecordBatch),
     Disk { offset: u64, length: usize },
@@ -25,19 +21,27 @@ pub enum Block {
 pub struct SpillBuffer {
     memory: MemoryReservation,
     room: usize,
-    dir: PathBuf,
+    task: Task,
     /// It has no name, so even a killed process leaves nothing behind.
     file: Mutex<Option<File>>,
 }
 
 impl SpillBuffer {
+    /// For a step that streams, and so keeps little in memory whatever the budget is.
     pub fn new(task: &Task) -> Self {
         Self {
             memory: task.reserve("spill buffer"),
-            room: MAX_IN_MEMORY.min(task.working_bytes()),
-            dir: task.resources.spill_dir.clone(),
+            room: task.buffer_bytes(),
+            task: task.clone(),
             file: Mutex::new(None),
         }
+    }
+
+    /// For the rows of a join, an aggregate, a sort, a window or a cache, which stay in memory
+    /// while the budget has room.
+    pub fn within_budget(task: &Task) -> Self {
+        // The other half is for what is made of these rows.
+        Self { room: task.spare_bytes() / 2, ..Self::new(task) }
     }
 
     pub fn on_disk(task: &Task) -> Self {
@@ -46,7 +50,8 @@ impl SpillBuffer {
 
     pub fn put(&self, batch: RecordBatch) -> Result<Block> {
         let size = batch.get_array_memory_size();
-        if self.memory.size() + size <= self.room && self.memory.try_grow(size).is_ok() {
+        if self.memory.size() + size <= self.room && size <= self.task.spare_bytes() {
+            self.memory.grow(size);
             return Ok(Block::Memory(batch));
         }
         let bytes = batch_to_bytes(&batch)?;
@@ -70,13 +75,14 @@ impl SpillBuffer {
     }
 
     fn with_file<T>(&self, access: impl FnOnce(&mut File) -> io::Result<T>) -> Result<T> {
+        let dir = &self.task.resources.spill_dir;
         let outcome = match &mut *self.file.lock() {
             Some(file) => access(file),
-            unopened => std::fs::create_dir_all(&self.dir)
-                .and_then(|()| tempfile::tempfile_in(&self.dir))
+            unopened => std::fs::create_dir_all(dir)
+                .and_then(|()| tempfile::tempfile_in(dir))
                 .and_then(|file| access(unopened.insert(file))),
         };
-        let dir = self.dir.display();
+        let dir = dir.display();
         outcome.map_err(|error| {
             Error::External(format!("Cannot spill to {dir}: {error}. {LOCAL_DIR} sets the folder."))
         })

@@ -51,7 +51,7 @@ impl Stored {
         read: impl Fn(usize) -> Batches + Sync,
         task: &Task,
     ) -> Result<Arc<Self>> {
-        let spill = Arc::new(SpillBuffer::new(task));
+        let spill = Arc::new(SpillBuffer::within_budget(task));
         let store = |input| {
             let (mut batches, spill) = (read(input), spill.clone());
             async move {
@@ -155,7 +155,7 @@ pub fn divided(
                 memory.grow(bytes_of(&batch) + 16 * batch.num_rows());
                 gathered.push(batch);
             }
-            if ended || memory.size() >= task.working_bytes() / 2 {
+            if ended || memory.size() >= task.buffer_bytes() / 2 {
                 for (part, rows) in rows.iter_mut().enumerate().filter(|(_, rows)| !rows.is_empty()) {
                     yield (part, gather(&gathered, &std::mem::take(rows))?);
                 }

@@ -12,9 +12,9 @@ use super::{outer_joins, push};
 use crate::error::Result;
 use crate::functions::program::{ids_in, reference, substitute};
 use crate::functions::python::has_python_call;
-use crate::logical::{Join, Node};
+use crate::logical::{Join, JoinKind, Node};
 use crate::optimize::expressions::{as_equality, can_fail};
-use crate::plan::JoinKind;
+use crate::optimize::join_keys::as_null_aware_equality;
 
 const LEFT: usize = 0;
 const RIGHT: usize = 1;
@@ -54,7 +54,10 @@ impl Sides<'_> {
         for condition in conditions.0 {
             let takes_it =
                 |side: &usize| self.may_lose_rows(*side) && self.is_on(*side, &condition.expr);
-            let side = [LEFT, RIGHT].into_iter().find(takes_it);
+            // A mark depends on why such a key matches, even if one operand is a constant.
+            let decides_mark =
+                self.kind.mark().is_some() && as_null_aware_equality(&condition.expr).is_some();
+            let side = [LEFT, RIGHT].into_iter().find(takes_it).filter(|_| !decides_mark);
             is_unguarded = [LEFT, RIGHT].map(|each| is_unguarded[each] && side == Some(each));
             match side {
                 Some(side) if is_unguarded[side] || !condition.needs_guard() => {
@@ -124,12 +127,13 @@ impl Sides<'_> {
 
 pub fn push_into(join: &Join, mut pending: Conditions) -> Result<Arc<Node>> {
     let right_columns: HashSet<_> = join.right_columns().map(|id| &**id).collect();
-    let kind = outer_joins::narrowed(join.kind, &pending, &|id| right_columns.contains(id));
-    let mut sides = Sides { kind, right_columns, filters: Default::default() };
+    let kind = outer_joins::narrowed(join.kind.clone(), &pending, &|id| right_columns.contains(id));
+    let mut sides = Sides { kind: kind.clone(), right_columns, filters: Default::default() };
     let only_tests = matches!(kind, JoinKind::Semi | JoinKind::Anti);
     let mut held = pending.hold_back(only_tests, |filter| match kind {
         JoinKind::Inner => true,
         JoinKind::Full => false,
+        JoinKind::Mark(ref mark) if ids_in(filter).contains(mark) => false,
         _ => sides.is_on(LEFT, filter),
     });
     // An inner join's filters are more parts of its condition. Any other's go to the left.
@@ -142,5 +146,5 @@ pub fn push_into(join: &Join, mut pending: Conditions) -> Result<Arc<Node>> {
     let [left, right] = sides.filters;
     let (left, right) = (push(&join.left, left)?, push(&join.right, right)?);
     let (renamed, condition) = (join.renamed.clone(), conjunction(kept));
-    Ok(held.apply(Arc::new(Node::Join(Join { kind, left, right, renamed, condition }))))
+    Ok(held.apply(Arc::new(Node::Join(Join { kind, left, right, renamed, condition, ..*join }))))
 }

@@ -7,7 +7,7 @@ use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
 use super::conditions::Conditions;
 use crate::functions::NORMALIZE_FLOAT;
 use crate::functions::cast::CAST;
-use crate::plan::JoinKind;
+use crate::logical::JoinKind;
 
 /// They give null if their first argument is.
 const KEEP_NULL: [&str; 6] = [CAST, NORMALIZE_FLOAT, "contains", "endswith", "like", "startswith"];

@@ -11,8 +11,7 @@ use std::sync::Arc;
 
 use super::estimates::{Estimator, Size};
 use crate::error::Result;
-use crate::logical::Node;
-use crate::plan::JoinKind;
+use crate::logical::{JoinKind, Node};
 use crate::stack::with_room;
 use graph::Graph;
 use region::Region;

@@ -10,8 +10,7 @@ use super::graph::{Graph, InputSet};
 use super::search::Tree;
 use crate::functions::program::{Id, ids_in};
 use crate::functions::python::has_python_call;
-use crate::logical::{Join, Node, Op};
-use crate::plan::JoinKind;
+use crate::logical::{Join, JoinKind, Node, Op};
 use crate::stack::with_room;
 
 pub struct Input<'a> {
