@@ -6,9 +6,11 @@
 
 mod cache;
 mod node;
+mod shared;
 
 pub use cache::{Cache, CacheSlot, CachedRows};
 pub use node::{
     AggregateCall, Edge, Generate, Join, JoinKind, Layout, MapPython, Node, Op, SortKey,
     WindowCall, WindowFunction, sort_keys,
 };
+pub use shared::{Reason, Shared, Subplan};

@@ -8,7 +8,7 @@ use arrow::datatypes::{Schema, SchemaRef};
 use datafusion::logical_expr::Expr;
 use serde::{Deserialize, Serialize};
 
-use super::{Cache, CacheSlot};
+use super::{Cache, CacheSlot, Shared};
 use crate::error::Result;
 use crate::functions::aggregates::AccumulatorKind;
 use crate::functions::portable;
@@ -32,6 +32,8 @@ pub enum Node {
     },
     /// Only the optimizer puts a filled cache's rows in a plan.
     Cached(CacheSlot),
+    /// Only the optimizer makes these.
+    Shared(Shared),
     Unary(Op, Arc<Node>),
     Join(Join),
     /// Each input with the columns of its own that become `ids`.
@@ -52,7 +54,7 @@ impl Drop for Node {
                 (join.left, join.right, join.condition) = (LEAF.clone(), LEAF.clone(), None)
             }
             Self::Union { inputs, .. } => inputs.clear(),
-            Self::Scan { .. } | Self::Local { .. } | Self::Cached(_) => {}
+            Self::Scan { .. } | Self::Local { .. } | Self::Cached(_) | Self::Shared(_) => {}
         })
     }
 }
@@ -64,7 +66,9 @@ impl Node {
 
     pub fn inputs(&self) -> Vec<&Arc<Self>> {
         match self {
-            Self::Scan { .. } | Self::Local { .. } | Self::Cached(_) => Vec::new(),
+            Self::Scan { .. } | Self::Local { .. } | Self::Cached(_) | Self::Shared(_) => {
+                Vec::new()
+            }
             Self::Unary(_, input) => vec![input],
             Self::Join(join) => vec![&join.left, &join.right],
             Self::Union { inputs, .. } => inputs.iter().map(|(input, _)| input).collect(),
@@ -77,7 +81,9 @@ impl Node {
         mut map: impl FnMut(&Arc<Self>) -> Result<Arc<Self>>,
     ) -> Result<Arc<Self>> {
         Ok(Arc::new(match &**self {
-            Self::Scan { .. } | Self::Local { .. } | Self::Cached(_) => return Ok(self.clone()),
+            Self::Scan { .. } | Self::Local { .. } | Self::Cached(_) | Self::Shared(_) => {
+                return Ok(self.clone());
+            }
             Self::Unary(op, input) => Self::Unary(op.clone(), map(input)?),
             Self::Join(join) => Self::Join(Join {
                 left: map(&join.left)?,
@@ -103,6 +109,9 @@ impl Node {
                 Self::Local { schema, .. } => break ids_of(schema),
                 Self::Cached(slot) => {
                     break slot.get().map(|rows| ids_of(&rows.schema())).unwrap_or_default();
+                }
+                Self::Shared(shared) => {
+                    break shared.columns.iter().map(|(id, _)| id.clone()).collect();
                 }
                 Self::Union { ids, .. } | Self::Unary(Op::Cache(_, ids), _) => break ids.clone(),
                 Self::Unary(Op::Aggregate { keys, calls }, _) => {

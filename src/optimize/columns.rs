@@ -87,6 +87,10 @@ impl Lister<'_> {
                     Stage::Local(schema.clone(), partitions.clone())
                 }
                 Node::Cached(slot) => Stage::Cached(slot.clone()),
+                Node::Shared(shared) => {
+                    let keep = shared.columns.clone();
+                    return self.exactly(&shared.subplan.plan, keep, Demand::default());
+                }
                 Node::Unary(
                     op @ (Op::Extend(..) | Op::Filter(_) | Op::TentativeFilter(_)),
                     input,

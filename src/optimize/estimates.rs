@@ -147,6 +147,10 @@ impl Estimator {
                 let row_bytes = BYTES_PER_VALUE * rows.schema().fields().len().max(1) as f64;
                 self.held_rows(node, rows.bytes() as f64 / row_bytes)
             }),
+            Node::Shared(_) => {
+                is_known = false;
+                self.held_rows(node, UNKNOWN_ROWS)
+            }
             Node::Unary(op, _) => self.after(op, first),
             Node::Join(join) if join.kind == JoinKind::Semi => first * SOME_VALUES,
             Node::Join(join) if join.kind != JoinKind::Full => first,

@@ -93,7 +93,9 @@ impl Builder {
             }
             Node::Join(join) => self.join(join, wanted),
             Node::Union { ids, inputs } => self.union(ids, inputs, wanted),
-            Node::Cached(_) => Err(Error::internal("a plan that is optimized twice")),
+            Node::Cached(_) | Node::Shared(_) => {
+                Err(Error::internal("a plan that is optimized twice"))
+            }
         })
     }
 

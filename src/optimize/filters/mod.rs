@@ -23,7 +23,9 @@ pub fn apply(plan: &Arc<Node>) -> Result<Arc<Node>> {
 /// The node with the conditions applied, each as far down as it may go.
 fn push(node: &Arc<Node>, mut pending: Conditions) -> Result<Arc<Node>> {
     with_room(|| match &**node {
-        Node::Scan { .. } | Node::Local { .. } | Node::Cached(_) => Ok(pending.apply(node.clone())),
+        Node::Scan { .. } | Node::Local { .. } | Node::Cached(_) | Node::Shared(_) => {
+            Ok(pending.apply(node.clone()))
+        }
         Node::Unary(Op::Filter(condition), input) => {
             pending.put_first(Condition::parts(condition.clone(), false));
             let held = pending.hold_back_python();
