@@ -1,4 +1,7 @@
-//! Exact decimal numbers, wide enough for the product of two of Spark's.
+//! Decimal numbers: steps in 128 bits, which give up where a value outgrows them, and [`Exact`],
+//! which is wide enough for the product of two of Spark's decimals.
+
+use std::cmp::Ordering;
 
 use arrow::datatypes::i256;
 
@@ -26,11 +29,95 @@ pub fn as_decimal(data_type: &DataType) -> Option<(u8, u8)> {
     }
 }
 
+/// The powers of ten that fit 128 bits.
+const POWERS: [i128; 39] = {
+    let (mut powers, mut exponent) = ([1; 39], 1);
+    while exponent < powers.len() {
+        powers[exponent] = 10 * powers[exponent - 1];
+        exponent += 1;
+    }
+    powers
+};
+
+#[inline]
+pub fn narrow_power(exponent: impl TryInto<usize>) -> Option<i128> {
+    POWERS.get(exponent.try_into().ok()?).copied()
+}
+
 pub fn power_of_ten(exponent: u32) -> Option<i256> {
-    match 10i128.checked_pow(exponent) {
+    match narrow_power(exponent) {
         Some(power) => Some(i256::from_i128(power)),
         None => i256::from_i128(10).checked_pow(exponent),
     }
+}
+
+/// Whether an unscaled value has at most this many digits.
+#[inline]
+pub fn fits(unscaled: i128, precision: u8) -> bool {
+    narrow_power(precision).is_none_or(|limit| unscaled.unsigned_abs() < limit as u128)
+}
+
+/// Most values fit 64 bits, whose product needs no check.
+#[inline]
+pub fn product(a: i128, b: i128) -> Option<i128> {
+    match (i64::try_from(a), i64::try_from(b)) {
+        (Ok(a), Ok(b)) => Some(i128::from(a) * i128::from(b)),
+        _ => a.checked_mul(b),
+    }
+}
+
+#[inline]
+pub fn quotient(dividend: i128, divisor: i128, rounding: Rounding) -> Option<i128> {
+    let (a, b) = (dividend.unsigned_abs(), divisor.unsigned_abs());
+    let whole = match (u64::try_from(a), u64::try_from(b)) {
+        (Ok(a), Ok(b)) => a.checked_div(b)?.into(),
+        _ => a.checked_div(b)?,
+    };
+    let (rest, is_positive) = (a - whole * b, (dividend < 0) == (divisor < 0));
+    let goes_away =
+        rest != 0 && rounding.goes_away(rest.cmp(&(b - rest)), whole & 1 == 1, is_positive);
+    let magnitude = i128::try_from(whole + u128::from(goes_away)).ok()?;
+    Some(if is_positive { magnitude } else { -magnitude })
+}
+
+/// Brings unscaled values of one scale to a decimal type, rounding half up.
+#[derive(Clone, Copy)]
+pub struct Rescale {
+    factor: i128,
+    adds_digits: bool,
+    precision: u8,
+}
+
+impl Rescale {
+    pub fn new(from_scale: u8, precision: u8, scale: u8) -> Option<Self> {
+        let factor = narrow_power(scale.abs_diff(from_scale))?;
+        Some(Self { factor, adds_digits: scale > from_scale, precision })
+    }
+
+    #[inline]
+    pub fn apply(self, unscaled: i128) -> Option<i128> {
+        let value = match self {
+            Self { factor: 1, .. } => unscaled,
+            Self { adds_digits: true, factor, .. } => product(unscaled, factor)?,
+            Self { factor, .. } => quotient(unscaled, factor, Rounding::HalfUp)?,
+        };
+        fits(value, self.precision).then_some(value)
+    }
+}
+
+/// The nearest double, if the value and its power of ten are exact doubles, which divide to it.
+#[inline]
+pub fn narrow_to_double(unscaled: i128, scale: i32) -> Option<f64> {
+    const DOUBLES: [f64; 23] = {
+        let (mut powers, mut exponent) = ([1.0; 23], 0);
+        while exponent < powers.len() {
+            powers[exponent] = POWERS[exponent] as f64;
+            exponent += 1;
+        }
+        powers
+    };
+    let power = DOUBLES.get(usize::try_from(scale).ok()?)?;
+    (unscaled.unsigned_abs() < 1 << 53).then(|| unscaled as i64 as f64 / power)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,23 +130,33 @@ pub enum Rounding {
     Down,
 }
 
+impl Rounding {
+    /// Whether an inexact quotient moves away from zero, given how its fraction compares to a half.
+    #[inline]
+    fn goes_away(self, fraction: Ordering, is_odd: bool, is_positive: bool) -> bool {
+        match self {
+            Self::HalfEven if fraction.is_eq() => is_odd,
+            Self::HalfUp | Self::HalfEven => fraction.is_ge(),
+            Self::Up => is_positive,
+            Self::Down => !is_positive,
+        }
+    }
+}
+
 fn divide(dividend: i256, divisor: i256, rounding: Rounding) -> Option<i256> {
-    let quotient = match dividend.to_i128().zip(divisor.to_i128()) {
-        Some((dividend, divisor)) => i256::from_i128(dividend.checked_div(divisor)?),
-        None => dividend.checked_div(divisor)?,
-    };
-    let remainder = dividend.wrapping_sub(quotient.wrapping_mul(divisor)).wrapping_abs();
-    let (positive, to_next) =
-        (dividend.is_negative() == divisor.is_negative(), divisor.wrapping_abs() - remainder);
-    let goes_away = match rounding {
-        _ if remainder == i256::ZERO => false,
-        Rounding::HalfEven if remainder == to_next => quotient.as_i128() & 1 == 1,
-        Rounding::HalfUp | Rounding::HalfEven => remainder >= to_next,
-        Rounding::Up => positive,
-        Rounding::Down => !positive,
-    };
-    let away = if positive { i256::ONE } else { i256::MINUS_ONE };
-    Some(if goes_away { quotient + away } else { quotient })
+    if let (Some(dividend), Some(divisor)) = (dividend.to_i128(), divisor.to_i128())
+        && let Some(narrow) = quotient(dividend, divisor, rounding)
+    {
+        return Some(i256::from_i128(narrow));
+    }
+    let whole = dividend.checked_div(divisor)?;
+    let rest = dividend.wrapping_sub(whole.wrapping_mul(divisor)).wrapping_abs();
+    let is_positive = dividend.is_negative() == divisor.is_negative();
+    let fraction = rest.cmp(&(divisor.wrapping_abs() - rest));
+    if rest == i256::ZERO || !rounding.goes_away(fraction, whole.as_i128() & 1 == 1, is_positive) {
+        return Some(whole);
+    }
+    Some(whole + if is_positive { i256::ONE } else { i256::MINUS_ONE })
 }
 
 impl Exact {
@@ -139,7 +236,7 @@ impl Exact {
     /// The value for a `decimal(precision, scale)` column, unless it is too large.
     pub fn rounded(self, precision: u8, scale: u8) -> Option<i128> {
         let unscaled = self.at_scale(scale.into())?.to_i128()?;
-        (unscaled.unsigned_abs() < 10u128.pow(precision.into())).then_some(unscaled)
+        fits(unscaled, precision).then_some(unscaled)
     }
 
     /// The value for a `decimal(precision, scale)` column, unless any digit would be lost.
@@ -159,12 +256,9 @@ impl Exact {
     }
 
     pub fn to_double(self) -> f64 {
-        // Two exact doubles divide to the nearest one.
-        if let (Some(small), 0..=22) = (self.unscaled.to_i128(), self.scale)
-            && small.unsigned_abs() < 1 << 53
-        {
-            return small as f64 / 10f64.powi(self.scale);
-        }
-        format!("{}e{}", self.unscaled, -i64::from(self.scale)).parse().unwrap_or(f64::NAN)
+        let narrow = self.unscaled.to_i128().and_then(|small| narrow_to_double(small, self.scale));
+        narrow.unwrap_or_else(|| {
+            format!("{}e{}", self.unscaled, -i64::from(self.scale)).parse().unwrap_or(f64::NAN)
+        })
     }
 }

@@ -1,14 +1,13 @@
 //! Arithmetic operators. Under ANSI an overflow or a zero divisor is an error; without it,
 //! integers wrap and the rest gives null. DataFusion's operators do neither.
 
-use std::sync::Arc;
-
-use arrow::array::{ArrayRef, ArrowNativeTypeOp, ArrowPrimitiveType, AsArray, PrimitiveArray};
-use arrow::compute::kernels::numeric;
+use arrow::array::{ArrayRef, ArrowNativeTypeOp, ArrowPrimitiveType, AsArray};
 use arrow::datatypes::{
     Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type, i256,
 };
 
+use super::decimals::{aligned, decimals};
+use super::pairs::{pairwise, pairwise_quickly};
 use crate::error::{Class, Error, Result};
 use crate::functions::cast::cast;
 use crate::functions::coercion::{operand_as_decimal, wider_type};
@@ -36,13 +35,13 @@ pub const FUNCTIONS: &[Function] = &[
     ("div", 2..=2, |call| integral_divide(call.infix("div"))),
 ];
 
-const ADD: char = '+';
-const SUBTRACT: char = '-';
-const MULTIPLY: char = '*';
-const DIVIDE: char = '/';
-const REMAINDER: char = '%';
+pub(super) const ADD: char = '+';
+pub(super) const SUBTRACT: char = '-';
+pub(super) const MULTIPLY: char = '*';
+pub(super) const DIVIDE: char = '/';
+pub(super) const REMAINDER: char = '%';
 /// A remainder that is not negative unless the divisor is.
-const MODULO: char = 'm';
+pub(super) const MODULO: char = 'm';
 
 /// The fewest fraction digits that a result keeps when it must give some up.
 const MIN_ADJUSTED_SCALE: u8 = 6;
@@ -132,19 +131,20 @@ fn binary<const OPERATOR: char, const TRY: bool>(mut call: Call) -> Result<Typed
     let result = call.kernel(output, |args| {
         let mode = if TRY { Mode::Try } else { args.rules.mode() };
         match args.output {
-            DataType::Byte => primitives::<Int8Type>(args, OPERATOR, mode),
-            DataType::Short => primitives::<Int16Type>(args, OPERATOR, mode),
-            DataType::Integer => primitives::<Int32Type>(args, OPERATOR, mode),
-            DataType::Long => primitives::<Int64Type>(args, OPERATOR, mode),
-            DataType::Float => primitives::<Float32Type>(args, OPERATOR, mode),
-            DataType::Double => primitives::<Float64Type>(args, OPERATOR, mode),
+            DataType::Byte => integers::<Int8Type, OPERATOR>(args, mode),
+            DataType::Short => integers::<Int16Type, OPERATOR>(args, mode),
+            DataType::Integer => integers::<Int32Type, OPERATOR>(args, mode),
+            DataType::Long => integers::<Int64Type, OPERATOR>(args, mode),
+            DataType::Float => floats::<Float32Type, OPERATOR>(args, mode),
+            DataType::Double => floats::<Float64Type, OPERATOR>(args, mode),
             _ => decimals(args, OPERATOR, mode),
         }
     })?;
     Ok(Typed { nullable: result.nullable || may_give_null, ..result })
 }
 
-fn divides(operator: char) -> bool {
+#[inline]
+pub(super) fn divides(operator: char) -> bool {
     matches!(operator, DIVIDE | REMAINDER | MODULO)
 }
 
@@ -158,7 +158,7 @@ fn lenient_function(operator: char) -> &'static str {
     }
 }
 
-fn zero_divisor<T>(operator: char, mode: Mode) -> Result<Option<T>> {
+pub(super) fn zero_divisor<T>(operator: char, mode: Mode) -> Result<Option<T>> {
     let condition = if operator == DIVIDE { "DIVIDE_BY_ZERO" } else { "REMAINDER_BY_ZERO" };
     match mode == Mode::Ansi {
         true => Err(ansi_error(
@@ -171,7 +171,7 @@ fn zero_divisor<T>(operator: char, mode: Mode) -> Result<Option<T>> {
     }
 }
 
-fn overflow(operator: char, data_type: &DataType) -> Error {
+pub(super) fn overflow(operator: char, data_type: &DataType) -> Error {
     let condition = match data_type {
         DataType::Byte | DataType::Short => "BINARY_ARITHMETIC_OVERFLOW",
         DataType::Decimal(..) => "NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION",
@@ -181,83 +181,57 @@ fn overflow(operator: char, data_type: &DataType) -> Error {
     ansi_error(Class::Arithmetic, condition, &problem, lenient_function(operator))
 }
 
-/// Applies a function that may fail or give null to the rows where both operands are present.
-pub fn pairwise<T: ArrowPrimitiveType>(
+/// The result, wrapped if it overflows. The divisor is not zero, unless it is a float's.
+#[inline]
+fn wrapping<N: ArrowNativeTypeOp, const OPERATOR: char>(a: N, b: N) -> N {
+    match OPERATOR {
+        ADD => a.add_wrapping(b),
+        SUBTRACT => a.sub_wrapping(b),
+        MULTIPLY => a.mul_wrapping(b),
+        DIVIDE => a.div_wrapping(b),
+        _ => match a.mod_wrapping(b) {
+            rest if OPERATOR == MODULO && rest < N::ZERO => rest.add_wrapping(b).mod_wrapping(b),
+            rest => rest,
+        },
+    }
+}
+
+fn floats<T: ArrowPrimitiveType, const OPERATOR: char>(
     args: &Args,
-    apply: impl Fn(T::Native, T::Native) -> Result<Option<T::Native>>,
+    mode: Mode,
 ) -> Result<ArrayRef> {
-    let (left, right) = (args.array(0)?, args.array(1)?);
-    let pairs = left.as_primitive::<T>().iter().zip(right.as_primitive::<T>());
-    let results = pairs.map(|(a, b)| a.zip(b).map_or(Ok(None), |(a, b)| apply(a, b)));
-    Ok(Arc::new(
-        results.collect::<Result<PrimitiveArray<T>>>()?.with_data_type(args.output.to_arrow()),
-    ))
+    pairwise_quickly::<T>(
+        args,
+        |a, b| (wrapping::<_, OPERATOR>(a, b), divides(OPERATOR) && b.is_zero()),
+        &|_, _| zero_divisor(OPERATOR, mode),
+    )
 }
 
-fn primitives<T: ArrowPrimitiveType>(args: &Args, operator: char, mode: Mode) -> Result<ArrayRef> {
-    let kernel = match (operator, mode) {
-        (ADD, Mode::Ansi) => numeric::add,
-        (ADD, Mode::Lenient) => numeric::add_wrapping,
-        (SUBTRACT, Mode::Ansi) => numeric::sub,
-        (SUBTRACT, Mode::Lenient) => numeric::sub_wrapping,
-        (MULTIPLY, Mode::Ansi) => numeric::mul,
-        (MULTIPLY, Mode::Lenient) => numeric::mul_wrapping,
-        _ => {
-            return pairwise::<T>(args, |a, b| {
-                Ok(match operator {
-                    ADD => a.add_checked(b).ok(),
-                    SUBTRACT => a.sub_checked(b).ok(),
-                    MULTIPLY => a.mul_checked(b).ok(),
-                    _ if b.is_zero() => return zero_divisor(operator, mode),
-                    DIVIDE => Some(a.div_wrapping(b)),
-                    MODULO if a.mod_wrapping(b) < T::Native::ZERO => {
-                        Some(a.mod_wrapping(b).add_wrapping(b).mod_wrapping(b))
-                    }
-                    _ => Some(a.mod_wrapping(b)),
-                })
-            });
-        }
+fn integers<T, const OPERATOR: char>(args: &Args, mode: Mode) -> Result<ArrayRef>
+where
+    T: ArrowPrimitiveType<Native: Into<i64>>,
+{
+    if divides(OPERATOR) {
+        return pairwise::<T>(args, |a, b| match b.is_zero() {
+            true => zero_divisor(OPERATOR, mode),
+            false => Ok(Some(wrapping::<_, OPERATOR>(a, b))),
+        });
+    }
+    let checked = |a: T::Native, b: T::Native| {
+        let result = wrapping::<_, OPERATOR>(a, b);
+        let (a, b, wrapped): (i64, i64, i64) = (a.into(), b.into(), result.into());
+        // Tests of signs vectorise, which those of the processor's overflow flag do not.
+        let overflows = match OPERATOR {
+            ADD => (a ^ wrapped) & (b ^ wrapped) < 0,
+            SUBTRACT => (a ^ b) & (a ^ wrapped) < 0,
+            _ => a.checked_mul(b) != Some(wrapped),
+        };
+        (result, overflows)
     };
-    kernel(&*args.datum(0)?, &*args.datum(1)?).map_err(|_| overflow(operator, args.output))
-}
-
-/// Applies a function to two decimals, brought to one scale.
-fn aligned(a: Exact, b: Exact, apply: fn(i256, i256) -> Option<i256>) -> Option<Exact> {
-    let scale = a.scale.max(b.scale);
-    Some(Exact { unscaled: apply(a.at_scale(scale)?, b.at_scale(scale)?)?, scale })
-}
-
-fn decimals(args: &Args, operator: char, mode: Mode) -> Result<ArrayRef> {
-    let (
-        &[DataType::Decimal(_, s1), DataType::Decimal(_, s2)],
-        &DataType::Decimal(precision, scale),
-    ) = (args.types, args.output)
-    else {
-        return Err(Error::internal("decimal arithmetic on other types"));
-    };
-    let exact = |a: Exact, b: Exact| match operator {
-        ADD => aligned(a, b, i256::checked_add),
-        SUBTRACT => aligned(a, b, i256::checked_sub),
-        REMAINDER => aligned(a, b, i256::checked_rem),
-        MODULO => aligned(a, b, |a, b| match a.checked_rem(b)? {
-            rest if rest.is_negative() && b.is_positive() => rest.checked_add(b),
-            rest => Some(rest),
-        }),
-        MULTIPLY => {
-            Some(Exact { unscaled: a.unscaled.checked_mul(b.unscaled)?, scale: a.scale + b.scale })
-        }
-        _ => a.divided(b, scale.into()),
-    };
-    pairwise::<Decimal128Type>(args, |a, b| {
-        if b == 0 && divides(operator) {
-            return zero_divisor(operator, mode);
-        }
-        match exact(Exact::new(a, s1), Exact::new(b, s2))
-            .and_then(|result| result.rounded(precision, scale))
-        {
-            None if mode == Mode::Ansi => Err(overflow(operator, args.output)),
-            result => Ok(result),
-        }
+    pairwise_quickly::<T>(args, checked, &|a, b| match mode {
+        Mode::Ansi => Err(overflow(OPERATOR, args.output)),
+        Mode::Try => Ok(None),
+        Mode::Lenient => Ok(Some(wrapping::<_, OPERATOR>(a, b))),
     })
 }
 

@@ -3,7 +3,9 @@
 mod arithmetic;
 mod bases;
 mod bits;
+mod decimals;
 mod hash;
+mod pairs;
 mod real;
 mod rounding;
 mod signs;

@@ -7,7 +7,7 @@ use arrow::array::{Array, ArrayRef, AsArray, Float64Array};
 use arrow::compute::cast;
 use arrow::datatypes::Float64Type;
 
-use super::arithmetic::pairwise;
+use super::pairs::pairwise;
 use super::strict;
 use crate::error::Result;
 use crate::functions::kernel::{Args, Run};

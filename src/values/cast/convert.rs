@@ -12,6 +12,7 @@ use arrow::datatypes::{
 
 use super::cuts_fields;
 use super::numbers::{Failure, Number, parse_boolean, read_numbers};
+use super::whole_arrays::cast_whole_array;
 use crate::error::{Class, Error, Result};
 use crate::plan::DataType::{self, *};
 use crate::plan::{arrow_fields, list_element, map_entries};
@@ -59,9 +60,7 @@ impl Converter<'_> {
                 text_array(array, from, Style::File(&TimePatterns::default()), self.zone)
             }
             (_, String) => text_array(array, from, Style::Cast, self.zone),
-            (String, Binary)
-            | (Byte | Short | Integer | Long | Float, Double)
-            | (Byte | Short | Integer, Long) => Ok(arrow::compute::cast(array, &target)?),
+            (String, Binary) => Ok(arrow::compute::cast(array, &target)?),
             (DataType::Array { element: a, .. }, DataType::Array { element: b, .. }) => {
                 let lists = without_hidden_values(array)?;
                 let (_, offsets, values, nulls) = lists.as_list::<i32>().clone().into_parts();
@@ -114,7 +113,7 @@ impl Converter<'_> {
             _ if to.is_datetime() && (from.is_datetime() || *from == String) => {
                 conversion.datetimes()
             }
-            _ => conversion.numbers(),
+            _ => cast_whole_array(array, from, to).map_or_else(|| conversion.numbers(), Ok),
         }
     }
 }

@@ -4,6 +4,7 @@ mod convert;
 mod intervals;
 mod longs;
 mod numbers;
+mod whole_arrays;
 
 pub use convert::{Converter, Mode};
 pub use longs::{from_longs, to_longs};
