@@ -33,10 +33,6 @@ impl KeyTable {
         self.bytes.capacity() + 8 * (self.offsets.capacity() + self.slots.len())
     }
 
-    pub fn keys(&self) -> impl Iterator<Item = &[u8]> {
-        (0..self.len()).map(|number| self.key(number))
-    }
-
     fn key(&self, number: usize) -> &[u8] {
         &self.bytes[self.offsets[number]..self.offsets[number + 1]]
     }

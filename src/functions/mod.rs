@@ -13,6 +13,7 @@ mod csv;
 mod datetime;
 mod fields;
 pub mod generators;
+pub mod group_table;
 mod json;
 pub mod kernel;
 pub mod keys;

@@ -4,24 +4,21 @@
 //! results, which is all that partial aggregation and spilling need.
 
 use std::ops::Range;
-use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray, Int64Array, PrimitiveArray};
-use arrow::datatypes::{
-    DataType as Arrow, Date32Type, Decimal128Type, DurationMicrosecondType, Float64Type, Int32Type,
-    Int64Type, IntervalYearMonthType, TimestampMicrosecondType,
-};
+use arrow::array::{Array, ArrayRef};
+use arrow::datatypes::DataType as Arrow;
 use serde::{Deserialize, Serialize};
 
 use super::bitmaps::Bitmap;
+use super::chosen::Chosen;
+use super::collected::Collected;
 use super::moments::Moments;
-use super::values::{Collect, Pick};
+use super::numbers;
 use super::vectors::{VectorMean, VectorSum};
-use crate::error::{Class, Error, Result};
-use crate::values::ansi::ansi_error;
+use crate::error::Result;
 use crate::values::sizes::check_bytes;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum AccumulatorKind {
     Count,
     /// Adds counts up. Unlike a sum, it is 0 for no rows.
@@ -64,53 +61,34 @@ impl AccumulatorKind {
     }
 
     pub fn accumulator(self, output: &Arrow) -> Result<Box<dyn Accumulator>> {
-        macro_rules! reduce {
-            ($type:ty, $combine:expr) => {
-                boxed(Reduce::<$type> { combine: $combine, output: output.clone() })
-            };
-        }
-        macro_rules! extreme {
-            ($type:ty) => {
-                match self {
-                    Self::Min => reduce!($type, |a, b| Some(a.min(b))),
-                    _ => reduce!($type, |a, b| Some(a.max(b))),
-                }
-            };
+        if let Some(of_numbers) = numbers::accumulator(self, output) {
+            return Ok(of_numbers);
         }
         Ok(match (self, output) {
-            (Self::Count | Self::Counts, _) => boxed(Count { adds_values: self == Self::Counts }),
-            (Self::Sum, Arrow::Int64) => reduce!(Int64Type, i64::checked_add),
-            (Self::Sum, Arrow::Int32) => reduce!(Int32Type, i32::checked_add),
-            (Self::Sum, Arrow::Duration(_)) => reduce!(DurationMicrosecondType, i64::checked_add),
-            (Self::Sum, Arrow::Interval(_)) => reduce!(IntervalYearMonthType, i32::checked_add),
-            (Self::Sum, Arrow::Decimal128(..)) => reduce!(Decimal128Type, add_decimals),
-            (Self::Sum, _) => reduce!(Float64Type, |a, b| Some(a + b)),
-            (Self::WrappingSum, _) => reduce!(Int64Type, |a, b| Some(a.wrapping_add(b))),
-            (Self::Product, _) => reduce!(Float64Type, |a, b| Some(a * b)),
-            (Self::BitAnd, _) => reduce!(Int64Type, |a, b| Some(a & b)),
-            (Self::BitOr, _) => reduce!(Int64Type, |a, b| Some(a | b)),
-            (Self::BitXor, _) => reduce!(Int64Type, |a, b| Some(a ^ b)),
             (Self::BitmapAnd, _) => boxed(Bitmap { intersects: true }),
             (Self::BitmapOr, _) => boxed(Bitmap { intersects: false }),
             (Self::VectorSum, _) => boxed(VectorSum),
             (Self::VectorMean, Arrow::Struct(fields)) => {
                 boxed(VectorMean { fields: fields.clone() })
             }
-            (Self::Min | Self::Max, Arrow::Int32) => extreme!(Int32Type),
-            (Self::Min | Self::Max, Arrow::Int64) => extreme!(Int64Type),
-            (Self::Min | Self::Max, Arrow::Date32) => extreme!(Date32Type),
-            (Self::Min | Self::Max, Arrow::Timestamp(..)) => extreme!(TimestampMicrosecondType),
-            (Self::Collect { distinct }, _) => boxed(Collect::new(output, distinct, false)?),
-            (Self::Concat { distinct }, _) => boxed(Collect::new(output, distinct, true)?),
+            (Self::Collect { distinct }, _) => Box::new(Collected::new(output, distinct, false)?),
+            (Self::Concat { distinct }, _) => Box::new(Collected::new(output, distinct, true)?),
             (Self::Moments | Self::CoMoments, _) => boxed(Moments { pairs: self != Self::Moments }),
-            _ => boxed(Pick::new(self, output)?),
+            _ => Box::new(Chosen::new(self, output)),
         })
     }
 }
 
-/// A sum that leaves 128 bits stays out of every precision's range.
-fn add_decimals(a: i128, b: i128) -> Option<i128> {
-    Some(a.checked_add(b).filter(|_| a != i128::MAX && b != i128::MAX).unwrap_or(i128::MAX))
+/// Visits the rows that are not null.
+#[inline]
+pub(super) fn for_each_present(
+    values: &ArrayRef,
+    visit: impl FnMut(usize) -> Result<()>,
+) -> Result<()> {
+    match values.logical_nulls().filter(|nulls| nulls.null_count() > 0) {
+        Some(nulls) => nulls.valid_indices().try_for_each(visit),
+        None => (0..values.len()).try_for_each(visit),
+    }
 }
 
 pub trait Accumulator: Send {
@@ -123,7 +101,13 @@ pub trait Accumulator: Send {
     fn bytes(&self) -> usize;
 
     /// The result for each range of rows.
-    fn over_frames(&self, values: &ArrayRef, frames: &[Range<usize>]) -> Result<ArrayRef>;
+    fn over_frames(&mut self, values: &ArrayRef, frames: &[Range<usize>]) -> Result<ArrayRef> {
+        for (number, frame) in frames.iter().enumerate() {
+            let rows = values.slice(frame.start, frame.len());
+            self.update(&rows, &vec![number as u32; frame.len()], frames.len())?;
+        }
+        self.finish(frames.len())
+    }
 }
 
 pub(super) trait Reduction: Send + 'static {
@@ -149,19 +133,30 @@ struct Groups<R: Reduction> {
     heap: usize,
 }
 
-fn boxed(reduction: impl Reduction) -> Box<dyn Accumulator> {
+pub(super) fn boxed(reduction: impl Reduction) -> Box<dyn Accumulator> {
     Box::new(Groups { reduction, states: Vec::new(), heap: 0 })
 }
 
 impl<R: Reduction> Accumulator for Groups<R> {
     fn update(&mut self, values: &ArrayRef, groups: &[u32], total: usize) -> Result<()> {
         self.states.resize_with(total, Default::default);
-        let (input, nulls) = (self.reduction.read(values)?, values.logical_nulls());
-        for (row, group) in groups.iter().enumerate() {
-            if nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)) {
-                self.heap += self.reduction.add(&mut self.states[*group as usize], &input, row)?;
+        let (reduction, mut grown) = (&self.reduction, 0);
+        let input = reduction.read(values)?;
+        match &mut self.states[..] {
+            // One state can stay in registers.
+            [only] => {
+                let mut state = std::mem::take(only);
+                for_each_present(values, |row| {
+                    reduction.add(&mut state, &input, row).map(|bytes| grown += bytes)
+                })?;
+                *only = state;
             }
+            states => for_each_present(values, |row| {
+                let state = &mut states[groups[row] as usize];
+                reduction.add(state, &input, row).map(|bytes| grown += bytes)
+            })?,
         }
+        self.heap += grown;
         Ok(())
     }
 
@@ -175,7 +170,7 @@ impl<R: Reduction> Accumulator for Groups<R> {
         self.heap + self.states.capacity() * size_of::<R::State>()
     }
 
-    fn over_frames(&self, values: &ArrayRef, frames: &[Range<usize>]) -> Result<ArrayRef> {
+    fn over_frames(&mut self, values: &ArrayRef, frames: &[Range<usize>]) -> Result<ArrayRef> {
         let (input, nulls) = (self.reduction.read(values)?, values.logical_nulls());
         let (mut state, mut covered) = (R::State::default(), 0..0);
         let (mut states, mut held, mut total) = (Vec::with_capacity(frames.len()), 0, 0);
@@ -199,57 +194,5 @@ impl<R: Reduction> Accumulator for Groups<R> {
             states.push(state.clone());
         }
         self.reduction.write(states)
-    }
-}
-
-struct Count {
-    adds_values: bool,
-}
-
-impl Reduction for Count {
-    type State = i64;
-    type Input = Option<Int64Array>;
-
-    fn read(&self, values: &ArrayRef) -> Result<Self::Input> {
-        Ok(self.adds_values.then(|| values.as_primitive().clone()))
-    }
-
-    fn add(&self, count: &mut i64, input: &Self::Input, row: usize) -> Result<usize> {
-        *count += input.as_ref().map_or(1, |counts| counts.value(row));
-        Ok(0)
-    }
-
-    fn write(&self, counts: Vec<i64>) -> Result<ArrayRef> {
-        Ok(Arc::new(Int64Array::from(counts)))
-    }
-}
-
-struct Reduce<T: ArrowPrimitiveType> {
-    /// `None` is an overflow.
-    combine: fn(T::Native, T::Native) -> Option<T::Native>,
-    output: Arrow,
-}
-
-impl<T: ArrowPrimitiveType> Reduction for Reduce<T> {
-    type State = Option<T::Native>;
-    type Input = PrimitiveArray<T>;
-
-    fn read(&self, values: &ArrayRef) -> Result<Self::Input> {
-        let values = values.as_primitive_opt().cloned();
-        values.ok_or_else(|| Error::unsupported(format!("this aggregate of {}", self.output)))
-    }
-
-    fn add(&self, state: &mut Self::State, input: &Self::Input, row: usize) -> Result<usize> {
-        let overflow =
-            || ansi_error(Class::Arithmetic, "ARITHMETIC_OVERFLOW", "A sum overflowed.", "try_sum");
-        *state = Some(match *state {
-            Some(so_far) => (self.combine)(so_far, input.value(row)).ok_or_else(overflow)?,
-            None => input.value(row),
-        });
-        Ok(0)
-    }
-
-    fn write(&self, states: Vec<Self::State>) -> Result<ArrayRef> {
-        Ok(Arc::new(PrimitiveArray::<T>::from_iter(states).with_data_type(self.output.clone())))
     }
 }

@@ -3,13 +3,15 @@
 
 mod accumulators;
 mod bitmaps;
+mod chosen;
+mod collected;
 mod lists;
 mod mode;
 mod moments;
+mod numbers;
 mod percentiles;
 mod picks;
 mod sums;
-mod values;
 mod vectors;
 
 use arrow::compute::SortOptions;
