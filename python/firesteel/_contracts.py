@@ -9,12 +9,15 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from firesteel._native import Frame
     from firesteel.context import SparkContext
     from firesteel.sql.session import SparkSession
 
 
 class BaseDataFrame:
     """Only `DataFrame` derives from it."""
+
+    _frame: "Frame"
 
 
 class BaseRDD:

@@ -5,10 +5,12 @@
 //! column that was deselected. The optimizer computes only the columns that the result needs.
 
 mod cache;
+mod dependent;
 mod node;
 mod shared;
 
 pub use cache::{Cache, CacheSlot, CachedRows};
+pub use dependent::{is_parameter, parameter, parameter_index};
 pub use node::{
     AggregateCall, Edge, Generate, Join, JoinKind, Layout, MapPython, Node, Op, SortKey,
     WindowCall, WindowFunction, sort_keys,

@@ -12,7 +12,7 @@ use super::{Cache, CacheSlot, Shared};
 use crate::error::Result;
 use crate::functions::aggregates::AccumulatorKind;
 use crate::functions::portable;
-use crate::functions::program::Id;
+use crate::functions::program::{Id, ids_in};
 use crate::functions::series::Series;
 use crate::functions::windows::Positional;
 use crate::io::Source;
@@ -192,6 +192,27 @@ impl Op {
         }
     }
 
+    /// The columns of its input that it works on.
+    pub fn reads(&self) -> Vec<Id> {
+        let sorted = |keys: &[SortKey]| Vec::from_iter(keys.iter().map(|(id, _)| id.clone()));
+        match self {
+            Self::Series { sizes: id, .. } | Self::Repartition { target: id, .. } => {
+                id.iter().cloned().collect()
+            }
+            Self::Sort { keys, .. } => sorted(keys),
+            Self::Aggregate { keys, calls } => {
+                keys.iter().chain(calls.iter().map(|call| &call.input)).cloned().collect()
+            }
+            Self::Window { partition, order, calls } => {
+                let inputs = partition.iter().chain(calls.iter().flat_map(WindowCall::inputs));
+                inputs.cloned().chain(sorted(order)).collect()
+            }
+            Self::Generate(generate) => vec![generate.items.clone()],
+            Self::MapPython(map) => map.inputs.clone(),
+            _ => self.expr().map(ids_in).unwrap_or_default(),
+        }
+    }
+
     /// The columns that it adds beside those of its input.
     pub fn added_columns(&self) -> Vec<Id> {
         match self {
@@ -322,6 +343,11 @@ impl JoinKind {
         matches!(self, Self::Semi | Self::Anti | Self::Mark(_))
     }
 
+    /// Whether its rows are the left side's, or some of them.
+    pub fn repeats_no_row(&self) -> bool {
+        self.only_tests() || *self == Self::Single
+    }
+
     pub fn mark(&self) -> Option<&Id> {
         match self {
             Self::Mark(id) => Some(id),
@@ -339,12 +365,21 @@ pub struct Join {
     /// That is what lets both sides come from one DataFrame.
     pub renamed: Vec<(Id, Id)>,
     pub condition: Option<Expr>,
+    /// The left columns that the right side names, as [`super::parameter`] spells them. With any,
+    /// the join is dependent: its right side is a subquery, which runs for each left row.
+    pub parameters: Vec<Id>,
     /// Of the left and the right side, if the optimizer knows the sizes of their sources. The
     /// operator starts with the side that looks smaller.
     pub estimated_rows: Option<[usize; 2]>,
 }
 
 impl Join {
+    /// Of all pairs, and with no column of the right side.
+    pub fn new(kind: JoinKind, left: Arc<Node>, right: Arc<Node>) -> Self {
+        let (renamed, parameters) = (Vec::new(), Vec::new());
+        Self { kind, left, right, renamed, condition: None, parameters, estimated_rows: None }
+    }
+
     /// For sides that have no id in common.
     pub fn with_own_ids(
         kind: JoinKind,
@@ -354,7 +389,7 @@ impl Join {
         condition: Option<Expr>,
     ) -> Arc<Node> {
         let renamed = right_columns.into_iter().map(|id| (id.clone(), id)).collect();
-        Arc::new(Node::Join(Self { kind, left, right, renamed, condition, estimated_rows: None }))
+        Arc::new(Node::Join(Self { renamed, condition, ..Self::new(kind, left, right) }))
     }
 
     /// By the ids that they have in the join.

@@ -13,7 +13,7 @@ use foldhash::{HashMap, HashSet};
 use crate::error::{Error, Result};
 use crate::functions::at_start_time;
 use crate::functions::program::{Id, fresh_id, ids_in, reference, substitute};
-use crate::logical::{Cache, Edge, Join, JoinKind, Node, Op};
+use crate::logical::{Cache, Edge, Join, JoinKind, Node, Op, is_parameter};
 use crate::stack::with_room;
 
 pub struct Instance {
@@ -67,7 +67,8 @@ impl Builder {
 
     fn expr(&mut self, expr: Expr, wanted: &mut Wanted) -> Result<Expr> {
         let expr = at_start_time(expr, self.start_time)?;
-        let renamed = ids_in(&expr).into_iter().filter(|id| self.want(id, wanted) != *id);
+        let columns = ids_in(&expr).into_iter().filter(|id| !is_parameter(id));
+        let renamed = columns.filter(|id| self.want(id, wanted) != *id);
         match renamed.count() {
             0 => Ok(expr),
             _ => substitute(expr, |id| wanted.get(id).map(|name| reference(name))),
@@ -188,12 +189,22 @@ impl Builder {
         {
             return self.node(&join.left, wanted);
         }
+        if kind == JoinKind::Single && !join.right_columns().any(|id| wanted.contains_key(id)) {
+            return self.node(&join.left, wanted);
+        }
+        let mut parameters = join.parameters.clone();
+        self.want_all(&mut parameters, &mut wanted);
         let condition = join.condition.clone().map(|it| self.expr(it, &mut wanted)).transpose()?;
         let of_right = |(outer, own): &(Id, Id)| Some((own.clone(), wanted.remove(outer)?));
         let of_right: Wanted = join.renamed.iter().filter_map(of_right).collect();
-        let right_columns = of_right.values().cloned().collect();
+        let renamed = of_right.values().map(|id| (id.clone(), id.clone())).collect();
         let (left, right) = (self.node(&join.left, wanted)?, self.node(&join.right, of_right)?);
-        Ok(Join::with_own_ids(kind, left, right, right_columns, condition))
+        Ok(Arc::new(Node::Join(Join {
+            renamed,
+            condition,
+            parameters,
+            ..Join::new(kind, left, right)
+        })))
     }
 
     fn union(

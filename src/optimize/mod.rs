@@ -13,6 +13,7 @@ mod join_keys;
 mod join_order;
 mod scan_filters;
 mod simplify;
+mod unnest;
 
 use std::sync::Arc;
 
@@ -76,7 +77,7 @@ pub async fn optimize(query: Query<'_>, rules: &RuleSet, task: &Task) -> Result<
     if instance.fills_cache || task.job.has_millisecond_clock() {
         instance = Instance::new(query.plan, &query.columns, next_millisecond())?;
     }
-    let mut plan = instance.plan;
+    let mut plan = unnest::apply(&instance.plan)?;
     for rule in &rules.0 {
         plan = match rule {
             Rule::Simplify => simplify::apply(&plan)?,

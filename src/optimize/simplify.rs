@@ -20,21 +20,14 @@ pub fn apply(node: &Arc<Node>) -> Result<Arc<Node>> {
         }
         Node::Join(join) => {
             let (left, right) = (apply(&join.left)?, apply(&join.right)?);
-            let (kind, condition) = (join.kind.clone(), join.condition.as_ref().map(simplified));
-            Ok(Arc::new(Node::Join(Join {
-                kind,
-                left,
-                right,
-                renamed: join.renamed.clone(),
-                condition,
-                estimated_rows: join.estimated_rows,
-            })))
+            let condition = join.condition.as_ref().map(simplified);
+            Ok(Arc::new(Node::Join(Join { left, right, condition, ..join.clone() })))
         }
         _ => node.map_inputs(apply),
     })
 }
 
-fn simplified(condition: &Expr) -> Expr {
+pub fn simplified(condition: &Expr) -> Expr {
     let parts = split_conjunction_owned(condition.clone()).into_iter();
     let parts = parts.flat_map(|part| factored(&part).unwrap_or_else(|| vec![part]));
     conjunction(parts).unwrap_or_else(|| condition.clone())

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use datafusion::common::ScalarValue;
 
 use super::python::{Udf, UdfKind};
-use super::tree::shown_name;
+use super::subquery::{Subquery, SubqueryKind};
 use super::types::{DataType, Metadata};
 use crate::error::{Class, Result};
 
@@ -94,6 +94,7 @@ pub enum Expr {
     },
     /// A position, from 1: in a query's select list for its keys and order, and else in the input.
     Ordinal(i64),
+    Subquery(Subquery),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -160,7 +161,8 @@ impl Expr {
             | Self::Alias { value, .. }
             | Self::Aliases { value, .. }
             | Self::Sorted { value, .. }
-            | Self::Lambda { body: value, .. } => vec![value],
+            | Self::Lambda { body: value, .. }
+            | Self::Subquery(Subquery { kind: SubqueryKind::In { value, .. }, .. }) => vec![value],
             Self::Window { function, spec } => {
                 function.children().into_iter().chain(&spec.partition).chain(&spec.order).collect()
             }
@@ -226,10 +228,7 @@ impl fmt::Display for Expr {
     #[recursive::recursive]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Column { path, .. } => {
-                let name = path.join(".");
-                f.write_str(shown_name(&name).unwrap_or(&name))
-            }
+            Self::Column { path, .. } => f.write_str(&path.join(".")),
             Self::Star { path, .. } => path
                 .iter()
                 .try_for_each(|name| write!(f, "{name}."))
@@ -259,6 +258,7 @@ impl fmt::Display for Expr {
             ),
             Self::Lambda { parameters, body } => write!(f, "({}) -> {body}", parameters.join(", ")),
             Self::Ordinal(position) => position.fmt(f),
+            Self::Subquery(subquery) => subquery.fmt(f),
         }
     }
 }

@@ -3,6 +3,8 @@
 use std::sync::{Arc, LazyLock};
 
 use super::expr::{Expr, ExprRef};
+use super::step::Step;
+use super::subquery::{Subquery, SubqueryKind};
 use super::types::DataType;
 use crate::error::{Class, Result};
 
@@ -34,6 +36,12 @@ impl Expr {
     }
 }
 
+impl Step {
+    pub fn check_size(&mut self) -> Result<()> {
+        self.exprs_mut().into_iter().try_for_each(|expr| expr.check_size())
+    }
+}
+
 impl DataType {
     /// For a type that functions have built up.
     pub fn check_nesting(&self, depth: usize) -> Result<()> {
@@ -62,6 +70,7 @@ impl Drop for Expr {
             | Self::Aliases { value: part, .. }
             | Self::Sorted { value: part, .. }
             | Self::Lambda { body: part, .. }
+            | Self::Subquery(Subquery { kind: SubqueryKind::In { value: part, .. }, .. })
             | Self::Window { function: part, .. } => *part = LEAF.clone(),
             _ => {}
         }

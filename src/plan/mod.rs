@@ -7,6 +7,7 @@ mod requests;
 mod rewrite;
 mod statement;
 mod step;
+mod subquery;
 mod tree;
 mod types;
 mod types_arrow;
@@ -25,7 +26,8 @@ pub use statement::{
     PartitionSpec, Statement, TableBody, TableSpec, ViewBody, ViewColumn,
 };
 pub use step::{Grouping, JoinKind, JoinOn, LocalData, Pivot, Query, SetOperation, Step};
-pub use tree::{Definition, Name, Select, Subquery, SubqueryKind, Tree, shown_name, working_name};
+pub use subquery::{Subquery, SubqueryBody, SubqueryKind};
+pub use tree::{Definition, Name, Select, Tree};
 pub use types::{COMMENT_KEY, DEFAULT_KEY, DataType, Field, MAX_PRECISION, Metadata};
 pub use types_arrow::{arrow_fields, arrow_schema, list_element, map_entries};
 pub use types_interval::{Span, Unit, read_interval_fields};

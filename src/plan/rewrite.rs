@@ -6,6 +6,7 @@ use datafusion::common::ScalarValue;
 use foldhash::HashMap;
 
 use super::expr::{Expr, ExprRef, Literal, Modifiers, WindowSpec};
+use super::subquery::{Subquery, SubqueryKind};
 use super::types::DataType;
 
 struct Replacer<'a> {
@@ -36,7 +37,10 @@ impl Expr {
     }
 
     /// The same expression, with `change` applied to each of its [`Self::children`].
-    fn with_children(self: &ExprRef, change: &mut dyn FnMut(&ExprRef) -> ExprRef) -> ExprRef {
+    pub(super) fn with_children(
+        self: &ExprRef,
+        change: &mut dyn FnMut(&ExprRef) -> ExprRef,
+    ) -> ExprRef {
         let mut all = |exprs: &[ExprRef]| exprs.iter().map(&mut *change).collect::<Vec<_>>();
         let rebuilt = match &**self {
             Self::Call { name, args } => Self::Call { name: name.clone(), args: all(args) },
@@ -76,6 +80,10 @@ impl Expr {
             },
             Self::Lambda { parameters, body } => {
                 Self::Lambda { parameters: parameters.clone(), body: change(body) }
+            }
+            Self::Subquery(Subquery { kind: SubqueryKind::In { value, is_negated }, body }) => {
+                let kind = SubqueryKind::In { value: change(value), is_negated: *is_negated };
+                Self::Subquery(Subquery { kind, body: body.clone() })
             }
             _ => return self.clone(),
         };
@@ -125,9 +133,5 @@ impl Expr {
 
     pub fn has_window(&self) -> bool {
         self.any(&|part| matches!(part, Self::Window { .. }))
-    }
-
-    pub fn is_named(&self, name: &str) -> bool {
-        matches!(self, Self::Column { path, .. } if path.len() == 1 && path[0] == name)
     }
 }

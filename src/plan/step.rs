@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::expr::ExprRef;
 use super::python::PythonFunction;
+use super::subquery::SubqueryBody;
 use super::types::Field;
 
 /// One operation on a DataFrame.
@@ -77,6 +78,11 @@ pub enum Step {
         kind: JoinKind,
         on: JoinOn,
     },
+    /// Takes a second DataFrame, which may name the columns of the first.
+    LateralJoin {
+        kind: JoinKind,
+        on: JoinOn,
+    },
     /// Takes a second DataFrame, whose columns match by position. `all` keeps duplicates.
     Set {
         operation: SetOperation,
@@ -89,6 +95,25 @@ pub enum Step {
 }
 
 impl Step {
+    pub fn takes_two(&self) -> bool {
+        self.own_inputs() == 2 || matches!(self, Self::LateralJoin { .. })
+    }
+
+    /// How many of its inputs belong to its own query. Any further ones are subqueries.
+    pub fn own_inputs(&self) -> usize {
+        match self {
+            Self::Join { .. } | Self::Set { .. } | Self::UnionByName { .. } => 2,
+            _ => 1,
+        }
+    }
+
+    /// Those of the subqueries in its expressions.
+    pub fn subquery_bodies(&mut self) -> Vec<SubqueryBody> {
+        let exprs = self.exprs_mut();
+        let subqueries = exprs.iter().flat_map(|expr| expr.subqueries());
+        subqueries.map(|subquery| subquery.body.clone()).collect()
+    }
+
     /// The expressions that may call functions.
     pub fn exprs_mut(&mut self) -> Vec<&mut ExprRef> {
         match self {
@@ -100,6 +125,7 @@ impl Step {
             Self::Filter(expr)
             | Self::RepartitionById { id: expr, .. }
             | Self::Generate { generator: expr, .. }
+            | Self::LateralJoin { on: JoinOn::Condition(expr), .. }
             | Self::Join { on: JoinOn::Condition(expr), .. } => vec![expr],
             Self::Unpivot { ids, values, .. } => {
                 ids.iter_mut().chain(values.iter_mut().flatten()).collect()

@@ -2,6 +2,7 @@
 
 use super::expr::ExprRef;
 use super::step::{Pivot, Query, Step};
+use super::subquery::SubqueryBody;
 
 /// A table's name, perhaps after its database's.
 pub type Name = Vec<String>;
@@ -48,39 +49,13 @@ pub struct Select {
     pub filter: Option<ExprRef>,
     pub query: Query,
     pub groups_by_all: bool,
-    /// The subqueries of the filter, and those of the other clauses.
-    pub filter_subqueries: Vec<Subquery>,
-    pub subqueries: Vec<Subquery>,
 }
 
-/// It stands in its expression as a column of this name.
-#[derive(Clone, Debug)]
-pub struct Subquery {
-    pub column: String,
-    pub kind: SubqueryKind,
-    pub tree: Tree,
-}
-
-#[derive(Clone, Debug)]
-pub enum SubqueryKind {
-    Scalar,
-    Exists,
-    /// Whether these values are one of its rows.
-    In(Vec<ExprRef>),
-}
-
-/// Unicode keeps the first character for programs' own use, so no user's name holds this.
-const WORKING_MARK: &str = "\u{fdd0}working column ";
-
-/// The name of a column that a subquery's joins need. A star leaves it out, and the names of
-/// results have `shown` in its place.
-pub fn working_name(shown: &str, number: usize) -> String {
-    format!("{shown}{WORKING_MARK}{number}")
-}
-
-/// What results call this column, if it is a working one.
-pub fn shown_name(name: &str) -> Option<&str> {
-    name.split_once(WORKING_MARK).map(|(shown, _)| shown)
+impl Select {
+    /// Its clauses after FROM.
+    pub fn steps(&self) -> impl Iterator<Item = Step> {
+        self.filter.clone().map(Step::Filter).into_iter().chain([Step::Query(self.query.clone())])
+    }
 }
 
 impl Tree {
@@ -110,17 +85,20 @@ impl Tree {
     /// Whether it reads a table of this name that it does not define itself.
     #[recursive::recursive]
     pub fn reads(&self, is_wanted: &dyn Fn(&str) -> bool) -> bool {
+        let in_subquery = |mut step: Step| {
+            let bodies = step.subquery_bodies();
+            bodies.iter().any(|it| matches!(it, SubqueryBody::Tree(tree) if tree.reads(is_wanted)))
+        };
         match self {
             Self::Table(name) => matches!(&name[..], [name] if is_wanted(name)),
             Self::Range(_) => false,
             Self::Steps(input, steps) => {
                 let mut others = steps.iter().filter_map(|(_, other)| other.as_ref());
-                input.reads(is_wanted) || others.any(|other| other.reads(is_wanted))
+                input.reads(is_wanted)
+                    || others.any(|other| other.reads(is_wanted))
+                    || steps.iter().any(|(step, _)| in_subquery(step.clone()))
             }
-            Self::Select(select) => {
-                let mut subqueries = select.filter_subqueries.iter().chain(&select.subqueries);
-                select.from.reads(is_wanted) || subqueries.any(|inner| inner.tree.reads(is_wanted))
-            }
+            Self::Select(select) => select.from.reads(is_wanted) || select.steps().any(in_subquery),
             Self::With { definitions, body } => {
                 for Definition { name, tree, may_recurse, .. } in definitions {
                     let hides = is_wanted(name);

@@ -7,7 +7,9 @@ use pyo3::prelude::*;
 use super::expr::PyExpr;
 use crate::connectors::Connector;
 use crate::functions::registry;
-use crate::plan::{Expr, ExprRef, Statement, Step, SubqueryKind, TableBody, Tree, ViewBody};
+use crate::plan::{
+    Expr, ExprRef, Statement, Step, Subquery, SubqueryBody, TableBody, Tree, ViewBody,
+};
 use crate::sql::{parse_expr, parse_statement};
 
 /// Whether a format is a server's, and not one of files.
@@ -75,6 +77,9 @@ impl Calls {
         };
         self.0.extend(call.map(|(name, _)| name.to_owned()));
         self.exprs(expr.children());
+        if let Expr::Subquery(Subquery { body: SubqueryBody::Tree(tree), .. }) = expr {
+            self.tree(Tree::clone(tree));
+        }
     }
 
     fn exprs<'a>(&mut self, exprs: impl IntoIterator<Item = &'a ExprRef>) {
@@ -97,15 +102,8 @@ impl Calls {
                 }
             }
             Tree::Select(select) => {
+                select.steps().for_each(|step| self.step(step));
                 self.tree(select.from);
-                self.exprs(&select.filter);
-                self.step(Step::Query(select.query));
-                for subquery in select.filter_subqueries.into_iter().chain(select.subqueries) {
-                    if let SubqueryKind::In(values) = &subquery.kind {
-                        self.exprs(values);
-                    }
-                    self.tree(subquery.tree);
-                }
             }
             Tree::With { definitions, body } => {
                 definitions.into_iter().for_each(|definition| self.tree(definition.tree));

@@ -14,7 +14,10 @@ use super::values::{RowMaker, to_arrow};
 use crate::error::{Class, Error, Result};
 use crate::events::Job;
 use crate::execute::bytes_of;
-use crate::plan::{DataType, Field, Grouping, JoinKind, JoinOn, Pivot, Query, SetOperation, Step};
+use crate::plan::{
+    DataType, Expr, Field, Grouping, JoinKind, JoinOn, Pivot, Query, SetOperation, Step,
+    SubqueryKind,
+};
 use crate::session::{Allowance, BatchIterator, Frame, Session, ShowOptions, Table};
 
 #[pyclass(name = "Frame", module = "firesteel._native", frozen)]
@@ -63,6 +66,10 @@ impl PyFrame {
 
     fn then(&self, py: Python, step: Step) -> PyResult<Self> {
         Ok(self.run(py, async |frame, job| frame.then(step, job).await)?.into())
+    }
+
+    fn subquery(&self, kind: SubqueryKind) -> PyResult<PyExpr> {
+        Ok(PyExpr(Expr::subquery(kind, self.frame.as_subquery()?)))
     }
 
     fn combine(&self, py: Python, step: Step, other: &Self) -> PyResult<Self> {
@@ -232,6 +239,29 @@ impl PyFrame {
             None => JoinOn::Using(using),
         };
         self.combine(py, Step::Join { kind: join_kind(kind)?, on }, other)
+    }
+
+    fn lateral_join(
+        &self,
+        py: Python,
+        other: &Self,
+        kind: &str,
+        condition: Option<PyExpr>,
+    ) -> PyResult<Self> {
+        let on = condition.map_or(JoinOn::Nothing, |condition| JoinOn::Condition(condition.0));
+        self.combine(py, Step::LateralJoin { kind: join_kind(kind)?, on }, other)
+    }
+
+    fn scalar(&self) -> PyResult<PyExpr> {
+        self.subquery(SubqueryKind::Scalar)
+    }
+
+    fn exists(&self) -> PyResult<PyExpr> {
+        self.subquery(SubqueryKind::Exists)
+    }
+
+    fn has_row(&self, value: PyExpr) -> PyResult<PyExpr> {
+        self.subquery(SubqueryKind::In { value: value.0, is_negated: false })
     }
 
     fn union(&self, py: Python, other: &Self) -> PyResult<Self> {

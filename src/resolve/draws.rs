@@ -91,7 +91,7 @@ impl Scope<'_> {
     }
 
     /// The conditions under which the enclosing conditionals reach the present argument.
-    fn guard(&self) -> Result<Vec<Resolved>> {
+    pub(super) fn guard(&self) -> Result<Vec<Resolved>> {
         // They may be about elements, where a series is about rows.
         if self.is_in_lambda() {
             return Ok(Vec::new());

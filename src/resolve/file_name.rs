@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::formats::FILE_NAME_COLUMN;
 use crate::functions::Typed;
 use crate::functions::program::{Id, fresh_id};
-use crate::logical::{Layout, Node, Op};
+use crate::logical::{Join, JoinKind, Layout, Node, Op};
 use crate::plan::{DataType, Field};
 use crate::stack::with_room;
 
@@ -64,6 +64,9 @@ fn add_file_name(node: &Arc<Node>, id: &Id) -> Result<Arc<Node>> {
             let inputs =
                 inputs.iter().map(|(input, own)| Ok((with_file_name(input, id)?, with_id(own))));
             Arc::new(Node::Union { ids: with_id(ids), inputs: inputs.collect::<Result<_>>()? })
+        }
+        Node::Join(join) if matches!(join.kind, JoinKind::Mark(_) | JoinKind::Single) => {
+            Arc::new(Node::Join(Join { left: with_file_name(&join.left, id)?, ..join.clone() }))
         }
         // Spark's answer depends on which side it chooses to broadcast.
         Node::Join(_) => return Err(Error::unsupported("input_file_name() after a join")),

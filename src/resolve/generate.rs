@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use super::column::Output;
-use super::relation::Relation;
+use super::relation::{Context, Relation};
 use super::scope::{Clause, Scope};
 use super::steps::Outcome;
 use crate::error::{Class, Result};
 use crate::functions::cast::implicit_cast;
 use crate::functions::generators::{self, Generator};
-use crate::functions::{Rules, Typed, registry, wider_type};
+use crate::functions::{Typed, registry, wider_type};
 use crate::logical::{Generate, Op};
 use crate::plan::{DataType, Expr, ExprRef, Field};
 
@@ -88,10 +88,10 @@ pub fn lateral_view(
     generator: &Expr,
     outer: bool,
     qualifier: &Option<String>,
-    input: &Relation,
-    rules: &Rules,
+    input: &Arc<Relation>,
+    context: &Context,
 ) -> Result<Outcome> {
-    let mut scope = Scope::new(input, rules, Clause::Select);
+    let mut scope = Scope::new(input, context, Clause::Select);
     let outputs = scope.generated(generator, outer)?.ok_or_else(|| {
         Class::Analysis.error(
             "UNSUPPORTED_GENERATOR.NOT_GENERATOR",
@@ -111,10 +111,10 @@ pub fn unpivot(
     ids: &[ExprRef],
     values: Option<&[ExprRef]>,
     names: [&String; 2],
-    input: &Relation,
-    rules: &Rules,
+    input: &Arc<Relation>,
+    context: &Context,
 ) -> Result<Outcome> {
-    let mut scope = Scope::new(input, rules, Clause::Select);
+    let (mut scope, rules) = (Scope::new(input, context, Clause::Select), &context.rules);
     let mut resolve = |exprs: &[ExprRef]| scope.all_outputs(exprs);
     let (mut outputs, listed) = (resolve(ids)?, values.map(resolve).transpose()?);
     if listed.is_none() || scope.saw_star {

@@ -10,7 +10,7 @@ use crate::error::{Class, Result};
 use crate::functions::Typed;
 use crate::functions::aggregates::{self, Aggregation, Measure};
 use crate::functions::program::{Id, fresh_id, ids_in, reference};
-use crate::logical::{AggregateCall, Generate, Op};
+use crate::logical::{AggregateCall, Generate, Op, is_parameter};
 use crate::plan::{DataType, Expr, ExprRef, Modifiers};
 
 #[derive(Default)]
@@ -78,7 +78,7 @@ impl Groups {
     }
 
     pub fn has(&self, id: &str) -> bool {
-        self.results.contains(id)
+        self.results.contains(id) || is_parameter(id)
     }
 
     /// Whether this is a key that some grouping set may leave null.

@@ -6,15 +6,15 @@ use datafusion::logical_expr::Expr as Resolved;
 use foldhash::{HashMap, HashSet};
 
 use super::column::{ColumnRef, Output};
+use super::outer::Placed;
 use super::padding::padded_columns;
-use super::python::join_with_udfs;
-use super::relation::{Origin, Relation};
+use super::relation::{Context, Relation};
 use super::scope::{Clause, Scope};
 use super::steps::Outcome;
 use crate::error::{Class, Result, near_names};
 use crate::functions::program::{Id, fresh_id};
 use crate::functions::{self, Rules};
-use crate::logical::{self, Join, Op};
+use crate::logical::{self, Join, Node, Op};
 use crate::plan::{JoinKind, JoinOn};
 
 /// One input's columns as they are in the join.
@@ -70,17 +70,37 @@ fn shared_names(left: &[ColumnRef], right: &[ColumnRef], rules: &Rules) -> Vec<S
     left.iter().map(|column| column.field.name.clone()).filter(has_partner).collect()
 }
 
-pub fn resolve(kind: JoinKind, on: &JoinOn, origin: &Origin) -> Result<Outcome> {
-    let (inputs, rules) = (&origin.inputs, &origin.context.rules);
+type Inputs<'a> = [&'a Arc<Relation>; 2];
+
+pub fn resolve(kind: JoinKind, on: &JoinOn, inputs: Inputs, context: &Context) -> Result<Outcome> {
+    joined(kind, on, inputs, context, None)
+}
+
+/// The right side is a subquery of the left.
+pub fn lateral(kind: JoinKind, on: &JoinOn, inputs: Inputs, context: &Context) -> Result<Outcome> {
+    if !matches!(kind, JoinKind::Inner | JoinKind::Left) {
+        let message = "A lateral join is an inner, a cross or a left one.";
+        return Err(Class::Analysis.error("UNSUPPORTED_JOIN_TYPE", message));
+    }
+    let mut scope = Scope::new(inputs[0], context, Clause::Join);
+    let Placed { relation, parameters, .. } = scope.place(inputs[1])?;
+    joined(kind, on, [inputs[0], &relation], context, Some((scope.plan(), parameters)))
+}
+
+/// `dependent` has the left plan with the columns for the right side's parameters, and those.
+fn joined(
+    kind: JoinKind,
+    on: &JoinOn,
+    inputs: Inputs,
+    context: &Context,
+    dependent: Option<(Arc<Node>, Vec<Id>)>,
+) -> Result<Outcome> {
+    let rules = &context.rules;
     let (is_right, only_tests) =
         (kind == JoinKind::Right, matches!(kind, JoinKind::Semi | JoinKind::Anti));
-    let left = Side::new(&inputs[0], &inputs[1], is_right, is_right || kind == JoinKind::Full);
-    let right = Side::new(
-        &inputs[1],
-        &inputs[0],
-        !is_right,
-        matches!(kind, JoinKind::Left | JoinKind::Full),
-    );
+    let left = Side::new(inputs[0], inputs[1], is_right, is_right || kind == JoinKind::Full);
+    let right =
+        Side::new(inputs[1], inputs[0], !is_right, matches!(kind, JoinKind::Left | JoinKind::Full));
     let names = match on {
         JoinOn::Using(names) => names.clone(),
         JoinOn::Natural => {
@@ -98,41 +118,38 @@ pub fn resolve(kind: JoinKind, on: &JoinOn, origin: &Origin) -> Result<Outcome> 
 
     let (mut columns, mut hidden) =
         ([&*left.columns, &right.columns].concat(), [&*left.hidden, &right.hidden].concat());
-    let condition = match on {
+    let logical_kind = match kind {
+        JoinKind::Inner => logical::JoinKind::Inner,
+        JoinKind::Left | JoinKind::Right => logical::JoinKind::Left,
+        JoinKind::Full => logical::JoinKind::Full,
+        JoinKind::Semi => logical::JoinKind::Semi,
+        JoinKind::Anti => logical::JoinKind::Anti,
+    };
+    let [first, second] = [is_right, !is_right].map(|side| inputs[usize::from(side)].plan.clone());
+    let (first, parameters) = dependent.unwrap_or((first, Vec::new()));
+    let renamed = left.renamed.into_iter().chain(right.renamed).map(|(old, new)| (new, old));
+    let mut join =
+        Join { renamed: renamed.collect(), parameters, ..Join::new(logical_kind, first, second) };
+    let mut plan = match on {
         JoinOn::Condition(condition) => {
             let outcome = Outcome {
                 hidden: hidden.clone(),
                 ..Outcome::new(columns.clone(), inputs[0].plan.clone())
             };
-            let both = Relation::detached(inputs[0].id, outcome);
-            Some(Scope::new(&both, rules, Clause::Join).condition(condition)?.expr)
+            let both = Arc::new(Relation::detached(inputs[0].id, outcome));
+            let mut scope = Scope::new(&both, context, Clause::Join);
+            join.condition = Some(scope.condition(condition)?.expr);
+            scope.into_join(join)?
         }
         _ => {
             let equalities = keys
                 .iter()
                 .map(|pair| Ok(functions::call("=", padded_columns(pair, rules)?, rules)?.expr));
-            equalities.collect::<Result<Vec<_>>>()?.into_iter().reduce(Resolved::and)
+            join.condition =
+                equalities.collect::<Result<Vec<_>>>()?.into_iter().reduce(Resolved::and);
+            Arc::new(Node::Join(join))
         }
     };
-    let mut plan = join_with_udfs(Join {
-        kind: match kind {
-            JoinKind::Inner => logical::JoinKind::Inner,
-            JoinKind::Left | JoinKind::Right => logical::JoinKind::Left,
-            JoinKind::Full => logical::JoinKind::Full,
-            JoinKind::Semi => logical::JoinKind::Semi,
-            JoinKind::Anti => logical::JoinKind::Anti,
-        },
-        left: inputs[usize::from(is_right)].plan.clone(),
-        right: inputs[usize::from(!is_right)].plan.clone(),
-        renamed: left
-            .renamed
-            .into_iter()
-            .chain(right.renamed)
-            .map(|(old, new)| (new, old))
-            .collect(),
-        condition,
-        estimated_rows: None,
-    })?;
     if only_tests {
         (columns, hidden) = (left.columns, left.hidden);
     }

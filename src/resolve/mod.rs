@@ -12,6 +12,7 @@ mod groups;
 mod join;
 mod names;
 mod order;
+mod outer;
 mod outputs;
 mod padding;
 mod pivot;
@@ -23,6 +24,7 @@ mod scope;
 mod sets;
 mod stars;
 mod steps;
+mod subquery;
 mod time_window;
 mod window;
 

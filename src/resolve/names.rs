@@ -4,7 +4,7 @@ use super::Relation;
 use super::column::ColumnRef;
 use crate::error::{Class, Error, Result, near_names};
 use crate::functions::Rules;
-use crate::plan::{Binding, Expr, shown_name};
+use crate::plan::{Binding, Expr};
 
 /// A column, and the names of the fields inside it that the path goes on to.
 pub type Found<'a, 'p> = (&'a ColumnRef, &'p [String]);
@@ -42,7 +42,7 @@ pub fn find_among<'a, 'p>(
 
 pub fn unresolved_among(columns: &[ColumnRef], path: &[String]) -> Error {
     let (name, names) = (path.join("."), columns.iter().map(|column| column.field.name.as_str()));
-    match near_names(&name, names.filter(|name| shown_name(name).is_none())) {
+    match near_names(&name, names) {
         near if near.is_empty() => Class::Analysis
             .error("UNRESOLVED_COLUMN.WITHOUT_SUGGESTION", format!("There is no column `{name}`.")),
         near => Class::Analysis.error(

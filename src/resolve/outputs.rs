@@ -4,7 +4,7 @@ use super::column::{ColumnRef, Output};
 use super::references::Precedence;
 use super::scope::Scope;
 use crate::error::{Error, Result};
-use crate::plan::{Expr, ExprRef, shown_name};
+use crate::plan::{Expr, ExprRef};
 
 impl<'a> Scope<'a> {
     pub fn all_outputs(&mut self, exprs: &[ExprRef]) -> Result<Vec<Output>> {
@@ -31,11 +31,6 @@ impl<'a> Scope<'a> {
                 output
             }
             _ => match self.plain_column(expr) {
-                Some((column, name))
-                    if let Some(shown) = shown_name(name).filter(|shown| !shown.is_empty()) =>
-                {
-                    Output::unchanged(column).renamed(shown)
-                }
                 Some((column, name)) if column.field.name == name => Output::unchanged(column),
                 Some((column, name)) => {
                     Output::unchanged(&column.edited(|column| column.field.name = name.into()))
@@ -98,9 +93,7 @@ impl<'a> Scope<'a> {
 /// The name that an expression brings with it. A cast passes on that of a top-level column.
 pub fn own_name(expr: &Expr) -> Option<&str> {
     match expr {
-        Expr::Column { path, .. } => {
-            path.last().map(String::as_str).filter(|name| shown_name(name).is_none())
-        }
+        Expr::Column { path, .. } => path.last().map(String::as_str),
         Expr::Alias { name, .. } => Some(name),
         Expr::Cast { value, .. } if !matches!(&**value, Expr::Column { path, .. } if path.len() > 1) => {
             own_name(value)

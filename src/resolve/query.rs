@@ -1,15 +1,17 @@
 //! A select list, with the grouping, HAVING, QUALIFY and order that share its aggregates.
 
+use std::sync::Arc;
+
 use super::column::Output;
 use super::generate::is_generator;
 use super::pivot::pivoted;
 use super::references::Precedence;
-use super::relation::Relation;
+use super::relation::{Context, Relation};
 use super::scope::{Clause, Scope};
 use super::steps::Outcome;
 use crate::error::{Class, Result};
 use crate::functions::program::{ids_in, reference};
-use crate::functions::{Rules, registry};
+use crate::functions::registry;
 use crate::logical::{Layout, Op};
 use crate::plan::{Expr, ExprRef, Grouping, Query};
 
@@ -30,8 +32,8 @@ pub fn is_grouped(query: &Query) -> bool {
         || query.outputs.iter().any(|output| has_aggregate(output))
 }
 
-pub fn resolve(query: &Query, input: &Relation, rules: &Rules) -> Result<Outcome> {
-    let (mut scope, is_grouped) = (Scope::new(input, rules, Clause::Select), is_grouped(query));
+pub fn resolve(query: &Query, input: &Arc<Relation>, context: &Context) -> Result<Outcome> {
+    let (mut scope, is_grouped) = (Scope::new(input, context, Clause::Select), is_grouped(query));
     let (no_keys, mut outputs) = (Grouping::default(), Vec::new());
     let grouping = query.grouping.as_ref().unwrap_or(&no_keys);
     let pivot = grouping

@@ -8,7 +8,9 @@ use super::scope::{Clause, Scope};
 use crate::error::{Class, Result};
 use crate::functions::Typed;
 use crate::functions::collections::extract;
-use crate::plan::{Binding, DataType, Expr, shown_name};
+use crate::functions::program::ids_in;
+use crate::logical::is_parameter;
+use crate::plan::{Binding, DataType, Expr};
 
 /// Which meaning a name has where an output and a column of the input share it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,7 +37,8 @@ fn bare_function(path: &[String]) -> Option<&'static str> {
 impl<'a> Scope<'a> {
     pub(super) fn reference(&mut self, path: &[String], origin: Option<Binding>) -> Result<Typed> {
         if origin.is_some() {
-            return self.column_value(path, origin);
+            let own = self.column_value(path, origin);
+            return own.or_else(|error| self.outer_reference(path, origin, error));
         }
         let is_named = |(name, _): &&(String, Typed)| self.rules.same_name(name, &path[0]);
         if let Some((_, parameter)) = self.parameters.iter().rfind(is_named) {
@@ -56,7 +59,10 @@ impl<'a> Scope<'a> {
                 if sees_outputs && let Some(output) = self.output(path)? {
                     return Ok(output);
                 }
-                self.value(&Expr::call(bare_function(path).ok_or(error)?, []))
+                match bare_function(path) {
+                    Some(name) => self.value(&Expr::call(name, [])),
+                    None => self.outer_reference(path, None, error),
+                }
             }
             found => found,
         }
@@ -64,14 +70,20 @@ impl<'a> Scope<'a> {
 
     /// The expression's value, if the grouping keys alone give it.
     pub(super) fn over_keys(&mut self, expr: &Expr) -> Option<Typed> {
-        if self.groups.is_none() || self.is_in_lambda() || has_aggregate(expr) {
+        if self.groups.is_none()
+            || self.is_in_lambda()
+            || has_aggregate(expr)
+            || expr.has_subquery()
+        {
             return None;
         }
         let aliases = std::mem::take(&mut self.aliases);
         let precedence = std::mem::replace(&mut self.precedence, Precedence::Columns);
         let value = self.value(expr);
         (self.aliases, self.precedence) = (aliases, precedence);
-        value.ok().filter(|value| self.grouped(value.expr.clone()).is_ok())
+        // An output goes ahead of a column of the enclosing query.
+        let is_own = |value: &Typed| !ids_in(&value.expr).iter().any(|id| is_parameter(id));
+        value.ok().filter(|value| is_own(value) && self.grouped(value.expr.clone()).is_ok())
     }
 
     /// As with columns, the longest qualifier wins.
@@ -99,7 +111,7 @@ impl<'a> Scope<'a> {
     fn column_value(&self, path: &[String], origin: Option<Binding>) -> Result<Typed> {
         let (column, fields) = self.column(path, origin)?;
         let name = &path[path.len() - fields.len() - 1];
-        self.field_at(column.typed().named(shown_name(name).unwrap_or(name)), fields)
+        self.field_at(column.typed().named(name), fields)
     }
 
     pub(super) fn field_at(&self, value: Typed, path: &[String]) -> Result<Typed> {

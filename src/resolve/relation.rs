@@ -1,6 +1,7 @@
 //! A DataFrame in its resolved form. A further step resolves against this alone, never against
 //! the ancestors again.
 
+use std::iter::repeat;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -9,6 +10,7 @@ use foldhash::HashSet;
 use parking_lot::Mutex;
 
 use super::column::{Column, ColumnRef, identify};
+use super::outer::Outer;
 use super::steps::{self, Outcome};
 use crate::error::{Error, Result};
 use crate::execute::distributed::Executors;
@@ -33,6 +35,10 @@ pub struct Context {
     pub rules: Rules,
     pub(super) shuffle_partitions: i64,
     optimizer_rules: RuleSet,
+    /// Whether the step may belong to a subquery, whose enclosing query is not known yet.
+    pub(super) may_wait: bool,
+    /// The enclosing query, once it is.
+    pub(super) outer: Option<Arc<Outer>>,
 }
 
 impl Context {
@@ -41,7 +47,17 @@ impl Context {
             rules: Rules::new(settings)?,
             shuffle_partitions: settings.parsed(SHUFFLE_PARTITIONS)?.unwrap_or(1),
             optimizer_rules: RuleSet::new(settings)?,
+            may_wait: false,
+            outer: None,
         })
+    }
+
+    pub fn in_subquery(&self) -> Self {
+        Self { may_wait: true, ..self.clone() }
+    }
+
+    pub(super) fn within(&self, outer: Option<Arc<Outer>>) -> Self {
+        Self { may_wait: false, outer, ..self.clone() }
     }
 
     pub fn in_database(&self, database: &str) -> Self {
@@ -84,6 +100,9 @@ pub struct Relation {
     pub(super) plan: Arc<Node>,
     /// Whether a filter or a sort may still use the input's columns.
     pub(super) shows_input: bool,
+    /// The name that only an enclosing query can have, as the error that it is without one. Such a
+    /// relation has no columns or plan yet, and serves only as a subquery.
+    pub waits_for: Option<Error>,
     /// The sources whose schema may yet change.
     unsettled: Vec<SourceUse>,
     /// The refreshed form, so that all who use this relation go on sharing one.
@@ -152,7 +171,7 @@ impl Relation {
 
     /// A relation without a past.
     pub(super) fn detached(id: RelationId, outcome: Outcome) -> Self {
-        let Outcome { mut columns, hidden, plan, shows_input, .. } = outcome;
+        let Outcome { mut columns, hidden, plan, shows_input, waits_for, .. } = outcome;
         identify(&mut columns, id);
         Self {
             id,
@@ -161,22 +180,25 @@ impl Relation {
             hidden,
             plan,
             shows_input,
+            waits_for,
             unsettled: Vec::new(),
             successor: Mutex::default(),
         }
     }
 
-    /// `inputs` has two relations for a join or a set operation, and otherwise one.
+    /// `inputs` has two relations for a join or a set operation, and otherwise one. Those of the
+    /// step's subqueries follow.
     pub fn of_step(step: Arc<Step>, inputs: Vec<Arc<Self>>, context: Arc<Context>) -> Result<Self> {
         // A cached DataFrame is still the same one.
         let id = if matches!(*step, Step::Cache) { inputs[0].id } else { next_id() };
         Self::resolved(id, Origin { step, inputs, context })
     }
 
-    fn resolved(id: RelationId, origin: Origin) -> Result<Self> {
+    pub(super) fn resolved(id: RelationId, origin: Origin) -> Result<Self> {
         let outcome = with_room(|| steps::resolve(&origin))?;
         let mut sources: Vec<SourceUse> = Vec::new();
-        for (input, keeps) in origin.inputs.iter().zip(outcome.keeps_unknown_columns) {
+        let with_subqueries = outcome.keeps_unknown_columns.into_iter().chain(repeat(false));
+        for (input, keeps) in origin.inputs.iter().zip(with_subqueries) {
             let earlier = sources.len();
             for used in &input.unsettled {
                 let open_ended = used.open_ended && keeps;

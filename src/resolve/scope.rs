@@ -11,14 +11,15 @@ use super::draws::{CONDITIONALS, Draws, has_draw};
 use super::groups::Groups;
 use super::outputs::own_name;
 use super::references::Precedence;
-use super::relation::Relation;
+use super::relation::{Context, Relation};
+use super::subquery::Subqueries;
 use crate::error::{Class, Result};
 use crate::functions::cast::{cast, implicit_cast};
 use crate::functions::collections::{extract, make_struct};
 use crate::functions::lambdas::{self, Lambda, Parameter};
 use crate::functions::program::{Id, fresh_id};
 use crate::functions::{self, Rules, Typed, registry};
-use crate::logical::{Node, Op};
+use crate::logical::{Node, Op, is_parameter};
 use crate::plan::{DataType, Expr, ExprRef};
 
 /// Where the expressions stand, which decides what they may use.
@@ -35,10 +36,11 @@ pub enum Clause {
 }
 
 pub struct Scope<'a> {
-    pub input: &'a Relation,
+    pub input: &'a Arc<Relation>,
     /// The input's plan, which gains the column `file_name` when that is first used.
     pub base: Arc<Node>,
     pub file_name: Option<Id>,
+    pub context: &'a Context,
     pub rules: &'a Rules,
     pub clause: Clause,
     /// Whether a star was expanded into all the input's columns.
@@ -51,18 +53,20 @@ pub struct Scope<'a> {
     pub aliases: Vec<Output>,
     pub precedence: Precedence,
     pub draws: Draws,
+    pub subqueries: Subqueries,
     /// The parameters of the enclosing lambdas, innermost last.
     pub parameters: Vec<(String, Typed)>,
     computed: HashMap<Resolved, Id>,
 }
 
 impl<'a> Scope<'a> {
-    pub fn new(input: &'a Relation, rules: &'a Rules, clause: Clause) -> Self {
+    pub fn new(input: &'a Arc<Relation>, context: &'a Context, clause: Clause) -> Self {
         Self {
             input,
             base: input.plan.clone(),
             file_name: None,
-            rules,
+            context,
+            rules: &context.rules,
             clause,
             saw_star: false,
             ops: Vec::new(),
@@ -70,6 +74,7 @@ impl<'a> Scope<'a> {
             aliases: Vec::new(),
             precedence: Precedence::Columns,
             draws: Draws::default(),
+            subqueries: Subqueries::default(),
             parameters: Vec::new(),
             computed: HashMap::default(),
         }
@@ -84,7 +89,10 @@ impl<'a> Scope<'a> {
     /// The input's plan, with the operators that the expressions need.
     pub fn plan(self) -> Arc<Node> {
         let below = self.groups.map(Groups::into_ops).unwrap_or_default();
-        below.into_iter().chain(self.ops).fold(self.base, Node::then)
+        below
+            .into_iter()
+            .chain(self.ops)
+            .fold(self.base, |plan, op| self.subqueries.apply(plan, op))
     }
 
     /// An id for a column that an operator is about to add.
@@ -97,7 +105,7 @@ impl<'a> Scope<'a> {
     /// Puts a value in the plan.
     pub fn materialize(&mut self, value: Resolved) -> Result<Id> {
         let value = self.grouped(value)?;
-        if let Some(column) = value.try_as_col() {
+        if let Some(column) = value.try_as_col().filter(|column| !is_parameter(&column.name)) {
             return Ok(column.name.as_str().into());
         }
         if let Some(id) = self
@@ -156,9 +164,11 @@ impl<'a> Scope<'a> {
                 .map(|value| Typed { name: format!("{} AS {name}", value.name), ..value }),
             Expr::Call { name, args } if registry::is_series(name) => self.series(expr, name, args),
             Expr::Call { name, args } if !registry::is_aggregate(name) => self.call(name, args),
-            Expr::Call { name, args } => self.aggregate(name, args, &Default::default()),
+            Expr::Call { name, args } => {
+                self.own_or_outer_aggregate(name, args, &Default::default())
+            }
             Expr::Modified { name, args, modifiers } if registry::is_aggregate(name) => {
-                self.aggregate(name, args, modifiers)
+                self.own_or_outer_aggregate(name, args, modifiers)
             }
             Expr::Modified { name, args, .. } => {
                 self.value(&Expr::call(name, args.clone())).and_then(|_| {
@@ -173,6 +183,7 @@ impl<'a> Scope<'a> {
             }
             Expr::Udf { udf, args } => self.udf(udf, args),
             Expr::Window { function, spec } => self.window(function, spec),
+            Expr::Subquery(subquery) => self.subquery(subquery),
             Expr::Ordinal(position) => self.ordinal(*position),
             Expr::Star { .. } | Expr::Matching(_) => {
                 misplaced("INVALID_USAGE_OF_STAR_OR_REGEX", "Several columns")

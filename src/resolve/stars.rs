@@ -6,7 +6,7 @@ use super::scope::Scope;
 use crate::error::{Class, Result};
 use crate::functions::Typed;
 use crate::functions::collections::{make_struct, struct_field};
-use crate::plan::{Binding, DataType, Expr, Field, shown_name};
+use crate::plan::{Binding, DataType, Expr, Field};
 
 impl<'a> Scope<'a> {
     pub(super) fn expand(
@@ -19,12 +19,10 @@ impl<'a> Scope<'a> {
                 .input
                 .ancestor(binding.relation)
                 .ok_or_else(|| self.input.missing("*", self.rules))?,
-            None => self.input,
+            None => &**self.input,
         };
         let hidden = relation.hidden.iter().filter(|_| !path.is_empty());
-        let is_meant = |column: &&ColumnRef| {
-            is_qualified_by(column, path, self.rules) && shown_name(&column.field.name).is_none()
-        };
+        let is_meant = |column: &&ColumnRef| is_qualified_by(column, path, self.rules);
         let columns: Vec<_> = hidden.chain(&relation.columns).filter(is_meant).collect();
         if path.is_empty() || !columns.is_empty() {
             self.saw_star = true;
@@ -44,7 +42,10 @@ impl<'a> Scope<'a> {
             Class::Analysis.error("CANNOT_RESOLVE_STAR_EXPAND", message)
         };
         if relation.find(path, self.rules)?.is_none() {
-            return Err(cannot_expand(format!("there is no `{}`", path.join("."))));
+            return match &self.context.outer {
+                Some(outer) => outer.expand(path),
+                None => Err(cannot_expand(format!("there is no `{}`", path.join(".")))),
+            };
         }
         let parent = self.value(
             &relation.bind(&Expr::Column { path: path.to_vec(), origin: None }, self.rules)?,

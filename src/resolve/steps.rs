@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::column::ColumnRef;
-use super::relation::{Origin, Relation};
+use super::outer::may_name_outer_query;
+use super::relation::{Context, Origin, Relation};
 use super::scope::{Clause, Scope};
 use super::{generate, join, python, query, sets};
 use crate::error::{Class, Error, Result};
@@ -22,6 +23,7 @@ pub struct Outcome {
     pub shows_input: bool,
     /// For each input, whether a further column of it would also be one of the output.
     pub keeps_unknown_columns: [bool; 2],
+    pub waits_for: Option<Error>,
 }
 
 impl Outcome {
@@ -33,23 +35,44 @@ impl Outcome {
             plan,
             shows_input: false,
             keeps_unknown_columns: [false; 2],
+            waits_for: None,
         }
     }
 
     pub fn same_columns(input: &Relation, plan: Arc<Node>) -> Self {
         let (columns, hidden) = (input.columns.clone(), input.hidden.clone());
-        Self { columns, hidden, plan, shows_input: true, keeps_unknown_columns: [true; 2] }
+        Self {
+            hidden,
+            shows_input: true,
+            keeps_unknown_columns: [true; 2],
+            ..Self::new(columns, plan)
+        }
     }
 }
 
 pub fn resolve(origin: &Origin) -> Result<Outcome> {
     let Origin { step, inputs, context } = origin;
-    let (input, rules) = (&*inputs[0], &context.rules);
-    let takes_two =
-        matches!(**step, Step::Join { .. } | Step::Set { .. } | Step::UnionByName { .. });
-    if inputs.len() != 1 + usize::from(takes_two) {
-        return Err(Error::internal("a step with the wrong number of inputs"));
+    if inputs.len() < 1 + usize::from(step.takes_two()) {
+        return Err(Error::internal("a step with too few inputs"));
     }
+    let own_inputs = &inputs[..step.own_inputs()];
+    let error = match own_inputs.iter().find_map(|input| input.waits_for.clone()) {
+        Some(error) => error,
+        None => match take_step(origin) {
+            Err(error) if context.may_wait && may_name_outer_query(&error) => error,
+            Ok(mut outcome) => {
+                outcome.keeps_unknown_columns[1] &= step.takes_two();
+                return Ok(outcome);
+            }
+            Err(error) => return Err(error),
+        },
+    };
+    Ok(Outcome { waits_for: Some(error), ..Outcome::new(Vec::new(), inputs[0].plan.clone()) })
+}
+
+fn take_step(origin: &Origin) -> Result<Outcome> {
+    let Origin { step, inputs, context } = origin;
+    let (input, rules) = (&inputs[0], &context.rules);
     let with_columns =
         |columns| Outcome { columns, ..Outcome::same_columns(input, input.plan.clone()) };
     let with_op = |op| Outcome::same_columns(input, input.plan.clone().then(op));
@@ -57,10 +80,10 @@ pub fn resolve(origin: &Origin) -> Result<Outcome> {
         |count: &Option<i64>| partition_count(count.unwrap_or(context.shuffle_partitions));
     Ok(match &**step {
         Step::Select(outputs) => {
-            query::resolve(&Query { outputs: outputs.clone(), ..Query::default() }, input, rules)?
+            query::resolve(&Query { outputs: outputs.clone(), ..Query::default() }, input, context)?
         }
-        Step::Query(query) => query::resolve(query, input, rules)?,
-        Step::WithColumns(additions) => add_columns(additions, input, rules)?,
+        Step::Query(query) => query::resolve(query, input, context)?,
+        Step::WithColumns(additions) => add_columns(additions, input, context)?,
         Step::Rename(pairs) => with_columns(rename(pairs, input, rules)),
         Step::RenameAll(names) => with_columns(rename_all(names, input)?),
         Step::DropNamed(names) => {
@@ -80,20 +103,22 @@ pub fn resolve(origin: &Origin) -> Result<Outcome> {
                 ..with_columns(input.columns.iter().map(qualify).collect())
             }
         }
-        Step::Filter(condition) => filter(condition, input, rules).or_else(|error| {
+        Step::Filter(condition) => filter(condition, input, context).or_else(|error| {
             let both = |earlier| Expr::call("and", [earlier, condition.clone()]);
-            regroup(input, |query| {
+            regroup(input, context, |query| {
                 query.having = Some(query.having.take().map_or(condition.clone(), both))
             })
             .ok_or(error)
         })?,
         Step::Sort { keys, within_partitions: true } => {
-            sort(keys, Layout::Unchanged, input, rules)?
+            sort(keys, Layout::Unchanged, input, context)?
         }
-        Step::Sort { keys, .. } => sort(keys, Layout::Together(usize::MAX), input, rules)
-            .or_else(|error| regroup(input, |query| query.order.clone_from(keys)).ok_or(error))?,
+        Step::Sort { keys, .. } => sort(keys, Layout::Together(usize::MAX), input, context)
+            .or_else(|error| {
+                regroup(input, context, |query| query.order.clone_from(keys)).ok_or(error)
+            })?,
         Step::RepartitionByRange { partitions: count, keys } => {
-            sort(keys, Layout::Ranges(partitions(count)?), input, rules)?
+            sort(keys, Layout::Ranges(partitions(count)?), input, context)?
         }
         Step::Limit(rows) => with_op(Op::Slice { skip: 0, take: row_count(*rows)? }),
         Step::Offset(rows) => with_op(Op::Slice { skip: row_count(*rows)?, take: usize::MAX }),
@@ -102,10 +127,10 @@ pub fn resolve(origin: &Origin) -> Result<Outcome> {
             with_op(Op::Coalesce(partition_count(*count.min(&MAX_PARTITIONS))?))
         }
         Step::Repartition { partitions: count, keys } => {
-            repartition(partitions(count)?, keys, input, rules)?
+            repartition(partitions(count)?, keys, input, context)?
         }
         Step::RepartitionById { partitions, id } => {
-            repartition_by_id(partition_count(*partitions)?, id, input, rules)?
+            repartition_by_id(partition_count(*partitions)?, id, input, context)?
         }
         Step::Cache => with_op(Op::Cache(Arc::default(), input.ids())),
         Step::MapPython { function, takes_chunks, output } => {
@@ -113,12 +138,13 @@ pub fn resolve(origin: &Origin) -> Result<Outcome> {
         }
         Step::Distinct(names) => sets::distinct(names.as_deref(), input, rules)?,
         Step::Generate { generator, outer, qualifier } => {
-            generate::lateral_view(generator, *outer, qualifier, input, rules)?
+            generate::lateral_view(generator, *outer, qualifier, input, context)?
         }
         Step::Unpivot { ids, values, variable_name, value_name } => {
-            generate::unpivot(ids, values.as_deref(), [variable_name, value_name], input, rules)?
+            generate::unpivot(ids, values.as_deref(), [variable_name, value_name], input, context)?
         }
-        Step::Join { kind, on } => join::resolve(*kind, on, origin)?,
+        Step::Join { kind, on } => join::resolve(*kind, on, [input, &inputs[1]], context)?,
+        Step::LateralJoin { kind, on } => join::lateral(*kind, on, [input, &inputs[1]], context)?,
         Step::Set { operation, all } => sets::combine(*operation, *all, inputs, rules)?,
         Step::UnionByName { allow_missing } => sets::union_by_name(*allow_missing, inputs, rules)?,
     })
@@ -142,14 +168,19 @@ fn partition_count(count: i64) -> Result<usize> {
     }
 }
 
-fn filter(condition: &Expr, input: &Relation, rules: &Rules) -> Result<Outcome> {
-    let mut scope = Scope::new(input, rules, Clause::Filter);
+fn filter(condition: &Expr, input: &Arc<Relation>, context: &Context) -> Result<Outcome> {
+    let mut scope = Scope::new(input, context, Clause::Filter);
     let condition = scope.condition(condition)?.expr;
     Ok(Outcome::same_columns(input, scope.plan().then(Op::Filter(condition))))
 }
 
-fn sort(keys: &[ExprRef], layout: Layout, input: &Relation, rules: &Rules) -> Result<Outcome> {
-    let mut scope = Scope::new(input, rules, Clause::Keys);
+fn sort(
+    keys: &[ExprRef],
+    layout: Layout,
+    input: &Arc<Relation>,
+    context: &Context,
+) -> Result<Outcome> {
+    let mut scope = Scope::new(input, context, Clause::Keys);
     let keys = match layout {
         Layout::Ranges(_) => scope.ordering(keys).and_then(|ordering| scope.sort_keys(ordering))?,
         _ => scope.row_order(keys)?,
@@ -159,12 +190,17 @@ fn sort(keys: &[ExprRef], layout: Layout, input: &Relation, rules: &Rules) -> Re
 
 /// A filter or a sort right after an aggregation may use aggregates that it did not compute.
 /// This resolves that aggregation again, with the clause added.
-fn regroup(input: &Relation, add_clause: impl FnOnce(&mut Query)) -> Option<Outcome> {
+fn regroup(
+    input: &Relation,
+    present: &Context,
+    add_clause: impl FnOnce(&mut Query),
+) -> Option<Outcome> {
     let Origin { step, inputs, context } = input.origin.as_ref()?;
+    let context = context.within(present.outer.clone());
     let Step::Query(query) = &**step else { return None };
     let mut query = Some(query.clone()).filter(query::is_grouped)?;
     add_clause(&mut query);
-    let mut outcome = query::resolve(&query, &inputs[0], &context.rules).ok()?;
+    let mut outcome = query::resolve(&query, &inputs[0], &context).ok()?;
     for (column, before) in outcome.columns.iter_mut().zip(&input.columns) {
         Arc::make_mut(column).identity = before.identity;
     }
@@ -174,13 +210,15 @@ fn regroup(input: &Relation, add_clause: impl FnOnce(&mut Query)) -> Option<Outc
 fn repartition(
     partitions: usize,
     keys: &[ExprRef],
-    input: &Relation,
-    rules: &Rules,
+    input: &Arc<Relation>,
+    context: &Context,
 ) -> Result<Outcome> {
-    let mut scope = Scope::new(input, rules, Clause::Keys);
+    let mut scope = Scope::new(input, context, Clause::Keys);
     let target = match scope.values(keys)? {
         keys if keys.is_empty() => None,
-        keys => Some(scope.materialize(partition_of(keys, partitions as i32, rules)?.expr)?),
+        keys => {
+            Some(scope.materialize(partition_of(keys, partitions as i32, &context.rules)?.expr)?)
+        }
     };
     Ok(Outcome::same_columns(input, scope.plan().then(Op::Repartition { partitions, target })))
 }
@@ -188,10 +226,10 @@ fn repartition(
 fn repartition_by_id(
     partitions: usize,
     id: &Expr,
-    input: &Relation,
-    rules: &Rules,
+    input: &Arc<Relation>,
+    context: &Context,
 ) -> Result<Outcome> {
-    let mut scope = Scope::new(input, rules, Clause::Keys);
+    let (mut scope, rules) = (Scope::new(input, context, Clause::Keys), &context.rules);
     let number = |value: usize| Typed::constant(value as i32, DataType::Integer);
     let id = Call::new("repartitionById", vec![scope.value(id)?], rules)
         .taking(&[DataType::Integer])?
@@ -206,11 +244,12 @@ fn repartition_by_id(
 
 fn add_columns(
     additions: &[(String, ExprRef)],
-    input: &Relation,
-    rules: &Rules,
+    input: &Arc<Relation>,
+    context: &Context,
 ) -> Result<Outcome> {
+    let rules = &context.rules;
     let (mut scope, mut columns) =
-        (Scope::new(input, rules, Clause::Select), input.columns.clone());
+        (Scope::new(input, context, Clause::Select), input.columns.clone());
     for (index, (name, expr)) in additions.iter().enumerate() {
         if additions[..index].iter().any(|(earlier, _)| rules.same_name(earlier, name)) {
             return Err(Class::Analysis

@@ -14,7 +14,7 @@ use crate::events::{Event, Job, Phase};
 use crate::execute::Plan;
 use crate::io::{Inference, Task};
 use crate::logical::Cache;
-use crate::plan::{Expr, ExprRef, Field, Step};
+use crate::plan::{Expr, ExprRef, Field, Step, SubqueryBody};
 use crate::resolve::{Context, Relation};
 
 /// The conditions that a field outside a sample can cause.
@@ -59,6 +59,20 @@ impl Frame {
 
     /// The resolved form, for the schemas that the sources have by now.
     pub(super) fn relation(&self) -> Result<Arc<Relation>> {
+        let relation = self.maybe_correlated()?;
+        relation.waits_for.clone().map_or(Ok(relation), Err)
+    }
+
+    /// Whether it names a column of an enclosing query, and so can only be a subquery.
+    pub(super) fn is_correlated(&self) -> bool {
+        self.relation.lock().waits_for.is_some()
+    }
+
+    pub fn as_subquery(&self) -> Result<SubqueryBody> {
+        Ok(SubqueryBody::Relation(self.maybe_correlated()?))
+    }
+
+    fn maybe_correlated(&self) -> Result<Arc<Relation>> {
         let mut relation = self.relation.lock();
         *relation = relation.refreshed()?;
         Ok(relation.clone())
@@ -80,20 +94,19 @@ impl Frame {
 
     /// The columns, for a program that is about to depend on them.
     pub async fn fields(&self, job: &Job) -> Result<Vec<Field>> {
-        self.infer_exactly(job).await?;
+        self.infer_exactly(&*self.relation()?, job).await?;
         self.known_fields()
     }
 
-    async fn infer_exactly(&self, job: &Job) -> Result<()> {
-        for source in self.relation()?.unsettled_sources().filter(|source| source.schema().sampled)
-        {
+    async fn infer_exactly(&self, relation: &Relation, job: &Job) -> Result<()> {
+        for source in relation.unsettled_sources().filter(|source| source.schema().sampled) {
             job.unless_cancelled(source.infer(Inference::Exact, &self.session.task(job))).await?;
         }
         Ok(())
     }
 
     pub async fn then(&self, step: Step, job: &Job) -> Result<Self> {
-        self.step(step, &[self], job).await
+        self.step(step, &[self], false, job).await
     }
 
     /// A step of the engine's own, under other settings than the session's.
@@ -104,26 +117,44 @@ impl Frame {
 
     /// A step that takes a second DataFrame.
     pub async fn combine(&self, step: Step, other: &Self, job: &Job) -> Result<Self> {
-        self.step(step, &[self, other], job).await
+        self.step(step, &[self, other], false, job).await
     }
 
-    async fn step(&self, mut step: Step, inputs: &[&Self], job: &Job) -> Result<Self> {
-        step.exprs_mut().into_iter().try_for_each(|expr| expr.check_size())?;
-        let (step, context) =
+    /// `may_wait` lets the step name columns of an enclosing query, as `Column.outer` does.
+    pub(super) async fn step(
+        &self,
+        mut step: Step,
+        inputs: &[&Self],
+        mut may_wait: bool,
+        job: &Job,
+    ) -> Result<Self> {
+        step.check_size()?;
+        for expr in step.exprs_mut().into_iter().filter(|expr| expr.any(&Expr::is_marked_outer)) {
+            (*expr, may_wait) = (expr.without_outer_marks(), true);
+        }
+        let mut subqueries = step.subquery_bodies();
+        if !subqueries.is_empty() {
+            Box::pin(self.session.build_subqueries(&mut step, job)).await?;
+            step.exprs_mut().into_iter().for_each(|expr| *expr = expr.with_negations_noted(false));
+            subqueries = step.subquery_bodies();
+        }
+        let (step, mut context) =
             (Arc::new(self.session.udfs.bind(step)), self.session.configuration().context);
-        let resolve = || {
-            let inputs = inputs.iter().map(|input| input.relation()).collect::<Result<_>>()?;
-            Relation::of_step(step.clone(), inputs, context.clone())
+        if may_wait {
+            context = Arc::new(context.in_subquery());
+        }
+        let relations = || {
+            let own = inputs.iter().map(|input| input.maybe_correlated());
+            own.chain(subqueries.iter().map(Relation::of_subquery)).collect::<Result<Vec<_>>>()
         };
-        let relation = match resolve() {
-            Err(error) if may_lack_fields(&error) => {
-                for input in inputs {
-                    input.infer_exactly(job).await?;
-                }
-                resolve()
+        let mut relation = Relation::of_step(step.clone(), relations()?, context.clone());
+        // A name is the enclosing query's only if no document of a sampled source has it.
+        if relation.as_ref().map_or_else(may_lack_fields, |it| it.waits_for.is_some()) {
+            for input in relations()? {
+                self.infer_exactly(&input, job).await?;
             }
-            outcome => outcome,
-        };
+            relation = Relation::of_step(step, relations()?, context);
+        }
         Ok(Self::new(self.session.clone(), relation?))
     }
 

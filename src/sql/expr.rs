@@ -12,7 +12,7 @@ use super::literal::{literal, number, string};
 use super::respell::DISTINCT_FROM;
 use super::{name_parts, parse_type, refuse_clauses};
 use crate::error::{Class, Error, Result};
-use crate::plan::{DataType, Expr, ExprRef, Subquery, SubqueryKind, WindowSpec, working_name};
+use crate::plan::{DataType, Expr, ExprRef, SubqueryBody, SubqueryKind, Tree, WindowSpec};
 
 /// The values of `:name` and of each `?`, by name or by position from 1.
 pub type Parameters = HashMap<String, ExprRef>;
@@ -20,11 +20,10 @@ pub type Parameters = HashMap<String, ExprRef>;
 /// What the parts of one statement share while they are converted.
 pub(super) struct Converter<'a> {
     pub parameters: &'a Parameters,
-    /// The subqueries met in the current clause.
-    pub subqueries: Vec<Subquery>,
     /// The named windows of the current SELECT, by their names in lower case.
     pub windows: HashMap<String, WindowSpec>,
-    subquery_count: usize,
+    /// A subquery that is written twice is one, so that a select list can repeat a grouping key.
+    subqueries: HashMap<ast::Query, Arc<Tree>>,
 }
 
 fn negated_if(negated: bool, expr: Result<ExprRef>) -> Result<ExprRef> {
@@ -75,7 +74,7 @@ fn operator_name(operator: &BinaryOperator) -> Option<&str> {
 
 impl<'a> Converter<'a> {
     pub fn new(parameters: &'a Parameters) -> Self {
-        Self { parameters, subqueries: Vec::new(), windows: HashMap::new(), subquery_count: 0 }
+        Self { parameters, windows: HashMap::new(), subqueries: HashMap::new() }
     }
 
     pub fn exprs<'e>(
@@ -136,20 +135,15 @@ impl<'a> Converter<'a> {
     }
 
     pub fn subquery(&mut self, kind: SubqueryKind, query: &ast::Query) -> Result<ExprRef> {
-        let tree = self.query(query)?;
-        self.subquery_count += 1;
-        let shown = match &kind {
-            SubqueryKind::Scalar => "scalarsubquery()".to_owned(),
-            SubqueryKind::Exists => "exists()".to_owned(),
-            SubqueryKind::In(values) => {
-                let values: Vec<_> = values.iter().map(ToString::to_string).collect();
-                format!("({} IN (listquery()))", values.join(", "))
+        let tree = match self.subqueries.get(query) {
+            Some(tree) => tree.clone(),
+            None => {
+                let tree = Arc::new(self.query(query)?);
+                self.subqueries.insert(query.clone(), tree.clone());
+                tree
             }
         };
-        let column = working_name(&shown, self.subquery_count);
-        let reference = Expr::named(&column);
-        self.subqueries.push(Subquery { column, kind, tree });
-        Ok(reference)
+        Ok(Expr::subquery(kind, SubqueryBody::Tree(tree)))
     }
 
     /// `LIKE` or `ILIKE`, also with `ANY (...)` or `ALL (...)`.
@@ -266,11 +260,8 @@ impl<'a> Converter<'a> {
                 negated_if(*negated, self.compare("in", [expr.as_ref()].into_iter().chain(list)))
             }
             Sql::InSubquery { expr, subquery, negated } => {
-                let values = match &**expr {
-                    Sql::Tuple(values) => self.exprs(values)?,
-                    one => vec![self.expr(one)?],
-                };
-                negated_if(*negated, self.subquery(SubqueryKind::In(values), subquery))
+                let kind = SubqueryKind::In { value: self.expr(expr)?, is_negated: false };
+                negated_if(*negated, self.subquery(kind, subquery))
             }
             Sql::Exists { subquery, negated } => {
                 negated_if(*negated, self.subquery(SubqueryKind::Exists, subquery))

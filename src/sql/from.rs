@@ -103,29 +103,53 @@ impl Converter<'_> {
         on: JoinOn,
         right: &TableFactor,
     ) -> Result<Tree> {
-        let TableFactor::Function { lateral: true, name, args, with_ordinality, alias } = right
-        else {
+        if !matches!(
+            right,
+            TableFactor::Function { lateral: true, .. }
+                | TableFactor::Derived { lateral: true, .. }
+        ) {
             return Ok(left.combine(Step::Join { kind, on }, self.factor(right)?));
-        };
-        refuse_clauses([("WITH ORDINALITY", *with_ordinality)])?;
-        let is_true = |condition: &Expr| matches!(condition, Expr::Literal(literal) if literal.value == true.into());
-        let filter = match (kind, on) {
-            (JoinKind::Inner | JoinKind::Left, JoinOn::Nothing) => None,
-            (JoinKind::Inner, JoinOn::Condition(condition)) => Some(Step::Filter(condition)),
-            (JoinKind::Left, JoinOn::Condition(condition)) if is_true(&condition) => None,
+        }
+        let (condition, problem) = match (kind, &on) {
+            (_, JoinOn::Natural) => ("INCOMPATIBLE_JOIN_TYPES", "a NATURAL join"),
+            (_, JoinOn::Using(_)) => ("UNSUPPORTED_FEATURE.LATERAL_JOIN_USING", "USING"),
             (JoinKind::Inner | JoinKind::Left, _) => {
-                return Err(Error::unsupported(format!("this condition on {right}")));
+                return self.lateral(left, kind, on, right);
             }
-            _ => {
-                let message = format!("Only an inner or a left join can take {right}.");
-                return Err(Class::Parse.error("INVALID_LATERAL_JOIN_TYPE", message));
-            }
+            _ => ("INVALID_LATERAL_JOIN_TYPE", "a join that is neither inner nor left"),
         };
-        let (qualifier, columns) = alias.as_ref().map(alias_names).transpose()?.unzip();
-        let call = Expr::call(&name_parts(name).join("."), self.arguments(args)?);
-        let generator = with_names(call, columns.unwrap_or_default());
-        let generate = Step::Generate { generator, outer: kind == JoinKind::Left, qualifier };
-        Ok(filter.into_iter().fold(left.then(generate), Tree::then))
+        Err(Class::Parse.error(condition, format!("LATERAL does not go with {problem}.")))
+    }
+
+    /// A generator needs no join, unless a left join's condition may drop some of its rows.
+    fn lateral(
+        &mut self,
+        left: Tree,
+        kind: JoinKind,
+        on: JoinOn,
+        right: &TableFactor,
+    ) -> Result<Tree> {
+        let is_true = |condition: &Expr| matches!(condition, Expr::Literal(literal) if literal.value == true.into());
+        let outer = kind == JoinKind::Left;
+        let filter = match &on {
+            JoinOn::Condition(condition) if !is_true(condition) => {
+                Some(Step::Filter(condition.clone()))
+            }
+            _ => None,
+        };
+        if let TableFactor::Function { lateral: _, name, args, with_ordinality: false, alias } =
+            right
+            && let name = name_parts(name).join(".")
+            && !name.eq_ignore_ascii_case("range")
+            && !(outer && filter.is_some())
+        {
+            let (qualifier, columns) = alias.as_ref().map(alias_names).transpose()?.unzip();
+            let call = Expr::call(&name, self.arguments(args)?);
+            let generator = with_names(call, columns.unwrap_or_default());
+            let generate = Step::Generate { generator, outer, qualifier };
+            return Ok(filter.into_iter().fold(left.then(generate), Tree::then));
+        }
+        Ok(left.combine(Step::LateralJoin { kind, on }, self.factor(right)?))
     }
 
     /// `(a, b)` stands for a struct, as the key or the value of a pivot over several columns.
@@ -141,9 +165,7 @@ impl Converter<'_> {
     }
 
     /// `range` or a generator.
-    fn table_function(&mut self, name: &str, args: &ast::TableFunctionArgs) -> Result<Tree> {
-        let ast::TableFunctionArgs { args, settings } = args;
-        refuse_clauses([("SETTINGS", settings.is_some())])?;
+    fn table_function(&mut self, name: &str, args: &[ast::FunctionArg]) -> Result<Tree> {
         let args = self.arguments(args)?;
         Ok(match name.eq_ignore_ascii_case("range") {
             true => Tree::Range(args.iter().map(|arg| whole_number(arg)).collect::<Result<_>>()?),
@@ -176,15 +198,20 @@ impl Converter<'_> {
                     ("index hints", !index_hints.is_empty()),
                 ])?;
                 match args {
-                    Some(args) => (self.table_function(&name_parts(name).join("."), args)?, alias),
+                    Some(ast::TableFunctionArgs { args, settings }) => {
+                        refuse_clauses([("SETTINGS", settings.is_some())])?;
+                        (self.table_function(&name_parts(name).join("."), args)?, alias)
+                    }
                     None => (Tree::Table(name_parts(name)), alias),
                 }
             }
-            TableFactor::Derived { lateral, subquery, alias, sample } => {
-                refuse_clauses([
-                    ("a LATERAL subquery", *lateral),
-                    ("TABLESAMPLE", sample.is_some()),
-                ])?;
+            // LATERAL is a matter for the join, and means nothing without one.
+            TableFactor::Function { lateral: _, name, args, with_ordinality, alias } => {
+                refuse_clauses([("WITH ORDINALITY", *with_ordinality)])?;
+                (self.table_function(&name_parts(name).join("."), args)?, alias)
+            }
+            TableFactor::Derived { lateral: _, subquery, alias, sample } => {
+                refuse_clauses([("TABLESAMPLE", sample.is_some())])?;
                 // The qualifiers inside a subquery end with it.
                 (self.query(subquery)?.then(Step::Alias(Vec::new())), alias)
             }

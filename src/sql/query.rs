@@ -32,7 +32,7 @@ impl Converter<'_> {
             ("FORMAT", format_clause.is_some()),
             ("the pipe operator", !pipe_operators.is_empty()),
         ])?;
-        let outer = (std::mem::take(&mut self.subqueries), std::mem::take(&mut self.windows));
+        let outer_windows = std::mem::take(&mut self.windows);
         let arrangement = Arrangement::of_query(order_by.as_ref())?;
         let tree = match (&**body, arrangement.order) {
             (SetExpr::Select(select), order) => self.select(select, order)?,
@@ -48,8 +48,7 @@ impl Converter<'_> {
         if let Some(with) = with {
             tree = Tree::With { definitions: self.definitions(with)?, body: tree.into() };
         }
-        self.refuse_subqueries("this clause")?;
-        (self.subqueries, self.windows) = outer;
+        self.windows = outer_windows;
         Ok(tree)
     }
 
@@ -84,10 +83,6 @@ impl Converter<'_> {
             definitions.push(Definition { name, columns, tree, may_recurse: *recursive });
         }
         Ok(definitions)
-    }
-
-    pub fn refuse_subqueries(&self, place: &str) -> Result<()> {
-        refuse_clauses([(&format!("a subquery in {place}"), !self.subqueries.is_empty())])
     }
 
     #[recursive::recursive]

@@ -7,9 +7,7 @@ use sqlparser::ast::{self, GroupByExpr, SelectItem};
 use super::expr::Converter;
 use super::{name_parts, refuse_clauses};
 use crate::error::{Error, Result};
-use crate::plan::{
-    DataType, Expr, ExprRef, Query, Select, Step, SubqueryKind, Tree, parse_name, shown_name,
-};
+use crate::plan::{Expr, ExprRef, Query, Select, Step, Tree, parse_name};
 
 /// A star, with the names after its EXCEPT.
 pub fn star(path: Vec<String>, options: &ast::WildcardAdditionalOptions) -> Result<ExprRef> {
@@ -98,20 +96,15 @@ impl Converter<'_> {
             ("SELECT AS STRUCT", value_table_mode.is_some()),
         ])?;
         let from = self.from(from, lateral_views)?;
-        self.refuse_subqueries("a join's condition")?;
         let filter = self.exprs(selection)?.pop();
-        let filter_subqueries = std::mem::take(&mut self.subqueries);
 
         self.define_windows(named_window)?;
-        let mut outputs = match flavor {
+        let outputs = match flavor {
             ast::SelectFlavor::FromFirstNoSelect => vec![Expr::star(Vec::new())],
             ast::SelectFlavor::Standard | ast::SelectFlavor::FromFirst => {
                 projection.iter().map(|item| self.select_item(item)).collect::<Result<_>>()?
             }
         };
-        if !self.subqueries.is_empty() {
-            outputs = outputs.iter().map(|output| self.never_unknown(output)).collect();
-        }
         let is_distinct = *distinct == Some(ast::Distinct::Distinct);
         let is_sorted = !order.is_empty();
         let (order, order_after) = match self.sort_keys(order)? {
@@ -130,8 +123,6 @@ impl Converter<'_> {
             filter,
             query,
             groups_by_all: matches!(group_by, GroupByExpr::All(_)),
-            filter_subqueries,
-            subqueries: std::mem::take(&mut self.subqueries),
         }));
         if is_distinct {
             tree = tree.then(Step::Distinct(None));
@@ -141,32 +132,15 @@ impl Converter<'_> {
         }
         self.follow_hints(tree, optimizer_hints, is_sorted)
     }
-
-    /// In a select list, Spark's IN and NOT IN over a subquery give false where they are unknown.
-    fn never_unknown(&self, output: &ExprRef) -> ExprRef {
-        let name_of_in = |expr: &Expr| {
-            let found = self.subqueries.iter().find(|subquery| {
-                matches!(subquery.kind, SubqueryKind::In(_)) && expr.is_named(&subquery.column)
-            });
-            shown_name(&found?.column)
-        };
-        let name_of_test = |expr: &Expr| match expr.as_call() {
-            Some(("not", [inner])) => name_of_in(inner).map(|name| format!("(NOT {name})")),
-            _ => name_of_in(expr).map(str::to_owned),
-        };
-        let known = output.replace(&mut |part| {
-            let or_false = [part.clone(), Expr::literal(false, DataType::Boolean)];
-            name_of_test(part).map(|_| Expr::call("coalesce", or_false))
-        });
-        name_of_test(output).iter().fold(known, |known, name| known.aliased(name))
-    }
 }
 
 /// After DISTINCT only the outputs are left, so a key that repeats one becomes its position.
 fn by_position(keys: &[ExprRef], outputs: &[ExprRef]) -> Vec<ExprRef> {
-    // The text leaves out an aggregate's clauses and a window, so it cannot tell those apart.
+    // The text leaves out an aggregate's clauses, a window and a subquery's body.
     let spelling = |expr: &Expr| {
-        let has_clauses = |part: &Expr| matches!(part, Expr::Modified { .. } | Expr::Window { .. });
+        let has_clauses = |part: &Expr| {
+            matches!(part, Expr::Modified { .. } | Expr::Window { .. } | Expr::Subquery(_))
+        };
         (!expr.any(&has_clauses)).then(|| match expr {
             Expr::Alias { value, .. } => value.to_string(),
             other => other.to_string(),

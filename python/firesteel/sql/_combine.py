@@ -41,6 +41,41 @@ def crossJoin(self: "DataFrame", other: "DataFrame") -> "DataFrame":
     return self.join(other)
 
 
+def lateralJoin(
+    self: "DataFrame", other: "DataFrame", on: Column | None = None, how: str | None = None
+) -> "DataFrame":
+    """Join each row with the rows that `other` gives for it, by way of `Column.outer`.
+
+    >>> doubled = spark.range(1).select((F.col("n").outer() * 2).alias("twice"))
+    >>> spark.range(2).toDF("n").lateralJoin(doubled).collect()
+    [Row(n=0, twice=0), Row(n=1, twice=2)]
+    """
+    if not isinstance(on, Column | None):
+        _wrong_type("on", "a Column", on)
+    condition = None if on is None else on._expr
+    return self._with(self._frame.lateral_join(_frame_of(other), how or "inner", condition))
+
+
+def scalar(self: "DataFrame") -> Column:
+    """The value of the one column in the one row, for use in another DataFrame. Null if no row.
+
+    >>> last = spark.range(3).agg(F.max("id")).scalar()
+    >>> spark.range(5).where(F.col("id") > last).collect()
+    [Row(id=3), Row(id=4)]
+    """
+    return Column(self._frame.scalar())
+
+
+def exists(self: "DataFrame") -> Column:
+    """Whether there is any row, for use in another DataFrame.
+
+    >>> smaller = spark.range(3).where(F.col("id") < F.col("n").outer())
+    >>> spark.range(2).toDF("n").where(smaller.exists()).collect()
+    [Row(n=1)]
+    """
+    return Column(self._frame.exists())
+
+
 def union(self: "DataFrame", other: "DataFrame") -> "DataFrame":
     """All rows of both. Columns match by position."""
     return self._with(self._frame.union(_frame_of(other)))

@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
-from firesteel import _missing
+from firesteel._contracts import BaseDataFrame
 from firesteel._native import Expr
 from firesteel.errors import (
     IllegalArgumentException,
@@ -148,7 +148,14 @@ class Column:
         return _call("and", self >= lowerBound, self <= upperBound)
 
     def isin(self, *cols: Any) -> "Column":
+        """Whether the value is among these, or among the rows of one DataFrame."""
+        if len(cols) == 1 and isinstance(cols[0], BaseDataFrame):
+            return Column(cols[0]._frame.has_row(self._expr))
         return _call("in", self, *_spread(cols))
+
+    def outer(self) -> "Column":
+        """In a subquery, lets this name columns of the DataFrame that the subquery is used in."""
+        return _call("$outer", self)
 
     def substr(self, startPos: "int | Column", length: "int | Column") -> "Column":
         return _call("substr", self, startPos, length)
@@ -246,6 +253,3 @@ def _type_text(data_type: DataType | str) -> str:
     if not isinstance(data_type, DataType | str):
         _wrong_type("dataType", "a DataType or a str", data_type)
     return data_type if isinstance(data_type, str) else data_type.json()
-
-
-_missing.members(Column, "outer")

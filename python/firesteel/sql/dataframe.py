@@ -335,6 +335,8 @@ class DataFrame(BaseDataFrame):
 
     join = _combine.join
     crossJoin = _combine.crossJoin
+    lateralJoin = _combine.lateralJoin
+    scalar, exists = _combine.scalar, _combine.exists
     union = unionAll = _combine.union
     unionByName = _combine.unionByName
     intersect = _combine.intersect
@@ -464,7 +466,7 @@ class DataFrameStatFunctions:
 
 _missing.members(
     DataFrame,
-    "asTable dropDuplicatesWithinWatermark exists lateralJoin mergeInto observe"
-    " pandas_api sameSemantics scalar semanticHash withWatermark writeStream writeTo"
+    "asTable dropDuplicatesWithinWatermark mergeInto observe"
+    " pandas_api sameSemantics semanticHash withWatermark writeStream writeTo"
     " executionInfo metadataColumn nearestByJoin plot zip",
 )

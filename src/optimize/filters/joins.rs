@@ -146,5 +146,12 @@ pub fn push_into(join: &Join, mut pending: Conditions) -> Result<Arc<Node>> {
     let [left, right] = sides.filters;
     let (left, right) = (push(&join.left, left)?, push(&join.right, right)?);
     let (renamed, condition) = (join.renamed.clone(), conjunction(kept));
-    Ok(held.apply(Arc::new(Node::Join(Join { kind, left, right, renamed, condition, ..*join }))))
+    Ok(held.apply(Arc::new(Node::Join(Join {
+        kind,
+        left,
+        right,
+        renamed,
+        condition,
+        ..join.clone()
+    }))))
 }

@@ -31,6 +31,10 @@ fn push(node: &Arc<Node>, mut pending: Conditions) -> Result<Arc<Node>> {
             let held = pending.hold_back_python();
             Ok(held.apply(push(input, pending)?))
         }
+        Node::Unary(Op::TentativeFilter(condition), input) => {
+            pending.put_first(Condition::parts(condition.clone(), true));
+            push(input, pending)
+        }
         Node::Unary(op, input) => {
             let held = hold_above(op, &mut pending)?;
             Ok(held.apply(push(input, pending)?.then(op.clone())))

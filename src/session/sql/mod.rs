@@ -3,7 +3,7 @@
 mod commands;
 mod recursion;
 mod store;
-mod subquery;
+mod subqueries;
 mod tables;
 
 use std::sync::Arc;
@@ -29,24 +29,18 @@ struct Builder<'a> {
     /// Where a table is looked for unless its name says.
     database: String,
     view_depth: usize,
+    /// Whether a query stands around this one, whose columns it may name.
+    is_subquery: bool,
 }
 
 fn is_aggregate(expr: &Expr) -> bool {
     expr.is_aggregate_udf() || expr.as_call().is_some_and(|(name, _)| registry::is_aggregate(name))
 }
 
-fn is_grouped(select: &Select) -> bool {
-    let Query { outputs, grouping, having, .. } = &select.query;
-    select.groups_by_all
-        || grouping.is_some()
-        || having.is_some()
-        || outputs.iter().any(|output| output.any(&is_aggregate))
-}
-
 impl<'a> Builder<'a> {
     fn new(session: &'a Arc<Session>, job: &'a Job) -> Self {
         let database = session.names.current_database();
-        Self { session, job, definitions: Vec::new(), database, view_depth: 0 }
+        Self { session, job, definitions: Vec::new(), database, view_depth: 0, is_subquery: false }
     }
 
     async fn steps(
@@ -55,7 +49,7 @@ impl<'a> Builder<'a> {
         steps: impl IntoIterator<Item = Step>,
     ) -> Result<Frame> {
         for step in steps {
-            frame = frame.then(step, self.job).await?;
+            frame = self.step(step, &[&frame]).await?;
         }
         Ok(frame)
     }
@@ -82,9 +76,13 @@ impl<'a> Builder<'a> {
                 for (step, other) in steps {
                     frame = match other {
                         Some(other) => {
-                            frame.combine(step.clone(), &self.build(other).await?, self.job).await?
+                            let other = match step {
+                                Step::LateralJoin { .. } => Box::pin(self.subquery(other)).await?,
+                                _ => self.build(other).await?,
+                            };
+                            self.step(step.clone(), &[&frame, &other]).await?
                         }
-                        None => frame.then(step.clone(), self.job).await?,
+                        None => self.step(step.clone(), &[&frame]).await?,
                     };
                 }
                 Ok(frame)
@@ -155,12 +153,12 @@ impl<'a> Builder<'a> {
 
     async fn select(&self, mut frame: Frame, select: &Select) -> Result<Frame> {
         if let Some(condition) = &select.filter {
-            frame = Box::pin(self.filtered(frame, condition, &select.filter_subqueries)).await?;
+            frame = self.step(Step::Filter(condition.clone()), &[&frame]).await?;
         }
         let mut query = select.query.clone();
         if select.groups_by_all {
             let (all, context) = (Expr::named("all"), self.session.configuration().context);
-            let keys = match frame.relation()?.bind(&all, &context.rules) {
+            let keys = match frame.relation().and_then(|rows| rows.bind(&all, &context.rules)) {
                 Ok(_) => vec![all],
                 Err(_) => query
                     .outputs
@@ -172,13 +170,6 @@ impl<'a> Builder<'a> {
             query.grouping = Some(Grouping { keys, ..Grouping::default() })
                 .filter(|grouping| !grouping.keys.is_empty());
         }
-        let subqueries = &select.subqueries;
-        if is_grouped(select) && !subqueries.is_empty() {
-            (frame, query) =
-                Box::pin(self.grouped_with_subqueries(frame, &query, subqueries)).await?;
-        } else {
-            frame = self.with_subqueries(frame, subqueries).await?;
-        }
-        frame.then(Step::Query(query), self.job).await
+        self.step(Step::Query(query), &[&frame]).await
     }
 }

@@ -36,9 +36,7 @@ pub fn parse_expr(text: &str) -> Result<ExprRef> {
     read(text, &Parameters::new(), |reader| {
         let item = reader.parse(Parser::parse_select_item)?;
         reader.expect(&Token::EOF)?;
-        let expr = reader.converter.select_item(&item)?;
-        reader.converter.refuse_subqueries("an expression outside spark.sql")?;
-        Ok(expr)
+        reader.converter.select_item(&item)
     })
 }
 

@@ -206,7 +206,10 @@ impl<'a> Reader<'a> {
             Ok((name, Some(reader.converter.expr(&value)?)))
         };
         let columns = self.after("PARTITION", |reader| reader.list(column))?.unwrap_or_default();
-        self.converter.refuse_subqueries("a PARTITION clause")?;
+        let mut values = columns.iter().filter_map(|(_, value)| value.as_ref());
+        if values.any(|value| value.has_subquery()) {
+            return Err(Error::unsupported("a subquery in a PARTITION clause"));
+        }
         refuse_repeats(&columns).map(|()| columns)
     }
 
