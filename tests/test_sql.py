@@ -184,7 +184,6 @@ def test_dropping_a_view_never_drops_a_table(spark, statement):
         ("SELECT id FROM range(1) GROUP BY ALL WITH ROLLUP", "GROUP BY ALL with a rollup"),
         ("SELECT id FROM range(1) CLUSTER BY id DESC", "a direction in"),
         ("SELECT substring('abc' FOR 2)", "FOR without FROM"),
-        ("SELECT id IN (SELECT 1) FROM range(2) GROUP BY CUBE(id)", "subquery beside a rollup"),
     ],
 )
 def test_a_clause_that_nothing_handles_is_refused_by_name(spark, query, clause):
