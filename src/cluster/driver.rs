@@ -14,6 +14,7 @@ use ballista_core::serde::protobuf::{
 use ballista_core::version::insert_version_header;
 
 use super::files::shared_files;
+use super::fragment::{Fragment, Request, Route};
 use super::job::{Interest, RunningJob};
 use super::messages::{Description, PythonSettings, Ticket};
 use super::outline::{Stage, encode_job};
@@ -23,7 +24,6 @@ use super::transport::{Listener, MOST_MESSAGE_BYTES, Peer, address_towards, join
 use super::{Build, Certificates, ExecutorInfo};
 use crate::error::{Error, Result};
 use crate::events::Job;
-use crate::execute::distributed::{Executors, Fragment, Request, Results, Route};
 use crate::io::{Cluster, Task};
 use crate::portable::to_bytes;
 
@@ -119,9 +119,9 @@ impl Flattened {
         receivers: usize,
     ) -> Option<usize> {
         let partitions = Some(fragment.partitions).filter(|count| *count > 0)?;
-        let exchanges = std::mem::take(&mut fragment.exchanges).into_iter();
+        let senders = std::mem::take(&mut fragment.senders).into_iter();
         let senders =
-            exchanges.map(|each| self.add(each.from, Some(each.route), partitions)).collect();
+            senders.map(|each| self.add(each.fragment, Some(each.route), partitions)).collect();
         let ticket = Ticket { fragment: self.stages.len(), ..self.ticket.clone() };
         self.stages.push(Stage { ticket, partitions, receivers, senders });
         self.fragments.push((fragment, route));
@@ -140,9 +140,9 @@ impl Cluster for Driver {
     }
 }
 
-#[async_trait]
-impl Executors for Driver {
-    async fn start(&self, request: Request, task: &Task) -> Result<Arc<dyn Results>> {
+impl Driver {
+    /// Dropping the result stops the work.
+    pub(super) async fn start(&self, request: Request, task: &Task) -> Result<Arc<Interest>> {
         if self.listener.lock().is_none() {
             return Err(Error::argument(
                 "This session has been stopped, and has left its cluster.",

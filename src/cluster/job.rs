@@ -10,9 +10,9 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+use super::fragment::Request;
 use super::messages::{Report, SharedFile, State};
 use crate::error::{Error, Result};
-use crate::execute::distributed::{Request, Results};
 use crate::execute::{Block, Plan, SpillBuffer};
 use crate::io::{Batches, Task};
 
@@ -124,10 +124,8 @@ impl Interest {
     pub fn new(job: Arc<RunningJob>) -> Self {
         Self { _ends_job: job.over.clone().drop_guard(), job }
     }
-}
 
-impl Results for Interest {
-    fn read(self: Arc<Self>, partition: usize) -> Batches {
+    pub fn read(self: Arc<Self>, partition: usize) -> Batches {
         let stream = async_stream::try_stream! {
             for block in self.job.outcome(partition).await?.iter() {
                 yield self.job.spill.get(block)?;

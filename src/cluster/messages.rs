@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::cluster::fragment::{Fragment, Route};
 use crate::error::{Error, Result};
 use crate::events::Event;
-use crate::execute::distributed::{Fragment, Route};
 use crate::portable::layout_of_build;
 
 /// What must be the same on every member. It is always the first thing sent, as plain text.

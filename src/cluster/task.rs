@@ -14,13 +14,13 @@ use tokio_util::io::StreamReader;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::application::{Application, Host};
+use super::fragment::Supplies;
 use super::messages::{Report, State};
 use super::outline::Stage;
 use super::shuffle::{Failure, Framer, Received};
 use crate::error::{Error, Result};
 use crate::events::Job;
 use crate::execute::Plan;
-use crate::execute::distributed::Supplies;
 use crate::io::{Batches, Task, in_background};
 use crate::portable::{batch_from_bytes, batch_to_bytes};
 

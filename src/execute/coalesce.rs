@@ -1,7 +1,6 @@
-//! The operators that join partitions in their order.
+//! The operators that join partitions in their order, and cut them short.
 
 use std::collections::VecDeque;
-use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -17,7 +16,7 @@ pub fn in_order(plan: Plan, partitions: Range<usize>) -> Batches {
 }
 
 /// The input partitions that make up an output partition.
-pub(super) fn group_of(partition: usize, inputs: usize, outputs: usize) -> Range<usize> {
+pub fn group_of(partition: usize, inputs: usize, outputs: usize) -> Range<usize> {
     partition * inputs / outputs..(partition + 1) * inputs / outputs
 }
 
@@ -36,26 +35,16 @@ impl Operator for Coalesce {
     }
 }
 
-impl fmt::Display for Coalesce {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Coalesce: {}", self.0)
-    }
-}
-
 pub(super) struct Slice {
     pub skip: usize,
     pub take: usize,
 }
 
 impl Operator for Slice {
-    fn partitions(&self, _: usize) -> usize {
-        1
-    }
-
-    fn execute(self: Arc<Self>, input: Plan, _: usize) -> Result<Batches> {
+    fn execute(self: Arc<Self>, input: Plan, partition: usize) -> Result<Batches> {
         let stream = async_stream::try_stream! {
-            let (mut unwanted, mut wanted, partitions) = (self.skip, self.take, input.partitions());
-            let mut batches = in_order(input, 0..partitions);
+            let (mut unwanted, mut wanted) = (self.skip, self.take);
+            let mut batches = input.read(partition);
             while wanted > 0 {
                 let Some(batch) = batches.try_next().await? else { break };
                 let skipped = unwanted.min(batch.num_rows());
@@ -68,26 +57,13 @@ impl Operator for Slice {
     }
 }
 
-impl fmt::Display for Slice {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.skip {
-            0 => write!(f, "Limit: {}", self.take),
-            skip => write!(f, "Offset: {skip}"),
-        }
-    }
-}
-
 pub(super) struct Tail(pub usize);
 
 impl Operator for Tail {
-    fn partitions(&self, _: usize) -> usize {
-        1
-    }
-
-    fn execute(self: Arc<Self>, input: Plan, _: usize) -> Result<Batches> {
+    fn execute(self: Arc<Self>, input: Plan, partition: usize) -> Result<Batches> {
         let stream = async_stream::try_stream! {
-            let (mut kept, mut rows, partitions) = (VecDeque::new(), 0, input.partitions());
-            let mut batches = in_order(input, 0..partitions);
+            let (mut kept, mut rows) = (VecDeque::new(), 0);
+            let mut batches = input.read(partition);
             while let Some(batch) = batches.try_next().await? {
                 rows += batch.num_rows();
                 kept.push_back(batch);
@@ -104,11 +80,5 @@ impl Operator for Tail {
             }
         };
         Ok(stream.boxed())
-    }
-}
-
-impl fmt::Display for Tail {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Tail: {}", self.0)
     }
 }

@@ -1,6 +1,5 @@
-//! Gives a plan's operators their identities, and measures the batches that pass through them.
+//! Gives a plan's operators their labels, and measures the batches that pass through them.
 
-use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -9,9 +8,9 @@ use std::task::{Context, Poll};
 use arrow::array::RecordBatch;
 use datafusion::physical_plan::ExecutionPlan;
 use futures::{Stream, StreamExt};
+use serde::{Deserialize, Serialize};
 
-use super::distributed::{Remote, Supplied};
-use super::{Operator, OperatorExec, Plan, bytes_of};
+use super::{Operator, OperatorExec, Plan, bytes_of, partitions_of};
 use crate::error::Result;
 use crate::events::{
     Event, Job, Measures, OperatorProfile, Probe, Role, Scope, Status, TaskProfile, now,
@@ -20,79 +19,55 @@ use crate::io::Batches;
 
 type Node = Arc<dyn ExecutionPlan>;
 
-/// An operator with no identity is not measured: its work counts for the one that reads it.
-fn identify(node: &OperatorExec) -> u64 {
-    static NEXT: AtomicU64 = AtomicU64::new(0);
-    *node.id.get_or_init(|| NEXT.fetch_add(1, Ordering::Relaxed))
+/// What an operator is called in the UI and the event log. One that has none is not measured: its
+/// work counts for the one that reads it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Label {
+    pub(super) id: u64,
+    /// It holds no secret. Executors do without it.
+    #[serde(skip)]
+    pub(super) text: String,
+}
+
+impl Label {
+    pub fn new(text: impl Into<String>) -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self { id: NEXT.fetch_add(1, Ordering::Relaxed), text: text.into() }
+    }
+
+    pub fn attach(&self, node: &Node) {
+        if let Some(own) = node.downcast_ref::<OperatorExec>() {
+            own.label.get_or_init(|| self.clone());
+        }
+    }
 }
 
 /// Tells a job of the operators that it does not know yet, and gives the topmost.
 #[recursive::recursive]
 pub(super) fn announce(node: &Node, job: &Job) -> Vec<u64> {
     let inputs = || node.children().into_iter().flat_map(|input| announce(input, job)).collect();
-    let Some(own) = node.downcast_ref::<OperatorExec>().filter(|own| !own.is::<Remote>()) else {
-        return inputs();
-    };
-    let id = identify(own);
-    if !job.knows(id) {
+    let labelled =
+        node.downcast_ref::<OperatorExec>().and_then(|own| Some((own, own.label.get()?)));
+    let Some((own, label)) = labelled else { return inputs() };
+    if !job.knows(label.id) {
         job.add_operator(OperatorProfile {
-            id,
-            text: own.operator.to_string(),
+            id: label.id,
+            text: label.text.clone(),
             role: own.operator.role(),
             inputs: inputs(),
-            partitions: node.properties().partitioning.partition_count(),
+            partitions: partitions_of(node),
             measures: Measures::default(),
         });
     }
-    vec![id]
-}
-
-/// The operators that a fragment's tasks run, in an order that is the same in every process.
-fn in_fragment(root: &Node) -> Vec<&OperatorExec> {
-    let (mut open, mut found) = (vec![root], Vec::new());
-    while let Some(node) = open.pop() {
-        let own = node.downcast_ref::<OperatorExec>();
-        found.extend(own);
-        if !own.is_some_and(OperatorExec::is::<Supplied>) {
-            open.extend(node.children());
-        }
-    }
-    found
-}
-
-/// The first word of an operator's text.
-fn kind(node: &OperatorExec) -> String {
-    node.operator.to_string().chars().take_while(char::is_ascii_alphabetic).collect()
-}
-
-pub(super) fn identities(fragment: &Node) -> Vec<(u64, String)> {
-    in_fragment(fragment).into_iter().map(|node| (identify(node), kind(node))).collect()
-}
-
-/// Gives an executor's copy of a fragment the [`identities`] that it has on the driver.
-pub(super) fn adopt(fragment: &Node, identities: &[(u64, String)]) {
-    let mut identities = identities.iter();
-    for node in in_fragment(fragment) {
-        // The copy may lack a sort that it finds needless.
-        let own = kind(node);
-        if let Some((id, _)) = identities.find(|(_, kind)| *kind == own) {
-            node.id.get_or_init(|| *id);
-        }
-    }
+    vec![label.id]
 }
 
 /// Stands in for one of DataFusion's own nodes, which could not be measured otherwise.
-pub(super) struct Named(pub &'static str);
+pub(super) struct Opaque;
 
-impl Operator for Named {
+impl Operator for Opaque {
     fn execute(self: Arc<Self>, input: Plan, partition: usize) -> Result<Batches> {
         Ok(input.read(partition))
-    }
-}
-
-impl fmt::Display for Named {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.0)
     }
 }
 

@@ -17,8 +17,7 @@ use datafusion::physical_plan::{
 use datafusion::prelude::SessionConfig;
 use futures::{StreamExt, TryStreamExt};
 
-use super::distributed::Remote;
-use super::measure::{Measured, Named, announce};
+use super::measure::{Label, Measured, Opaque, announce};
 use crate::error::{Error, Result};
 use crate::events::{Role, Scope, give_way};
 use crate::io::{Batches, Recipe, Task};
@@ -31,16 +30,19 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub(super) fn new(node: Arc<dyn ExecutionPlan>, task: &Task) -> Self {
+    pub fn new(node: Arc<dyn ExecutionPlan>, task: &Task) -> Self {
         Self { node, context: task.context(SessionConfig::new()) }
     }
 
     /// Adds an operator that runs where the rows are.
-    pub fn then(self, operator: impl Operator) -> Result<Self> {
-        match self.remote() {
-            Some(remote) => remote.then(Arc::new(operator), &self),
-            None => Ok(Self { node: OperatorExec::over(self.node, Arc::new(operator)), ..self }),
+    pub fn then(self, operator: impl Operator + fmt::Display) -> Result<Self> {
+        let label = Label::new(operator.to_string());
+        if let Some(remote) = self.remote() {
+            return remote.then(Arc::new(operator), label, &self);
         }
+        let node = over(self.node, operator);
+        label.attach(&node);
+        Ok(Self { node, ..self })
     }
 
     /// For a reader of just these partitions. A cluster would otherwise run them all.
@@ -48,12 +50,12 @@ impl Plan {
         self.remote().map_or_else(|| self.clone(), |remote| remote.only(partitions, self))
     }
 
-    fn remote(&self) -> Option<&Remote> {
-        (&*self.node.downcast_ref::<OperatorExec>()?.operator as &dyn Any).downcast_ref()
+    fn remote(&self) -> Option<&dyn RemoteRows> {
+        self.node.downcast_ref::<OperatorExec>()?.operator.as_remote()
     }
 
     pub fn partitions(&self) -> usize {
-        self.node.properties().partitioning.partition_count()
+        partitions_of(&self.node)
     }
 
     /// The rows of one partition. Nothing starts until they are asked for.
@@ -77,8 +79,16 @@ impl Plan {
     }
 }
 
-/// An operator with one input. It shows in plans as its `Display` text, which holds no secret.
-pub trait Operator: fmt::Display + Any + Send + Sync {
+/// The operator by which a driver reads what a cluster computes. `own` is the plan that it ends.
+pub trait RemoteRows {
+    /// The same work, with `operator` run by its tasks too.
+    fn then(&self, operator: Arc<dyn Operator>, label: Label, own: &Plan) -> Result<Plan>;
+
+    fn only(&self, partitions: &[usize], own: &Plan) -> Plan;
+}
+
+/// An operator with one input.
+pub trait Operator: Any + Send + Sync {
     fn schema(&self, input: SchemaRef) -> SchemaRef {
         input
     }
@@ -100,8 +110,20 @@ pub trait Operator: fmt::Display + Any + Send + Sync {
 
     /// For an operator that [`Plan::then`] adds.
     fn recipe(&self) -> Result<Recipe<dyn Operator>> {
-        Err(Error::internal(format!("{self} cannot travel")))
+        Err(Error::internal("an operator that cannot travel"))
     }
+
+    fn as_remote(&self) -> Option<&dyn RemoteRows> {
+        None
+    }
+}
+
+pub fn over(input: Arc<dyn ExecutionPlan>, operator: impl Operator) -> Arc<dyn ExecutionPlan> {
+    OperatorExec::over(input, Arc::new(operator))
+}
+
+pub fn partitions_of(node: &Arc<dyn ExecutionPlan>) -> usize {
+    node.properties().partitioning.partition_count()
 }
 
 /// Properties that promise no order and no partitioning.
@@ -116,7 +138,7 @@ pub fn properties_of(schema: SchemaRef, partitions: usize) -> Arc<PlanProperties
 
 /// DataFusion's optimizer can see nothing through this node, and moves nothing across it.
 pub struct OperatorExec {
-    pub(super) id: OnceLock<u64>,
+    pub(super) label: OnceLock<Label>,
     pub(super) operator: Arc<dyn Operator>,
     input: Arc<dyn ExecutionPlan>,
     properties: Arc<PlanProperties>,
@@ -127,9 +149,9 @@ impl OperatorExec {
         input: Arc<dyn ExecutionPlan>,
         operator: Arc<dyn Operator>,
     ) -> Arc<dyn ExecutionPlan> {
-        let partitions = operator.partitions(input.properties().partitioning.partition_count());
+        let partitions = operator.partitions(partitions_of(&input));
         let properties = properties_of(operator.schema(input.schema()), partitions);
-        Arc::new(Self { id: OnceLock::new(), operator, input, properties })
+        Arc::new(Self { label: OnceLock::new(), operator, input, properties })
     }
 
     pub(super) fn is<O: Operator>(&self) -> bool {
@@ -139,13 +161,13 @@ impl OperatorExec {
 
 impl fmt::Debug for OperatorExec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.operator.fmt(f)
+        f.write_str(self.label.get().map_or(self.name(), |label| &label.text))
     }
 }
 
 impl DisplayAs for OperatorExec {
     fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
-        self.operator.fmt(f)
+        fmt::Debug::fmt(self, f)
     }
 }
 
@@ -159,7 +181,7 @@ impl ExecutionPlan for OperatorExec {
     }
 
     fn children(&self) -> Vec<&Arc<dyn ExecutionPlan>> {
-        if self.is::<Named>() {
+        if self.is::<Opaque>() {
             return self.input.children();
         }
         std::iter::once(&self.input).chain(self.operator.side_input()).collect()
@@ -180,7 +202,7 @@ impl ExecutionPlan for OperatorExec {
         self: Arc<Self>,
         mut children: Vec<Arc<dyn ExecutionPlan>>,
     ) -> PlanResult<Arc<dyn ExecutionPlan>> {
-        if self.is::<Named>() {
+        if self.is::<Opaque>() {
             return Err(Error::internal("a plan was rewritten").into());
         }
         Ok(Self::over(children.remove(0), self.operator.clone()))
@@ -194,8 +216,9 @@ impl ExecutionPlan for OperatorExec {
         let job = Task::of(&context)?.job;
         let mut batches =
             self.operator.clone().execute(Plan { node: self.input.clone(), context }, partition)?;
-        if let Some(id) = self.id.get() {
-            batches = Measured::new(batches, *id, self.operator.role(), partition, job).boxed();
+        if let Some(label) = self.label.get() {
+            batches =
+                Measured::new(batches, label.id, self.operator.role(), partition, job).boxed();
         }
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches.err_into())))
     }

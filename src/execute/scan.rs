@@ -20,7 +20,7 @@ use crate::io::{Batches, Scan, ScanRequest, Source, SplitReader, Task};
 use crate::portable;
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct PlannedScan {
+pub struct PlannedScan {
     splits: Vec<Vec<u8>>,
     #[serde(with = "portable::schema")]
     schema: SchemaRef,

@@ -1,6 +1,5 @@
 //! Adds a column whose values depend on each row's partition and its place there.
 
-use std::fmt;
 use std::sync::Arc;
 
 use arrow::array::{Array, AsArray, Int32Array, UInt32Array};
@@ -55,11 +54,5 @@ impl Operator for AddSeries {
             batch_of(self.schema.clone(), columns, rows)
         });
         Ok(batches.boxed())
-    }
-}
-
-impl fmt::Display for AddSeries {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Series: {:?}", self.series)
     }
 }

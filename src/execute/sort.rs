@@ -1,10 +1,9 @@
-//! A stable sort of any size. Each input partition becomes sorted runs in a spill buffer, and each output
-//! partition merges one range of keys from all of them.
+//! A stable sort of one partition of any size. It becomes sorted runs in a spill buffer, which are
+//! then merged.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
-use std::fmt;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
@@ -14,26 +13,19 @@ use futures::{StreamExt, TryStreamExt};
 
 use super::batches::{BATCH_ROWS, batch_bytes, bytes_of, columns_at, gather, positions_of};
 use super::spill::Block;
-use super::spill::{Prepared, SMALL_BYTES};
 use super::{Operator, Plan, SpillBuffer};
 use crate::error::Result;
 use crate::functions::keys::Encoder;
 use crate::io::{Batches, Task};
-use crate::logical::{Layout, SortKey};
+use crate::logical::SortKey;
 
 /// The most runs that one merge reads. It holds a block of each.
 const FAN_IN: usize = 48;
 const LEAST_FAN_IN: usize = 4;
-const SAMPLES_PER_RUN: usize = 256;
 /// What sorting costs for each row, beyond the row and its key.
 const ROW_OVERHEAD: usize = 48;
 
-pub(super) struct Sort {
-    sorter: Arc<Sorter>,
-    layout: Layout,
-    description: String,
-    sorted: Prepared<(Vec<Arc<Run>>, Vec<Key>)>,
-}
+pub(super) struct Sort(Arc<Sorter>);
 
 type Key = Vec<u8>;
 
@@ -58,8 +50,6 @@ impl SortKeys {
 
 struct Sorter {
     keys: SortKeys,
-    /// Encodes the leading keys, by which ranges are cut. Its bytes are a prefix of the whole key's.
-    leading: SortKeys,
     limit: usize,
     spill: SpillBuffer,
     task: Task,
@@ -69,68 +59,16 @@ struct Sorter {
 struct Run {
     /// Each with its last key.
     blocks: Vec<(Block, Key)>,
-    /// Leading keys, each with the number of rows that it stands for.
-    samples: Vec<(Key, usize)>,
-    bytes: usize,
     block_rows: usize,
     block_bytes: usize,
 }
 
-/// The keys above one bound, up to and with the next.
-#[derive(Clone, Default)]
-struct KeyRange {
-    above: Option<Key>,
-    up_to: Option<Key>,
-}
-
-fn is_within(key: &[u8], bound: &[u8]) -> bool {
-    key[..key.len().min(bound.len())] <= *bound
-}
-
 impl Sort {
-    pub fn new(input: &Schema, keys: &[SortKey], layout: Layout, task: &Task) -> Result<Self> {
-        let leading =
-            if let Layout::Together(count) = layout { count.min(keys.len()) } else { keys.len() };
-        let sorter = Arc::new(Sorter {
-            keys: SortKeys::new(input, keys)?,
-            leading: SortKeys::new(input, &keys[..leading])?,
-            limit: if let Layout::Top(rows) = layout { rows } else { usize::MAX },
-            spill: SpillBuffer::new(task),
-            task: task.clone(),
-        });
-        let shown: Vec<_> = keys.iter().map(|(id, options)| format!("{id} {options}")).collect();
-        let layout =
-            if let Layout::Together(_) = layout { Layout::Together(leading) } else { layout };
-        let description = format!("Sort: [{}], {layout:?}", shown.join(", "));
-        Ok(Self { sorter, layout, description, sorted: Prepared::default() })
+    /// Only the first `limit` rows are wanted.
+    pub fn new(input: &Schema, keys: &[SortKey], limit: usize, task: &Task) -> Result<Self> {
+        let (keys, spill) = (SortKeys::new(input, keys)?, SpillBuffer::new(task));
+        Ok(Self(Arc::new(Sorter { keys, limit, spill, task: task.clone() })))
     }
-
-    /// All the runs, and the last leading key of each output partition.
-    async fn prepare(&self, input: Plan) -> Result<(Vec<Arc<Run>>, Vec<Key>)> {
-        let sort = |partition| self.sorter.clone().runs(input.read(partition));
-        let runs = self.sorter.task.for_each(0..input.partitions(), sort).await?.concat();
-        let is_small = runs.iter().map(|run| run.bytes).sum::<usize>() < SMALL_BYTES;
-        let bounds = match self.layout {
-            Layout::Together(_) if is_small => Vec::new(),
-            _ => bounds(runs.iter().flat_map(|run| &run.samples).collect(), self.partitions(0)),
-        };
-        Ok((self.sorter.clone().reduce(runs).await?, bounds))
-    }
-}
-
-/// The last key of each partition but the last, from keys with the rows that each stands for.
-pub(super) fn bounds(mut samples: Vec<&(Key, usize)>, partitions: usize) -> Vec<Key> {
-    samples.sort();
-    let total: usize = samples.iter().map(|(_, rows)| rows).sum();
-    let (mut bounds, mut seen) = (Vec::<Key>::new(), 0);
-    for (key, rows) in samples {
-        seen += rows;
-        let is_due = seen * partitions >= total * (bounds.len() + 1);
-        if is_due && bounds.len() + 1 < partitions && bounds.last() != Some(key) {
-            bounds.push(key.clone());
-        }
-    }
-    bounds
 }
 
 impl Sorter {
@@ -182,15 +120,11 @@ impl Sorter {
         let block_bytes = batch_bytes(self.task.working_bytes() / FAN_IN, batches[0].num_columns());
         let block_rows = (block_bytes * rows / bytes).clamp(1, BATCH_ROWS);
         let block_bytes = bytes * block_rows.min(rows) / rows;
-        let mut run = Run { bytes, block_rows, block_bytes, ..Run::default() };
+        let mut run = Run { block_rows, block_bytes, ..Run::default() };
         for block in order.chunks(block_rows) {
             let last = block[block.len() - 1].1.to_vec();
             run.blocks.push((self.spill.put(take(&mut block.iter())?)?, last));
         }
-        let stride = rows.div_ceil(SAMPLES_PER_RUN.min(block_rows));
-        let samples = take(&mut order.iter().step_by(stride))?;
-        let samples = self.leading.of(&samples)?;
-        run.samples.extend(samples.iter().map(|key| (key.data().to_vec(), stride)));
         Ok(run)
     }
 
@@ -211,7 +145,7 @@ impl Sorter {
 
     async fn combine(self: Arc<Self>, runs: Vec<Arc<Run>>) -> Result<Arc<Run>> {
         let mut run = Run { block_rows: block_rows(&runs), ..Run::default() };
-        let mut batches = self.clone().merge(runs, KeyRange::default());
+        let mut batches = self.clone().merge(runs);
         while let Some(batch) = batches.try_next().await? {
             let last = self.keys.of(&batch.slice(batch.num_rows() - 1, 1))?.row(0).data().to_vec();
             run.blocks.push((self.spill.put(batch)?, last));
@@ -219,9 +153,9 @@ impl Sorter {
         Ok(Arc::new(run))
     }
 
-    fn merge(self: Arc<Self>, runs: Vec<Arc<Run>>, range: KeyRange) -> Batches {
+    fn merge(self: Arc<Self>, runs: Vec<Arc<Run>>) -> Batches {
         let stream = async_stream::try_stream! {
-            let mut merge = Merge::new(&self, &runs, range)?;
+            let mut merge = Merge::new(&self, &runs)?;
             while let Some(batch) = merge.next()? {
                 yield batch;
                 tokio::task::yield_now().await;
@@ -250,33 +184,22 @@ struct Merge<'a> {
     /// Each cursor's key. The earlier run wins a tie.
     heap: BinaryHeap<Reverse<(Key, usize)>>,
     batches: Vec<RecordBatch>,
-    up_to: Option<Key>,
     block_rows: usize,
 }
 
 impl<'a> Merge<'a> {
-    fn new(sorter: &'a Sorter, runs: &'a [Arc<Run>], range: KeyRange) -> Result<Self> {
-        let is_before =
-            |key: &[u8]| range.above.as_ref().is_some_and(|bound| is_within(key, bound));
+    fn new(sorter: &'a Sorter, runs: &'a [Arc<Run>]) -> Result<Self> {
         let (mut cursors, mut heap, mut batches) = (Vec::new(), BinaryHeap::new(), Vec::new());
         for run in runs {
-            let first = run.blocks.partition_point(|(_, last)| is_before(last));
-            let Some(((block, _), rest)) = run.blocks[first..].split_first() else { continue };
+            let Some(((block, _), rest)) = run.blocks.split_first() else { continue };
             let batch = sorter.spill.get(block)?;
             let keys = sorter.keys.of(&batch)?;
-            let row = keys.iter().take_while(|key| is_before(key.data())).count();
+            let row = 0;
             heap.push(Reverse((keys.row(row).data().to_vec(), cursors.len())));
             cursors.push(Cursor { rest, keys, batch: batches.len(), row });
             batches.push(batch);
         }
-        Ok(Self {
-            sorter,
-            cursors,
-            heap,
-            batches,
-            up_to: range.up_to,
-            block_rows: block_rows(runs),
-        })
+        Ok(Self { sorter, cursors, heap, batches, block_rows: block_rows(runs) })
     }
 
     fn next(&mut self) -> Result<Option<RecordBatch>> {
@@ -285,9 +208,6 @@ impl<'a> Merge<'a> {
             && let Some(mut least) = self.heap.peek_mut()
         {
             let Reverse((key, index)) = &mut *least;
-            if self.up_to.as_ref().is_some_and(|bound| !is_within(key, bound)) {
-                break;
-            }
             let cursor = &mut self.cursors[*index];
             places.push((cursor.batch, cursor.row));
             cursor.row += 1;
@@ -317,35 +237,11 @@ impl<'a> Merge<'a> {
 }
 
 impl Operator for Sort {
-    fn partitions(&self, input: usize) -> usize {
-        match self.layout {
-            Layout::Unchanged => input,
-            Layout::Together(0) | Layout::Top(_) => 1,
-            Layout::Together(_) => self.sorter.task.resources.concurrency,
-            Layout::Ranges(partitions) => partitions,
-        }
-    }
-
     fn execute(self: Arc<Self>, input: Plan, partition: usize) -> Result<Batches> {
         let batches = async move {
-            let sorter = self.sorter.clone();
-            if self.layout == Layout::Unchanged {
-                let runs = sorter.clone().runs(input.read(partition)).await?;
-                return Ok(sorter.clone().merge(sorter.reduce(runs).await?, KeyRange::default()));
-            }
-            let (runs, bounds) = self.sorted.get(self.prepare(input)).await?;
-            let runs = if partition <= bounds.len() { runs.clone() } else { Vec::new() };
-            let above = partition.checked_sub(1).and_then(|before| bounds.get(before)).cloned();
-            Result::<_>::Ok(
-                sorter.merge(runs, KeyRange { above, up_to: bounds.get(partition).cloned() }),
-            )
+            let runs = self.0.clone().runs(input.read(partition)).await?;
+            Result::<_>::Ok(self.0.clone().merge(self.0.clone().reduce(runs).await?))
         };
         Ok(futures::stream::once(batches).try_flatten().boxed())
-    }
-}
-
-impl fmt::Display for Sort {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.description)
     }
 }

@@ -52,7 +52,7 @@ impl Encoder {
 }
 
 /// The same values with one zero, one NaN and each map in the order of its keys, at any depth.
-pub(super) fn normalized(array: &ArrayRef) -> Result<ArrayRef> {
+pub fn normalized(array: &ArrayRef) -> Result<ArrayRef> {
     Ok(match array.data_type() {
         Arrow::Float32 => {
             let normalize = |x: f32| if x.is_nan() { f32::NAN } else { x + 0.0 };

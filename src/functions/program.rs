@@ -17,9 +17,28 @@ use crate::values::sizes::column_of;
 
 pub type Id = Arc<str>;
 
+/// A longer name is mostly an expression's text, which a printed plan can show by itself.
+const LONGEST_NAME: usize = 64;
+
 pub fn fresh_id() -> Id {
+    named_id("")
+}
+
+/// An id that no other column has. The name in it serves only to print plans.
+pub fn named_id(name: &str) -> Id {
     static NEXT: AtomicU64 = AtomicU64::new(0);
-    format!("#{}", NEXT.fetch_add(1, Ordering::Relaxed)).into()
+    let name = if name.len() <= LONGEST_NAME { name } else { "" };
+    format!("{name}#{}", NEXT.fetch_add(1, Ordering::Relaxed)).into()
+}
+
+/// A new id under the same name.
+pub fn copy_of(id: &str) -> Id {
+    named_id(name_in(id))
+}
+
+/// Empty for an id without a name.
+pub fn name_in(id: &str) -> &str {
+    id.rsplit_once('#').map_or(id, |(name, _)| name)
 }
 
 pub fn reference(id: &str) -> Expr {

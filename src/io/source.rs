@@ -65,6 +65,7 @@ pub enum Inference {
     Exact,
 }
 
+#[derive(Clone)]
 pub struct ScanRequest {
     /// The schema that the plan was resolved against.
     pub fields: Arc<[Field]>,

@@ -7,12 +7,14 @@
 mod cache;
 mod dependent;
 mod node;
+mod print;
 mod shared;
 
 pub use cache::{Cache, CacheSlot, CachedRows};
 pub use dependent::{is_parameter, parameter, parameter_index};
 pub use node::{
     AggregateCall, Edge, Generate, Join, JoinKind, Layout, MapPython, Node, Op, SortKey,
-    WindowCall, WindowFunction, sort_keys,
+    WindowCall, WindowFunction, sort_keys, unchanged,
 };
+pub use print::{Line, Printer, RowEstimates, address, print, tree};
 pub use shared::{Reason, Shared, Subplan};

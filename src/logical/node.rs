@@ -15,7 +15,7 @@ use crate::functions::portable;
 use crate::functions::program::{Id, ids_in};
 use crate::functions::series::Series;
 use crate::functions::windows::Positional;
-use crate::io::Source;
+use crate::io::{ScanRequest, Source};
 use crate::plan::{DataType, Field, PythonFunction};
 use crate::stack::with_room;
 
@@ -24,6 +24,8 @@ pub enum Node {
         source: Arc<dyn Source>,
         fields: Arc<[Field]>,
         ids: Arc<[Id]>,
+        /// What the plan uses of it. The optimizer's last step tells.
+        request: Option<Arc<ScanRequest>>,
     },
     /// The schema's names are the columns' ids.
     Local {
@@ -114,6 +116,9 @@ impl Node {
                     break shared.columns.iter().map(|(id, _)| id.clone()).collect();
                 }
                 Self::Union { ids, .. } | Self::Unary(Op::Cache(_, ids), _) => break ids.clone(),
+                Self::Unary(Op::Project(columns), _) => {
+                    break columns.iter().map(|(id, _)| id.clone()).collect();
+                }
                 Self::Unary(Op::Aggregate { keys, calls }, _) => {
                     break keys.iter().chain(calls.iter().map(|call| &call.id)).cloned().collect();
                 }
@@ -145,6 +150,9 @@ pub enum Op {
         /// A column of integers. A row whose size is null draws no value, and gets null.
         sizes: Option<Id>,
     },
+    /// Leaves exactly these columns: each under the first id, from the column with the second. Only
+    /// the optimizer's last step adds it.
+    Project(Vec<(Id, Id)>),
     Filter(#[serde(with = "portable")] Expr),
     /// Drops rows early for a later filter, and keeps a whole batch if it fails on one of them.
     TentativeFilter(#[serde(with = "portable")] Expr),
@@ -185,6 +193,11 @@ pub enum Op {
 }
 
 impl Op {
+    /// Leaves just these columns, each once.
+    pub fn keep(ids: impl IntoIterator<Item = Id>) -> Self {
+        Self::Project(unchanged(ids))
+    }
+
     pub fn expr(&self) -> Option<&Expr> {
         match self {
             Self::Extend(_, expr) | Self::Filter(expr) | Self::TentativeFilter(expr) => Some(expr),
@@ -207,6 +220,7 @@ impl Op {
                 let inputs = partition.iter().chain(calls.iter().flat_map(WindowCall::inputs));
                 inputs.cloned().chain(sorted(order)).collect()
             }
+            Self::Project(columns) => columns.iter().map(|(_, from)| from.clone()).collect(),
             Self::Generate(generate) => vec![generate.items.clone()],
             Self::MapPython(map) => map.inputs.clone(),
             _ => self.expr().map(ids_in).unwrap_or_default(),
@@ -222,6 +236,14 @@ impl Op {
             _ => Vec::new(),
         }
     }
+}
+
+/// The columns of a projection that renames none, in a fixed order.
+pub fn unchanged(ids: impl IntoIterator<Item = Id>) -> Vec<(Id, Id)> {
+    let mut ids: Vec<_> = ids.into_iter().collect();
+    ids.sort();
+    ids.dedup();
+    ids.into_iter().map(|id| (id.clone(), id)).collect()
 }
 
 /// Replaces each partition with what a Python function makes of these columns.

@@ -1,149 +1,81 @@
-//! The last step: asks each node for just the columns and rows that the plan above it uses, and
-//! lists the stages that compute them.
+//! The last step: asks each node for just the columns and rows that the plan above it uses.
+//!
+//! A projection then stands above every join and below every operator but a computed column or a
+//! filter, and each scan has its request.
 
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
-use arrow::compute::SortOptions;
-use arrow::datatypes::SchemaRef;
 use datafusion::logical_expr::Expr;
 use foldhash::HashSet;
 
-use super::join_keys::{JoinKey, KeyedJoin};
-use super::scan_filters::{Rows, rows_where};
+use super::scan_request::scan_request;
 use crate::error::Result;
-use crate::functions::program::{Id, fresh_id, ids_in, reference, substitute};
-use crate::io::{RowLimit, ScanRequest, Source, SourceSchema};
-use crate::logical::{CacheSlot, Join, JoinKind, Layout, Node, Op};
-use crate::plan::Field;
+use crate::functions::program::{Id, fresh_id, ids_in};
+use crate::io::{RowLimit, Source};
+use crate::logical::{Join, Layout, Node, Op, unchanged};
 use crate::stack::with_room;
 
-/// Each stage takes its inputs from a stack of plans, and leaves its own there.
-pub enum Stage {
-    Scan(Arc<dyn Source>, ScanRequest, Arc<[Id]>),
-    Local(SchemaRef, Arc<[Vec<RecordBatch>]>),
-    Cached(CacheSlot),
-    /// Leaves exactly these columns: each under the first id, from the column with the second.
-    Keep(Vec<(Id, Id)>),
-    Op(Op),
-    Join {
-        kind: JoinKind,
-        keys: Vec<JoinKey>,
-        residual: Option<Expr>,
-    },
-    Union(usize),
-}
-
-pub fn stages(plan: &Node, columns: Vec<Id>, open_ended: &[Arc<dyn Source>]) -> Result<Vec<Stage>> {
-    let mut lister = Lister { stages: Vec::new(), open_ended };
-    let keep = columns.into_iter().map(|id| (fresh_id(), id)).collect();
-    lister.exactly(plan, keep, Demand::default())?;
-    Ok(lister.stages)
+/// `columns` has each column of the result, with the one of the plan that gives it.
+pub fn apply(
+    plan: &Arc<Node>,
+    columns: Vec<(Id, Id)>,
+    open_ended: &[Arc<dyn Source>],
+) -> Result<Arc<Node>> {
+    Pruner { open_ended }.exactly(plan, columns, Demand::default())
 }
 
 /// What the plan above asks of a node.
 #[derive(Default)]
-struct Demand<'a> {
-    columns: HashSet<Id>,
+pub(super) struct Demand<'a> {
+    pub columns: HashSet<Id>,
     /// The filters that follow the node at once, last first.
-    filters: Vec<&'a Expr>,
-    limit: Option<RowLimit>,
+    pub filters: Vec<&'a Expr>,
+    pub limit: Option<RowLimit>,
     /// Whether the rows are kept for jobs that may want any column.
     cached: bool,
     /// Whether a row's place in its partition shows in the result.
     numbered: bool,
 }
 
-struct Lister<'a> {
-    stages: Vec<Stage>,
+struct Pruner<'a> {
     open_ended: &'a [Arc<dyn Source>],
 }
 
-fn unchanged(ids: impl IntoIterator<Item = Id>) -> Vec<(Id, Id)> {
-    let mut ids: Vec<_> = ids.into_iter().collect();
-    ids.sort();
-    ids.dedup();
-    ids.into_iter().map(|id| (id.clone(), id)).collect()
-}
-
-impl Lister<'_> {
-    /// Plans a node so that it gives exactly the columns in `keep`.
-    fn exactly(&mut self, node: &Node, keep: Vec<(Id, Id)>, demand: Demand) -> Result<()> {
+impl Pruner<'_> {
+    /// The node, such that it gives exactly the columns in `keep`.
+    fn exactly(&self, node: &Arc<Node>, keep: Vec<(Id, Id)>, demand: Demand) -> Result<Arc<Node>> {
         let columns = keep.iter().map(|(_, id)| id.clone()).collect();
-        self.node(node, Demand { columns, ..demand })?;
-        self.stages.push(Stage::Keep(keep));
-        Ok(())
+        Ok(self.node(node, Demand { columns, ..demand })?.then(Op::Project(keep)))
     }
 
-    fn node(&mut self, node: &Node, demand: Demand) -> Result<()> {
-        with_room(|| {
-            let stage = match node {
-                Node::Scan { source, fields, ids } => Stage::Scan(
-                    source.clone(),
-                    self.request(source, fields, ids, demand)?,
-                    ids.clone(),
-                ),
-                Node::Local { schema, partitions } => {
-                    Stage::Local(schema.clone(), partitions.clone())
-                }
-                Node::Cached(slot) => Stage::Cached(slot.clone()),
-                Node::Shared(shared) => {
-                    let keep = shared.columns.clone();
-                    return self.exactly(&shared.subplan.plan, keep, Demand::default());
-                }
-                Node::Unary(
-                    op @ (Op::Extend(..) | Op::Filter(_) | Op::TentativeFilter(_)),
-                    input,
-                ) => {
-                    return self.expression(op, input, demand);
-                }
-                Node::Unary(op, input) => return self.operator(op.clone(), input, demand),
-                Node::Join(join) => self.join(join, demand)?,
-                Node::Union { ids, inputs } => {
-                    for (input, own_ids) in inputs {
-                        let pairs = ids.iter().cloned().zip(own_ids.iter().cloned());
-                        let keep = pairs.filter(|(id, _)| demand.columns.contains(id)).collect();
-                        let (columns, filters) = Default::default();
-                        self.exactly(input, keep, Demand { columns, filters, ..demand })?;
-                    }
-                    Stage::Union(inputs.len())
-                }
-            };
-            self.stages.push(stage);
-            Ok(())
-        })
-    }
-
-    fn request(
-        &self,
-        source: &Arc<dyn Source>,
-        fields: &Arc<[Field]>,
-        ids: &[Id],
-        demand: Demand,
-    ) -> Result<ScanRequest> {
-        let position = |id: &str| ids.iter().position(|known| **known == *id);
-        let schema = SourceSchema { fields: fields.clone(), sampled: source.schema().sampled };
-        let (mut filters, mut limit) = (Vec::new(), demand.limit);
-        for filter in demand.filters.into_iter().rev() {
-            let by_position = |id: &str| Some(reference(&position(id)?.to_string()));
-            match rows_where(&substitute(filter.clone(), by_position)?, true, &schema) {
-                Rows::All => {}
-                Rows::None => limit = Some(RowLimit::Exactly(0)),
-                Rows::Where(filter) => filters.push(filter),
+    fn node(&self, node: &Arc<Node>, demand: Demand) -> Result<Arc<Node>> {
+        with_room(|| match &**node {
+            Node::Scan { source, fields, ids, .. } => {
+                let open_ended =
+                    demand.cached || self.open_ended.iter().any(|open| Arc::ptr_eq(open, source));
+                let request =
+                    Some(scan_request(&**source, fields, ids, demand, open_ended)?.into());
+                let (source, fields, ids) = (source.clone(), fields.clone(), ids.clone());
+                Ok(Arc::new(Node::Scan { source, fields, ids, request }))
             }
-        }
-        Ok(ScanRequest {
-            fields: fields.clone(),
-            columns: (0..ids.len()).filter(|at| demand.columns.contains(&ids[*at])).collect(),
-            open_ended: demand.cached
-                || self.open_ended.iter().any(|open| Arc::ptr_eq(open, source)),
-            filters,
-            limit,
+            Node::Local { .. } | Node::Cached(_) => Ok(node.clone()),
+            Node::Unary(op, input) if op.expr().is_some() => self.expression(op, input, demand),
+            Node::Unary(op, input) => self.operator(op.clone(), input, demand),
+            Node::Shared(shared) => {
+                self.exactly(&shared.subplan.plan, shared.columns.clone(), Demand::default())
+            }
+            Node::Join(join) => self.join(join, demand),
+            Node::Union { ids, inputs } => self.union(ids, inputs, demand),
         })
     }
 
-    /// No `Keep` comes between these, so that a run of them becomes one operator.
-    fn expression<'a>(&mut self, op: &'a Op, input: &Node, mut demand: Demand<'a>) -> Result<()> {
+    /// No projection comes between these, so that a run of them becomes one operator.
+    fn expression<'a>(
+        &self,
+        op: &'a Op,
+        input: &Arc<Node>,
+        mut demand: Demand<'a>,
+    ) -> Result<Arc<Node>> {
         match op {
             Op::Extend(id, _) => {
                 demand.filters.clear();
@@ -157,12 +89,10 @@ impl Lister<'_> {
             }
         }
         demand.columns.extend(op.expr().into_iter().flat_map(ids_in));
-        self.node(input, demand)?;
-        self.stages.push(Stage::Op(op.clone()));
-        Ok(())
+        Ok(self.node(input, demand)?.then(op.clone()))
     }
 
-    fn operator(&mut self, mut op: Op, input: &Node, mut demand: Demand) -> Result<()> {
+    fn operator(&self, mut op: Op, input: &Arc<Node>, mut demand: Demand) -> Result<Arc<Node>> {
         demand.filters.clear();
         if !demand.pass_through(&mut op) {
             return self.node(input, demand);
@@ -179,34 +109,37 @@ impl Lister<'_> {
             }
             _ => {}
         }
-        self.exactly(input, keep, demand)?;
-        if let Op::Window { partition, order, .. } = &op {
-            let ascending = partition.iter().map(|id| (id.clone(), SortOptions::default()));
-            let keys = ascending.chain(order.iter().cloned()).collect();
-            self.stages
-                .push(Stage::Op(Op::Sort { keys, layout: Layout::Together(partition.len()) }));
-        }
-        self.stages.push(Stage::Op(op));
-        Ok(())
+        Ok(self.exactly(input, keep, demand)?.then(op))
     }
 
-    fn join(&mut self, join: &Join, mut demand: Demand) -> Result<Stage> {
-        let right_columns = join.right_columns().collect();
-        let KeyedJoin { left, right, keys, residual } = KeyedJoin::new(join, &right_columns);
-        demand.columns.retain(|id| Some(id) != join.kind.mark());
-        demand.columns.extend(residual.iter().flat_map(ids_in));
-        let (mut of_right, mut of_left): (Vec<_>, Vec<_>) =
-            demand.columns.into_iter().partition(|id| right_columns.contains(id));
-        of_left.extend(keys.iter().map(|key| key.left.clone()));
-        of_right.extend(keys.iter().map(|key| key.right.clone()));
-        for (side, columns) in [(left, of_left), (right, of_right)] {
-            self.exactly(
-                &side,
-                unchanged(columns),
-                Demand { cached: demand.cached, ..Demand::default() },
-            )?;
+    fn join(&self, join: &Join, demand: Demand) -> Result<Arc<Node>> {
+        let (keep, mut used) = (Op::keep(demand.columns.iter().cloned()), demand.columns);
+        used.retain(|id| Some(id) != join.kind.mark());
+        used.extend(join.condition.iter().flat_map(ids_in));
+        let of_right = join.right_columns().filter(|id| used.remove(*id)).cloned().collect();
+        let side = |side, columns| {
+            self.node(side, Demand { columns, cached: demand.cached, ..Demand::default() })
+        };
+        let (left, right) = (side(&join.left, used)?, side(&join.right, of_right)?);
+        Ok(Arc::new(Node::Join(Join { left, right, ..join.clone() })).then(keep))
+    }
+
+    fn union(
+        &self,
+        ids: &[Id],
+        inputs: &[(Arc<Node>, Vec<Id>)],
+        demand: Demand,
+    ) -> Result<Arc<Node>> {
+        let used: Vec<_> = (0..ids.len()).filter(|at| demand.columns.contains(&ids[*at])).collect();
+        let mut pruned = Vec::new();
+        for (input, own_ids) in inputs {
+            let keep = used.iter().map(|at| (ids[*at].clone(), own_ids[*at].clone())).collect();
+            let (columns, filters) = Default::default();
+            let input = self.exactly(input, keep, Demand { columns, filters, ..demand })?;
+            pruned.push((input, used.iter().map(|at| ids[*at].clone()).collect()));
         }
-        Ok(Stage::Join { kind: join.kind.clone(), keys, residual })
+        let ids = used.iter().map(|at| ids[*at].clone()).collect();
+        Ok(Arc::new(Node::Union { ids, inputs: pruned }))
     }
 }
 
@@ -264,7 +197,11 @@ impl Demand<'_> {
             Op::Cache(_, ids) => {
                 (self.columns, self.cached) = (ids.iter().cloned().collect(), true)
             }
-            Op::Tail(_) | Op::Extend(..) | Op::Filter(_) | Op::TentativeFilter(_) => {}
+            Op::Tail(_)
+            | Op::Project(_)
+            | Op::Extend(..)
+            | Op::Filter(_)
+            | Op::TentativeFilter(_) => {}
         }
         true
     }

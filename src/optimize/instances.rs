@@ -12,7 +12,7 @@ use foldhash::{HashMap, HashSet};
 
 use crate::error::{Error, Result};
 use crate::functions::at_start_time;
-use crate::functions::program::{Id, fresh_id, ids_in, reference, substitute};
+use crate::functions::program::{Id, copy_of, fresh_id, ids_in, reference, substitute};
 use crate::logical::{Cache, Edge, Join, JoinKind, Node, Op, is_parameter};
 use crate::stack::with_room;
 
@@ -57,7 +57,7 @@ fn with_aliases(node: Arc<Node>, wanted: Wanted) -> Arc<Node> {
 
 impl Builder {
     fn want(&mut self, id: &Id, wanted: &mut Wanted) -> Id {
-        let name = || if self.taken.insert(id.clone()) { id.clone() } else { fresh_id() };
+        let name = || if self.taken.insert(id.clone()) { id.clone() } else { copy_of(id) };
         wanted.entry(id.clone()).or_insert_with(name).clone()
     }
 
@@ -77,9 +77,14 @@ impl Builder {
 
     fn node(&mut self, node: &Node, wanted: Wanted) -> Result<Arc<Node>> {
         with_room(|| match node {
-            Node::Scan { source, fields, ids } => {
+            Node::Scan { source, fields, ids, .. } => {
                 let ids = ids.iter().map(|id| wanted.get(id).unwrap_or(id).clone()).collect();
-                Ok(Arc::new(Node::Scan { source: source.clone(), fields: fields.clone(), ids }))
+                Ok(Arc::new(Node::Scan {
+                    source: source.clone(),
+                    fields: fields.clone(),
+                    ids,
+                    request: None,
+                }))
             }
             Node::Local { schema, partitions } => {
                 let local = Node::Local { schema: schema.clone(), partitions: partitions.clone() };
@@ -141,7 +146,7 @@ impl Builder {
             Op::Filter(condition) | Op::TentativeFilter(condition) => {
                 *condition = self.expr(std::mem::take(condition), wanted)?;
             }
-            Op::Slice { .. } | Op::Tail(_) | Op::Coalesce(_) | Op::Cache(..) => {}
+            Op::Slice { .. } | Op::Tail(_) | Op::Coalesce(_) | Op::Cache(..) | Op::Project(_) => {}
             Op::Repartition { target, .. } => self.want_all(target, wanted),
             Op::Sort { keys, .. } => self.want_all(keys.iter_mut().map(|(id, _)| id), wanted),
             Op::Aggregate { keys, calls } => {

@@ -1,4 +1,4 @@
-//! From the resolved plan to the stages of one that runs well.
+//! From the resolved plan to one that runs well.
 //!
 //! [`optimize`] lists the steps. The first and the last always run, and each [`Rule`] between them
 //! can be turned off without changing a result. No rule moves an expression that can fail ahead of
@@ -12,16 +12,16 @@ mod instances;
 mod join_keys;
 mod join_order;
 mod scan_filters;
+mod scan_request;
 mod simplify;
 mod unnest;
 
 use std::sync::Arc;
 
-pub use columns::Stage;
-pub use join_keys::{JoinKey, NullMatch};
+pub use join_keys::{JoinKey, KeyedJoin, NullMatch};
 
 use crate::error::{Error, Result};
-use crate::functions::program::Id;
+use crate::functions::program::{Id, named_id};
 use crate::io::{Source, Task};
 use crate::logical::Node;
 use crate::settings::Settings;
@@ -66,12 +66,14 @@ impl RuleSet {
 pub struct Query<'a> {
     pub plan: &'a Node,
     pub columns: Vec<Id>,
+    /// What the script calls each of them.
+    pub names: Vec<&'a str>,
     /// The sources whose every column, sampled or not, belongs in the result.
     pub open_ended: Vec<Arc<dyn Source>>,
 }
 
-/// The stages that give the query's columns, inputs first.
-pub async fn optimize(query: Query<'_>, rules: &RuleSet, task: &Task) -> Result<Vec<Stage>> {
+/// A plan that gives exactly the query's columns, in their order.
+pub async fn optimize(query: Query<'_>, rules: &RuleSet, task: &Task) -> Result<Arc<Node>> {
     let mut instance = Instance::new(query.plan, &query.columns, now())?;
     // A later job may write cached rows to a target that holds only milliseconds.
     if instance.fills_cache || task.job.has_millisecond_clock() {
@@ -88,5 +90,6 @@ pub async fn optimize(query: Query<'_>, rules: &RuleSet, task: &Task) -> Result<
             },
         };
     }
-    columns::stages(&plan, instance.columns, &query.open_ended)
+    let result = query.names.into_iter().map(named_id).zip(instance.columns).collect();
+    columns::apply(&plan, result, &query.open_ended)
 }

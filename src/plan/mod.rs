@@ -22,8 +22,8 @@ pub use expr::{
 pub use python::{AddedFile, Broadcast, PythonFunction, Udf, UdfKind};
 pub use requests::{ReadRequest, SaveMode, WriteRequest};
 pub use statement::{
-    GLOBAL_VIEWS, HIVE_FILE_FORMAT, HIVE_FORMAT, IfExists, Insert, InsertMode, Listing, Matching,
-    PartitionSpec, Statement, TableBody, TableSpec, ViewBody, ViewColumn,
+    ExplainMode, GLOBAL_VIEWS, HIVE_FILE_FORMAT, HIVE_FORMAT, IfExists, Insert, InsertMode,
+    Listing, Matching, PartitionSpec, Statement, TableBody, TableSpec, ViewBody, ViewColumn,
 };
 pub use step::{Grouping, JoinKind, JoinOn, LocalData, Pivot, Query, SetOperation, Step};
 pub use subquery::{Subquery, SubqueryBody, SubqueryKind};

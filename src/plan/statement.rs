@@ -1,9 +1,12 @@
 //! SQL statements.
 
+use std::str::FromStr;
+
 use super::expr::ExprRef;
 use super::requests::ReadRequest;
 use super::tree::{Name, Tree};
 use super::types::Field;
+use crate::error::{Error, Result};
 use crate::settings::Options;
 
 /// The database that global temporary views are in.
@@ -14,6 +17,7 @@ pub const HIVE_FILE_FORMAT: &str = "fileFormat";
 
 pub enum Statement {
     Query(Tree),
+    Explain(ExplainMode, Box<Statement>),
     CreateView {
         name: Name,
         body: ViewBody,
@@ -59,6 +63,34 @@ pub enum Statement {
     ClearCache,
     /// REFRESH and MSCK REPAIR.
     Refresh(Name),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ExplainMode {
+    Simple,
+    Extended,
+    Codegen,
+    Cost,
+    Formatted,
+}
+
+impl FromStr for ExplainMode {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        Ok(match name.to_lowercase().as_str() {
+            "simple" => Self::Simple,
+            "extended" => Self::Extended,
+            "codegen" => Self::Codegen,
+            "cost" => Self::Cost,
+            "formatted" => Self::Formatted,
+            _ => {
+                return Err(Error::argument(format!(
+                    "Unknown explain mode: {name}. Use simple, extended, codegen, cost or formatted."
+                )));
+            }
+        })
+    }
 }
 
 /// What SHOW and DESCRIBE list.

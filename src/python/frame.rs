@@ -320,8 +320,9 @@ impl PyFrame {
         self.run(py, async |frame, job| frame.count(job).await)
     }
 
-    fn explain(&self, py: Python) -> PyResult<String> {
-        self.run(py, async |frame, job| frame.explain(job).await)
+    fn explain(&self, py: Python, mode: &str) -> PyResult<String> {
+        let mode = mode.parse()?;
+        self.run(py, async |frame, job| frame.explain(mode, job).await)
     }
 
     fn show(&self, py: Python, rows: usize, truncate: usize, vertical: bool) -> PyResult<String> {

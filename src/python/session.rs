@@ -33,8 +33,8 @@ pub fn parse_fields(schema: Option<&str>) -> Result<Option<Vec<Field>>> {
 impl PySession {
     #[new]
     fn new(settings: BTreeMap<String, String>, driver: Option<&PyDriver>) -> PyResult<Self> {
-        let executors = driver.map(|driver| driver.0.clone() as _);
-        Ok(Self(Arc::new(Session::new(Settings::new(settings)?, executors)?)))
+        let driver = driver.map(|driver| driver.0.clone());
+        Ok(Self(Arc::new(Session::new(Settings::new(settings)?, driver)?)))
     }
 
     fn configure(&self, settings: BTreeMap<String, String>) -> PyResult<()> {

@@ -12,7 +12,7 @@ use super::relation::{Context, Relation};
 use super::scope::{Clause, Scope};
 use super::steps::Outcome;
 use crate::error::{Class, Result, near_names};
-use crate::functions::program::{Id, fresh_id};
+use crate::functions::program::{Id, named_id};
 use crate::functions::{self, Rules};
 use crate::logical::{self, Join, Node, Op};
 use crate::plan::{JoinKind, JoinOn};
@@ -33,8 +33,8 @@ impl Side {
         let mut adapt = |column: &ColumnRef| {
             column.edited(|column| {
                 if renames {
-                    column.id =
-                        Id::clone(renamed.entry(column.id.clone()).or_insert_with(fresh_id));
+                    let id = renamed.entry(column.id.clone());
+                    column.id = Id::clone(id.or_insert_with(|| named_id(&column.field.name)));
                 }
                 if shared.contains(&column.identity) {
                     column.mark_as_copy(input, renames);
@@ -158,8 +158,10 @@ fn joined(
     for (position, pair) in keys.iter().enumerate() {
         let mut shown = pair[usize::from(is_right)].clone();
         if kind == JoinKind::Full {
-            let (Output { column, value }, id) =
-                (Output::computed(&shown.field.name, of_pair("coalesce", pair)?), fresh_id());
+            let (Output { column, value }, id) = (
+                Output::computed(&shown.field.name, of_pair("coalesce", pair)?),
+                named_id(&shown.field.name),
+            );
             plan = plan.then(Op::Extend(id.clone(), value.expr));
             shown = column.edited(|column| column.id = id);
         }

@@ -12,7 +12,7 @@ use super::steps::Outcome;
 use crate::error::{Class, Result};
 use crate::execute::chunk_fields;
 use crate::functions::Typed;
-use crate::functions::program::{fresh_id, ids_in, reference, substitute};
+use crate::functions::program::{fresh_id, ids_in, named_id, reference, substitute};
 use crate::functions::python::{has_python_call, python_call, take_calls};
 use crate::logical::{Join, JoinKind, MapPython, Node, Op};
 use crate::plan::{
@@ -27,7 +27,8 @@ pub fn map_partitions(
 ) -> Result<Outcome> {
     input.require_all_columns()?;
     let fields = output.map_or_else(chunk_fields, <[_]>::to_vec);
-    let columns: Vec<_> = fields.into_iter().map(|field| Column::new(fresh_id(), field)).collect();
+    let columns: Vec<_> =
+        fields.into_iter().map(|field| Column::new(named_id(&field.name), field)).collect();
     let by_id = |column: &Arc<Column>| Field::new(&*column.id, column.field.data_type.clone());
     let map = MapPython {
         function: function.clone(),

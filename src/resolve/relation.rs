@@ -13,13 +13,12 @@ use super::column::{Column, ColumnRef, identify};
 use super::outer::Outer;
 use super::steps::{self, Outcome};
 use crate::error::{Error, Result};
-use crate::execute::distributed::Executors;
-use crate::execute::{Plan, plan_physical, relabel};
+use crate::execute::relabel;
 use crate::functions::Rules;
-use crate::functions::program::{Id, fresh_id};
+use crate::functions::program::{Id, named_id};
 use crate::io::{Source, Task};
 use crate::logical::{Cache, Node, Op};
-use crate::optimize::{Query, RuleSet};
+use crate::optimize::{Query, RuleSet, optimize};
 use crate::plan::{Field, LocalData, RelationId, Step, arrow_schema};
 use crate::settings::{SHUFFLE_PARTITIONS, Settings};
 use crate::stack::with_room;
@@ -126,8 +125,13 @@ impl Relation {
 
     fn scanning(source: Arc<dyn Source>, id: RelationId) -> Self {
         let fields = source.schema().fields;
-        let ids: Arc<[Id]> = fields.iter().map(|_| fresh_id()).collect();
-        let scan = Node::Scan { source: source.clone(), fields: fields.clone(), ids: ids.clone() };
+        let ids: Arc<[Id]> = fields.iter().map(|field| named_id(&field.name)).collect();
+        let scan = Node::Scan {
+            source: source.clone(),
+            fields: fields.clone(),
+            ids: ids.clone(),
+            request: None,
+        };
         let mut leaf = Self::leaf(id, scan, &ids, &fields);
         if !source.has_fixed_schema() {
             leaf.unsettled.push(SourceUse { source, fields, open_ended: true });
@@ -154,7 +158,7 @@ impl Relation {
     }
 
     pub fn of_partitions(fields: &[Field], mut parts: Vec<Vec<RecordBatch>>) -> Result<Self> {
-        let ids: Vec<_> = fields.iter().map(|_| fresh_id()).collect();
+        let ids: Vec<_> = fields.iter().map(|field| named_id(&field.name)).collect();
         let by_id = |(id, field): (&Id, &Field)| Field::new(&**id, field.data_type.clone());
         let schema = arrow_schema(&ids.iter().zip(fields).map(by_id).collect::<Vec<_>>());
         for batch in parts.iter_mut().flatten() {
@@ -302,16 +306,18 @@ impl Relation {
         self.unsettled.iter().map(|used| &used.source)
     }
 
+    /// The plan as it was resolved, with the relation's columns at its top.
+    pub fn resolved_plan(&self) -> Arc<Node> {
+        let named = |column: &ColumnRef| (named_id(&column.field.name), column.id.clone());
+        self.plan.clone().then(Op::Project(self.columns.iter().map(named).collect()))
+    }
+
     /// A plan that gives exactly the relation's columns, in their order.
-    pub async fn physical_plan(
-        &self,
-        context: &Context,
-        executors: Option<&Arc<dyn Executors>>,
-        task: &Task,
-    ) -> Result<Plan> {
+    pub async fn optimized_plan(&self, context: &Context, task: &Task) -> Result<Arc<Node>> {
         let open_ended = self.unsettled.iter().filter(|used| used.open_ended);
         let open_ended = open_ended.map(|used| used.source.clone()).collect();
-        let query = Query { plan: &self.plan, columns: self.ids(), open_ended };
-        plan_physical(query, &context.optimizer_rules, executors, task).await
+        let names = self.columns.iter().map(|column| &*column.field.name).collect();
+        let query = Query { plan: &self.plan, columns: self.ids(), names, open_ended };
+        optimize(query, &context.optimizer_rules, task).await
     }
 }

@@ -17,7 +17,7 @@ use crate::error::{Class, Result};
 use crate::functions::cast::{cast, implicit_cast};
 use crate::functions::collections::{extract, make_struct};
 use crate::functions::lambdas::{self, Lambda, Parameter};
-use crate::functions::program::{Id, fresh_id};
+use crate::functions::program::{Id, named_id};
 use crate::functions::{self, Rules, Typed, registry};
 use crate::logical::{Node, Op, is_parameter};
 use crate::plan::{DataType, Expr, ExprRef};
@@ -97,13 +97,21 @@ impl<'a> Scope<'a> {
 
     /// An id for a column that an operator is about to add.
     pub fn new_id(&mut self) -> Id {
-        let id = fresh_id();
+        self.id_named("")
+    }
+
+    fn id_named(&mut self, name: &str) -> Id {
+        let id = named_id(name);
         self.groups.iter_mut().for_each(|groups| groups.admit(id.clone()));
         id
     }
 
     /// Puts a value in the plan.
     pub fn materialize(&mut self, value: Resolved) -> Result<Id> {
+        self.materialize_as("", value)
+    }
+
+    fn materialize_as(&mut self, name: &str, value: Resolved) -> Result<Id> {
         let value = self.grouped(value)?;
         if let Some(column) = value.try_as_col().filter(|column| !is_parameter(&column.name)) {
             return Ok(column.name.as_str().into());
@@ -115,14 +123,16 @@ impl<'a> Scope<'a> {
         {
             return Ok(id.clone());
         }
-        let id = self.new_id();
+        let id = self.id_named(name);
         self.computed.insert(value.clone(), id.clone());
         self.ops.push(Op::Extend(id.clone(), value));
         Ok(id)
     }
 
     pub fn column_for(&mut self, Output { column, value }: Output) -> Result<ColumnRef> {
-        let id = self.materialize(value.expr)?;
+        // A name that is only the expression's text would be printed twice.
+        let name = if column.field.name == value.name { "" } else { &column.field.name };
+        let id = self.materialize_as(name, value.expr)?;
         let nullable = column.field.nullable
             || self.groups.as_ref().is_some_and(|groups| groups.may_blank(&id));
         Ok(match id == column.id {

@@ -13,7 +13,7 @@ use crate::functions::aggregates::{Aggregation, any_row, check_orderable};
 use crate::functions::cast::implicit_cast;
 use crate::functions::collections::{make_struct, struct_field};
 use crate::functions::lambdas::map_elements;
-use crate::functions::program::{Id, fresh_id};
+use crate::functions::program::{Id, fresh_id, named_id};
 use crate::functions::{Rules, Typed, wider_type};
 use crate::logical::{Node, Op};
 use crate::plan::{DataType, Field, SetOperation};
@@ -99,7 +99,11 @@ fn union(pairs: Vec<Pair>, inputs: &[Arc<Relation>], rules: &Rules) -> Result<Ou
             }
             ids.push(id);
         }
-        columns.push(Arc::new(Column { id: fresh_id(), field, ..Column::clone(&column) }));
+        columns.push(Arc::new(Column {
+            id: named_id(&field.name),
+            field,
+            ..Column::clone(&column)
+        }));
     }
     let ids = columns.iter().map(|column| column.id.clone()).collect();
     Ok(Outcome::new(columns, Arc::new(Node::Union { ids, inputs: sides })))

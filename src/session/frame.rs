@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use datafusion::physical_plan::displayable;
 use futures::{StreamExt, TryStreamExt};
 use indexmap::IndexSet;
 use parking_lot::Mutex;
@@ -195,9 +194,7 @@ impl Frame {
             loop {
                 job.report(Event::Began(Phase::Running));
                 let relation = self.relation()?;
-                let (context, executors) =
-                    (self.session.configuration().context, &self.session.executors);
-                let plan = relation.physical_plan(&context, executors.as_ref(), &task);
+                let plan = self.session.plan(&relation, &task);
                 let outcome = async { action(relation.fields(), plan.await?, &task).await }.await;
                 if outcome.is_err() {
                     task.stop_remote_work().await;
@@ -263,11 +260,6 @@ impl Frame {
                     .iter()
                     .sum())
             })
-            .await
-    }
-
-    pub async fn explain(&self, job: &Job) -> Result<String> {
-        self.run(job, async |_, plan, _| Ok(displayable(&*plan.node).indent(false).to_string()))
             .await
     }
 }

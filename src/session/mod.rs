@@ -1,6 +1,7 @@
 //! Sessions, DataFrames and their actions: resolve, execute, commit, cancel.
 
 mod allowance;
+mod explain;
 mod frame;
 mod iterate;
 mod machine;
@@ -20,11 +21,12 @@ pub use frame::{Frame, Table};
 pub use iterate::BatchIterator;
 pub use show::ShowOptions;
 
+use crate::cluster::{Driver, on_cluster};
 use crate::connectors::{self, Range};
 use crate::error::{Error, Result};
 use crate::events::Job;
-use crate::execute::distributed::Executors;
-use crate::io::{Resources, Task};
+use crate::execute::{Plan, plan_physical};
+use crate::io::{Cluster, Resources, Task};
 use crate::plan::{LocalData, ReadRequest};
 use crate::resolve::{Context, Relation};
 use crate::settings::{DEFAULT_PARALLELISM, SHOW_PROGRESS, Settings};
@@ -33,7 +35,7 @@ use crate::workers::Pool;
 pub struct Session {
     configuration: RwLock<Configuration>,
     resources: Arc<Resources>,
-    executors: Option<Arc<dyn Executors>>,
+    driver: Option<Arc<Driver>>,
     cores: usize,
     pub names: sql::Names,
     pub udfs: udfs::Udfs,
@@ -58,15 +60,15 @@ impl Configuration {
 }
 
 impl Session {
-    pub fn new(settings: Settings, executors: Option<Arc<dyn Executors>>) -> Result<Self> {
+    pub fn new(settings: Settings, driver: Option<Arc<Driver>>) -> Result<Self> {
         let cores = resources::cores(&settings)?;
-        let cluster = executors.clone().map(|executors| executors as _);
+        let cluster = driver.clone().map(|driver| driver as _);
         let resources = Arc::new(resources::allot(&settings, cores, cluster)?);
-        let cores = executors.as_ref().map_or(cores, |cluster| cluster.slots().max(2));
+        let cores = driver.as_ref().map_or(cores, |cluster| cluster.slots().max(2));
         Ok(Self {
             configuration: RwLock::new(Configuration::new(settings)?),
             resources,
-            executors,
+            driver,
             cores,
             names: Default::default(),
             udfs: Default::default(),
@@ -100,6 +102,16 @@ impl Session {
 
     fn task(&self, job: &Job) -> Task {
         Task { job: job.clone(), resources: self.resources.clone() }
+    }
+
+    /// The plan that gives a relation's rows, in this process or from the cluster.
+    async fn plan(&self, relation: &Relation, task: &Task) -> Result<Plan> {
+        let optimized = relation.optimized_plan(&self.configuration().context, task).await?;
+        let physical = plan_physical(&optimized, task).await?;
+        match &self.driver {
+            Some(driver) => on_cluster(&physical, driver, task),
+            None => Ok(physical.in_process(task)),
+        }
     }
 
     pub fn range(

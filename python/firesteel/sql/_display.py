@@ -3,7 +3,7 @@
 import re
 from typing import TYPE_CHECKING
 
-from firesteel.errors import IllegalArgumentException
+from firesteel.errors import IllegalArgumentException, PySparkTypeError, PySparkValueError
 from firesteel.sql.types import StructType, _parse_json
 
 if TYPE_CHECKING:
@@ -44,3 +44,16 @@ def html(df: "DataFrame") -> str | None:
     header, rows, has_more = df._frame.cells(*limits)
     rest = f"only showing top {len(rows)} row{'' if len(rows) == 1 else 's'}\n"
     return _html.table(header, rows) + (rest if has_more else "")
+
+
+def explain_mode(extended: object, mode: object) -> str:
+    """The mode that the two arguments of `explain` ask for."""
+    if extended is not None and mode is not None:
+        raise PySparkValueError("Give `extended` or `mode`, not both.", "CANNOT_SET_TOGETHER")
+    if isinstance(extended, bool):
+        return "extended" if extended else "simple"
+    chosen = next((given for given in (extended, mode) if given is not None), "simple")
+    if not isinstance(chosen, str):
+        wanted = "`mode` takes a str" if extended is None else "`extended` takes a bool or a str"
+        raise PySparkTypeError(f"{wanted}, not {type(chosen).__name__}.", "NOT_EXPECTED_TYPE")
+    return chosen

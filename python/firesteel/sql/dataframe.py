@@ -76,7 +76,8 @@ class DataFrame(BaseDataFrame):
         print(self.schema.treeString(level or 0))
 
     def explain(self, extended: bool | str | None = None, mode: str | None = None) -> None:
-        print(f"== Physical Plan ==\n{self._frame.explain()}")
+        """Print the plan: `simple`, `extended`, `codegen`, `cost` or `formatted`."""
+        print(self._frame.explain(_display.explain_mode(extended, mode)), end="")
 
     __repr__, _repr_html_ = _display.text, _display.html
 

@@ -3,19 +3,34 @@
 
 use datafusion::logical_expr::Expr;
 use foldhash::{HashMap, HashSet};
+use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::functions::program::{Id, fresh_id, ids_in};
 use crate::functions::python::{as_python_call, has_python_call, take_calls};
-use crate::logical::Op;
+use crate::logical::{Op, Printer};
 use crate::plan::{Udf, UdfKind};
 
 /// Computed columns and filters without Python, and then the calls over their results.
 #[derive(Default)]
 pub struct Run {
     pub ops: Vec<Op>,
-    /// Each with the column for its result, and those of its arguments.
-    pub calls: Vec<(Id, Udf, Vec<Id>)>,
+    pub calls: Vec<UdfCall>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct UdfCall {
+    /// The column for its result.
+    pub id: Id,
+    pub udf: Udf,
+    pub args: Vec<Id>,
+}
+
+impl UdfCall {
+    pub fn text(&self, printer: &mut Printer) -> String {
+        let args: Vec<_> = self.args.iter().map(|arg| printer.column(arg)).collect();
+        printer.definition(&self.id, format!("{}({})", self.udf.function.name, args.join(", ")))
+    }
 }
 
 #[derive(Default)]
@@ -90,18 +105,15 @@ impl Divider {
         }
         let (udf, args) = as_python_call(call)?;
         let is_alone = |udf: &Udf| matches!(udf.kind, UdfKind::Iterator | UdfKind::Window);
-        let is_full = self
-            .current
-            .calls
-            .first()
-            .is_some_and(|(_, first, _)| is_alone(first) || is_alone(udf));
+        let is_full =
+            self.current.calls.first().is_some_and(|first| is_alone(&first.udf) || is_alone(udf));
         if is_full || self.must_wait(call) || args.iter().any(has_python_call) {
             return None;
         }
         let (id, arg_ids) = (fresh_id(), args.iter().map(|_| fresh_id()).collect::<Vec<_>>());
         let columns = arg_ids.iter().cloned().zip(args.iter().cloned());
         self.current.ops.extend(columns.map(|(id, arg)| Op::Extend(id, arg)));
-        self.current.calls.push((id.clone(), udf.clone(), arg_ids));
+        self.current.calls.push(UdfCall { id: id.clone(), udf: udf.clone(), args: arg_ids });
         self.awaited.insert(id.clone());
         self.known.insert(call.clone(), id.clone());
         Some(id)

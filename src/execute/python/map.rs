@@ -1,6 +1,5 @@
 //! A Python function from a whole partition to a new one: every step of an RDD, and `mapInPandas`.
 
-use std::fmt;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
@@ -76,11 +75,5 @@ impl Operator for MapPartitions {
                 attempt.converse(vec![self.function.clone()], messages.try_flatten().boxed());
             answers.map(move |message| Ok(receiver.batch(message?)?)).boxed()
         }))
-    }
-}
-
-impl fmt::Display for MapPartitions {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "MapPython: {}", self.function.name)
     }
 }

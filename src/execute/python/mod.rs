@@ -9,6 +9,7 @@ mod rerun;
 mod scalar;
 
 pub use chunks::{Chunk, chunk_batch, chunk_fields, chunks_in};
+pub use extract::UdfCall;
 pub(super) use extract::runs;
 pub(super) use map::MapPartitions;
-pub(super) use scalar::{CallSpec, Calls, CallsSpec};
+pub(super) use scalar::Calls;

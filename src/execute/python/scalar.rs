@@ -1,7 +1,6 @@
 //! Adds a column for each of some UDF calls, which share one worker. Only their arguments go to it.
 
 use std::collections::VecDeque;
-use std::fmt;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, RecordBatch};
@@ -11,11 +10,13 @@ use futures::{StreamExt, TryStreamExt};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
+use super::UdfCall;
 use super::conversation::{Attempt, Attempted, Input};
 use super::regroup::regrouped;
 use super::rerun::with_reruns;
 use crate::error::{Error, Result};
 use crate::events::Role;
+use crate::execute::batches::positions_of;
 use crate::execute::batches::{columns_of, schema_of};
 use crate::execute::{Operator, Plan, batch_of};
 use crate::io::{Batches, Task};
@@ -26,12 +27,12 @@ use crate::workers::{Message, Tag};
 /// A batch's arguments may be tiny beside its other columns, so the socket's size is no limit.
 const BATCHES_AHEAD: usize = 2;
 
-pub struct CallsSpec {
+struct CallsSpec {
     pub operator: u64,
     pub calls: Vec<CallSpec>,
 }
 
-pub struct CallSpec {
+struct CallSpec {
     pub function: Arc<PythonFunction>,
     /// Positions in the input.
     pub args: Vec<usize>,
@@ -52,9 +53,14 @@ struct Waiting {
 }
 
 impl Calls {
-    pub fn new(input: &Schema, spec: CallsSpec) -> Self {
+    pub fn new(input: &Schema, operator: u64, calls: &[UdfCall]) -> Result<Self> {
+        let spec = |UdfCall { id, udf, args }: &UdfCall| {
+            let (args, output) = (positions_of(input, args)?, udf.output.to_arrow());
+            Ok(CallSpec { function: udf.function.clone(), args, id: id.to_string(), output })
+        };
+        let spec = CallsSpec { operator, calls: calls.iter().map(spec).collect::<Result<_>>()? };
         let added = spec.calls.iter().map(|call| (call.id.as_str(), call.output.clone()));
-        Self { schema: schema_of(columns_of(input).chain(added)), spec }
+        Ok(Self { schema: schema_of(columns_of(input).chain(added)), spec })
     }
 
     fn arguments(self: Arc<Self>, input: Batches, waiting: Arc<Waiting>) -> Input {
@@ -157,16 +163,5 @@ impl Operator for Calls {
         Ok(with_reruns(self.spec.operator, partition, task, move |attempt| {
             self.clone().run(attempt, input.read(partition))
         }))
-    }
-}
-
-impl fmt::Display for Calls {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let shown = |call: &CallSpec| format!("{} = {}", call.id, call.function.name);
-        write!(
-            f,
-            "CallPython: {}",
-            self.spec.calls.iter().map(shown).collect::<Vec<_>>().join(", ")
-        )
     }
 }

@@ -4,4 +4,5 @@ mod buffer;
 mod stored;
 
 pub use buffer::{Block, SpillBuffer};
-pub(super) use stored::{Assign, Prepared, SMALL_BYTES, Stored, TABLE_GROWTH, by_hash, divided};
+pub use stored::{Assign, Prepared, divided};
+pub(super) use stored::{SMALL_BYTES, Stored, TABLE_GROWTH, by_hash};

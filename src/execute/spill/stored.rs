@@ -75,7 +75,18 @@ impl Stored {
         assign: Assign,
         task: &Task,
     ) -> Result<Arc<Self>> {
-        let spill = Arc::new(SpillBuffer::new(task));
+        Self::divide_into(SpillBuffer::within_budget(task), inputs, read, count, assign, task).await
+    }
+
+    pub async fn divide_into(
+        spill: SpillBuffer,
+        inputs: usize,
+        read: impl Fn(usize) -> Batches + Sync,
+        count: usize,
+        assign: Assign,
+        task: &Task,
+    ) -> Result<Arc<Self>> {
+        let spill = Arc::new(spill);
         let divide = |input| {
             let spill = spill.clone();
             let store = move |divided: Result<(usize, RecordBatch)>| {

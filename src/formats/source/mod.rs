@@ -43,6 +43,9 @@ use splits::Piece;
 /// and has this name.
 pub const FILE_NAME_COLUMN: &str = "input_file_name()";
 
+/// How many of its paths a source shows in a plan.
+const MOST_SHOWN: usize = 100;
+
 /// Some rows of the wanted columns.
 pub struct Rows {
     pub columns: Vec<ArrayRef>,
@@ -183,6 +186,8 @@ pub async fn blocking<T: Send + 'static>(
 pub struct FileSource {
     decoding: Arc<Decoding>,
     decoder: Arc<dyn Decoder>,
+    /// The files and folders that its paths name.
+    roots: Vec<String>,
     files: Arc<[InputFile]>,
     partitioning: Arc<Partitioning>,
     columns: Mutex<Arc<Columns>>,
@@ -209,6 +214,7 @@ impl FileSource {
             _ => &request.paths[..],
         };
         let listing = list_inputs(paths, &settings.hadoop(options)).await?;
+        let roots = listing.roots.iter().map(ToString::to_string).collect();
         let listing = logs::follow(listing, paths, decoder.name(), setup).await?;
         let given: Option<Vec<_>> = request.schema.as_ref().map(|fields| {
             let nullable = |field: &Field| Field {
@@ -254,6 +260,7 @@ impl FileSource {
         Ok(Self {
             decoding: Arc::new(decoding),
             decoder,
+            roots,
             files: files.into(),
             partitioning: Arc::new(partitioning),
             columns: Mutex::new(Arc::new(columns)),
@@ -279,13 +286,16 @@ impl FileSource {
 
 impl fmt::Display for FileSource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.files[..] {
-            [] => write!(f, "{}, no files", self.decoder.name()),
-            [only] => write!(f, "{} {only}", self.decoder.name()),
-            [first, rest @ ..] => {
-                write!(f, "{} {first} and {} more", self.decoder.name(), rest.len())
-            }
+        write!(
+            f,
+            "{} {}",
+            self.decoder.name(),
+            self.roots[..self.roots.len().min(MOST_SHOWN)].join(", ")
+        )?;
+        if self.roots.len() > MOST_SHOWN {
+            write!(f, " and {} more", self.roots.len() - MOST_SHOWN)?;
         }
+        Ok(())
     }
 }
 

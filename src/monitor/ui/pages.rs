@@ -123,7 +123,7 @@ fn claim(job: &JobRecord, stage: &StageProfile, unclaimed: &mut Operators) -> (S
         }
     }
     // Nearly every stage has these, so they tell none apart.
-    names.retain(|name| !["Compute", "Exchange"].contains(name));
+    names.retain(|name| !["Compute", "Project", "Exchange"].contains(name));
     names.reverse();
     (if names.is_empty() { "Compute".to_owned() } else { names.join(", ") }, ready)
 }

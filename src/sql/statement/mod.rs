@@ -14,7 +14,7 @@ use sqlparser::tokenizer::{Token, TokenWithSpan};
 use super::expr::Parameters;
 use super::tokens;
 use crate::error::{Class, Error, Result};
-use crate::plan::{ExprRef, Name, PartitionSpec, Statement};
+use crate::plan::{ExplainMode, ExprRef, Name, PartitionSpec, Statement};
 use reader::Reader;
 
 /// The first words of Spark's statements that firesteel lacks.
@@ -22,13 +22,30 @@ const UNSUPPORTED: &str = "ADD|ALTER|ANALYZE|BEGIN|CALL|CLEAR|COMMENT|CREATE|DEC
     |EXECUTE|EXPLAIN|LIST|LOAD|MERGE|OPTIMIZE|REFRESH|REPLACE|SHOW|UPDATE|VACUUM";
 
 pub fn parse_statement(text: &str, parameters: &Parameters) -> Result<Statement> {
-    with_tokens(text, |tokens| match insert::read_all(text, &tokens, parameters)? {
+    with_tokens(text, |mut tokens| {
+        let mut words = tokens
+            .iter()
+            .map(|it| &it.token)
+            .enumerate()
+            .filter(|(_, token)| !matches!(token, Token::Whitespace(_)));
+        let head = tokens[..words.nth(2).map_or(tokens.len(), |(at, _)| at)].to_vec();
+        let explained = Reader::read(text, head, parameters, |reader| {
+            Ok(reader.explain_mode()?.map(|mode| (mode, reader.parser.index())))
+        })?;
+        let Some((mode, length)) = explained else { return statement(text, tokens, parameters) };
+        let statement = statement(text, tokens.split_off(length), parameters)?;
+        Ok(Statement::Explain(mode, Box::new(statement)))
+    })
+}
+
+fn statement(text: &str, tokens: Vec<TokenWithSpan>, parameters: &Parameters) -> Result<Statement> {
+    match insert::read_all(text, &tokens, parameters)? {
         inserts if inserts.is_empty() => Reader::read(text, tokens, parameters, |reader| {
             let statement = reader.statement()?;
             reader.finish().map(|()| statement)
         }),
         inserts => Ok(Statement::Insert(inserts)),
-    })
+    }
 }
 
 /// One expression, which may be a star or carry an alias.
@@ -117,6 +134,21 @@ impl Reader<'_> {
             }
             () => Statement::Query(self.query()?),
         })
+    }
+
+    /// `None` unless the statement is an EXPLAIN.
+    fn explain_mode(&mut self) -> Result<Option<ExplainMode>> {
+        if !self.take("EXPLAIN") {
+            return Ok(None);
+        }
+        if self.take("LOGICAL") {
+            let message = "EXPLAIN takes EXTENDED, CODEGEN, COST or FORMATTED, but not LOGICAL.";
+            return Err(Class::Parse.error("INVALID_STATEMENT_OR_CLAUSE", message));
+        }
+        match self.peek("EXTENDED|CODEGEN|COST|FORMATTED") {
+            Some(mode) if self.take(mode) => mode.parse().map(Some),
+            _ => Ok(Some(ExplainMode::Simple)),
+        }
     }
 
     /// Names the statement by its first words alone, since the rest may hold a password.

@@ -2,6 +2,7 @@
 //! either all the old files or all the new.
 
 use std::collections::HashSet;
+use std::fmt;
 use std::sync::Arc;
 
 use super::glob::{Glob, expand_braces, fixed_start, is_glob};
@@ -73,6 +74,12 @@ impl Root {
     pub fn names_in(&self, folder: &str) -> Result<Vec<String>> {
         let children = self.store.children(folder)?;
         Ok(children.iter().map(|child| file_name(&child.path).to_owned()).collect())
+    }
+}
+
+impl fmt::Display for Root {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&shown(&*self.store, &self.path))
     }
 }
 

@@ -1,5 +1,6 @@
 //! Running statements, and the ways of readers, writers and `spark.catalog` into the catalog.
 
+mod explain;
 mod listings;
 
 use std::sync::Arc;
@@ -57,6 +58,9 @@ impl Builder<'_> {
     async fn run(&self, statement: Statement) -> Result<Option<Frame>> {
         match statement {
             Statement::Query(tree) => return self.build(&tree).await.map(Some),
+            Statement::Explain(mode, statement) => {
+                return Box::pin(self.explain(mode, &statement)).await.map(Some);
+            }
             Statement::Show(listing) => return Box::pin(self.show(listing)).await.map(Some),
             Statement::CreateView { name, body, if_exists } => {
                 self.create_view(&name, body, if_exists).await?

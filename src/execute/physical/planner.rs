@@ -1,0 +1,404 @@
+//! From an optimized plan to a physical one: chooses the operators, and puts an exchange below
+//! each that needs rows which may lie in other partitions.
+
+use std::sync::Arc;
+
+use datafusion::datasource::memory::MemorySourceConfig;
+use foldhash::{HashMap, HashSet};
+
+use super::rows::{Pending, Rows, UNKNOWN_BYTES};
+use super::{JoinSpec, PROJECT, PhysicalNode, PhysicalOp, PhysicalPlan};
+use crate::error::{Class, Error, Result};
+use crate::execute::batches::{bytes_of, columns_of};
+use crate::execute::exchange::Distribution;
+use crate::execute::python::runs;
+use crate::execute::scan::PlannedScan;
+use crate::execute::{Label, partitions_of};
+use crate::functions::portable::PortableExpr;
+use crate::functions::program::{Id, ids_in};
+use crate::io::{SplitReader, Task};
+use crate::logical::{AggregateCall, Join, JoinKind, Layout, Node, Op, Printer, SortKey, address};
+use crate::optimize::{JoinKey, KeyedJoin};
+use crate::plan::PythonFunction;
+use crate::stack::with_room;
+
+/// A batch is asked for by recursion through the operators.
+const MAX_DEPTH: usize = 5_000;
+/// The most that a join's right side may weigh with a copy for every partition of the left.
+const BROADCAST_BYTES: usize = 128 << 20;
+/// A guess at the size of a row, for a limit.
+const ROW_BYTES: usize = 1024;
+
+pub async fn plan_physical(plan: &Node, task: &Task) -> Result<PhysicalPlan> {
+    let mut planner = Planner {
+        plan: PhysicalPlan { nodes: Vec::new() },
+        scans: plan_scans(plan, task).await?,
+        printer: Printer::default(),
+        python_uses: HashMap::default(),
+        task,
+    };
+    planner.rows_of(plan)?;
+    Ok(planner.plan)
+}
+
+/// By the address of each scan's node.
+type Scans = HashMap<usize, (Arc<PlannedScan>, Arc<dyn SplitReader>)>;
+
+/// Has each source list its splits.
+async fn plan_scans(plan: &Node, task: &Task) -> Result<Scans> {
+    let (mut open, mut seen, mut scans) = (vec![plan], HashSet::default(), Scans::default());
+    while let Some(node) = open.pop() {
+        if let Node::Scan { source, ids, request: Some(request), .. } = node {
+            let (scan, reader) =
+                PlannedScan::new(&**source, (**request).clone(), ids, task).await?;
+            scans.insert(address(node), (Arc::new(scan), reader));
+        }
+        let inputs = node.inputs().into_iter().rev().map(Arc::as_ref);
+        open.extend(inputs.filter(|input| seen.insert(address(input))));
+    }
+    Ok(scans)
+}
+
+struct Planner<'a> {
+    plan: PhysicalPlan,
+    scans: Scans,
+    printer: Printer,
+    /// How many operators call each Python function.
+    python_uses: HashMap<u64, u64>,
+    task: &'a Task,
+}
+
+impl Planner<'_> {
+    fn rows_of(&mut self, node: &Node) -> Result<Rows> {
+        let pending = self.pending(node)?;
+        self.compute(pending)
+    }
+
+    fn pending(&mut self, node: &Node) -> Result<Pending> {
+        let mut pending = with_room(|| match node {
+            Node::Unary(Op::Project(columns), input) => {
+                let input = match &**input {
+                    Node::Join(join) => {
+                        let used = columns.iter().map(|(_, id)| id.clone()).collect();
+                        let rows = self.join(input, join, used)?;
+                        self.giving(input, rows)
+                    }
+                    _ => self.extensible(input)?,
+                };
+                Ok::<_, Error>(Pending { columns: Some(columns.clone()), ..input })
+            }
+            Node::Unary(op, input) if op.expr().is_some() => {
+                let mut pending = self.extensible(input)?;
+                pending.ops.push(op.clone());
+                Ok(Pending { columns: None, ..pending })
+            }
+            _ => self.operator(node).map(|rows| self.giving(node, rows)),
+        })?;
+        pending.origin = address(node);
+        Ok(pending)
+    }
+
+    /// A run that further steps can join. It ends where columns get other ids.
+    fn extensible(&mut self, node: &Node) -> Result<Pending> {
+        match self.pending(node)? {
+            pending if pending.renames() => {
+                self.compute(pending).map(|rows| self.giving(node, rows))
+            }
+            pending => Ok(pending),
+        }
+    }
+
+    fn giving(&mut self, node: &Node, rows: Rows) -> Pending {
+        self.plan.nodes[rows.node].origin = Some(address(node));
+        Pending { rows, ops: Vec::new(), columns: None, origin: address(node) }
+    }
+
+    fn operator(&mut self, node: &Node) -> Result<Rows> {
+        match node {
+            Node::Scan { .. } => {
+                let planned = self.scans.get(&address(node)).cloned();
+                let (scan, reader) = planned.ok_or_else(|| Error::internal("an unplanned scan"))?;
+                let bytes = reader.bytes().unwrap_or(UNKNOWN_BYTES);
+                self.leaf(node, PhysicalOp::Scan(scan, reader), bytes)
+            }
+            Node::Local { schema, partitions } => {
+                let rows = MemorySourceConfig::try_new_exec(partitions, schema.clone(), None)?;
+                let bytes = partitions.iter().flatten().map(bytes_of).sum();
+                self.leaf(node, PhysicalOp::Local(rows), bytes)
+            }
+            Node::Cached(slot) => {
+                let bytes = slot.get().map_or(UNKNOWN_BYTES, |rows| rows.bytes());
+                self.leaf(node, PhysicalOp::Cache(slot.clone()), bytes)
+            }
+            Node::Shared(_) => Err(Error::internal("a shared subplan that is still a leaf")),
+            Node::Unary(op, input) => {
+                let input = self.rows_of(input)?;
+                self.unary(op, input)
+            }
+            Node::Join(join) => self.join(node, join, node.columns()),
+            Node::Union { inputs, .. } => {
+                let inputs = inputs.iter().map(|(input, _)| self.rows_of(input));
+                let inputs = inputs.collect::<Result<_>>()?;
+                let text = self.printer.node(node).unwrap_or_default();
+                self.add(PhysicalOp::Union, text, inputs)
+            }
+        }
+    }
+
+    fn leaf(&mut self, node: &Node, op: PhysicalOp, bytes: usize) -> Result<Rows> {
+        let text = self.printer.node(node).unwrap_or_default();
+        Ok(Rows { bytes, ..self.add(op, text, Vec::new())? })
+    }
+
+    /// Adds a node, of whose rows nothing is known but their size.
+    fn add(&mut self, op: PhysicalOp, text: String, inputs: Vec<Rows>) -> Result<Rows> {
+        let nodes = &mut self.plan.nodes;
+        let below: Vec<_> = inputs.iter().map(|input| nodes[input.node].exec.clone()).collect();
+        let exec = op.build(&below, self.task)?;
+        let is_step = !matches!(op, PhysicalOp::Compute { .. } | PhysicalOp::Exchange(_));
+        let depth =
+            inputs.iter().map(|input| input.depth + usize::from(is_step)).max().unwrap_or(0);
+        let mut rows = Rows {
+            node: nodes.len(),
+            partitions: partitions_of(&exec),
+            bytes: inputs.iter().fold(0, |sum, input| input.bytes.saturating_add(sum)),
+            depth: check_depth(depth)?,
+            is_exchanged: inputs.iter().any(|input| input.is_exchanged),
+            together_by: None,
+            sorted_by: Vec::new(),
+        };
+        if below.first().is_some_and(|input| Arc::ptr_eq(input, &exec)) {
+            rows.node = inputs[0].node;
+            return Ok(rows);
+        }
+        let (label, inputs) = (Label::new(text), inputs.iter().map(|input| input.node).collect());
+        label.attach(&exec);
+        nodes.push(PhysicalNode { op, inputs, label, exec, origin: None });
+        Ok(rows)
+    }
+
+    /// Adds a node that leaves its input's rows in their partitions and their order.
+    fn in_place(&mut self, op: PhysicalOp, text: String, mut input: Rows) -> Result<Rows> {
+        let (together_by, sorted_by) =
+            (input.together_by.take(), std::mem::take(&mut input.sorted_by));
+        Ok(Rows { together_by, sorted_by, ..self.add(op, text, vec![input])? })
+    }
+
+    fn per_partition(&mut self, op: &Op, input: Rows) -> Result<Rows> {
+        let text = self.printer.op(op).unwrap_or_default();
+        self.in_place(PhysicalOp::PerPartition(op.clone()), text, input)
+    }
+
+    /// Computed columns and filters, with an operator between them wherever they call Python.
+    fn compute(&mut self, Pending { mut rows, ops, columns, origin }: Pending) -> Result<Rows> {
+        for run in runs(ops)? {
+            let columns = columns.clone().filter(|_| run.calls.is_empty()).unwrap_or_else(|| {
+                let schema = self.plan.nodes[rows.node].exec.schema();
+                let added = run.ops.iter().flat_map(Op::added_columns);
+                let all = columns_of(&schema).map(|(id, _)| Id::from(id)).chain(added);
+                all.map(|id| (id.clone(), id)).collect()
+            });
+            let text = self.printer.compute(&run.ops, &columns).unwrap_or_else(|| {
+                format!("{PROJECT}: {}", self.printer.columns(columns.iter().map(|(id, _)| id)))
+            });
+            rows = self.in_place(PhysicalOp::Compute { ops: run.ops, columns }, text, rows)?;
+            if let Some(first) = run.calls.first() {
+                let number = self.python_number(&first.udf.function);
+                let calls: Vec<_> = run.calls.iter().map(|it| it.text(&mut self.printer)).collect();
+                let text = format!("CallPython: {}", calls.join(", "));
+                rows = self.in_place(PhysicalOp::CallPython(number, run.calls), text, rows)?;
+            }
+        }
+        self.plan.nodes[rows.node].origin.get_or_insert(origin);
+        Ok(rows)
+    }
+
+    fn python_number(&mut self, function: &PythonFunction) -> u64 {
+        let uses = self.python_uses.entry(function.id).and_modify(|uses| *uses += 1).or_default();
+        *uses << 32 | function.id
+    }
+
+    fn unary(&mut self, op: &Op, input: Rows) -> Result<Rows> {
+        match op {
+            Op::Slice { skip, take } => {
+                let first = Op::Slice { skip: 0, take: skip.saturating_add(*take) };
+                let gathered = self.reduced(&first, input, Distribution::InOrder(1))?;
+                let bytes = gathered.bytes.min(take.saturating_mul(ROW_BYTES));
+                Ok(Rows { bytes, ..self.per_partition(op, gathered)? })
+            }
+            Op::Tail(_) | Op::Sort { layout: Layout::Top(_), .. } => {
+                let gathered = self.reduced(op, input, Distribution::Single)?;
+                Ok(Rows { sorted_by: Vec::new(), ..self.per_partition(op, gathered)? })
+            }
+            // A cluster's task receives the rows of one partition only.
+            Op::Coalesce(most) if self.task.is_remote() && input.is_exchanged => {
+                match *most < input.partitions {
+                    true => self.exchange(input, Distribution::InOrder(*most)),
+                    false => Ok(input),
+                }
+            }
+            Op::Coalesce(_) => Ok(Rows { sorted_by: Vec::new(), ..self.per_partition(op, input)? }),
+            Op::Repartition { partitions, target } => {
+                let (partitions, target) = (*partitions, target.clone());
+                self.exchange(input, Distribution::Assigned { partitions, target })
+            }
+            Op::Sort { keys, layout } => {
+                let placed = match *layout {
+                    Layout::Ranges(partitions) => self.in_ranges(input, keys, partitions, false)?,
+                    Layout::Together(_) => self.in_ranges(input, keys, self.slots(), true)?,
+                    Layout::Unchanged | Layout::Top(_) => input,
+                };
+                self.sorted(placed, keys.clone())
+            }
+            Op::Aggregate { keys, calls } => self.aggregate(keys, calls, input),
+            Op::Window { partition, order, .. } => {
+                let ascending = partition.iter().map(|id| (id.clone(), Default::default()));
+                let together = self.together(input, partition)?;
+                let sorted =
+                    self.sorted(together, ascending.chain(order.iter().cloned()).collect())?;
+                self.per_partition(op, sorted)
+            }
+            Op::Cache(cache, _) => {
+                let text = self.printer.op(op).unwrap_or_default();
+                let rows = self.add(PhysicalOp::Cache(cache.slot()), text, vec![input])?;
+                Ok(Rows { is_exchanged: false, ..rows })
+            }
+            Op::MapPython(map) => {
+                let text = self.printer.op(op).unwrap_or_default();
+                let op = PhysicalOp::MapPython(self.python_number(&map.function), map.clone());
+                Ok(Rows { bytes: UNKNOWN_BYTES, ..self.add(op, text, vec![input])? })
+            }
+            _ => self.per_partition(op, input),
+        }
+    }
+
+    fn slots(&self) -> usize {
+        self.task.resources.slots()
+    }
+
+    /// One process finds out while it runs whether rows are worth spreading. A cluster cannot.
+    fn is_worth_spreading(&self, rows: &Rows) -> bool {
+        self.slots() > 1 && !(self.task.is_remote() && rows.is_small())
+    }
+
+    fn exchange(&mut self, input: Rows, distribution: Distribution) -> Result<Rows> {
+        let text = format!("Exchange: {}", distribution.text(&mut self.printer));
+        let rows = self.add(PhysicalOp::Exchange(distribution), text, vec![input])?;
+        Ok(Rows { is_exchanged: true, ..rows })
+    }
+
+    fn single(&mut self, input: Rows) -> Result<Rows> {
+        if input.partitions == 1 { Ok(input) } else { self.exchange(input, Distribution::Single) }
+    }
+
+    /// One partition, of what `op` leaves of each.
+    fn reduced(&mut self, op: &Op, input: Rows, distribution: Distribution) -> Result<Rows> {
+        if input.partitions == 1 {
+            return Ok(input);
+        }
+        let rows = self.per_partition(op, input)?;
+        self.exchange(Rows { depth: rows.depth - 1, ..rows }, distribution)
+    }
+
+    /// Rows that agree in these keys, in the same partition.
+    fn together(&mut self, input: Rows, keys: &[Id]) -> Result<Rows> {
+        if keys.is_empty() || !self.is_worth_spreading(&input) {
+            return self.single(input);
+        }
+        if input.are_together_by(keys) {
+            return Ok(input);
+        }
+        let hash = Distribution::Hash { keys: keys.to_vec(), partitions: self.slots() };
+        Ok(Rows { together_by: Some(keys.to_vec()), ..self.exchange(input, hash)? })
+    }
+
+    fn in_ranges(
+        &mut self,
+        input: Rows,
+        keys: &[SortKey],
+        partitions: usize,
+        is_optional: bool,
+    ) -> Result<Rows> {
+        if partitions == 1 || is_optional && !self.is_worth_spreading(&input) {
+            return self.single(input);
+        }
+        self.exchange(input, Distribution::Range { keys: keys.to_vec(), partitions, is_optional })
+    }
+
+    fn sorted(&mut self, input: Rows, keys: Vec<SortKey>) -> Result<Rows> {
+        if input.sorted_by.starts_with(&keys) {
+            return Ok(input);
+        }
+        let sort = Op::Sort { keys: keys.clone(), layout: Layout::Unchanged };
+        Ok(Rows { sorted_by: keys, ..self.per_partition(&sort, input)? })
+    }
+
+    fn aggregate(&mut self, keys: &[Id], calls: &[AggregateCall], input: Rows) -> Result<Rows> {
+        let text = format!("PartialAggregate: {}", self.printer.aggregate(keys, calls));
+        let partial = PhysicalOp::PartialAggregate { keys: keys.to_vec(), calls: calls.to_vec() };
+        let partials = self.in_place(partial, text, input)?;
+        let partials = self.together(Rows { depth: partials.depth - 1, ..partials }, keys)?;
+        let text = format!("Aggregate: {}", self.printer.aggregate(keys, calls));
+        let last = PhysicalOp::FinalAggregate { keys: keys.to_vec(), calls: calls.to_vec() };
+        let groups = self.in_place(last, text, partials)?;
+        let bytes = if keys.is_empty() { 0 } else { groups.bytes };
+        Ok(Rows { bytes, sorted_by: Vec::new(), ..groups })
+    }
+
+    fn join(&mut self, node: &Node, join: &Join, columns: Vec<Id>) -> Result<Rows> {
+        let right_columns = join.right_columns().collect();
+        let KeyedJoin { left, right, keys, residual } = KeyedJoin::new(join, &right_columns);
+        let used = columns.iter().filter(|id| Some(*id) != join.kind.mark()).cloned();
+        let used = used.chain(residual.iter().flat_map(ids_in));
+        let (mut of_right, mut of_left): (Vec<_>, Vec<_>) =
+            used.partition(|id| right_columns.contains(id));
+        of_left.extend(keys.iter().map(|key| key.left.clone()));
+        of_right.extend(keys.iter().map(|key| key.right.clone()));
+        let left = self.rows_of(&left.then(Op::keep(of_left)))?;
+        let right = self.rows_of(&right.then(Op::keep(of_right)))?;
+        let text = self.printer.node(node).unwrap_or_default();
+        let spec = JoinSpec {
+            kind: join.kind.clone(),
+            estimated_rows: join.estimated_rows,
+            keys,
+            residual: residual.map(PortableExpr),
+            columns,
+        };
+        if !self.task.is_remote() {
+            return self.add(PhysicalOp::Join(spec), text, vec![left, right]);
+        }
+        let sides = self.paired(&spec, left, right)?;
+        self.add(PhysicalOp::PartitionJoin(spec), text, sides)
+    }
+
+    /// The sides of a join, such that a row's matches are in the partition with the same number.
+    fn paired(&mut self, join: &JoinSpec, left: Rows, right: Rows) -> Result<Vec<Rows>> {
+        let copies = left.partitions;
+        let fits = right.bytes.saturating_mul(copies) <= BROADCAST_BYTES;
+        let (on_left, on_right) = JoinKey::partitioning(&join.keys);
+        // A full join must know which rows of the right no partition matched.
+        if join.kind != JoinKind::Full && (fits || on_left.is_empty()) {
+            return Ok(vec![left, self.exchange(right, Distribution::Broadcast(copies))?]);
+        }
+        if on_left.is_empty() || left.is_small() && right.is_small() {
+            return Ok(vec![self.single(left)?, self.single(right)?]);
+        }
+        let partitions = self.slots();
+        Ok(vec![
+            self.exchange(left, Distribution::Hash { keys: on_left, partitions })?,
+            self.exchange(right, Distribution::Hash { keys: on_right, partitions })?,
+        ])
+    }
+}
+
+fn check_depth(depth: usize) -> Result<usize> {
+    if depth <= MAX_DEPTH {
+        return Ok(depth);
+    }
+    let message = format!(
+        "The plan has over {MAX_DEPTH} steps such as joins, unions, aggregates, windows and UDFs \
+         one above another. Part of the way, call cache() and count(), or write the rows and read \
+         them."
+    );
+    Err(Class::Analysis.error("PLAN_TOO_DEEP", message))
+}

@@ -1,0 +1,50 @@
+//! What the planner knows of the rows that a node gives.
+
+use crate::execute::spill::SMALL_BYTES;
+use crate::functions::program::Id;
+use crate::logical::{Op, SortKey};
+
+pub(super) const UNKNOWN_BYTES: usize = usize::MAX;
+
+pub(super) struct Rows {
+    /// The node's position in the plan.
+    pub node: usize,
+    pub partitions: usize,
+    /// The size of the sources, which stands in for that of the rows. It decides only how widely a
+    /// cluster spreads work.
+    pub bytes: usize,
+    /// The depth of the recursion by which a batch is asked for.
+    pub depth: usize,
+    /// Whether an exchange feeds the node, with only operators on single partitions between.
+    pub is_exchanged: bool,
+    /// Rows that agree in these columns are in the same partition.
+    pub together_by: Option<Vec<Id>>,
+    /// The order within each partition.
+    pub sorted_by: Vec<SortKey>,
+}
+
+impl Rows {
+    pub fn is_small(&self) -> bool {
+        self.bytes < SMALL_BYTES
+    }
+
+    pub fn are_together_by(&self, keys: &[Id]) -> bool {
+        self.together_by.as_ref().is_some_and(|own| own.iter().all(|id| keys.contains(id)))
+    }
+}
+
+/// Rows, and what is still to be computed from them. A run of that becomes one operator.
+pub(super) struct Pending {
+    pub rows: Rows,
+    pub ops: Vec<Op>,
+    /// The columns that are left at the end, once a projection has told.
+    pub columns: Option<Vec<(Id, Id)>>,
+    /// The address of the logical node that this stands for.
+    pub origin: usize,
+}
+
+impl Pending {
+    pub fn renames(&self) -> bool {
+        self.columns.iter().flatten().any(|(id, from)| id != from)
+    }
+}
