@@ -48,9 +48,10 @@ fn with_file_name(node: &Arc<Node>, id: &Id) -> Result<Arc<Node>> {
 
 fn add_file_name(node: &Arc<Node>, id: &Id) -> Result<Arc<Node>> {
     Ok(match &**node {
-        Node::Scan { source, fields, ids } if source.reads_files() => {
+        Node::Scan { source, fields, ids, .. } if source.reads_files() => {
             let field = Field::new(FILE_NAME_COLUMN, DataType::String);
             Arc::new(Node::Scan {
+                request: None,
                 source: source.clone(),
                 fields: fields.iter().cloned().chain([field]).collect(),
                 ids: ids.iter().chain([id]).cloned().collect(),

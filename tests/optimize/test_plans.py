@@ -19,7 +19,7 @@ def tables(spark):
 
 
 @pytest.fixture
-def shape(spark, capsys):
+def shape(plan_of):
     """A plan's joins as `kind[keys](probe side, build side)`, with `?` after a filtered input."""
     names = {str(size): name for name, size in SIZES.items()}
 
@@ -29,15 +29,14 @@ def shape(spark, capsys):
         inputs = [below[start:end] for start, end in itertools.pairwise([*starts, len(below)])]
         if table := re.match(r"Scan range of (\d+)", line):
             return names[table[1]]
-        if join := re.match(r"Join: (\w+) on \[(.*)\]", line):
-            keys = len(re.findall(r"(?:^|, )#\d+ = #\d+(?=, |$)", join[2]))
-            return f"{join[1]}[{keys}]({', '.join(map(parse, inputs))})"
+        if join := re.match(r"Join: (\w+)(.*)", line):
+            keys = len(re.findall(r"(?:on|AND) \S+(?: % \d+\))? = \S+", join[2]))
+            return f"{join[1].title()}[{keys}]({', '.join(map(parse, inputs))})"
         return parse(inputs[0]) + "?" * ("where" in line)
 
     def of(query):
-        (spark.sql(query) if isinstance(query, str) else query).explain()
-        lines = [line for line in capsys.readouterr().out.splitlines() if line and line[0] != "="]
-        return parse([((len(line) - len(line.lstrip())) // 2, line.strip()) for line in lines])
+        lines = [(line, line.lstrip(" :+-")) for line in plan_of(query).splitlines()]
+        return parse([((len(line) - len(text)) // 3, text) for line, text in lines])
 
     return of
 

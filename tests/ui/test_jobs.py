@@ -71,7 +71,7 @@ def test_a_spill_is_charged_to_its_operator(start):
     spark = start({"spark.firesteel.memory": "8m"})
     spark.range(600_000).repartition(3).foreachPartition(lambda rows: None)
     job = record(last_job_url(spark))
-    assert measures(job, "Repartition")[0]["spilled"] > 1 << 20
+    assert measures(job, "Exchange")[0]["spilled"] > 1 << 20
     assert measures(job, "Scan")[0]["spilled"] == 0
 
 
