@@ -6,6 +6,7 @@
 mod entries;
 mod shared;
 mod table;
+mod view;
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -15,10 +16,12 @@ use serde::{Deserialize, Serialize};
 
 pub use shared::{SESSION_CATALOG, refuse_plugin};
 pub use table::{Table, TableName};
+pub use view::{View, found_view};
 
 use crate::error::{Class, Result, near_names};
 use crate::settings::{CASE_SENSITIVE, Options, Settings};
 use entries::Entries;
+use view::Entry;
 
 pub const DEFAULT_DATABASE: &str = "default";
 /// The folder of the entries, in the warehouse.
@@ -144,6 +147,7 @@ impl Catalog {
         self.entries.remove(name, hadoop).await
     }
 
+    /// The names of its tables and views.
     pub async fn tables(&self, database: &str, hadoop: &Options) -> Result<Vec<TableName>> {
         let keys = self.entries.keys(hadoop).await?;
         let tables = keys
@@ -158,8 +162,10 @@ impl Catalog {
             .collect())
     }
 
+    /// Fails if the name is a view's.
     pub async fn table(&self, name: &TableName, hadoop: &Options) -> Result<Option<Table>> {
-        let found = self.entries.get::<Table>(&name.key(), hadoop).await?;
+        let found = self.entries.get::<Entry>(&name.key(), hadoop).await?;
+        let found = found.map(|entry| entry.into_table(name)).transpose()?;
         Ok(found.map(|mut table| {
             let kept = self.unstored_options.lock().get(&name.key()).cloned();
             table.options.extend(kept.into_iter().flatten());

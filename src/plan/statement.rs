@@ -108,6 +108,15 @@ pub enum ViewBody {
     /// With new names for its columns, if any.
     Query(Tree, Vec<ViewColumn>),
     Source(ReadRequest),
+    Permanent(PermanentView),
+}
+
+pub struct PermanentView {
+    /// The query as it was written, which is what the catalog keeps.
+    pub text: String,
+    pub tree: Tree,
+    pub columns: Vec<ViewColumn>,
+    pub comment: Option<String>,
 }
 
 pub struct ViewColumn {

@@ -8,7 +8,8 @@ use super::expr::PyExpr;
 use crate::connectors::Connector;
 use crate::functions::registry;
 use crate::plan::{
-    Expr, ExprRef, Statement, Step, Subquery, SubqueryBody, TableBody, Tree, ViewBody,
+    Expr, ExprRef, PermanentView, Statement, Step, Subquery, SubqueryBody, TableBody, Tree,
+    ViewBody,
 };
 use crate::sql::{parse_expr, parse_statement};
 
@@ -51,7 +52,10 @@ pub fn statement_needs(
     let (trees, format) = match parse_statement(text, &parameters)? {
         Statement::Query(tree)
         | Statement::Cache { query: Some(tree), .. }
-        | Statement::CreateView { body: ViewBody::Query(tree, _), .. } => (vec![tree], None),
+        | Statement::CreateView { body: ViewBody::Query(tree, _), .. }
+        | Statement::CreateView { body: ViewBody::Permanent(PermanentView { tree, .. }), .. } => {
+            (vec![tree], None)
+        }
         Statement::Insert(inserts) => (inserts.into_iter().map(|(_, tree)| tree).collect(), None),
         Statement::CreateView { body: ViewBody::Source(request), .. } => (vec![], request.format),
         Statement::CreateTable { body: TableBody::Query(tree), table, .. } => {

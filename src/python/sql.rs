@@ -55,15 +55,13 @@ pub fn table_exists(py: Python, session: &PySession, name: Name) -> PyResult<boo
     run(py, &session.0, async |job| session.0.table_exists(&name, job).await)
 }
 
-/// Whether a table is managed, and its comment.
 #[pyfunction]
 pub fn table_details(
     py: Python,
     session: &PySession,
     name: Name,
-) -> PyResult<(bool, Option<String>)> {
-    let table = run(py, &session.0, async |job| session.0.table_entry(&name, job).await)?;
-    Ok((table.is_managed, table.comment))
+) -> PyResult<(&'static str, Option<String>)> {
+    run(py, &session.0, async |job| session.0.table_details(&name, job).await)
 }
 
 #[pyfunction]

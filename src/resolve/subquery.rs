@@ -176,6 +176,8 @@ impl Scope<'_> {
         }
         let nullable = values.iter().any(|value| value.nullable)
             || columns.iter().any(|column| column.field.nullable);
+        // Only here does Spark let the answer be null.
+        let is_three_valued = self.clause == Clause::Join && placed.parameters.is_empty();
         let (mut new_ids, mut tests) = (HashMap::<Id, Id>::default(), Vec::new());
         for (mut value, column) in values.into_iter().zip(columns) {
             value.expr = match has_python_call(&value.expr) {
@@ -185,12 +187,12 @@ impl Scope<'_> {
             let id = new_ids.entry(column.id.clone()).or_insert_with(fresh_id);
             let test =
                 equality(value, Typed { expr: reference(id), ..column.typed() }, self.rules)?;
-            tests.push(if is_negated { test.is_not_false() } else { test });
+            tests.push(if is_negated || is_three_valued { test.is_not_false() } else { test });
         }
         let name = format!("({name} IN (listquery({})))", placed.mentions.join(", "));
         let renamed = new_ids.into_iter().map(|(old, new)| (new, old)).collect();
         let mut found = self.mark(placed, renamed, conjunction(tests));
-        if is_negated {
+        if is_negated && !is_three_valued {
             found.expr = !binary_expr(found.expr, Operator::IsNotDistinctFrom, lit(false));
         }
         Ok(found.with_nullable(nullable).named(name))

@@ -105,7 +105,7 @@ impl Frame {
     }
 
     pub async fn then(&self, step: Step, job: &Job) -> Result<Self> {
-        self.step(step, &[self], false, job).await
+        self.step(step, &[self], self.session.configuration().context, job).await
     }
 
     /// A step of the engine's own, under other settings than the session's.
@@ -116,20 +116,19 @@ impl Frame {
 
     /// A step that takes a second DataFrame.
     pub async fn combine(&self, step: Step, other: &Self, job: &Job) -> Result<Self> {
-        self.step(step, &[self, other], false, job).await
+        self.step(step, &[self, other], self.session.configuration().context, job).await
     }
 
-    /// `may_wait` lets the step name columns of an enclosing query, as `Column.outer` does.
     pub(super) async fn step(
         &self,
         mut step: Step,
         inputs: &[&Self],
-        mut may_wait: bool,
+        mut context: Arc<Context>,
         job: &Job,
     ) -> Result<Self> {
         step.check_size()?;
         for expr in step.exprs_mut().into_iter().filter(|expr| expr.any(&Expr::is_marked_outer)) {
-            (*expr, may_wait) = (expr.without_outer_marks(), true);
+            (*expr, context) = (expr.without_outer_marks(), Arc::new(context.in_subquery()));
         }
         let mut subqueries = step.subquery_bodies();
         if !subqueries.is_empty() {
@@ -137,11 +136,7 @@ impl Frame {
             step.exprs_mut().into_iter().for_each(|expr| *expr = expr.with_negations_noted(false));
             subqueries = step.subquery_bodies();
         }
-        let (step, mut context) =
-            (Arc::new(self.session.udfs.bind(step)), self.session.configuration().context);
-        if may_wait {
-            context = Arc::new(context.in_subquery());
-        }
+        let step = Arc::new(self.session.udfs.bind(step));
         let relations = || {
             let own = inputs.iter().map(|input| input.maybe_correlated());
             own.chain(subqueries.iter().map(Relation::of_subquery)).collect::<Result<Vec<_>>>()

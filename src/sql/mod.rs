@@ -22,7 +22,7 @@ mod types;
 
 use sqlparser::ast::{ObjectName, ObjectNamePart};
 
-pub use statement::{parse_expr, parse_statement, parse_table_name};
+pub use statement::{parse_expr, parse_query, parse_statement, parse_table_name};
 pub use types::{parse_declared_schema, parse_schema, parse_type};
 
 use crate::error::{Class, Error, Result};

@@ -95,8 +95,7 @@ class Catalog:
     def _table(self, database: str, name: str, is_temporary: bool) -> Table:
         if is_temporary:
             return Table(name, None, [database] if database else [], None, "TEMPORARY", True)
-        is_managed, comment = _native.table_details(self._session._engine, [database, name])
-        kind = "MANAGED" if is_managed else "EXTERNAL"
+        kind, comment = _native.table_details(self._session._engine, [database, name])
         return Table(name, _CATALOG, [database], comment, kind, False)
 
     def tableExists(self, tableName: str, dbName: str | None = None) -> bool:

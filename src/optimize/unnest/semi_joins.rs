@@ -99,6 +99,9 @@ fn place_at_join(conditions: Vec<Expr>, join: &Join, marks: &mut Vec<Op>) -> Res
     if let (Some((at, kind)), Some(mark)) = (test, join.kind.mark().cloned()) {
         above.remove(at);
         marks.push(Op::Extend(mark, lit(kind == JoinKind::Semi)));
+        if kind == JoinKind::Semi {
+            join.condition = join.condition.as_ref().and_then(with_plain_keys);
+        }
         join.kind = kind;
     }
     // The join order may then take it to the table that the filter compares with it.
@@ -111,6 +114,15 @@ fn place_at_join(conditions: Vec<Expr>, join: &Join, marks: &mut Vec<Op>) -> Res
     }
     let reads: Vec<_> = above.iter().flat_map(ids_in).collect();
     Ok(filtered(with_marks(Arc::new(Node::Join(join)), &reads, marks), above))
+}
+
+/// A match by way of a null makes a mark null, and so is none for a semi join.
+fn with_plain_keys(condition: &Expr) -> Option<Expr> {
+    let plain = |part: &Expr| match as_null_aware_equality(part) {
+        Some((a, b)) => a.clone().eq(b.clone()),
+        None => part.clone(),
+    };
+    conjunction(split_conjunction(condition).into_iter().map(plain))
 }
 
 fn has_one_row(mut node: &Node) -> bool {
@@ -133,7 +145,7 @@ fn kind_under(condition: &Expr, join: &Join) -> Option<JoinKind> {
     let mut parts = join.condition.iter().flat_map(split_conjunction);
     let may_be_null = parts.any(|part| as_null_aware_equality(part).is_some());
     match [0, 1, 2].map(|at| results.is_valid(at) && results.value(at)) {
-        [true, false, _] if !may_be_null => Some(JoinKind::Semi),
+        [true, false, keeps_null] if !(may_be_null && keeps_null) => Some(JoinKind::Semi),
         [false, true, keeps_null] if !(may_be_null && keeps_null) => Some(JoinKind::Anti),
         _ => None,
     }

@@ -1,6 +1,7 @@
 //! SQL queries, as the same steps that the DataFrame API takes.
 
 mod commands;
+mod permanent_views;
 mod recursion;
 mod store;
 mod subqueries;
@@ -11,10 +12,12 @@ use std::sync::Arc;
 pub use tables::Names;
 
 use super::{Frame, Session};
+use crate::catalog::TableName;
 use crate::error::{Class, Result};
 use crate::events::Job;
 use crate::functions::registry;
 use crate::plan::{Expr, ExprRef, Grouping, Query, Select, Step, Tree};
+use crate::resolve::Context;
 
 /// Stops views that are defined by each other.
 const MAX_VIEW_DEPTH: usize = 100;
@@ -29,6 +32,9 @@ struct Builder<'a> {
     /// Where a table is looked for unless its name says.
     database: String,
     view_depth: usize,
+    /// The permanent views whose query this is part of, and the settings of the innermost.
+    permanent_views: Vec<TableName>,
+    view_context: Option<Arc<Context>>,
     /// Whether a query stands around this one, whose columns it may name.
     is_subquery: bool,
 }
@@ -40,7 +46,20 @@ fn is_aggregate(expr: &Expr) -> bool {
 impl<'a> Builder<'a> {
     fn new(session: &'a Arc<Session>, job: &'a Job) -> Self {
         let database = session.names.current_database();
-        Self { session, job, definitions: Vec::new(), database, view_depth: 0, is_subquery: false }
+        Self {
+            session,
+            job,
+            definitions: Vec::new(),
+            database,
+            view_depth: 0,
+            permanent_views: Vec::new(),
+            view_context: None,
+            is_subquery: false,
+        }
+    }
+
+    fn context(&self) -> Arc<Context> {
+        self.view_context.clone().unwrap_or_else(|| self.session.configuration().context)
     }
 
     async fn steps(

@@ -26,12 +26,14 @@ impl Builder<'_> {
     pub(super) async fn step(&self, mut step: Step, inputs: &[&Frame]) -> Result<Frame> {
         step.check_size()?;
         self.build_subqueries(&mut step).await?;
-        Box::pin(inputs[0].step(step, inputs, self.is_subquery, self.job)).await
+        let context = self.context();
+        let context = if self.is_subquery { Arc::new(context.in_subquery()) } else { context };
+        Box::pin(inputs[0].step(step, inputs, context, self.job)).await
     }
 
     /// Its steps may name columns that only the enclosing query has.
     pub(super) async fn subquery(&self, tree: &Tree) -> Result<Frame> {
-        let context = self.session.configuration().context;
+        let context = self.context();
         for (name, frame) in &self.definitions {
             if frame.is_correlated() && tree.reads(&|table| context.rules.same_name(table, name)) {
                 let what = format!("the correlated `{name}` of WITH inside a further subquery");

@@ -7,8 +7,8 @@ use sqlparser::tokenizer::Token;
 use super::reader::{Reader, is_word, not_allowed};
 use crate::error::{Class, Error, Result};
 use crate::plan::{
-    Field, GLOBAL_VIEWS, HIVE_FILE_FORMAT, HIVE_FORMAT, IfExists, ReadRequest, Statement,
-    TableBody, TableSpec, ViewBody, ViewColumn,
+    Field, GLOBAL_VIEWS, HIVE_FILE_FORMAT, HIVE_FORMAT, IfExists, PermanentView, ReadRequest,
+    Statement, TableBody, TableSpec, ViewBody, ViewColumn,
 };
 
 const TABLE_CLAUSES: &str =
@@ -21,14 +21,24 @@ const PARQUET_SERDE: &str = "org.apache.hadoop.hive.ql.io.parquet.serde.ParquetH
 const PARQUET_INPUT: &str = "org.apache.hadoop.hive.ql.io.parquet.MapredParquetInputFormat";
 const PARQUET_OUTPUT: &str = "org.apache.hadoop.hive.ql.io.parquet.MapredParquetOutputFormat";
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Lifetime {
+    Temporary,
+    Global,
+    Permanent,
+}
+
 impl Reader<'_> {
     pub fn create(&mut self) -> Result<Statement> {
         let replaces = self.take("OR REPLACE");
         if self.take("GLOBAL TEMPORARY VIEW|GLOBAL TEMP VIEW") {
-            return self.create_view(replaces, true);
+            return self.create_view(replaces, Lifetime::Global);
         }
         if self.take("TEMPORARY VIEW|TEMP VIEW") {
-            return self.create_view(replaces, false);
+            return self.create_view(replaces, Lifetime::Temporary);
+        }
+        if self.take("VIEW") {
+            return self.create_view(replaces, Lifetime::Permanent);
         }
         if replaces {
             return Err(self.unsupported("CREATE OR REPLACE"));
@@ -44,14 +54,14 @@ impl Reader<'_> {
         }
     }
 
-    fn create_view(&mut self, replaces: bool, is_global: bool) -> Result<Statement> {
+    fn create_view(&mut self, replaces: bool, lifetime: Lifetime) -> Result<Statement> {
         let if_exists = match (replaces, self.take("IF NOT EXISTS")) {
             (true, true) => return Err(not_allowed("OR REPLACE and IF NOT EXISTS contradict.")),
             (true, false) => IfExists::Replace,
             (false, true) => IfExists::Keep,
             (false, false) => IfExists::Fail,
         };
-        let database = is_global.then(|| GLOBAL_VIEWS.to_owned());
+        let database = (lifetime == Lifetime::Global).then(|| GLOBAL_VIEWS.to_owned());
         let name = database.into_iter().chain(self.name()?).collect();
         let starts_with_comment = matches!(
             self.parser.peek_tokens(), [Token::LParen, _, word] if is_word(&word, "COMMENT")
@@ -62,16 +72,23 @@ impl Reader<'_> {
                 let name = reader.word()?;
                 Ok(ViewColumn { name, comment: reader.after("COMMENT", Self::string)? })
             })?;
-        } else if self.peek("USING").is_some()
-            || self.parser.peek_token_ref().token == Token::LParen
+        } else if lifetime != Lifetime::Permanent
+            && (self.peek("USING").is_some() || self.parser.peek_token_ref().token == Token::LParen)
         {
             return Ok(Statement::CreateView { name, body: self.view_source()?, if_exists });
         }
-        // Nothing shows a temporary view's comment.
-        self.after("COMMENT", Self::string)?;
+        let comment = self.after("COMMENT", Self::string)?;
         self.refuse("TBLPROPERTIES|WITH SCHEMA|DEFAULT COLLATION|PARTITIONED ON", "CREATE VIEW")?;
         self.take("AS");
-        Ok(Statement::CreateView { name, body: ViewBody::Query(self.query()?, columns), if_exists })
+        let (text, tree) = (self.rest_of_text(), self.query()?);
+        let body = match lifetime {
+            Lifetime::Permanent => {
+                ViewBody::Permanent(PermanentView { text, tree, columns, comment })
+            }
+            // Nothing shows a temporary view's comment.
+            Lifetime::Temporary | Lifetime::Global => ViewBody::Query(tree, columns),
+        };
+        Ok(Statement::CreateView { name, body, if_exists })
     }
 
     fn view_source(&mut self) -> Result<ViewBody> {

@@ -14,7 +14,7 @@ use sqlparser::tokenizer::{Token, TokenWithSpan};
 use super::expr::Parameters;
 use super::tokens;
 use crate::error::{Class, Error, Result};
-use crate::plan::{ExplainMode, ExprRef, Name, PartitionSpec, Statement};
+use crate::plan::{ExplainMode, ExprRef, Name, PartitionSpec, Statement, Tree};
 use reader::Reader;
 
 /// The first words of Spark's statements that firesteel lacks.
@@ -46,6 +46,13 @@ fn statement(text: &str, tokens: Vec<TokenWithSpan>, parameters: &Parameters) ->
         }),
         inserts => Ok(Statement::Insert(inserts)),
     }
+}
+
+pub fn parse_query(text: &str) -> Result<Tree> {
+    read(text, &Parameters::new(), |reader| {
+        let query = reader.query()?;
+        reader.finish().map(|()| query)
+    })
 }
 
 /// One expression, which may be a star or carry an alias.

@@ -2,7 +2,7 @@
 
 use sqlparser::ast::Value;
 use sqlparser::parser::{Parser, ParserError};
-use sqlparser::tokenizer::{Token, TokenWithSpan};
+use sqlparser::tokenizer::{Location, Token, TokenWithSpan};
 
 use crate::error::{Class, Error, Result};
 use crate::plan::{Field, Name, PartitionSpec, Tree};
@@ -211,6 +211,13 @@ impl<'a> Reader<'a> {
             return Err(Error::unsupported("a subquery in a PARTITION clause"));
         }
         refuse_repeats(&columns).map(|()| columns)
+    }
+
+    /// The text from the next token on.
+    pub fn rest_of_text(&self) -> String {
+        let Location { line, column } = self.parser.peek_token_ref().span.start;
+        let lines = self.text.split_inclusive('\n').skip((line as usize).saturating_sub(1));
+        lines.flat_map(str::chars).skip((column as usize).saturating_sub(1)).collect()
     }
 
     pub fn query(&mut self) -> Result<Tree> {

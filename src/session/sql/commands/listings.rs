@@ -69,10 +69,11 @@ impl Builder<'_> {
         let mut found = Vec::new();
         if database != GLOBAL_VIEWS {
             self.catalog()?.location(&database, hadoop).await?;
-            let tables = self.catalog()?.tables(&database, hadoop).await?.into_iter();
-            found.extend(
-                tables.filter(|_| with_tables).map(|name| (name.database, name.table, false)),
-            );
+            for name in self.catalog()?.tables(&database, hadoop).await? {
+                if with_tables || self.catalog()?.view(&name, hadoop).await?.is_some() {
+                    found.push((name.database, name.table, false));
+                }
+            }
         }
         for key in self.session.names.view_keys() {
             match key.split_once('.').filter(|(first, _)| *first == GLOBAL_VIEWS) {
@@ -97,8 +98,7 @@ impl Builder<'_> {
     async fn describe(&self, name: &Name) -> Result<Frame> {
         let fields = self.table(name).await?.fields(self.job).await?;
         let mut rows: Vec<_> = fields.iter().map(described).collect();
-        let stored =
-            if self.session.has_view(name) { None } else { self.find_stored(name).await? };
+        let stored = if self.is_view(name).await? { None } else { self.find_stored(name).await? };
         let Some((_, table)) = stored else { return self.listing(DESCRIPTION, &rows) };
         let row = |texts: [&str; 3]| texts.map(|text| Some(text.to_owned()));
         if let count @ 1.. = table.partition_by.len() {

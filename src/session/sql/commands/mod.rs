@@ -6,7 +6,7 @@ mod listings;
 use std::sync::Arc;
 
 use super::Builder;
-use crate::catalog::{DEFAULT_DATABASE, Table};
+use crate::catalog::DEFAULT_DATABASE;
 use crate::error::{Class, Error, Result};
 use crate::events::Job;
 use crate::plan::{GLOBAL_VIEWS, IfExists, Insert, Name, SaveMode, Statement, TableSpec};
@@ -30,11 +30,22 @@ impl Session {
     }
 
     pub async fn table_exists(self: &Arc<Self>, name: &Name, job: &Job) -> Result<bool> {
-        Ok(self.has_view(name) || Builder::new(self, job).find_stored(name).await?.is_some())
+        let builder = Builder::new(self, job);
+        Ok(builder.is_view(name).await? || builder.find_stored(name).await?.is_some())
     }
 
-    pub async fn table_entry(self: &Arc<Self>, name: &Name, job: &Job) -> Result<Table> {
-        Ok(Builder::new(self, job).stored(name).await?.1)
+    /// The type of a table or a permanent view, as `spark.catalog` calls it, and its comment.
+    pub async fn table_details(
+        self: &Arc<Self>,
+        name: &Name,
+        job: &Job,
+    ) -> Result<(&'static str, Option<String>)> {
+        let builder = Builder::new(self, job);
+        if let Some((_, view)) = builder.find_view(name).await? {
+            return Ok(("VIEW", view.comment));
+        }
+        let (_, table) = builder.stored(name).await?;
+        Ok((if table.is_managed { "MANAGED" } else { "EXTERNAL" }, table.comment))
     }
 }
 
@@ -107,9 +118,13 @@ impl Builder<'_> {
     ) -> Result<()> {
         // Clearing the way for a temporary view works under a shared catalog's settings too.
         let is_temporary = only_a_view && name.len() == 1 && self.catalog().is_err();
-        if self.session.drop_view(name)
-            || (!must_exist && (is_temporary || self.find_stored(name).await?.is_none()))
-        {
+        if self.session.drop_view(name) || (!must_exist && is_temporary) {
+            return Ok(());
+        }
+        if let Some((name, _)) = self.find_view(name).await? {
+            return self.catalog()?.remove_table(&name, &self.hadoop()).await;
+        }
+        if !must_exist && self.find_stored(name).await?.is_none() {
             return Ok(());
         }
         let (name, table) = self.stored(name).await?;
@@ -176,7 +191,9 @@ impl Builder<'_> {
                     format!("The database still has the table {name}. Drop it, or add CASCADE."),
                 ));
             }
-            if let Some(table) = catalog.table(&name, hadoop).await? {
+            if catalog.view(&name, hadoop).await?.is_some() {
+                catalog.remove_table(&name, hadoop).await?;
+            } else if let Some(table) = catalog.table(&name, hadoop).await? {
                 self.drop_table(&name, &table).await?;
             }
         }

@@ -29,7 +29,7 @@ impl Builder<'_> {
         must_be_new: bool,
     ) -> Result<()> {
         let table_name = self.table_name(name)?;
-        if self.catalog()?.table(&table_name, &self.hadoop()).await?.is_some() {
+        if self.catalog()?.has(&table_name, &self.hadoop()).await? {
             return if must_be_new { Err(already_exists(&table_name)) } else { Ok(()) };
         }
         let is_copy = matches!(body, TableBody::Like(_));
@@ -42,7 +42,7 @@ impl Builder<'_> {
                 return Box::pin(self.save(&rows, name, spec, SaveMode::ErrorIfExists)).await;
             }
             TableBody::Columns(fields) => fields,
-            TableBody::Like(model) if self.session.has_view(&model) => {
+            TableBody::Like(model) if self.is_view(&model).await? => {
                 self.table(&model).await?.fields(self.job).await?
             }
             TableBody::Like(model) => {

@@ -11,7 +11,8 @@ use parking_lot::Mutex;
 
 use super::Builder;
 use crate::catalog::{
-    Catalog, DEFAULT_DATABASE, SESSION_CATALOG, Table, TableName, is_valid_name, refuse_plugin,
+    Catalog, DEFAULT_DATABASE, SESSION_CATALOG, Table, TableName, found_view, is_valid_name,
+    refuse_plugin,
 };
 use crate::error::{Class, Error, Result, near_names};
 use crate::plan::{ReadRequest, Step};
@@ -111,7 +112,9 @@ impl Builder<'_> {
         let context = self.session.configuration().context;
         let is_named = |other: &str| name.len() == 1 && context.rules.same_name(other, &name[0]);
         let defined = self.definitions.iter().rev().find(|(other, _)| is_named(other));
-        let (frame, qualifier) = match (defined, self.session.view(name), name) {
+        // A permanent view means the same in every session.
+        let temporary = self.session.view(name).filter(|_| self.permanent_views.is_empty());
+        let (frame, qualifier) = match (defined, temporary, name) {
             (Some((_, frame)), ..) => {
                 return frame.then(Step::Alias(name.to_vec()), self.job).await;
             }
@@ -129,7 +132,12 @@ impl Builder<'_> {
                 return self.session.read(&request, self.job).await;
             }
             _ => {
-                let (name, table) = self.stored(name).await?;
+                let (name, table) = match self.stored(name).await {
+                    Err(error) if found_view(&error) => {
+                        return Box::pin(self.permanent_view(name)).await;
+                    }
+                    found => found?,
+                };
                 let qualifier = vec![name.database.clone(), name.table.clone()];
                 let source = TableSource::new(
                     self.catalog()?.clone(),

@@ -165,6 +165,9 @@ impl Builder<'_> {
                 let view = self.source_view(Arc::new(request)).await?;
                 return self.session.put_view(name, view, if_exists);
             }
+            ViewBody::Permanent(view) => {
+                return Box::pin(self.create_permanent_view(name, view, if_exists)).await;
+            }
             ViewBody::Query(tree, columns) => self.with_columns(tree, columns).await?,
         };
         let view = View::Query { tree: Arc::new(tree), database: self.database.clone() };
@@ -179,7 +182,7 @@ impl Builder<'_> {
     }
 
     /// Checks a view's query, and gives it the view's names and comments.
-    async fn with_columns(&self, tree: Tree, columns: Vec<ViewColumn>) -> Result<Tree> {
+    pub async fn with_columns(&self, tree: Tree, columns: Vec<ViewColumn>) -> Result<Tree> {
         let rows = self.build(&tree).await?;
         if columns.is_empty() {
             return Ok(tree);
@@ -235,7 +238,9 @@ impl Builder<'_> {
 
     pub async fn refresh(&self, name: &Name) -> Result<()> {
         let Some(mut view) = self.session.view(name) else {
-            self.session.uncache_views_of(&self.stored(name).await?.0);
+            if self.find_view(name).await?.is_none() {
+                self.session.uncache_views_of(&self.stored(name).await?.0);
+            }
             return Ok(());
         };
         view.uncache();
