@@ -23,7 +23,8 @@ pub use python::{AddedFile, Broadcast, PythonFunction, Udf, UdfKind};
 pub use requests::{ReadRequest, SaveMode, WriteRequest};
 pub use statement::{
     ExplainMode, GLOBAL_VIEWS, HIVE_FILE_FORMAT, HIVE_FORMAT, IfExists, Insert, InsertMode,
-    Listing, Matching, PartitionSpec, PermanentView, Statement, TableBody, TableSpec, ViewBody, ViewColumn,
+    Listing, Matching, PartitionSpec, PermanentView, Statement, TableBody, TableSpec, ViewBody,
+    ViewColumn,
 };
 pub use step::{Grouping, JoinKind, JoinOn, LocalData, Pivot, Query, SetOperation, Step};
 pub use subquery::{Subquery, SubqueryBody, SubqueryKind};
