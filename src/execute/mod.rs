@@ -21,6 +21,7 @@ mod partition_join;
 mod physical;
 mod python;
 mod scan;
+mod scan_conditions;
 mod series;
 mod sort;
 mod spill;

@@ -12,19 +12,24 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
 
 use super::batches::schema_of;
+use super::scan_conditions::conditions;
 use super::{Operator, OperatorExec, Plan};
 use crate::error::{Error, Result};
 use crate::events::{Role, give_way};
 use crate::functions::program::Id;
-use crate::io::{Batches, Scan, ScanRequest, Source, SplitReader, Task};
+use crate::io::{Batches, KeyFilters, Scan, ScanRequest, Selection, Source, SplitReader, Task};
+use crate::logical::Op;
 use crate::portable;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct PlannedScan {
     splits: Vec<Vec<u8>>,
     #[serde(with = "portable::schema")]
     schema: SchemaRef,
     description: String,
+    /// The filters that the reader applies, and the positions in `schema` of the columns it gives.
+    filters: Vec<Op>,
+    outputs: Vec<usize>,
 }
 
 impl PlannedScan {
@@ -41,7 +46,17 @@ impl PlannedScan {
         let names: Vec<_> = wanted().map(|(id, field)| format!("{}{id}", field.name)).collect();
         let description = format!("Scan {source}: [{}]", names.join(", "));
         let Scan { splits, reader } = source.scan(request, task).await?;
-        Ok((Self { splits, schema, description }, reader))
+        let (filters, outputs) = (Vec::new(), (0..schema.fields().len()).collect());
+        Ok((Self { splits, schema, description, filters, outputs }, reader))
+    }
+
+    /// The same scan with these filters applied, and without the columns that only they use. Its
+    /// reader must be one that [applies conditions](SplitReader::applies_conditions).
+    pub fn filtered(&self, filters: Vec<Op>, is_used: impl Fn(&str) -> bool) -> Self {
+        let mut scan = self.clone();
+        scan.filters.extend(filters);
+        scan.outputs.retain(|at| is_used(self.schema.field(*at).name()));
+        scan
     }
 
     pub fn reading_with(
@@ -49,9 +64,15 @@ impl PlannedScan {
         reader: Arc<dyn SplitReader>,
         task: &Task,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        let (schema, description) = (self.schema.clone(), self.description.clone());
+        let description = self.description.clone();
+        let schema = Arc::new(self.schema.project(&self.outputs)?);
+        let selection = Selection {
+            conditions: conditions(&self.filters, &self.schema)?.into(),
+            key_filters: Vec::new(),
+            outputs: self.outputs[..].into(),
+        };
         let permits = Semaphore::new(task.resources.concurrency);
-        let reader = ReadSplits { reader, schema, permits, description };
+        let reader = ReadSplits { reader, selection, schema, permits, description };
         Ok(OperatorExec::over(split_list(&self.splits)?, Arc::new(reader)))
     }
 }
@@ -69,6 +90,7 @@ fn split_list(splits: &[Vec<u8>]) -> Result<Arc<dyn ExecutionPlan>> {
 
 struct ReadSplits {
     reader: Arc<dyn SplitReader>,
+    selection: Selection,
     schema: SchemaRef,
     /// However many partitions are started, only a few splits are open at once.
     permits: Semaphore,
@@ -92,11 +114,14 @@ impl Operator for ReadSplits {
 
     fn execute(self: Arc<Self>, input: Plan, partition: usize) -> Result<Batches> {
         let task = Task::of(&input.context)?;
+        let of_joins = KeyFilters::of(&input.context).on(&self.schema).into_iter();
+        let key_filters = of_joins.map(|(at, keys)| (self.selection.outputs[at], keys)).collect();
+        let selection = Selection { key_filters, ..self.selection.clone() };
         let stream = async_stream::try_stream! {
             let _permit = self.permits.acquire().await.map_err(Error::internal)?;
             for descriptors in input.read(partition).try_collect::<Vec<_>>().await? {
                 for split in descriptors.column(0).as_binary::<i32>().iter().flatten() {
-                    let mut batches = self.reader.clone().read(split, task.clone())?;
+                    let mut batches = self.reader.clone().read_selected(split, selection.clone(), task.clone())?;
                     while let Some(batch) = batches.try_next().await? {
                         yield super::relabel(&batch, self.schema.clone())?;
                         // A filter that passes nothing would otherwise never let the task stop.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow::array::{AsArray, RecordBatch};
 use async_trait::async_trait;
 
-use super::source::{Decoder, NextRows, Sample, Sizing, Wanted};
+use super::source::{Decoder, Opened, Sample, Sizing, Wanted};
 use super::text_file::{Lines, TextInput, TextOutput, Window};
 use super::{Setup, check_types};
 use crate::codecs::records::{Builder, LineEnd};
@@ -84,10 +84,10 @@ impl Decoder for TextDecoder {
         file: &InputFile,
         range: Range<u64>,
         wanted: &Arc<Wanted>,
-    ) -> Result<NextRows> {
+    ) -> Result<Opened> {
         let mut window = Window::open(file, range, &self.0)?;
         let mut rows = Builder::new(&DataType::struct_of(wanted.selected()));
-        Ok(Box::new(move || {
+        Ok(Opened::rows(move || {
             if window.is_done() {
                 return Ok(None);
             }

@@ -8,7 +8,7 @@ use arrow::array::{
 };
 use async_trait::async_trait;
 
-use super::source::{Decoder, NextRows, Rows, Sample, Sizing, Wanted};
+use super::source::{Decoder, Opened, Rows, Sample, Sizing, Wanted};
 use super::text_file::{Content, Lines, TextOutput, read_expanded};
 use super::{Encoder, Format, Setup, check_types};
 use crate::error::{Class, Error, Result};
@@ -94,7 +94,7 @@ impl Decoder for BinaryFiles {
         file: &InputFile,
         _: Range<u64>,
         wanted: &Arc<Wanted>,
-    ) -> Result<NextRows> {
+    ) -> Result<Opened> {
         let column = |field: Field| -> Result<ArrayRef> {
             Ok(match field.data_type {
                 DataType::String => Arc::new(StringArray::from(vec![file.url()])),
@@ -108,7 +108,7 @@ impl Decoder for BinaryFiles {
         };
         let columns = wanted.selected().map(column).collect::<Result<_>>()?;
         let mut row = Some(Rows { columns, count: 1, bytes: file.size(), held: 0 });
-        Ok(Box::new(move || Ok(row.take())))
+        Ok(Opened::rows(move || Ok(row.take())))
     }
 }
 

@@ -3,6 +3,7 @@
 mod filter;
 mod key_filter;
 mod recipe;
+mod selection;
 mod sink;
 mod source;
 mod statistics;
@@ -14,6 +15,7 @@ use futures::stream::BoxStream;
 pub use filter::{Comparison, Filter, Test};
 pub use key_filter::{KeyFilter, KeyFilters};
 pub use recipe::{Ingredients, Recipe};
+pub use selection::{Condition, OnFailure, Predicate, Selection, UsedFields};
 pub use sink::{NullKeys, PartitionWriter, Receipt, Sink, UniqueKey};
 pub use source::{
     Inference, RowLimit, Scan, ScanRequest, Source, SourceSchema, SplitReader, decode_split,

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Batches, Filter, Ingredients, Recipe, Statistics, Task};
+use super::{Batches, Filter, Ingredients, Recipe, Selection, Statistics, Task, UsedFields};
 use crate::error::{Error, Result};
 use crate::plan::Field;
 
@@ -71,6 +71,8 @@ pub struct ScanRequest {
     pub fields: Arc<[Field]>,
     /// The positions in `fields` of the columns to return.
     pub columns: Vec<usize>,
+    /// What is used of each of the `columns`.
+    pub used_fields: Vec<UsedFields>,
     /// Whether the result should also hold any column that a sample missed.
     pub open_ended: bool,
     /// The plan checks these again, so a source may return more rows, but never fewer.
@@ -101,6 +103,15 @@ pub struct Scan {
 
 pub trait SplitReader: Send + Sync + 'static {
     fn read(self: Arc<Self>, split: &[u8], task: Task) -> Result<Batches>;
+
+    /// Whether [`Self::read_selected`] may be given conditions, and asked for fewer columns.
+    fn applies_conditions(&self) -> bool {
+        false
+    }
+
+    fn read_selected(self: Arc<Self>, split: &[u8], _: Selection, task: Task) -> Result<Batches> {
+        self.read(split, task)
+    }
 
     /// How an executor gets a reader of the same splits.
     fn recipe(&self) -> Result<Recipe<dyn SplitReader>>;

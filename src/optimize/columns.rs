@@ -9,6 +9,7 @@ use datafusion::logical_expr::Expr;
 use foldhash::HashSet;
 
 use super::scan_request::scan_request;
+use super::struct_fields::FieldUses;
 use crate::error::Result;
 use crate::functions::program::{Id, fresh_id, ids_in};
 use crate::io::{RowLimit, Source};
@@ -20,8 +21,9 @@ pub fn apply(
     plan: &Arc<Node>,
     columns: Vec<(Id, Id)>,
     open_ended: &[Arc<dyn Source>],
+    field_uses: &FieldUses,
 ) -> Result<Arc<Node>> {
-    Pruner { open_ended }.exactly(plan, columns, Demand::default())
+    Pruner { open_ended, field_uses }.exactly(plan, columns, Demand::default())
 }
 
 /// What the plan above asks of a node.
@@ -39,6 +41,7 @@ pub(super) struct Demand<'a> {
 
 struct Pruner<'a> {
     open_ended: &'a [Arc<dyn Source>],
+    field_uses: &'a FieldUses,
 }
 
 impl Pruner<'_> {
@@ -53,8 +56,10 @@ impl Pruner<'_> {
             Node::Scan { source, fields, ids, .. } => {
                 let open_ended =
                     demand.cached || self.open_ended.iter().any(|open| Arc::ptr_eq(open, source));
-                let request =
-                    Some(scan_request(&**source, fields, ids, demand, open_ended)?.into());
+                let request = Some(
+                    scan_request(&**source, fields, ids, demand, open_ended, self.field_uses)?
+                        .into(),
+                );
                 let (source, fields, ids) = (source.clone(), fields.clone(), ids.clone());
                 Ok(Arc::new(Node::Scan { source, fields, ids, request }))
             }

@@ -14,10 +14,12 @@ mod join_order;
 mod scan_filters;
 mod scan_request;
 mod simplify;
+mod struct_fields;
 mod unnest;
 
 use std::sync::Arc;
 
+pub use expressions::can_fail;
 pub use join_keys::{JoinKey, KeyedJoin, NullMatch};
 
 use crate::error::{Error, Result};
@@ -28,6 +30,7 @@ use crate::settings::Settings;
 use crate::values::time::{next_millisecond, now};
 use estimates::Estimator;
 use instances::Instance;
+use struct_fields::FieldUses;
 
 const EXCLUDED_RULES: &str = "spark.firesteel.optimizer.excludedRules";
 
@@ -36,10 +39,15 @@ pub enum Rule {
     Simplify,
     Filters,
     JoinOrder,
+    StructFields,
 }
 
-const RULE_NAMES: [(&str, Rule); 3] =
-    [("Simplify", Rule::Simplify), ("Filters", Rule::Filters), ("JoinOrder", Rule::JoinOrder)];
+const RULE_NAMES: [(&str, Rule); 4] = [
+    ("Simplify", Rule::Simplify),
+    ("Filters", Rule::Filters),
+    ("JoinOrder", Rule::JoinOrder),
+    ("StructFields", Rule::StructFields),
+];
 
 /// The rules that the settings leave on.
 #[derive(Clone)]
@@ -88,8 +96,14 @@ pub async fn optimize(query: Query<'_>, rules: &RuleSet, task: &Task) -> Result<
                 Some(mut estimator) => join_order::apply(&plan, &mut estimator)?,
                 None => plan,
             },
+            // It changes only what the last step asks of the sources.
+            Rule::StructFields => plan,
         };
     }
+    let field_uses = match rules.0.contains(&Rule::StructFields) {
+        true => FieldUses::find(&plan, &instance.columns),
+        false => FieldUses::default(),
+    };
     let result = query.names.into_iter().map(named_id).zip(instance.columns).collect();
-    columns::apply(&plan, result, &query.open_ended)
+    columns::apply(&plan, result, &query.open_ended, &field_uses)
 }

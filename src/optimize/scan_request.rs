@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::columns::Demand;
 use super::scan_filters::{Rows, rows_where};
+use super::struct_fields::FieldUses;
 use crate::error::Result;
 use crate::functions::program::{Id, reference, substitute};
 use crate::io::{RowLimit, ScanRequest, Source, SourceSchema};
@@ -15,6 +16,7 @@ pub fn scan_request(
     ids: &[Id],
     demand: Demand,
     open_ended: bool,
+    field_uses: &FieldUses,
 ) -> Result<ScanRequest> {
     let position = |id: &str| ids.iter().position(|known| **known == *id);
     let schema = SourceSchema { fields: fields.clone(), sampled: source.schema().sampled };
@@ -27,6 +29,7 @@ pub fn scan_request(
             Rows::Where(filter) => filters.push(filter),
         }
     }
-    let columns = (0..ids.len()).filter(|at| demand.columns.contains(&ids[*at])).collect();
-    Ok(ScanRequest { fields: fields.clone(), columns, open_ended, filters, limit })
+    let columns: Vec<_> = (0..ids.len()).filter(|at| demand.columns.contains(&ids[*at])).collect();
+    let used_fields = columns.iter().map(|at| field_uses.of(&ids[*at])).collect();
+    Ok(ScanRequest { fields: fields.clone(), columns, used_fields, open_ended, filters, limit })
 }

@@ -25,8 +25,8 @@ pub use directory::Directory;
 pub use file_system::{FileStatus, FileSystem};
 pub use folder::{Staged, Upload};
 pub use input::{
-    FILE_GONE, Glob, InputFile, Listing, PortableFiles, Root, absolute_path, file_name,
-    list_inputs, parent,
+    FILE_DAMAGED, FILE_GONE, FileVersion, Glob, InputFile, Listing, LocalFile, PortableFiles, Root,
+    absolute_path, file_name, list_inputs, parent,
 };
 pub use removal::{Level, Scope};
 

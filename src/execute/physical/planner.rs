@@ -191,13 +191,14 @@ impl Planner<'_> {
 
     /// Computed columns and filters, with an operator between them wherever they call Python.
     fn compute(&mut self, Pending { mut rows, ops, columns, origin }: Pending) -> Result<Rows> {
-        for run in runs(ops)? {
+        for mut run in runs(ops)? {
             let columns = columns.clone().filter(|_| run.calls.is_empty()).unwrap_or_else(|| {
                 let schema = self.plan.nodes[rows.node].exec.schema();
                 let added = run.ops.iter().flat_map(Op::added_columns);
                 let all = columns_of(&schema).map(|(id, _)| Id::from(id)).chain(added);
                 all.map(|id| (id.clone(), id)).collect()
             });
+            self.filter_in_scan(&rows, &mut run.ops, &columns)?;
             let text = self.printer.compute(&run.ops, &columns).unwrap_or_else(|| {
                 format!("{PROJECT}: {}", self.printer.columns(columns.iter().map(|(id, _)| id)))
             });
@@ -211,6 +212,32 @@ impl Planner<'_> {
         }
         self.plan.nodes[rows.node].origin.get_or_insert(origin);
         Ok(rows)
+    }
+
+    /// Moves the filters at the start of `ops` into a scan whose reader can apply them as it decodes.
+    fn filter_in_scan(
+        &mut self,
+        rows: &Rows,
+        ops: &mut Vec<Op>,
+        columns: &[(Id, Id)],
+    ) -> Result<()> {
+        let node = &mut self.plan.nodes[rows.node];
+        let PhysicalOp::Scan(scan, reader) = &node.op else { return Ok(()) };
+        let is_filter = |op: &&Op| matches!(op, Op::Filter(_) | Op::TentativeFilter(_));
+        let count = ops.iter().take_while(is_filter).count();
+        if count == 0 || !reader.applies_conditions() {
+            return Ok(());
+        }
+        let filters: Vec<_> = ops.drain(..count).collect();
+        let text = format!("{}, {}", node.label.text, self.printer.steps(&filters).join(", "));
+        let read = ops.iter().filter_map(Op::expr).flat_map(ids_in);
+        let used: HashSet<Id> = read.chain(columns.iter().map(|(_, id)| id.clone())).collect();
+        let scan = scan.filtered(filters, |id| used.contains(id));
+        node.op = PhysicalOp::Scan(Arc::new(scan), reader.clone());
+        (node.exec, node.label, node.origin) =
+            (node.op.build(&[], self.task)?, Label::new(text), None);
+        node.label.attach(&node.exec);
+        Ok(())
     }
 
     fn python_number(&mut self, function: &PythonFunction) -> u64 {

@@ -11,7 +11,7 @@ use super::head::column_names;
 use crate::codecs::csv::{CsvRows, CsvSyntax, Quoting, Record, Table, Tokenizer};
 use crate::codecs::records::{Fault, Malformed, Mode, ValueReader};
 use crate::error::{Class, Result};
-use crate::formats::source::{Decoder, NextRows, Sample, Sizing, Wanted, blocking, job_of};
+use crate::formats::source::{Decoder, Opened, Sample, Sizing, Wanted, blocking, job_of};
 use crate::formats::text_file::{TextInput, Window};
 use crate::formats::{Setup, check_types};
 use crate::functions::Rules;
@@ -273,12 +273,12 @@ impl Decoder for CsvDecoder {
         file: &InputFile,
         range: Range<u64>,
         wanted: &Arc<Wanted>,
-    ) -> Result<NextRows> {
+    ) -> Result<Opened> {
         let mut out =
             CsvRows::new(&wanted.fields, &wanted.columns, self.values.clone(), &self.malformed)?;
         out.counts_fields |= !self.prunes_columns;
         let mut records = Records::open(self, file, range, Some(out.width))?;
-        Ok(Box::new(move || {
+        Ok(Opened::rows(move || {
             if records.is_done() {
                 return Ok(None);
             }

@@ -12,7 +12,7 @@ use crate::codecs::records::{Fault, Malformed, Mode, ValueReader};
 use crate::error::{Class, Error, Result};
 use crate::events::{Event, Job, Phase};
 use crate::formats::Setup;
-use crate::formats::source::{Decoder, NextRows, Sample, Sizing, Wanted, blocking, opened_at_once};
+use crate::formats::source::{Decoder, Opened, Sample, Sizing, Wanted, blocking, opened_at_once};
 use crate::formats::text_file::{TextInput, Window};
 use crate::io::Task;
 use crate::plan::{DataType, Field};
@@ -189,7 +189,7 @@ impl Decoder for JsonDecoder {
         file: &InputFile,
         range: Range<u64>,
         wanted: &Arc<Wanted>,
-    ) -> Result<NextRows> {
+    ) -> Result<Opened> {
         let row = DataType::struct_of(wanted.selected());
         let mut out =
             JsonRows::new(&row, self.values.clone(), &self.syntax, self.malformed.clone(), true);
@@ -198,7 +198,7 @@ impl Decoder for JsonDecoder {
         }
         let (mut window, mut documents) =
             (Window::open(file, range, &self.input)?, self.documents());
-        Ok(Box::new(move || {
+        Ok(Opened::rows(move || {
             if window.is_done() {
                 return Ok(None);
             }

@@ -1,5 +1,6 @@
 //! What a Parquet file says about itself, checked and put in a form that the library reads rightly.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
@@ -11,9 +12,9 @@ use parquet::file::metadata::{
 };
 use parquet::schema::types::{ColumnDescriptor, SchemaDescPtr, SchemaDescriptor, Type, TypePtr};
 
-use super::int96;
+use super::{footer_cache, int96};
 use crate::error::{Error, Result};
-use crate::storage::InputFile;
+use crate::storage::{FILE_DAMAGED, InputFile};
 
 /// Most footers fit in this, and so take one request.
 const USUAL_FOOTER_BYTES: u64 = 64 << 10;
@@ -27,8 +28,28 @@ pub struct Footer {
 }
 
 impl Footer {
-    /// `statistics` says which columns' bounds are needed.
-    pub fn read(file: &InputFile, statistics: ParquetStatisticsPolicy) -> Result<Self> {
+    /// The footer of this very version of the file, if it was read lately.
+    pub fn cached(file: &InputFile) -> Result<Option<Arc<Self>>> {
+        Ok(file.version()?.as_ref().and_then(footer_cache::find))
+    }
+
+    pub fn read(file: &InputFile) -> Result<Arc<Self>> {
+        let version = file.version()?;
+        if let Some(footer) = version.as_ref().and_then(footer_cache::find) {
+            return Ok(footer);
+        }
+        let footer = Arc::new(match Self::parse(file, ParquetStatisticsPolicy::KeepAll) {
+            // Rows can be read without statistics.
+            Err(error) if error.condition() == Some(FILE_DAMAGED) => {
+                Self::parse(file, ParquetStatisticsPolicy::SkipAll)?
+            }
+            outcome => outcome?,
+        });
+        version.into_iter().for_each(|version| footer_cache::keep(version, &footer));
+        Ok(footer)
+    }
+
+    fn parse(file: &InputFile, statistics: ParquetStatisticsPolicy) -> Result<Self> {
         let damaged = |error: ParquetError| file.damaged(format!("it is not Parquet ({error})"));
         let options = ParquetMetaDataOptions::new().with_column_stats_policy(statistics);
         let mut reader = ParquetMetaDataReader::new().with_metadata_options(Some(options));
@@ -59,6 +80,16 @@ impl Footer {
         })
     }
 
+    pub fn row_group(&self, group: usize) -> &RowGroupMetaData {
+        self.arrow.metadata().row_group(group)
+    }
+
+    /// Where a leaf's pages lie in the file.
+    pub fn chunk_range(&self, group: usize, leaf: usize) -> Range<u64> {
+        let (start, length) = self.row_group(group).column(leaf).byte_range();
+        start..start + length
+    }
+
     pub fn note(&self, key: &str) -> Option<&str> {
         let notes = self.arrow.metadata().file_metadata().key_value_metadata()?;
         Some(notes.iter().find(|note| note.key == key)?.value.as_deref().unwrap_or_default())
@@ -76,6 +107,8 @@ fn flaw_of(group: &RowGroupMetaData) -> Option<&'static str> {
     let mut counts = flat.map(ColumnChunkMetaData::num_values).peekable();
     if group.num_rows() < 0 || group.columns().iter().any(is_negative) {
         Some("its footer has a negative position or count")
+    } else if group.num_rows() >= i64::from(u32::MAX) {
+        Some("a row group claims over four billion rows")
     } else if counts.peek().is_some() && counts.all(|values| values != group.num_rows()) {
         Some("a row group and its columns disagree about the number of rows")
     } else {

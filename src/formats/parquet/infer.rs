@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
-use parquet::file::metadata::ParquetStatisticsPolicy;
 
 use super::conform::TYPE_MISMATCH;
 use super::footer::Footer;
@@ -74,7 +73,7 @@ impl Inference {
         let read = |file: InputFile| {
             let inference = self.clone();
             blocking(move || {
-                let footer = Footer::read(&file, ParquetStatisticsPolicy::SkipAll);
+                let footer = Footer::read(&file);
                 Ok(footer.and_then(|footer| inference.types.schema(&footer, &file)))
             })
         };

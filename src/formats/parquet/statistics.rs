@@ -4,7 +4,6 @@ use arrow::array::ArrayRef;
 use arrow::datatypes::FieldRef;
 use datafusion::common::ScalarValue;
 use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
-use parquet::file::metadata::ParquetStatisticsPolicy;
 
 use super::footer::Footer;
 use crate::error::Result;
@@ -15,7 +14,7 @@ use crate::storage::InputFile;
 const MOST_COLUMNS: usize = 200;
 
 pub fn of_file(file: &InputFile) -> Result<Statistics> {
-    let footer = Footer::read(file, ParquetStatisticsPolicy::KeepAll)?;
+    let footer = Footer::read(file)?;
     let (schema, metadata) = (footer.arrow.schema(), footer.arrow.metadata());
     let mut statistics = Statistics::of_rows(metadata.file_metadata().num_rows() as f64);
     let bounds = |column: &FieldRef| -> Option<[ArrayRef; 2]> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Decoder;
-use super::read::Origin;
+use super::piece::Origin;
 use crate::error::Result;
 use crate::formats::check_distinct;
 use crate::formats::partitions::Partitioning;

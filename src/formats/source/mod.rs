@@ -1,14 +1,17 @@
 //! Files as a source: which files, how they are cut into splits, and the columns that come from
 //! their paths. A [`Decoder`] supplies what is particular to a format.
 
+mod columnar;
 mod columns;
 mod logs;
+mod piece;
 mod prune;
 mod read;
 mod select;
 mod splits;
 mod statistics;
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -19,7 +22,8 @@ use datafusion::common::ScalarValue;
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
-pub use prune::{Bounds, may_hold};
+pub use columnar::{Access, ColumnReader, NextGroup, RowGroup, RowSet, bits_where};
+pub use prune::{Bounds, may_hold, may_pass};
 pub use read::opened_at_once;
 pub use select::job_of;
 pub use splits::{Sizing, even_ranges};
@@ -30,12 +34,15 @@ use crate::error::{Class, Error, Result};
 use crate::events::{Event, Phase, Scope};
 use crate::functions::Rules;
 use crate::io::{
-    Filter, Inference, Scan, ScanRequest, Source, SourceSchema, Statistics, Task, encode_splits,
+    Filter, Inference, Scan, ScanRequest, Source, SourceSchema, Statistics, Task, UsedFields,
+    encode_splits,
 };
-use crate::plan::{Field, ReadRequest};
-use crate::storage::{FILE_GONE, InputFile, list_inputs};
+use crate::plan::{Field, ReadRequest, arrow_schema};
+use crate::storage::{FILE_DAMAGED, FILE_GONE, InputFile, list_inputs};
+use columnar::OpenGroups;
 use columns::{Columns, sample_of};
-use read::{FileReader, Origin};
+use piece::{FileScan, Origin};
+use read::FileReader;
 use serde::{Deserialize, Serialize};
 use splits::Piece;
 
@@ -56,8 +63,18 @@ pub struct Rows {
     pub held: usize,
 }
 
-/// Gives the next rows of a range. It may block.
-pub type NextRows = Box<dyn FnMut() -> Result<Option<Rows>> + Send>;
+/// A range of a file that is ready to be read.
+pub enum Opened {
+    /// Gives the next rows. It may block.
+    Rows(Box<dyn FnMut() -> Result<Option<Rows>> + Send>),
+    Groups(OpenGroups),
+}
+
+impl Opened {
+    pub fn rows(next: impl FnMut() -> Result<Option<Rows>> + Send + 'static) -> Self {
+        Self::Rows(Box::new(next))
+    }
+}
 
 /// What a scan needs from inside the files.
 #[derive(Serialize, Deserialize)]
@@ -65,6 +82,8 @@ pub struct Wanted {
     pub fields: Vec<Field>,
     /// Positions in `fields`.
     pub columns: Vec<usize>,
+    /// By those positions, for the columns of which only some fields are used.
+    pub used_fields: BTreeMap<usize, UsedFields>,
     pub filters: Vec<Filter>,
     /// The positions in `fields` of partition columns, which may come in any type.
     pub shadowed: Vec<usize>,
@@ -118,6 +137,11 @@ pub trait Decoder: Send + Sync + 'static {
         false
     }
 
+    /// Whether it opens files as [`Opened::Groups`].
+    fn is_columnar(&self) -> bool {
+        false
+    }
+
     /// Ranges that can be read apart.
     async fn cut(
         self: Arc<Self>,
@@ -147,7 +171,7 @@ pub trait Decoder: Send + Sync + 'static {
         file: &InputFile,
         range: Range<u64>,
         wanted: &Arc<Wanted>,
-    ) -> Result<NextRows>;
+    ) -> Result<Opened>;
 }
 
 /// The files that the options say to pass over instead of failing.
@@ -163,7 +187,7 @@ impl Skipped {
     pub fn covers(self, error: &Error) -> bool {
         match error.condition() {
             Some(FILE_GONE) => self.missing,
-            Some("FAILED_READ_FILE.NO_HINT") => self.corrupt,
+            Some(FILE_DAMAGED) => self.corrupt,
             _ => false,
         }
     }
@@ -351,11 +375,16 @@ impl Source for FileSource {
         };
         let origins = request.columns.iter().map(origin).collect::<Result<Vec<_>>>()?;
         let schema: Vec<_> = request.columns.iter().map(|at| request.fields[*at].clone()).collect();
+        let used_fields = origins.iter().zip(request.used_fields).filter_map(|pair| match pair {
+            (Origin::Stored(at), used @ UsedFields::Only(_)) => Some((*at, used)),
+            _ => None,
+        });
         let mut wanted = Wanted {
             fields: columns.stored.clone(),
             columns: (0..columns.stored.len())
                 .filter(|at| origins.contains(&Origin::Stored(*at)))
                 .collect(),
+            used_fields: used_fields.collect(),
             filters: request.filters,
             shadowed: columns.shadows.iter().map(|(stored, _)| *stored).collect(),
             basis: match columns.is_sampled {
@@ -373,8 +402,21 @@ impl Source for FileSource {
             wanted.columns.extend(shadows.iter().map(|(stored, _)| stored));
             wanted.columns.sort_unstable();
         }
-        let reader = FileReader::new(self, wanted, origins, shadows, &schema, &pieces);
-        Ok(Scan { splits: encode_splits(sizing.pack(pieces))?, reader: Arc::new(reader) })
+        let scan = FileScan {
+            decoding: self.decoding.clone(),
+            partitioning: self.partitioning.clone(),
+            skipped: self.skipped,
+            wanted: Arc::new(wanted),
+            origins,
+            shadows,
+            schema: arrow_schema(&schema),
+            total_bytes: pieces.iter().map(Piece::bytes).sum(),
+        };
+        let splits = sizing.pack(pieces);
+        let certain = if request.limit.is_some() { &[][..] } else { &splits };
+        let reader =
+            FileReader::new(self.decoder.clone(), self.files.clone(), scan.into(), certain);
+        Ok(Scan { splits: encode_splits(splits)?, reader: Arc::new(reader) })
     }
 
     /// Either kind of inference reads every file's schema, which costs little beside the files.

@@ -4,9 +4,10 @@ use std::cmp::Ordering::{self, Equal, Greater, Less};
 
 use datafusion::common::ScalarValue;
 
-use crate::io::{Comparison, Filter, Test};
+use crate::io::{Comparison, Filter, KeyFilter, Test};
 
 /// What is known of a column's values.
+#[derive(Clone)]
 pub struct Bounds {
     /// These two are null if they are unknown.
     pub min: ScalarValue,
@@ -20,6 +21,10 @@ impl Bounds {
         let is_null = value.is_null();
         Self { min: value.clone(), max: value, may_have_nulls: is_null, may_have_values: !is_null }
     }
+
+    pub fn may_have_key(&self, keys: &KeyFilter) -> bool {
+        self.may_have_values && keys.overlaps(&self.min, &self.max)
+    }
 }
 
 /// Floats are left alone, since Spark orders NaN and the two zeros in its own way.
@@ -30,16 +35,21 @@ fn compare(bound: &ScalarValue, value: &ScalarValue) -> Option<Ordering> {
 }
 
 /// False only if no row within the bounds passes the filter.
-#[recursive::recursive]
 pub fn may_hold(filter: &Filter, bounds: &dyn Fn(&str) -> Option<Bounds>) -> bool {
-    let (known, test) = match filter {
-        Filter::And(a, b) => return may_hold(a, bounds) && may_hold(b, bounds),
-        Filter::Or(a, b) => return may_hold(a, bounds) || may_hold(b, bounds),
-        Filter::Test { path, test, .. } => match &path[..] {
-            [column] if let Some(known) = bounds(column) => (known, test),
-            _ => return true,
-        },
-    };
+    may_pass(filter, &|column, test| bounds(column).is_none_or(|known| is_possible(test, &known)))
+}
+
+/// Whether a row may pass the filter, given whether it may pass each test of a whole column.
+#[recursive::recursive]
+pub fn may_pass(filter: &Filter, passes: &dyn Fn(&str, &Test) -> bool) -> bool {
+    match filter {
+        Filter::And(a, b) => may_pass(a, passes) && may_pass(b, passes),
+        Filter::Or(a, b) => may_pass(a, passes) || may_pass(b, passes),
+        Filter::Test { path, test, .. } => path.len() != 1 || passes(&path[0], test),
+    }
+}
+
+fn is_possible(test: &Test, known: &Bounds) -> bool {
     let (min, max) = (|value| compare(&known.min, value), |value| compare(&known.max, value));
     match test {
         Test::IsNull => known.may_have_nulls,

@@ -1,68 +1,53 @@
-//! A split's pieces as batches.
+//! A split's pieces as a stream of batches: which are opened when, and on which threads.
 
 use std::sync::{Arc, OnceLock};
 
-use arrow::array::{ArrayRef, RecordBatch, StringArray, UInt32Array};
-use arrow::datatypes::SchemaRef;
-use futures::{StreamExt, TryStreamExt};
+use foldhash::HashMap;
+use futures::future::BoxFuture;
+use futures::{FutureExt, StreamExt, TryStreamExt};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
+use super::piece::{FileScan, NextRead, Read};
 use super::splits::Piece;
-use super::{Decoder, FileSource, NextRows, Rows, Skipped, Wanted, blocking};
+use super::{Decoder, blocking};
 use crate::error::Result;
-use crate::events::Event;
-use crate::execute::batch_of;
-use crate::formats::Decoding;
-use crate::formats::partitions::Partitioning;
-use crate::io::{Batches, Ingredients, Recipe, SplitReader, Task, decode_split};
-use crate::plan::{Field, arrow_schema};
-use crate::portable;
+use crate::events::{Event, give_way};
+use crate::io::{Batches, Ingredients, Recipe, Selection, SplitReader, Task, decode_split};
 use crate::storage::{InputFile, PortableFiles};
 
 const SMALL_FILE_BYTES: u64 = 512 << 10;
+/// How much of remote files one core has open at a time, unless one file is larger.
+const OPEN_REMOTE_BYTES: u64 = 12 << 20;
+const MOST_OPEN_FILES: usize = 16;
 
 /// How many of these files one core opens at once. A small file costs waiting rather than work.
 pub fn opened_at_once<'a>(mut files: impl Iterator<Item = &'a InputFile> + Clone) -> usize {
-    match files.clone().all(|file| file.size() <= SMALL_FILE_BYTES) {
-        true if files.any(InputFile::is_remote) => 16,
-        true => 2,
+    let largest = files.clone().map(InputFile::size).max().unwrap_or(0);
+    match files.any(InputFile::is_remote) {
+        true => ((OPEN_REMOTE_BYTES / largest.max(1)) as usize).clamp(1, MOST_OPEN_FILES),
+        false if largest <= SMALL_FILE_BYTES => 2,
         false => 1,
     }
 }
 
-/// Where a column's values come from.
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Origin {
-    Stored(usize),
-    Partition(usize),
-    FileName,
-}
+type Starting = BoxFuture<'static, Result<Progress>>;
 
 pub struct FileReader {
     decoder: Arc<dyn Decoder>,
     files: Arc<[InputFile]>,
-    scan: FileScan,
+    scan: Arc<FileScan>,
     /// Taken from the scan's first batch, for its progress.
     rows_per_byte: OnceLock<f64>,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-struct FileScan {
-    decoding: Arc<Decoding>,
-    partitioning: Arc<Partitioning>,
-    skipped: Skipped,
-    wanted: Arc<Wanted>,
-    origins: Vec<Origin>,
-    /// The stored columns that are read only to be checked, each with its partition column.
-    shadows: Vec<(usize, usize)>,
-    #[serde(with = "portable::schema")]
-    schema: SchemaRef,
-    total_bytes: u64,
+    /// Where each split is one small remote file, as for an RDD, these are the splits' pieces.
+    lone_pieces: Vec<Piece>,
+    /// By their files, those that were opened ahead of their splits. `None` once a split has begun.
+    opened_ahead: Mutex<HashMap<usize, Option<Starting>>>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct PortableReader {
-    scan: FileScan,
+    scan: Arc<FileScan>,
     files: PortableFiles,
     header: Option<Vec<String>>,
 }
@@ -73,102 +58,110 @@ impl Ingredients<dyn SplitReader> for PortableReader {
         if let Some((expected, header)) = decoder.expected_header().zip(self.header) {
             expected.get_or_init(|| header);
         }
+        // An executor does not know which splits it will get.
+        let reader = FileReader::new(decoder, files, self.scan, &[]);
         // Each executor would otherwise add its own estimate of the whole scan's rows.
-        Ok(Arc::new(FileReader { decoder, files, scan: self.scan, rows_per_byte: 0.0.into() }))
+        Ok(Arc::new(FileReader { rows_per_byte: 0.0.into(), ..reader }))
     }
 }
 
 impl FileReader {
+    /// `splits` are those that this process is sure to read.
     pub fn new(
-        source: &FileSource,
-        wanted: Wanted,
-        origins: Vec<Origin>,
-        shadows: Vec<(usize, usize)>,
-        fields: &[Field],
-        pieces: &[Piece],
+        decoder: Arc<dyn Decoder>,
+        files: Arc<[InputFile]>,
+        scan: Arc<FileScan>,
+        splits: &[Vec<Piece>],
     ) -> Self {
-        let scan = FileScan {
-            decoding: source.decoding.clone(),
-            partitioning: source.partitioning.clone(),
-            skipped: source.skipped,
-            wanted: Arc::new(wanted),
-            origins,
-            shadows,
-            schema: arrow_schema(fields),
-            total_bytes: pieces.iter().map(Piece::bytes).sum(),
+        let lone = |split: &Vec<Piece>| match &split[..] {
+            [piece] if !decoder.is_columnar() && files[piece.file].is_remote() => {
+                let size = files[piece.file].size();
+                (size <= SMALL_FILE_BYTES && size == piece.bytes()).then(|| piece.clone())
+            }
+            _ => None,
         };
-        let (decoder, files) = (source.decoder.clone(), source.files.clone());
-        Self { decoder, files, scan, rows_per_byte: OnceLock::new() }
+        let lone_pieces = splits.iter().filter_map(lone).collect();
+        let (rows_per_byte, opened_ahead) = Default::default();
+        Self { decoder, files, scan, rows_per_byte, lone_pieces, opened_ahead }
     }
 
-    fn batch(&self, rows: &Rows, file: usize) -> Result<RecordBatch> {
-        let stored = |at: usize| {
-            &rows.columns[self.scan.wanted.columns.partition_point(|column| *column < at)]
-        };
-        for &(at, column) in &self.scan.shadows {
-            self.scan.partitioning.check_stored(column, file, stored(at), &self.files[file])?;
-        }
-        let column = |origin: &Origin| -> Result<ArrayRef> {
-            Ok(match *origin {
-                Origin::Stored(at) => stored(at).clone(),
-                Origin::Partition(at) => {
-                    let repeated = UInt32Array::from_value(file as u32, rows.count);
-                    arrow::compute::take(&self.scan.partitioning.values[at], &repeated, None)?
-                }
-                Origin::FileName => {
-                    Arc::new(StringArray::new_repeated(self.files[file].url(), rows.count))
-                }
-            })
-        };
-        batch_of(
-            self.scan.schema.clone(),
-            self.scan.origins.iter().map(column).collect::<Result<_>>()?,
-            rows.count,
-        )
-    }
-
-    fn report(&self, rows: &Rows, task: &Task) {
-        if rows.bytes > 0 && self.rows_per_byte.set(rows.count as f64 / rows.bytes as f64).is_ok() {
+    fn report(&self, read: &Read, task: &Task) {
+        if read.bytes > 0 && self.rows_per_byte.set(read.rows as f64 / read.bytes as f64).is_ok() {
             task.job.report(Event::Expected(self.expected_rows(self.scan.total_bytes)));
         }
-        task.job.report(Event::Advanced { units: rows.count as u64, bytes: rows.bytes });
+        task.job.report(Event::Advanced { units: read.rows as u64, bytes: read.bytes });
     }
 
     fn expected_rows(&self, bytes: u64) -> u64 {
         self.rows_per_byte.get().map_or(0, |rate| (rate * bytes as f64) as u64)
     }
 
-    /// Opens a piece and reads its first rows. A small file is read to its end, as a rule.
-    fn start(&self, Piece { file, range }: Piece) -> Progress {
-        let is_small = self.files[file].size() <= SMALL_FILE_BYTES;
-        let opened = self.decoder.clone().open(&self.files[file], range, &self.scan.wanted);
-        let mut progress = Progress { rows: Vec::new(), rest: opened.map(Some) };
-        progress.advance();
-        let is_light = |rows: &Rows| {
-            let bytes = rows.columns.iter().map(|column| column.get_buffer_memory_size());
-            bytes.sum::<usize>() as u64 <= SMALL_FILE_BYTES
+    /// A local file of columns is read in short steps that wait for no server. Those stay on the
+    /// thread that uses the rows, in whose cache they then are.
+    fn stays_on_thread(&self, piece: &Piece) -> bool {
+        self.decoder.is_columnar() && !self.files[piece.file].is_remote()
+    }
+
+    /// Opens a piece and reads its first rows.
+    fn start(&self, piece: &Piece, selection: &Selection) -> Starting {
+        let (scan, decoder) = (self.scan.clone(), self.decoder.clone());
+        let (file, own, selection) =
+            (self.files[piece.file].clone(), piece.clone(), selection.clone());
+        let start = move || {
+            let opened = scan.open(decoder, &file, &own, &selection);
+            Ok(Progress::start(opened, file.size() <= SMALL_FILE_BYTES))
         };
-        if is_small && progress.rows.iter().all(is_light) {
-            progress.advance();
+        match self.stays_on_thread(piece) {
+            true => async { start() }.boxed(),
+            false => blocking(start).boxed(),
         }
-        progress
+    }
+
+    /// Like [`Self::start`]. Only a few splits run at once, so it opens the next ones' files too.
+    fn start_with_next(&self, piece: &Piece, selection: &Selection) -> Starting {
+        let Ok(at) = self.lone_pieces.binary_search_by_key(&piece.file, |lone| lone.file) else {
+            return self.start(piece, selection);
+        };
+        let mut ahead = self.opened_ahead.lock();
+        let own = ahead.insert(piece.file, None).flatten();
+        let next = self.lone_pieces[at + 1..].iter().take(MOST_OPEN_FILES);
+        for next in next.filter(|next| self.scan.may_have_keys(next.file, selection)) {
+            ahead.entry(next.file).or_insert_with(|| {
+                let mut starting = self.start(next, selection);
+                // The first poll hands the work to another thread.
+                Some(match (&mut starting).now_or_never() {
+                    Some(started) => std::future::ready(started).boxed(),
+                    None => starting,
+                })
+            });
+        }
+        own.unwrap_or_else(|| self.start(piece, selection))
     }
 }
 
 /// Rows of a piece that are still to be handed on, and what follows them.
 struct Progress {
-    rows: Vec<Rows>,
-    rest: Result<Option<NextRows>>,
+    reads: Vec<Read>,
+    rest: Result<Option<NextRead>>,
 }
 
 impl Progress {
+    /// A small file is read to its end, as a rule. It may block.
+    fn start(opened: Result<NextRead>, is_small: bool) -> Self {
+        let progress = Self { reads: Vec::new(), rest: opened.map(Some) }.advance();
+        let is_light = |read: &Read| read.batch.get_array_memory_size() as u64 <= SMALL_FILE_BYTES;
+        if is_small && progress.reads.iter().all(is_light) { progress.advance() } else { progress }
+    }
+
     /// It may block.
-    fn advance(&mut self) {
-        let Ok(Some(next)) = &mut self.rest else { return };
-        match next() {
-            Ok(Some(rows)) => self.rows.push(rows),
-            end => self.rest = end.map(|_| None),
+    fn advance(mut self) -> Self {
+        if let Ok(Some(next)) = &mut self.rest {
+            match next() {
+                Ok(Some(read)) => self.reads.push(read),
+                end => self.rest = end.map(|_| None),
+            }
         }
+        self
     }
 }
 
@@ -186,36 +179,56 @@ impl SplitReader for FileReader {
         Some(self.scan.total_bytes as usize)
     }
 
+    fn applies_conditions(&self) -> bool {
+        self.decoder.is_columnar()
+    }
+
     fn read(self: Arc<Self>, split: &[u8], task: Task) -> Result<Batches> {
-        let pieces: Vec<Piece> = decode_split(split)?;
+        let selection = Selection::everything(self.scan.origins.len());
+        self.read_selected(split, selection, task)
+    }
+
+    fn read_selected(
+        self: Arc<Self>,
+        split: &[u8],
+        selection: Selection,
+        task: Task,
+    ) -> Result<Batches> {
+        let mut pieces: Vec<Piece> = decode_split(split)?;
+        pieces.retain(|piece| self.scan.may_have_keys(piece.file, &selection));
         let stream = async_stream::try_stream! {
             let memory = task.reserve("file scan");
-            let lookahead = opened_at_once(pieces.iter().map(|piece| &self.files[piece.file]));
+            let lookahead = match pieces.iter().all(|piece| self.stays_on_thread(piece)) {
+                true => 1,
+                false => opened_at_once(pieces.iter().map(|piece| &self.files[piece.file])),
+            };
             let reader = self.clone();
             let start = move |piece: Piece| {
-                let reader = reader.clone();
-                blocking(move || Ok((reader.start(piece.clone()), piece)))
+                let starting = reader.start_with_next(&piece, &selection);
+                starting.map(|started| started.map(|progress| (progress, piece)))
             };
             let mut started = futures::stream::iter(pieces).map(start).buffered(lookahead);
             while let Some((mut progress, piece)) = started.try_next().await? {
                 let mut actual = 0;
                 loop {
-                    for rows in progress.rows.into_iter().filter(|rows| rows.count > 0) {
-                        actual += rows.count as u64;
-                        self.report(&rows, &task);
-                        let batch = self.batch(&rows, piece.file)?;
-                        memory.resize(rows.held + batch.get_array_memory_size());
-                        drop(rows);
-                        yield batch;
+                    for read in progress.reads.into_iter().filter(|read| read.rows > 0) {
+                        actual += read.rows as u64;
+                        self.report(&read, &task);
+                        memory.resize(read.held + read.batch.get_array_memory_size());
+                        match read.batch.num_rows() {
+                            0 => give_way().await,
+                            _ => yield read.batch,
+                        }
                     }
                     let Some(next) = self.scan.skipped.excuse(progress.rest)?.flatten() else { break };
-                    let mut further = Progress { rows: Vec::new(), rest: Ok(Some(next)) };
-                    progress = blocking(move || {
-                        further.advance();
-                        Ok(further)
-                    }).await?;
+                    let further = Progress { reads: Vec::new(), rest: Ok(Some(next)) };
+                    progress = match self.stays_on_thread(&piece) {
+                        true => further.advance(),
+                        false => blocking(move || Ok(further.advance())).await?,
+                    };
                 }
                 task.job.report(Event::Settled { expected: self.expected_rows(piece.bytes()), actual });
+                give_way().await;
             }
         };
         Ok(stream.boxed())

@@ -8,9 +8,9 @@ use super::Printer;
 use super::filter::pushed;
 use crate::functions::program::Id;
 use crate::functions::series::Series;
-use crate::io::{ScanRequest, Source};
+use crate::io::{ScanRequest, Source, UsedFields};
 use crate::logical::{AggregateCall, Join, Layout, Node, Op, SortKey, WindowCall, WindowFunction};
-use crate::plan::Field;
+use crate::plan::{DataType, Field};
 
 /// The name of an enum's variant, as in `row_number`.
 fn variant_name(variant: impl Debug) -> String {
@@ -22,6 +22,28 @@ fn variant_name(variant: impl Debug) -> String {
         name.push(letter.to_ascii_lowercase());
     }
     name
+}
+
+/// What follows the name of a column of which not all is used, as in `address{zip, place{lat}}`.
+#[recursive::recursive]
+fn used_fields(data_type: &DataType, used: &UsedFields) -> String {
+    let UsedFields::Only(members) = used else { return String::new() };
+    match data_type {
+        DataType::Struct(fields) => {
+            let member = |(at, used): (&usize, &UsedFields)| {
+                fields
+                    .get(*at)
+                    .map(|field| field.name.clone() + &used_fields(&field.data_type, used))
+            };
+            format!("{{{}}}", Vec::from_iter(members.iter().filter_map(member)).join(", "))
+        }
+        DataType::Array { element, .. } => used_fields(element, used),
+        DataType::Map { value, .. } => used_fields(
+            value,
+            members.get(&UsedFields::MAP_VALUES).unwrap_or(&UsedFields::nothing()),
+        ),
+        _ => String::new(),
+    }
 }
 
 impl Printer {
@@ -55,8 +77,11 @@ impl Printer {
         request: Option<&ScanRequest>,
     ) -> String {
         let read = request.map_or_else(|| (0..ids.len()).collect(), |it| it.columns.clone());
-        let columns: Vec<_> =
-            read.iter().map(|at| self.label(&ids[*at], &fields[*at].name)).collect();
+        let column = |(nth, at): (usize, &usize)| {
+            let used = request.and_then(|it| it.used_fields.get(nth)).unwrap_or(&UsedFields::All);
+            self.label(&ids[*at], &fields[*at].name) + &used_fields(&fields[*at].data_type, used)
+        };
+        let columns: Vec<_> = read.iter().enumerate().map(column).collect();
         let mut text = format!("Scan {source}: [{}]", columns.join(", "));
         let Some(ScanRequest { filters, limit, .. }) = request else { return text };
         if !filters.is_empty() {
@@ -124,18 +149,21 @@ impl Printer {
 
     /// Computed columns and filters, and then the columns that get other names.
     pub fn compute(&mut self, ops: &[Op], columns: &[(Id, Id)]) -> Option<String> {
-        let mut parts = Vec::new();
-        for op in ops {
-            parts.extend(match op {
-                Op::Extend(id, value) => self.computed(id, value),
-                Op::TentativeFilter(condition) => Some(self.condition("try where", condition)),
-                _ => op.expr().map(|condition| self.condition("where", condition)),
-            });
-        }
+        let mut parts = self.steps(ops);
         for (id, from) in columns.iter().filter(|(id, from)| id != from) {
             parts.extend(self.alias(id, from));
         }
         (!parts.is_empty()).then(|| format!("Compute: {}", parts.join(", ")))
+    }
+
+    /// Each of a run's computed columns and filters.
+    pub fn steps(&mut self, ops: &[Op]) -> Vec<String> {
+        let step = |op: &Op| match op {
+            Op::Extend(id, value) => self.computed(id, value),
+            Op::TentativeFilter(condition) => Some(self.condition("try where", condition)),
+            _ => op.expr().map(|condition| self.condition("where", condition)),
+        };
+        ops.iter().filter_map(step).collect()
     }
 
     fn condition(&mut self, word: &str, condition: &Expr) -> String {

@@ -6,6 +6,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::glob::{Glob, expand_braces, fixed_start, is_glob};
+use super::overlap::ask_each;
 use super::{Entry, FILE_GONE, InputFile, Store, shown};
 use crate::error::{Class, Error, Result};
 use crate::storage::address::StoreAddress;
@@ -125,12 +126,15 @@ impl Listing {
     /// `None` if a commit is in a state that allows neither view.
     fn attempt(store: &Arc<dyn Store>, path: &str) -> Result<Option<Self>> {
         let (mut roots, mut journals) = (Vec::new(), Vec::new());
-        for root in matches(&**store, path, is_hidden)? {
-            let (mut files, mut logs) = (vec![root.clone()], Vec::new());
+        let matched = matches(&**store, path, is_hidden)?;
+        let enters = |name: &str| name == WORK_DIR || is_log(name) || !is_hidden(name);
+        let trees = ask_each(&**store, &matched, |root| match root.is_folder {
+            true => store.tree(&root.path, enters),
+            false => Ok(vec![root.clone()]),
+        })?;
+        for (root, mut files) in matched.into_iter().zip(trees) {
+            let mut logs = Vec::new();
             if root.is_folder {
-                files = store.tree(&root.path, |name| {
-                    name == WORK_DIR || is_log(name) || !is_hidden(name)
-                })?;
                 journals.extend(files.iter().filter(|file| is_journal(&file.path)).cloned());
                 files.sort_by(|a, b| a.path.cmp(&b.path));
                 files.retain(|file| {
@@ -147,11 +151,12 @@ impl Listing {
             roots.push(Root { path: root.path, is_folder: root.is_folder, files, logs, store });
         }
         let named_file = |root: &&Root| root.path == path && !root.is_folder;
-        for folder in outputs_around(roots.iter().filter(|root| !named_file(root)), path) {
+        let outputs = outputs_around(roots.iter().filter(|root| !named_file(root)), path);
+        let work = ask_each(&**store, &Vec::from_iter(outputs), |folder| {
             // Whoever may read one partition need not be allowed to list the folder above it.
-            let work = store.children(&format!("{folder}/{WORK_DIR}")).unwrap_or_default();
-            journals.extend(work.into_iter().filter(|file| is_journal(&file.path)));
-        }
+            Ok(store.children(&format!("{folder}/{WORK_DIR}")).unwrap_or_default())
+        })?;
+        journals.extend(work.into_iter().flatten().filter(|file| is_journal(&file.path)));
         for journal in journals {
             let Some(uncommitted) = uncommitted(&**store, &journal)? else {
                 return Ok(None);
@@ -202,25 +207,19 @@ pub(in crate::storage) fn matches(
     path: &str,
     is_hidden: fn(&str) -> bool,
 ) -> Result<Vec<Entry>> {
+    let choices = expand_braces(path)?;
     let mut found = Vec::new();
-    for choice in expand_braces(path)?.iter().filter(|_| is_glob(path)) {
-        let fixed = fixed_start(choice);
-        let mut entries = Vec::from_iter(store.entry(fixed)?);
-        for part in choice[fixed.len()..].split('/').skip(1) {
-            let (glob, folders) = (Glob::new(part)?, std::mem::take(&mut entries));
-            for folder in folders.iter().filter(|entry| entry.is_folder) {
-                match is_glob(part) {
-                    true => {
-                        entries.extend(store.children(&folder.path)?.into_iter().filter(|child| {
-                            let name = file_name(&child.path);
-                            glob.matches(name) && (!is_hidden(name) || is_hidden(part))
-                        }))
-                    }
-                    false => entries.extend(store.entry(&format!("{}/{part}", folder.path))?),
-                }
+    if is_glob(path) {
+        // Choices with no wildcard, such as the days of a month, take one call each.
+        let starts = ask_each(store, &choices, |choice| store.entry(fixed_start(choice)))?;
+        for (choice, start) in choices.iter().zip(starts) {
+            let mut entries = Vec::from_iter(start);
+            for part in choice[fixed_start(choice).len()..].split('/').skip(1) {
+                entries.retain(|entry| entry.is_folder);
+                entries = matches_in(store, &entries, part, is_hidden)?;
             }
+            found.append(&mut entries);
         }
-        found.append(&mut entries);
     }
     if found.is_empty() {
         found.extend(store.entry(path)?);
@@ -228,4 +227,23 @@ pub(in crate::storage) fn matches(
     found.sort_by(|a, b| a.path.cmp(&b.path));
     found.dedup();
     Ok(found)
+}
+
+/// What one part of a path names in each of the folders.
+fn matches_in(
+    store: &dyn Store,
+    folders: &[Entry],
+    part: &str,
+    is_hidden: fn(&str) -> bool,
+) -> Result<Vec<Entry>> {
+    let glob = Glob::new(part)?;
+    let is_match = |child: &Entry| {
+        let name = file_name(&child.path);
+        glob.matches(name) && (!is_hidden(name) || is_hidden(part))
+    };
+    let found = ask_each(store, folders, |folder| match is_glob(part) {
+        true => Ok(Vec::from_iter(store.children(&folder.path)?.into_iter().filter(is_match))),
+        false => Ok(Vec::from_iter(store.entry(&format!("{}/{part}", folder.path))?)),
+    })?;
+    Ok(found.into_iter().flatten().collect())
 }

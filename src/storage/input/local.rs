@@ -3,14 +3,20 @@
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::ops::Range;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Component, Path};
-use std::time::UNIX_EPOCH;
+use std::time::{Duration, UNIX_EPOCH};
 
 use bytes::Bytes;
 
-use super::{Entry, Store, file_name, gone};
+use super::{Entry, FileVersion, Store, file_name, gone};
 use crate::error::{Error, Result};
+use crate::events::waiting;
 use crate::storage::address::StoreAddress;
+
+/// Well over the steps of a file system's clock: one with fractions of a second, and one without.
+const FINE_TICK: Duration = Duration::from_millis(100);
+const COARSE_TICK: Duration = Duration::from_secs(3);
 
 pub struct LocalStore;
 
@@ -53,12 +59,40 @@ fn describe(path: &str, metadata: &Metadata) -> Entry {
     }
 }
 
+/// An open file that is as it was listed.
+pub struct LocalFile {
+    file: File,
+    path: String,
+    metadata: Metadata,
+}
+
+impl LocalFile {
+    pub fn read(&self, range: Range<u64>) -> Result<Bytes> {
+        let mut bytes = vec![0; (range.end - range.start) as usize];
+        let outcome = waiting(|| self.file.read_exact_at(&mut bytes, range.start));
+        outcome.map(|()| bytes.into()).map_err(|error| failure(&self.path, &error))
+    }
+
+    /// `None` while a further change might fall in the same tick of the file system's clock.
+    pub(super) fn version(&self) -> Option<FileVersion> {
+        let about = &self.metadata;
+        let changed = (about.ctime(), about.ctime_nsec());
+        let tick = if changed.1 == 0 { COARSE_TICK } else { FINE_TICK };
+        let since_1970 = Duration::new(changed.0.try_into().ok()?, changed.1.try_into().ok()?);
+        let age = UNIX_EPOCH.checked_add(since_1970)?.elapsed().ok()?;
+        let (device, inode, size) = (about.dev(), about.ino(), about.len());
+        (age > tick).then_some(FileVersion::Local { device, inode, size, changed })
+    }
+}
+
 impl LocalStore {
-    fn open(&self, file: &Entry) -> Result<File> {
-        let opened = File::open(&file.path).and_then(|opened| Ok((opened.metadata()?, opened)));
-        match if_found(&file.path, opened)? {
-            Some((metadata, opened)) if describe(&file.path, &metadata) == *file => Ok(opened),
-            _ => Err(gone(self, file)),
+    pub(super) fn open(&self, entry: &Entry) -> Result<LocalFile> {
+        let opened = File::open(&entry.path).and_then(|file| Ok((file.metadata()?, file)));
+        match if_found(&entry.path, opened)? {
+            Some((metadata, file)) if describe(&entry.path, &metadata) == *entry => {
+                Ok(LocalFile { file, path: entry.path.clone(), metadata })
+            }
+            _ => Err(gone(self, entry)),
         }
     }
 }
@@ -70,6 +104,10 @@ impl Store for LocalStore {
 
     fn address(&self) -> StoreAddress {
         StoreAddress::Local
+    }
+
+    fn is_remote(&self) -> bool {
+        false
     }
 
     fn entry(&self, path: &str) -> Result<Option<Entry>> {
@@ -99,22 +137,13 @@ impl Store for LocalStore {
     }
 
     fn stream(&self, file: &Entry, range: Range<u64>) -> Result<Box<dyn Read + Send>> {
-        let mut opened = self.open(file)?;
+        let mut opened = self.open(file)?.file;
         opened.seek(SeekFrom::Start(range.start)).map_err(|error| failure(&file.path, &error))?;
         Ok(Box::new(opened))
     }
 
     fn ranges(&self, file: &Entry, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
-        let mut opened = self.open(file)?;
-        let read = |range: &Range<u64>| {
-            let mut bytes = vec![0; (range.end - range.start) as usize];
-            opened.seek(SeekFrom::Start(range.start))?;
-            opened.read_exact(&mut bytes).map(|()| bytes.into())
-        };
-        ranges
-            .iter()
-            .map(read)
-            .collect::<io::Result<_>>()
-            .map_err(|error| failure(&file.path, &error))
+        let opened = self.open(file)?;
+        ranges.iter().map(|range| opened.read(range.clone())).collect()
     }
 }

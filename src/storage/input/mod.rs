@@ -5,6 +5,7 @@ mod download;
 mod glob;
 mod listing;
 mod local;
+mod overlap;
 mod portable;
 
 use std::collections::HashMap;
@@ -20,6 +21,7 @@ use serde::{Deserialize, Serialize};
 pub use glob::Glob;
 pub(super) use glob::fixed_start;
 pub use listing::{Listing, Root, file_name, parent};
+pub use local::LocalFile;
 pub use portable::PortableFiles;
 pub(super) use {download::Download, listing::matches, local::LocalStore};
 
@@ -35,6 +37,27 @@ const CONCURRENT_LISTINGS: usize = 16;
 
 /// The condition for a file that was listed, and has gone or changed since.
 pub const FILE_GONE: &str = "FAILED_READ_FILE.FILE_NOT_EXIST";
+
+/// The condition for a file whose bytes are not what its format needs.
+pub const FILE_DAMAGED: &str = "FAILED_READ_FILE.NO_HINT";
+
+/// Two files of one version have the same bytes.
+#[derive(PartialEq, Eq, Hash)]
+pub enum FileVersion {
+    /// No program can set the time of the last change, as it can that of the last modification.
+    Local {
+        device: u64,
+        inode: u64,
+        size: u64,
+        changed: (i64, i64),
+    },
+    Tagged {
+        url: String,
+        size: u64,
+        modified: i64,
+        tag: String,
+    },
+}
 
 /// A file or a folder. Its path starts with a slash and ends with none, so the top is `""`.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,6 +76,11 @@ pub(super) trait Store: Send + Sync {
     fn origin(&self) -> String;
 
     fn address(&self) -> StoreAddress;
+
+    /// Whether each call takes a round trip.
+    fn is_remote(&self) -> bool {
+        true
+    }
 
     fn entry(&self, path: &str) -> Result<Option<Entry>>;
 
@@ -90,7 +118,7 @@ impl InputFile {
 
     /// Whether opening it takes a round trip.
     pub fn is_remote(&self) -> bool {
-        !matches!(self.store.address(), StoreAddress::Local)
+        self.store.is_remote()
     }
 
     /// Escaped as Spark's `input_file_name` has it.
@@ -110,10 +138,31 @@ impl InputFile {
     }
 
     pub fn ranges(&self, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
-        if ranges.iter().any(|range| range.start > range.end || range.end > self.size()) {
-            return Err(self.damaged("it points past its own end"));
-        }
+        self.check_ranges(ranges)?;
         waiting(|| self.store.ranges(&self.entry, ranges))
+    }
+
+    /// For ranges that the file itself names.
+    pub fn check_ranges(&self, ranges: &[Range<u64>]) -> Result<()> {
+        match ranges.iter().any(|range| range.start > range.end || range.end > self.size()) {
+            true => Err(self.damaged("it points past its own end")),
+            false => Ok(()),
+        }
+    }
+
+    /// For many small reads. `None` if it is remote.
+    pub fn open_local(&self) -> Result<Option<LocalFile>> {
+        (!self.is_remote()).then(|| LocalStore.open(&self.entry)).transpose()
+    }
+
+    /// `None` if its bytes could change with no sign of that.
+    pub fn version(&self) -> Result<Option<FileVersion>> {
+        let Entry { size, modified, .. } = self.entry;
+        let tagged = |tag| FileVersion::Tagged { url: self.url(), size, modified, tag };
+        Ok(match self.open_local()? {
+            Some(local) => local.version(),
+            None => self.entry.tag.clone().map(tagged),
+        })
     }
 
     /// The error for a file whose bytes are not what its format needs.
@@ -121,7 +170,7 @@ impl InputFile {
         let message = format!(
             "Cannot read {self}: {why}. To skip such files, set the option ignoreCorruptFiles to true."
         );
-        Class::Runtime.error("FAILED_READ_FILE.NO_HINT", message)
+        Class::Runtime.error(FILE_DAMAGED, message)
     }
 }
 

@@ -1,0 +1,139 @@
+//! The row groups of a piece of a file, one after another. Remote ones are fetched ahead.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use parquet::file::metadata::RowGroupMetaData;
+use tokio::runtime::Handle;
+use tokio::task::JoinHandle;
+
+use super::decode::{Chunk, ChunkColumn};
+use super::projection::{Projection, StoredColumn};
+use super::skipping::Skipper;
+use crate::error::Result;
+use crate::events::waiting;
+use crate::execute::batch_bytes;
+use crate::formats::source::{ColumnReader, RowGroup};
+
+const BATCH_BYTES: usize = 4 << 20;
+const MAX_BATCH_ROWS: i64 = 16 << 10;
+/// What is fetched beyond the current row group starts small, since a limit may end the read.
+const FIRST_AHEAD_BYTES: u64 = 2 << 20;
+const MOST_AHEAD_BYTES: u64 = 16 << 20;
+const MOST_FETCHES: usize = 8;
+
+pub struct Groups {
+    projection: Arc<Projection>,
+    skipper: Skipper,
+    /// The row groups that are still to be read.
+    chosen: VecDeque<usize>,
+    /// For the first of those, the chunks of the wanted leaves.
+    fetches: VecDeque<JoinHandle<Result<Vec<Bytes>>>>,
+    ahead_bytes: u64,
+    /// How many of the piece's bytes a row stands for.
+    bytes_per_row: f64,
+}
+
+impl Groups {
+    /// Those whose middle lies in the range, and that may hold a wanted row.
+    pub fn new(projection: Arc<Projection>, skipper: Skipper, range: &Range<u64>) -> Result<Self> {
+        let groups = projection.footer.arrow.metadata().row_groups();
+        let is_own = |group: &RowGroupMetaData| {
+            let start = group.columns().first().map_or(0, |column| column.byte_range().0);
+            // A size that is wrong must not put the row group outside every range.
+            let middle = start.saturating_add(group.compressed_size() as u64 / 2);
+            group.num_rows() > 0 && range.contains(&middle.min(projection.file.size() - 1))
+        };
+        let chosen = skipper.row_groups((0..groups.len()).filter(|at| is_own(&groups[*at])))?;
+        let rows: f64 = chosen.iter().map(|at| groups[*at].num_rows() as f64).sum();
+        Ok(Self {
+            projection,
+            skipper,
+            chosen: chosen.into(),
+            fetches: VecDeque::new(),
+            ahead_bytes: FIRST_AHEAD_BYTES,
+            bytes_per_row: (range.end - range.start) as f64 / rows,
+        })
+    }
+
+    /// Whether the footer is all that is read.
+    pub fn needs_no_page(&self) -> bool {
+        self.chosen.is_empty() || self.projection.leaves().next().is_none()
+    }
+
+    pub fn next(&mut self) -> Result<Option<RowGroup>> {
+        let Some(&group) = self.chosen.front() else { return Ok(None) };
+        let (chunks, held) = self.chunks(group)?;
+        self.chosen.pop_front();
+        let (mut chunks, batch_rows) = (chunks.into_iter().map(Arc::new), self.batch_rows(group));
+        let mut reader = |column: &Arc<StoredColumn>| -> Box<dyn ColumnReader> {
+            let chunks = chunks.by_ref().take(column.leaves.len()).collect();
+            Box::new(ChunkColumn::new(&self.projection, column, chunks, batch_rows))
+        };
+        let columns = self.projection.columns.iter().map(|it| it.as_ref().map(&mut reader));
+        let columns = columns.collect();
+        let rows = self.skipper.rows(group);
+        Ok(Some(RowGroup { rows, columns, batch_rows, bytes_per_row: self.bytes_per_row, held }))
+    }
+
+    /// Those of the wanted leaves of the next row group, and the memory that they take.
+    fn chunks(&mut self, group: usize) -> Result<(Vec<Chunk>, usize)> {
+        if self.needs_no_page() {
+            return Ok((Vec::new(), 0));
+        }
+        let projection = self.projection.clone();
+        let Projection { file, footer, .. } = &*projection;
+        if let Some(local) = file.open_local()?.map(Arc::new) {
+            file.check_ranges(&self.ranges(group))?;
+            let chunk = |leaf| Chunk::local(footer, group, leaf, local.clone());
+            return Ok((projection.leaves().map(chunk).collect(), 0));
+        }
+        let held = self.fetch_ahead() as usize;
+        let fetched = match self.fetches.pop_front() {
+            Some(fetch) => waiting(|| Handle::current().block_on(fetch))??,
+            None => file.ranges(&self.ranges(group))?,
+        };
+        let chunk = |(leaf, bytes)| Chunk::fetched(footer, group, leaf, bytes);
+        Ok((projection.leaves().zip(fetched).map(chunk).collect(), held))
+    }
+
+    fn ranges(&self, group: usize) -> Vec<Range<u64>> {
+        let footer = &self.projection.footer;
+        self.projection.leaves().map(|leaf| footer.chunk_range(group, leaf)).collect()
+    }
+
+    /// Starts to fetch the next row groups, and returns how many bytes those under way have.
+    fn fetch_ahead(&mut self) -> u64 {
+        let (mut total, mut allowed) = (0u64, 0);
+        for (at, group) in self.chosen.iter().enumerate().take(MOST_FETCHES) {
+            let ranges = self.ranges(*group);
+            let bytes = ranges.iter().map(|it| it.end - it.start).fold(0, u64::saturating_add);
+            if at == 0 {
+                allowed = bytes.saturating_add(self.ahead_bytes);
+            } else if total.saturating_add(bytes) > allowed {
+                break;
+            }
+            total = total.saturating_add(bytes);
+            if at == self.fetches.len() {
+                let file = self.projection.file.clone();
+                self.fetches.push_back(tokio::task::spawn_blocking(move || file.ranges(&ranges)));
+            }
+        }
+        self.ahead_bytes = (self.ahead_bytes * 4).min(MOST_AHEAD_BYTES);
+        total
+    }
+
+    /// How many rows of the wanted columns make a batch of the usual size.
+    fn batch_rows(&self, group: usize) -> u32 {
+        let group = self.projection.footer.row_group(group);
+        let wanted = batch_bytes(BATCH_BYTES, self.projection.leaves().count()) as i64;
+        let size = |leaf| {
+            let chunk = group.column(leaf);
+            chunk.uncompressed_size().max(chunk.unencoded_byte_array_data_bytes().unwrap_or(0))
+        };
+        let bytes = self.projection.leaves().map(size).fold(0, i64::saturating_add);
+        (wanted.saturating_mul(group.num_rows()) / bytes.max(1)).clamp(1, MAX_BATCH_ROWS) as u32
+    }
+}
