@@ -251,6 +251,11 @@ impl Job {
         self.cancellation.is_cancelled()
     }
 
+    /// For a long loop that never waits, and so cannot be dropped.
+    pub fn check_cancelled(&self) -> Result<()> {
+        if self.is_cancelled() { Err(Error::Cancelled) } else { Ok(()) }
+    }
+
     /// Runs `work`, dropping it if the job is cancelled first.
     pub async fn unless_cancelled<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         let outcome = self.cancellation.run_until_cancelled(work).await;

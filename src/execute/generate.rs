@@ -4,7 +4,9 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, Int32Array, NullArray, RecordBatch, UInt32Array};
+use arrow::array::{
+    Array, ArrayRef, AsArray, Int32Array, NullArray, NullBufferBuilder, RecordBatch, UInt32Array,
+};
 use arrow::compute::{take, take_arrays};
 use arrow::datatypes::{DataType as Arrow, Int64Type, Schema, SchemaRef};
 use futures::{StreamExt, TryStreamExt};
@@ -53,29 +55,69 @@ impl Spread {
     }
 
     fn spread(self: Arc<Self>, batch: RecordBatch) -> impl Iterator<Item = Result<RecordBatch>> {
-        let ((values, spans), outer) = (Self::spans(batch.column(self.items)), self.outer);
-        let mut cells = spans.into_iter().enumerate().flat_map(move |(row, span)| {
-            let padding = (outer && span.is_empty()).then_some((row as u32, None));
-            span.enumerate().map(move |item| (row as u32, Some(item))).chain(padding)
-        });
+        let (values, spans) = Self::spans(batch.column(self.items));
         let size = rows_per_batch(batch.project(&self.repeated).map_or(0, |kept| row_bytes(&kept)));
-        let build = move |cells: Vec<(u32, Option<(usize, usize)>)>| {
-            let rows = UInt32Array::from_iter_values(cells.iter().map(|cell| cell.0));
-            let mut columns = take_arrays(&columns_at(&batch, &self.repeated), &rows, None)?;
-            let items = || cells.iter().map(|cell| cell.1);
-            columns.push(Arc::new(Int32Array::from_iter(items().map(|item| Some(item?.0 as i32)))));
-            columns.push(match &values {
-                Some(values) => take(
-                    values,
-                    &UInt32Array::from_iter(items().map(|item| Some(item?.1 as u32))),
-                    None,
-                )?,
-                None => Arc::new(NullArray::new(cells.len())),
-            });
-            batch_of(self.schema.clone(), columns, cells.len())
-        };
-        let chunk = move || Some(cells.by_ref().take(size).collect::<Vec<_>>());
-        std::iter::from_fn(chunk).take_while(|cells| !cells.is_empty()).map(build)
+        let mut cursor = Cursor { spans, row: 0, position: 0 };
+        std::iter::from_fn(move || {
+            let cells = cursor.next_cells(size, self.outer);
+            (!cells.rows.is_empty()).then(|| self.build(&batch, values.as_ref(), cells))
+        })
+    }
+
+    fn build(
+        &self,
+        batch: &RecordBatch,
+        values: Option<&ArrayRef>,
+        Cells { rows, positions, items, mut present }: Cells,
+    ) -> Result<RecordBatch> {
+        let (count, nulls) = (rows.len(), present.finish());
+        let rows = UInt32Array::from(rows);
+        let mut columns = take_arrays(&columns_at(batch, &self.repeated), &rows, None)?;
+        columns.push(Arc::new(Int32Array::new(positions.into(), nulls.clone())));
+        let are_adjacent = nulls.is_none() && items.windows(2).all(|pair| pair[0] + 1 == pair[1]);
+        columns.push(match values {
+            Some(values) if are_adjacent => values.slice(items[0] as usize, count),
+            Some(values) => take(values, &UInt32Array::new(items.into(), nulls), None)?,
+            None => Arc::new(NullArray::new(count)),
+        });
+        batch_of(self.schema.clone(), columns, count)
+    }
+}
+
+/// The next item of an input batch.
+struct Cursor {
+    spans: Vec<Range<usize>>,
+    row: usize,
+    position: usize,
+}
+
+/// For each row of an output batch: the input's row, the item's position in it and among all the
+/// items, and whether there is an item.
+struct Cells {
+    rows: Vec<u32>,
+    positions: Vec<i32>,
+    items: Vec<u32>,
+    present: NullBufferBuilder,
+}
+
+impl Cursor {
+    fn next_cells(&mut self, most: usize, outer: bool) -> Cells {
+        let (mut rows, mut positions, mut items) = (Vec::new(), Vec::new(), Vec::new());
+        let mut present = NullBufferBuilder::new(most);
+        while let Some(span) = self.spans.get(self.row).filter(|_| rows.len() < most) {
+            let length = if outer { span.len().max(1) } else { span.len() };
+            let taken = self.position..length.min(self.position + most - rows.len());
+            match span.is_empty() {
+                true if outer => present.append_null(),
+                _ => present.append_n_non_nulls(taken.len()),
+            }
+            rows.resize(rows.len() + taken.len(), self.row as u32);
+            positions.extend(taken.clone().map(|position| position as i32));
+            items.extend(taken.clone().map(|position| (span.start + position) as u32));
+            (self.row, self.position) =
+                if taken.end < length { (self.row, taken.end) } else { (self.row + 1, 0) };
+        }
+        Cells { rows, positions, items, present }
     }
 }
 

@@ -31,6 +31,7 @@ pub mod registry;
 pub mod series;
 mod strings;
 mod typed;
+pub mod unbuilt;
 pub mod windows;
 
 pub use call::Call;

@@ -11,10 +11,11 @@ use serde::{Deserialize, Serialize};
 use super::{Cache, CacheSlot, Shared};
 use crate::error::Result;
 use crate::functions::aggregates::AccumulatorKind;
+use crate::functions::aggregates::statistic::Statistic;
 use crate::functions::portable;
 use crate::functions::program::{Id, ids_in};
 use crate::functions::series::Series;
-use crate::functions::windows::Positional;
+use crate::functions::windows::{Positional, Ranking};
 use crate::io::{ScanRequest, Source};
 use crate::plan::{DataType, Field, PythonFunction};
 use crate::stack::with_room;
@@ -185,6 +186,7 @@ pub enum Op {
         order: Vec<SortKey>,
         calls: Vec<WindowCall>,
     },
+    TopPerKey(RankLimit),
     Generate(Generate),
     /// Keeps these columns for later jobs.
     #[serde(skip)]
@@ -306,10 +308,27 @@ pub struct WindowCall {
     pub output: DataType,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum WindowFunction {
     Aggregate(AccumulatorKind),
+    Statistic(Statistic),
     Positional(Positional),
+}
+
+/// Keeps every row whose rank within its key is at most `limit`, and may keep others.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct RankLimit {
+    pub partition: Vec<Id>,
+    #[serde(with = "sort_keys")]
+    pub order: Vec<SortKey>,
+    pub ranking: Ranking,
+    pub limit: usize,
+}
+
+/// The sort that a window needs.
+pub fn window_keys(partition: &[Id], order: &[SortKey]) -> Vec<SortKey> {
+    let ascending = partition.iter().map(|id| (id.clone(), SortOptions::default()));
+    ascending.chain(order.iter().cloned()).collect()
 }
 
 /// Where a frame starts or ends.

@@ -195,6 +195,10 @@ impl Demand<'_> {
                 self.columns
                     .extend(calls.iter().flat_map(|call| call.inputs()).chain(keys).cloned());
             }
+            Op::TopPerKey(top) => {
+                let ordered = top.order.iter().map(|(id, _)| id);
+                self.columns.extend(top.partition.iter().chain(ordered).cloned());
+            }
             Op::Generate(generate) => {
                 self.columns.retain(|id| *id != generate.position && *id != generate.item);
             }

@@ -171,6 +171,10 @@ impl Builder {
                     self.want_all(call.args.iter_mut().chain(bounds), wanted);
                 }
             }
+            Op::TopPerKey(top) => {
+                let ordered = top.order.iter_mut().map(|(id, _)| id);
+                self.want_all(top.partition.iter_mut().chain(ordered), wanted);
+            }
             Op::Generate(generate) => {
                 for id in [&mut generate.position, &mut generate.item] {
                     *id = wanted.remove(id).unwrap_or_else(fresh_id);

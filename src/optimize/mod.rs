@@ -8,6 +8,7 @@ mod columns;
 mod estimates;
 mod expressions;
 mod filters;
+mod generators;
 mod instances;
 mod join_keys;
 mod join_order;
@@ -15,6 +16,7 @@ mod scan_filters;
 mod scan_request;
 mod simplify;
 mod struct_fields;
+mod top_k;
 mod unnest;
 
 use std::sync::Arc;
@@ -36,16 +38,20 @@ const EXCLUDED_RULES: &str = "spark.firesteel.optimizer.excludedRules";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Rule {
+    Generators,
     Simplify,
     Filters,
     JoinOrder,
+    TopK,
     StructFields,
 }
 
-const RULE_NAMES: [(&str, Rule); 4] = [
+const RULE_NAMES: [(&str, Rule); 6] = [
+    ("Generators", Rule::Generators),
     ("Simplify", Rule::Simplify),
     ("Filters", Rule::Filters),
     ("JoinOrder", Rule::JoinOrder),
+    ("TopK", Rule::TopK),
     ("StructFields", Rule::StructFields),
 ];
 
@@ -90,6 +96,7 @@ pub async fn optimize(query: Query<'_>, rules: &RuleSet, task: &Task) -> Result<
     let mut plan = unnest::apply(&instance.plan)?;
     for rule in &rules.0 {
         plan = match rule {
+            Rule::Generators => generators::apply(&plan)?,
             Rule::Simplify => simplify::apply(&plan)?,
             Rule::Filters => filters::apply(&plan)?,
             Rule::JoinOrder => match Estimator::for_joins(&plan, task).await {
@@ -98,6 +105,7 @@ pub async fn optimize(query: Query<'_>, rules: &RuleSet, task: &Task) -> Result<
             },
             // It changes only what the last step asks of the sources.
             Rule::StructFields => plan,
+            Rule::TopK => top_k::apply(&plan)?,
         };
     }
     let field_uses = match rules.0.contains(&Rule::StructFields) {

@@ -5,9 +5,10 @@ use arrow::compute::SortOptions;
 use super::groups::with_filter_named;
 use super::scope::{Clause, Scope};
 use crate::error::{Class, Result};
+use crate::functions::aggregates::Measure;
 use crate::functions::cast::implicit_cast;
-use crate::functions::program::ids_in;
-use crate::functions::windows::{self, Positional};
+use crate::functions::program::{ids_in, reference};
+use crate::functions::windows::{self, Positional, Ranking};
 use crate::functions::{self, Typed, aggregates, registry};
 use crate::logical::{Edge, Op, WindowCall, WindowFunction};
 use crate::plan::{Bound, DataType, Expr, Modifiers, WindowFrame, WindowSpec};
@@ -73,19 +74,22 @@ impl Scope<'_> {
 
         let mut calls = Vec::new();
         let result = if registry::is_aggregate(name) {
-            let result = aggregates::call(name, args, &mut aggregation, self.rules)?;
-            for measure in aggregation.measures {
-                let input = filter
-                    .iter()
-                    .map(|filter| filter.expr.clone())
-                    .fold(measure.input, Typed::only_where);
-                self.groups.iter_mut().for_each(|groups| groups.admit(measure.id.clone()));
-                calls.push((
-                    measure.id,
-                    WindowFunction::Aggregate(measure.kind),
-                    vec![input],
-                    measure.output,
-                ));
+            let mut result = aggregates::call(name, args, &mut aggregation, self.rules)?;
+            let moves = !matches!((&frame.start, &frame.end), (Bound::Unbounded, Bound::Unbounded));
+            if let Some((statistic, args)) = aggregation.statistic.filter(|_| moves) {
+                let (id, output) = (self.new_id(), result.data_type.clone());
+                result.expr = reference(&id);
+                calls.push((id, WindowFunction::Statistic(statistic), args, output));
+            } else {
+                for Measure { id, kind, input, output } in aggregation.measures {
+                    self.groups.iter_mut().for_each(|groups| groups.admit(id.clone()));
+                    calls.push((id, WindowFunction::Aggregate(kind), vec![input], output));
+                }
+            }
+            if let Some(filter) = &filter {
+                for (_, _, args, _) in &mut calls {
+                    args[0] = args[0].clone().only_where(filter.expr.clone());
+                }
             }
             with_filter_named(result, filter)
         } else {
@@ -242,7 +246,11 @@ fn required_frame(function: Positional) -> Option<WindowFrame> {
         }
         _ => (Bound::Unbounded, Bound::Current),
     };
-    Some(WindowFrame { rows: !matches!(function, Positional::CumeDist), start, end })
+    Some(WindowFrame {
+        rows: !matches!(function, Positional::Ranking(Ranking::CumeDist)),
+        start,
+        end,
+    })
 }
 
 fn spec_text(partition: &[Typed], order: &[(Typed, SortOptions)]) -> String {

@@ -20,7 +20,7 @@ use crate::execute::measure::Opaque;
 use crate::execute::partition_join::PartitionJoin;
 use crate::execute::python::{Calls, MapPartitions};
 use crate::execute::series::AddSeries;
-use crate::execute::sort::Sort;
+use crate::execute::sort::{Sort, TopPerKey};
 use crate::execute::window::Window;
 use crate::execute::{Operator, over};
 use crate::io::Task;
@@ -54,7 +54,7 @@ impl PhysicalOp {
                 };
                 over(input, operator)
             }
-            Self::PerPartition(op) => per_partition(op.clone(), input, task)?,
+            Self::PerPartition(op) => per_partition(op.clone(), input)?,
             Self::PartialAggregate { keys, calls } => {
                 over(input, PartialAggregate::new(&schema, keys, calls, task)?)
             }
@@ -83,7 +83,7 @@ impl JoinSpec {
     }
 }
 
-fn per_partition(op: Op, input: Exec, task: &Task) -> Result<Exec> {
+fn per_partition(op: Op, input: Exec) -> Result<Exec> {
     let schema = input.schema();
     Ok(match op {
         Op::Series { id, series, sizes } => {
@@ -93,12 +93,13 @@ fn per_partition(op: Op, input: Exec, task: &Task) -> Result<Exec> {
         Op::Tail(rows) => over(input, Tail(rows)),
         Op::Coalesce(partitions) => over(input, Coalesce(partitions)),
         Op::Sort { keys, layout: Layout::Top(rows) } => {
-            over(input, Sort::new(&schema, &keys, rows, task)?)
+            over(input, Sort::new(&schema, &keys, rows)?)
         }
-        Op::Sort { keys, .. } => over(input, Sort::new(&schema, &keys, usize::MAX, task)?),
+        Op::Sort { keys, .. } => over(input, Sort::new(&schema, &keys, usize::MAX)?),
         Op::Window { partition, order, calls } => {
             over(input, Window::new(&schema, &partition, &order, calls)?)
         }
+        Op::TopPerKey(top) => over(input, TopPerKey::new(&schema, &top)?),
         Op::Generate(generate) => over(input, Spread::new(&schema, &generate)?),
         _ => return Err(Error::internal("an operator that does not work on one partition")),
     })

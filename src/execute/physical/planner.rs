@@ -17,7 +17,9 @@ use crate::execute::{Label, partitions_of};
 use crate::functions::portable::PortableExpr;
 use crate::functions::program::{Id, ids_in};
 use crate::io::{SplitReader, Task};
-use crate::logical::{AggregateCall, Join, JoinKind, Layout, Node, Op, Printer, SortKey, address};
+use crate::logical::{
+    AggregateCall, Join, JoinKind, Layout, Node, Op, Printer, SortKey, address, window_keys,
+};
 use crate::optimize::{JoinKey, KeyedJoin};
 use crate::plan::PythonFunction;
 use crate::stack::with_room;
@@ -278,11 +280,15 @@ impl Planner<'_> {
                 self.sorted(placed, keys.clone())
             }
             Op::Aggregate { keys, calls } => self.aggregate(keys, calls, input),
+            // It saves nothing once another window has sorted the rows.
+            Op::TopPerKey(top)
+                if input.sorted_by.starts_with(&window_keys(&top.partition, &top.order)) =>
+            {
+                Ok(input)
+            }
             Op::Window { partition, order, .. } => {
-                let ascending = partition.iter().map(|id| (id.clone(), Default::default()));
                 let together = self.together(input, partition)?;
-                let sorted =
-                    self.sorted(together, ascending.chain(order.iter().cloned()).collect())?;
+                let sorted = self.sorted(together, window_keys(partition, order))?;
                 self.per_partition(op, sorted)
             }
             Op::Cache(cache, _) => {

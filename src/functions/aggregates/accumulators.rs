@@ -3,8 +3,6 @@
 //! An accumulator reads one column, skips its nulls, and gives one column. Another can merge its
 //! results, which is all that partial aggregation and spilling need.
 
-use std::ops::Range;
-
 use arrow::array::{Array, ArrayRef};
 use arrow::datatypes::DataType as Arrow;
 use serde::{Deserialize, Serialize};
@@ -16,7 +14,6 @@ use super::moments::Moments;
 use super::numbers;
 use super::vectors::{VectorMean, VectorSum};
 use crate::error::Result;
-use crate::values::sizes::check_bytes;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum AccumulatorKind {
@@ -99,15 +96,6 @@ pub trait Accumulator: Send {
     fn finish(&mut self, total: usize) -> Result<ArrayRef>;
 
     fn bytes(&self) -> usize;
-
-    /// The result for each range of rows.
-    fn over_frames(&mut self, values: &ArrayRef, frames: &[Range<usize>]) -> Result<ArrayRef> {
-        for (number, frame) in frames.iter().enumerate() {
-            let rows = values.slice(frame.start, frame.len());
-            self.update(&rows, &vec![number as u32; frame.len()], frames.len())?;
-        }
-        self.finish(frames.len())
-    }
 }
 
 pub(super) trait Reduction: Send + 'static {
@@ -120,11 +108,6 @@ pub(super) trait Reduction: Send + 'static {
     fn add(&self, state: &mut Self::State, input: &Self::Input, row: usize) -> Result<usize>;
 
     fn write(&self, states: Vec<Self::State>) -> Result<ArrayRef>;
-
-    /// Whether no further row can change the state.
-    fn is_settled(&self, _: &Self::State) -> bool {
-        false
-    }
 }
 
 struct Groups<R: Reduction> {
@@ -168,31 +151,5 @@ impl<R: Reduction> Accumulator for Groups<R> {
 
     fn bytes(&self) -> usize {
         self.heap + self.states.capacity() * size_of::<R::State>()
-    }
-
-    fn over_frames(&mut self, values: &ArrayRef, frames: &[Range<usize>]) -> Result<ArrayRef> {
-        let (input, nulls) = (self.reduction.read(values)?, values.logical_nulls());
-        let (mut state, mut covered) = (R::State::default(), 0..0);
-        let (mut states, mut held, mut total) = (Vec::with_capacity(frames.len()), 0, 0);
-        for frame in frames {
-            // A frame that only grows carries on from the one before.
-            if frame.start != covered.start || frame.end < covered.end {
-                (state, covered, held) = (R::State::default(), frame.start..frame.start, 0);
-            }
-            for row in covered.end..frame.end {
-                if self.reduction.is_settled(&state) {
-                    break;
-                }
-                if nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)) {
-                    held += self.reduction.add(&mut state, &input, row)?;
-                }
-            }
-            covered.end = frame.end;
-            // A list counts double for its room to grow, which a copy lacks.
-            total += held / 2;
-            check_bytes(total)?;
-            states.push(state.clone());
-        }
-        self.reduction.write(states)
     }
 }

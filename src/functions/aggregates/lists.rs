@@ -10,6 +10,7 @@ use arrow::datatypes::Int64Type;
 use arrow::row::Rows;
 
 use super::picks::tuple;
+use super::statistic::{Ranks, Statistic};
 use super::{AccumulatorKind, Aggregate, Aggregation, finish};
 use crate::error::{Error, Result};
 use crate::functions::cast::implicit_cast;
@@ -174,6 +175,8 @@ pub(super) fn top(
     let value = call.args.remove(0);
     let order = SortOptions { descending, nulls_first: false };
     let output = DataType::array(value.data_type.clone(), true);
+    let statistic = Statistic::Ranked { ranks: Ranks::First(count as usize), descending };
+    aggregation.statistic = Some((statistic, vec![call.args[0].clone(), value.clone()]));
     let mut args = collect_in_order(&call, aggregation, vec![value], order)?;
     args.push(Typed::constant(count, DataType::Long));
     finish(&call, args, output, |args| {

@@ -7,10 +7,11 @@ mod chosen;
 mod collected;
 mod lists;
 mod mode;
-mod moments;
+pub mod moments;
 mod numbers;
 mod percentiles;
 mod picks;
+pub mod statistic;
 mod sums;
 mod vectors;
 
@@ -19,6 +20,7 @@ use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::Expr;
 
 pub use accumulators::{Accumulator, AccumulatorKind};
+pub use mode::{in_table_order, table_hashes};
 pub use picks::any_row;
 
 use super::cast::{CAST, implicit_cast};
@@ -28,6 +30,7 @@ use super::registry::{self, Builder, Row};
 use super::{Call, Rules, Typed};
 use crate::error::{Class, Result};
 use crate::plan::DataType;
+use statistic::Statistic;
 
 pub(super) type Build = fn(Call, &mut Aggregation) -> Result<Typed>;
 type Aggregate = Row<Build>;
@@ -61,6 +64,8 @@ pub struct Aggregation {
     pub respect_nulls: bool,
     pub within_group: Vec<(Typed, SortOptions)>,
     pub measures: Vec<Measure>,
+    /// The same result by other means than the measures, with its arguments.
+    pub statistic: Option<(Statistic, Vec<Typed>)>,
 }
 
 impl Aggregation {

@@ -6,6 +6,7 @@ use arrow::compute::{SortOptions, take};
 use arrow::datatypes::{Decimal128Type, Float32Type, Float64Type};
 
 use super::lists::{Sorted, collect_in_order, take_sort_key};
+use super::statistic::Statistic;
 use super::{Aggregate, Aggregation, finish};
 use crate::error::Result;
 use crate::functions::kernel::{Args, Run};
@@ -18,16 +19,19 @@ use crate::values::decimal::Exact;
 pub(super) const FUNCTIONS: &[Aggregate] = &[("mode", 0..=2, mode)];
 
 fn mode(mut call: Call, aggregation: &mut Aggregation) -> Result<Typed> {
-    let (order, run): (_, Run) = if call.args.is_empty() {
-        (take_sort_key(&mut call, aggregation)?, first_in_order)
+    let order = if call.args.is_empty() {
+        Some(take_sort_key(&mut call, aggregation)?)
     } else if is_deterministic(&call)? {
         call.name = format!("mode() WITHIN GROUP (ORDER BY {} DESC)", call.args[0].name);
-        (SortOptions::default(), first_in_order)
+        Some(SortOptions::default())
     } else {
         call.name = format!("mode({})", call.args[0].name);
-        (SortOptions::default(), first_in_table)
+        None
     };
-    let args = collect_in_order(&call, aggregation, Vec::new(), order)?;
+    let statistic = Statistic::Mode { descending: order.map(|order| order.descending) };
+    aggregation.statistic = Some((statistic, vec![call.args[0].clone()]));
+    let run: Run = if order.is_some() { first_in_order } else { first_in_table };
+    let args = collect_in_order(&call, aggregation, Vec::new(), order.unwrap_or_default())?;
     finish(&call, args, call.arg_type(0).clone(), run)
 }
 
@@ -61,19 +65,18 @@ fn first_in_order(args: &Args) -> Result<ArrayRef> {
 
 fn first_in_table(args: &Args) -> Result<ArrayRef> {
     let sorted = Sorted::of(args)?;
-    let Some(code) = hash_codes(&sorted.columns[0], args.output)? else {
+    let Some(hash) = table_hashes(&sorted.columns[0], args.output)? else {
         return most_frequent(&sorted, |_| {});
     };
     most_frequent(&sorted, |values| {
         values.sort_by_key(|rows| rows[0]);
-        let hash = |rows: &Rows| murmur3(&code(rows[0] as usize).to_le_bytes(), 0) as usize;
-        let entries = values.iter().map(|rows| (hash(rows), *rows)).collect();
+        let entries = values.iter().map(|rows| (hash(rows[0] as usize), *rows)).collect();
         *values = in_table_order(entries);
     })
 }
 
 /// Values, given with their hashes, by their slots in a table that probes quadratically, and doubles when 70% full.
-fn in_table_order<T: Copy>(entries: Vec<(usize, T)>) -> Vec<T> {
+pub fn in_table_order<T: Copy>(entries: Vec<(usize, T)>) -> Vec<T> {
     let insert = |slots: &mut [Option<(usize, T)>], entry: (usize, T)| {
         let (mut slot, mut step) = (entry.0 % slots.len(), 1);
         while slots[slot].is_some() {
@@ -92,6 +95,15 @@ fn in_table_order<T: Copy>(entries: Vec<(usize, T)>) -> Vec<T> {
         }
     }
     slots.into_iter().flatten().map(|(_, value)| value).collect()
+}
+
+/// The hash that places each row in Spark's table, if it is known.
+pub fn table_hashes<'a>(
+    values: &'a ArrayRef,
+    data_type: &DataType,
+) -> Result<Option<impl Fn(usize) -> usize + use<'a>>> {
+    let codes = hash_codes(values, data_type)?;
+    Ok(codes.map(|code| move |row| murmur3(&code(row).to_le_bytes(), 0) as usize))
 }
 
 type HashCodes<'a> = Box<dyn Fn(usize) -> u32 + 'a>;

@@ -17,7 +17,7 @@ use crate::plan::{DataType, list_element};
 
 /// The count, the mean, and the second to fourth moments. For pairs: the count, both means, the
 /// co-moment and both second moments.
-type State = [f64; WIDTH];
+pub type State = [f64; WIDTH];
 const WIDTH: usize = 6;
 
 macro_rules! statistic {
@@ -129,13 +129,18 @@ impl Reduction for Moments {
     }
 
     fn write(&self, states: Vec<State>) -> Result<ArrayRef> {
-        let offsets = OffsetBuffer::from_repeated_length(WIDTH, states.len());
-        let values = Arc::new(Float64Array::from(states.into_flattened()));
-        Ok(Arc::new(ListArray::try_new(list_element(&DataType::Double), offsets, values, None)?))
+        write(states)
     }
 }
 
-fn add_number([n, mean, m2, m3, m4, _]: State, x: f64) -> State {
+pub fn write(states: Vec<State>) -> Result<ArrayRef> {
+    let offsets = OffsetBuffer::from_repeated_length(WIDTH, states.len());
+    let values = Arc::new(Float64Array::from(states.into_flattened()));
+    Ok(Arc::new(ListArray::try_new(list_element(&DataType::Double), offsets, values, None)?))
+}
+
+#[inline]
+pub fn add_number([n, mean, m2, m3, m4, _]: State, x: f64) -> State {
     let (n, d) = (n + 1.0, x - mean);
     let e = d / n;
     let m2 = m2 + d * (d - e);
@@ -155,7 +160,8 @@ fn merge_numbers([n, mean, a2, a3, a4, _]: State, [m, other, b2, b3, b4, _]: Sta
     [n + m, mean + e * m, m2, m3, m4, 0.0]
 }
 
-fn add_pair([n, mean_a, mean_b, ab, aa, bb]: State, a: f64, b: f64) -> State {
+#[inline]
+pub fn add_pair([n, mean_a, mean_b, ab, aa, bb]: State, a: f64, b: f64) -> State {
     let (n, da, db) = (n + 1.0, a - mean_a, b - mean_b);
     let (mean_a, mean_b) = (mean_a + da / n, mean_b + db / n);
     [n, mean_a, mean_b, ab + da * (b - mean_b), aa + da * (a - mean_a), bb + db * (b - mean_b)]

@@ -7,8 +7,9 @@ use arrow::compute::{SortOptions, cast, take};
 use arrow::datatypes::{Float64Type, Int64Type};
 
 use super::lists::{Sorted, collect_in_order, take_sort_key};
+use super::statistic::{self, Ranks, Statistic, nearest_rank, negative_frequency};
 use super::{Aggregate, Aggregation, finish};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::functions::cast::implicit_cast;
 use crate::functions::coercion::converts_implicitly;
 use crate::functions::kernel::Args;
@@ -71,6 +72,11 @@ fn take_fractions(call: &mut Call) -> Result<DataType> {
     Ok(if is_list { DataType::array(element, false) } else { element })
 }
 
+fn ranked(call: &Call, ranks: fn(Vec<f64>) -> Ranks, order: SortOptions) -> Result<Statistic> {
+    let fractions = fractions_in(&call.foldable(1)?.to_array()?).into_iter().flatten().collect();
+    Ok(Statistic::Ranked { ranks: ranks(fractions), descending: order.descending })
+}
+
 /// One value for each group and fraction, as lists if the fractions came as one.
 fn per_fraction(args: &Args, sorted: &Sorted, values: ArrayRef) -> Result<ArrayRef> {
     let count = values.len() / args.rows;
@@ -93,6 +99,9 @@ fn interpolated(
         return Err(call.unexpected(2, "an integer"));
     }
     let frequency = implicit_cast(frequency, &Long, call.rules)?;
+    let mut weighed = vec![call.args[0].clone()];
+    weighed.extend((frequency.integer() != Some(1)).then(|| frequency.clone()));
+    aggregation.statistic = Some((ranked(&call, Ranks::Between, order)?, weighed));
     let mut args = collect_in_order(&call, aggregation, vec![frequency], order)?;
     args.push(call.args[1].clone());
     finish(&call, args, output, |args| {
@@ -122,7 +131,7 @@ fn interpolate(
     let frequencies = sorted.columns[1].as_primitive::<Int64Type>();
     let frequencies: Vec<_> = frequencies.iter().map(Option::unwrap_or_default).collect();
     if frequencies.iter().any(|frequency| *frequency < 0) {
-        return Err(Error::argument("The frequency of a percentile's value cannot be negative."));
+        return Err(negative_frequency());
     }
     let mut results = Vec::new();
     for group in sorted.each() {
@@ -134,11 +143,8 @@ fn interpolate(
         let at = |place: f64| {
             Some(values.value(*group.get(seen.partition_point(|seen| *seen <= place))? as usize))
         };
-        results.extend(fractions.iter().map(|fraction| {
-            let place = (seen.last().filter(|total| **total > 0.0)? - 1.0) * (*fraction)?;
-            let (low, high) = (at(place.floor())?, at(place.ceil())?);
-            Some(if low == high { low } else { low + place.fract() * (high - low) })
-        }));
+        let count = seen.last().copied().unwrap_or(0.0);
+        results.extend(fractions.iter().map(|it| statistic::interpolate((*it)?, count, at)));
     }
     Ok(results.into())
 }
@@ -164,14 +170,16 @@ fn approximate(call: Call, aggregation: &mut Aggregation) -> Result<Typed> {
 /// The first value at or above each fraction of the group.
 fn member(mut call: Call, aggregation: &mut Aggregation, order: SortOptions) -> Result<Typed> {
     let output = take_fractions(&mut call)?;
+    aggregation.statistic =
+        Some((ranked(&call, Ranks::Nearest, order)?, vec![call.args[0].clone()]));
     let mut args = collect_in_order(&call, aggregation, Vec::new(), order)?;
     args.push(call.args[1].clone());
     finish(&call, args, output, |args| {
         let (sorted, fractions) = (Sorted::of(args)?, fractions_in(&args.array(2)?));
-        let rank =
-            |group: &[u32], fraction: f64| (fraction * group.len() as f64).ceil().max(1.0) as usize;
         let rows = sorted.each().flat_map(|group| {
-            fractions.iter().map(move |fraction| group.get(rank(group, (*fraction)?) - 1).copied())
+            fractions
+                .iter()
+                .map(move |fraction| group.get(nearest_rank((*fraction)?, group.len())).copied())
         });
         per_fraction(args, &sorted, take(&sorted.columns[0], &rows.collect::<UInt32Array>(), None)?)
     })

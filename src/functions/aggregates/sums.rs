@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, AsArray};
 use arrow::datatypes::Decimal128Type;
 
+use super::statistic::Statistic;
 use super::{AccumulatorKind, Aggregate, Aggregation, both_present, finish};
 use crate::error::{Class, Result};
 use crate::functions::cast::{cast, implicit_cast};
@@ -74,6 +75,7 @@ fn count_distinct(mut call: Call, aggregation: &mut Aggregation) -> Result<Typed
     if aggregation.has_distinct_input {
         return count(call, aggregation);
     }
+    aggregation.statistic = Some((Statistic::DistinctCount, call.args.clone()));
     let set = aggregation.add(
         AccumulatorKind::Collect { distinct: true },
         call.args[0].clone(),

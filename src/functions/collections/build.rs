@@ -85,9 +85,14 @@ pub fn chosen<'a, T: Read<'a>>(
 
 /// Makes room for an array whose length an argument chose.
 pub fn reserve_elements<T>(out: &mut Vec<T>, length: usize) -> Result<()> {
+    check_elements(length)?;
+    reserve(out, length)
+}
+
+pub fn check_elements(length: usize) -> Result<()> {
     if length > MAX_LENGTH {
         let message = format!("An array holds at most {MAX_LENGTH} elements, not {length}.");
         return Err(Class::Runtime.error("COLLECTION_SIZE_LIMIT_EXCEEDED.PARAMETER", message));
     }
-    reserve(out, length)
+    Ok(())
 }

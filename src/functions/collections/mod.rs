@@ -8,7 +8,7 @@ mod maps;
 mod nested;
 pub(super) mod order;
 pub(super) mod random;
-mod sequence;
+pub(super) mod sequence;
 mod sets;
 mod sorting;
 pub(super) mod typing;

@@ -1,28 +1,29 @@
 //! Arrays that count from one integer, date or time to another, both included.
 
 use std::cmp::{Ordering, min_by_key};
+use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, Int64Array};
 use arrow::compute::cast;
-use arrow::datatypes::{
-    DurationMicrosecondType, Int64Type, IntervalMonthDayNanoType, IntervalYearMonthType,
-};
+use arrow::datatypes::{DurationMicrosecondType, IntervalMonthDayNanoType, IntervalYearMonthType};
 
-use super::build::{list_of, reserve_elements};
+use super::build::{check_elements, list_of, reserve_elements};
 use super::typing::unify_or;
 use crate::error::{Class, Error, Result};
 use crate::functions::datetime::time_overflow;
-use crate::functions::kernel::Args;
 use crate::functions::kernel::rows::{Place, Read, Rows};
+use crate::functions::kernel::{self, Args};
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType::{self, Date, DayTime, Long, Timestamp, YearMonth};
 use crate::values::arrays::gather;
+use crate::values::cast::to_longs;
 use crate::values::time::{MICROS_PER_DAY, Step, Zone};
 
 pub const FUNCTIONS: &[Function] = &[("sequence", 2..=3, sequence)];
 
 /// In microseconds, over the 400 years after which the calendar repeats.
 const MEAN_MONTH: i64 = 2_629_746_000_000;
+const LONG_CONSTANT: usize = 1 << 16;
 const WRONG_TYPES: &str = "DATATYPE_MISMATCH.SEQUENCE_WRONG_INPUT_TYPES";
 
 fn sequence(mut call: Call) -> Result<Typed> {
@@ -30,33 +31,107 @@ fn sequence(mut call: Call) -> Result<Typed> {
     let unified = call.args.len() - usize::from(by_interval);
     let element = unify_or(&mut call, 0..unified, WRONG_TYPES)?;
     let output = DataType::array(element.clone(), false);
-    match element {
-        _ if element.is_integral() && !by_interval => {
-            call.cast_all(&Long)?.kernel(output, integers)
-        }
-        _ if element.is_datetime() && unified == 2 => call.kernel(output, times),
+    let call = match element {
+        _ if element.is_integral() && !by_interval => call.cast_all(&Long)?,
+        _ if element.is_datetime() && unified == 2 => call,
         _ => {
-            Err(call
-                .mismatch(WRONG_TYPES, "it counts integers by an integer, or times by an interval"))
+            let rule = "it counts integers by an integer, or times by an interval";
+            return Err(call.mismatch(WRONG_TYPES, rule));
         }
+    };
+    // A long constant is better left unbuilt, in case it is only exploded.
+    let constants = call.args.iter().map(Typed::integer).collect::<Option<Vec<_>>>();
+    let is_long = constants.is_some_and(|numbers| {
+        let step = numbers.get(2).copied().unwrap_or(direction(numbers[0], numbers[1]));
+        length(numbers[0], numbers[1], step).is_ok_and(|length| length > LONG_CONSTANT)
+    });
+    if is_long {
+        let expr = kernel::deferred(call.function, arrays, call.args, &output, call.rules);
+        return Ok(Typed { expr, data_type: output, nullable: false, name: call.name });
     }
+    call.kernel(output, arrays)
 }
 
-/// Arrays of the numbers that `push` gives for a row's bounds and its step, if the call has one.
-fn sequences(
-    rows: &Rows,
-    mut push: impl FnMut(i64, i64, Option<Place>, &mut Vec<i64>) -> Result<()>,
-) -> Result<ArrayRef> {
-    let bound = |index| cast(rows.array(index), &Long.to_arrow());
-    let (starts, stops) = (bound(0)?, bound(1)?);
-    let number = |bounds: &ArrayRef, Place(at)| bounds.as_primitive::<Int64Type>().value(at);
-    let read = <(Place, Place, Option<Place>)>::reader(&rows.operands);
+fn arrays(args: &Args) -> Result<ArrayRef> {
+    let rows = Rows::of(args)?;
+    let sequence_at = sequences(args, &rows, args.types.len())?;
     let (numbers, offsets, nulls) = gather(rows.count, |row, out| {
-        let given = read(row).filter(|(.., step)| step.is_some() || rows.operands.len() == 2);
-        let Some((start, stop, step)) = given else { return Ok(false) };
-        push(number(&starts, start), number(&stops, stop), step, out).map(|()| true)
+        let Some(sequence) = sequence_at(row)? else { return Ok(false) };
+        reserve_elements(out, sequence.rough_length()?)?;
+        out.extend((0..sequence.length()? as i64).filter_map(|index| sequence.nth(index)));
+        Ok(true)
     })?;
     list_of(&rows.output, offsets, |element| Ok(cast(&Int64Array::from(numbers), element)?), nulls)
+}
+
+/// The length of each row's sequence.
+pub fn lengths(args: &Args) -> Result<ArrayRef> {
+    let rows = Rows::of(args)?;
+    let sequence_at = sequences(args, &rows, args.types.len())?;
+    let length_at = |row| {
+        let Some(sequence) = sequence_at(row)? else { return Ok(None) };
+        check_elements(sequence.rough_length()?)?;
+        Ok(Some(sequence.length()? as i64))
+    };
+    Ok(Arc::new((0..rows.count).map(length_at).collect::<Result<Int64Array>>()?))
+}
+
+/// One element of each row's sequence, at the position in a further argument.
+pub fn elements(args: &Args) -> Result<ArrayRef> {
+    let (rows, last) = (Rows::of(args)?, args.types.len() - 1);
+    let (sequence_at, position_at) =
+        (sequences(args, &rows, last)?, i32::reader(&rows.operands[last..]));
+    let mut numbers = Int64Array::builder(rows.count);
+    for row in 0..rows.count {
+        numbers.append_option(match position_at(row) {
+            Some(position) => sequence_at(row)?.and_then(|it| it.nth(position.into())),
+            None => None,
+        });
+    }
+    Ok(cast(&numbers.finish(), &args.output.to_arrow())?)
+}
+
+/// Reads each row's sequence from the first two or three arguments.
+fn sequences<'a>(
+    args: &'a Args,
+    rows: &'a Rows,
+    arity: usize,
+) -> Result<impl Fn(usize) -> Result<Option<Sequence>> + 'a> {
+    let bound = |index| Ok::<_, Error>(to_longs(rows.array(index))?.values().clone());
+    let (starts, stops, element) = (bound(0)?, bound(1)?, &args.types[0]);
+    let steps = if arity == 3 && *element == Long { Some(bound(2)?) } else { None };
+    let read = <(Place, Place, Option<Place>)>::reader(&rows.operands[..arity]);
+    Ok(move |row: usize| {
+        let given = read(row).filter(|(.., step)| step.is_some() || arity == 2);
+        let Some((Place(start), Place(stop), step)) = given else { return Ok(None) };
+        let (start, stop) = (starts[start], stops[stop]);
+        if *element == Long {
+            let given = steps.as_ref().zip(step).map(|(steps, Place(at))| steps[at]);
+            let step = given.unwrap_or(direction(start, stop));
+            return Ok(Some(Sequence { start, stop, step, calendar: None }));
+        }
+        let given = |Place(at)| interval_parts(rows.array(2), &args.types[2], at);
+        let parts = step.map_or([0, direction(start, stop), 0], given);
+        Sequence::of_times(start, stop, parts, element, &args.rules.zone).map(Some)
+    })
+}
+
+struct Sequence {
+    start: i64,
+    stop: i64,
+    /// With a calendar, the least that a step usually takes.
+    step: i64,
+    calendar: Option<Calendar>,
+}
+
+/// Steps that are not all of one size. The sequence's bounds are then in microseconds.
+struct Calendar {
+    months: i64,
+    days: i64,
+    micros: i64,
+    zone: Zone,
+    /// The microseconds in one of the elements' units.
+    unit: i64,
 }
 
 fn misses_stop() -> Error {
@@ -76,21 +151,6 @@ fn direction(start: i64, stop: i64) -> i64 {
     if start <= stop { 1 } else { -1 }
 }
 
-fn integers(args: &Args) -> Result<ArrayRef> {
-    let rows = Rows::of(args)?;
-    sequences(&rows, |start, stop, step, out| {
-        let given = |Place(at)| rows.array(2).as_primitive::<Int64Type>().value(at);
-        push_integers(out, start, stop, step.map_or(direction(start, stop), given))
-    })
-}
-
-fn push_integers(out: &mut Vec<i64>, start: i64, stop: i64, step: i64) -> Result<()> {
-    let length = length(start, stop, step)?;
-    reserve_elements(out, length)?;
-    out.extend((0..length as i64).map(|index| start.wrapping_add(index.wrapping_mul(step))));
-    Ok(())
-}
-
 /// An interval of any kind as months, days and microseconds.
 fn interval_parts(intervals: &ArrayRef, data_type: &DataType, at: usize) -> [i64; 3] {
     match data_type {
@@ -106,20 +166,24 @@ fn interval_parts(intervals: &ArrayRef, data_type: &DataType, at: usize) -> [i64
     }
 }
 
-/// Each value is the start plus so many steps, so a short month does not shift the later ones.
-fn times(args: &Args) -> Result<ArrayRef> {
-    let rows = Rows::of(args)?;
-    let zone = if args.types[0] == Timestamp { args.rules.zone.clone() } else { Zone::utc() };
-    let unit = if args.types[0] == Date { MICROS_PER_DAY } else { 1 };
-    sequences(&rows, |start, stop, step, out| {
-        let given = |Place(at)| interval_parts(rows.array(2), &args.types[2], at);
-        let [months, days, micros] = step.map_or([0, direction(start, stop), 0], given);
-        if unit > 1 && months == 0 && days == 0 {
-            let message = "A `sequence` of dates needs a step of at least a day.";
-            return Err(Class::IllegalArgument.error("_LEGACY_ERROR_TEMP_3242", message));
-        }
-        if unit > 1 && months == 0 && micros == 0 {
-            return push_integers(out, start, stop, days);
+impl Sequence {
+    fn of_times(
+        start: i64,
+        stop: i64,
+        [months, days, micros]: [i64; 3],
+        element: &DataType,
+        zone: &Zone,
+    ) -> Result<Self> {
+        let unit = if *element == Date { MICROS_PER_DAY } else { 1 };
+        match (element, months, days, micros) {
+            (Date, 0, 0, _) => {
+                let message = "A `sequence` of dates needs a step of at least a day.";
+                return Err(Class::IllegalArgument.error("_LEGACY_ERROR_TEMP_3242", message));
+            }
+            (Date, 0, step, 0) | (_, 0, 0, step) => {
+                return Ok(Self { start, stop, step, calendar: None });
+            }
+            _ => {}
         }
         let instant = |bound: i64| bound.checked_mul(unit).ok_or_else(time_overflow);
         let (start, stop) = (instant(start)?, instant(stop)?);
@@ -132,19 +196,43 @@ fn times(args: &Args) -> Result<ArrayRef> {
         if shortest != 0 && usual.signum() != shortest.signum() {
             return Err(misses_stop());
         }
-        reserve_elements(
-            out,
-            length(start, stop, min_by_key(shortest, usual, |step| step.unsigned_abs()))?,
-        )?;
-        let nth = |index: i64| {
-            let instant = Step::Months(months).add(start, index, &zone)?;
-            let instant = Step::Days(days).add(instant, index, &zone)?;
-            Step::Micros(micros).add(instant, index, &zone)
+        let step = min_by_key(shortest, usual, |step| step.unsigned_abs());
+        let zone = if *element == Timestamp { zone.clone() } else { Zone::utc() };
+        Ok(Self {
+            start,
+            stop,
+            step,
+            calendar: Some(Calendar { months, days, micros, zone, unit }),
+        })
+    }
+
+    fn rough_length(&self) -> Result<usize> {
+        length(self.start, self.stop, self.step)
+    }
+
+    fn length(&self) -> Result<usize> {
+        let Some(calendar) = self.calendar.as_ref().filter(|_| self.step != 0) else {
+            return self.rough_length();
         };
-        let beyond = if shortest < 0 { Ordering::Less } else { Ordering::Greater };
-        let count = if shortest == 0 { 1 } else { i32::MAX.into() };
-        let instants = (0..count).map_while(nth).take_while(|instant| instant.cmp(&stop) != beyond);
-        out.extend(instants.map(|instant| instant.div_euclid(unit)));
-        Ok(())
-    })
+        let beyond = if self.step < 0 { Ordering::Less } else { Ordering::Greater };
+        let instants = (0..i32::MAX.into()).map_while(|index| calendar.add(self.start, index));
+        Ok(instants.take_while(|instant| instant.cmp(&self.stop) != beyond).count())
+    }
+
+    #[inline]
+    fn nth(&self, index: i64) -> Option<i64> {
+        match &self.calendar {
+            None => Some(self.start.wrapping_add(index.wrapping_mul(self.step))),
+            Some(calendar) => Some(calendar.add(self.start, index)?.div_euclid(calendar.unit)),
+        }
+    }
+}
+
+impl Calendar {
+    /// All the steps are added at once, so a short month does not shift the later values.
+    fn add(&self, start: i64, steps: i64) -> Option<i64> {
+        let instant = Step::Months(self.months).add(start, steps, &self.zone)?;
+        let instant = Step::Days(self.days).add(instant, steps, &self.zone)?;
+        Step::Micros(self.micros).add(instant, steps, &self.zone)
+    }
 }

@@ -65,14 +65,23 @@ pub fn apply(
 ) -> Expr {
     let constants: Option<Vec<_>> =
         args.iter().map(|arg| arg.value().cloned().map(ColumnarValue::Scalar)).collect();
-    let (exprs, types) = args.into_iter().map(|arg| (arg.expr, arg.data_type)).unzip();
-    let (name, run, signature) = (name.into(), Code(run), any_arguments());
-    let kernel =
-        Kernel { name, run, types, output: output.clone(), rules: rules.clone(), signature };
+    let (kernel, exprs) = Kernel::new(name, run, args, output, rules);
     match constants.map(|values| kernel.evaluate(&values, 1)) {
         Some(Ok(ColumnarValue::Scalar(value))) => lit(value),
         _ => ScalarUDF::new_from_impl(kernel).call(exprs),
     }
+}
+
+/// Calls a kernel when the plan runs, whatever its arguments are.
+pub fn deferred(
+    name: &'static str,
+    run: Run,
+    args: Vec<Typed>,
+    output: &DataType,
+    rules: &Rules,
+) -> Expr {
+    let (kernel, exprs) = Kernel::new(name, run, args, output, rules);
+    ScalarUDF::new_from_impl(kernel).call(exprs)
 }
 
 /// The settings that a call was resolved under, if it is a kernel's.
@@ -103,6 +112,19 @@ pub(super) struct Kernel {
 }
 
 impl Kernel {
+    /// The kernel, and the expressions to call it with.
+    fn new(
+        name: &'static str,
+        run: Run,
+        args: Vec<Typed>,
+        output: &DataType,
+        rules: &Rules,
+    ) -> (Self, Vec<Expr>) {
+        let (exprs, types) = args.into_iter().map(|arg| (arg.expr, arg.data_type)).unzip();
+        let (name, run, signature) = (name.into(), Code(run), any_arguments());
+        (Self { name, run, types, output: output.clone(), rules: rules.clone(), signature }, exprs)
+    }
+
     fn identity(&self) -> (&str, &[DataType], &DataType, &Rules) {
         (&self.name, &self.types, &self.output, &self.rules)
     }

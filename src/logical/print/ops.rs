@@ -8,6 +8,7 @@ use super::Printer;
 use super::filter::pushed;
 use crate::functions::program::Id;
 use crate::functions::series::Series;
+use crate::functions::windows::Positional;
 use crate::io::{ScanRequest, Source, UsedFields};
 use crate::logical::{AggregateCall, Join, Layout, Node, Op, SortKey, WindowCall, WindowFunction};
 use crate::plan::{DataType, Field};
@@ -136,6 +137,10 @@ impl Printer {
             Op::Sort { keys, .. } => format!("Sort: {}", self.sort_keys(keys)),
             Op::Aggregate { keys, calls } => format!("Aggregate: {}", self.aggregate(keys, calls)),
             Op::Window { partition, order, calls } => self.window(partition, order, calls),
+            Op::TopPerKey(top) => {
+                let limit = format!("{}() <= {}", variant_name(top.ranking), top.limit);
+                format!("TopPerKey: {}", self.over(vec![limit], &top.partition, &top.order))
+            }
             Op::Generate(generate) => {
                 let (items, outer) = (self.column(&generate.items), generate.outer);
                 let call = format!("explode{}({items})", if outer { "_outer" } else { "" });
@@ -196,16 +201,23 @@ impl Printer {
     fn window(&mut self, partition: &[Id], order: &[SortKey], calls: &[WindowCall]) -> String {
         let mut parts = Vec::new();
         for call in calls {
-            let name = match call.function {
+            let name = match &call.function {
                 WindowFunction::Aggregate(kind) => variant_name(kind),
+                WindowFunction::Statistic(statistic) => variant_name(statistic),
+                WindowFunction::Positional(Positional::Ranking(ranking)) => variant_name(ranking),
                 WindowFunction::Positional(function) => variant_name(function),
             };
             let args: Vec<_> = call.args.iter().map(|arg| self.column(arg)).collect();
             parts.push(self.definition(&call.id, format!("{name}({})", args.join(", "))));
         }
+        format!("Window: {}", self.over(parts, partition, order))
+    }
+
+    /// Some calls, and then their window.
+    fn over(&mut self, mut parts: Vec<String>, partition: &[Id], order: &[SortKey]) -> String {
         parts.extend((!partition.is_empty()).then(|| format!("by {}", self.columns(partition))));
         parts.extend((!order.is_empty()).then(|| format!("ordered by {}", self.sort_keys(order))));
-        format!("Window: {}", parts.join(", "))
+        parts.join(", ")
     }
 }
 

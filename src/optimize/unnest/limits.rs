@@ -5,7 +5,7 @@ use std::sync::Arc;
 use datafusion::logical_expr::lit;
 
 use crate::functions::program::{Id, fresh_id, reference};
-use crate::functions::windows::Positional;
+use crate::functions::windows::{Positional, Ranking};
 use crate::logical::{Edge, Node, Op, SortKey, WindowCall, WindowFunction};
 use crate::plan::DataType;
 
@@ -58,7 +58,7 @@ impl<'a> Limit<'a> {
         }
         let number = WindowCall {
             id,
-            function: WindowFunction::Positional(Positional::RowNumber),
+            function: WindowFunction::Positional(Positional::Ranking(Ranking::RowNumber)),
             args: Vec::new(),
             frame: [Edge::Partition, Edge::Rows(0)],
             output: DataType::Integer,
