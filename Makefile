@@ -12,10 +12,15 @@ export PYO3_BUILD_EXTENSION_MODULE := 1
 DEV := .venv/dev
 BENCH := .venv/bench
 
-.PHONY: build test test-browser test-hadoop faults fuzz lint format record names docs demo wheel check-install install-wheel bench scale race clean
+.PHONY: build tune test test-browser test-hadoop faults fuzz lint format record names docs demo wheel check-install install-wheel bench scale race clean
 
 build: $(DEV)/ready
 	VIRTUAL_ENV=$(abspath $(DEV)) $(DEV)/bin/maturin develop --quiet --locked
+
+# Like `build`, but optimised and with symbols for a profiler. An edit recompiles only what it touches.
+tune: $(DEV)/ready
+	CARGO_PROFILE_RELEASE_INCREMENTAL=true cargo rustc --quiet --locked --release --lib -- -C lto=off
+	install $(CARGO_TARGET_DIR)/release/libfiresteel.$(if $(filter Darwin,$(shell uname)),dylib,so) python/firesteel/_native.abi3.so
 
 test: build
 	cargo test --locked --lib

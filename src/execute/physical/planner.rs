@@ -157,7 +157,11 @@ impl Planner<'_> {
         let nodes = &mut self.plan.nodes;
         let below: Vec<_> = inputs.iter().map(|input| nodes[input.node].exec.clone()).collect();
         let exec = op.build(&below, self.task)?;
-        let is_step = !matches!(op, PhysicalOp::Compute { .. } | PhysicalOp::Exchange(_));
+        let is_step = match &op {
+            PhysicalOp::Compute { .. } => false,
+            PhysicalOp::Exchange(how) => matches!(how, Distribution::Assigned { .. }),
+            _ => true,
+        };
         let depth =
             inputs.iter().map(|input| input.depth + usize::from(is_step)).max().unwrap_or(0);
         let mut rows = Rows {

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
+use arrow::array::{RecordBatch, UInt32Array};
+use arrow::compute::take_arrays;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use tokio::sync::OnceCell;
 
 use super::{Block, SpillBuffer};
 use crate::error::Result;
+use crate::execute::batch_of;
 use crate::execute::batches::{bytes_of, columns_at, gather};
 use crate::execute::key_table::hash;
 use crate::functions::keys::Encoder;
@@ -18,6 +20,9 @@ use crate::io::{Batches, Task};
 pub const SMALL_BYTES: usize = 4 << 20;
 /// How much larger rows become in a hash table.
 pub const TABLE_GROWTH: usize = 3;
+
+/// A batch that gives each part about this many rows is divided by itself.
+const LEAST_PART_ROWS: usize = 512;
 
 /// What an operator prepares once, for all its output partitions.
 pub struct Prepared<T>(OnceCell<Result<T>>);
@@ -143,8 +148,20 @@ pub fn by_hash(encoder: Arc<Encoder>, keys: Vec<usize>, count: usize) -> Assign 
     })
 }
 
-/// One input's rows, each batch with its part. It gathers a good deal first, so that the batches
-/// are not tiny.
+/// The rows of a batch that go to each part.
+fn split(batch: &RecordBatch, parts: &[usize], count: usize) -> Result<Vec<(usize, RecordBatch)>> {
+    let mut rows: Vec<_> = (0..count).map(|_| Vec::with_capacity(parts.len() / count)).collect();
+    parts.iter().zip(0_u32..).for_each(|(part, row)| rows[*part].push(row));
+    let taken = |(part, rows): (usize, Vec<u32>)| {
+        let rows = UInt32Array::from(rows);
+        let columns = take_arrays(batch.columns(), &rows, None)?;
+        Ok((part, batch_of(batch.schema(), columns, rows.len())?))
+    };
+    rows.into_iter().enumerate().filter(|(_, rows)| !rows.is_empty()).map(taken).collect()
+}
+
+/// One input's rows, each batch with its part. Where those batches would be tiny, it gathers a good
+/// deal first.
 pub fn divided(
     mut batches: Batches,
     input: usize,
@@ -159,10 +176,17 @@ pub fn divided(
             let batch = batches.try_next().await?;
             let ended = batch.is_none();
             if let Some(batch) = batch {
-                for (row, part) in assign(&batch, input, seen)?.into_iter().enumerate() {
+                let parts = assign(&batch, input, seen)?;
+                seen += batch.num_rows();
+                if gathered.is_empty() && batch.num_rows() >= count * LEAST_PART_ROWS {
+                    for divided in split(&batch, &parts, count)? {
+                        yield divided;
+                    }
+                    continue;
+                }
+                for (row, part) in parts.into_iter().enumerate() {
                     rows[part].push((gathered.len(), row));
                 }
-                seen += batch.num_rows();
                 memory.grow(bytes_of(&batch) + 16 * batch.num_rows());
                 gathered.push(batch);
             }

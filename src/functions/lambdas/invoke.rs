@@ -8,8 +8,9 @@ use arrow::array::{ArrayRef, UInt32Array, new_empty_array};
 use arrow::compute::{concat, take};
 use arrow::datatypes::DataType as Arrow;
 use datafusion::error::Result as PlanResult;
+use datafusion::logical_expr::expr::ScalarFunction;
 use datafusion::logical_expr::{
-    ColumnarValue, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature,
+    ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature,
 };
 use serde::{Deserialize, Serialize};
 
@@ -125,6 +126,28 @@ pub fn invoke(call: Call, lambdas: Vec<Lambda>, output: DataType, run: Run) -> R
     let (run, signature) = (Code(run), any_arguments());
     let function = ScalarUDF::new_from_impl(HigherOrder { description, run, signature });
     call.expression(output, |args| function.call([args, references].concat()))
+}
+
+/// A call as it was written.
+pub struct LambdaCall<'a> {
+    pub values: &'a [Expr],
+    /// Each lambda's parameters and its body.
+    pub lambdas: Vec<(Vec<&'a Id>, &'a Expr)>,
+    /// The columns that the bodies name, each with what the plan gives for it.
+    pub captures: Vec<(&'a Id, &'a Expr)>,
+}
+
+pub fn as_lambda_call(call: &ScalarFunction) -> Option<LambdaCall<'_>> {
+    let function: &dyn std::any::Any = &**call.func.inner();
+    let Description { captures, lambdas, .. } =
+        &function.downcast_ref::<HigherOrder>()?.description;
+    let (values, captured) = call.args.split_at(call.args.len() - captures.len());
+    let lambdas = lambdas.iter().map(|(body, own)| (own.iter().map(|it| &it.0).collect(), &body.0));
+    Some(LambdaCall {
+        values,
+        lambdas: lambdas.collect(),
+        captures: captures.iter().zip(captured).collect(),
+    })
 }
 
 impl PartialEq for HigherOrder {

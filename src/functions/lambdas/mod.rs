@@ -4,6 +4,7 @@ mod invoke;
 mod kernels;
 
 pub(super) use invoke::HigherOrder;
+pub use invoke::{LambdaCall, as_lambda_call};
 
 use std::ops::RangeInclusive;
 

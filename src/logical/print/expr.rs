@@ -10,6 +10,7 @@ use crate::functions::NORMALIZE_FLOAT;
 use crate::functions::cast::CAST;
 use crate::functions::collections::STRUCT_FIELD;
 use crate::functions::kernel::types_of;
+use crate::functions::lambdas::{LambdaCall, as_lambda_call};
 use crate::functions::program::name_in;
 use crate::functions::python::as_python_call;
 use crate::plan::DataType;
@@ -81,6 +82,9 @@ impl Printer {
             Expr::Case(case) => self.case(case),
             Expr::ScalarFunction(call) => match as_python_call(expr) {
                 Some((udf, args)) => self.call(&udf.function.name, args),
+                None if let Some(parts) = as_lambda_call(call) => {
+                    self.lambda_call(call.name(), parts)
+                }
                 None => self.function(call),
             },
             other => other.to_string(),
@@ -132,6 +136,19 @@ impl Printer {
             (name, [left, right], _) if is_operator(name) => self.infix(left, name, right),
             (name, args, _) => self.call(name, args),
         }
+    }
+
+    fn lambda_call(&mut self, name: &str, call: LambdaCall) -> String {
+        let mut args: Vec<_> = call.values.iter().map(|value| self.expr(value)).collect();
+        for (id, value) in call.captures {
+            let label = self.operand(value);
+            self.set_label(id, label);
+        }
+        for (parameters, body) in call.lambdas {
+            let names: Vec<_> = parameters.iter().map(|id| self.label(id, "x")).collect();
+            args.push(format!("({}) -> {}", names.join(", "), self.expr(body)));
+        }
+        format!("{name}({})", args.join(", "))
     }
 
     fn case(&mut self, Case { expr, when_then_expr, else_expr }: &Case) -> String {

@@ -43,8 +43,12 @@ impl Printer {
                 number => format!("{name}#{number}"),
             }
         };
-        self.labels.insert(id.into(), label.clone());
+        self.set_label(id, label.clone());
         label
+    }
+
+    pub(super) fn set_label(&mut self, id: &str, label: String) {
+        self.labels.insert(id.into(), label);
     }
 
     /// A new column, as `label = value` unless the value is its label.
@@ -65,7 +69,7 @@ impl Printer {
     pub fn alias(&mut self, id: &str, from: &str) -> Option<String> {
         let label = self.column(from);
         if name_in(id).is_empty() || name_in(id) == name_in(from) || name_in(id) == label {
-            self.labels.insert(id.into(), label);
+            self.set_label(id, label);
             return None;
         }
         Some(self.definition(id, label))
