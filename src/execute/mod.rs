@@ -14,7 +14,6 @@ mod compute;
 pub mod exchange;
 mod generate;
 mod join;
-mod key_table;
 mod measure;
 mod node;
 mod partition_join;

@@ -1,30 +1,33 @@
 //! What a join knows of its build side's keys, for the scans below its probe side.
 //!
 //! A join makes the filters once it has read its build side, and hands them down in the context
-//! with which it reads its other side. The join tests each row again, so a scan may ignore them.
+//! with which it reads its other side. The join tests each row again, so a scan may ignore most.
 
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray};
-use arrow::buffer::BooleanBuffer;
-use arrow::datatypes::{DataType as Arrow, Schema};
+use arrow::array::{Array, AsArray, StringArray};
+use arrow::buffer::{BooleanBuffer, NullBuffer};
+use arrow::datatypes::Schema;
 use datafusion::common::ScalarValue;
 use datafusion::execution::TaskContext;
 use foldhash::fast::FixedState;
 
-use crate::values::arrays::{is_stored_as_long, stored_longs};
+use crate::values::arrays::stored_longs;
 
 /// A bitmap of this many bits stays in the processor's cache, however few keys it holds.
 const SMALL_BITMAP_BITS: u64 = 1 << 23;
 const BITMAP_BITS_PER_KEY: u64 = 64;
 const BLOOM_BITS_PER_KEY: usize = 16;
+/// Testing a text costs about as much as the join does, so only a small set is worth it.
+const MOST_TEXTS: usize = 1 << 18;
 
 /// A set of keys that may hold some others too. It never holds null.
 #[derive(Debug)]
 pub struct KeyFilter {
     keys: Keys,
     count: usize,
+    is_required: bool,
 }
 
 #[derive(Debug)]
@@ -48,15 +51,19 @@ enum Keys {
 }
 
 impl KeyFilter {
-    /// The values of these arrays. `None` if there are none, or their type has no filter.
-    pub fn new(keys: &[ArrayRef]) -> Option<Self> {
-        let count = keys.iter().map(|keys| keys.len() - keys.null_count()).sum();
-        let keys = match keys.first()?.data_type() {
-            Arrow::Utf8 => Keys::of_text(keys, count)?,
-            other if is_stored_as_long(other) => Keys::of_longs(keys, count)?,
-            _ => return None,
+    /// `None` if there are no keys, or their type has no filter.
+    pub fn new(keys: &dyn Array, is_required: bool) -> Option<Self> {
+        let count = keys.len() - keys.null_count();
+        let keys = match keys.as_string_opt() {
+            Some(texts) => Keys::of_text(texts, count)?,
+            None => Keys::of_longs(&stored_longs(keys)?, keys.nulls(), count)?,
         };
-        Some(Self { keys, count })
+        Some(Self { keys, count, is_required })
+    }
+
+    /// Whether a scan must test every row. Otherwise it may ignore the filter at any time.
+    pub fn is_required(&self) -> bool {
+        self.is_required
     }
 
     /// How many rows it was made from.
@@ -129,40 +136,40 @@ impl KeyFilter {
 }
 
 impl Keys {
-    fn of_longs(keys: &[ArrayRef], count: usize) -> Option<Self> {
+    fn of_longs(keys: &[i64], nulls: Option<&NullBuffer>, count: usize) -> Option<Self> {
         let (mut min, mut max) = (i64::MAX, i64::MIN);
-        for_each_long(keys, |key| (min, max) = (min.min(key), max.max(key)));
+        for_each_valid(keys, nulls, |key| (min, max) = (min.min(key), max.max(key)));
         if min > max {
             return None;
         }
         if max.abs_diff(min) < SMALL_BITMAP_BITS.max(count as u64 * BITMAP_BITS_PER_KEY) {
             let mut bits = vec![0; max.abs_diff(min) as usize / 64 + 2];
-            for_each_long(keys, |key| {
+            for_each_valid(keys, nulls, |key| {
                 let bit = key.wrapping_sub(min) as usize;
                 bits[bit / 64] |= 1 << (bit % 64);
             });
             return Some(Self::Dense { min, max, bits });
         }
         let mut bloom = Bloom::new(count);
-        for_each_long(keys, |key| bloom.insert(hash(key)));
+        for_each_valid(keys, nulls, |key| bloom.insert(hash(key)));
         Some(Self::Sparse { min, max, bloom })
     }
 
-    fn of_text(keys: &[ArrayRef], count: usize) -> Option<Self> {
-        let texts = || keys.iter().flat_map(|keys| keys.as_string::<i32>().iter().flatten());
+    fn of_text(keys: &StringArray, count: usize) -> Option<Self> {
+        if count > MOST_TEXTS {
+            return None;
+        }
+        let texts = || keys.iter().flatten();
         let mut bloom = Bloom::new(count);
         texts().for_each(|text| bloom.insert(hash(text)));
         Some(Self::Text { min: texts().min()?.to_owned(), max: texts().max()?.to_owned(), bloom })
     }
 }
 
-fn for_each_long(arrays: &[ArrayRef], mut visit: impl FnMut(i64)) {
-    for array in arrays {
-        let Some(longs) = stored_longs(array) else { continue };
-        match array.nulls() {
-            Some(nulls) => nulls.valid_indices().for_each(|at| visit(longs[at])),
-            None => longs.iter().for_each(|value| visit(*value)),
-        }
+fn for_each_valid(values: &[i64], nulls: Option<&NullBuffer>, mut visit: impl FnMut(i64)) {
+    match nulls {
+        Some(nulls) => nulls.valid_indices().for_each(|at| visit(values[at])),
+        None => values.iter().for_each(|value| visit(*value)),
     }
 }
 

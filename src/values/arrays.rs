@@ -34,7 +34,7 @@ pub fn member(structs: &ArrayRef, position: usize) -> Result<ArrayRef> {
 
 /// Whether a type's values are integers of up to 64 bits, in their own order: integers, dates,
 /// times, intervals and short decimals.
-pub fn is_stored_as_long(data_type: &Arrow) -> bool {
+fn is_stored_as_long(data_type: &Arrow) -> bool {
     match data_type {
         Arrow::Decimal128(digits, _) => *digits <= 18,
         Arrow::Decimal32(..) | Arrow::Decimal64(..) => true,

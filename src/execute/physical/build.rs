@@ -78,8 +78,7 @@ impl JoinSpec {
         right: Exec,
         task: &Task,
     ) -> Result<impl Operator + use<>> {
-        let residual = self.residual.clone().map(|residual| residual.0);
-        Join::new(self.kind.clone(), left, right, &self.keys, residual, task)
+        Join::new(self, left, right, task)
     }
 }
 

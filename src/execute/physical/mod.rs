@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 pub use planner::plan_physical;
 
 use super::exchange::Distribution;
+use super::join::FilterTargets;
 use super::python::UdfCall;
 use super::scan::PlannedScan;
 use super::{Label, Plan};
@@ -86,6 +87,8 @@ pub enum PhysicalOp {
 pub struct JoinSpec {
     pub kind: JoinKind,
     pub keys: Vec<JoinKey>,
+    /// For each key, the scans on the left and on the right that it may filter.
+    pub filter_targets: Vec<[FilterTargets; 2]>,
     pub residual: Option<PortableExpr>,
     /// Of the left and the right side.
     pub estimated_rows: Option<[usize; 2]>,

@@ -11,6 +11,7 @@ use super::{JoinSpec, PROJECT, PhysicalNode, PhysicalOp, PhysicalPlan};
 use crate::error::{Class, Error, Result};
 use crate::execute::batches::{bytes_of, columns_of};
 use crate::execute::exchange::Distribution;
+use crate::execute::join::FilterTargets;
 use crate::execute::python::runs;
 use crate::execute::scan::PlannedScan;
 use crate::execute::{Label, partitions_of};
@@ -394,7 +395,10 @@ impl Planner<'_> {
         let left = self.rows_of(&left.then(Op::keep(of_left)))?;
         let right = self.rows_of(&right.then(Op::keep(of_right)))?;
         let text = self.printer.node(node).unwrap_or_default();
+        let (sides, is_remote) = ([left.node, right.node], self.task.is_remote());
+        let targets = |key| FilterTargets::of(key, &self.plan.nodes, sides, is_remote);
         let spec = JoinSpec {
+            filter_targets: keys.iter().map(targets).collect(),
             kind: join.kind.clone(),
             estimated_rows: join.estimated_rows,
             keys,

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 
 use crate::error::{Error, Result};
 use crate::events::Scope;
+use crate::execute::bytes_of;
 use crate::io::Task;
 use crate::portable::{batch_from_bytes, batch_to_bytes};
 use crate::settings::LOCAL_DIR;
@@ -24,6 +25,13 @@ pub struct SpillBuffer {
     task: Task,
     /// It has no name, so even a killed process leaves nothing behind.
     file: Mutex<Option<File>>,
+}
+
+/// Slices of one array, and the columns of one message, share their memory. Arrow counts all of it
+/// for each.
+fn held_bytes(batch: &RecordBatch) -> usize {
+    const COLUMN_BYTES: usize = 256;
+    batch.get_array_memory_size().min(2 * bytes_of(batch) + COLUMN_BYTES * batch.num_columns())
 }
 
 impl SpillBuffer {
@@ -49,7 +57,7 @@ impl SpillBuffer {
     }
 
     pub fn put(&self, batch: RecordBatch) -> Result<Block> {
-        let size = batch.get_array_memory_size();
+        let size = held_bytes(&batch);
         if self.memory.size() + size <= self.room && size <= self.task.spare_bytes() {
             self.memory.grow(size);
             return Ok(Block::Memory(batch));
@@ -72,6 +80,14 @@ impl SpillBuffer {
             file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_exact(&mut bytes))
         })?;
         batch_from_bytes(&bytes)
+    }
+
+    /// For a block that is read only once.
+    pub fn take(&self, block: Block) -> Result<RecordBatch> {
+        if let Block::Memory(batch) = &block {
+            self.memory.shrink(held_bytes(batch));
+        }
+        self.get(&block)
     }
 
     fn with_file<T>(&self, access: impl FnOnce(&mut File) -> io::Result<T>) -> Result<T> {

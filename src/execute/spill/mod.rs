@@ -5,4 +5,4 @@ mod stored;
 
 pub use buffer::{Block, SpillBuffer};
 pub use stored::{Assign, Prepared, divided};
-pub(super) use stored::{SMALL_BYTES, Stored, TABLE_GROWTH, by_hash};
+pub(super) use stored::{SMALL_BYTES, Size, Stored};

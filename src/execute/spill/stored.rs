@@ -1,5 +1,6 @@
 //! Whole inputs, put aside in a spill buffer so that they can be measured, divided and read again.
 
+use std::ops::AddAssign;
 use std::sync::Arc;
 
 use arrow::array::{RecordBatch, UInt32Array};
@@ -11,15 +12,35 @@ use tokio::sync::OnceCell;
 use super::{Block, SpillBuffer};
 use crate::error::Result;
 use crate::execute::batch_of;
-use crate::execute::batches::{bytes_of, columns_at, gather};
-use crate::execute::key_table::hash;
-use crate::functions::keys::Encoder;
+use crate::execute::batches::{bytes_of, gather};
 use crate::io::{Batches, Task};
 
 /// Below this, spreading work over the cores gains nothing, and would only scatter the rows.
 pub const SMALL_BYTES: usize = 4 << 20;
-/// How much larger rows become in a hash table.
-pub const TABLE_GROWTH: usize = 3;
+
+#[derive(Clone, Copy, Default)]
+pub struct Size {
+    pub rows: usize,
+    pub bytes: usize,
+}
+
+impl Size {
+    pub fn of(batch: &RecordBatch) -> Self {
+        Self { rows: batch.num_rows(), bytes: bytes_of(batch) }
+    }
+
+    /// The bytes of these rows together with a hash table of them.
+    pub fn in_table(self) -> usize {
+        const ENTRY_BYTES: usize = 32;
+        self.bytes + ENTRY_BYTES * self.rows
+    }
+}
+
+impl AddAssign for Size {
+    fn add_assign(&mut self, other: Self) {
+        (self.rows, self.bytes) = (self.rows + other.rows, self.bytes + other.bytes);
+    }
+}
 
 /// A batch that gives each part about this many rows is divided by itself.
 const LEAST_PART_ROWS: usize = 512;
@@ -46,10 +67,15 @@ pub struct Stored {
     spill: Arc<SpillBuffer>,
     /// For each part, its blocks in the order of the input.
     parts: Vec<Vec<Block>>,
+    sizes: Vec<Size>,
     pub bytes: usize,
 }
 
 impl Stored {
+    fn new(spill: Arc<SpillBuffer>, parts: Vec<Vec<Block>>, sizes: Vec<Size>) -> Arc<Self> {
+        Arc::new(Self { spill, parts, bytes: sizes.iter().map(|size| size.bytes).sum(), sizes })
+    }
+
     /// One part for each input.
     pub async fn gather(
         inputs: usize,
@@ -60,17 +86,17 @@ impl Stored {
         let store = |input| {
             let (mut batches, spill) = (read(input), spill.clone());
             async move {
-                let (mut blocks, mut bytes) = (Vec::new(), 0);
+                let (mut blocks, mut size) = (Vec::new(), Size::default());
                 while let Some(batch) = batches.try_next().await? {
-                    bytes += bytes_of(&batch);
+                    size += Size::of(&batch);
                     blocks.push(spill.put(batch)?);
                 }
-                Ok((blocks, bytes))
+                Ok((blocks, size))
             }
         };
         let (parts, sizes): (_, Vec<_>) =
             task.for_each(0..inputs, store).await?.into_iter().unzip();
-        Ok(Arc::new(Self { spill, parts, bytes: sizes.iter().sum() }))
+        Ok(Self::new(spill, parts, sizes))
     }
 
     pub async fn divide(
@@ -95,27 +121,23 @@ impl Stored {
         let divide = |input| {
             let spill = spill.clone();
             let store = move |divided: Result<(usize, RecordBatch)>| {
-                divided.and_then(|(part, batch)| Ok((part, bytes_of(&batch), spill.put(batch)?)))
+                divided.and_then(|(part, batch)| Ok((part, Size::of(&batch), spill.put(batch)?)))
             };
             divided(read(input), input, count, assign.clone(), task.clone())
                 .map(store)
                 .try_collect::<Vec<_>>()
         };
-        let (mut parts, mut bytes) = ((0..count).map(|_| Vec::new()).collect::<Vec<_>>(), 0);
+        let mut parts: Vec<_> = (0..count).map(|_| Vec::new()).collect();
+        let mut sizes = vec![Size::default(); count];
         for (part, size, block) in task.for_each(0..inputs, divide).await?.into_iter().flatten() {
             parts[part].push(block);
-            bytes += size;
+            sizes[part] += size;
         }
-        Ok(Arc::new(Self { spill, parts, bytes }))
+        Ok(Self::new(spill, parts, sizes))
     }
 
-    /// How many parts these rows need so that the hash table of each fits in memory.
-    pub fn buckets_needed(&self, task: &Task) -> usize {
-        match (self.bytes * TABLE_GROWTH).div_ceil(task.working_bytes()) {
-            ..=1 if self.bytes < SMALL_BYTES => 1,
-            // Parts are not all of one size.
-            needed => (needed + needed / 4).next_multiple_of(task.resources.concurrency),
-        }
+    pub fn size(&self, part: usize) -> Size {
+        self.sizes[part]
     }
 
     pub fn parts(&self) -> usize {
@@ -137,15 +159,6 @@ impl Stored {
         let stored = self.clone();
         futures::stream::iter(0..self.parts()).flat_map(move |part| stored.read(part)).boxed()
     }
-}
-
-/// Sends rows with equal keys to the same one of `count` parts.
-pub fn by_hash(encoder: Arc<Encoder>, keys: Vec<usize>, count: usize) -> Assign {
-    Arc::new(move |batch, _, _| {
-        let rows = encoder.keys(&columns_at(batch, &keys), batch.num_rows())?;
-        // The low bits choose the slot in each part's own table.
-        Ok(rows.iter().map(|row| (hash(row.data()) >> 32) as usize % count).collect())
-    })
 }
 
 /// The rows of a batch that go to each part.
