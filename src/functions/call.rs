@@ -5,7 +5,7 @@ use datafusion::logical_expr::Expr;
 
 use super::cast::implicit_cast;
 use super::coercion::{converts_implicitly, wider_type};
-use super::kernel::{Run, apply};
+use super::kernel::{Guarantees, Run, apply_with};
 use super::{Rules, Typed};
 use crate::error::{Class, Error, Result};
 use crate::plan::DataType;
@@ -127,8 +127,17 @@ impl<'a> Call<'a> {
 
     /// The result of a kernel, null where an argument may be.
     pub fn kernel(self, output: DataType, run: Run) -> Result<Typed> {
+        self.kernel_with(Guarantees::default(), output, run)
+    }
+
+    /// A kernel that never fails, and gives null wherever an argument is null.
+    pub fn total_kernel(self, output: DataType, run: Run) -> Result<Typed> {
+        self.kernel_with(Guarantees::ALL, output, run)
+    }
+
+    pub fn kernel_with(self, guarantees: Guarantees, output: DataType, run: Run) -> Result<Typed> {
         let nullable = self.any_nullable();
-        let expr = apply(self.function, run, self.args, &output, self.rules);
+        let expr = apply_with(self.function, run, guarantees, self.args, &output, self.rules);
         Ok(Typed { expr, data_type: output, nullable, name: self.name })
     }
 

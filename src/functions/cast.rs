@@ -3,12 +3,13 @@
 
 use datafusion::common::ScalarValue;
 
-use super::kernel::{Args, Run};
+use super::kernel::{Args, Guarantees, Run};
 use super::{Call, Function, Rules, Typed};
 use crate::error::{Class, Result};
 use crate::plan::DataType::{self, *};
 use crate::plan::Literal;
 use crate::values::cast::{Converter, Mode, castable, cuts_fields, may_give_null};
+use crate::values::decimal::as_decimal;
 use crate::values::text::{Style, text_array};
 use crate::values::time::{self, Zone};
 
@@ -94,8 +95,29 @@ fn convert(call: Call, to: &DataType, run: Run) -> Result<Typed> {
     if from.to_arrow() == to.to_arrow() && !cuts_fields(&from, to) {
         return call.expression(to.clone(), |mut args| args.remove(0));
     }
-    let result = call.kernel(to.clone(), run)?;
+    let raises = call.rules.ansi && call.function == CAST;
+    let guarantees = Guarantees::keeping_null(never_fails(&from, to, raises));
+    let result = call.kernel_with(guarantees, to.clone(), run)?;
     Ok(Typed { nullable: result.nullable || may_give_null(&from, to), ..result })
+}
+
+/// Whether one type of exact numbers holds every value of another.
+pub fn keeps_every_value(from: &DataType, to: &DataType) -> bool {
+    let is_fraction_lost = matches!(from, Decimal(..)) && to.is_integral();
+    as_decimal(from).zip(as_decimal(to)).is_some_and(|((digits, scale), (to_digits, to_scale))| {
+        !is_fraction_lost && to_scale >= scale && to_digits - to_scale >= digits - scale
+    })
+}
+
+/// `raises` says whether a value that does not convert is an error, or null.
+fn never_fails(from: &DataType, to: &DataType, raises: bool) -> bool {
+    let is_plain = |it: &DataType| it.is_numeric() || matches!(it, Boolean | String | Date);
+    match (from, to) {
+        (Null, _) | (Timestamp | TimestampNtz, Date | String) => true,
+        (_, Float | Double) if from.is_numeric() => true,
+        (_, String) => is_plain(from),
+        _ => keeps_every_value(from, to) || (!raises && is_plain(from) && is_plain(to)),
+    }
 }
 
 fn run(args: &Args) -> Result<arrow::array::ArrayRef> {

@@ -1,14 +1,15 @@
 //! Reading the parts of nested arrays, and building arrays whose rows vary in length.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, NullBufferBuilder};
+use arrow::array::{Array, ArrayRef, AsArray, NullBufferBuilder, StringArray};
 use arrow::buffer::{NullBuffer, OffsetBuffer, ScalarBuffer};
 use arrow::compute::{is_null, nullif};
 use arrow::datatypes::{ArrowNativeType, DataType as Arrow};
 
 use super::sizes::check_bytes;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// Where the elements of one array, or the entries of one map, lie among those of the batch.
 pub type Span = Range<usize>;
@@ -81,4 +82,20 @@ pub fn gather<T>(
         offsets.push(items.len() as i32);
     }
     Ok((items, OffsetBuffer::new(offsets.into()), nulls.finish()))
+}
+
+/// Text from its parts. It checks what `StringArray::try_new` does, but several times as fast where
+/// not all is ASCII.
+pub fn checked_texts(
+    offsets: OffsetBuffer<i32>,
+    bytes: Vec<u8>,
+    nulls: Option<NullBuffer>,
+) -> Result<ArrayRef> {
+    let is_cut_well = |text: &str| offsets.iter().all(|at| text.is_char_boundary(*at as usize));
+    let has_all_rows = nulls.as_ref().is_none_or(|nulls| nulls.len() + 1 == offsets.len());
+    if !has_all_rows || !simdutf8::basic::from_utf8(&bytes).is_ok_and(is_cut_well) {
+        return Err(Error::internal("a function's result is not text"));
+    }
+    // SAFETY: the bytes are UTF-8, each offset is at a character or their end, and the nulls fit.
+    Ok(Arc::new(unsafe { StringArray::new_unchecked(offsets, bytes.into(), nulls) }))
 }

@@ -146,7 +146,7 @@ pub fn struct_field(base: Typed, position: usize, rules: &Rules) -> Result<Typed
         _ => DataType::array(field.data_type, true),
     };
     let args = vec![base, Typed::constant(position as i32, DataType::Integer)];
-    let result = Call::new(STRUCT_FIELD, args, rules).kernel(output, |args| {
+    let result = Call::new(STRUCT_FIELD, args, rules).total_kernel(output, |args| {
         let position = args.array(1)?.as_primitive::<Int32Type>().value(0) as usize;
         let base = args.array(0)?;
         match (base.as_list_opt::<i32>(), args.output) {

@@ -96,7 +96,7 @@ fn datediff(call: Call) -> Result<Typed> {
         return timestampdiff(call.spelt("timestampdiff"));
     }
     call.taking(&[Date])?
-        .kernel(Integer, |args| args.long_pairs(|end, start| Ok(Some(end - start))))
+        .total_kernel(Integer, |args| args.long_pairs(|end, start| Ok(Some(end - start))))
 }
 
 fn unit_named(name: &str) -> Option<Step> {

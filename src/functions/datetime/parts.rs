@@ -65,7 +65,7 @@ fn thursday(date: &Civil) -> Civil {
 }
 
 fn of_date(call: Call, run: Run) -> Result<Typed> {
-    call.taking(&[Date])?.kernel(Integer, run)
+    call.taking(&[Date])?.total_kernel(Integer, run)
 }
 
 fn dates<T: Into<i64>>(args: &Args, part: impl Fn(&Civil) -> T) -> Result<ArrayRef> {
@@ -73,7 +73,7 @@ fn dates<T: Into<i64>>(args: &Args, part: impl Fn(&Civil) -> T) -> Result<ArrayR
 }
 
 fn name(call: Call, run: Run) -> Result<Typed> {
-    call.taking(&[Date])?.kernel(DataType::String, run)
+    call.taking(&[Date])?.total_kernel(DataType::String, run)
 }
 
 fn names(args: &Args, name: fn(&Civil) -> &'static str) -> Result<ArrayRef> {
@@ -83,7 +83,7 @@ fn names(args: &Args, name: fn(&Civil) -> &'static str) -> Result<ArrayRef> {
 
 fn of_time(call: Call, output: DataType, run: Run) -> Result<Typed> {
     let taken = timestamp_type(call.arg_type(0));
-    call.taking(&[taken])?.kernel(output, run)
+    call.taking(&[taken])?.total_kernel(output, run)
 }
 
 fn clock(args: &Args, unit: Unit) -> Result<ArrayRef> {

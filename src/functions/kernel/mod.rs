@@ -27,6 +27,23 @@ use crate::values::sizes::column_of;
 
 pub type Run = fn(&Args) -> Result<ArrayRef>;
 
+/// What the optimizer may rely on. A kernel that promises nothing is only moved with more care.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Guarantees {
+    /// No arguments make it raise an error.
+    pub never_fails: bool,
+    /// It gives null wherever an argument is null.
+    pub keeps_null: bool,
+}
+
+impl Guarantees {
+    pub const ALL: Self = Self { never_fails: true, keeps_null: true };
+
+    pub fn keeping_null(never_fails: bool) -> Self {
+        Self { never_fails, keeps_null: true }
+    }
+}
+
 /// One batch of a kernel's arguments.
 pub struct Args<'a> {
     values: &'a [ColumnarValue],
@@ -63,9 +80,21 @@ pub fn apply(
     output: &DataType,
     rules: &Rules,
 ) -> Expr {
+    apply_with(name, run, Guarantees::default(), args, output, rules)
+}
+
+pub fn apply_with(
+    name: &'static str,
+    run: Run,
+    guarantees: Guarantees,
+    args: Vec<Typed>,
+    output: &DataType,
+    rules: &Rules,
+) -> Expr {
     let constants: Option<Vec<_>> =
         args.iter().map(|arg| arg.value().cloned().map(ColumnarValue::Scalar)).collect();
     let (kernel, exprs) = Kernel::new(name, run, args, output, rules);
+    let kernel = Kernel { guarantees, ..kernel };
     match constants.map(|values| kernel.evaluate(&values, 1)) {
         Some(Ok(ColumnarValue::Scalar(value))) => lit(value),
         _ => ScalarUDF::new_from_impl(kernel).call(exprs),
@@ -84,16 +113,30 @@ pub fn deferred(
     ScalarUDF::new_from_impl(kernel).call(exprs)
 }
 
+fn kernel_of(call: &ScalarFunction) -> Option<&Kernel> {
+    let function: &dyn Any = &**call.func.inner();
+    function.downcast_ref()
+}
+
 /// The settings that a call was resolved under, if it is a kernel's.
 pub fn rules_of(call: &ScalarFunction) -> Option<&Rules> {
-    let function: &dyn Any = &**call.func.inner();
-    Some(&function.downcast_ref::<Kernel>()?.rules)
+    Some(&kernel_of(call)?.rules)
 }
 
 /// The types of a call's arguments and of its result, if it is a kernel's.
 pub fn types_of(call: &ScalarFunction) -> Option<(&[DataType], &DataType)> {
-    let function: &dyn Any = &**call.func.inner();
-    function.downcast_ref::<Kernel>().map(|kernel| (&kernel.types[..], &kernel.output))
+    kernel_of(call).map(|kernel| (&kernel.types[..], &kernel.output))
+}
+
+pub fn guarantees_of(call: &ScalarFunction) -> Guarantees {
+    kernel_of(call).map(|kernel| kernel.guarantees).unwrap_or_default()
+}
+
+/// Whether it is a kernel from values of fixed width to another, and so takes little time for a row.
+pub fn is_cheap(call: &ScalarFunction) -> bool {
+    let is_fixed =
+        |it: &DataType| !it.is_nested() && !matches!(it, DataType::String | DataType::Binary);
+    types_of(call).is_some_and(|(args, output)| args.iter().all(is_fixed) && is_fixed(output))
 }
 
 pub(super) fn any_arguments() -> Signature {
@@ -104,6 +147,7 @@ pub(super) fn any_arguments() -> Signature {
 pub(super) struct Kernel {
     name: Cow<'static, str>,
     run: Code<Run>,
+    guarantees: Guarantees,
     types: Vec<DataType>,
     output: DataType,
     rules: Rules,
@@ -122,7 +166,8 @@ impl Kernel {
     ) -> (Self, Vec<Expr>) {
         let (exprs, types) = args.into_iter().map(|arg| (arg.expr, arg.data_type)).unzip();
         let (name, run, signature) = (name.into(), Code(run), any_arguments());
-        (Self { name, run, types, output: output.clone(), rules: rules.clone(), signature }, exprs)
+        let (guarantees, output, rules) = (Guarantees::default(), output.clone(), rules.clone());
+        (Self { name, run, guarantees, types, output, rules, signature }, exprs)
     }
 
     fn identity(&self) -> (&str, &[DataType], &DataType, &Rules) {

@@ -15,7 +15,7 @@ use arrow::datatypes::{Decimal128Type, Float64Type, Int32Type, Int64Type};
 use super::Args;
 use crate::error::Result;
 use crate::plan::DataType;
-use crate::values::arrays::{Span, gather, span};
+use crate::values::arrays::{Span, checked_texts, gather, span};
 use crate::values::sizes::check_bytes;
 
 /// Where a value of any type lies in its argument's array.
@@ -168,6 +168,17 @@ impl Rows {
         &self.operands[index].array
     }
 
+    /// An argument's text, if it is the same for all rows.
+    pub fn constant_text(&self, index: usize) -> Option<&str> {
+        let operand = self.operands.get(index).filter(|operand| operand.constant)?;
+        Some(operand.array.as_string_opt::<i32>()?.value(operand.place(0)?))
+    }
+
+    /// An argument that is text, with a value for each row.
+    pub fn texts(&self, index: usize) -> Option<&StringArray> {
+        self.array(index).as_string_opt().filter(|texts| texts.len() == self.count)
+    }
+
     pub fn iter<'a, T: Read<'a>>(&'a self) -> impl Iterator<Item = Option<T>> {
         (0..self.count).map(T::reader(&self.operands))
     }
@@ -219,7 +230,7 @@ impl Rows {
         let (bytes, offsets, nulls) = gather(self.count, push)?;
         Ok(match self.output {
             DataType::Binary => Arc::new(BinaryArray::try_new(offsets, bytes.into(), nulls)?),
-            _ => Arc::new(StringArray::try_new(offsets, bytes.into(), nulls)?),
+            _ => checked_texts(offsets, bytes, nulls)?,
         })
     }
 }

@@ -10,7 +10,7 @@ use datafusion::logical_expr::{Expr, Operator, binary_expr, lit};
 use crate::error::Result;
 use crate::functions::coercion::{comparison_type, differ_only_in_names};
 use crate::functions::collections::order::check_orderable;
-use crate::functions::kernel::{Args, apply};
+use crate::functions::kernel::{Args, Guarantees, apply_with};
 use crate::functions::keys::normalized;
 use crate::functions::{Call, Function, MANY, Typed};
 use crate::plan::DataType;
@@ -52,8 +52,14 @@ fn ordered(mut call: Call) -> Result<Call> {
     }
     if common.contains(&DataType::is_floating) {
         for arg in &mut call.args {
-            arg.expr =
-                apply(NORMALIZE_FLOAT, normalize_float, vec![arg.clone()], &common, call.rules);
+            arg.expr = apply_with(
+                NORMALIZE_FLOAT,
+                normalize_float,
+                Guarantees::ALL,
+                vec![arg.clone()],
+                &common,
+                call.rules,
+            );
         }
     }
     Ok(call)
@@ -136,13 +142,15 @@ fn null_test(call: Call, spelling: &str, test: fn(Expr) -> Expr) -> Result<Typed
 }
 
 fn is_nan(call: Call) -> Result<Typed> {
-    let result = call.taking(&[DataType::Double])?.kernel(DataType::Boolean, |args| {
-        let values = args.array(0)?;
-        let tests = values
-            .as_primitive::<Float64Type>()
-            .iter()
-            .map(|value| Some(value.is_some_and(f64::is_nan)));
-        Ok(Arc::new(tests.collect::<BooleanArray>()))
-    })?;
+    let guarantees = Guarantees { never_fails: true, keeps_null: false };
+    let result =
+        call.taking(&[DataType::Double])?.kernel_with(guarantees, DataType::Boolean, |args| {
+            let values = args.array(0)?;
+            let tests = values
+                .as_primitive::<Float64Type>()
+                .iter()
+                .map(|value| Some(value.is_some_and(f64::is_nan)));
+            Ok(Arc::new(tests.collect::<BooleanArray>()))
+        })?;
     Ok(result.with_nullable(false))
 }

@@ -12,7 +12,7 @@ use crate::error::{Class, Error, Result};
 use crate::functions::cast::cast;
 use crate::functions::coercion::{operand_as_decimal, wider_type};
 use crate::functions::datetime::time_operator;
-use crate::functions::kernel::Args;
+use crate::functions::kernel::{Args, Guarantees};
 use crate::functions::{Call, Function, Rules, Typed};
 use crate::plan::{DataType, MAX_PRECISION};
 use crate::values::ansi::ansi_error;
@@ -128,7 +128,9 @@ fn binary<const OPERATOR: char, const TRY: bool>(mut call: Call) -> Result<Typed
     read_text_operands(&mut call, TRY)?;
     let output = coerce_operands(&mut call, OPERATOR)?;
     let may_give_null = TRY || divides(OPERATOR) || matches!(output, DataType::Decimal(..));
-    let result = call.kernel(output, |args| {
+    let raises = call.rules.ansi && !TRY;
+    let guarantees = Guarantees::keeping_null(!raises || always_fits(&call, OPERATOR, &output));
+    let result = call.kernel_with(guarantees, output, |args| {
         let mode = if TRY { Mode::Try } else { args.rules.mode() };
         match args.output {
             DataType::Byte => integers::<Int8Type, OPERATOR>(args, mode),
@@ -141,6 +143,21 @@ fn binary<const OPERATOR: char, const TRY: bool>(mut call: Call) -> Result<Typed
         }
     })?;
     Ok(Typed { nullable: result.nullable || may_give_null, ..result })
+}
+
+/// Whether the operands' types, and the divisor if there is one, rule out an error.
+fn always_fits(call: &Call, operator: char, output: &DataType) -> bool {
+    let divisor =
+        call.args[1].value().and_then(|value| value.cast_to(&Float64Type::DATA_TYPE).ok());
+    let is_not_zero = |divisor| f64::try_from(divisor).is_ok_and(|divisor| divisor != 0.0);
+    if divides(operator) && !divisor.is_some_and(is_not_zero) {
+        return false;
+    }
+    match output {
+        DataType::Float | DataType::Double => true,
+        DataType::Decimal(precision, _) => *precision < MAX_PRECISION && operator != MODULO,
+        _ => divides(operator),
+    }
 }
 
 #[inline]

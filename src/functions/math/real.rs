@@ -72,7 +72,7 @@ fn in_capitals(call: Call) -> Call {
 }
 
 fn binary(call: Call, run: Run) -> Result<Typed> {
-    call.taking(&[Double])?.kernel(Double, run)
+    call.taking(&[Double])?.total_kernel(Double, run)
 }
 
 fn of_doubles(call: Call, run: Run) -> Result<Typed> {

@@ -4,6 +4,7 @@
 use arrow::array::ArrayRef;
 use datafusion::common::ScalarValue;
 
+use super::columns::{lengths, with_case};
 use crate::error::Result;
 use crate::functions::kernel::rows::{Rows, push_char, push_text};
 use crate::functions::kernel::{Args, Run};
@@ -27,12 +28,12 @@ pub const FUNCTIONS: &[Function] = &[
     ("upper", 1..=1, upper),
     ("ucase", 1..=1, upper),
     ("initcap", 1..=1, |call| {
-        call.taking(&[String])?.kernel(String, |args| Rows::of(args)?.write(push_capitalised))
+        call.taking(&[String])?.total_kernel(String, |args| Rows::of(args)?.write(push_capitalised))
     }),
     ("trim", 1..=2, |call| trim(call, "BOTH", trimmed::<true, true>)),
     ("ltrim", 1..=2, |call| trim(call, "LEADING", trimmed::<true, false>)),
     ("rtrim", 1..=2, |call| trim(call, "TRAILING", trimmed::<false, true>)),
-    ("btrim", 1..=2, |call| call.taking(&[String])?.kernel(String, trimmed::<true, true>)),
+    ("btrim", 1..=2, |call| call.taking(&[String])?.total_kernel(String, trimmed::<true, true>)),
     ("substr", 2..=3, substring),
     ("substring", 2..=3, substring),
     ("left", 2..=2, |call| {
@@ -75,6 +76,7 @@ impl Unit {
     pub(super) fn size(self, value: &[u8], units: usize) -> usize {
         match self {
             _ if units >= value.len() => value.len(),
+            Self::Character if value[..units].is_ascii() => units,
             Self::Character => {
                 let mut starts = (0..value.len()).filter(|at| starts_character(value[*at]));
                 starts.nth(units).unwrap_or(value.len())
@@ -99,31 +101,32 @@ fn starts_character(byte: u8) -> bool {
 
 fn measure(call: Call, run: Run) -> Result<Typed> {
     let input = text_or_bytes(&call.args);
-    call.taking(&[input])?.kernel(Integer, run)
+    call.taking(&[input])?.total_kernel(Integer, run)
 }
 
 fn length(call: Call) -> Result<Typed> {
     measure(call, |args| {
-        let unit = Unit::of(args);
-        Rows::of(args)?.map(|value: &[u8]| unit.count(value) as i32)
+        let (unit, rows) = (Unit::of(args), Rows::of(args)?);
+        let each = || rows.map(|value: &[u8]| unit.count(value) as i32);
+        rows.texts(0).and_then(lengths).map_or_else(each, Ok)
     })
 }
 
 fn lower(call: Call) -> Result<Typed> {
-    call.taking(&[String])?.kernel(String, |args| {
-        Rows::of(args)?.write(|text: &str, out| match text.is_ascii() {
-            true => out.extend(text.bytes().map(|byte| byte.to_ascii_lowercase())),
-            false => push_text(out, &text.to_lowercase()),
-        })
+    call.taking(&[String])?.total_kernel(String, |args| {
+        let rows = Rows::of(args)?;
+        let all = |texts| with_case(texts, u8::to_ascii_lowercase, char::to_lowercase);
+        let each = || rows.write(|text: &str, out| push_text(out, &text.to_lowercase()));
+        rows.texts(0).and_then(all).unwrap_or_else(each)
     })
 }
 
 fn upper(call: Call) -> Result<Typed> {
-    call.taking(&[String])?.kernel(String, |args| {
-        Rows::of(args)?.write(|text: &str, out| match text.is_ascii() {
-            true => out.extend(text.bytes().map(|byte| byte.to_ascii_uppercase())),
-            false => push_text(out, &text.to_uppercase()),
-        })
+    call.taking(&[String])?.total_kernel(String, |args| {
+        let rows = Rows::of(args)?;
+        let all = |texts| with_case(texts, u8::to_ascii_uppercase, char::to_uppercase);
+        let each = || rows.write(|text: &str, out| push_text(out, &text.to_uppercase()));
+        rows.texts(0).and_then(all).unwrap_or_else(each)
     })
 }
 
@@ -166,7 +169,7 @@ fn trim(mut call: Call, side: &str, run: Run) -> Result<Typed> {
         call.name = format!("TRIM({side} {characters} FROM {text})");
         call.args.reverse();
     }
-    call.taking(&[String])?.kernel(String, run)
+    call.taking(&[String])?.total_kernel(String, run)
 }
 
 fn trimmed<const START: bool, const END: bool>(args: &Args) -> Result<ArrayRef> {
@@ -176,7 +179,15 @@ fn trimmed<const START: bool, const END: bool>(args: &Args) -> Result<ArrayRef> 
     }
     let rows = Rows::of(args)?;
     match args.types.len() {
-        1 => rows.write(|text: &str, out| push_text(out, cut(text, START, END, |c| c == ' '))),
+        1 => rows.write(|mut text: &[u8], out| {
+            while START && let [b' ', rest @ ..] = text {
+                text = rest;
+            }
+            while END && let [rest @ .., b' '] = text {
+                text = rest;
+            }
+            out.extend_from_slice(text);
+        }),
         _ => rows.write(|(text, unwanted): (&str, &str), out| {
             push_text(out, cut(text, START, END, |c| unwanted.contains(c)));
         }),
@@ -186,7 +197,7 @@ fn trimmed<const START: bool, const END: bool>(args: &Args) -> Result<ArrayRef> 
 pub fn concat_text(call: Call) -> Result<Typed> {
     let output =
         if call.rules.legacy.concat_gives_text { String } else { text_or_bytes(&call.args) };
-    call.cast_all(&output)?.kernel(output, |args| {
+    call.cast_all(&output)?.total_kernel(output, |args| {
         let rows = Rows::of(args)?;
         let parts = rows.readers::<&[u8]>(0);
         rows.write_numbered(|row, out| {
@@ -201,11 +212,11 @@ pub fn concat_text(call: Call) -> Result<Typed> {
 
 pub fn reverse_text(call: Call) -> Result<Typed> {
     if *call.arg_type(0) == Binary {
-        return call.kernel(Binary, |args| {
+        return call.total_kernel(Binary, |args| {
             Rows::of(args)?.write(|bytes: &[u8], out| out.extend(bytes.iter().rev()))
         });
     }
-    call.taking(&[String])?.kernel(String, |args| {
+    call.taking(&[String])?.total_kernel(String, |args| {
         Rows::of(args)?.write(|text: &str, out| text.chars().rev().for_each(|c| push_char(out, c)))
     })
 }
@@ -213,7 +224,7 @@ pub fn reverse_text(call: Call) -> Result<Typed> {
 fn substring(call: Call) -> Result<Typed> {
     let output = text_or_bytes(&call.args[..1]);
     let call = call.defaulting(2, [Typed::int(i32::MAX)]).taking(&[output.clone(), Integer])?;
-    call.kernel(output, |args| {
+    call.total_kernel(output, |args| {
         let unit = Unit::of(args);
         Rows::of(args)?.write(|(value, position, length): (&[u8], i32, i32), out| {
             out.extend_from_slice(unit.slice(value, position.into(), length.into()));
@@ -237,7 +248,7 @@ fn overlay(call: Call) -> Result<Typed> {
         let detail = "the input and its replacement must both be text or both be binary";
         return Err(call.mismatch("DATATYPE_MISMATCH.DATA_DIFF_TYPES", detail));
     }
-    call.taking(&[output.clone(), output.clone(), Integer])?.kernel(output, |args| {
+    call.taking(&[output.clone(), output.clone(), Integer])?.total_kernel(output, |args| {
         let unit = Unit::of(args);
         Rows::of(args)?.write(|(value, patch, position, length): (&[u8], &[u8], i32, i32), out| {
             let covered = if length < 0 { unit.count(patch) as i64 } else { length.into() };

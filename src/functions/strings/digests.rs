@@ -12,7 +12,7 @@ use crate::plan::DataType::{Binary, Integer, Long, String};
 
 pub const FUNCTIONS: &[Function] = &[
     ("crc32", 1..=1, |call| {
-        call.taking(&[Binary])?.kernel(Long, |args| {
+        call.taking(&[Binary])?.total_kernel(Long, |args| {
             Rows::of(args)?.map(|bytes: &[u8]| i64::from(crc32fast::hash(bytes)))
         })
     }),
@@ -28,7 +28,7 @@ fn push_digest<D: Digest>(bytes: &[u8], out: &mut Vec<u8>) {
 }
 
 fn digest<D: Digest>(call: Call) -> Result<Typed> {
-    call.taking(&[Binary])?.kernel(String, |args| Rows::of(args)?.write(push_digest::<D>))
+    call.taking(&[Binary])?.total_kernel(String, |args| Rows::of(args)?.write(push_digest::<D>))
 }
 
 fn sha2(call: Call) -> Result<Typed> {

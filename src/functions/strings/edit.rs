@@ -2,15 +2,18 @@
 
 use std::sync::LazyLock;
 
+use arrow::array::{Array, ArrayRef, StringArray};
 use foldhash::HashMap;
 use regex::Regex;
 
 use super::basic::text_or_bytes;
+use super::columns::Occurrences;
 use crate::error::{Class, Error, Result};
 use crate::functions::kernel::rows::{Read, Rows, push_char, push_text};
 use crate::functions::{Call, Function, MANY, Typed};
 use crate::plan::DataType::{Integer, Long, Null, String};
 use crate::settings::ANSI;
+use crate::values::arrays::span;
 use crate::values::sizes::{append, append_repeated};
 
 pub const FUNCTIONS: &[Function] = &[
@@ -35,7 +38,7 @@ pub const FUNCTIONS: &[Function] = &[
         })
     }),
     ("ascii", 1..=1, |call| {
-        call.taking(&[String])?.kernel(Integer, |args| {
+        call.taking(&[String])?.total_kernel(Integer, |args| {
             Rows::of(args)?.map(|text: &str| text.chars().next().map_or(0, |c| c as i32))
         })
     }),
@@ -46,8 +49,13 @@ pub const FUNCTIONS: &[Function] = &[
 ];
 
 fn replace(call: Call) -> Result<Typed> {
-    call.defaulting(2, [Typed::text("")]).taking(&[String])?.kernel(String, |args| {
-        Rows::of(args)?.try_write(|(text, old, new): (&str, &str, &str), out| {
+    call.defaulting(2, [Typed::text("")]).taking(&[String])?.total_kernel(String, |args| {
+        let rows = Rows::of(args)?;
+        let old = rows.constant_text(1).filter(|old| !old.is_empty());
+        if let (Some(texts), Some(old), Some(new)) = (rows.texts(0), old, rows.constant_text(2)) {
+            return replace_constant(&rows, texts, old, new);
+        }
+        rows.try_write(|(text, old, new): (&str, &str, &str), out| {
             let mut copied = 0;
             if !old.is_empty() {
                 for (at, _) in text.match_indices(old) {
@@ -62,9 +70,23 @@ fn replace(call: Call) -> Result<Typed> {
     })
 }
 
+fn replace_constant(rows: &Rows, texts: &StringArray, old: &str, new: &str) -> Result<ArrayRef> {
+    let (mut occurrences, bytes) = (Occurrences::new(old, texts), texts.value_data());
+    rows.write_numbered(|row, out| {
+        let mut rest = span(texts.value_offsets(), row);
+        while let Some(found) = occurrences.first_in(rest.clone()) {
+            out.extend_from_slice(&bytes[rest.start..found.start]);
+            append(out, new)?;
+            rest.start = found.end;
+        }
+        out.extend_from_slice(&bytes[rest]);
+        Ok(texts.is_valid(row))
+    })
+}
+
 /// A character with no counterpart is removed. Of two entries for one character, the first counts.
 fn translate(call: Call) -> Result<Typed> {
-    call.taking(&[String])?.kernel(String, |args| {
+    call.taking(&[String])?.total_kernel(String, |args| {
         let (mut known, mut table) = (("", ""), HashMap::default());
         Rows::of(args)?.write(|(text, from, to): (&str, &str, &str), out| {
             if known != (from, to) {

@@ -3,6 +3,7 @@
 mod basic;
 mod charsets;
 mod codecs;
+mod columns;
 mod decimal_format;
 mod digests;
 mod edit;

@@ -2,26 +2,33 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, BooleanArray, Datum, Scalar, StringArray};
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Datum, Scalar, StringArray};
+use arrow::buffer::BooleanBuffer;
 use arrow::compute::kernels::comparison;
 use arrow::error::ArrowError;
 
 use super::basic::text_or_bytes;
+use super::columns::Occurrences;
 use crate::error::{Class, Error, Result};
-use crate::functions::kernel::{Args, Run};
+use crate::functions::kernel::rows::Rows;
+use crate::functions::kernel::{Args, Guarantees, Run};
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType;
+use crate::values::arrays::span;
 
 pub const FUNCTIONS: &[Function] = &[
     ("startswith", 2..=2, |call| test(call, |args| with_arrow(args, comparison::starts_with))),
     ("endswith", 2..=2, |call| test(call, |args| with_arrow(args, comparison::ends_with))),
-    ("contains", 2..=2, |call| test(call, |args| with_arrow(args, comparison::contains))),
+    ("contains", 2..=2, |call| test(call, contains)),
     ("like", 2..=3, |call| {
         let names = call.arg_names();
         let escape = names.get(2).filter(|escape| **escape != r"\");
         let escape = escape.map_or_else(String::new, |escape| format!(" ESCAPE '{escape}'"));
         let name = format!("{} LIKE {}{escape}", names[0], names[1]);
-        like(call.named(name), |args| matches_like(args, comparison::like))
+        like(call.named(name), |args| match like_without_regex(&Rows::of(args)?) {
+            Some(matches) => Ok(matches),
+            None => matches_like(args, comparison::like),
+        })
     }),
     ("ilike", 2..=3, |call| {
         let name = format!("ilike({})", call.arg_names()[..2].join(", "));
@@ -29,15 +36,56 @@ pub const FUNCTIONS: &[Function] = &[
     }),
 ];
 
+/// A pattern of up to this many bytes is never too long for Arrow.
+const SHORT_PATTERN: usize = 200;
+
 type Comparison = fn(&dyn Datum, &dyn Datum) -> Result<BooleanArray, ArrowError>;
 
 fn test(call: Call, run: Run) -> Result<Typed> {
     let input = text_or_bytes(&call.args);
-    call.taking(&[input])?.kernel(DataType::Boolean, run)
+    call.taking(&[input])?.total_kernel(DataType::Boolean, run)
 }
 
 fn with_arrow(args: &Args, compare: Comparison) -> Result<ArrayRef> {
     Ok(Arc::new(compare(&args.array(0)?, &*args.datum(1)?)?))
+}
+
+fn contains(args: &Args) -> Result<ArrayRef> {
+    let rows = Rows::of(args)?;
+    match rows.texts(0).zip(rows.constant_text(1)) {
+        Some((texts, part)) => Ok(has_pieces(texts, "", &[part], "")),
+        None => with_arrow(args, comparison::contains),
+    }
+}
+
+/// For a constant pattern with several `%`, and no other wildcard or escape.
+fn like_without_regex(rows: &Rows) -> Option<ArrayRef> {
+    let (pattern, escape) = (rows.constant_text(1)?, rows.constant_text(2)?);
+    if pattern.contains('_') || pattern.contains(escape) {
+        return None;
+    }
+    match &Vec::from_iter(pattern.split('%'))[..] {
+        [start, middle @ .., end] if !middle.is_empty() => {
+            Some(has_pieces(rows.texts(0)?, start, middle, end))
+        }
+        _ => None,
+    }
+}
+
+/// Whether each value has this start and this end, and between them these pieces in their order.
+fn has_pieces(texts: &StringArray, start: &str, middle: &[&str], end: &str) -> ArrayRef {
+    let pieces = middle.iter().filter(|piece| !piece.is_empty());
+    let mut pieces: Vec<_> = pieces.map(|piece| Occurrences::new(piece, texts)).collect();
+    let matches = BooleanBuffer::collect_bool(texts.len(), |row| {
+        let (whole, text) = (span(texts.value_offsets(), row), texts.value(row));
+        let has_ends = text.len() >= start.len() + end.len()
+            && (start.is_empty() || text.starts_with(start))
+            && (end.is_empty() || text.ends_with(end));
+        let after =
+            |from, piece: &mut Occurrences| Some(piece.first_in(from..whole.end - end.len())?.end);
+        has_ends && pieces.iter_mut().try_fold(whole.start + start.len(), after).is_some()
+    });
+    Arc::new(BooleanArray::new(matches, texts.nulls().cloned()))
 }
 
 fn like(mut call: Call, run: Run) -> Result<Typed> {
@@ -45,12 +93,17 @@ fn like(mut call: Call, run: Run) -> Result<Typed> {
         call.args.push(Typed::text(r"\"));
     }
     let escape = call.args[2].value().and_then(|value| value.try_as_str().flatten());
-    if escape.is_none_or(|escape| escape.chars().count() != 1) {
+    let Some(escape) = escape.and_then(|escape| escape.parse::<char>().ok()) else {
         return Err(
             call.mismatch("INVALID_ESCAPE_CHAR", "the escape must be one constant character")
         );
-    }
-    call.taking(&[DataType::String])?.kernel(DataType::Boolean, run)
+    };
+    let pattern = call.args[1].value().and_then(|value| value.try_as_str().flatten());
+    let is_valid = pattern.is_some_and(|pattern| {
+        pattern.len() <= SHORT_PATTERN && with_backslashes(pattern, escape).is_ok()
+    });
+    let guarantees = Guarantees::keeping_null(is_valid);
+    call.taking(&[DataType::String])?.kernel_with(guarantees, DataType::Boolean, run)
 }
 
 fn matches_like(args: &Args, compare: Comparison) -> Result<ArrayRef> {

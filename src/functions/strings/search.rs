@@ -13,14 +13,14 @@ pub const FUNCTIONS: &[Function] = &[
     ("locate", 2..=3, locate),
     ("position", 2..=3, locate),
     ("find_in_set", 2..=2, |call| {
-        call.taking(&[String])?.kernel(Integer, |args| {
+        call.taking(&[String])?.total_kernel(Integer, |args| {
             Rows::of(args)?.map(|(item, set): (&str, &str)| {
                 set.split(',').position(|other| other == item).map_or(0, |index| index as i32 + 1)
             })
         })
     }),
     ("substring_index", 3..=3, |call| {
-        call.taking(&[String, String, Integer])?.kernel(String, |args| {
+        call.taking(&[String, String, Integer])?.total_kernel(String, |args| {
             Rows::of(args)?.write(|(text, delimiter, count): (&[u8], &[u8], i32), out| {
                 out.extend_from_slice(up_to_delimiter(text, delimiter, count));
             })
@@ -57,7 +57,7 @@ fn position(text: &[u8], needle: &[u8], start: i32, skipped: usize) -> i32 {
 
 fn instr(call: Call) -> Result<Typed> {
     if call.args.len() == 2 {
-        return call.taking(&[String])?.kernel(Integer, |args| {
+        return call.taking(&[String])?.total_kernel(Integer, |args| {
             Rows::of(args)?.map(|(text, needle): (&[u8], &[u8])| position(text, needle, 1, 0))
         });
     }
