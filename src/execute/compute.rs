@@ -3,7 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch};
+use arrow::array::{ArrayRef, BooleanArray, RecordBatch};
+use arrow::buffer::BooleanBuffer;
 use arrow::compute::FilterBuilder;
 use arrow::datatypes::{Schema, SchemaRef};
 use foldhash::HashMap;
@@ -85,30 +86,53 @@ impl Compute {
 
     /// `None` if no row is left.
     fn run(&self, batch: &RecordBatch) -> Result<Option<RecordBatch>> {
-        let mut slots: Vec<_> = batch.columns().iter().cloned().map(Some).collect();
-        let read = |slots: &[Option<ArrayRef>], wanted: &[usize]| -> Vec<ArrayRef> {
-            wanted.iter().filter_map(|slot| slots[*slot].clone()).collect()
-        };
-        let mut rows = batch.num_rows();
+        let columns = batch.columns().iter().cloned().map(Some).collect();
+        let mut slots = Slots { columns, rows: batch.num_rows(), selected: None };
         for Instruction { program, is_filter, is_tentative, frees } in &self.instructions {
-            let values: ArrayRef = match program.run(read(&slots, &program.positions), rows) {
-                Err(_) if *is_tentative => Arc::new(BooleanArray::from(vec![true; rows])),
-                values => values?,
-            };
-            slots.extend((!is_filter).then(|| Some(values.clone())));
-            frees.iter().for_each(|slot| slots[*slot] = None);
-            if *is_filter && values.as_boolean().true_count() < values.len() {
-                let filter = FilterBuilder::new(values.as_boolean()).optimize().build();
-                rows = filter.count();
-                for column in slots.iter_mut().flatten() {
-                    *column = filter.filter(column)?;
+            if *is_filter {
+                let selected =
+                    slots.selected.take().unwrap_or_else(|| BooleanBuffer::new_set(slots.rows));
+                let selected = match program.narrow(&slots.read(&program.positions), &selected) {
+                    Err(_) if *is_tentative => selected,
+                    narrowed => narrowed?,
+                };
+                if selected.count_set_bits() == 0 {
+                    return Ok(None);
                 }
+                slots.selected = Some(selected);
+            } else {
+                slots.drop_unselected()?;
+                slots.columns.push(Some(program.run(slots.read(&program.positions), slots.rows)?));
             }
-            if rows == 0 {
-                return Ok(None);
+            frees.iter().for_each(|slot| slots.columns[*slot] = None);
+        }
+        slots.drop_unselected()?;
+        batch_of(self.schema.clone(), slots.read(&self.outputs), slots.rows).map(Some)
+    }
+}
+
+/// A batch on its way through the instructions.
+struct Slots {
+    columns: Vec<Option<ArrayRef>>,
+    rows: usize,
+    /// The rows that have passed a run of filters so far. The columns are copied once, at its end.
+    selected: Option<BooleanBuffer>,
+}
+
+impl Slots {
+    fn read(&self, slots: &[usize]) -> Vec<ArrayRef> {
+        slots.iter().filter_map(|slot| self.columns[*slot].clone()).collect()
+    }
+
+    fn drop_unselected(&mut self) -> Result<()> {
+        if let Some(selected) = self.selected.take().filter(|it| it.count_set_bits() < self.rows) {
+            let filter = FilterBuilder::new(&BooleanArray::from(selected)).optimize().build();
+            self.rows = filter.count();
+            for column in self.columns.iter_mut().flatten() {
+                *column = filter.filter(column)?;
             }
         }
-        batch_of(self.schema.clone(), read(&slots, &self.outputs), rows).map(Some)
+        Ok(())
     }
 }
 

@@ -3,15 +3,14 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
-use arrow::datatypes::{DataType as Arrow, Field, Schema, SchemaRef};
+use arrow::array::{ArrayRef, new_empty_array};
+use arrow::buffer::BooleanBuffer;
+use arrow::datatypes::{DataType as Arrow, Schema};
+use datafusion::common::Column;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
-use datafusion::common::{Column, DFSchema};
 use datafusion::logical_expr::Expr;
-use datafusion::logical_expr::execution_props::ExecutionProps;
-use datafusion::physical_expr::{PhysicalExpr, create_physical_expr};
 
-use super::lazy_logic::make_lazy;
+use super::evaluator::{Evaluator, Selection};
 use crate::error::{Error, Result};
 use crate::values::sizes::column_of;
 
@@ -63,26 +62,23 @@ pub fn substitute(expr: Expr, replacement: impl Fn(&str) -> Option<Expr>) -> Res
 /// An expression compiled against just the columns it reads, so that its cost does not grow
 /// with the width of a DataFrame.
 pub struct Program {
-    expr: Arc<dyn PhysicalExpr>,
-    schema: SchemaRef,
+    evaluator: Evaluator,
     /// Where its columns are among those that it is given.
     pub positions: Vec<usize>,
 }
 
 impl Program {
     pub fn new(expr: &Expr, find: impl Fn(&str) -> Option<(usize, Arrow)>) -> Result<Self> {
-        let (mut positions, mut fields) = (Vec::new(), Vec::new());
-        for id in ids_in(expr) {
-            let (position, data_type) =
-                find(&id).ok_or_else(|| Error::internal(format!("no column {id} for {expr}")))?;
-            positions.push(position);
-            fields.push(Field::new(&*id, data_type, true));
-        }
-        let schema = Arc::new(Schema::new(fields));
-        let logical = DFSchema::try_from(schema.clone())?;
-        let expr =
-            create_physical_expr(expr, &logical, &ExecutionProps::new(), &Default::default());
-        Ok(Self { expr: make_lazy(expr?)?, schema, positions })
+        let ids = ids_in(expr);
+        let found = ids.iter().map(|id| {
+            find(id).ok_or_else(|| Error::internal(format!("no column {id} for {expr}")))
+        });
+        let (positions, types): (Vec<_>, Vec<_>) = found.collect::<Result<_>>()?;
+        let column = |id: &str| {
+            let at = ids.binary_search_by(|known| (**known).cmp(id)).ok()?;
+            Some((at, types[at].clone()))
+        };
+        Ok(Self { evaluator: Evaluator::new(expr, &column)?, positions })
     }
 
     pub fn over(expr: &Expr, schema: &Schema) -> Result<Self> {
@@ -92,16 +88,22 @@ impl Program {
     }
 
     pub fn data_type(&self) -> Result<Arrow> {
-        Ok(self.expr.data_type(&self.schema)?)
+        Ok(self.evaluator.data_type.clone())
     }
 
     /// Takes just the columns at `positions`.
     pub fn run(&self, columns: Vec<ArrayRef>, rows: usize) -> Result<ArrayRef> {
         if rows == 0 {
-            return Ok(arrow::array::new_empty_array(&self.data_type()?));
+            return Ok(new_empty_array(&self.evaluator.data_type));
         }
-        let options = RecordBatchOptions::new().with_row_count(Some(rows));
-        let batch = RecordBatch::try_new_with_options(self.schema.clone(), columns, &options)?;
-        column_of(&self.expr.evaluate(&batch)?, rows)
+        column_of(&self.evaluator.evaluate(&Selection::Batch(&columns, rows))?, rows)
+    }
+
+    /// Those of the `selected` rows for which a condition holds. It fails on no other row.
+    pub fn narrow(&self, columns: &[ArrayRef], selected: &BooleanBuffer) -> Result<BooleanBuffer> {
+        if selected.count_set_bits() == 0 {
+            return Ok(selected.clone());
+        }
+        Ok(self.evaluator.test(&Selection::Batch(columns, selected.len()), selected)?.holds)
     }
 }
