@@ -12,7 +12,7 @@ export PYO3_BUILD_EXTENSION_MODULE := 1
 DEV := .venv/dev
 BENCH := .venv/bench
 
-.PHONY: build tune test test-browser test-hadoop faults fuzz lint format record names docs demo wheel check-install install-wheel bench scale race clean
+.PHONY: build tune test test-browser test-hadoop faults fuzz compare lint format record names docs demo wheel check-install install-wheel bench scale race clean
 
 build: $(DEV)/ready
 	VIRTUAL_ENV=$(abspath $(DEV)) $(DEV)/bin/maturin develop --quiet --locked
@@ -41,6 +41,10 @@ faults: build
 # Feeds damaged input to every parser.
 fuzz: build
 	$(DEV)/bin/python -m tests.fuzz.run $(FUZZ_ARGS)
+
+# Seeded random queries, against DuckDB's results.
+compare: build .venv/race/ready
+	$(DEV)/bin/python -m tests.optimize.compare .venv/race/bin/python $(COMPARE_ARGS)
 
 lint: $(DEV)/ready
 	cargo fmt --check

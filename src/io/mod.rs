@@ -21,7 +21,7 @@ pub use source::{
     Inference, RowLimit, Scan, ScanRequest, Source, SourceSchema, SplitReader, decode_split,
     encode_splits,
 };
-pub use statistics::Statistics;
+pub use statistics::{Sample, Statistics};
 pub use task::{Cluster, Resources, Task, in_background};
 
 use crate::error::Result;

@@ -5,30 +5,43 @@ use datafusion::logical_expr::expr::ScalarFunction;
 use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
 
 use crate::functions::NORMALIZE_FLOAT;
-use crate::functions::cast::CAST;
-use crate::functions::collections::STRUCT_FIELD;
-use crate::functions::kernel::types_of;
+use crate::functions::cast::{CAST, keeps_every_value};
+use crate::functions::kernel::{guarantees_of, is_cheap, types_of};
 use crate::plan::DataType;
 
-/// Any other function is taken to fail on some row, which costs only a second evaluation.
-const INFALLIBLE: [&str; 5] = [NORMALIZE_FLOAT, STRUCT_FIELD, "contains", "endswith", "startswith"];
-
+/// Whether a function in it may raise an error on some row. One that does not say is taken to.
 pub fn can_fail(expr: &Expr) -> bool {
-    let is_safe = |call: &ScalarFunction| INFALLIBLE.contains(&call.name()) || is_widening(call);
-    count_nodes(expr, |node| matches!(node, Expr::ScalarFunction(call) if !is_safe(call))) > 0
+    has_call(expr, |call| !guarantees_of(call).never_fails)
+}
+
+fn has_call(expr: &Expr, test: impl Fn(&ScalarFunction) -> bool) -> bool {
+    expr.exists(|node| Ok(matches!(node, Expr::ScalarFunction(call) if test(call)))).unwrap_or(true)
+}
+
+/// What a row costs, roughly.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cost {
+    Numbers,
+    TextComparison,
+    Function,
+}
+
+pub fn cost_of(expr: &Expr) -> Cost {
+    let is_text = |node: &Expr| node.as_literal().is_some_and(|it| it.try_as_str().is_some());
+    if has_call(expr, |call| !is_cheap(call)) {
+        Cost::Function
+    } else if count_nodes(expr, is_text) > 0 {
+        Cost::TextComparison
+    } else {
+        Cost::Numbers
+    }
 }
 
 /// Whether it casts a number to a type that has room for any.
 fn is_widening(call: &ScalarFunction) -> bool {
-    use DataType::*;
     match types_of(call).filter(|_| call.name() == CAST) {
-        Some(([Byte], Short | Integer | Long) | ([Short], Integer | Long) | ([Integer], Long)) => {
-            true
-        }
-        Some(([from], Double)) => from.is_numeric(),
-        Some(([Decimal(digits, scale)], Decimal(to_digits, to_scale))) => {
-            to_scale >= scale && to_digits - to_scale >= digits - scale
-        }
+        Some(([from], DataType::Double)) => from.is_numeric(),
+        Some(([from], to)) => keeps_every_value(from, to),
         _ => false,
     }
 }
@@ -64,4 +77,16 @@ pub fn count_nodes(expr: &Expr, counts: impl Fn(&Expr) -> bool) -> usize {
         Ok(TreeNodeRecursion::Continue)
     });
     count
+}
+
+/// Its nodes. The constants of an `IN` list do not count, since nothing is ever inlined into them.
+pub fn size_of(expr: &Expr) -> usize {
+    let mut listed = 0;
+    let _ = expr.apply(|node| {
+        if let Expr::InList(test) = node {
+            listed += test.list.iter().filter_map(Expr::as_literal).count();
+        }
+        Ok(TreeNodeRecursion::Continue)
+    });
+    count_nodes(expr, |_| true) - listed
 }

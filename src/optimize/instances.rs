@@ -78,7 +78,9 @@ impl Builder {
     fn node(&mut self, node: &Node, wanted: Wanted) -> Result<Arc<Node>> {
         with_room(|| match node {
             Node::Scan { source, fields, ids, .. } => {
-                let ids = ids.iter().map(|id| wanted.get(id).unwrap_or(id).clone()).collect();
+                // Another use of the source may want a column that this one does not.
+                let unused = fresh_id();
+                let ids = ids.iter().map(|id| wanted.get(id).unwrap_or(&unused).clone()).collect();
                 Ok(Arc::new(Node::Scan {
                     source: source.clone(),
                     fields: fields.clone(),

@@ -12,6 +12,7 @@ mod generators;
 mod instances;
 mod join_keys;
 mod join_order;
+mod repeats;
 mod scan_filters;
 mod scan_request;
 mod simplify;
@@ -21,6 +22,7 @@ mod unnest;
 
 use std::sync::Arc;
 
+pub use estimates::estimate_rows;
 pub use expressions::can_fail;
 pub use join_keys::{JoinKey, KeyedJoin, NullMatch};
 
@@ -98,9 +100,12 @@ pub async fn optimize(query: Query<'_>, rules: &RuleSet, task: &Task) -> Result<
         plan = match rule {
             Rule::Generators => generators::apply(&plan)?,
             Rule::Simplify => simplify::apply(&plan)?,
+            Rule::Filters if rules.0.contains(&Rule::Simplify) => {
+                simplify::apply(&filters::apply(&plan)?)?
+            }
             Rule::Filters => filters::apply(&plan)?,
-            Rule::JoinOrder => match Estimator::for_joins(&plan, task).await {
-                Some(mut estimator) => join_order::apply(&plan, &mut estimator)?,
+            Rule::JoinOrder => match Estimator::for_joins(&[&plan], task).await {
+                Some(mut estimator) => join_order::apply(&plan, &mut estimator)?.0,
                 None => plan,
             },
             // It changes only what the last step asks of the sources.
@@ -113,5 +118,7 @@ pub async fn optimize(query: Query<'_>, rules: &RuleSet, task: &Task) -> Result<
         false => FieldUses::default(),
     };
     let result = query.names.into_iter().map(named_id).zip(instance.columns).collect();
-    columns::apply(&plan, result, &query.open_ended, &field_uses)
+    let plan = columns::apply(&plan, result, &query.open_ended, &field_uses)?;
+    // Only now, since a new column would hide the filters above it from their source.
+    if rules.0.contains(&Rule::Simplify) { repeats::apply(&plan) } else { Ok(plan) }
 }

@@ -5,6 +5,7 @@ use crate::error::Result;
 use crate::events::Job;
 use crate::execute::plan_physical;
 use crate::logical::{RowEstimates, print};
+use crate::optimize::estimate_rows;
 use crate::plan::ExplainMode;
 
 fn section(title: &str, text: &str) -> String {
@@ -21,7 +22,7 @@ impl Frame {
         let optimized =
             relation.optimized_plan(&self.session.configuration().context, &task).await?;
         let physical = plan_physical(&optimized, &task).await?;
-        let estimates = RowEstimates::default();
+        let estimates = estimate_rows(&optimized, &task).await;
         let mut text = String::new();
         if mode == ExplainMode::Extended {
             // A step is resolved as soon as it is taken, so there is no earlier form to show.

@@ -6,6 +6,9 @@ import random
 TABLES = ["t0", "t1", "t2", "t3", "t4"]
 SCHEMA = "a int, b bigint, s string"
 NUMBERS = [None, 0, 1, 1, 2, 3]
+EXPLODED = "SELECT a, s, explode(split(s || ',22', ',')) AS e FROM ({}) p"
+# A filter on `r` keeps every row only if all its uses see one number.
+DRAWN = "SELECT *, rand() AS r FROM ({}) p"
 
 
 def make_rows(seed):
@@ -46,16 +49,44 @@ class Queries:
     def number(self, names):
         return f"{self.pick(*names)}.{self.pick('a', 'b')}"
 
+    def value(self, names):
+        """A number that is computed, and never fails."""
+        name, number = self.pick(*names), self.number(names)
+        # The cast fails on the rows that the test before it leaves out.
+        parsed = f"CAST({name}.s AS INT)"
+        return self.pick(
+            f"{number} + {name}.b",
+            f"coalesce({number}, {self.number(names)} + 1, 2)",
+            f"CASE WHEN {name}.a <> 0 THEN {parsed} + {parsed} ELSE {number} END",
+            f"CASE WHEN 1 = 0 THEN CAST('x' AS INT) WHEN {self.test(names)} THEN {number} END",
+            f"({number} + 1) * ({number} + 1)",
+        )
+
     def test(self, names):
         name, value, constant = self.pick(*names), self.number(names), self.random.randint(0, 3)
         return self.pick(
             f"{value} {self.pick('=', '<', '>=', '<>')} {constant}",
+            f"{value} {self.pick('<', '>=', '<>')} {self.pick('1.5', '2.0', '3000000000')}",
             f"{value} IS {self.pick('', 'NOT')} NULL",
-            f"{value} {self.pick('', 'NOT')} IN (1, {constant})",
+            f"{value} {self.pick('', 'NOT')} IN (1, {self.pick(constant, constant, 'NULL')})",
+            f"{name}.s {self.pick('', 'NOT')} IN ('1', '{constant}')",
             f"coalesce({value}, 1) = 1",
             f"{value} {self.pick('<=', '=')} {self.number(names)}",
+            f"{value} + 1 > {constant}",
             # The cast fails on the rows that the test before it drops.
             f"({name}.a <> 0 AND CAST({name}.s AS INT) > {constant - 1})",
+        )
+
+    def subquery_test(self, names):
+        """It becomes a semi, an anti, a mark or a single join."""
+        (table, name), value = self.source(0), self.number(names)
+        rows = f"FROM {table} {name} WHERE {self.test([name])}"
+        tied = f"{rows} AND {self.number([name])} = {self.number(names)}"
+        return self.pick(
+            f"{self.pick('', 'NOT')} EXISTS (SELECT 1 {tied})",
+            f"{value} {self.pick('', 'NOT')} IN (SELECT {name}.a {self.pick(rows, tied)})",
+            f"{value} <= (SELECT max({name}.b) {self.pick(rows, tied)})",
+            f"{value} = (SELECT DISTINCT {name}.a {rows} AND {name}.a = 1)",
         )
 
     def tie(self, earlier, new):
@@ -73,7 +104,20 @@ class Queries:
         def both():
             return f"{self.test(names)} AND {self.test(names)}"
 
-        return self.pick(self.test(names), self.test(names), f"({both()} OR {both()})")
+        test, truth = self.test(names), self.pick("1 = 1", "1 = 1", "1 = 1", "1 = 0", "NULL")
+        return self.pick(
+            test,
+            test,
+            test,
+            f"({both()} OR {both()})",
+            f"NOT ({test} {self.pick('AND', 'OR')} NOT ({self.test(names)}))",
+            f"({test} {self.pick('AND', 'OR')} {truth})",
+            f"{self.value(names)} > 1",
+        )
+
+    def where(self, names):
+        test = self.subquery_test(names)
+        return self.pick(*[self.condition(names)] * 4, test, f"({test} OR {self.test(names)})")
 
     def source(self, depth):
         self.aliases += 1
@@ -104,15 +148,21 @@ class Queries:
 
     def query(self, depth=2):
         text, names, conditions = self.joined(depth)
-        conditions += [self.condition(names) for _ in range(self.pick(0, 0, 1, 1, 2))]
+        conditions += [self.where(names) for _ in range(self.pick(0, 0, 1, 1, 2))]
         self.random.shuffle(conditions)
         rows = f"FROM {text} WHERE {' AND '.join(['true', *conditions])}"
         name, number = self.pick(*names), self.number(names)
-        own = f"{name}.a AS a, {{}} AS b, {name}.s AS s"
+        own, value = f"{name}.a AS a, {{}} AS b, {name}.s AS s".format, self.value(names)
+        plain = f"SELECT {own(f'{name}.b')} {rows}"
         return self.pick(
-            f"SELECT {own.format(f'CAST({number} AS BIGINT)')} {rows}",
-            f"SELECT {own.format(f'{number} + {name}.b')} {rows}",
-            f"SELECT {own.format('count(*)')} {rows} GROUP BY {name}.a, {name}.s",
-            f"SELECT {own.format(f'count(*) OVER (PARTITION BY {name}.a)')} {rows}",
-            f"SELECT {own.format(f'{name}.b')} {rows} UNION ALL SELECT * FROM t3",
+            f"SELECT {own(f'CAST({number} AS BIGINT)')} {rows}",
+            f"SELECT {own(f'CAST({value} AS BIGINT)')} {rows}",
+            f"SELECT {own(f'CAST({self.subquery_test(names)} AS BIGINT)')} {rows}",
+            f"SELECT {own('count(*)')} {rows} GROUP BY {name}.a, {name}.s",
+            f"SELECT {own(f'count(*) OVER (PARTITION BY {name}.a)')} {rows}",
+            f"{plain} UNION ALL SELECT * FROM t3",
+            f"SELECT {own('CAST(1 AS BIGINT)')} {rows} UNION ALL SELECT a, 2, s FROM t2",
+            f"SELECT * FROM ({plain}) p ORDER BY a, b, s LIMIT {self.pick(3, 1000)}",
+            f"SELECT a, CAST(length(e) AS BIGINT) AS b, s FROM ({EXPLODED.format(plain)}) e",
+            f"SELECT a, b, s FROM ({DRAWN.format(plain)}) d WHERE r < 0.5 OR r >= 0.5",
         )

@@ -139,10 +139,14 @@ impl Connection {
     }
 
     /// Needs no privilege beyond reading, unlike `collStats`.
-    async fn size(&self) -> Result<Size> {
+    pub async fn estimated_documents(&self) -> Result<u64> {
         let collection = self.server.collection()?;
         let count = self.server.persist(|| collection.estimated_document_count().into_future());
-        let documents = self.server.check(count.await)?;
+        self.server.check(count.await)
+    }
+
+    async fn size(&self) -> Result<Size> {
+        let documents = self.estimated_documents().await?;
         let mut stages = vec![
             doc! {"$project": {"_id": 0, "bytes": {"$bsonSize": "$$ROOT"}}},
             doc! {"$group": {"_id": null, "bytes": {"$avg": "$bytes"}}},

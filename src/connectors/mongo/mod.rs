@@ -37,13 +37,16 @@ pub use write::sink;
 use crate::error::{Error, Result};
 use crate::events::{Event, Phase};
 use crate::functions::Rules;
-use crate::io::{Inference, Scan, ScanRequest, Source, SourceSchema, Task, encode_splits};
+use crate::io::{
+    Inference, Scan, ScanRequest, Source, SourceSchema, Statistics, Task, encode_splits,
+};
 use crate::plan::ReadRequest;
 use crate::settings::Settings;
 use connection::Connection;
 use cursor::Query;
 use options::{Given, MongoOptions};
 use read::Reader;
+use server::kind_of;
 use split::Read;
 use types::{Schema, Shape};
 
@@ -103,6 +106,17 @@ impl Source for MongoSource {
     fn schema(&self) -> SourceSchema {
         let state = self.state.lock();
         SourceSchema { fields: state.schema.fields.clone(), sampled: state.sampled }
+    }
+
+    /// A view has no count at hand, and a pipeline may give any number of documents.
+    async fn statistics(&self, _: &Task) -> Option<Arc<Statistics>> {
+        let server = &self.connection.server;
+        let entry = server.entry(&server.address.collection).await.ok()?.ok()??;
+        if kind_of(&entry) != "collection" || !self.connection.options.pipeline.keeps_ids() {
+            return None;
+        }
+        let documents = self.connection.estimated_documents().await.ok()?;
+        Some(Arc::new(Statistics::of_rows(documents as f64)))
     }
 
     async fn scan(&self, mut request: ScanRequest, task: &Task) -> Result<Scan> {

@@ -9,8 +9,6 @@ use crate::error::Result;
 use crate::io::Statistics;
 use crate::storage::InputFile;
 
-/// Files that take less in all are not worth opening.
-const SMALL_BYTES: u64 = 16 << 10;
 const BYTES_PER_VALUE: f64 = 10.0;
 
 /// The first and the last file are among those asked, since sorted values have their ends there.
@@ -21,7 +19,7 @@ pub async fn estimate(
 ) -> Result<Statistics> {
     let bytes: u64 = files.iter().map(InputFile::size).sum();
     let by_size = Statistics::of_rows(bytes as f64 / BYTES_PER_VALUE / columns.max(1) as f64);
-    if bytes < SMALL_BYTES {
+    if bytes == 0 {
         return Ok(by_size);
     }
     let mut asked = vec![0, files.len() / 2, files.len() - 1];
@@ -32,8 +30,9 @@ pub async fn estimate(
     };
     let mut all = Statistics::of_rows(0.0);
     for answer in try_join_all(asked.iter().map(ask)).await? {
-        let Some(Statistics { rows, ranges }) = answer else { return Ok(by_size) };
+        let Some(Statistics { rows, ranges, samples }) = answer else { return Ok(by_size) };
         all.rows += rows;
+        samples.iter().for_each(|(name, sample)| all.add_sample(name, *sample));
         for (name, (min, max)) in ranges {
             [min, max].into_iter().for_each(|value| all.include(&name, value));
         }

@@ -1,23 +1,27 @@
 //! Filters at a join: which go to a side, which become the join's condition, and which follow from
 //! the others.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
-use datafusion::logical_expr::utils::{conjunction, disjunction, split_binary, split_conjunction};
-use datafusion::logical_expr::{Expr, Operator};
+use datafusion::logical_expr::utils::{conjunction, split_conjunction};
+use datafusion::logical_expr::{Expr, lit};
 use foldhash::HashSet;
 
 use super::conditions::{Condition, Conditions};
-use super::{outer_joins, push};
+use super::facts::{Fact, Facts, is_worth_inferring};
+use super::outer_joins::{drops_padded, narrowed};
+use super::push;
 use crate::error::Result;
-use crate::functions::program::{ids_in, reference, substitute};
-use crate::functions::python::has_python_call;
-use crate::logical::{Join, JoinKind, Node};
-use crate::optimize::expressions::{as_equality, can_fail};
+use crate::functions::program::{Id, ids_in, reference, substitute};
+use crate::logical::{Join, JoinKind, Node, Op};
+use crate::optimize::expressions::{as_equality, column_in};
 use crate::optimize::join_keys::as_null_aware_equality;
 
 const LEFT: usize = 0;
 const RIGHT: usize = 1;
+/// How many tests of a key are copied to the other side. A loop of joins and filters has many.
+const MAX_INFERRED: usize = 4;
 
 struct Sides<'a> {
     kind: JoinKind,
@@ -27,8 +31,8 @@ struct Sides<'a> {
 }
 
 impl Sides<'_> {
-    fn is_on(&self, side: usize, expr: &Expr) -> bool {
-        ids_in(expr).iter().all(|id| self.right_columns.contains(&**id) == (side == RIGHT))
+    fn side_of(&self, id: &str) -> usize {
+        usize::from(self.right_columns.contains(id))
     }
 
     /// Whether a side's rows that cannot meet the join's condition are of no use.
@@ -41,19 +45,41 @@ impl Sides<'_> {
     }
 
     fn is_key(&self, expr: &Expr) -> bool {
+        let is_on = |side, value| ids_in(value).iter().all(|id| self.side_of(id) == side);
         as_equality(expr).is_some_and(|(a, b, _)| {
-            [LEFT, RIGHT].iter().any(|side| self.is_on(*side, a) && self.is_on(1 - side, b))
+            [LEFT, RIGHT].into_iter().any(|side| is_on(side, a) && is_on(1 - side, b))
         })
+    }
+
+    /// Takes out the filters that stay above the join. The rest are more parts of an inner join's
+    /// condition, and go to the left of any other.
+    fn hold_back(&mut self, pending: &mut Conditions) -> Conditions {
+        let is_left = |id: &str| self.side_of(id) == LEFT;
+        match &self.kind {
+            JoinKind::Inner => Conditions::default(),
+            JoinKind::Full => {
+                // The left rows that lose their match by this are dropped above.
+                let needs_right = |filter: &&Condition| {
+                    filter.uses_only(|id| !is_left(id)) && drops_padded(&filter.expr, &|_| true)
+                };
+                let early = pending.list.iter().filter(needs_right).map(Condition::early_copy);
+                self.filters[RIGHT].list = early.collect();
+                std::mem::take(pending)
+            }
+            JoinKind::Mark(mark) => pending.hold_back(false, |id| is_left(id) && id != &**mark),
+            kind => pending.hold_back(kind.only_tests(), is_left),
+        }
     }
 
     /// Sends the conditions of one side there. Gives those that the join itself must test, and adds
     /// the tentative ones among them to `held`.
-    fn distribute(&mut self, conditions: Conditions, held: &mut Conditions) -> Vec<Expr> {
+    fn distribute(&mut self, conditions: VecDeque<Condition>, held: &mut Conditions) -> Vec<Expr> {
         // Whether all the conditions so far have gone to that side.
         let (mut is_unguarded, mut kept) = ([true; 2], Vec::new());
-        for condition in conditions.0 {
-            let takes_it =
-                |side: &usize| self.may_lose_rows(*side) && self.is_on(*side, &condition.expr);
+        for condition in conditions {
+            let takes_it = |side: &usize| {
+                self.may_lose_rows(*side) && condition.uses_only(|id| self.side_of(id) == *side)
+            };
             // A mark depends on why such a key matches, even if one operand is a constant.
             let decides_mark =
                 self.kind.mark().is_some() && as_null_aware_equality(&condition.expr).is_some();
@@ -61,16 +87,16 @@ impl Sides<'_> {
             is_unguarded = [LEFT, RIGHT].map(|each| is_unguarded[each] && side == Some(each));
             match side {
                 Some(side) if is_unguarded[side] || !condition.needs_guard() => {
-                    self.filters[side].0.push_back(condition);
+                    self.filters[side].list.push_back(condition);
                 }
                 Some(side) => {
-                    self.filters[side].0.push_back(condition.tentative_copy());
+                    self.filters[side].list.push_back(condition.early_copy());
                     kept.push(condition.expr);
                 }
                 None => {
-                    self.add_parts_of_or(&condition.expr);
+                    self.send_what_follows(&condition);
                     match condition.is_tentative && !self.is_key(&condition.expr) {
-                        true => held.0.push_back(condition),
+                        true => held.list.push_back(condition),
                         false => kept.push(condition.expr),
                     }
                 }
@@ -79,79 +105,111 @@ impl Sides<'_> {
         kept
     }
 
-    /// From `(a1 AND b1) OR (a2 AND b2)` it follows that `a1 OR a2`.
-    fn add_parts_of_or(&mut self, condition: &Expr) {
-        let branches = split_binary(condition, Operator::Or);
-        if branches.len() < 2 || has_python_call(condition) {
-            return;
-        }
+    /// Tells each side what a condition that the join tests asks of that side alone.
+    fn send_what_follows(&mut self, condition: &Condition) {
         for side in [LEFT, RIGHT] {
-            let own_part = |branch: &&Expr| {
-                let parts = split_conjunction(branch).into_iter();
-                conjunction(parts.filter(|part| self.is_on(side, part)).cloned())
-            };
-            let parts = branches.iter().map(own_part).collect::<Option<Vec<_>>>();
-            if let Some(expr) = parts.and_then(disjunction).filter(|_| self.may_lose_rows(side)) {
-                self.filters[side].0.push_back(Condition { expr, is_tentative: true });
+            if !self.may_lose_rows(side) {
+                continue;
             }
+            let part = condition.part_about(&|id| self.side_of(id) == side);
+            let is_needed = |id: &&Id| {
+                self.side_of(id) == side && drops_padded(&condition.expr, &|other| other == &***id)
+            };
+            let needed: Vec<_> = condition.columns.iter().filter(is_needed).cloned().collect();
+            self.filters[side].list.extend(part);
+            self.filters[side].not_null.extend(needed);
         }
     }
 
     /// A test of one side's key holds for the other side's too.
-    fn infer_across_keys(&mut self, conditions: &[Expr]) -> Result<()> {
-        let keys = conditions.iter().filter(|it| self.is_key(it)).filter_map(as_equality);
+    fn infer_across_keys(&mut self, conditions: &[Expr], facts: &[Fact]) -> Result<()> {
         let keys: Vec<_> =
-            keys.filter_map(|(a, b, _)| a.try_as_col().zip(b.try_as_col())).collect();
-        for (from, to) in keys.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]) {
-            let side = usize::from(self.right_columns.contains(&*to.name));
-            let tests_key = |filter: &&Condition| {
-                matches!(&ids_in(&filter.expr)[..], [only] if **only == *from.name)
-                    && !can_fail(&filter.expr)
-            };
-            let known = self.filters[1 - side].0.iter().filter(|_| self.may_lose_rows(side));
-            for Condition { expr, is_tentative } in
-                known.filter(tests_key).cloned().collect::<Vec<_>>()
-            {
-                let inferred = Condition {
-                    expr: substitute(expr, |_| Some(reference(&to.name)))?,
-                    is_tentative,
-                };
-                if !self.filters[side].0.contains(&inferred) {
-                    self.filters[side].0.push_back(inferred);
+            conditions.iter().filter(|it| self.is_key(it)).filter_map(as_equality).collect();
+        let both_ways = keys.into_iter().flat_map(|(a, b, safe)| [(a, b, safe), (b, a, safe)]);
+        for (from, to, matches_null) in both_ways {
+            let (Expr::Column(from), Some(target)) = (from, column_in(to)) else { continue };
+            let side = self.side_of(target);
+            if !self.may_lose_rows(side) {
+                continue;
+            }
+            // A fact says nothing about nulls.
+            let facts = if matches_null { &[] } else { facts };
+            let tests: Vec<_> =
+                self.tests_of(&from.name, facts).take(MAX_INFERRED).cloned().collect();
+            for test in tests {
+                let inferred = substitute(test, |_| Some(to.clone()))?;
+                if !self.tests_of(target, facts).any(|known| *known == inferred) {
+                    self.filters[side].list.push_back(Condition::new(inferred));
                 }
             }
         }
         Ok(())
     }
+
+    /// The tests of just this column that cannot fail, from below the join and on their way there.
+    fn tests_of<'t>(&'t self, id: &'t str, facts: &'t [Fact]) -> impl Iterator<Item = &'t Expr> {
+        let tests_it = move |filter: &&Condition| {
+            matches!(&filter.columns[..], [only] if **only == *id) && !filter.can_fail
+        };
+        let sent = self.filters[self.side_of(id)].list.iter().filter(tests_it).map(|it| &it.expr);
+        let known = facts.iter().filter(move |fact| *fact.column == *id).map(|fact| &*fact.test);
+        sent.filter(|test| is_worth_inferring(test)).chain(known)
+    }
 }
 
-pub fn push_into(join: &Join, mut pending: Conditions) -> Result<Arc<Node>> {
+pub fn push_into(join: &Join, mut pending: Conditions, facts: &Facts) -> Result<Arc<Node>> {
+    let Some((mark, is_marked)) = join.kind.mark().and_then(|id| Some((id, wanted(id, &pending)?)))
+    else {
+        return push_as(join.kind.clone(), join.condition.clone(), join, pending, facts);
+    };
+    // Only the rows with one value of the mark are wanted, which a semi or an anti join gives.
+    let value = lit(is_marked);
+    let held = pending.inline(mark, &value)?;
+    pending.list.retain(|filter| filter.expr != lit(true) && filter.expr != !lit(false));
+    let (kind, condition) = match is_marked {
+        true => (JoinKind::Semi, join.condition.as_ref().and_then(with_plain_keys)),
+        false => (JoinKind::Anti, join.condition.clone()),
+    };
+    let joined = push_as(kind, condition, join, pending, facts)?;
+    Ok(held.apply(joined.then(Op::Extend(mark.clone(), value))))
+}
+
+/// The value that a filter asks of a boolean column.
+fn wanted(id: &str, filters: &Conditions) -> Option<bool> {
+    let asks = |test: Expr| filters.list.iter().any(|filter| filter.expr == test);
+    asks(reference(id)).then_some(true).or_else(|| asks(!reference(id)).then_some(false))
+}
+
+fn with_plain_keys(condition: &Expr) -> Option<Expr> {
+    conjunction(split_conjunction(condition).into_iter().map(|part| {
+        as_null_aware_equality(part).map_or_else(|| part.clone(), |(a, b)| a.clone().eq(b.clone()))
+    }))
+}
+
+fn push_as(
+    kind: JoinKind,
+    condition: Option<Expr>,
+    join: &Join,
+    mut pending: Conditions,
+    facts: &Facts,
+) -> Result<Arc<Node>> {
     let right_columns: HashSet<_> = join.right_columns().map(|id| &**id).collect();
-    let kind = outer_joins::narrowed(join.kind.clone(), &pending, &|id| right_columns.contains(id));
-    let mut sides = Sides { kind: kind.clone(), right_columns, filters: Default::default() };
-    let only_tests = matches!(kind, JoinKind::Semi | JoinKind::Anti);
-    let mut held = pending.hold_back(only_tests, |filter| match kind {
-        JoinKind::Inner => true,
-        JoinKind::Full => false,
-        JoinKind::Mark(ref mark) if ids_in(filter).contains(mark) => false,
-        _ => sides.is_on(LEFT, filter),
-    });
-    // An inner join's filters are more parts of its condition. Any other's go to the left.
-    let mut conditions =
-        if kind == JoinKind::Inner { std::mem::take(&mut pending) } else { Conditions::default() };
-    conditions.put_first(join.condition.iter().flat_map(|it| Condition::parts(it.clone(), false)));
+    let kind = narrowed(kind, &pending, &|id| right_columns.contains(id));
+    let mut sides = Sides { kind, right_columns, filters: Default::default() };
+    let mut held = sides.hold_back(&mut pending);
+    for id in pending.not_null {
+        let side = sides.side_of(&id);
+        sides.filters[side].not_null.insert(id);
+    }
+    let mut conditions: VecDeque<_> = condition.into_iter().flat_map(Condition::parts).collect();
+    if sides.kind == JoinKind::Inner {
+        conditions.append(&mut pending.list);
+    }
     let kept = sides.distribute(conditions, &mut held);
-    sides.filters[LEFT].0.extend(pending.0);
-    sides.infer_across_keys(&kept)?;
-    let [left, right] = sides.filters;
-    let (left, right) = (push(&join.left, left)?, push(&join.right, right)?);
-    let (renamed, condition) = (join.renamed.clone(), conjunction(kept));
-    Ok(held.apply(Arc::new(Node::Join(Join {
-        kind,
-        left,
-        right,
-        renamed,
-        condition,
-        ..join.clone()
-    }))))
+    sides.filters[LEFT].list.append(&mut pending.list);
+    sides.infer_across_keys(&kept, facts.below(join))?;
+    let Sides { kind, filters: [left, right], .. } = sides;
+    let (left, right) = (push(&join.left, left, facts)?, push(&join.right, right, facts)?);
+    let joined = Join { kind, left, right, condition: conjunction(kept), ..join.clone() };
+    Ok(held.apply(Arc::new(Node::Join(joined))))
 }

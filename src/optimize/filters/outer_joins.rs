@@ -5,17 +5,14 @@ use datafusion::logical_expr::utils::split_binary;
 use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
 
 use super::conditions::Conditions;
-use crate::functions::NORMALIZE_FLOAT;
-use crate::functions::cast::CAST;
+use crate::functions::kernel::guarantees_of;
 use crate::logical::JoinKind;
-
-/// They give null if their first argument is.
-const KEEP_NULL: [&str; 6] = [CAST, NORMALIZE_FLOAT, "contains", "endswith", "like", "startswith"];
 
 /// The kind that gives the same rows under these filters.
 pub fn narrowed(kind: JoinKind, filters: &Conditions, is_right: &dyn Fn(&str) -> bool) -> JoinKind {
     let needs = |is_padded: &dyn Fn(&str) -> bool| {
-        filters.0.iter().any(|filter| drops_padded(&filter.expr, is_padded))
+        filters.not_null.iter().any(|id| is_padded(id))
+            || filters.list.iter().any(|filter| drops_padded(&filter.expr, is_padded))
     };
     match kind {
         JoinKind::Full if needs(&|id| !is_right(id)) => narrowed(JoinKind::Left, filters, is_right),
@@ -26,7 +23,7 @@ pub fn narrowed(kind: JoinKind, filters: &Conditions, is_right: &dyn Fn(&str) ->
 
 /// Whether a condition cannot be true where all the padded columns are null.
 #[recursive::recursive]
-fn drops_padded(condition: &Expr, is_padded: &dyn Fn(&str) -> bool) -> bool {
+pub fn drops_padded(condition: &Expr, is_padded: &dyn Fn(&str) -> bool) -> bool {
     let drops = |part| drops_padded(part, is_padded);
     match condition {
         Expr::BinaryExpr(BinaryExpr { op: Operator::And, .. }) => {
@@ -50,8 +47,8 @@ fn is_null(value: &Expr, is_padded: &dyn Fn(&str) -> bool) -> bool {
         }
         Expr::Not(inner) => is_null(inner, is_padded),
         Expr::InList(InList { expr, list, .. }) => !list.is_empty() && is_null(expr, is_padded),
-        Expr::ScalarFunction(call) if KEEP_NULL.contains(&call.name()) => {
-            call.args.first().is_some_and(|first| is_null(first, is_padded))
+        Expr::ScalarFunction(call) if guarantees_of(call).keeps_null => {
+            call.args.iter().any(|arg| is_null(arg, is_padded))
         }
         _ => false,
     }

@@ -1,12 +1,15 @@
-//! Finding the cheapest tree of joins: by dynamic programming over the connected sets of a few
-//! inputs, and greedily for more, or where only a cross product can join them.
+//! Finding the cheapest tree of joins, by dynamic programming over the connected sets of inputs.
+//! Where there are too many for that, the joins with the fewest rows are made first, greedily.
 
 use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::graph::{Graph, InputSet, Link};
+use super::InputSet;
+use super::graph::{Graph, Tie};
 use super::region::Written;
+use crate::error::{Error, Result};
+use crate::optimize::estimates::Size;
 
 const MOST_FOR_EXACT_SEARCH: usize = 12;
 /// A row that goes into a hash table costs this many that look one up.
@@ -14,120 +17,196 @@ const BUILD_COST: f64 = 3.0;
 
 pub struct Tree {
     pub inputs: InputSet,
+    /// The inputs that have a class in common with one of its own.
+    neighbours: InputSet,
     pub rows: f64,
+    /// False if a source in it cannot tell its size.
+    pub is_known: bool,
     /// In rows handled.
     pub cost: f64,
-    /// The side that probes and the side that is built, unless it is one input.
+    /// The left side and the right, unless it is one input.
     pub sides: Option<[Rc<Self>; 2]>,
+}
+
+impl Tree {
+    pub fn size(&self) -> Size {
+        Size { rows: self.rows, is_known: self.is_known }
+    }
+
+    /// Of its two sides, for the operator.
+    pub fn estimated_rows(&self) -> Option<[usize; 2]> {
+        let sides = self.sides.as_ref().filter(|_| self.is_known)?;
+        Some(sides.each_ref().map(|side| side.rows as usize))
+    }
+}
+
+/// Two trees as the left and the right side of a join.
+struct Pair<'t> {
+    sides: [&'t Rc<Tree>; 2],
+    tie: Tie,
+    /// Whether the sides cannot be swapped. The operator builds the smaller one all the same.
+    is_fixed: bool,
+}
+
+impl Pair<'_> {
+    fn cost(&self, rows: f64) -> f64 {
+        let [left, right] = self.sides;
+        let pairs = if self.tie == Tie::Key { rows } else { left.rows * right.rows };
+        let built = if self.is_fixed { left.rows.min(right.rows) } else { right.rows };
+        let probing = left.rows + right.rows - built;
+        left.cost + right.cost + probing + BUILD_COST * built + pairs
+    }
+
+    fn joined(&self, rows: f64) -> Rc<Tree> {
+        let [left, right] = self.sides;
+        Rc::new(Tree {
+            inputs: left.inputs | right.inputs,
+            neighbours: left.neighbours | right.neighbours,
+            rows,
+            is_known: left.is_known && right.is_known,
+            cost: self.cost(rows),
+            sides: Some([left.clone(), right.clone()]),
+        })
+    }
 }
 
 pub struct Search<'a> {
     graph: &'a Graph<'a>,
-    /// The cheapest tree for each connected set.
-    best: HashMap<InputSet, Rc<Tree>>,
+    inputs: Vec<Rc<Tree>>,
+    /// The rows of each set that has been solved.
+    rows: HashMap<InputSet, f64>,
 }
 
 impl<'a> Search<'a> {
-    pub fn new(graph: &'a Graph<'a>) -> Self {
-        let input = |(number, rows): (usize, &f64)| {
-            (
-                1 << number,
-                Rc::new(Tree { inputs: 1 << number, rows: *rows, cost: 0.0, sides: None }),
-            )
+    pub fn new(graph: &'a Graph<'a>, sizes: &[Size]) -> Self {
+        let input = |(number, &Size { rows, is_known }): (usize, &Size)| {
+            let inputs: InputSet = 1 << number;
+            let neighbours = graph.classes.neighbours(inputs);
+            Rc::new(Tree { inputs, neighbours, rows, is_known, cost: 0.0, sides: None })
         };
-        Self { graph, best: graph.input_rows.iter().enumerate().map(input).collect() }
+        let inputs = sizes.iter().enumerate().map(input).collect();
+        Self { graph, inputs, rows: HashMap::default() }
     }
 
-    fn link(&self, left: &Tree, right: &Tree) -> Link {
-        self.graph.link((left.inputs, left.rows), (right.inputs, right.rows))
+    /// With the smaller side on the right, where there is a choice. `None` if they cannot be joined.
+    fn pair<'t>(&self, a: &'t Rc<Tree>, b: &'t Rc<Tree>) -> Option<Pair<'t>> {
+        let is_attachment = |tree: &Tree| self.graph.attachment(tree.inputs).is_some();
+        let swaps = is_attachment(a) || (!is_attachment(b) && a.rows < b.rows);
+        let sides @ [left, right] = if swaps { [b, a] } else { [a, b] };
+        let tie = match left.neighbours & right.inputs {
+            0 => self.graph.written_tie(left.inputs, right.inputs)?,
+            _ => Tie::Key,
+        };
+        Some(Pair { sides, tie, is_fixed: is_attachment(right) })
     }
 
-    fn joined(probe: &Rc<Tree>, build: &Rc<Tree>, link: &Link, rows: f64) -> Tree {
-        let pairs = if link.has_key { rows } else { probe.rows * build.rows };
-        let cost = probe.cost + build.cost + probe.rows + BUILD_COST * build.rows + pairs;
-        Tree {
-            inputs: probe.inputs | build.inputs,
-            rows,
-            cost,
-            sides: Some([probe.clone(), build.clone()]),
-        }
-    }
-
-    /// With the smaller side built.
-    fn well_joined(a: &Rc<Tree>, b: &Rc<Tree>, link: &Link, rows: f64) -> Tree {
-        if a.rows < b.rows {
-            Self::joined(b, a, link, rows)
-        } else {
-            Self::joined(a, b, link, rows)
-        }
+    fn rows_of(&self, pair: &Pair) -> f64 {
+        self.graph.rows(pair.sides.map(|side| side.inputs), pair.sides.map(|side| side.rows))
     }
 
     #[recursive::recursive]
     pub fn as_written(&self, written: &Written) -> Rc<Tree> {
         match written {
-            Written::Input(number) => self.best[&(1 << number)].clone(),
+            Written::Input(number) => self.inputs[*number].clone(),
             Written::Op(_, input) => self.as_written(input),
             Written::Join(_, sides) => {
                 let [left, right] = sides.each_ref().map(|side| self.as_written(side));
-                let mut link = self.link(&left, &right);
-                link.has_key &= self.graph.has_written_key(left.inputs, right.inputs);
-                let rows =
-                    self.best.get(&(left.inputs | right.inputs)).map_or(link.rows, |it| it.rows);
-                Rc::new(Self::joined(&left, &right, &link, rows))
+                let tie = self.graph.written_tie(left.inputs, right.inputs);
+                let (tie, is_fixed) = (
+                    tie.unwrap_or(Tie::CrossProduct),
+                    self.graph.attachment(right.inputs).is_some(),
+                );
+                let pair = Pair { sides: [&left, &right], tie, is_fixed };
+                let solved = self.rows.get(&(left.inputs | right.inputs)).copied();
+                pair.joined(solved.unwrap_or_else(|| self.rows_of(&pair)))
             }
         }
     }
 
-    pub fn cheapest(&mut self) -> Rc<Tree> {
-        let count = self.graph.input_rows.len();
-        if count <= MOST_FOR_EXACT_SEARCH {
-            (1..1 << count).for_each(|inputs| self.solve(inputs));
+    pub fn cheapest(&mut self) -> Result<Rc<Tree>> {
+        let few = self.greedily(self.inputs.clone(), MOST_FOR_EXACT_SEARCH);
+        let connected = self.exactly(&few);
+        let whole = self.greedily(connected, 1).try_into();
+        whole.map(|[tree]: [_; 1]| tree).map_err(|_| Error::internal("joins without an order"))
+    }
+
+    /// The cheapest trees that need no cross product, each as large as it can be.
+    fn exactly(&mut self, parts: &[Rc<Tree>]) -> Vec<Rc<Tree>> {
+        // By the set of parts, with a bit for each.
+        let mut best: Vec<Option<Rc<Tree>>> = vec![None; 1 << parts.len()];
+        for set in 1..best.len() {
+            best[set] = match set.is_power_of_two() {
+                true => Some(parts[set.trailing_zeros() as usize].clone()),
+                false => self.solve(set, &best),
+            };
         }
-        // The largest solved sets that have no input in common.
-        let mut solved: Vec<_> = self.best.values().cloned().collect();
-        solved.sort_by_key(|tree| (std::cmp::Reverse(tree.inputs.count_ones()), tree.inputs));
+        let mut solved: Vec<_> = best.into_iter().flatten().collect();
+        self.rows.extend(solved.iter().map(|tree| (tree.inputs, tree.rows)));
+        solved.sort_by_key(|tree| std::cmp::Reverse(tree.inputs.count_ones()));
         let mut covered = 0;
         solved.retain(|tree| {
             let is_apart = tree.inputs & covered == 0;
             covered |= if is_apart { tree.inputs } else { 0 };
             is_apart
         });
-        self.greedily(solved)
+        solved
     }
 
     /// Tries every cut of a set into two that are solved.
-    fn solve(&mut self, inputs: InputSet) {
-        let smaller = |part: &InputSet| Some((part - 1) & inputs).filter(|part| *part != 0);
-        let parts =
-            std::iter::successors(smaller(&inputs), smaller).filter(|part| *part < inputs ^ part);
-        let cuts =
-            parts.filter_map(|part| self.best.get(&part).zip(self.best.get(&(inputs ^ part))));
-        let cuts =
-            cuts.map(|(a, b)| (a, b, self.link(a, b))).filter(|(.., link)| link.has_condition);
-        let cuts: Vec<_> = cuts.collect();
-        // The cuts disagree where conditions are not independent, and too few rows is the worse error.
-        let rows = cuts.iter().map(|(.., link)| link.rows).fold(0.0, f64::max);
-        let trees = cuts.iter().map(|(a, b, link)| Self::well_joined(a, b, link, rows));
-        if let Some(tree) = trees.min_by(|a, b| a.cost.total_cmp(&b.cost)) {
-            self.best.insert(inputs, Rc::new(tree));
+    fn solve(&self, set: usize, best: &[Option<Rc<Tree>>]) -> Option<Rc<Tree>> {
+        let (mut pairs, mut rows, mut part) = (Vec::new(), 0.0_f64, 0);
+        loop {
+            // The next subset. Those past the middle would repeat the cuts.
+            part = (part | !set).wrapping_add(1) & set;
+            let rest = set ^ part;
+            if part > rest {
+                break;
+            }
+            let (Some(a), Some(b)) = (&best[part], &best[rest]) else { continue };
+            let Some(pair) = self.pair(a, b).filter(|it| it.tie != Tie::CrossProduct) else {
+                continue;
+            };
+            // Cuts disagree where conditions are not independent, and too few rows is the worse
+            // error. To ask them all would take most of the search's time.
+            if pairs.is_empty() || part.is_power_of_two() || rest.is_power_of_two() {
+                rows = rows.max(self.rows_of(&pair));
+            }
+            pairs.push(pair);
         }
+        let cheapest = pairs.iter().min_by(|a, b| a.cost(rows).total_cmp(&b.cost(rows)));
+        cheapest.map(|pair| pair.joined(rows))
     }
 
-    /// Keeps joining the two trees that give the fewest rows, by a key if any have one.
-    fn greedily(&self, mut trees: Vec<Rc<Tree>>) -> Rc<Tree> {
-        loop {
-            let pairs =
-                (0..trees.len()).flat_map(|second| (0..second).map(move |first| (first, second)));
-            let links = pairs
-                .map(|(first, second)| (first, second, self.link(&trees[first], &trees[second])));
-            let next = links.min_by(|(.., a), (.., b)| {
-                (b.has_key, b.has_condition)
-                    .cmp(&(a.has_key, a.has_condition))
-                    .then(a.rows.total_cmp(&b.rows))
-            });
-            let Some((first, second, link)) = next else { return trees.swap_remove(0) };
-            let second = trees.remove(second);
-            trees[first] = Rc::new(Self::well_joined(&trees[first], &second, &link, link.rows));
+    /// Keeps joining the two trees that give the fewest rows, by a key if any have one, until only
+    /// so many are left.
+    fn greedily(&self, trees: Vec<Rc<Tree>>, wanted: usize) -> Vec<Rc<Tree>> {
+        if trees.len() <= wanted {
+            return trees;
         }
+        let (mut open, mut candidates) = (Vec::new(), Vec::new());
+        trees.into_iter().for_each(|tree| self.offer(tree, &mut open, &mut candidates));
+        while open.len() > wanted
+            && let Some((_, best)) = candidates
+                .iter()
+                .min_by(|(a_tie, a), (b_tie, b)| b_tie.cmp(a_tie).then(a.rows.total_cmp(&b.rows)))
+                .cloned()
+        {
+            open.retain(|tree| tree.inputs & best.inputs == 0);
+            candidates.retain(|(_, tree)| tree.inputs & best.inputs == 0);
+            self.offer(best, &mut open, &mut candidates);
+        }
+        open
+    }
+
+    /// Adds a tree to the open ones, and its joins with them to the candidates.
+    fn offer(
+        &self,
+        tree: Rc<Tree>,
+        open: &mut Vec<Rc<Tree>>,
+        candidates: &mut Vec<(Tie, Rc<Tree>)>,
+    ) {
+        let pairs = open.iter().filter_map(|other| self.pair(other, &tree));
+        candidates.extend(pairs.map(|pair| (pair.tie, pair.joined(self.rows_of(&pair)))));
+        open.push(tree);
     }
 }

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use datafusion::logical_expr::utils::{conjunction, split_conjunction_owned};
+use datafusion::logical_expr::utils::conjunction;
 use datafusion::logical_expr::{BinaryExpr, Expr, Operator, binary_expr, lit};
 
 use super::limits::Limit;
@@ -15,7 +15,7 @@ use crate::functions::program::{Id, fresh_id, ids_in, reference};
 use crate::functions::python::has_python_call;
 use crate::logical::{Join, JoinKind, Node, Op, is_parameter};
 use crate::optimize::expressions::{as_equality, can_fail};
-use crate::optimize::simplify::simplified;
+use crate::optimize::simplify::factored;
 use crate::stack::with_room;
 
 /// `None` if some step cannot reach the top.
@@ -167,7 +167,7 @@ fn through(op: &Op, mut pulled: Pulled) -> Result<Option<Pulled>> {
     match &mut op {
         Op::Filter(condition) => {
             // A correlation that every branch of an OR repeats is still a key.
-            for part in split_conjunction_owned(simplified(condition)) {
+            for part in factored(condition) {
                 let is_held = pulled.holds_back(&part);
                 pulled.add(Op::Filter(part), is_held);
             }
@@ -229,7 +229,7 @@ fn through_join(join: &Join) -> Result<Option<Pulled>> {
     let columns = needed_below(&right.ops, join.right_columns());
     let mut pulled = Pulled { plan: left.plan, ops: [left.ops, right.ops].concat() };
     let mut kept = Vec::new();
-    for part in join.condition.iter().map(simplified).flat_map(split_conjunction_owned) {
+    for part in join.condition.iter().flat_map(factored) {
         match pulled.holds_back(&part) {
             true => pulled.ops.push(Op::Filter(part)),
             false => kept.push(part),
