@@ -55,11 +55,6 @@ pub(super) fn rows_for_width(columns: usize) -> usize {
     BATCH_VALUES.div_ceil(columns.max(1))
 }
 
-pub(super) fn slices(batch: RecordBatch) -> impl Iterator<Item = RecordBatch> {
-    let rows = rows_for_width(batch.num_columns()).min(BATCH_ROWS);
-    slices_of(batch, rows)
-}
-
 pub(super) fn slices_of(batch: RecordBatch, rows: usize) -> impl Iterator<Item = RecordBatch> {
     let starts = (0..batch.num_rows()).step_by(rows);
     starts.map(move |start| batch.slice(start, rows.min(batch.num_rows() - start)))

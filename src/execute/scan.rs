@@ -3,7 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, BinaryArray, RecordBatch};
+use arrow::array::{ArrayRef, AsArray, BinaryArray, BooleanArray, RecordBatch};
+use arrow::compute::filter_record_batch;
 use arrow::datatypes::{DataType as Arrow, Field as ArrowField, Schema, SchemaRef};
 use datafusion::datasource::memory::MemorySourceConfig;
 use datafusion::physical_plan::ExecutionPlan;
@@ -17,7 +18,9 @@ use super::{Operator, OperatorExec, Plan};
 use crate::error::{Error, Result};
 use crate::events::{Role, give_way};
 use crate::functions::program::Id;
-use crate::io::{Batches, KeyFilters, Scan, ScanRequest, Selection, Source, SplitReader, Task};
+use crate::io::{
+    Batches, KeyFilter, KeyFilters, Scan, ScanRequest, Selection, Source, SplitReader, Task,
+};
 use crate::logical::Op;
 use crate::portable;
 
@@ -103,6 +106,19 @@ impl fmt::Display for ReadSplits {
     }
 }
 
+/// A reader may ignore any key filter, so those that must hold for every row are applied here.
+fn with_required_keys(
+    batch: RecordBatch,
+    filters: &[(usize, Arc<KeyFilter>)],
+) -> Result<RecordBatch> {
+    let required = filters.iter().filter(|(_, keys)| keys.is_required());
+    let tests = required.map(|(at, keys)| keys.test(batch.column(*at)));
+    match tests.reduce(|all, passes| &all & &passes) {
+        Some(passes) => Ok(filter_record_batch(&batch, &BooleanArray::new(passes, None))?),
+        None => Ok(batch),
+    }
+}
+
 impl Operator for ReadSplits {
     fn role(&self) -> Role {
         Role::Source
@@ -114,16 +130,17 @@ impl Operator for ReadSplits {
 
     fn execute(self: Arc<Self>, input: Plan, partition: usize) -> Result<Batches> {
         let task = Task::of(&input.context)?;
-        let of_joins = KeyFilters::of(&input.context).on(&self.schema).into_iter();
-        let key_filters = of_joins.map(|(at, keys)| (self.selection.outputs[at], keys)).collect();
-        let selection = Selection { key_filters, ..self.selection.clone() };
+        let of_joins = KeyFilters::of(&input.context).on(&self.schema);
+        let for_reader =
+            of_joins.iter().map(|(at, keys)| (self.selection.outputs[*at], keys.clone()));
+        let selection = Selection { key_filters: for_reader.collect(), ..self.selection.clone() };
         let stream = async_stream::try_stream! {
             let _permit = self.permits.acquire().await.map_err(Error::internal)?;
             for descriptors in input.read(partition).try_collect::<Vec<_>>().await? {
                 for split in descriptors.column(0).as_binary::<i32>().iter().flatten() {
                     let mut batches = self.reader.clone().read_selected(split, selection.clone(), task.clone())?;
                     while let Some(batch) = batches.try_next().await? {
-                        yield super::relabel(&batch, self.schema.clone())?;
+                        yield with_required_keys(super::relabel(&batch, self.schema.clone())?, &of_joins)?;
                         // A filter that passes nothing would otherwise never let the task stop.
                         give_way().await;
                     }

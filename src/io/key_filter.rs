@@ -26,7 +26,6 @@ const MOST_TEXTS: usize = 1 << 18;
 #[derive(Debug)]
 pub struct KeyFilter {
     keys: Keys,
-    count: usize,
     is_required: bool,
 }
 
@@ -58,17 +57,12 @@ impl KeyFilter {
             Some(texts) => Keys::of_text(texts, count)?,
             None => Keys::of_longs(&stored_longs(keys)?, keys.nulls(), count)?,
         };
-        Some(Self { keys, count, is_required })
+        Some(Self { keys, is_required })
     }
 
     /// Whether a scan must test every row. Otherwise it may ignore the filter at any time.
     pub fn is_required(&self) -> bool {
         self.is_required
-    }
-
-    /// How many rows it was made from.
-    pub fn count(&self) -> usize {
-        self.count
     }
 
     /// Which of a column's values may be keys. An integer column may be narrower than the keys.

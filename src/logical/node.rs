@@ -363,7 +363,7 @@ pub struct Generate {
 /// A right join is a left join with the sides swapped.
 ///
 /// A part `(x = y) IS NOT FALSE` of the condition, with one operand from each side, is a null-aware
-/// key. An anti join on such keys is `NOT IN`, and a mark join on them is `IN`.
+/// key. An anti join on such keys is `NOT IN`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum JoinKind {
     Inner,
@@ -373,8 +373,7 @@ pub enum JoinKind {
     Anti,
     /// A left join that fails if a row has a second match, as a scalar subquery does.
     Single,
-    /// Each left row once, with a boolean column of this id. It is true if the row has a match in
-    /// which every null-aware key is equal, null if it has other matches only, and otherwise false.
+    /// Each left row once, with a column of this id that tells whether it has a match.
     Mark(Id),
 }
 

@@ -27,7 +27,7 @@ def wanted(spark):
 
 
 def scanned(spark):
-    return sum(each["rows"] for each in measures(record(last_job_url(spark)), "Scan parquet"))
+    return sum(each["rows"] for each in measures(record(last_job_url(spark)), "Scan"))
 
 
 def others(spark):
@@ -60,7 +60,7 @@ STOPPED = {
 @pytest.mark.parametrize("name", [*PASSED, *STOPPED])
 def test_where_a_filter_goes(spark, facts, wanted, name):
     below = {**PASSED, **STOPPED}[name](spark, facts)
-    found = below.join(wanted, "k", "semi").collect()
+    found = below.join(wanted, "k", "semi").select(*below.columns).collect()
     if name in PASSED:
         assert 0 < scanned(spark) <= 40
     assert sorted(found) == sorted(row for row in below.collect() if row.k in (3, 77))

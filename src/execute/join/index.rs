@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use arrow::array::RecordBatch;
 use arrow::buffer::BooleanBuffer;
 
-use super::existence::{Marks, Match};
+use super::existence::Marks;
 use super::key_map::{KeyMap, Keys, NO_ROW};
 use super::ranges::Ranges;
 use super::spec::{Key, Side, Spec};
@@ -202,17 +202,16 @@ impl Index {
         }
     }
 
-    /// The same, without the candidates that already have such a match.
+    /// The same, without the candidates that already have a match.
     pub fn advance_unmarked(
         &self,
         cursor: &mut Cursor,
         most: usize,
         marks: &Marks,
-        level: Match,
         pairs: &mut Pairs,
     ) {
         let Some(Groups { members, ranges, skips, .. }) = &self.groups else {
-            if !marks.has(cursor.next, level) {
+            if !marks.has(cursor.next) {
                 pairs.push(cursor.row, cursor.next);
             }
             cursor.next = cursor.end;
@@ -223,14 +222,14 @@ impl Index {
             && ranges.as_ref().map_or(!cursor.is_done(), |ranges| ranges.seek(cursor))
         {
             let at = cursor.next as usize;
-            if !marks.has(members[at], level) {
+            if !marks.has(members[at]) {
                 pairs.push(cursor.row, members[at]);
                 cursor.next += 1;
                 continue;
             }
             cursor.next = skips[at].load(Ordering::Relaxed);
             // Each visit halves the way, so that a run of marked members soon costs one step.
-            if !cursor.is_done() && marks.has(members[cursor.next as usize], level) {
+            if !cursor.is_done() && marks.has(members[cursor.next as usize]) {
                 cursor.next = skips[cursor.next as usize].load(Ordering::Relaxed);
                 skips[at].store(cursor.next, Ordering::Relaxed);
             }

@@ -122,27 +122,22 @@ impl Table {
 }
 
 /// The result for rows of one side that stand without a partner, by whether each has a match.
-/// Null stands for a match through a null-aware key's null.
 pub fn batch_of_tested(
     spec: &Spec,
     side: Side,
     rows: &RecordBatch,
-    matches: BooleanArray,
+    matches: BooleanBuffer,
 ) -> Result<RecordBatch> {
-    let has_match = match matches.nulls() {
-        Some(nulls) => matches.values() | &!nulls.inner(),
-        None => matches.values().clone(),
-    };
     let kept = match spec.kind {
         JoinKind::Mark(_) => BooleanBuffer::new_set(rows.num_rows()),
-        JoinKind::Semi => has_match,
-        _ => !&has_match,
+        JoinKind::Semi => matches.clone(),
+        _ => !&matches,
     };
     let kept = FilterBuilder::new(&BooleanArray::new(kept, None)).optimize().build();
     let column = |(column, field): (&Column, &arrow::datatypes::FieldRef)| match *column {
         Column::Of(of, at) if of == side => kept.filter(rows.column(at)),
         Column::Of(..) => Ok(new_null_array(field.data_type(), kept.count())),
-        Column::Mark => Ok(Arc::new(matches.clone()) as ArrayRef),
+        Column::Mark => Ok(Arc::new(BooleanArray::new(matches.clone(), None)) as ArrayRef),
     };
     let columns = spec.output.iter().zip(spec.schema.fields()).map(column);
     batch_of(spec.schema.clone(), columns.collect::<Result<_, _>>()?, kept.count())

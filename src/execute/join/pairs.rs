@@ -2,7 +2,6 @@
 
 use arrow::array::RecordBatch;
 
-use super::existence::Match;
 use super::index::{Cursor, Pairs};
 use super::key_map::NO_ROW;
 use super::spec::Side;
@@ -56,11 +55,10 @@ impl<'a> Pairing<'a> {
         let (pairs, unfinished_row) = self.next_candidates();
         let mut pairs = self.table.passing(self.batch, pairs)?;
         if let Some(marks) = &self.table.marks {
-            let is_single = self.table.is_single();
-            for row in &pairs.build {
-                if !marks.raise(*row, Match::Certain) && is_single {
-                    return Err(too_many_rows());
-                }
+            if !self.table.is_single() {
+                pairs.build.iter().for_each(|row| marks.set(*row));
+            } else if !pairs.build.iter().all(|row| marks.set_once(*row)) {
+                return Err(too_many_rows());
             }
         }
         let each_once = self.table.index.is_unique() && pairs.len() == self.batch.num_rows();

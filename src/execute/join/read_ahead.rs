@@ -156,7 +156,7 @@ impl ReadAhead {
         let Some(block) = partition.blocks.pop_front() else {
             return self.pull(number, &mut partition.rest).await;
         };
-        if matches!(block, Block::Disk { .. }) || !matches!(partition.rest, Rest::Ended) {
+        if !partition.blocks.is_empty() {
             give_way().await;
         }
         self.spill.take(block).map(Some)

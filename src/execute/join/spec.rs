@@ -19,7 +19,7 @@ use crate::optimize::{JoinKey, NullMatch};
 
 /// Each combination of nulls in this many null-aware keys may get an index. Further ones are
 /// tested on the pairs.
-pub const INDEXED_NULL_AWARE_KEYS: usize = 3;
+const INDEXED_NULL_AWARE_KEYS: usize = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Side {
@@ -96,11 +96,13 @@ impl Spec {
                     filters.push((key, targets.clone()));
                 }
                 NullMatch::Null => keys.push(key),
+                NullMatch::Anything
+                    if kind.only_tests() && null_aware_keys.len() < INDEXED_NULL_AWARE_KEYS =>
+                {
+                    null_aware_keys.push(key);
+                }
                 NullMatch::Anything => {
-                    null_aware_keys.extend(kind.only_tests().then_some(key));
-                    if !kind.only_tests() || null_aware_keys.len() > INDEXED_NULL_AWARE_KEYS {
-                        conditions.push(reference(left).eq(reference(right)).is_not_false());
-                    }
+                    conditions.push(reference(left).eq(reference(right)).is_not_false());
                 }
             }
         }
