@@ -78,6 +78,8 @@ pub struct ScanRequest {
     /// The plan checks these again, so a source may return more rows, but never fewer.
     pub filters: Vec<Filter>,
     pub limit: Option<RowLimit>,
+    /// Whether nothing shows which split a row is in, or the order of rows.
+    pub ignores_order: bool,
 }
 
 #[derive(Clone, Copy, Debug)]

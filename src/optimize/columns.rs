@@ -37,6 +37,8 @@ pub(super) struct Demand<'a> {
     cached: bool,
     /// Whether a row's place in its partition shows in the result.
     numbered: bool,
+    /// Whether the rows only reach an aggregate that gives the same for any order of them.
+    pub ignores_order: bool,
 }
 
 struct Pruner<'a> {
@@ -123,7 +125,15 @@ impl Pruner<'_> {
         used.extend(join.condition.iter().flat_map(ids_in));
         let of_right = join.right_columns().filter(|id| used.remove(*id)).cloned().collect();
         let side = |side, columns| {
-            self.node(side, Demand { columns, cached: demand.cached, ..Demand::default() })
+            self.node(
+                side,
+                Demand {
+                    columns,
+                    cached: demand.cached,
+                    ignores_order: demand.ignores_order,
+                    ..Demand::default()
+                },
+            )
         };
         let (left, right) = (side(&join.left, used)?, side(&join.right, of_right)?);
         Ok(Arc::new(Node::Join(Join { left, right, ..join.clone() })).then(keep))
@@ -152,6 +162,11 @@ impl Demand<'_> {
     /// Turns what is asked of an operator into what it asks of its input, and trims the operator
     /// to match. False if it is not needed at all.
     fn pass_through(&mut self, op: &mut Op) -> bool {
+        self.ignores_order = match op {
+            Op::Aggregate { calls, .. } => calls.iter().all(|call| call.kind.ignores_order()),
+            Op::Generate(_) | Op::Project(_) => self.ignores_order,
+            _ => false,
+        };
         let limit = self.limit.take();
         let exact_limit = limit.filter(|it| matches!(it, RowLimit::Exactly(_))).map(RowLimit::rows);
         match op {

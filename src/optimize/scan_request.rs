@@ -31,5 +31,14 @@ pub fn scan_request(
     }
     let columns: Vec<_> = (0..ids.len()).filter(|at| demand.columns.contains(&ids[*at])).collect();
     let used_fields = columns.iter().map(|at| field_uses.of(&ids[*at])).collect();
-    Ok(ScanRequest { fields: fields.clone(), columns, used_fields, open_ended, filters, limit })
+    let ignores_order = demand.ignores_order;
+    Ok(ScanRequest {
+        fields: fields.clone(),
+        columns,
+        used_fields,
+        open_ended,
+        filters,
+        limit,
+        ignores_order,
+    })
 }

@@ -215,3 +215,47 @@ def test_a_rewritten_file_is_read_afresh_though_its_size_and_time_stay(spark, st
 
     assert os.stat(path).st_size == before.st_size
     assert rows(spark.read.parquet(path).where("b > 5")) == [(8,), (9,)]
+
+
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+def test_seeded_damage_to_pages_is_an_error_or_goes_unseen(spark, tmp_path, version):
+    rng, path = random.Random(version), tmp_path / "a.parquet"
+    table = random_table(rng, 300).select(["whole", "ratio", "price", "fine", "word", "blob"])
+    options = {"max_rows_per_page": 100, "dictionary_pagesize_limit": 100, "compression": "none"}
+    pq.write_table(table, path, data_page_version=version, write_statistics=False, **options)
+    content = path.read_bytes()
+    pages_end = len(content) - 8 - pq.read_metadata(path).serialized_size
+
+    errors = []
+    for _ in range(60):
+        damaged = bytearray(content)
+        for _ in range(rng.choice([1, 10])):
+            damaged[rng.randrange(4, pages_end)] = rng.choice([0, 1, 127, 255, rng.randrange(256)])
+        path.write_bytes(damaged)
+        frame = spark.read.parquet(str(path))
+        try:
+            frame.where(rng.choice(["true", "whole % 7 = 0", "word > 'w1' OR fine < 0"])).toArrow()
+        except SparkRuntimeException as error:
+            errors.append(str(error))
+
+    assert errors
+    assert all("Cannot read" in error for error in errors)
+
+
+@pytest.mark.parametrize("group_rows", [10_000, 3400, 100])
+@pytest.mark.parametrize("splits", [2, 7, 40])
+def test_splits_share_the_rows_freely_only_where_nothing_shows_it(
+    spark, stored, group_rows, splits
+):
+    columns = {"n": range(10_000), "items": [[n] for n in range(10_000)]}
+    path = stored(columns, row_group_size=group_rows, max_rows_per_page=300)
+    spark.conf.set("spark.sql.files.maxPartitionBytes", os.stat(path).st_size // splits + 1)
+    frame = spark.read.parquet(path)
+    later = range(5001, 10_000)
+
+    totals = frame.where("n > 5000").selectExpr("count(*)", "sum(n)", "sum(items[0] * n)")
+    assert rows(totals) == [(len(later), sum(later), sum(n * n for n in later))]
+    assert frame.count() == 10_000
+    assert frame.agg(F.collect_list("n")).first()[0] == list(range(10_000))
+    places = frame.select(F.spark_partition_id().alias("place"))
+    assert places.distinct().count() == len({row.place for row in places.collect()})

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, ListArray, MapArray, StructArray, new_null_array};
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType as Arrow, TimeUnit};
+use foldhash::HashMap;
 
 use super::matching::Matcher;
 use super::times::lost_nanos;
@@ -41,9 +42,16 @@ impl Conformer<'_> {
             }
             (Arrow::Struct(stored), DataType::Struct(fields)) => {
                 let places = self.matcher.places(fields, stored, self.file)?;
+                // A wide struct may have hundreds of fields that were not read.
+                let mut absent = HashMap::default();
                 let members = fields.iter().zip(places).map(|(field, place)| match place {
                     Some(at) => self.conform(array.as_struct().column(at), &field.data_type),
-                    None => Ok(new_null_array(&field.data_type.to_arrow(), array.len())),
+                    None => {
+                        let nulls = absent.entry(field.data_type.to_arrow());
+                        Ok(nulls
+                            .or_insert_with_key(|kind| new_null_array(kind, array.len()))
+                            .clone())
+                    }
                 });
                 let members = members.collect::<Result<_>>()?;
                 Arc::new(StructArray::try_new_with_length(

@@ -5,12 +5,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use parquet::file::metadata::RowGroupMetaData;
 use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 
 use super::decode::{Chunk, ChunkColumn};
 use super::projection::{Projection, StoredColumn};
+use super::shares::Share;
 use super::skipping::Skipper;
 use crate::error::Result;
 use crate::events::waiting;
@@ -19,6 +19,8 @@ use crate::formats::source::{ColumnReader, RowGroup};
 
 const BATCH_BYTES: usize = 4 << 20;
 const MAX_BATCH_ROWS: i64 = 16 << 10;
+/// What a null takes in an array, for a usual type.
+const NULL_BYTES: i64 = 4;
 /// What is fetched beyond the current row group starts small, since a limit may end the read.
 const FIRST_AHEAD_BYTES: u64 = 2 << 20;
 const MOST_AHEAD_BYTES: u64 = 16 << 20;
@@ -27,6 +29,7 @@ const MOST_FETCHES: usize = 8;
 pub struct Groups {
     projection: Arc<Projection>,
     skipper: Skipper,
+    share: Share,
     /// The row groups that are still to be read.
     chosen: VecDeque<usize>,
     /// For the first of those, the chunks of the wanted leaves.
@@ -34,23 +37,21 @@ pub struct Groups {
     ahead_bytes: u64,
     /// How many of the piece's bytes a row stands for.
     bytes_per_row: f64,
+    null_bytes_per_row: i64,
 }
 
 impl Groups {
-    /// Those whose middle lies in the range, and that may hold a wanted row.
+    /// Those of a range's share that may hold a wanted row.
     pub fn new(projection: Arc<Projection>, skipper: Skipper, range: &Range<u64>) -> Result<Self> {
-        let groups = projection.footer.arrow.metadata().row_groups();
-        let is_own = |group: &RowGroupMetaData| {
-            let start = group.columns().first().map_or(0, |column| column.byte_range().0);
-            // A size that is wrong must not put the row group outside every range.
-            let middle = start.saturating_add(group.compressed_size() as u64 / 2);
-            group.num_rows() > 0 && range.contains(&middle.min(projection.file.size() - 1))
-        };
-        let chosen = skipper.row_groups((0..groups.len()).filter(|at| is_own(&groups[*at])))?;
-        let rows: f64 = chosen.iter().map(|at| groups[*at].num_rows() as f64).sum();
+        let share = Share::of(&projection, range);
+        let chosen = skipper.row_groups(share.groups.iter().copied())?;
+        let own_rows = |at: &usize| share.rows(projection.footer.row_group(*at)).len() as f64;
+        let rows: f64 = chosen.iter().map(own_rows).sum();
         Ok(Self {
+            null_bytes_per_row: projection.null_leaves() as i64 * NULL_BYTES,
             projection,
             skipper,
+            share,
             chosen: chosen.into(),
             fetches: VecDeque::new(),
             ahead_bytes: FIRST_AHEAD_BYTES,
@@ -74,7 +75,8 @@ impl Groups {
         };
         let columns = self.projection.columns.iter().map(|it| it.as_ref().map(&mut reader));
         let columns = columns.collect();
-        let rows = self.skipper.rows(group);
+        let rows =
+            self.skipper.rows(group, self.share.rows(self.projection.footer.row_group(group)));
         Ok(Some(RowGroup { rows, columns, batch_rows, bytes_per_row: self.bytes_per_row, held }))
     }
 
@@ -133,7 +135,8 @@ impl Groups {
             let chunk = group.column(leaf);
             chunk.uncompressed_size().max(chunk.unencoded_byte_array_data_bytes().unwrap_or(0))
         };
-        let bytes = self.projection.leaves().map(size).fold(0, i64::saturating_add);
+        let of_nulls = group.num_rows().saturating_mul(self.null_bytes_per_row);
+        let bytes = self.projection.leaves().map(size).fold(of_nulls, i64::saturating_add);
         (wanted.saturating_mul(group.num_rows()) / bytes.max(1)).clamp(1, MAX_BATCH_ROWS) as u32
     }
 }

@@ -15,6 +15,7 @@ mod matching;
 mod projection;
 mod read;
 mod schema;
+mod shares;
 mod skipping;
 mod statistics;
 mod style;

@@ -149,6 +149,12 @@ impl Projection {
         self.stored().flat_map(|column| column.leaves.iter().copied())
     }
 
+    /// How many leaves of the wanted columns are not read, and so are filled with nulls.
+    pub fn null_leaves(&self) -> usize {
+        let all = self.wanted.selected().map(|field| count_leaves(&field.data_type.to_arrow()));
+        all.sum::<usize>().saturating_sub(self.leaves().count())
+    }
+
     /// From a column's values as they were decoded to the type of the read's schema.
     pub fn convert(&self, column: &StoredColumn, mut values: ArrayRef) -> Result<ArrayRef> {
         let Field { name, data_type, .. } = &self.wanted.fields[column.wanted];

@@ -136,12 +136,12 @@ impl Skipper {
         Ok(kept)
     }
 
-    /// The ascending ranges of a row group that may hold a wanted row.
-    pub fn rows(&mut self, group: usize) -> Vec<Range<u32>> {
+    /// The ascending ranges, among these rows of a row group, that may hold a wanted row.
+    pub fn rows(&mut self, group: usize, among: Range<u32>) -> Vec<Range<u32>> {
         let projection = self.projection.clone();
         let Projection { file, footer, times, .. } = &*projection;
         let metadata = footer.row_group(group);
-        let mut rows = Vec::from_iter(Some(0..metadata.num_rows() as u32));
+        let mut rows = Vec::from_iter(Some(among).filter(|rows| !rows.is_empty()));
         // A remote chunk is fetched whole, and its index would take a further request.
         for at in (0..self.tested.len()).filter(|_| !file.is_remote()) {
             let TestedColumn { stored, fruitless, .. } = &self.tested[at];

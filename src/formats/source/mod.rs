@@ -88,6 +88,8 @@ pub struct Wanted {
     /// The positions in `fields` of partition columns, which may come in any type.
     pub shadowed: Vec<usize>,
     pub basis: SchemaBasis,
+    /// How the files were cut, if a file's ranges may share its rows among them in any way.
+    pub free_split_bytes: Option<u64>,
 }
 
 /// Whether a file may turn out to hold more than the schema.
@@ -387,6 +389,7 @@ impl Source for FileSource {
             used_fields: used_fields.collect(),
             filters: request.filters,
             shadowed: columns.shadows.iter().map(|(stored, _)| *stored).collect(),
+            free_split_bytes: request.ignores_order.then_some(sizing.split_bytes),
             basis: match columns.is_sampled {
                 true => SchemaBasis::Sample { open_ended: request.open_ended },
                 false => SchemaBasis::Settled,

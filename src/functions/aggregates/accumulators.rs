@@ -57,6 +57,12 @@ impl AccumulatorKind {
         }
     }
 
+    /// Whether its result is sure to be the same for any order of rows, but for a float's rounding.
+    pub fn ignores_order(self) -> bool {
+        use AccumulatorKind::*;
+        matches!(self, Count | Counts | Sum | WrappingSum | Min | Max | Moments | CoMoments)
+    }
+
     pub fn accumulator(self, output: &Arrow) -> Result<Box<dyn Accumulator>> {
         if let Some(of_numbers) = numbers::accumulator(self, output) {
             return Ok(of_numbers);

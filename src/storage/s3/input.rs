@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use futures::{StreamExt, TryStreamExt};
 use tokio::runtime::Handle;
 
 use super::bucket::Bucket;
@@ -17,6 +18,10 @@ use crate::settings::Options;
 use crate::storage::address::StoreAddress;
 use crate::storage::input::{Download, Entry, Store, fixed_start, gone};
 use crate::storage::location::S3Location;
+
+/// One connection is far slower than the link, so large reads take several.
+const REQUEST_BYTES: u64 = 8 << 20;
+const BUNDLES_AT_ONCE: usize = 8;
 
 #[derive(Clone)]
 pub struct S3Store {
@@ -133,13 +138,18 @@ impl Store for S3Store {
         Ok(Box::new(Download::new(&self.runtime, size, wanted, get)))
     }
 
-    /// Ranges that lie close together share a request.
+    /// Ranges that lie close together share a request, unless that would make it a long one.
     fn ranges(&self, file: &Entry, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
+        let mut bundled = 0;
+        let bundles = ranges.chunk_by(|range, next| {
+            bundled += range.end - range.start;
+            let fits = bundled + (next.end - next.start) <= REQUEST_BYTES;
+            bundled = if fits { bundled } else { 0 };
+            fits
+        });
         let gap = object_store::OBJECT_STORE_COALESCE_DEFAULT;
-        self.runtime.block_on(object_store::coalesce_ranges(
-            ranges,
-            |range| self.get(file, range),
-            gap,
-        ))
+        let fetch = |bundle| object_store::coalesce_ranges(bundle, |it| self.get(file, it), gap);
+        let fetched = futures::stream::iter(bundles).map(fetch).buffered(BUNDLES_AT_ONCE);
+        self.runtime.block_on(fetched.try_concat())
     }
 }

@@ -12,7 +12,7 @@ pub fn load<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
         std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0))
     }
     let rest = bytes.get(at..).unwrap_or_default();
-    rest.first_chunk().copied().unwrap_or_else(|| padded(rest))
+    if let Some(whole) = rest.first_chunk() { *whole } else { padded(rest) }
 }
 
 #[derive(Clone, Copy)]
@@ -116,9 +116,16 @@ pub fn unpacker(width: usize) -> Option<Unpack> {
 fn unpack<const WIDTH: usize>(bytes: &[u8], offset: usize, groups: &mut [[u32; 8]]) {
     for (at, group) in groups.iter_mut().enumerate() {
         let start = offset + at * WIDTH;
-        *group = match bytes.get(start..start + WIDTH + 8) {
-            Some(own) => std::array::from_fn(|position| packed_value(own, 0, WIDTH, position)),
-            None => std::array::from_fn(|position| packed_value(bytes, start, WIDTH, position)),
-        };
+        match bytes.get(start..start + WIDTH + 8) {
+            Some(own) => unpack_group(own, 0, WIDTH, group),
+            None => unpack_group(bytes, start, WIDTH, group),
+        }
+    }
+}
+
+#[inline(always)]
+fn unpack_group(bytes: &[u8], offset: usize, width: usize, group: &mut [u32; 8]) {
+    for (position, value) in group.iter_mut().enumerate() {
+        *value = packed_value(bytes, offset, width, position);
     }
 }

@@ -56,10 +56,11 @@ impl Presence {
         self.ranks[word] + (self.words[word] & ((1 << (row % 64)) - 1)).count_ones()
     }
 
-    /// The position of a row's value, if it has one.
+    /// The position of a row's value, or `null` if it has none.
     #[inline]
-    pub fn position(&self, row: u32) -> Option<u32> {
-        ((self.words[row as usize / 64] >> (row % 64)) & 1 == 1).then(|| self.rank(row))
+    pub fn position_or(&self, row: u32, null: u32) -> u32 {
+        let is_present = (self.words[row as usize / 64] >> (row % 64)) & 1 == 1;
+        select_unpredictable(is_present, self.rank(row), null)
     }
 
     /// Appends for each of the rows the next of `values`, or `null` if it has none.
@@ -70,8 +71,8 @@ impl Presence {
         out.resize(before + rows.len().next_multiple_of(8), null);
         let (mut row, mut taken) = (rows.start as usize, 0);
         for group in out[before..].as_chunks_mut::<8>().0 {
-            let [low, high] = [0, 1].map(|next| u128::from(self.words[row / 64 + next]));
-            let present = (((high << 64) | low) >> (row % 64)) as u8;
+            let (low, high) = (self.words[row / 64], self.words[row / 64 + 1]);
+            let present = (((u128::from(high) << 64) | u128::from(low)) >> (row % 64)) as u8;
             let Some(next) = values[taken..].first_chunk::<8>() else { break };
             let mut used = 0;
             for (bit, value) in group.iter_mut().enumerate() {

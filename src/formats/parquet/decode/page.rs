@@ -11,11 +11,11 @@ use super::bits::load;
 use super::gather::{Entries, Layout};
 use super::malformed;
 use super::nulls::Presence;
-use super::runs::KeyRuns;
+use super::runs::{KeyRuns, NO_POSITION};
 use crate::formats::source::RowSet;
 
 /// With one row in this many wanted, decoding them all is quicker than finding each.
-const DENSE_SPACING: usize = 4;
+const DENSE_SPACING: usize = 5;
 
 pub struct DataPage {
     /// Among those of the row group.
@@ -85,26 +85,25 @@ impl DataPage {
     pub fn positions(&mut self, rows: RowSet, entries: u32, out: &mut Vec<u32>) -> Result<()> {
         let (first, span) = (self.rows.start, rows.span());
         let RowSet::Listed(listed) = rows else { return self.all_positions(span, entries, out) };
-        let is_dense = span.len() <= listed.len() * DENSE_SPACING;
-        match (&mut self.values, &self.presence) {
-            (Values::Plain(_), None) => out.extend(listed.iter().map(|row| row - first)),
-            _ if is_dense => {
+        let (before, is_plain) = (out.len(), self.entries().is_some());
+        match &self.presence {
+            None if is_plain => out.extend(listed.iter().map(|row| row - first)),
+            _ if span.len() <= listed.len() * DENSE_SPACING => {
                 let mut all = Vec::new();
                 self.all_positions(span.clone(), entries, &mut all)?;
                 out.extend(listed.iter().map(|row| all[(row - span.start) as usize]));
+                return Ok(());
             }
-            (Values::Plain(_), Some(presence)) => {
-                let position = |row: &u32| presence.position(row - first).unwrap_or(entries);
-                out.extend(listed.iter().map(position));
-            }
-            (Values::Keys(runs), None) => {
-                runs.pick(listed.iter().map(|row| Some(row - first)), entries, out)?;
-            }
-            (Values::Keys(runs), Some(presence)) => {
-                runs.pick(listed.iter().map(|row| presence.position(row - first)), entries, out)?;
+            None => out.extend(listed.iter().map(|row| row - first)),
+            Some(presence) => {
+                let null = if is_plain { entries } else { NO_POSITION };
+                out.extend(listed.iter().map(|row| presence.position_or(row - first, null)));
             }
         }
-        Ok(())
+        match &mut self.values {
+            Values::Plain(_) => Ok(()),
+            Values::Keys(runs) => runs.pick(&mut out[before..], entries),
+        }
     }
 
     fn all_positions(&mut self, rows: Range<u32>, entries: u32, out: &mut Vec<u32>) -> Result<()> {

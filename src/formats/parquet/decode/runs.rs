@@ -11,6 +11,9 @@ use super::malformed;
 /// A run is written this many keys at a time. The next run overwrites the surplus.
 const STRIDE: usize = 16;
 
+/// That of a row which has no value. No run reaches it.
+pub const NO_POSITION: u32 = u32::MAX;
+
 pub struct KeyRuns {
     bytes: Bytes,
     parser: RunParser,
@@ -59,7 +62,9 @@ impl KeyRuns {
             let target = &mut out[before + (next - range.start) as usize..];
             match run.values {
                 RunValues::Repeated(key) => {
-                    target.as_chunks_mut().0[..count.div_ceil(STRIDE)].fill([key; STRIDE]);
+                    for stride in &mut target.as_chunks_mut().0[..count.div_ceil(STRIDE)] {
+                        *stride = [key; STRIDE];
+                    }
                 }
                 RunValues::Packed(offset) => {
                     // The range may start inside a group of eight.
@@ -79,32 +84,27 @@ impl KeyRuns {
         check(out[before..].iter().fold(false, |is_bad, key| is_bad | (*key >= entries)))
     }
 
-    /// Appends the keys at ascending positions, and `entries` for each null.
-    pub fn pick(
-        &mut self,
-        positions: impl Iterator<Item = Option<u32>>,
-        entries: u32,
-        out: &mut Vec<u32>,
-    ) -> Result<()> {
-        let mut positions = positions.peekable();
-        let first = positions.peek().copied().flatten().unwrap_or(0);
+    /// Replaces ascending positions by their keys, and each [`NO_POSITION`] by `entries`.
+    pub fn pick(&mut self, positions: &mut [u32], entries: u32) -> Result<()> {
+        let first = positions.iter().copied().find(|at| *at != NO_POSITION).unwrap_or(0);
         let mut index = self.runs.partition_point(|run| run.end <= first);
-        let mut is_bad = false;
-        for position in positions {
-            let Some(position) = position else {
-                out.push(entries);
-                continue;
-            };
-            let run = self.run_at(position, &mut index)?;
-            let key = match run.values {
+        let mut run = Run { start: 0, end: 0, values: RunValues::Repeated(0) };
+        let (bytes, width, mut is_bad) = (self.bytes.clone(), self.parser.width, false);
+        for slot in positions {
+            if *slot >= run.end {
+                if *slot == NO_POSITION {
+                    *slot = entries;
+                    continue;
+                }
+                run = self.run_at(*slot, &mut index)?;
+            }
+            *slot = match run.values {
                 RunValues::Repeated(key) => key,
                 RunValues::Packed(offset) => {
-                    let within = (position - run.start) as usize;
-                    packed_value(&self.bytes, offset as usize, self.parser.width, within)
+                    packed_value(&bytes, offset as usize, width, (*slot - run.start) as usize)
                 }
             };
-            is_bad |= key >= entries;
-            out.push(key);
+            is_bad |= *slot >= entries;
         }
         check(is_bad)
     }

@@ -17,7 +17,7 @@ use crate::io::{Condition, KeyFilter, OnFailure, Predicate, Selection};
 const MOST_USEFUL_SHARE: f64 = 0.8;
 /// Fewer rows say little about a condition.
 const LEAST_JUDGED_ROWS: f64 = 1000.0;
-/// A column's bytes cost about as much to test as this many of them do to reach.
+/// So many bytes of a value take about as long to test as the value takes to find.
 const BYTES_PER_COST: f64 = 8.0;
 
 pub struct Conditions(Vec<Step>);
@@ -48,16 +48,20 @@ enum Function {
 
 /// What a test of one column knows of that column's dictionary in the current row group.
 enum Dictionary {
-    /// It is tested once it has no more entries than twice these rows, which were tested so far.
-    Untested(usize),
+    Untested,
     Passes(Vec<bool>),
     /// The test fails on an entry, which perhaps only rows that never reach it have.
     Fails,
 }
 
-/// The columns that one condition has decoded, for its several tests.
-#[derive(Default)]
-struct Decoded {
+/// One condition at work on some rows.
+struct Evaluation<'a> {
+    rows: RowSet<'a>,
+    readers: &'a mut Readers,
+    keeps_failures: bool,
+    /// A larger dictionary would take about as long to test as the rest of the row group.
+    most_entries: usize,
+    /// The columns that have been decoded, which its other tests may need too.
     keys: HashMap<usize, Option<Vec<u32>>>,
     values: HashMap<usize, ArrayRef>,
 }
@@ -79,7 +83,7 @@ impl Conditions {
 
     pub fn start_group(&mut self, readers: &Readers) {
         for step in &mut self.0 {
-            step.test.for_each_leaf(&mut |_, dictionary| *dictionary = Dictionary::Untested(0));
+            step.test.for_each_leaf(&mut |_, dictionary| *dictionary = Dictionary::Untested);
             step.is_set_aside = false;
             let cost = |column: &usize| 1.0 + readers[*column].bytes_per_row() / BYTES_PER_COST;
             step.cost = step.columns.iter().map(cost).sum();
@@ -91,8 +95,14 @@ impl Conditions {
         self.0.iter().flat_map(|step| &step.columns).map(|column| readers[*column].held()).sum()
     }
 
-    /// Appends the rows that pass.
-    pub fn select(&mut self, all: RowSet, readers: &mut Readers, out: &mut Vec<u32>) -> Result<()> {
+    /// Appends the rows that pass. The row group has so many such steps left, with this one.
+    pub fn select(
+        &mut self,
+        all: RowSet,
+        steps: usize,
+        readers: &mut Readers,
+        out: &mut Vec<u32>,
+    ) -> Result<()> {
         // A condition that can fail keeps its place, so it sees the rows that it would have.
         for free in self.0.split_mut(|step| step.on_failure.is_some()) {
             free.sort_by(|a, b| a.cost_per_dropped_row().total_cmp(&b.cost_per_dropped_row()));
@@ -103,8 +113,14 @@ impl Conditions {
             if rows.len() == 0 {
                 break;
             }
-            let keeps_failures = step.on_failure == Some(OnFailure::KeepRows);
-            let passes = step.test.run(rows, readers, &mut Decoded::default(), keeps_failures)?;
+            let passes = step.test.run(&mut Evaluation {
+                rows,
+                readers,
+                keeps_failures: step.on_failure == Some(OnFailure::KeepRows),
+                most_entries: rows.len() * steps / 2,
+                keys: HashMap::default(),
+                values: HashMap::default(),
+            })?;
             let count = passes.count_set_bits();
             step.record(rows.len(), count);
             if count < rows.len() {
@@ -154,7 +170,7 @@ impl Step {
 
 impl Test {
     fn leaf(function: Function) -> Self {
-        Self::Leaf(function, Dictionary::Untested(0))
+        Self::Leaf(function, Dictionary::Untested)
     }
 
     #[recursive::recursive]
@@ -178,42 +194,28 @@ impl Test {
 
     /// Where it is true.
     #[recursive::recursive]
-    fn run(
-        &mut self,
-        rows: RowSet,
-        readers: &mut Readers,
-        decoded: &mut Decoded,
-        keeps_failures: bool,
-    ) -> Result<BooleanBuffer> {
+    fn run(&mut self, on: &mut Evaluation) -> Result<BooleanBuffer> {
         let needs_all = matches!(self, Self::All(_));
         match self {
             Self::All(parts) | Self::Any(parts) => {
                 let mut combined: Option<BooleanBuffer> = None;
                 for part in parts {
-                    let passes = part.run(rows, readers, decoded, keeps_failures)?;
+                    let passes = part.run(on)?;
                     combined = Some(match combined {
                         Some(earlier) if needs_all => &earlier & &passes,
                         Some(earlier) => &earlier | &passes,
                         None => passes,
                     });
                 }
-                Ok(combined.unwrap_or_else(|| BooleanBuffer::new_set(rows.len())))
+                Ok(combined.unwrap_or_else(|| BooleanBuffer::new_set(on.rows.len())))
             }
             Self::Leaf(function, dictionary) => {
-                if let Some(passes) = dictionary.look_up(function, rows, readers, decoded)? {
+                if let Some(passes) = dictionary.look_up(function, on)? {
                     return Ok(passes);
                 }
-                let values = |column: &usize| -> Result<ArrayRef> {
-                    Ok(match decoded.values.entry(*column) {
-                        Entry::Occupied(known) => known.get().clone(),
-                        Entry::Vacant(slot) => {
-                            slot.insert(readers[*column].values(rows, Access::Repeated)?).clone()
-                        }
-                    })
-                };
-                let columns = function.columns().iter().map(values).collect::<Result<_>>()?;
-                match function.run(columns, rows.len()) {
-                    Err(_) if keeps_failures => Ok(BooleanBuffer::new_set(rows.len())),
+                let columns = function.columns().iter().map(|column| on.values(*column));
+                match function.run(columns.collect::<Result<_>>()?, on.rows.len()) {
+                    Err(_) if on.keeps_failures => Ok(BooleanBuffer::new_set(on.rows.len())),
                     outcome => outcome,
                 }
             }
@@ -245,25 +247,37 @@ impl Dictionary {
     fn look_up(
         &mut self,
         function: &Function,
-        rows: RowSet,
-        readers: &mut Readers,
-        decoded: &mut Decoded,
+        on: &mut Evaluation,
     ) -> Result<Option<BooleanBuffer>> {
         let &[column] = function.columns() else { return Ok(None) };
-        if let Self::Untested(tested) = self {
-            *tested += rows.len();
-            if let Some(entries) = readers[column].dictionary(*tested * 2)? {
-                let count = entries.len();
-                let passes = function.run(vec![entries], count);
-                *self = passes.map_or(Self::Fails, |passes| Self::Passes(passes.iter().collect()));
-            }
+        if let Self::Untested = self
+            && let Some(entries) = on.readers[column].dictionary(on.most_entries)?
+        {
+            let count = entries.len();
+            let passes = function.run(vec![entries], count);
+            *self = passes.map_or(Self::Fails, |passes| Self::Passes(passes.iter().collect()));
         }
         let Self::Passes(passes) = self else { return Ok(None) };
-        let keys = match decoded.keys.entry(column) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(slot) => slot.insert(readers[column].keys(rows)?),
-        };
         let passes = &passes[..];
-        Ok(keys.as_ref().map(|keys| bits_where(keys, |key| passes[key as usize])))
+        Ok(on.keys(column)?.map(|keys| bits_where(keys, |key| passes[key as usize])))
+    }
+}
+
+impl Evaluation<'_> {
+    fn values(&mut self, column: usize) -> Result<ArrayRef> {
+        Ok(match self.values.entry(column) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(slot) => {
+                slot.insert(self.readers[column].values(self.rows, Access::Repeated)?).clone()
+            }
+        })
+    }
+
+    fn keys(&mut self, column: usize) -> Result<Option<&[u32]>> {
+        let keys = match self.keys.entry(column) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(slot) => slot.insert(self.readers[column].keys(self.rows)?),
+        };
+        Ok(keys.as_deref())
     }
 }

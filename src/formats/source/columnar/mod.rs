@@ -210,7 +210,9 @@ impl SelectedRows {
         for _ in 0..MOST_STEPS {
             let outcome = self.next_step().and_then(|step| {
                 *scanned += step.len();
-                self.conditions.select(step, &mut self.readers, passed)
+                let rows_left: usize = self.group.rows.iter().map(Range::len).sum();
+                let steps = 1 + rows_left / step.len().max(1);
+                self.conditions.select(step, steps, &mut self.readers, passed)
             });
             if let Err(error) = outcome {
                 if passed.is_empty() {

@@ -88,10 +88,15 @@ fn set_positions(bits: &BooleanBuffer, count: usize) -> Vec<u32> {
         return bits.set_indices_u32().collect();
     }
     let (mut positions, mut found, mut first) = (vec![0; count + 8], 0, 0);
-    for byte in bits.bit_chunks().iter_padded().flat_map(u64::to_le_bytes) {
-        let (set, how_many) = &SET_BITS[usize::from(byte)];
-        positions[found..found + 8].copy_from_slice(&set.map(|bit| first + bit));
-        (found, first) = (found + *how_many as usize, first + 8);
+    for word in bits.bit_chunks().iter_padded() {
+        for byte in word.to_le_bytes() {
+            let (mut set, how_many) = SET_BITS[usize::from(byte)];
+            for bit in &mut set {
+                *bit += first;
+            }
+            positions[found..found + 8].copy_from_slice(&set);
+            (found, first) = (found + how_many as usize, first + 8);
+        }
     }
     positions.truncate(count);
     positions
@@ -100,11 +105,20 @@ fn set_positions(bits: &BooleanBuffer, count: usize) -> Vec<u32> {
 /// A bit for each value, made eight at a time.
 #[inline]
 pub fn bits_where(values: &[u32], test: impl Fn(u32) -> bool) -> BooleanBuffer {
-    let byte =
-        |group: &[u32]| group.iter().rev().fold(0, |byte, it| byte * 2 + u8::from(test(*it)));
     let (groups, rest) = values.as_chunks::<8>();
-    let mut bytes = Vec::with_capacity(groups.len() + 1);
-    bytes.extend(groups.iter().map(|group| byte(group)));
-    bytes.push(byte(rest));
+    let mut bytes = vec![0u8; groups.len() + 1];
+    for (byte, group) in bytes.iter_mut().zip(groups) {
+        *byte = byte_where(group, &test);
+    }
+    bytes[groups.len()] = byte_where(rest, &test);
     BooleanBuffer::new(Buffer::from_vec(bytes), 0, values.len())
+}
+
+#[inline(always)]
+fn byte_where(values: &[u32], test: &impl Fn(u32) -> bool) -> u8 {
+    let mut byte = 0;
+    for (bit, value) in values.iter().enumerate() {
+        byte |= u8::from(test(*value)) << bit;
+    }
+    byte
 }
