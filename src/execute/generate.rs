@@ -17,9 +17,13 @@ use crate::error::Result;
 use crate::io::Batches;
 use crate::logical::Generate;
 
+/// Copies of a smaller batch would be too small to be worth passing on.
+const LEAST_ROWS_TO_COPY: usize = 512;
+
 pub(super) struct Spread {
     items: usize,
     outer: bool,
+    is_for_groups: bool,
     repeated: Vec<usize>,
     schema: SchemaRef,
 }
@@ -34,7 +38,8 @@ impl Spread {
         };
         let added = [(&*generate.position, Arrow::Int32), (&*generate.item, item)];
         let schema = schema_of(columns_of(&input.project(&repeated)?).chain(added));
-        Ok(Self { items, outer: generate.outer, repeated, schema })
+        let Generate { outer, is_for_groups, .. } = *generate;
+        Ok(Self { items, outer, is_for_groups, repeated, schema })
     }
 
     /// All the items, unless they are just counted, and which of them belong to each row.
@@ -52,6 +57,17 @@ impl Spread {
         }
         let counts = items.as_primitive::<Int64Type>().iter();
         (None, counts.map(|count| 0..count.unwrap_or(0).max(0) as usize).collect())
+    }
+
+    /// The whole batch once for each position, which copies no values.
+    fn copies(self: Arc<Self>, batch: RecordBatch) -> impl Iterator<Item = Result<RecordBatch>> {
+        let count = batch.column(self.items).as_primitive::<Int64Type>().value(0);
+        (0..count as i32).map(move |position| {
+            let (mut columns, rows) = (columns_at(&batch, &self.repeated), batch.num_rows());
+            columns.push(Arc::new(Int32Array::from_value(position, rows)));
+            columns.push(Arc::new(NullArray::new(rows)));
+            batch_of(self.schema.clone(), columns, rows)
+        })
     }
 
     fn spread(self: Arc<Self>, batch: RecordBatch) -> impl Iterator<Item = Result<RecordBatch>> {
@@ -127,7 +143,12 @@ impl Operator for Spread {
     }
 
     fn execute(self: Arc<Self>, input: Plan, partition: usize) -> Result<Batches> {
-        let spread = move |batch| futures::stream::iter(self.clone().spread(batch));
+        let spread = move |batch: RecordBatch| {
+            match self.is_for_groups && batch.num_rows() >= LEAST_ROWS_TO_COPY {
+                true => futures::stream::iter(self.clone().copies(batch)).left_stream(),
+                false => futures::stream::iter(self.clone().spread(batch)).right_stream(),
+            }
+        };
         Ok(input.read(partition).map_ok(spread).try_flatten().boxed())
     }
 }

@@ -356,6 +356,9 @@ impl WindowCall {
 pub struct Generate {
     pub items: Id,
     pub outer: bool,
+    /// Whether every row has the same count, and no group of the aggregate above needs rows of
+    /// two positions in their order. Whole batches may then be repeated.
+    pub is_for_groups: bool,
     pub position: Id,
     pub item: Id,
 }

@@ -13,6 +13,7 @@ mod instances;
 mod join_keys;
 mod join_order;
 mod repeats;
+mod rollup;
 mod scan_filters;
 mod scan_request;
 mod simplify;
@@ -41,6 +42,7 @@ const EXCLUDED_RULES: &str = "spark.firesteel.optimizer.excludedRules";
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Rule {
     Generators,
+    Rollup,
     Simplify,
     Filters,
     JoinOrder,
@@ -48,8 +50,9 @@ pub enum Rule {
     StructFields,
 }
 
-const RULE_NAMES: [(&str, Rule); 6] = [
+const RULE_NAMES: [(&str, Rule); 7] = [
     ("Generators", Rule::Generators),
+    ("Rollup", Rule::Rollup),
     ("Simplify", Rule::Simplify),
     ("Filters", Rule::Filters),
     ("JoinOrder", Rule::JoinOrder),
@@ -99,6 +102,7 @@ pub async fn optimize(query: Query<'_>, rules: &RuleSet, task: &Task) -> Result<
     for rule in &rules.0 {
         plan = match rule {
             Rule::Generators => generators::apply(&plan)?,
+            Rule::Rollup => rollup::apply(&plan)?,
             Rule::Simplify => simplify::apply(&plan)?,
             Rule::Filters if rules.0.contains(&Rule::Simplify) => {
                 simplify::apply(&filters::apply(&plan)?)?

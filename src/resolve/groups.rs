@@ -2,14 +2,14 @@
 
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::{Case, Expr as Resolved, lit};
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::equivalence::are_equivalent;
 use super::scope::{Clause, Scope};
 use crate::error::{Class, Result};
 use crate::functions::Typed;
-use crate::functions::aggregates::{self, Aggregation, Measure};
-use crate::functions::program::{Id, fresh_id, ids_in, reference};
+use crate::functions::aggregates::{self, AccumulatorKind, Aggregation, Measure};
+use crate::functions::program::{Id, fresh_id, ids_in, reference, substitute};
 use crate::logical::{AggregateCall, Generate, Op, is_parameter};
 use crate::plan::{DataType, Expr, ExprRef, Modifiers};
 
@@ -25,6 +25,8 @@ pub struct Groups {
     sets: Option<(Id, Vec<Vec<bool>>)>,
     measures: Vec<Measure>,
     distinct: Vec<DistinctArguments>,
+    /// The result of each measure, by its list of DISTINCT arguments and what it computes.
+    known: HashMap<(Option<usize>, AccumulatorKind, Resolved, DataType), Id>,
     /// The columns that exist above the aggregation.
     results: HashSet<Id>,
     /// A condition on the rows of every aggregate, under a pivot.
@@ -39,23 +41,37 @@ struct DistinctArguments {
 
 /// Repeats each row, and returns the column that numbers the copies.
 pub fn repeat(count: Resolved, ops: &mut Vec<Op>) -> Id {
+    generate(count, false, ops)
+}
+
+/// Like [`repeat`], for copies that an aggregate groups apart.
+fn repeat_for_groups(copies: usize, ops: &mut Vec<Op>) -> Id {
+    generate(lit(copies as i64), true, ops)
+}
+
+fn generate(count: Resolved, is_for_groups: bool, ops: &mut Vec<Op>) -> Id {
     let (items, position) = (fresh_id(), fresh_id());
     ops.push(Op::Extend(items.clone(), count));
     ops.push(Op::Generate(Generate {
         items,
         outer: false,
+        is_for_groups,
         position: position.clone(),
         item: fresh_id(),
     }));
     position
 }
 
-/// Adds the measures' inputs to the plan, and returns the calls over them.
+/// Adds the measures' inputs to the plan, each once, and returns the calls over them.
 pub fn aggregate_calls(measures: Vec<Measure>, ops: &mut Vec<Op>) -> Vec<AggregateCall> {
+    let mut inputs = HashMap::default();
     let call = |Measure { id, kind, input: value, output }| {
-        let input = fresh_id();
-        ops.push(Op::Extend(input.clone(), value.expr));
-        AggregateCall { id, kind, input, output }
+        let input = inputs.entry(value.expr).or_insert_with_key(|value: &Resolved| {
+            let input = fresh_id();
+            ops.push(Op::Extend(input.clone(), value.clone()));
+            input
+        });
+        AggregateCall { id, kind, input: input.clone(), output }
     };
     measures.into_iter().map(call).collect()
 }
@@ -104,6 +120,21 @@ impl Groups {
         }
     }
 
+    /// Returns the column of the measure's result, which an identical one may already give.
+    fn add(&mut self, measure: Measure, distinct_list: Option<usize>) -> Id {
+        let Measure { id, kind, input, output } = &measure;
+        let identity = (distinct_list, *kind, input.expr.clone(), output.clone());
+        let result = self.known.entry(identity).or_insert_with(|| id.clone()).clone();
+        if result == *id {
+            self.admit(result.clone());
+            match distinct_list {
+                Some(index) => self.distinct[index].measures.push(measure),
+                None => self.measures.push(measure),
+            }
+        }
+        result
+    }
+
     /// With DISTINCT there are two rounds. The first also groups by the distinct arguments, each
     /// list of them on its own copy of the rows.
     pub fn into_ops(self) -> Vec<Op> {
@@ -115,7 +146,7 @@ impl Groups {
             ops.push(Op::Aggregate { keys, calls });
             return ops;
         }
-        let copy = (distinct.len() > 1).then(|| repeat(lit(distinct.len() as i64), &mut ops));
+        let copy = (distinct.len() > 1).then(|| repeat_for_groups(distinct.len(), &mut ops));
         let on_copy = |value: Typed, number: usize| match &copy {
             Some(copy) => value.only_where(reference(copy).eq(lit(number as i32))),
             None => value,
@@ -152,6 +183,9 @@ impl Scope<'_> {
             }
         }
         let (mut groups, mut above) = (Groups::default(), Vec::new());
+        // Keys are computed before the rows are repeated for their sets.
+        let columns = unique.iter().map(|key| self.materialize(key.expr.clone()));
+        let columns = columns.collect::<Result<Vec<_>>>()?;
         if let Some(sets) = sets {
             let has = |set: &[usize], key: &Typed| {
                 set.iter()
@@ -165,19 +199,17 @@ impl Scope<'_> {
                 above.push(Op::Extend(number.clone(), lit(0i32)));
                 number
             } else {
-                repeat(lit(sets.len() as i64), &mut self.ops)
+                repeat_for_groups(sets.len(), &mut self.ops)
             };
             groups.admit(number.clone());
             groups.sets = Some((number, members));
         }
-        for (index, key) in unique.into_iter().enumerate() {
-            let value = match &groups.sets {
-                Some((number, sets)) => key
-                    .clone()
-                    .only_where(is_among(number, (0..sets.len()).filter(|set| sets[*set][index]))),
-                None => key.clone(),
-            };
-            let id = self.materialize(value.expr)?;
+        for (index, (key, mut id)) in unique.into_iter().zip(columns).enumerate() {
+            if let Some((number, sets)) = &groups.sets {
+                let is_kept = is_among(number, (0..sets.len()).filter(|set| sets[*set][index]));
+                let blanked = Typed::column(&id, key.data_type.clone()).only_where(is_kept);
+                id = self.materialize(blanked.expr)?;
+            }
             groups.admit(id.clone());
             groups.constants.extend(key.value().map(|_| (key.name.clone(), id.clone())));
             groups.keys.push((key.expr.clone(), id));
@@ -331,14 +363,15 @@ impl Scope<'_> {
         if let Some(first) = args.first_mut().filter(|_| modifiers.distinct) {
             first.name.insert_str(0, "DISTINCT ");
         }
-        let result = aggregates::call(name, args, &mut aggregation, self.rules)?;
-        for measure in aggregation.measures {
-            groups.admit(measure.id.clone());
-            match list {
-                Some(index) => groups.distinct[index].measures.push(measure),
-                None => groups.measures.push(Measure { input: filtered(measure.input), ..measure }),
+        let mut result = aggregates::call(name, args, &mut aggregation, self.rules)?;
+        let mut columns = HashMap::default();
+        for mut measure in aggregation.measures {
+            if list.is_none() {
+                measure.input = filtered(measure.input);
             }
+            columns.insert(measure.id.clone(), groups.add(measure, list));
         }
+        result.expr = substitute(result.expr, |id| columns.get(id).map(|id| reference(id)))?;
         Ok(with_filter_named(result, filter))
     }
 

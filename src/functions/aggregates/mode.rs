@@ -26,6 +26,8 @@ fn mode(mut call: Call, aggregation: &mut Aggregation) -> Result<Typed> {
         Some(SortOptions::default())
     } else {
         call.name = format!("mode({})", call.args[0].name);
+        // Kernels of one name and the same arguments are taken to be the same.
+        call.function = "any_mode";
         None
     };
     let statistic = Statistic::Mode { descending: order.map(|order| order.descending) };

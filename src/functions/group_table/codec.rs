@@ -71,7 +71,9 @@ impl Codec {
         let (ends, all) = (bytes.value_offsets(), bytes.value_data());
         offsets.truncate(1);
         data.clear();
-        if bytes.offsets().has_non_empty_nulls(bytes.nulls()) {
+        if bytes.null_count() == bytes.len() {
+            offsets.resize(bytes.len() + 1, 0);
+        } else if bytes.offsets().has_non_empty_nulls(bytes.nulls()) {
             for (row, is_null) in nulls.iter().enumerate() {
                 data.extend_from_slice(if *is_null { &[] } else { &all[span(ends, row)] });
                 offsets.push(data.len());

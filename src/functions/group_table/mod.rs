@@ -173,8 +173,8 @@ impl GroupTable {
     }
 }
 
-/// Sends rows with equal keys to the same one of `count` parts. Each seed divides them anew.
-pub fn parts_of(keys: &[ArrayRef], rows: usize, count: usize, seed: u64) -> Result<Vec<usize>> {
+/// Equal keys have equal hashes, in every process. Each seed gives unrelated ones.
+pub fn hashes_of(keys: &[ArrayRef], rows: usize, seed: u64) -> Result<Vec<u64>> {
     let mut hashes = vec![0; rows];
     for array in keys {
         let codec = Codec::new(array.data_type().clone())?;
@@ -182,9 +182,15 @@ pub fn parts_of(keys: &[ArrayRef], rows: usize, count: usize, seed: u64) -> Resu
         codec.encode(array, &mut column)?;
         column.add_to_hashes(&mut hashes);
     }
-    // Mixed once more, or each part would use only a stretch of its table's slots.
-    let part = |hash: u64| (((mix(hash ^ seed) >> 32) * count as u64) >> 32) as usize;
-    Ok(hashes.into_iter().map(part).collect())
+    // Mixed once more, or each part of a division would use only a stretch of its table's slots.
+    hashes.iter_mut().for_each(|hash| *hash = mix(*hash ^ seed));
+    Ok(hashes)
+}
+
+/// Sends rows with equal keys to the same one of `count` parts. Each seed divides them anew.
+pub fn parts_of(keys: &[ArrayRef], rows: usize, count: usize, seed: u64) -> Result<Vec<usize>> {
+    let part = |hash: u64| (((hash >> 32) * count as u64) >> 32) as usize;
+    Ok(hashes_of(keys, rows, seed)?.into_iter().map(part).collect())
 }
 
 fn hash_rows(columns: &[Column], rows: usize, hashes: &mut Vec<u64>) {
