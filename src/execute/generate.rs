@@ -143,11 +143,11 @@ impl Operator for Spread {
     }
 
     fn execute(self: Arc<Self>, input: Plan, partition: usize) -> Result<Batches> {
-        let spread = move |batch: RecordBatch| {
-            match self.is_for_groups && batch.num_rows() >= LEAST_ROWS_TO_COPY {
-                true => futures::stream::iter(self.clone().copies(batch)).left_stream(),
-                false => futures::stream::iter(self.clone().spread(batch)).right_stream(),
-            }
+        let spread = move |batch: RecordBatch| match self.is_for_groups
+            && batch.num_rows() >= LEAST_ROWS_TO_COPY
+        {
+            true => futures::stream::iter(self.clone().copies(batch)).left_stream(),
+            false => futures::stream::iter(self.clone().spread(batch)).right_stream(),
         };
         Ok(input.read(partition).map_ok(spread).try_flatten().boxed())
     }

@@ -45,8 +45,14 @@ impl<'a> GroupingSets<'a> {
         let Node::Unary(Op::Generate(copies), counted) = &**below else { return None };
         let Node::Unary(Op::Extend(id, count), rows) = &**counted else { return None };
         let is_of_sets = copies.is_for_groups && keys.contains(&copies.position);
-        (is_of_sets && *id == copies.items)
-            .then_some(Self { rows, count: (id, count), copies, computed, keys, calls })
+        (is_of_sets && *id == copies.items).then_some(Self {
+            rows,
+            count: (id, count),
+            copies,
+            computed,
+            keys,
+            calls,
+        })
     }
 
     fn over_finest_groups(self) -> Option<Arc<Node>> {

@@ -79,7 +79,13 @@ impl Scope<'_> {
             outputs.insert(0, Output::computed("pos", value));
         }
         let items = self.materialize(items.expr)?;
-        self.ops.push(Op::Generate(Generate { items, outer, is_for_groups: false, position, item }));
+        self.ops.push(Op::Generate(Generate {
+            items,
+            outer,
+            is_for_groups: false,
+            position,
+            item,
+        }));
         Ok(outputs)
     }
 }

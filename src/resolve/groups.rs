@@ -318,9 +318,8 @@ impl Scope<'_> {
         let conditions = groups.filter.iter().chain(filter.as_ref().map(|filter| &filter.expr));
         let condition = conditions.cloned().reduce(Resolved::and);
         let filtered = |value: Typed| condition.iter().cloned().fold(value, Typed::only_where);
-        aggregation.has_distinct_input = modifiers.distinct || name == "approx_count_distinct";
         let mut list = None;
-        if aggregation.has_distinct_input {
+        if modifiers.distinct {
             args = aggregates::with_text_converted(name, args, &aggregation, self.rules)?;
             let mut varying: Vec<_> = args
                 .iter_mut()

@@ -1,6 +1,7 @@
 """Grouping sets are merged from the finest groups, with the results of grouping each set alone."""
 
 import random
+import re
 from collections import Counter
 
 import pytest
@@ -31,7 +32,9 @@ def make_table(spark, rng, rows):
         values += [rng.randrange(-20, 20), rng.randrange(10_000)]
         return [None if rng.random() < 0.15 else value for value in values]
 
-    frame = spark.createDataFrame([row() for _ in range(rows)], "a int, b string, c boolean, v int, m int")
+    frame = spark.createDataFrame(
+        [row() for _ in range(rows)], "a int, b string, c boolean, v int, m int"
+    )
     frame.withColumn("m", frame.m.cast("decimal(9,2)")).createOrReplaceTempView("t")
 
 
@@ -40,7 +43,7 @@ def test_sets_give_what_each_gives_alone(spark, without, seed):
     rng = random.Random(seed)
     rows = rng.choice([0, 1, 30, 3000])
     make_table(spark, rng, rows)
-    keys = [f"({key} + 0)" if key == "7" else key for key in rng.sample(KEYS, rng.randint(1, 3))]
+    keys = rng.sample(KEYS, rng.randint(1, 3))
     sets = [keys] + [rng.sample(keys, rng.randint(0, len(keys))) for _ in range(rng.randint(1, 3))]
     calls = ", ".join(rng.sample(CALLS, rng.randint(1, 3)))
     named = [f"k{at}" for at in range(len(keys))]
@@ -72,3 +75,23 @@ def test_calls_that_depend_on_order_see_the_rows_in_theirs(spark):
         1: (2999, list(range(1, 3000, 2))),
         None: (2999, list(range(3000))),
     }
+
+
+def aggregates_and_copying(plan):
+    """The plan's aggregates and generators, from the bottom up, with the text of the lowest."""
+    steps = re.findall(r"- (Aggregate|Generate): (.*)", f"- {plan}")[::-1]
+    return [name for name, _ in steps], steps[0][1]
+
+
+def test_only_the_finest_groups_are_repeated(spark, plan_of, without):
+    spark.range(10).selectExpr("id % 2 a", "id % 3 b", "id").createOrReplaceTempView("t")
+    query = "SELECT a, b, sum(id), sum(id) + 1, {}(id) FROM t GROUP BY CUBE (a, b)"
+    as_resolved = (["Generate", "Aggregate"], "explode(4)")
+
+    assert aggregates_and_copying(plan_of(query.format("max"))) == (
+        ["Aggregate", "Generate", "Aggregate"],
+        "sum(id), max(id), by [a, b]",
+    )
+    assert aggregates_and_copying(plan_of(query.format("first"))) == as_resolved
+    with without("Rollup"):
+        assert aggregates_and_copying(plan_of(query.format("max"))) == as_resolved

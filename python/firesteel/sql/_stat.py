@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 import random
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -121,11 +122,14 @@ def approx_quantile(
     probabilities: Sequence[float],
     relativeError: float,
 ) -> Any:
-    """The exact quantiles, whatever error is allowed: a list, or one for each of several columns."""
+    """A list of quantiles, or one for each of several columns. An error of 0 makes them exact."""
+    if relativeError < 0:
+        raise PySparkValueError("relativeError cannot be negative.", "NEGATIVE_VALUE")
+    accuracy = math.ceil(1 / max(relativeError, 1e-9))
     numbers = [F.col(name).cast("double") for name in _spread([col])]
     fractions = [float(probability) for probability in probabilities]
     row = self.agg(
-        *(F.percentile_approx(F.when(~n.isNaN(), n), fractions) for n in numbers)
+        *(F.percentile_approx(F.when(~n.isNaN(), n), fractions, accuracy) for n in numbers)
     ).collect()[0]
     quantiles = [values or [] for values in row]
     return quantiles[0] if isinstance(col, str) else quantiles

@@ -10,8 +10,10 @@ use serde::{Deserialize, Serialize};
 use super::bitmaps::Bitmap;
 use super::chosen::Chosen;
 use super::collected::Collected;
+use super::distinct_sketch::DistinctSketch;
 use super::moments::Moments;
 use super::numbers;
+use super::quantile_sketch::QuantileSketch;
 use super::vectors::{VectorMean, VectorSum};
 use crate::error::Result;
 
@@ -45,6 +47,15 @@ pub enum AccumulatorKind {
     },
     Moments,
     CoMoments,
+    /// A sketch is made from values, or merged from other sketches.
+    DistinctSketch {
+        bits: u8,
+        merges: bool,
+    },
+    QuantileSketch {
+        accuracy: u32,
+        merges: bool,
+    },
 }
 
 impl AccumulatorKind {
@@ -53,6 +64,10 @@ impl AccumulatorKind {
         match self {
             Self::Count => Self::Counts,
             Self::Collect { distinct } => Self::Concat { distinct },
+            Self::DistinctSketch { bits, .. } => Self::DistinctSketch { bits, merges: true },
+            Self::QuantileSketch { accuracy, .. } => {
+                Self::QuantileSketch { accuracy, merges: true }
+            }
             other => other,
         }
     }
@@ -61,6 +76,7 @@ impl AccumulatorKind {
     pub fn ignores_order(self) -> bool {
         use AccumulatorKind::*;
         matches!(self, Count | Counts | Sum | WrappingSum | Min | Max | Moments | CoMoments)
+            || matches!(self, BitAnd | BitOr | BitXor | DistinctSketch { .. })
     }
 
     pub fn accumulator(self, output: &Arrow) -> Result<Box<dyn Accumulator>> {
@@ -77,6 +93,10 @@ impl AccumulatorKind {
             (Self::Collect { distinct }, _) => Box::new(Collected::new(output, distinct, false)?),
             (Self::Concat { distinct }, _) => Box::new(Collected::new(output, distinct, true)?),
             (Self::Moments | Self::CoMoments, _) => boxed(Moments { pairs: self != Self::Moments }),
+            (Self::DistinctSketch { bits, merges }, _) => boxed(DistinctSketch { bits, merges }),
+            (Self::QuantileSketch { accuracy, merges }, _) => {
+                boxed(QuantileSketch::new(accuracy, merges))
+            }
             _ => Box::new(Chosen::new(self, output)),
         })
     }

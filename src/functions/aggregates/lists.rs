@@ -103,25 +103,20 @@ impl Sorted {
     pub fn each(&self) -> impl Iterator<Item = &[u32]> {
         self.groups.iter().map(|group| &self.order[group.clone()])
     }
+}
 
-    /// Lists of these lengths, null for a group without values.
-    pub fn lists(
-        &self,
-        args: &Args,
-        values: ArrayRef,
-        lengths: impl Iterator<Item = usize>,
-    ) -> Result<ArrayRef> {
-        let DataType::Array { element, .. } = args.output else {
-            return Err(Error::internal("not a list"));
-        };
-        let nulls = NullBuffer::from_iter(self.each().map(|group| !group.is_empty()));
-        Ok(Arc::new(ListArray::try_new(
-            list_element(element),
-            OffsetBuffer::from_lengths(lengths),
-            values,
-            Some(nulls),
-        )?))
-    }
+/// The call's results, as lists of these lengths. A group without values gives null.
+pub(super) fn lists_of(
+    args: &Args,
+    values: ArrayRef,
+    lengths: impl Iterator<Item = usize>,
+    has_values: impl Iterator<Item = bool>,
+) -> Result<ArrayRef> {
+    let DataType::Array { element, .. } = args.output else {
+        return Err(Error::internal("not a list"));
+    };
+    let (offsets, nulls) = (OffsetBuffer::from_lengths(lengths), NullBuffer::from_iter(has_values));
+    Ok(Arc::new(ListArray::try_new(list_element(element), offsets, values, Some(nulls))?))
 }
 
 fn join(mut call: Call, aggregation: &mut Aggregation) -> Result<Typed> {
@@ -185,10 +180,11 @@ pub(super) fn top(
         let rows = UInt32Array::from(
             sorted.each().flat_map(|group| group.iter().take(count).copied()).collect::<Vec<_>>(),
         );
-        sorted.lists(
+        lists_of(
             args,
             take(&sorted.columns[1], &rows, None)?,
             sorted.each().map(|group| group.len().min(count)),
+            sorted.each().map(|group| !group.is_empty()),
         )
     })
 }

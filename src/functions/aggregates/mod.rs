@@ -5,12 +5,15 @@ mod accumulators;
 mod bitmaps;
 mod chosen;
 mod collected;
+mod distinct_sketch;
 mod lists;
 mod mode;
 pub mod moments;
 mod numbers;
 mod percentiles;
 mod picks;
+mod quantile_sketch;
+mod selection;
 pub mod statistic;
 mod sums;
 mod vectors;
@@ -37,6 +40,7 @@ type Aggregate = Row<Build>;
 
 pub(super) const FAMILIES: &[&[Aggregate]] = &[
     bitmaps::FUNCTIONS,
+    distinct_sketch::FUNCTIONS,
     lists::FUNCTIONS,
     mode::FUNCTIONS,
     moments::FUNCTIONS,
@@ -58,7 +62,6 @@ pub struct Measure {
 /// The clauses of one call, and the accumulators that it turns out to need.
 #[derive(Clone, Default)]
 pub struct Aggregation {
-    pub has_distinct_input: bool,
     pub ignore_nulls: bool,
     /// Whether the call says RESPECT NULLS.
     pub respect_nulls: bool,

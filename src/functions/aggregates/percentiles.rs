@@ -1,20 +1,23 @@
-//! Percentiles, which are exact even where Spark's are approximate.
+//! Percentiles. The exact ones collect a group's values, and the approximate one sketches them.
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, Float64Array, UInt32Array};
-use arrow::compute::{SortOptions, cast, take};
+use arrow::array::{ArrayRef, AsArray, Decimal128Array, Float64Array, Int64Array};
+use arrow::compute::{SortOptions, cast};
 use arrow::datatypes::{Float64Type, Int64Type};
 
-use super::lists::{Sorted, collect_in_order, take_sort_key};
+use super::lists::{Sorted, collect_in_order, lists_of, take_sort_key};
+use super::quantile_sketch::keys_at;
+use super::selection::{Selection, double_of, from_order_keys, order_keys};
 use super::statistic::{self, Ranks, Statistic, nearest_rank, negative_frequency};
-use super::{Aggregate, Aggregation, finish};
+use super::{AccumulatorKind, Aggregate, Aggregation, finish};
 use crate::error::Result;
 use crate::functions::cast::implicit_cast;
 use crate::functions::coercion::converts_implicitly;
 use crate::functions::kernel::Args;
 use crate::functions::{Call, Typed};
 use crate::plan::DataType::{self, Double, Long, Null};
+use crate::values::arrays::span;
 use crate::values::cast::{from_longs, to_longs};
 
 pub(super) const FUNCTIONS: &[Aggregate] = &[
@@ -29,11 +32,7 @@ pub(super) const FUNCTIONS: &[Aggregate] = &[
         let order = take_sort_key(&mut call, aggregation)?;
         interpolated(call, aggregation, order)
     }),
-    ("percentile_disc", 1..=1, |mut call, aggregation| {
-        let order = take_sort_key(&mut call, aggregation)?;
-        take_amount(&mut call)?;
-        member(call, aggregation, order)
-    }),
+    ("percentile_disc", 1..=1, discrete),
     ("percentile_approx", 2..=3, approximate),
     ("approx_percentile", 2..=3, approximate),
 ];
@@ -77,13 +76,58 @@ fn ranked(call: &Call, ranks: fn(Vec<f64>) -> Ranks, order: SortOptions) -> Resu
     Ok(Statistic::Ranked { ranks: ranks(fractions), descending: order.descending })
 }
 
+/// The last argument of each kernel here.
+fn fractions_of(args: &Args) -> Result<Vec<f64>> {
+    let fractions = args.datum(args.types.len() - 1)?;
+    Ok(fractions_in(&fractions.get().0.slice(0, 1)).into_iter().flatten().collect())
+}
+
+/// The type of one percentile.
+fn element_of<'a>(args: &Args<'a>) -> &'a DataType {
+    match args.output {
+        DataType::Array { element, .. } => element,
+        single => single,
+    }
+}
+
 /// One value for each group and fraction, as lists if the fractions came as one.
-fn per_fraction(args: &Args, sorted: &Sorted, values: ArrayRef) -> Result<ArrayRef> {
-    let count = values.len() / args.rows;
-    match args.types[2].is_nested() {
-        true => sorted.lists(args, values, sorted.each().map(|_| count)),
+fn per_fraction(
+    args: &Args,
+    values: ArrayRef,
+    has_values: impl Iterator<Item = bool>,
+) -> Result<ArrayRef> {
+    let lengths = std::iter::repeat_n(values.len() / args.rows, args.rows);
+    match args.output.is_nested() {
+        true => lists_of(args, values, lengths, has_values),
         false => Ok(values),
     }
+}
+
+/// The arguments of a kernel that calls [`select`].
+fn collected(call: &Call, aggregation: &mut Aggregation, order: SortOptions) -> Vec<Typed> {
+    let (kind, value) = (AccumulatorKind::Collect { distinct: false }, call.args[0].clone());
+    let lists = aggregation.add(kind, value, DataType::array(call.arg_type(0).clone(), false));
+    vec![lists, Typed::constant(order.descending, DataType::Boolean), call.args[1].clone()]
+}
+
+/// `pick` gets a group's values, their number and a fraction. `convert` makes the results an array.
+fn select<T>(
+    args: &Args,
+    pick: impl Fn(&Selection, usize, f64) -> Option<T>,
+    convert: impl Fn(Vec<Option<T>>) -> Result<ArrayRef>,
+) -> Result<ArrayRef> {
+    let (lists, fractions) = (args.array(0)?, fractions_of(args)?);
+    let (lists, descending) = (lists.as_list::<i32>(), args.array(1)?.as_boolean().value(0));
+    // The lists may be a slice of far more.
+    let ends = lists.value_offsets();
+    let (first, last) = (ends[0] as usize, ends[args.rows] as usize);
+    let keys = order_keys(&lists.values().slice(first, last - first))?;
+    let (mut selection, mut results) = (Selection::new(descending), Vec::new());
+    for group in (0..args.rows).map(|group| span(ends, group)) {
+        selection.reset(&keys.values()[group.start - first..group.end - first]);
+        results.extend(fractions.iter().map(|fraction| pick(&selection, group.len(), *fraction)));
+    }
+    per_fraction(args, convert(results)?, lists.offsets().lengths().map(|length| length > 0))
 }
 
 /// Interpolates between the two nearest values, each of which counts as often as its frequency.
@@ -102,32 +146,42 @@ fn interpolated(
     let mut weighed = vec![call.args[0].clone()];
     weighed.extend((frequency.integer() != Some(1)).then(|| frequency.clone()));
     aggregation.statistic = Some((ranked(&call, Ranks::Between, order)?, weighed));
+    if frequency.integer() == Some(1) {
+        return finish(&call, collected(&call, aggregation, order), output, between_values);
+    }
     let mut args = collect_in_order(&call, aggregation, vec![frequency], order)?;
     args.push(call.args[1].clone());
-    finish(&call, args, output, |args| {
-        let (sorted, fractions) = (Sorted::of(args)?, fractions_in(&args.array(2)?));
-        let element = match args.output {
-            DataType::Array { element, .. } => element,
-            single => single,
-        };
-        let values = match element {
-            Double => sorted.columns[0].clone(),
-            _ => cast(&to_longs(&sorted.columns[0])?, &Double.to_arrow())?,
-        };
-        let results = interpolate(&sorted, values.as_primitive(), &fractions)?;
-        let results: ArrayRef = match element {
-            Double => Arc::new(results),
-            interval => from_longs(results.unary(|amount| amount as i64), interval)?,
-        };
-        per_fraction(args, &sorted, results)
-    })
+    finish(&call, args, output, between_weighed_values)
 }
 
-fn interpolate(
-    sorted: &Sorted,
-    values: &Float64Array,
-    fractions: &[Option<f64>],
-) -> Result<Float64Array> {
+fn between_values(args: &Args) -> Result<ArrayRef> {
+    let element = element_of(args);
+    let amount = |key: i64| if *element == Double { double_of(key) } else { key as f64 };
+    let pick = |values: &Selection, count: usize, fraction| {
+        statistic::interpolate(fraction, count as f64, |rank| values.at(rank as usize).map(amount))
+    };
+    select(args, pick, |amounts| from_amounts(amounts.into(), element))
+}
+
+fn between_weighed_values(args: &Args) -> Result<ArrayRef> {
+    let (sorted, element) = (Sorted::of(args)?, element_of(args));
+    let values = match element {
+        Double => sorted.columns[0].clone(),
+        _ => cast(&to_longs(&sorted.columns[0])?, &Double.to_arrow())?,
+    };
+    let amounts = interpolate(&sorted, values.as_primitive(), &fractions_of(args)?)?;
+    let has_values = sorted.each().map(|group| !group.is_empty());
+    per_fraction(args, from_amounts(amounts, element)?, has_values)
+}
+
+fn from_amounts(amounts: Float64Array, to: &DataType) -> Result<ArrayRef> {
+    match to {
+        Double => Ok(Arc::new(amounts)),
+        interval => from_longs(amounts.unary(|amount| amount as i64), interval),
+    }
+}
+
+fn interpolate(sorted: &Sorted, values: &Float64Array, fractions: &[f64]) -> Result<Float64Array> {
     let frequencies = sorted.columns[1].as_primitive::<Int64Type>();
     let frequencies: Vec<_> = frequencies.iter().map(Option::unwrap_or_default).collect();
     if frequencies.iter().any(|frequency| *frequency < 0) {
@@ -144,7 +198,7 @@ fn interpolate(
             Some(values.value(*group.get(seen.partition_point(|seen| *seen <= place))? as usize))
         };
         let count = seen.last().copied().unwrap_or(0.0);
-        results.extend(fractions.iter().map(|it| statistic::interpolate((*it)?, count, at)));
+        results.extend(fractions.iter().map(|it| statistic::interpolate(*it, count, at)));
     }
     Ok(results.into())
 }
@@ -159,28 +213,43 @@ fn approximate(call: Call, aggregation: &mut Aggregation) -> Result<Typed> {
         _ => {}
     }
     call.foldable(2)?;
-    if call.args[2].integer().is_some_and(|accuracy| accuracy < 1) {
+    let accuracy = call.args[2].integer().unwrap_or(i64::MAX);
+    if accuracy < 1 {
         return Err(
             call.mismatch("DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE", "the accuracy must be positive")
         );
     }
-    member(call, aggregation, SortOptions::default())
+    let output = take_fractions(&mut call)?;
+    let statistic = ranked(&call, Ranks::Nearest, SortOptions::default())?;
+    aggregation.statistic = Some((statistic, vec![call.args[0].clone()]));
+    let accuracy = u32::try_from(accuracy).unwrap_or(u32::MAX);
+    let kind = AccumulatorKind::QuantileSketch { accuracy, merges: false };
+    let sketches = aggregation.add(kind, call.args[0].clone(), DataType::Binary);
+    finish(&call, vec![sketches, call.args[1].clone()], output, from_sketches)
+}
+
+fn from_sketches(args: &Args) -> Result<ArrayRef> {
+    let (sketches, fractions, mut keys) = (args.array(0)?, fractions_of(args)?, Vec::new());
+    let sketches = || sketches.as_binary::<i32>().iter().map(Option::unwrap_or_default);
+    sketches().for_each(|sketch| keys_at(sketch, &fractions, &mut keys));
+    let values = match element_of(args) {
+        decimal @ DataType::Decimal(..) => {
+            Arc::new(Decimal128Array::from(keys).with_data_type(decimal.to_arrow()))
+        }
+        other => from_order_keys(keys.iter().map(|key| Some((*key)? as i64)).collect(), other)?,
+    };
+    per_fraction(args, values, sketches().map(|sketch| !sketch.is_empty()))
 }
 
 /// The first value at or above each fraction of the group.
-fn member(mut call: Call, aggregation: &mut Aggregation, order: SortOptions) -> Result<Typed> {
+fn discrete(mut call: Call, aggregation: &mut Aggregation) -> Result<Typed> {
+    let order = take_sort_key(&mut call, aggregation)?;
+    take_amount(&mut call)?;
     let output = take_fractions(&mut call)?;
-    aggregation.statistic =
-        Some((ranked(&call, Ranks::Nearest, order)?, vec![call.args[0].clone()]));
-    let mut args = collect_in_order(&call, aggregation, Vec::new(), order)?;
-    args.push(call.args[1].clone());
-    finish(&call, args, output, |args| {
-        let (sorted, fractions) = (Sorted::of(args)?, fractions_in(&args.array(2)?));
-        let rows = sorted.each().flat_map(|group| {
-            fractions
-                .iter()
-                .map(move |fraction| group.get(nearest_rank((*fraction)?, group.len())).copied())
-        });
-        per_fraction(args, &sorted, take(&sorted.columns[0], &rows.collect::<UInt32Array>(), None)?)
+    let statistic = ranked(&call, Ranks::Nearest, order)?;
+    aggregation.statistic = Some((statistic, vec![call.args[0].clone()]));
+    finish(&call, collected(&call, aggregation, order), output, |args| {
+        let pick = |values: &Selection, count, fraction| values.at(nearest_rank(fraction, count));
+        select(args, pick, |keys| from_order_keys(Int64Array::from(keys), element_of(args)))
     })
 }

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, AsArray};
 use arrow::datatypes::Decimal128Type;
 
-use super::statistic::Statistic;
 use super::{AccumulatorKind, Aggregate, Aggregation, both_present, finish};
 use crate::error::{Class, Result};
 use crate::functions::cast::{cast, implicit_cast};
@@ -17,7 +16,6 @@ use crate::values::decimal::Exact;
 
 pub(super) const FUNCTIONS: &[Aggregate] = &[
     ("count", 1..=MANY, count),
-    ("approx_count_distinct", 1..=2, count_distinct),
     ("regr_count", 2..=2, |call, aggregation| count(text_as_doubles(call)?, aggregation)),
     ("count_if", 1..=1, |call, aggregation| {
         let call = call.taking(&[DataType::Boolean])?;
@@ -66,23 +64,6 @@ fn count(call: Call, aggregation: &mut Aggregation) -> Result<Typed> {
         _ => both_present(&call, Typed::constant(true, DataType::Boolean)),
     };
     Ok(aggregation.count(counted).named(call.name))
-}
-
-/// Exact, whatever error is allowed.
-fn count_distinct(mut call: Call, aggregation: &mut Aggregation) -> Result<Typed> {
-    call.args.truncate(1);
-    let call = call.spelt("approx_count_distinct");
-    if aggregation.has_distinct_input {
-        return count(call, aggregation);
-    }
-    aggregation.statistic = Some((Statistic::DistinctCount, call.args.clone()));
-    let set = aggregation.add(
-        AccumulatorKind::Collect { distinct: true },
-        call.args[0].clone(),
-        DataType::array(call.arg_type(0).clone(), false),
-    );
-    let size = functions::call("size", vec![set.with_nullable(false)], call.rules)?;
-    Ok(implicit_cast(size, &DataType::Long, call.rules)?.named(call.name))
 }
 
 fn bits(call: Call, aggregation: &mut Aggregation, kind: AccumulatorKind) -> Result<Typed> {
