@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, NullBufferBuilder, StringArray};
+use arrow::array::{Array, ArrayRef, AsArray, ListArray, NullBufferBuilder, StringArray};
 use arrow::buffer::{NullBuffer, OffsetBuffer, ScalarBuffer};
 use arrow::compute::{is_null, nullif};
 use arrow::datatypes::{ArrowNativeType, DataType as Arrow};
@@ -17,6 +17,15 @@ pub type Span = Range<usize>;
 #[inline]
 pub fn span(offsets: &[i32], place: usize) -> Span {
     offsets[place] as usize..offsets[place + 1] as usize
+}
+
+/// The same lists over just their own items. A slice keeps all those of the array that it was cut
+/// from, which a kernel over the items would go through again for every slice.
+pub fn with_own_items(lists: &ListArray) -> ListArray {
+    let (element, offsets, items, nulls) = lists.clone().into_parts();
+    let own = offsets[0] as usize..offsets[lists.len()] as usize;
+    let offsets = OffsetBuffer::from_lengths(offsets.lengths());
+    ListArray::new(element, offsets, items.slice(own.start, own.len()), nulls)
 }
 
 /// Whether the value at a position is not null. Arrow's own test misses those of type void.

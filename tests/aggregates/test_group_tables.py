@@ -3,6 +3,7 @@
 import datetime
 import math
 import random
+from collections import Counter
 from decimal import Decimal
 
 import pytest
@@ -94,6 +95,11 @@ def present(values):
     return [value for value in values if value is not None]
 
 
+def least_of_most_frequent(values):
+    counts = Counter(map(canonical, present(values)))
+    return min(present(values), key=lambda it: (-counts[canonical(it)], in_order(it)), default=None)
+
+
 VALUES = {
     "tinyint": lambda rng: rng.randint(-128, 127),
     "long": lambda rng: rng.randint(-(2**40), 2**40),
@@ -115,6 +121,7 @@ CALLS = {
     "last(v, true)": lambda values: next(reversed(present(values)), None),
     "max_by(v, at)": lambda values: values[-1],
     "min_by(v, CAST(at + 100000 AS string))": lambda values: values[0],
+    "mode(v, true)": least_of_most_frequent,
     "collect_list(v)": present,
     "collect_set(v)": lambda values: list({repr(it): it for it in present(values)}.values()),
 }

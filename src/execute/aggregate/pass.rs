@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch};
+use arrow::array::{ArrayRef, AsArray, RecordBatch};
 use arrow::datatypes::{Schema, SchemaRef};
 use datafusion::execution::memory_pool::MemoryReservation;
 
@@ -14,6 +14,7 @@ use crate::functions::group_table::GroupTable;
 use crate::functions::program::Id;
 use crate::io::Task;
 use crate::logical::AggregateCall;
+use crate::values::arrays::with_own_items;
 
 /// Each call's results become one array, which holds at most 2 GB.
 const MOST_BYTES: usize = 1 << 30;
@@ -111,8 +112,15 @@ impl Groups {
         Ok((0..total).step_by(step).map(move |start| {
             let (_counted_until_dropped, rows) = (&memory, step.min(total - start));
             let mut columns = keys.arrays(start..start + rows)?;
-            columns.extend(results.iter().map(|result| result.slice(start, rows)));
+            columns.extend(results.iter().map(|result| slice_of(result, start, rows)));
             batch_of(schema.clone(), columns, rows)
         }))
+    }
+}
+
+fn slice_of(results: &ArrayRef, start: usize, rows: usize) -> ArrayRef {
+    match results.as_list_opt() {
+        Some(lists) => Arc::new(with_own_items(&lists.slice(start, rows))),
+        None => results.slice(start, rows),
     }
 }

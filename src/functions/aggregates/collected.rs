@@ -13,6 +13,7 @@ use arrow::datatypes::{DataType as Arrow, FieldRef, UInt32Type};
 use super::accumulators::Accumulator;
 use crate::error::{Error, Result};
 use crate::functions::group_table::GroupTable;
+use crate::values::arrays::with_own_items;
 use crate::values::sizes::{check_bytes, sizer};
 
 pub(super) struct Collected {
@@ -40,6 +41,15 @@ impl Items {
     }
 }
 
+/// Each list's number, once for each of its items.
+pub(super) fn owners(lists: &ListArray, numbers: impl IntoIterator<Item = u32>) -> Vec<u32> {
+    let mut owners = Vec::with_capacity(lists.values().len());
+    for (number, length) in numbers.into_iter().zip(lists.offsets().lengths()) {
+        owners.extend(std::iter::repeat_n(number, length));
+    }
+    owners
+}
+
 impl Collected {
     pub fn new(output: &Arrow, distinct: bool, reads_lists: bool) -> Result<Self> {
         let Arrow::List(element) = output else {
@@ -61,13 +71,8 @@ impl Collected {
         if !self.reads_lists {
             return Ok((values, groups));
         }
-        let lists = values.as_list::<i32>();
-        let (first, last) = (lists.offsets()[0] as usize, lists.offsets()[lists.len()] as usize);
-        let mut owners = Vec::with_capacity(last - first);
-        for (group, length) in groups.into_iter().zip(lists.offsets().lengths()) {
-            owners.extend(std::iter::repeat_n(group, length));
-        }
-        Ok((lists.values().slice(first, last - first), owners))
+        let lists = with_own_items(values.as_list());
+        Ok((lists.values().clone(), owners(&lists, groups)))
     }
 
     /// A counting sort, which keeps the order within a group.

@@ -7,7 +7,6 @@ use arrow::array::{ArrayRef, AsArray, ListArray, UInt32Array};
 use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::compute::{SortOptions, take};
 use arrow::datatypes::Int64Type;
-use arrow::row::Rows;
 
 use super::picks::tuple;
 use super::statistic::{Ranks, Statistic};
@@ -18,6 +17,7 @@ use crate::functions::kernel::{Args, rows};
 use crate::functions::keys::Encoder;
 use crate::functions::{Call, Typed};
 use crate::plan::{DataType, list_element};
+use crate::values::arrays::with_own_items;
 use crate::values::sizes::append;
 
 pub(super) const FUNCTIONS: &[Aggregate] = &[("listagg", 1..=2, join), ("string_agg", 1..=2, join)];
@@ -70,7 +70,6 @@ pub(super) fn collect_in_order(
 /// What `collect` gathered.
 pub(super) struct Sorted {
     pub columns: Vec<ArrayRef>,
-    pub keys: Rows,
     /// The rows of `columns`, each group's in order.
     order: Vec<u32>,
     groups: Vec<Range<usize>>,
@@ -78,8 +77,8 @@ pub(super) struct Sorted {
 
 impl Sorted {
     pub fn of(args: &Args) -> Result<Self> {
-        let (lists, directions) = (args.array(0)?, args.array(1)?);
-        let (lists, directions) = (lists.as_list::<i32>(), directions.as_binary::<i32>().value(0));
+        let (lists, directions) = (with_own_items(args.array(0)?.as_list()), args.array(1)?);
+        let directions = directions.as_binary::<i32>().value(0);
         let (columns, count) =
             (lists.values().as_struct().columns().to_vec(), lists.values().len());
         let key_columns = &columns[columns.len() - directions.len() / 2..];
@@ -97,7 +96,7 @@ impl Sorted {
         groups
             .iter()
             .for_each(|group| order[group.clone()].sort_by_key(|row| keys.row(*row as usize)));
-        Ok(Self { columns, keys, order, groups })
+        Ok(Self { columns, order, groups })
     }
 
     pub fn each(&self) -> impl Iterator<Item = &[u32]> {

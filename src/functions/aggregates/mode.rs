@@ -1,18 +1,24 @@
 //! The most frequent value. Of several, Spark takes the first in order if it is asked to, and
 //! otherwise the first in its hash table, whose layout is therefore reproduced here.
 
-use arrow::array::{ArrayRef, AsArray, UInt32Array};
-use arrow::compute::{SortOptions, take};
-use arrow::datatypes::{Decimal128Type, Float32Type, Float64Type};
+use std::sync::Arc;
 
-use super::lists::{Sorted, collect_in_order, take_sort_key};
+use arrow::array::{Array, ArrayRef, AsArray, ListArray, UInt32Array};
+use arrow::compute::{SortOptions, take};
+use arrow::datatypes::{DataType as Arrow, Decimal128Type, Float32Type, Float64Type};
+
+use super::collected::owners;
+use super::lists::take_sort_key;
 use super::statistic::Statistic;
-use super::{Aggregate, Aggregation, finish};
+use super::{AccumulatorKind, Aggregate, Aggregation, finish};
 use crate::error::Result;
-use crate::functions::kernel::{Args, Run};
+use crate::functions::group_table::GroupTable;
+use crate::functions::kernel::Args;
+use crate::functions::keys::Encoder;
 use crate::functions::random::murmur3;
 use crate::functions::{Call, Typed};
 use crate::plan::DataType;
+use crate::values::arrays::with_own_items;
 use crate::values::cast::to_longs;
 use crate::values::decimal::Exact;
 
@@ -26,15 +32,14 @@ fn mode(mut call: Call, aggregation: &mut Aggregation) -> Result<Typed> {
         Some(SortOptions::default())
     } else {
         call.name = format!("mode({})", call.args[0].name);
-        // Kernels of one name and the same arguments are taken to be the same.
-        call.function = "any_mode";
         None
     };
-    let statistic = Statistic::Mode { descending: order.map(|order| order.descending) };
-    aggregation.statistic = Some((statistic, vec![call.args[0].clone()]));
-    let run: Run = if order.is_some() { first_in_order } else { first_in_table };
-    let args = collect_in_order(&call, aggregation, Vec::new(), order.unwrap_or_default())?;
-    finish(&call, args, call.arg_type(0).clone(), run)
+    let (descending, value) = (order.map(|order| order.descending), call.args[0].clone());
+    aggregation.statistic = Some((Statistic::Mode { descending }, vec![value.clone()]));
+    let lists = DataType::array(value.data_type.clone(), false);
+    let lists = aggregation.add(AccumulatorKind::Collect { distinct: false }, value, lists);
+    let args = vec![lists, Typed::constant(descending, DataType::Boolean)];
+    finish(&call, args, call.arg_type(0).clone(), most_frequent)
 }
 
 fn is_deterministic(call: &Call) -> Result<bool> {
@@ -44,37 +49,57 @@ fn is_deterministic(call: &Call) -> Result<bool> {
     }
 }
 
-/// The rows of one value.
-type Rows<'a> = &'a [u32];
+/// A distinct value of one list.
+struct Tally {
+    list: u32,
+    first_item: u32,
+    count: u32,
+}
 
-/// For each group, the first of the most frequent values once `arrange` has put them in order.
-fn most_frequent(sorted: &Sorted, arrange: impl Fn(&mut Vec<Rows>)) -> Result<ArrayRef> {
-    let same = |a: &u32, b: &u32| sorted.keys.row(*a as usize) == sorted.keys.row(*b as usize);
-    let choose = |group: Rows| {
-        let mut values: Vec<_> = group.chunk_by(same).collect();
-        let most = values.iter().map(|rows| rows.len()).max()?;
-        if values.iter().filter(|rows| rows.len() == most).count() > 1 {
-            arrange(&mut values);
+/// By list, and within one in the order they are first seen.
+fn tallies(lists: &ListArray) -> Result<Vec<Tally>> {
+    let (items, owners) = (lists.values(), UInt32Array::from(owners(lists, 0..)));
+    let mut table = GroupTable::new([Arrow::UInt32, items.data_type().clone()])?;
+    let numbers = table.assign(&[Arc::new(owners.clone()), items.clone()], items.len())?;
+    let mut tallies: Vec<Tally> = Vec::with_capacity(table.len());
+    for (item, number) in numbers.into_iter().enumerate() {
+        match tallies.get_mut(number as usize) {
+            Some(tally) => tally.count += 1,
+            None => {
+                tallies.push(Tally { list: owners.value(item), first_item: item as u32, count: 1 })
+            }
         }
-        values.iter().find(|rows| rows.len() == most).map(|rows| rows[0])
-    };
-    Ok(take(&sorted.columns[0], &sorted.each().map(choose).collect::<UInt32Array>(), None)?)
+    }
+    Ok(tallies)
 }
 
-fn first_in_order(args: &Args) -> Result<ArrayRef> {
-    most_frequent(&Sorted::of(args)?, |_| {})
-}
+/// It gets the lists, and whether ties go by descending order, or null for Spark's hash table.
+fn most_frequent(args: &Args) -> Result<ArrayRef> {
+    let lists = with_own_items(args.array(0)?.as_list());
+    let descending = args.array(1)?.as_boolean().iter().next().flatten();
+    let tallies = tallies(&lists)?;
+    let first_items = UInt32Array::from_iter_values(tallies.iter().map(|tally| tally.first_item));
+    let values = take(lists.values(), &first_items, None)?;
+    let order = SortOptions { descending: descending == Some(true), nulls_first: true };
+    let encoder = Encoder::ordered([(values.data_type().clone(), order)])?;
+    let keys = encoder.keys(std::slice::from_ref(&values), values.len())?;
+    let hash = table_hashes(&values, args.output)?.filter(|_| descending.is_none());
 
-fn first_in_table(args: &Args) -> Result<ArrayRef> {
-    let sorted = Sorted::of(args)?;
-    let Some(hash) = table_hashes(&sorted.columns[0], args.output)? else {
-        return most_frequent(&sorted, |_| {});
-    };
-    most_frequent(&sorted, |values| {
-        values.sort_by_key(|rows| rows[0]);
-        let entries = values.iter().map(|rows| (hash(rows[0] as usize), *rows)).collect();
-        *values = in_table_order(entries);
-    })
+    let (mut winners, mut start) = (vec![None; args.rows], 0);
+    for of_list in tallies.chunk_by(|a, b| a.list == b.list) {
+        let (own, most) = (start..start + of_list.len(), of_list.iter().map(|it| it.count).max());
+        start = own.end;
+        let is_most = |value: &usize| Some(tallies[*value].count) == most;
+        let winner = match &hash {
+            Some(hash) if own.clone().filter(is_most).count() > 1 => {
+                let entries = own.map(|value| (hash(value), value)).collect();
+                in_table_order(entries).into_iter().find(is_most)
+            }
+            _ => own.filter(is_most).min_by_key(|value| keys.row(*value)),
+        };
+        winners[of_list[0].list as usize] = winner.map(|value| value as u32);
+    }
+    Ok(take(&values, &UInt32Array::from(winners), None)?)
 }
 
 /// Values, given with their hashes, by their slots in a table that probes quadratically, and doubles when 70% full.

@@ -17,7 +17,7 @@ use crate::functions::coercion::converts_implicitly;
 use crate::functions::kernel::Args;
 use crate::functions::{Call, Typed};
 use crate::plan::DataType::{self, Double, Long, Null};
-use crate::values::arrays::span;
+use crate::values::arrays::{span, with_own_items};
 use crate::values::cast::{from_longs, to_longs};
 
 pub(super) const FUNCTIONS: &[Aggregate] = &[
@@ -116,15 +116,11 @@ fn select<T>(
     pick: impl Fn(&Selection, usize, f64) -> Option<T>,
     convert: impl Fn(Vec<Option<T>>) -> Result<ArrayRef>,
 ) -> Result<ArrayRef> {
-    let (lists, fractions) = (args.array(0)?, fractions_of(args)?);
-    let (lists, descending) = (lists.as_list::<i32>(), args.array(1)?.as_boolean().value(0));
-    // The lists may be a slice of far more.
-    let ends = lists.value_offsets();
-    let (first, last) = (ends[0] as usize, ends[args.rows] as usize);
-    let keys = order_keys(&lists.values().slice(first, last - first))?;
+    let (lists, fractions) = (with_own_items(args.array(0)?.as_list()), fractions_of(args)?);
+    let (keys, descending) = (order_keys(lists.values())?, args.array(1)?.as_boolean().value(0));
     let (mut selection, mut results) = (Selection::new(descending), Vec::new());
-    for group in (0..args.rows).map(|group| span(ends, group)) {
-        selection.reset(&keys.values()[group.start - first..group.end - first]);
+    for group in (0..args.rows).map(|group| span(lists.value_offsets(), group)) {
+        selection.reset(&keys.values()[group.clone()]);
         results.extend(fractions.iter().map(|fraction| pick(&selection, group.len(), *fraction)));
     }
     per_fraction(args, convert(results)?, lists.offsets().lengths().map(|length| length > 0))
