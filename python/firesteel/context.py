@@ -281,6 +281,7 @@ class SparkContext(RDDMethods):
         atexit.unregister(self._monitor.stop)
         self._monitor.stop()
         self._settings.engine.end_idle_workers()
+        _native.clear_cache(self._settings.engine)
         self._cleanup.close()
 
     def __enter__(self) -> "SparkContext":

@@ -15,6 +15,9 @@ class StorageLevel:
         self.useDisk, self.useMemory, self.useOffHeap = useDisk, useMemory, useOffHeap
         self.deserialized, self.replication = deserialized, replication
 
+    def _as_tuple(self) -> tuple[bool, bool, bool, bool, int]:
+        return self.useDisk, self.useMemory, self.useOffHeap, self.deserialized, self.replication
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, StorageLevel) and vars(self) == vars(other)
 
@@ -22,7 +25,7 @@ class StorageLevel:
         return hash(repr(self))
 
     def __repr__(self) -> str:
-        return f"StorageLevel{tuple(vars(self).values())}"
+        return f"StorageLevel{self._as_tuple()}"
 
     def __str__(self) -> str:
         places = {"Disk": self.useDisk, "Memory": self.useMemory, "OffHeap": self.useOffHeap}

@@ -12,8 +12,8 @@ use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::execute::batch_of;
 use crate::io::{
-    Batches, Recipe, Scan, ScanRequest, Source, SourceSchema, SplitReader, Statistics, Task,
-    decode_split, encode_splits,
+    Batches, Identity, Recipe, Scan, ScanRequest, Source, SourceSchema, SplitReader, Statistics,
+    Task, decode_split, encode_splits,
 };
 use crate::plan::{DataType, Field, arrow_schema};
 
@@ -58,6 +58,10 @@ impl Source for Range {
 
     fn has_fixed_schema(&self) -> bool {
         true
+    }
+
+    fn identity(&self) -> Identity {
+        Identity::Current(format!("{self} in {}", self.partitions).into())
     }
 
     async fn statistics(&self, _: &Task) -> Option<Arc<Statistics>> {

@@ -18,8 +18,8 @@ pub use recipe::{Ingredients, Recipe};
 pub use selection::{Condition, OnFailure, Predicate, Selection, UsedFields};
 pub use sink::{NullKeys, PartitionWriter, Receipt, Sink, UniqueKey};
 pub use source::{
-    Inference, RowLimit, Scan, ScanRequest, Source, SourceSchema, SplitReader, decode_split,
-    encode_splits,
+    Identity, Inference, RowLimit, Scan, ScanRequest, Source, SourceSchema, SplitReader,
+    decode_split, encode_splits,
 };
 pub use statistics::{Sample, Statistics};
 pub use task::{Cluster, Resources, Task, in_background};

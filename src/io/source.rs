@@ -27,13 +27,20 @@ pub trait Source: fmt::Display + Send + Sync + 'static {
     }
 
     /// The URLs of the files that it reads, if it reads any.
-    fn files(&self) -> Vec<String> {
-        Vec::new()
+    async fn files(&self, _task: &Task) -> Result<Vec<String>> {
+        Ok(Vec::new())
     }
 
-    /// [`Self::files`], listed afresh if the source lists them at each action.
-    async fn current_files(&self, _task: &Task) -> Result<Vec<String>> {
-        Ok(self.files())
+    /// The folders, files and globs that it finds them in.
+    fn paths(&self) -> &[String] {
+        &[]
+    }
+
+    /// Has the next action list the files again, if the source keeps to those that it found.
+    fn refresh(&self) {}
+
+    fn identity(&self) -> Identity {
+        Identity::Unique
     }
 
     /// `None` if it cannot tell. A failure is left for the scan to report.
@@ -48,6 +55,17 @@ pub trait Source: fmt::Display + Send + Sync + 'static {
     async fn infer(&self, _inference: Inference, _task: &Task) -> Result<()> {
         Ok(())
     }
+}
+
+/// Which other sources with the same fields a source equals. The text is what the script asked for.
+/// It may hold secrets, and is never shown.
+pub enum Identity {
+    /// None, as with a database in Spark.
+    Unique,
+    /// Those with the same text, which all read the data as it is at the action.
+    Current(Arc<str>),
+    /// Those with the same text, though each keeps to the files that it found.
+    Listed(Arc<str>),
 }
 
 #[derive(Clone, Debug)]

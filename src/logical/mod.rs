@@ -14,7 +14,7 @@ pub use cache::{Cache, CacheSlot, CachedRows};
 pub use dependent::{is_parameter, parameter, parameter_index};
 pub use node::{
     AggregateCall, Edge, Generate, Join, JoinKind, Layout, MapPython, Node, Op, RankLimit, SortKey,
-    WindowCall, WindowFunction, sort_keys, unchanged, window_keys,
+    Tag, WindowCall, WindowFunction, sort_keys, unchanged, window_keys,
 };
 pub use print::{Line, Printer, RowEstimates, address, print, tree};
-pub use shared::{Reason, Shared, Subplan};
+pub use shared::{Reason, Shared, Subplan, rewrite_with_subplans};

@@ -6,6 +6,7 @@ use arrow::array::RecordBatch;
 use arrow::compute::SortOptions;
 use arrow::datatypes::{Schema, SchemaRef};
 use datafusion::logical_expr::Expr;
+use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::{Cache, CacheSlot, Shared};
@@ -33,7 +34,7 @@ pub enum Node {
         schema: SchemaRef,
         partitions: Arc<[Vec<RecordBatch>]>,
     },
-    /// Only the optimizer puts a filled cache's rows in a plan.
+    /// A checkpoint's rows, or those of a filled cache, which the optimizer puts in place of a plan.
     Cached(CacheSlot),
     /// Only the optimizer makes these.
     Shared(Shared),
@@ -76,6 +77,21 @@ impl Node {
             Self::Join(join) => vec![&join.left, &join.right],
             Self::Union { inputs, .. } => inputs.iter().map(|(input, _)| input).collect(),
         }
+    }
+
+    /// This node and all below it, each once and after its inputs. A resolved plan has the same node
+    /// wherever a DataFrame is used again.
+    pub fn distinct_nodes(self: &Arc<Self>) -> Vec<&Arc<Self>> {
+        let (mut open, mut seen, mut nodes) = (vec![(self, false)], HashSet::default(), Vec::new());
+        while let Some((node, has_inputs_listed)) = open.pop() {
+            if has_inputs_listed {
+                nodes.push(node);
+            } else if seen.insert(Arc::as_ptr(node)) {
+                open.push((node, true));
+                open.extend(node.inputs().into_iter().rev().map(|input| (input, false)));
+            }
+        }
+        nodes
     }
 
     /// The same node over other inputs.
@@ -188,10 +204,21 @@ pub enum Op {
     },
     TopPerKey(RankLimit),
     Generate(Generate),
-    /// Keeps these columns for later jobs.
+    /// Keeps these columns for later jobs that use this very node, as a checkpoint or an RDD does.
+    /// The optimizer's first step leaves neither this nor a tag in the plan.
     #[serde(skip)]
     Cache(Arc<Cache>, Vec<Id>),
+    Tag(Tag),
     MapPython(MapPython),
+}
+
+/// Something about the way that a plan was written, which changes no row.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Tag {
+    /// The DataFrame shows just these columns. So its cache does not serve the one that it came from.
+    Selection(Vec<Id>),
+    /// The top of a common table expression.
+    Cte,
 }
 
 impl Op {
@@ -339,6 +366,15 @@ pub enum Edge {
     Rows(i64),
     /// Where the sort key passes this column's value.
     Value(Id),
+}
+
+impl Edge {
+    pub fn column_mut(&mut self) -> Option<&mut Id> {
+        match self {
+            Self::Value(id) => Some(id),
+            _ => None,
+        }
+    }
 }
 
 impl WindowCall {

@@ -13,7 +13,7 @@ use super::struct_fields::FieldUses;
 use crate::error::Result;
 use crate::functions::program::{Id, fresh_id, ids_in};
 use crate::io::{RowLimit, Source};
-use crate::logical::{Join, Layout, Node, Op, unchanged};
+use crate::logical::{Join, Layout, Node, Op, rewrite_with_subplans, unchanged};
 use crate::stack::with_room;
 
 /// `columns` has each column of the result, with the one of the plan that gives it.
@@ -23,7 +23,10 @@ pub fn apply(
     open_ended: &[Arc<dyn Source>],
     field_uses: &FieldUses,
 ) -> Result<Arc<Node>> {
-    Pruner { open_ended, field_uses }.exactly(plan, columns, Demand::default())
+    rewrite_with_subplans(plan, |plan, subplan| {
+        let keep = subplan.map_or_else(|| columns.clone(), |it| unchanged(it.columns.clone()));
+        Pruner { open_ended, field_uses }.exactly(plan, keep, Demand::default())
+    })
 }
 
 /// What the plan above asks of a node.
@@ -33,8 +36,6 @@ pub(super) struct Demand<'a> {
     /// The filters that follow the node at once, last first.
     pub filters: Vec<&'a Expr>,
     pub limit: Option<RowLimit>,
-    /// Whether the rows are kept for jobs that may want any column.
-    cached: bool,
     /// Whether a row's place in its partition shows in the result.
     numbered: bool,
     /// Whether the rows only reach an aggregate that gives the same for any order of them.
@@ -56,8 +57,7 @@ impl Pruner<'_> {
     fn node(&self, node: &Arc<Node>, demand: Demand) -> Result<Arc<Node>> {
         with_room(|| match &**node {
             Node::Scan { source, fields, ids, .. } => {
-                let open_ended =
-                    demand.cached || self.open_ended.iter().any(|open| Arc::ptr_eq(open, source));
+                let open_ended = self.open_ended.iter().any(|open| Arc::ptr_eq(open, source));
                 let request = Some(
                     scan_request(&**source, fields, ids, demand, open_ended, self.field_uses)?
                         .into(),
@@ -69,7 +69,8 @@ impl Pruner<'_> {
             Node::Unary(op, input) if op.expr().is_some() => self.expression(op, input, demand),
             Node::Unary(op, input) => self.operator(op.clone(), input, demand),
             Node::Shared(shared) => {
-                self.exactly(&shared.subplan.plan, shared.columns.clone(), Demand::default())
+                let used = shared.columns.iter().filter(|(id, _)| demand.columns.contains(id));
+                Ok(shared.subplan.reader(used.cloned().collect()))
             }
             Node::Join(join) => self.join(join, demand),
             Node::Union { ids, inputs } => self.union(ids, inputs, demand),
@@ -129,7 +130,6 @@ impl Pruner<'_> {
                 side,
                 Demand {
                     columns,
-                    cached: demand.cached,
                     ignores_order: demand.ignores_order,
                     ..Demand::default()
                 },
@@ -218,10 +218,9 @@ impl Demand<'_> {
                 self.columns.retain(|id| *id != generate.position && *id != generate.item);
             }
             Op::MapPython(_) => *self = Self { numbered: true, ..Self::default() },
-            Op::Cache(_, ids) => {
-                (self.columns, self.cached) = (ids.iter().cloned().collect(), true)
-            }
             Op::Tail(_)
+            | Op::Cache(..)
+            | Op::Tag(_)
             | Op::Project(_)
             | Op::Extend(..)
             | Op::Filter(_)

@@ -1,46 +1,82 @@
 //! The first step: the resolved plan as one action needs it.
 //!
-//! Steps whose columns nobody uses are left out, a filled cache takes the place of what it holds,
-//! and the present time is fixed. A DataFrame that is used twice becomes two subplans, each with
-//! ids of its own. So in the result an id means one column throughout, and the rules can move
-//! things without renaming.
+//! Steps whose columns nobody uses are left out, the present time is fixed, and subqueries become
+//! joins. A subplan that is cached or may be shared becomes a leaf. Any other DataFrame that is used
+//! twice becomes two subplans, each with ids of its own. So in the result an id means one column
+//! throughout, and the rules can move things without renaming.
 
 use std::sync::Arc;
 
 use datafusion::logical_expr::Expr;
 use foldhash::{HashMap, HashSet};
 
-use crate::error::{Error, Result};
+use super::unnest;
+use crate::error::Result;
 use crate::functions::at_start_time;
 use crate::functions::program::{Id, copy_of, fresh_id, ids_in, reference, substitute};
-use crate::logical::{Cache, Edge, Join, JoinKind, Node, Op, is_parameter};
+use crate::logical::{
+    Edge, Join, JoinKind, Node, Op, Reason, Shared, Subplan, address, is_parameter,
+};
 use crate::stack::with_room;
-
-pub struct Instance {
-    pub plan: Arc<Node>,
-    /// The ids of the columns that were asked for.
-    pub columns: Vec<Id>,
-    pub fills_cache: bool,
-}
-
-impl Instance {
-    pub fn new(plan: &Node, columns: &[Id], start_time: i64) -> Result<Self> {
-        let mut builder = Builder { taken: HashSet::default(), start_time, fills_cache: false };
-        let (mut wanted, mut columns) = (Wanted::default(), columns.to_vec());
-        builder.want_all(&mut columns, &mut wanted);
-        let plan = builder.node(plan, wanted)?;
-        Ok(Self { plan, columns, fills_cache: builder.fills_cache })
-    }
-}
 
 /// The columns that are asked of a node, each with the id that it is to have.
 type Wanted = HashMap<Id, Id>;
 
-struct Builder {
+/// A subplan that gives the same rows as some node.
+struct Substitute {
+    subplan: Arc<Subplan>,
+    /// Its id for each of the node's columns that it has.
+    columns: HashMap<Id, Id>,
+}
+
+/// By the node's address, best first.
+#[derive(Default)]
+pub struct Substitutes(HashMap<usize, Vec<Substitute>>);
+
+impl Substitutes {
+    pub fn add(&mut self, node: &Node, subplan: Arc<Subplan>, columns: HashMap<Id, Id>) {
+        self.0.entry(address(node)).or_default().push(Substitute { subplan, columns });
+    }
+
+    pub fn has(&self, node: &Node) -> bool {
+        self.0.contains_key(&address(node))
+    }
+
+    /// The caches that the action may fill. It fills none that lies only below a filled one.
+    pub fn unfilled_caches(&self, plan: &Node) -> Vec<Arc<Subplan>> {
+        let (mut open, mut seen, mut unfilled) = (vec![plan], HashSet::default(), Vec::new());
+        while let Some(node) = open.pop().filter(|_| !self.0.is_empty()) {
+            let first = self.0.get(&address(node)).and_then(|all| all.first());
+            let below = match first.map(|it| &it.subplan).filter(|it| it.reason == Reason::Cached) {
+                Some(cache) if cache.rows.initialized() || !seen.insert(cache.address()) => {
+                    continue;
+                }
+                Some(cache) => {
+                    unfilled.push(cache.clone());
+                    cache.plan.inputs()
+                }
+                None => node.inputs(),
+            };
+            open.extend(below.into_iter().map(Arc::as_ref).filter(|it| seen.insert(address(it))));
+        }
+        unfilled
+    }
+
+    /// A filter may use a column that a cached DataFrame had dropped.
+    fn find(&self, node: &Node, wanted: &Wanted) -> Option<&Substitute> {
+        let mut all = self.0.get(&address(node))?.iter();
+        all.find(|substitute| wanted.keys().all(|id| substitute.columns.contains_key(id)))
+    }
+}
+
+/// Makes the instances of one action.
+pub struct Instances {
+    substitutes: Substitutes,
     /// The ids that some column has kept. The next one with such an id gets a new one.
     taken: HashSet<Id>,
     start_time: i64,
-    fills_cache: bool,
+    /// Whether the present instance has a join whose right side names the left row.
+    has_dependent_join: bool,
 }
 
 /// Gives a column that a step adds its id. False if nobody wants it.
@@ -48,17 +84,65 @@ fn provide(id: &mut Id, wanted: &mut Wanted) -> bool {
     wanted.remove(id).map(|name| *id = name).is_some()
 }
 
-/// For a node whose ids are fixed.
-fn with_aliases(node: Arc<Node>, wanted: Wanted) -> Arc<Node> {
-    let mut aliases: Vec<_> = wanted.into_iter().filter(|(id, name)| id != name).collect();
+/// For a node whose ids are fixed. Each pair has a new id, and one of the node's.
+fn with_aliases(node: Arc<Node>, mut aliases: Vec<(Id, Id)>) -> Arc<Node> {
+    aliases.retain(|(name, id)| name != id);
     aliases.sort();
-    aliases.into_iter().fold(node, |node, (id, name)| node.then(Op::Extend(name, reference(&id))))
+    aliases.into_iter().fold(node, |node, (name, id)| node.then(Op::Extend(name, reference(&id))))
 }
 
-impl Builder {
+/// A reader of a subplan, or of its rows if a cache has them already.
+fn read(subplan: &Arc<Subplan>, columns: impl Iterator<Item = (Id, Id)>) -> Arc<Node> {
+    let mut columns: Vec<_> = columns.collect();
+    columns.sort();
+    if !subplan.rows.initialized() {
+        return subplan.reader(columns);
+    }
+    with_aliases(Arc::new(Node::Cached(subplan.rows.clone())), columns)
+}
+
+impl Instances {
+    pub fn new(substitutes: Substitutes, start_time: i64) -> Self {
+        Self { substitutes, taken: HashSet::default(), start_time, has_dependent_join: false }
+    }
+
+    /// The instance, and the ids that the columns have in it.
+    pub fn of_query(&mut self, plan: &Node, columns: &[Id]) -> Result<(Arc<Node>, Vec<Id>)> {
+        let (mut wanted, mut columns) = (Wanted::default(), columns.to_vec());
+        self.want_all(&mut columns, &mut wanted);
+        let instance = self.node(plan, wanted)?;
+        Ok((self.unnested(&instance, columns.iter())?, columns))
+    }
+
+    /// `columns` has the id that each column is to have, and the one that it has in the subplan.
+    pub fn of_subplan(&mut self, subplan: &Subplan, columns: &[(Id, Id)]) -> Result<Arc<Node>> {
+        self.taken.extend(columns.iter().map(|(id, _)| id.clone()));
+        let wanted: Wanted = columns.iter().map(|(id, own)| (own.clone(), id.clone())).collect();
+        // A reader may want one column under several ids.
+        let repeats = columns.iter().map(|(id, own)| (id.clone(), wanted[own].clone())).collect();
+        let instance = with_aliases(self.copy(&subplan.plan, wanted)?, repeats);
+        self.unnested(&instance, columns.iter().map(|(id, _)| id))
+    }
+
+    fn unnested<'a>(
+        &mut self,
+        instance: &Arc<Node>,
+        columns: impl Iterator<Item = &'a Id>,
+    ) -> Result<Arc<Node>> {
+        let plan = unnest::apply(instance)?;
+        if !std::mem::take(&mut self.has_dependent_join) {
+            return Ok(plan);
+        }
+        // Unnesting may have shared the outer rows, with every column that they have.
+        self.copy(&plan, columns.map(|id| (id.clone(), id.clone())).collect())
+    }
+
+    pub fn unused_id(&mut self, id: &Id) -> Id {
+        if self.taken.insert(id.clone()) { id.clone() } else { copy_of(id) }
+    }
+
     fn want(&mut self, id: &Id, wanted: &mut Wanted) -> Id {
-        let name = || if self.taken.insert(id.clone()) { id.clone() } else { copy_of(id) };
-        wanted.entry(id.clone()).or_insert_with(name).clone()
+        wanted.entry(id.clone()).or_insert_with(|| self.unused_id(id)).clone()
     }
 
     fn want_all<'a>(&mut self, ids: impl IntoIterator<Item = &'a mut Id>, wanted: &mut Wanted) {
@@ -76,6 +160,14 @@ impl Builder {
     }
 
     fn node(&mut self, node: &Node, wanted: Wanted) -> Result<Arc<Node>> {
+        let Some(Substitute { subplan, columns }) = self.substitutes.find(node, &wanted) else {
+            return self.copy(node, wanted);
+        };
+        Ok(read(subplan, wanted.into_iter().map(|(id, name)| (name, columns[&id].clone()))))
+    }
+
+    fn copy(&mut self, node: &Node, wanted: Wanted) -> Result<Arc<Node>> {
+        let aliases = |wanted: Wanted| wanted.into_iter().map(|(id, name)| (name, id)).collect();
         with_room(|| match node {
             Node::Scan { source, fields, ids, .. } => {
                 // Another use of the source may want a column that this one does not.
@@ -90,9 +182,15 @@ impl Builder {
             }
             Node::Local { schema, partitions } => {
                 let local = Node::Local { schema: schema.clone(), partitions: partitions.clone() };
-                Ok(with_aliases(Arc::new(local), wanted))
+                Ok(with_aliases(Arc::new(local), aliases(wanted)))
             }
-            Node::Unary(Op::Cache(cache, ids), input) => self.cache(cache, ids, input, wanted),
+            Node::Cached(rows) => {
+                Ok(with_aliases(Arc::new(Node::Cached(rows.clone())), aliases(wanted)))
+            }
+            Node::Shared(Shared { subplan, columns }) => {
+                let renamed = |(id, own): &(Id, Id)| Some((wanted.get(id)?.clone(), own.clone()));
+                Ok(read(subplan, columns.iter().filter_map(renamed)))
+            }
             Node::Unary(op, input) => {
                 let (mut op, mut wanted) = (op.clone(), wanted);
                 let is_needed = self.rename(&mut op, &mut wanted)?;
@@ -101,32 +199,7 @@ impl Builder {
             }
             Node::Join(join) => self.join(join, wanted),
             Node::Union { ids, inputs } => self.union(ids, inputs, wanted),
-            Node::Cached(_) | Node::Shared(_) => {
-                Err(Error::internal("a plan that is optimized twice"))
-            }
         })
-    }
-
-    fn cache(
-        &mut self,
-        cache: &Arc<Cache>,
-        ids: &[Id],
-        input: &Node,
-        wanted: Wanted,
-    ) -> Result<Arc<Node>> {
-        let held: Wanted = ids.iter().map(|id| (id.clone(), id.clone())).collect();
-        if !cache.is_wanted() || wanted.keys().any(|id| !held.contains_key(id)) {
-            return self.node(input, wanted);
-        }
-        let rows = match cache.slot() {
-            slot if slot.initialized() => Arc::new(Node::Cached(slot)),
-            _ => {
-                self.fills_cache = true;
-                self.taken.extend(ids.iter().cloned());
-                self.node(input, held)?.then(Op::Cache(cache.clone(), ids.to_vec()))
-            }
-        };
-        Ok(with_aliases(rows, wanted))
     }
 
     /// Turns what is wanted of an operator into what is wanted of its input. False if the operator
@@ -148,7 +221,8 @@ impl Builder {
             Op::Filter(condition) | Op::TentativeFilter(condition) => {
                 *condition = self.expr(std::mem::take(condition), wanted)?;
             }
-            Op::Slice { .. } | Op::Tail(_) | Op::Coalesce(_) | Op::Cache(..) | Op::Project(_) => {}
+            Op::Slice { .. } | Op::Tail(_) | Op::Coalesce(_) | Op::Project(_) => {}
+            Op::Cache(..) | Op::Tag(_) => return Ok(false),
             Op::Repartition { target, .. } => self.want_all(target, wanted),
             Op::Sort { keys, .. } => self.want_all(keys.iter_mut().map(|(id, _)| id), wanted),
             Op::Aggregate { keys, calls } => {
@@ -166,10 +240,7 @@ impl Builder {
                     wanted,
                 );
                 for call in calls {
-                    let bounds = call.frame.iter_mut().filter_map(|edge| match edge {
-                        Edge::Value(id) => Some(id),
-                        _ => None,
-                    });
+                    let bounds = call.frame.iter_mut().filter_map(Edge::column_mut);
                     self.want_all(call.args.iter_mut().chain(bounds), wanted);
                 }
             }
@@ -205,6 +276,7 @@ impl Builder {
         }
         let mut parameters = join.parameters.clone();
         self.want_all(&mut parameters, &mut wanted);
+        self.has_dependent_join |= !parameters.is_empty();
         let condition = join.condition.clone().map(|it| self.expr(it, &mut wanted)).transpose()?;
         let of_right = |(outer, own): &(Id, Id)| Some((own.clone(), wanted.remove(outer)?));
         let of_right: Wanted = join.renamed.iter().filter_map(of_right).collect();
@@ -226,7 +298,7 @@ impl Builder {
     ) -> Result<Arc<Node>> {
         let used: Vec<_> = (0..ids.len()).filter(|at| wanted.contains_key(&ids[*at])).collect();
         let mut instances = Vec::new();
-        for (input, own_ids) in flattened(inputs) {
+        for (input, own_ids) in flattened(inputs, &self.substitutes) {
             let mut own_ids: Vec<_> = used.iter().map(|at| own_ids[*at].clone()).collect();
             let mut of_input = Wanted::default();
             self.want_all(&mut own_ids, &mut of_input);
@@ -238,17 +310,21 @@ impl Builder {
 }
 
 /// The inputs of a union and of the unions directly under it, so that a batch passes only one.
-fn flattened(inputs: &[(Arc<Node>, Vec<Id>)]) -> Vec<(Arc<Node>, Vec<Id>)> {
+fn flattened(
+    inputs: &[(Arc<Node>, Vec<Id>)],
+    substitutes: &Substitutes,
+) -> Vec<(Arc<Node>, Vec<Id>)> {
     let (mut open, mut flat) = (inputs.to_vec(), Vec::new());
     while let Some((input, wanted)) = open.pop() {
-        let Node::Union { ids, inputs } = &*input else {
-            flat.push((input, wanted));
-            continue;
-        };
-        open.extend(inputs.iter().map(|(inner, own)| {
-            let own: HashMap<_, _> = ids.iter().zip(own).collect();
-            (inner.clone(), wanted.iter().map(|id| own[id].clone()).collect())
-        }));
+        match &*input {
+            _ if substitutes.has(&input) => flat.push((input, wanted)),
+            Node::Unary(Op::Tag(_), below) => open.push((below.clone(), wanted)),
+            Node::Union { ids, inputs } => open.extend(inputs.iter().map(|(inner, own)| {
+                let own: HashMap<_, _> = ids.iter().zip(own).collect();
+                (inner.clone(), wanted.iter().map(|id| own[id].clone()).collect())
+            })),
+            _ => flat.push((input, wanted)),
+        }
     }
     flat.reverse();
     flat

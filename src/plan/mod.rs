@@ -7,6 +7,7 @@ mod requests;
 mod rewrite;
 mod statement;
 mod step;
+mod storage_level;
 mod subquery;
 mod tree;
 mod types;
@@ -27,6 +28,7 @@ pub use statement::{
     ViewColumn,
 };
 pub use step::{Grouping, JoinKind, JoinOn, LocalData, Pivot, Query, SetOperation, Step};
+pub use storage_level::StorageLevel;
 pub use subquery::{Subquery, SubqueryBody, SubqueryKind};
 pub use tree::{Definition, Name, Select, Tree};
 pub use types::{COMMENT_KEY, DEFAULT_KEY, DataType, Field, MAX_PRECISION, Metadata};

@@ -6,7 +6,7 @@ use super::types::Field;
 use crate::error::{Class, Error};
 use crate::settings::Options;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct ReadRequest {
     pub format: Option<String>,
     /// Files, folders or globs. If there are none, the option `path` gives one.

@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use super::expr::ExprRef;
 use super::requests::ReadRequest;
+use super::storage_level::StorageLevel;
 use super::tree::{Name, Tree};
 use super::types::Field;
 use crate::error::{Error, Result};
@@ -54,6 +55,7 @@ pub enum Statement {
     Cache {
         name: Name,
         query: Option<Tree>,
+        level: StorageLevel,
         is_lazy: bool,
     },
     Uncache {
@@ -63,6 +65,7 @@ pub enum Statement {
     ClearCache,
     /// REFRESH and MSCK REPAIR.
     Refresh(Name),
+    RefreshPath(String),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

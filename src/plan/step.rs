@@ -49,6 +49,10 @@ pub enum Step {
     },
     /// Qualifies every column with this name, such as `t` or `db.t`.
     Alias(Vec<String>),
+    /// The alias of a view, by which the caches that were made from it are found.
+    View(Vec<String>),
+    /// Marks the top of a common table expression.
+    Cte,
     /// One row for each value of these columns, or of all of them.
     Distinct(Option<Vec<String>>),
     Query(Query),
@@ -65,7 +69,7 @@ pub enum Step {
         variable_name: String,
         value_name: String,
     },
-    /// Keeps the rows once they have been computed.
+    /// Keeps the rows once they have been computed, for this DataFrame and those made from it.
     Cache,
     /// A Python function makes each partition anew. Without `output`, it gives an RDD's chunks.
     MapPython {

@@ -16,7 +16,7 @@ use crate::events::Job;
 use crate::execute::bytes_of;
 use crate::plan::{
     DataType, Expr, Field, Grouping, JoinKind, JoinOn, Pivot, Query, SetOperation, Step,
-    SubqueryKind,
+    StorageLevel, SubqueryKind,
 };
 use crate::session::{Allowance, BatchIterator, Frame, Session, ShowOptions, Table};
 
@@ -296,8 +296,24 @@ impl PyFrame {
         self.run(py, async |frame, job| frame.partitions(job).await)
     }
 
-    fn cache(&self) -> PyResult<()> {
-        Ok(self.frame.cache()?)
+    fn persist(&self, py: Python, level: (bool, bool, bool, bool, u32)) -> PyResult<()> {
+        self.run(py, async |frame, _| frame.persist(StorageLevel(level)))
+    }
+
+    fn unpersist(&self, py: Python) -> PyResult<()> {
+        self.run(py, async |frame, _| frame.unpersist())
+    }
+
+    fn storage_level(&self, py: Python) -> PyResult<(bool, bool, bool, bool, u32)> {
+        Ok(self.run(py, async |frame, _| frame.storage_level())?.0)
+    }
+
+    fn checkpoint(&self, py: Python, is_eager: bool) -> PyResult<Self> {
+        Ok(self.run(py, async |frame, job| frame.checkpoint(is_eager, job).await)?.into())
+    }
+
+    fn keep_rows(&self) -> PyResult<()> {
+        Ok(self.frame.keep_rows()?)
     }
 
     fn is_local(&self) -> bool {
@@ -312,8 +328,8 @@ impl PyFrame {
         self.frame.is_filled()
     }
 
-    fn uncache(&self) {
-        self.frame.uncache();
+    fn release_rows(&self) {
+        self.frame.release_rows();
     }
 
     fn count(&self, py: Python) -> PyResult<usize> {

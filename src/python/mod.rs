@@ -66,8 +66,8 @@ mod native {
     use super::session::PySession;
     #[pymodule_export]
     use super::sql::{
-        create_view, current_database, drop_view, insert_into, save_as_table, sql, table,
-        table_details, table_exists, table_name,
+        clear_cache, create_view, current_database, drop_view, insert_into, save_as_table, sql,
+        table, table_details, table_exists, table_name, uncache_table,
     };
     use super::*;
 

@@ -83,8 +83,20 @@ pub fn create_view(
 }
 
 #[pyfunction]
-pub fn drop_view(session: &PySession, name: &str, is_global: bool) -> PyResult<bool> {
-    Ok(session.0.drop_view(&view_name(name, is_global)?))
+pub fn drop_view(py: Python, session: &PySession, name: &str, is_global: bool) -> PyResult<bool> {
+    let name = view_name(name, is_global)?;
+    run(py, &session.0, async |job| session.0.drop_temporary_view(&name, job).await)
+}
+
+#[pyfunction]
+pub fn uncache_table(py: Python, session: &PySession, name: &str) -> PyResult<()> {
+    let name = parse_table_name(name)?;
+    run(py, &session.0, async |job| session.0.uncache_table(&name, job).await)
+}
+
+#[pyfunction]
+pub fn clear_cache(session: &PySession) {
+    session.0.caches.clear();
 }
 
 #[pyfunction]

@@ -36,6 +36,7 @@ fn keeps_file_name(op: &Op) -> bool {
         Op::Extend(..) | Op::Series { .. } | Op::Filter(_) | Op::Generate(_) | Op::Coalesce(_) => {
             true
         }
+        Op::Tag(_) => true,
         Op::Sort { layout, .. } => *layout == Layout::Unchanged,
         Op::Cache(cache, _) => !cache.is_wanted(),
         _ => false,

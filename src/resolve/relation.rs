@@ -18,7 +18,7 @@ use crate::functions::Rules;
 use crate::functions::program::{Id, named_id};
 use crate::io::{Source, Task};
 use crate::logical::{Cache, Node, Op};
-use crate::optimize::{Query, RuleSet, optimize};
+use crate::optimize::{CachedPlan, Query, RuleSet, optimize};
 use crate::plan::{Field, LocalData, RelationId, Step, arrow_schema};
 use crate::settings::{SHUFFLE_PARTITIONS, Settings};
 use crate::stack::with_room;
@@ -199,7 +199,8 @@ impl Relation {
     }
 
     pub(super) fn resolved(id: RelationId, origin: Origin) -> Result<Self> {
-        let outcome = with_room(|| steps::resolve(&origin))?;
+        let outcome =
+            with_room(|| steps::resolve(&origin))?.with_selection_tagged(&origin.inputs[0]);
         let mut sources: Vec<SourceUse> = Vec::new();
         let with_subqueries = outcome.keeps_unknown_columns.into_iter().chain(repeat(false));
         for (input, keeps) in origin.inputs.iter().zip(with_subqueries) {
@@ -286,6 +287,35 @@ impl Relation {
         }
     }
 
+    /// The plan, with a new place for its rows.
+    pub fn to_cache(&self) -> CachedPlan {
+        CachedPlan::new(self.plan.clone(), self.ids())
+    }
+
+    /// The same columns, read from nothing but the relation's own cache once that is filled. The plan
+    /// that gave them can then be freed, with the rows of any earlier checkpoint in it.
+    pub fn without_past(self: Arc<Self>) -> Arc<Self> {
+        let Some(rows) = self.cache().map(Cache::slot).filter(|rows| rows.initialized()) else {
+            return self;
+        };
+        let columns = self.columns.iter().map(|it| it.edited(|column| column.branch = None));
+        let outcome = Outcome::new(columns.collect(), Arc::new(Node::Cached(rows)));
+        Arc::new(Self::detached(self.id, outcome))
+    }
+
+    /// The name of the view that it is.
+    pub fn view(&self) -> Option<&[String]> {
+        match &*self.origin.as_ref()?.step {
+            Step::View(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    /// The names of all the views that it reads.
+    pub fn views(&self) -> impl Iterator<Item = &[String]> {
+        self.ancestors().filter_map(Self::view)
+    }
+
     pub fn fields(&self) -> Vec<Field> {
         self.columns.iter().map(|column| column.field.clone()).collect()
     }
@@ -313,11 +343,16 @@ impl Relation {
     }
 
     /// A plan that gives exactly the relation's columns, in their order.
-    pub async fn optimized_plan(&self, context: &Context, task: &Task) -> Result<Arc<Node>> {
+    pub async fn optimized_plan(
+        &self,
+        context: &Context,
+        caches: &[CachedPlan],
+        task: &Task,
+    ) -> Result<Arc<Node>> {
         let open_ended = self.unsettled.iter().filter(|used| used.open_ended);
         let open_ended = open_ended.map(|used| used.source.clone()).collect();
         let names = self.columns.iter().map(|column| &*column.field.name).collect();
-        let query = Query { plan: &self.plan, columns: self.ids(), names, open_ended };
+        let query = Query { plan: &self.plan, columns: self.ids(), names, open_ended, caches };
         optimize(query, &context.optimizer_rules, task).await
     }
 }

@@ -9,7 +9,7 @@ use super::scope::{Clause, Scope};
 use super::{generate, join, python, query, sets};
 use crate::error::{Class, Error, Result};
 use crate::functions::{self, Call, Rules, Typed, partition_of};
-use crate::logical::{Layout, Node, Op};
+use crate::logical::{Layout, Node, Op, Tag};
 use crate::plan::{DataType, Expr, ExprRef, Query, Step};
 
 /// Each partition costs memory before it holds any row.
@@ -37,6 +37,22 @@ impl Outcome {
             keeps_unknown_columns: [false; 2],
             waits_for: None,
         }
+    }
+
+    /// Says so in the plan if the step has picked among its input's columns.
+    pub fn with_selection_tagged(mut self, input: &Relation) -> Self {
+        let (before, now) = (&input.columns, &self.columns);
+        let only_adds = now.len() >= before.len()
+            && before.iter().zip(now).all(|(old, new)| Arc::ptr_eq(old, new) || old.id == new.id);
+        let is_implied = match Arc::ptr_eq(&self.plan, &input.plan) {
+            true => only_adds && now.len() == before.len(),
+            false => only_adds || matches!(*self.plan, Node::Union { .. }),
+        };
+        if !is_implied {
+            let ids = now.iter().map(|column| column.id.clone()).collect();
+            self.plan = self.plan.then(Op::Tag(Tag::Selection(ids)));
+        }
+        self
     }
 
     pub fn same_columns(input: &Relation, plan: Arc<Node>) -> Self {
@@ -93,7 +109,7 @@ fn take_step(origin: &Origin) -> Result<Outcome> {
             with_columns(input.columns.iter().filter(is_kept).cloned().collect())
         }
         Step::Drop(references) => with_columns(drop_columns(references, input, rules)?),
-        Step::Alias(name) => {
+        Step::Alias(name) | Step::View(name) => {
             let qualifier = Arc::<[String]>::from(name.as_slice());
             let qualify =
                 |column: &ColumnRef| column.edited(|column| column.qualifier = qualifier.clone());
@@ -132,6 +148,7 @@ fn take_step(origin: &Origin) -> Result<Outcome> {
         Step::RepartitionById { partitions, id } => {
             repartition_by_id(partition_count(*partitions)?, id, input, context)?
         }
+        Step::Cte => with_op(Op::Tag(Tag::Cte)),
         Step::Cache => with_op(Op::Cache(Arc::default(), input.ids())),
         Step::MapPython { function, takes_chunks, output } => {
             python::map_partitions(function, *takes_chunks, output.as_deref(), input)?

@@ -19,8 +19,7 @@ impl Frame {
 
     async fn explanation(&self, mode: ExplainMode, job: &Job) -> Result<String> {
         let (relation, task) = (self.relation()?, self.session.task(job));
-        let optimized =
-            relation.optimized_plan(&self.session.configuration().context, &task).await?;
+        let optimized = self.session.optimized_plan(&relation, &task).await?;
         let physical = plan_physical(&optimized, &task).await?;
         let estimates = estimate_rows(&optimized, &task).await;
         let mut text = String::new();

@@ -86,7 +86,7 @@ impl Frame {
         let (task, mut files) = (self.session.task(job), IndexSet::new());
         let sources: Vec<_> = self.relation()?.sources().cloned().collect();
         for source in sources {
-            files.extend(job.unless_cancelled(source.current_files(&task)).await?);
+            files.extend(job.unless_cancelled(source.files(&task)).await?);
         }
         Ok(files.into_iter().collect())
     }
@@ -158,8 +158,9 @@ impl Frame {
         self.relation()?.bind(&column, &self.session.configuration().context.rules)
     }
 
-    /// Has this DataFrame, and those made from it afterwards, compute its rows only once.
-    pub fn cache(&self) -> Result<()> {
+    /// Has this DataFrame, and those made from it afterwards, compute its rows only once. Unlike a
+    /// session's cache, they serve no other plan, and no write refreshes them.
+    pub fn keep_rows(&self) -> Result<()> {
         let relation = self.relation()?;
         if relation.cache().is_none() {
             let context = self.session.configuration().context;
@@ -169,12 +170,12 @@ impl Frame {
         Ok(())
     }
 
-    /// Whether it is cached, and a job has computed its rows.
+    /// Whether it keeps its rows, and a job has computed them.
     pub fn is_filled(&self) -> bool {
         self.relation.lock().cache().is_some_and(Cache::is_filled)
     }
 
-    pub fn uncache(&self) {
+    pub fn release_rows(&self) {
         self.relation.lock().cache().into_iter().for_each(Cache::release);
     }
 

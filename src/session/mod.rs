@@ -1,7 +1,9 @@
 //! Sessions, DataFrames and their actions: resolve, execute, commit, cancel.
 
 mod allowance;
+mod caches;
 mod explain;
+mod files;
 mod frame;
 mod iterate;
 mod machine;
@@ -27,6 +29,7 @@ use crate::error::{Error, Result};
 use crate::events::Job;
 use crate::execute::{Plan, plan_physical};
 use crate::io::{Cluster, Resources, Task};
+use crate::logical::Node;
 use crate::plan::{LocalData, ReadRequest};
 use crate::resolve::{Context, Relation};
 use crate::settings::{DEFAULT_PARALLELISM, SHOW_PROGRESS, Settings};
@@ -39,6 +42,7 @@ pub struct Session {
     cores: usize,
     pub names: sql::Names,
     pub udfs: udfs::Udfs,
+    pub caches: caches::Caches,
 }
 
 /// The settings, with what is derived from them.
@@ -72,6 +76,7 @@ impl Session {
             cores,
             names: Default::default(),
             udfs: Default::default(),
+            caches: Default::default(),
         })
     }
 
@@ -104,9 +109,13 @@ impl Session {
         Task { job: job.clone(), resources: self.resources.clone() }
     }
 
+    async fn optimized_plan(&self, relation: &Relation, task: &Task) -> Result<Arc<Node>> {
+        relation.optimized_plan(&self.configuration().context, &self.caches.plans(), task).await
+    }
+
     /// The plan that gives a relation's rows, in this process or from the cluster.
     async fn plan(&self, relation: &Relation, task: &Task) -> Result<Plan> {
-        let optimized = relation.optimized_plan(&self.configuration().context, task).await?;
+        let optimized = self.optimized_plan(relation, task).await?;
         let physical = plan_physical(&optimized, task).await?;
         match &self.driver {
             Some(driver) => on_cluster(&physical, driver, task),
@@ -141,13 +150,11 @@ impl Session {
     }
 
     pub async fn read(self: &Arc<Self>, request: &ReadRequest, job: &Job) -> Result<Frame> {
-        let source = job
-            .unless_cancelled(connectors::open(
-                request,
-                &self.configuration().settings,
-                &self.task(job),
-            ))
-            .await?;
+        let (settings, task) = (self.configuration().settings, self.task(job));
+        let mut source = job.unless_cancelled(connectors::open(request, &settings, &task)).await?;
+        if source.reads_files() {
+            source = Arc::new(files::PathSource::new(source, request, settings)?);
+        }
         Ok(Frame::new(self.clone(), Relation::of_source(source)?))
     }
 }

@@ -103,7 +103,7 @@ class Lineage(BaseRDD, Generic[T]):
 
     def unpersist(self: _Self, blocking: bool = False) -> _Self:
         if self._stage is not self._uncached:
-            self._stage.frame.uncache()
+            self._stage.frame.release_rows()
         self._stage, self._written, self._level = self._uncached, None, StorageLevel.NONE
         return self
 

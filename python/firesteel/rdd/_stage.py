@@ -54,7 +54,7 @@ class Stage:
         """A plain stage whose first job computes its elements for all later ones."""
         plain = self.written()
         frame = plain.frame.select([_native.Expr.column("*")])
-        frame.cache()
+        frame.keep_rows()
         return dataclasses.replace(plain, frame=frame)
 
     def settled(self) -> tuple["Stage", list[int]]:

@@ -74,7 +74,7 @@ def _map_batches(is_pandas: bool) -> Callable[..., "DataFrame"]:
         frame = self._frame.select([_WHOLE_ROW]).map_python(function, False, output)
         if barrier:
             context._check_barrier(frame.partitions())
-            frame.cache()
+            frame.keep_rows()
         return self._with(frame)
 
     return map_batches

@@ -7,6 +7,7 @@ from firesteel import _missing, _native
 from firesteel.conf import _as_text
 from firesteel.sql._variables import substitute
 from firesteel.sql.types import StructType
+from firesteel.storagelevel import StorageLevel
 
 if TYPE_CHECKING:
     from firesteel.sql.dataframe import DataFrame
@@ -146,26 +147,33 @@ class Catalog:
     def dropGlobalTempView(self, viewName: str) -> bool:
         return _native.drop_view(self._session._engine, viewName, True)
 
-    def cacheTable(self, tableName: str, storageLevel: Any = None) -> None:
-        self._rows(f"CACHE LAZY TABLE {self._name(tableName)}")
+    def cacheTable(self, tableName: str, storageLevel: StorageLevel | None = None) -> None:
+        self._session.table(tableName).persist(storageLevel or StorageLevel.MEMORY_AND_DISK_DESER)
+
+    def isCached(self, tableName: str) -> bool:
+        return self._session.table(tableName).storageLevel != StorageLevel.NONE
 
     def uncacheTable(self, tableName: str) -> None:
-        self._rows(f"UNCACHE TABLE {self._name(tableName)}")
+        _native.uncache_table(self._session._engine, tableName)
 
     def clearCache(self) -> None:
-        self._rows("CLEAR CACHE")
+        _native.clear_cache(self._session._engine)
 
     def refreshTable(self, tableName: str) -> None:
-        """A table needs none, since each action lists its files."""
+        """Have the caches that read it computed again, and list a view's files again."""
         self._rows(f"REFRESH TABLE {self._name(tableName)}")
+
+    def refreshByPath(self, path: str) -> None:
+        """Have the caches that read this path, or one inside it, computed again."""
+        self._rows(f"REFRESH {_text(os.fspath(path))}")
 
     recoverPartitions = refreshTable
 
 
 _missing.members(
     Catalog,
-    "functionExists getDatabase getFunction getTable isCached listCatalogs listFunctions"
-    " refreshByPath setCurrentCatalog analyzeTable createDatabase dropDatabase dropTable dropView"
+    "functionExists getDatabase getFunction getTable listCatalogs listFunctions"
+    " setCurrentCatalog analyzeTable createDatabase dropDatabase dropTable dropView"
     " getCreateTableString getTableProperties listPartitions listViews registerFunction"
     " truncateTable",
 )

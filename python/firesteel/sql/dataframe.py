@@ -51,7 +51,8 @@ class DataFrame(BaseDataFrame):
     def __init__(self, frame: _native.Frame, session: "SparkSession") -> None:
         self._frame = frame
         self.sparkSession = session
-        self.storageLevel = StorageLevel.NONE
+        # As in Spark, it tells only what was last asked of this very object.
+        self.is_cached = False
 
     def _with(self, frame: _native.Frame) -> "DataFrame":
         return DataFrame(frame, self.sparkSession)
@@ -290,36 +291,31 @@ class DataFrame(BaseDataFrame):
     def persist(
         self, storageLevel: StorageLevel = StorageLevel.MEMORY_AND_DISK_DESER
     ) -> "DataFrame":
-        """Keep the rows for this DataFrame and for those made from it afterwards.
+        """Keep the rows at their first use, for every query of the session that has the same plan.
 
-        At any level, a little stays in memory and the rest goes to disk.
+        At any level, they stay in memory while the budget allows, and then go to disk.
         """
-        self._frame.cache()
-        # An RDD that was made earlier would not read from the cache.
-        vars(self).pop("rdd", None)
-        self.storageLevel = storageLevel
+        self._frame.persist(storageLevel._as_tuple())
+        self.is_cached = True
         return self
 
     def cache(self) -> "DataFrame":
         return self.persist()
 
     def unpersist(self, blocking: bool = False) -> "DataFrame":
-        self._frame.uncache()
-        self.storageLevel = StorageLevel.NONE
+        self._frame.unpersist()
+        self.is_cached = False
         return self
 
     @property
-    def is_cached(self) -> bool:
-        return self.storageLevel != StorageLevel.NONE
+    def storageLevel(self) -> StorageLevel:
+        return StorageLevel(*self._frame.storage_level())
 
     def localCheckpoint(
         self, eager: bool = True, storageLevel: StorageLevel | None = None
     ) -> "DataFrame":
-        kept = self.select("*")
-        kept._frame.cache()
-        if eager:
-            kept.count()
-        return kept
+        """The rows as they are now, or else at their first use. No later write refreshes them."""
+        return self._with(self._frame.checkpoint(eager))
 
     def checkpoint(self, eager: bool = True) -> "DataFrame":
         return self.localCheckpoint(eager)

@@ -1,8 +1,10 @@
 //! Cuts a physical plan into fragments, at its exchanges.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use datafusion::physical_plan::ExecutionPlan;
+use foldhash::HashMap;
 
 use super::remote::Remote;
 use super::{Fragment, Origin, Route, Sender, Shape, Step, supplied};
@@ -18,7 +20,7 @@ type Exec = Arc<dyn ExecutionPlan>;
 
 /// A plan whose rows are computed by the driver's cluster.
 pub fn on_cluster(plan: &PhysicalPlan, driver: &Arc<Driver>, task: &Task) -> Result<Plan> {
-    let cutter = Cutter { plan, driver, task };
+    let cutter = Cutter { plan, driver, task, held: RefCell::default() };
     Ok(Plan::new(cutter.finish(cutter.draft(plan.root())?), task))
 }
 
@@ -53,6 +55,8 @@ struct Cutter<'a> {
     plan: &'a PhysicalPlan,
     driver: &'a Arc<Driver>,
     task: &'a Task,
+    /// The driver's rows by their node's position, since a shared subplan has several readers.
+    held: RefCell<HashMap<usize, Exec>>,
 }
 
 impl Cutter<'_> {
@@ -61,6 +65,9 @@ impl Cutter<'_> {
     }
 
     fn draft(&self, position: usize) -> Result<Draft> {
+        if let Some(rows) = self.held.borrow().get(&position) {
+            return Ok(self.held(rows.clone()));
+        }
         let node = &self.plan.nodes[position];
         let inputs = node.inputs.iter().map(|input| with_room(|| self.draft(*input)));
         let mut inputs = inputs.collect::<Result<Vec<_>>>()?;
@@ -73,6 +80,7 @@ impl Cutter<'_> {
                 let inputs: Vec<_> = inputs.into_iter().map(|input| self.finish(input)).collect();
                 let rows = node.op.build(&inputs, self.task)?;
                 node.label.attach(&rows);
+                self.held.borrow_mut().insert(position, rows.clone());
                 Ok(self.held(rows))
             }
             PhysicalOp::Exchange(Distribution::InOrder(1)) if inputs[0].is_light => {

@@ -53,7 +53,7 @@ pub enum PhysicalOp {
     /// Rows that the driver was given.
     #[serde(skip)]
     Local(Arc<dyn ExecutionPlan>),
-    /// Rows that the driver keeps. It has an input unless it is filled.
+    /// The rows of a cache or a shared subplan, which the driver keeps. It has an input unless it is filled.
     #[serde(skip)]
     Cache(CacheSlot),
     /// Computed columns and filters, which leave exactly these columns: each under the first id,

@@ -19,7 +19,8 @@ use crate::functions::portable::PortableExpr;
 use crate::functions::program::{Id, ids_in};
 use crate::io::{SplitReader, Task};
 use crate::logical::{
-    AggregateCall, Join, JoinKind, Layout, Node, Op, Printer, SortKey, address, window_keys,
+    AggregateCall, Join, JoinKind, Layout, Node, Op, Printer, SortKey, Subplan, address,
+    window_keys,
 };
 use crate::optimize::{JoinKey, KeyedJoin};
 use crate::plan::PythonFunction;
@@ -38,6 +39,7 @@ pub async fn plan_physical(plan: &Node, task: &Task) -> Result<PhysicalPlan> {
         scans: plan_scans(plan, task).await?,
         printer: Printer::default(),
         python_uses: HashMap::default(),
+        subplans: HashMap::default(),
         task,
     };
     planner.rows_of(plan)?;
@@ -56,7 +58,11 @@ async fn plan_scans(plan: &Node, task: &Task) -> Result<Scans> {
                 PlannedScan::new(&**source, (**request).clone(), ids, task).await?;
             scans.insert(address(node), (Arc::new(scan), reader));
         }
-        let inputs = node.inputs().into_iter().rev().map(Arc::as_ref);
+        let inputs = match node {
+            Node::Shared(shared) => vec![&shared.subplan.plan],
+            _ => node.inputs(),
+        };
+        let inputs = inputs.into_iter().rev().map(Arc::as_ref);
         open.extend(inputs.filter(|input| seen.insert(address(input))));
     }
     Ok(scans)
@@ -68,6 +74,8 @@ struct Planner<'a> {
     printer: Printer,
     /// How many operators call each Python function.
     python_uses: HashMap<u64, u64>,
+    /// By their address.
+    subplans: HashMap<usize, Rows>,
     task: &'a Task,
 }
 
@@ -133,7 +141,11 @@ impl Planner<'_> {
                 let bytes = slot.get().map_or(UNKNOWN_BYTES, |rows| rows.bytes());
                 self.leaf(node, PhysicalOp::Cache(slot.clone()), bytes)
             }
-            Node::Shared(_) => Err(Error::internal("a shared subplan that is still a leaf")),
+            Node::Shared(shared) => {
+                let rows = self.subplan(&shared.subplan)?;
+                let columns = Some(shared.columns.clone());
+                self.compute(Pending { rows, ops: Vec::new(), columns, origin: address(node) })
+            }
             Node::Unary(op, input) => {
                 let input = self.rows_of(input)?;
                 self.unary(op, input)
@@ -146,6 +158,17 @@ impl Planner<'_> {
                 self.add(PhysicalOp::Union, text, inputs)
             }
         }
+    }
+
+    /// All its readers have the same node as their input.
+    fn subplan(&mut self, subplan: &Subplan) -> Result<Rows> {
+        if !self.subplans.contains_key(&subplan.address()) {
+            let input = self.rows_of(&subplan.plan)?;
+            let text = self.printer.subplan(subplan);
+            let rows = self.add(PhysicalOp::Cache(subplan.rows.clone()), text, vec![input])?;
+            self.subplans.insert(subplan.address(), Rows { is_exchanged: false, ..rows });
+        }
+        Ok(self.subplans[&subplan.address()].clone())
     }
 
     fn leaf(&mut self, node: &Node, op: PhysicalOp, bytes: usize) -> Result<Rows> {
@@ -295,11 +318,6 @@ impl Planner<'_> {
                 let together = self.together(input, partition)?;
                 let sorted = self.sorted(together, window_keys(partition, order))?;
                 self.per_partition(op, sorted)
-            }
-            Op::Cache(cache, _) => {
-                let text = self.printer.op(op).unwrap_or_default();
-                let rows = self.add(PhysicalOp::Cache(cache.slot()), text, vec![input])?;
-                Ok(Rows { is_exchanged: false, ..rows })
             }
             Op::MapPython(map) => {
                 let text = self.printer.op(op).unwrap_or_default();

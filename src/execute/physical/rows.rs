@@ -6,6 +6,7 @@ use crate::logical::{Op, SortKey};
 
 pub(super) const UNKNOWN_BYTES: usize = usize::MAX;
 
+#[derive(Clone)]
 pub(super) struct Rows {
     /// The node's position in the plan.
     pub node: usize,

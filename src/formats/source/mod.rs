@@ -340,8 +340,8 @@ impl Source for FileSource {
         true
     }
 
-    fn files(&self) -> Vec<String> {
-        self.files.iter().map(InputFile::url).collect()
+    async fn files(&self, _: &Task) -> Result<Vec<String>> {
+        Ok(self.files.iter().map(InputFile::url).collect())
     }
 
     async fn statistics(&self, _: &Task) -> Option<Arc<Statistics>> {
@@ -364,9 +364,12 @@ impl Source for FileSource {
         if request.limit.is_some() {
             sizing = sizing.for_reading_in_order();
         }
-        let mut pieces = Vec::new();
+        let (mut files, mut pieces) = (self.files.clone(), Vec::new());
         for file in matching {
-            let ranges = self.decoder.clone().cut(&self.files[file], sizing, task).await;
+            if let Some(rewritten) = files[file].rewritten() {
+                Arc::make_mut(&mut files)[file] = rewritten;
+            }
+            let ranges = self.decoder.clone().cut(&files[file], sizing, task).await;
             let ranges = self.skipped.excuse(ranges)?.into_iter().flatten();
             pieces.extend(ranges.map(|range| Piece { file, range }));
         }
@@ -417,8 +420,7 @@ impl Source for FileSource {
         };
         let splits = sizing.pack(pieces);
         let certain = if request.limit.is_some() { &[][..] } else { &splits };
-        let reader =
-            FileReader::new(self.decoder.clone(), self.files.clone(), scan.into(), certain);
+        let reader = FileReader::new(self.decoder.clone(), files, scan.into(), certain);
         Ok(Scan { splits: encode_splits(splits)?, reader: Arc::new(reader) })
     }
 

@@ -166,12 +166,15 @@ impl Kernel {
     ) -> (Self, Vec<Expr>) {
         let (exprs, types) = args.into_iter().map(|arg| (arg.expr, arg.data_type)).unzip();
         let (name, run, signature) = (name.into(), Code(run), any_arguments());
-        let (guarantees, output, rules) = (Guarantees::default(), output.clone(), rules.clone());
+        // No kernel needs the current database, and calls are equal whichever it was.
+        let rules = Rules { database: None, ..rules.clone() };
+        let (guarantees, output) = (Guarantees::default(), output.clone());
         (Self { name, run, guarantees, types, output, rules, signature }, exprs)
     }
 
-    fn identity(&self) -> (&str, &[DataType], &DataType, &Rules) {
-        (&self.name, &self.types, &self.output, &self.rules)
+    /// One function may have several kernels.
+    fn identity(&self) -> (&str, usize, &[DataType], &DataType, &Rules) {
+        (&self.name, self.run.0 as usize, &self.types, &self.output, &self.rules)
     }
 
     fn evaluate(&self, values: &[ColumnarValue], rows: usize) -> Result<ColumnarValue> {

@@ -7,18 +7,20 @@ use std::ops::Range;
 use arrow::array::{ArrayRef, UInt32Array, new_empty_array};
 use arrow::compute::{concat, take};
 use arrow::datatypes::DataType as Arrow;
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::error::Result as PlanResult;
 use datafusion::logical_expr::expr::ScalarFunction;
 use datafusion::logical_expr::{
     ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature,
 };
+use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
 use super::Lambda;
 use crate::error::Result;
 use crate::functions::kernel::any_arguments;
 use crate::functions::portable::PortableExpr;
-use crate::functions::program::{Id, Program, ids_in, reference};
+use crate::functions::program::{Id, Program, reference};
 use crate::functions::{Call, Typed};
 use crate::plan::DataType;
 use crate::portable::{self, Code};
@@ -109,23 +111,38 @@ pub struct HigherOrder {
 
 /// The call's result, which is null where an argument may be.
 pub fn invoke(call: Call, lambdas: Vec<Lambda>, output: DataType, run: Run) -> Result<Typed> {
-    let free = |lambda: &Lambda| {
-        let mut ids = ids_in(&lambda.body.expr);
-        ids.retain(|id| lambda.parameters.iter().all(|(own, _)| own != id));
-        ids
-    };
-    let captures: Vec<_> = lambdas.iter().flat_map(free).collect();
-    let references: Vec<_> = captures.iter().map(|id| reference(id)).collect();
-    let plain = |lambda: Lambda| {
-        let parameters = lambda.parameters.into_iter().map(|(id, kind)| Parameter(id, kind));
-        (PortableExpr(lambda.body.expr), parameters.collect())
-    };
-    let lambdas = lambdas.into_iter().map(plain).collect();
+    let mut captured = IndexSet::new();
+    let lambdas = lambdas.into_iter().map(|lambda| by_place(lambda, &mut captured));
+    let lambdas = lambdas.collect::<Result<_>>()?;
+    let references: Vec<_> = captured.iter().map(|id| reference(id)).collect();
+    let captures = (0..captured.len()).map(capture_id).collect();
     let description =
         Description { name: call.function.into(), captures, lambdas, output: output.to_arrow() };
     let (run, signature) = (Code(run), any_arguments());
     let function = ScalarUDF::new_from_impl(HigherOrder { description, run, signature });
     call.expression(output, |args| function.call([args, references].concat()))
+}
+
+fn capture_id(place: usize) -> Id {
+    format!("column {place}").into()
+}
+
+/// A lambda's body and parameters, under ids that tell only their places, so that two calls which
+/// were written alike are equal. The other columns that it uses are added to `captured`.
+fn by_place(lambda: Lambda, captured: &mut IndexSet<Id>) -> Result<(PortableExpr, Vec<Parameter>)> {
+    let parameter_id = |place: usize| Id::from(format!("parameter {place}"));
+    let rename = |part: Expr| {
+        let Some(column) = part.try_as_col() else { return Ok(Transformed::no(part)) };
+        let id = match lambda.parameters.iter().position(|(id, _)| **id == *column.name) {
+            Some(place) => parameter_id(place),
+            None => capture_id(captured.insert_full(column.name.as_str().into()).0),
+        };
+        Ok(Transformed::yes(reference(&id)))
+    };
+    let body = lambda.body.expr.transform_up(rename).data()?;
+    let parameters = lambda.parameters.into_iter().enumerate();
+    let parameters = parameters.map(|(place, (_, kind))| Parameter(parameter_id(place), kind));
+    Ok((PortableExpr(body), parameters.collect()))
 }
 
 /// A call as it was written.
@@ -152,7 +169,7 @@ pub fn as_lambda_call(call: &ScalarFunction) -> Option<LambdaCall<'_>> {
 
 impl PartialEq for HigherOrder {
     fn eq(&self, other: &Self) -> bool {
-        self.description == other.description
+        self.description == other.description && self.run.0 as usize == other.run.0 as usize
     }
 }
 

@@ -4,6 +4,7 @@ use datafusion::common::ScalarValue;
 use datafusion::logical_expr::expr::{InList, ScalarFunction};
 use datafusion::logical_expr::utils::split_binary;
 use datafusion::logical_expr::{BinaryExpr, Case, Expr, Operator};
+use foldhash::HashMap;
 
 use super::Printer;
 use crate::functions::NORMALIZE_FLOAT;
@@ -11,7 +12,7 @@ use crate::functions::cast::CAST;
 use crate::functions::collections::STRUCT_FIELD;
 use crate::functions::kernel::types_of;
 use crate::functions::lambdas::{LambdaCall, as_lambda_call};
-use crate::functions::program::name_in;
+use crate::functions::program::{fresh_id, name_in, reference, substitute};
 use crate::functions::python::as_python_call;
 use crate::plan::DataType;
 use crate::values::text::{Style, value_text};
@@ -140,13 +141,22 @@ impl Printer {
 
     fn lambda_call(&mut self, name: &str, call: LambdaCall) -> String {
         let mut args: Vec<_> = call.values.iter().map(|value| self.expr(value)).collect();
+        // Every lambda has the same ids inside, so each gets its own for its labels.
+        let mut ids = HashMap::default();
         for (id, value) in call.captures {
-            let label = self.operand(value);
-            self.set_label(id, label);
+            let (label, own) = (self.operand(value), fresh_id());
+            self.set_label(&own, label);
+            ids.insert(&**id, own);
         }
         for (parameters, body) in call.lambdas {
-            let names: Vec<_> = parameters.iter().map(|id| self.label(id, "x")).collect();
-            args.push(format!("({}) -> {}", names.join(", "), self.expr(body)));
+            ids.extend(parameters.iter().map(|id| (&***id, fresh_id())));
+            let names: Vec<_> = parameters.iter().map(|id| self.label(&ids[&***id], "x")).collect();
+            let body = substitute(body.clone(), |id| Some(reference(ids.get(id)?)));
+            args.push(format!(
+                "({}) -> {}",
+                names.join(", "),
+                self.expr(&body.unwrap_or_default())
+            ));
         }
         format!("{name}({})", args.join(", "))
     }

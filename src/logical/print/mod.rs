@@ -11,7 +11,7 @@ pub use tree::{Line, RowEstimates, address, tree};
 
 use foldhash::HashMap;
 
-use super::Node;
+use super::{Node, Subplan};
 use crate::stack::with_room;
 
 /// A plan as a tree. A subplan that is used again is printed once.
@@ -30,7 +30,7 @@ struct Lister<'a> {
     printer: Printer,
     estimates: &'a RowEstimates,
     lines: Vec<Line>,
-    /// The line of each node, by its address.
+    /// The line of each node and each subplan, by its address.
     seen: HashMap<usize, usize>,
 }
 
@@ -39,8 +39,10 @@ impl Lister<'_> {
         if let Some(line) = self.seen.get(&address(node)) {
             return *line;
         }
-        let inputs: Vec<_> =
-            node.inputs().into_iter().map(|input| with_room(|| self.add(input))).collect();
+        let inputs: Vec<_> = with_room(|| match node {
+            Node::Shared(shared) => vec![self.add_subplan(&shared.subplan)],
+            _ => node.inputs().into_iter().map(|input| self.add(input)).collect(),
+        });
         let rows = self.estimates.get(&address(node)).copied();
         let line = match self.printer.node(node) {
             Some(text) => {
@@ -51,5 +53,14 @@ impl Lister<'_> {
         };
         self.seen.insert(address(node), line);
         line
+    }
+
+    fn add_subplan(&mut self, subplan: &Subplan) -> usize {
+        if let Some(line) = self.seen.get(&subplan.address()) {
+            return *line;
+        }
+        let inputs = vec![self.add(&subplan.plan)];
+        self.lines.push(Line { text: self.printer.subplan(subplan), inputs, rows: None });
+        *self.seen.entry(subplan.address()).or_insert(self.lines.len() - 1)
     }
 }

@@ -10,7 +10,9 @@ use crate::functions::program::Id;
 use crate::functions::series::Series;
 use crate::functions::windows::Positional;
 use crate::io::{ScanRequest, Source, UsedFields};
-use crate::logical::{AggregateCall, Join, Layout, Node, Op, SortKey, WindowCall, WindowFunction};
+use crate::logical::{
+    AggregateCall, Join, Layout, Node, Op, Reason, SortKey, Subplan, WindowCall, WindowFunction,
+};
 use crate::plan::{DataType, Field};
 
 /// The name of an enum's variant, as in `row_number`.
@@ -57,7 +59,8 @@ impl Printer {
             Node::Local { .. } => format!("LocalRows: {}", self.columns(&node.columns())),
             Node::Cached(_) => format!("Cache: {}", self.columns(&node.columns())),
             Node::Shared(shared) => {
-                format!("Shared: {}", self.columns(shared.columns.iter().map(|(id, _)| id)))
+                shared.columns.iter().for_each(|(id, own)| drop(self.alias(id, own)));
+                return None;
             }
             Node::Unary(op, _) => return self.op(op),
             Node::Join(join) => self.join(join),
@@ -68,6 +71,11 @@ impl Printer {
                 "Union".to_owned()
             }
         })
+    }
+
+    pub fn subplan(&mut self, subplan: &Subplan) -> String {
+        let kind = if subplan.reason == Reason::Cached { "Cache" } else { "Shared" };
+        format!("{kind}: {}", self.columns(&subplan.columns))
     }
 
     fn scan(
@@ -147,6 +155,7 @@ impl Printer {
                 self.label(&generate.position, "pos");
                 format!("Generate: {}", self.definition(&generate.item, call))
             }
+            Op::Tag(_) => return None,
             Op::Cache(_, ids) => format!("Cache: {}", self.columns(ids)),
             Op::MapPython(map) => format!("MapPython: {}", map.function.name),
         })

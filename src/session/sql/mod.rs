@@ -113,6 +113,7 @@ impl<'a> Builder<'a> {
                 let mut inner = self.clone();
                 for definition in definitions {
                     let frame = Box::pin(inner.define(definition)).await?;
+                    let frame = inner.steps(frame, [Step::Cte]).await?;
                     inner.definitions.push((definition.name.clone(), Arc::new(frame)));
                 }
                 inner.build(body).await

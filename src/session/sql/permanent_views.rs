@@ -80,7 +80,13 @@ impl Builder<'_> {
             query_columns: of_query.into_iter().map(|field| field.name).collect(),
             comment,
         };
-        catalog.put_view(&name, &view, hadoop).await
+        catalog.put_view(&name, &view, hadoop).await?;
+        self.session.uncache_view(&[name.database, name.table], true)
+    }
+
+    pub(super) async fn drop_permanent_view(&self, name: &TableName) -> Result<()> {
+        self.catalog()?.remove_table(name, &self.hadoop()).await?;
+        self.session.uncache_view(&[name.database.clone(), name.table.clone()], true)
     }
 
     fn inside_view(
@@ -111,7 +117,7 @@ impl Builder<'_> {
         let rows = inside.build(&parse_query(&view.query)?).await?;
         let columns = inside.view_columns(&name, &view, &rows.fields(self.job).await?)?;
         let qualifier = vec![name.database, name.table];
-        inside.steps(rows, [Step::Select(columns), Step::Alias(qualifier)]).await
+        inside.steps(rows, [Step::Select(columns), Step::View(qualifier)]).await
     }
 
     /// Finds each column by its name among those that the query has by now, and casts it back.

@@ -1,13 +1,11 @@
 //! The steps of every write: prepare, write, and commit or abort. A rerun neither repeats nor
 //! loses a row.
 
-use futures::TryStreamExt;
-
 use crate::error::{Error, Result};
 use crate::events::{Event, Job, Phase};
 use crate::execute::{Plan, WritePartitions};
 use crate::io::{Inference, Receipt, Sink, Task};
-use crate::plan::Field;
+use crate::plan::{Field, StorageLevel};
 use crate::session::Frame;
 use crate::session::frame::collect_partitions;
 
@@ -57,7 +55,10 @@ impl Frame {
                 .any(|source| source.schema().sampled || source.to_string() == target);
         let rows = Self::sharing(self.session.clone(), relation);
         if is_unsettled || sink.check(&rows.known_fields()?)?.is_some() {
-            rows.fill_cache(job).await?;
+            if rows.storage_level()? == StorageLevel::NONE {
+                rows.keep_rows()?;
+            }
+            rows.fill(job).await?;
         }
         if let Some(key) = sink.check(&rows.known_fields()?)? {
             rows.check_key(&key, &target, job).await?;
@@ -78,16 +79,6 @@ impl Frame {
                 source.infer(Inference::AfterMiss, task).await?;
             }
             Ok(())
-        })
-        .await
-    }
-
-    async fn fill_cache(&self, job: &Job) -> Result<()> {
-        self.cache()?;
-        // A cache takes in all its partitions before it gives the first row of any.
-        self.run(job, async |_, plan, _| match plan.partitions() {
-            0 => Ok(()),
-            _ => plan.read(0).try_next().await.map(drop),
         })
         .await
     }

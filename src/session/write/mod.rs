@@ -70,9 +70,11 @@ impl Frame {
             options: request.options.clone(),
             settings,
         };
-        match FileSink::open(write, request.mode, scope, job).await? {
-            Some(mut sink) => self.write_to(&mut sink, job).await,
-            None => Ok(()),
-        }
+        let Some(mut sink) = FileSink::open(write, request.mode, scope, job).await? else {
+            return Ok(());
+        };
+        self.write_to(&mut sink, job).await?;
+        // Only now, since the rows may have come from a cache of this very folder.
+        request.options.get("path").map_or(Ok(()), |path| self.session.refresh_path(path))
     }
 }

@@ -14,7 +14,8 @@ use sqlparser::tokenizer::{Token, TokenWithSpan};
 use super::expr::Parameters;
 use super::tokens;
 use crate::error::{Class, Error, Result};
-use crate::plan::{ExplainMode, ExprRef, Name, PartitionSpec, Statement, Tree};
+use crate::plan::{ExplainMode, ExprRef, Name, PartitionSpec, Statement, StorageLevel, Tree};
+use crate::settings::Options;
 use reader::Reader;
 
 /// The first words of Spark's statements that firesteel lacks.
@@ -120,6 +121,9 @@ impl Reader<'_> {
             }
             () if self.take("CLEAR CACHE") => Statement::ClearCache,
             () if self.take("REFRESH TABLE") => Statement::Refresh(self.name()?),
+            () if self.peek("REFRESH FUNCTION").is_none() && self.take("REFRESH") => {
+                Statement::RefreshPath(self.string()?)
+            }
             () if self.take("MSCK REPAIR TABLE|REPAIR TABLE") => {
                 let name = self.name()?;
                 // A table's partitions are always the folders that it has.
@@ -182,9 +186,11 @@ impl Reader<'_> {
         let is_lazy = self.take("LAZY");
         self.require("TABLE")?;
         let name = self.name()?;
-        // The one option is the storage level, and every level means the same.
-        self.after("OPTIONS", Self::pairs)?;
+        // As in Spark, no other option means anything.
+        let options: Options = self.after("OPTIONS", Self::pairs)?.into_iter().flatten().collect();
+        let level = options.get("storageLevel").map_or(Ok(StorageLevel::DEFAULT), str::parse)?;
         let has_query = self.take("AS") || !self.is_at_end();
-        Ok(Statement::Cache { name, query: has_query.then(|| self.query()).transpose()?, is_lazy })
+        let query = has_query.then(|| self.query()).transpose()?;
+        Ok(Statement::Cache { name, query, level, is_lazy })
     }
 }

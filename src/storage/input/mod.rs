@@ -116,6 +116,14 @@ impl InputFile {
         self.entry.modified
     }
 
+    /// A local file as it is now, if it was written again with the same size. Spark reads such a
+    /// file, and loses nothing by that. A change while a job runs is still an error.
+    pub fn rewritten(&self) -> Option<Self> {
+        let entry = (!self.is_remote()).then(|| self.store.entry(self.path()))?.ok()??;
+        (entry != self.entry && entry.size == self.size())
+            .then(|| Self { store: self.store.clone(), entry })
+    }
+
     /// Whether opening it takes a round trip.
     pub fn is_remote(&self) -> bool {
         self.store.is_remote()

@@ -97,14 +97,15 @@ impl Builder<'_> {
                 }
                 *self.session.names.database.lock() = name;
             }
-            Statement::Cache { name, query, is_lazy } => {
+            Statement::Cache { name, query, level, is_lazy } => {
                 if let Some(query) = query {
                     self.build(&query).await?.create_view(&name, IfExists::Fail)?;
                 }
-                self.cache(&name, is_lazy).await?
+                self.cache(&name, level, is_lazy).await?
             }
             Statement::Uncache { name, must_exist } => self.uncache(&name, must_exist).await?,
-            Statement::ClearCache => self.clear_cache(),
+            Statement::ClearCache => self.session.caches.clear(),
+            Statement::RefreshPath(path) => self.session.refresh_path(&path)?,
             Statement::Refresh(name) => self.refresh(&name).await?,
         }
         Ok(None)
@@ -118,11 +119,11 @@ impl Builder<'_> {
     ) -> Result<()> {
         // Clearing the way for a temporary view works under a shared catalog's settings too.
         let is_temporary = only_a_view && name.len() == 1 && self.catalog().is_err();
-        if self.session.drop_view(name) || (!must_exist && is_temporary) {
+        if self.session.drop_view(name)? || (!must_exist && is_temporary) {
             return Ok(());
         }
         if let Some((name, _)) = self.find_view(name).await? {
-            return self.catalog()?.remove_table(&name, &self.hadoop()).await;
+            return self.drop_permanent_view(&name).await;
         }
         if !must_exist && self.find_stored(name).await?.is_none() {
             return Ok(());
@@ -192,7 +193,7 @@ impl Builder<'_> {
                 ));
             }
             if catalog.view(&name, hadoop).await?.is_some() {
-                catalog.remove_table(&name, hadoop).await?;
+                self.drop_permanent_view(&name).await?;
             } else if let Some(table) = catalog.table(&name, hadoop).await? {
                 self.drop_table(&name, &table).await?;
             }

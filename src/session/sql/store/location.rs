@@ -2,12 +2,9 @@
 
 use crate::catalog::{Table, TableName};
 use crate::error::{Class, Error, Result};
+use crate::session::files::is_relative;
 use crate::session::sql::Builder;
-use crate::storage::{Directory, FileSystem, absolute_path};
-
-fn is_relative(path: &str) -> bool {
-    !path.starts_with('/') && !path.contains(":/")
-}
+use crate::storage::{Directory, FileSystem};
 
 impl Builder<'_> {
     /// A folder as the catalog keeps it. As in Spark, a relative path starts at the database's.
@@ -66,33 +63,10 @@ impl Builder<'_> {
 
     /// Whether a folder is another or lies in it, however the two are spelt.
     pub(super) fn lies_in(&self, inner: &str, outer: &str) -> Result<bool> {
-        Ok(self.plain_location(inner)?.starts_with(&self.plain_location(outer)?))
+        Ok(self.session.plain_location(inner)?.starts_with(&self.session.plain_location(outer)?))
     }
 
     pub(super) fn is_same_folder(&self, a: &str, b: &str) -> Result<bool> {
-        Ok(self.plain_location(a)? == self.plain_location(b)?)
+        Ok(self.session.plain_location(a)? == self.session.plain_location(b)?)
     }
-
-    /// With links followed, one name for each store, and a slash at the end.
-    fn plain_location(&self, location: &str) -> Result<String> {
-        let hadoop = self.hadoop();
-        let path = absolute_path(location, &hadoop)?;
-        let url = FileSystem::new(hadoop).qualify(location)?;
-        let plain = match url.split_once("://") {
-            Some(("file", _)) => real_path(std::path::Path::new(&path)).display().to_string(),
-            // A name service and its NameNodes have different names.
-            Some(("hdfs", _)) => format!("hdfs:{path}"),
-            Some((_, bucket_and_key)) => format!("s3:{bucket_and_key}"),
-            None => url,
-        };
-        Ok(format!("{}/", plain.trim_end_matches('/')))
-    }
-}
-
-/// The path with the links followed in as much of it as exists.
-fn real_path(path: &std::path::Path) -> std::path::PathBuf {
-    let real = |start: &std::path::Path| {
-        Some(start.canonicalize().ok()?.join(path.strip_prefix(start).ok()?))
-    };
-    path.ancestors().find_map(real).unwrap_or_else(|| path.to_owned())
 }

@@ -63,8 +63,7 @@ impl Builder<'_> {
             options: own.iter().chain(added).chain([("path", table.location.as_str())]).collect(),
         };
         Box::pin(rows.save_files(&request, scope, self.job)).await?;
-        self.session.uncache_views_of(name);
-        Ok(())
+        self.session.refresh_table(name)
     }
 
     /// Of a partitioned table, only partition folders go.
@@ -85,8 +84,7 @@ impl Builder<'_> {
             false => Scope::Partitions(named.levels()),
         };
         Output::clear(&table.location, scope, &table.hadoop(&self.settings()), self.job).await?;
-        self.session.uncache_views_of(&name);
-        Ok(())
+        self.session.refresh_path(&table.location)
     }
 
     pub async fn drop_table(&self, name: &TableName, table: &Table) -> Result<()> {
@@ -94,7 +92,7 @@ impl Builder<'_> {
             self.spare_the_catalog(&table.location)?;
         }
         self.catalog()?.remove_table(name, &self.hadoop()).await?;
-        self.session.uncache_views_of(name);
+        self.session.uncache_readers_of(name)?;
         self.delete_if_managed(table).await
     }
 

@@ -1,5 +1,6 @@
 //! What a name stands for: a common table expression, a view, a table or a file.
 
+mod caching;
 mod source;
 mod views;
 
@@ -118,7 +119,7 @@ impl Builder<'_> {
             (Some((_, frame)), ..) => {
                 return frame.then(Step::Alias(name.to_vec()), self.job).await;
             }
-            (_, Some(view), _) => (self.view(view, name).await?, name.to_vec()),
+            (_, Some(view), _) => return self.named_view(view, name).await,
             (.., [format, path])
                 if FILE_FORMATS.contains(&format.to_lowercase().as_str())
                     && !is_valid_name(path) =>

@@ -5,14 +5,20 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures::StreamExt;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::{Catalog, Table, TableName};
 use crate::error::{Class, Error, Result};
-use crate::formats::{self, FILE_NAME_COLUMN};
-use crate::io::{Batches, Recipe, Scan, ScanRequest, Source, SourceSchema, SplitReader, Task};
+use crate::events::Job;
+use crate::formats;
+use crate::io::{
+    Batches, Identity, Recipe, Scan, ScanRequest, Source, SourceSchema, SplitReader, Statistics,
+    Task,
+};
 use crate::plan::{Field, ReadRequest};
 use crate::resolve::Relation;
+use crate::session::files::by_name;
 use crate::settings::{Options, Settings};
 
 /// A reader's options that ask for another state of a table than its present one, or for other files.
@@ -26,7 +32,12 @@ pub struct TableSource {
     fields: Arc<[Field]>,
     options: Options,
     settings: Arc<Settings>,
+    /// The files that the latest action found, by which it both estimates and reads.
+    listing: Mutex<Option<(Job, Listing)>>,
 }
+
+/// `None` before the first write has made the table's folder.
+type Listing = Option<Arc<dyn Source>>;
 
 fn label(name: &TableName) -> String {
     format!("table {name}")
@@ -48,7 +59,7 @@ impl TableSource {
             return Err(Error::unsupported(format!("the option {key} in reading a table")));
         }
         let (fields, options) = (table.fields()?.into(), options.clone());
-        Ok(Self { catalog, name, table, fields, options, settings })
+        Ok(Self { catalog, name, table, fields, options, settings, listing: Mutex::default() })
     }
 
     fn changed(&self, how: &str) -> Error {
@@ -59,8 +70,17 @@ impl TableSource {
         Class::Analysis.error("INCOMPATIBLE_TABLE_CHANGE_AFTER_ANALYSIS", message)
     }
 
-    /// The files that the table has now. `None` before the first write has made its folder.
-    async fn open(&self, task: &Task) -> Result<Option<impl Source + use<>>> {
+    async fn listing(&self, task: &Task) -> Result<Listing> {
+        let known = self.listing.lock().clone();
+        if let Some((_, files)) = known.filter(|(job, _)| job.is(&task.job)) {
+            return Ok(files);
+        }
+        let files = self.list(task).await?;
+        *self.listing.lock() = Some((task.job.clone(), files.clone()));
+        Ok(files)
+    }
+
+    async fn list(&self, task: &Task) -> Result<Listing> {
         let hadoop = self.settings.hadoop(&Options::default());
         let table = match self.catalog.table(&self.name, &hadoop).await? {
             Some(table) => table,
@@ -75,7 +95,7 @@ impl TableSource {
         };
         match formats::open(&table.format, &request, &self.settings, task).await {
             Err(error) if error.condition() == Some("PATH_NOT_FOUND") => Ok(None),
-            files => files.map(Some),
+            files => Ok(Some(Arc::new(files?))),
         }
     }
 }
@@ -100,26 +120,32 @@ impl Source for TableSource {
         true
     }
 
-    async fn current_files(&self, task: &Task) -> Result<Vec<String>> {
-        Ok(self.open(task).await?.map(|files| files.files()).unwrap_or_default())
+    async fn files(&self, task: &Task) -> Result<Vec<String>> {
+        match self.listing(task).await? {
+            Some(files) => files.files(task).await,
+            None => Ok(Vec::new()),
+        }
+    }
+
+    fn paths(&self) -> &[String] {
+        std::slice::from_ref(&self.table.location)
+    }
+
+    fn identity(&self) -> Identity {
+        Identity::Current(format!("{self} {:?}", Vec::from_iter(self.options.iter())).into())
+    }
+
+    async fn statistics(&self, task: &Task) -> Option<Arc<Statistics>> {
+        match self.listing(task).await.ok()? {
+            Some(files) => files.statistics(task).await,
+            None => Some(Arc::new(Statistics::of_rows(0.0))),
+        }
     }
 
     async fn scan(&self, request: ScanRequest, task: &Task) -> Result<Scan> {
-        let Some(files) = self.open(task).await? else { return Ok(NoRows::scan()) };
-        // The files have their own order of columns, and the table may have been replaced.
-        let file_name = request.fields.iter().filter(|field| field.name == FILE_NAME_COLUMN);
-        let present = files.schema().fields;
-        let fields: Arc<[Field]> = present.iter().chain(file_name).cloned().collect();
-        let position = |column: &usize| {
-            let Field { name, data_type, .. } = &request.fields[*column];
-            let is_same = |field: &Field| {
-                field.name == *name && field.data_type.to_arrow() == data_type.to_arrow()
-            };
-            let lost = || self.changed(&format!("has lost or changed its column `{name}`"));
-            fields.iter().position(is_same).ok_or_else(lost)
-        };
-        let columns = request.columns.iter().map(position).collect::<Result<_>>()?;
-        files.scan(ScanRequest { fields, columns, ..request }, task).await
+        let Some(files) = self.listing(task).await? else { return Ok(NoRows::scan()) };
+        let lost = |name: &str| self.changed(&format!("has lost or changed its column `{name}`"));
+        files.scan(by_name(request, &*files, lost)?, task).await
     }
 }
 

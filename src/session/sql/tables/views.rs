@@ -1,15 +1,14 @@
-//! Temporary views, and the caches that CACHE TABLE gives them.
+//! Temporary views.
 
 use std::sync::Arc;
 
-use super::reads_table;
-use crate::catalog::TableName;
 use crate::error::{Class, Result};
 use crate::plan::{
     COMMENT_KEY, Expr, GLOBAL_VIEWS, IfExists, Metadata, Name, ReadRequest, Step, Tree, ViewBody,
     ViewColumn,
 };
 use crate::resolve::Relation;
+use crate::session::caches::Entry;
 use crate::session::sql::{Builder, MAX_VIEW_DEPTH};
 use crate::session::{Frame, Session};
 
@@ -22,28 +21,16 @@ pub(super) enum View {
         tree: Arc<Tree>,
         database: String,
     },
-    /// It keeps to the files that it found, until REFRESH TABLE.
-    Source {
-        request: Arc<ReadRequest>,
-        rows: Arc<Relation>,
-    },
-    Cached {
-        rows: Arc<Relation>,
-        definition: Box<View>,
-    },
 }
 
 impl View {
-    /// Frees the rows that CACHE TABLE kept.
-    fn uncache(&mut self) {
-        if let Self::Cached { rows, definition } = self.clone() {
-            rows.cache().into_iter().for_each(|cache| cache.release());
-            *self = *definition;
-        }
+    pub fn is_query(&self) -> bool {
+        matches!(self, Self::Query { .. })
     }
 
-    fn is_query(&self) -> bool {
-        matches!(self, Self::Query { .. })
+    fn is_same(&self, other: &Self) -> Result<bool> {
+        let (Self::Frame(own), Self::Frame(other)) = (self, other) else { return Ok(false) };
+        own.to_cache().is_same(&other.to_cache())
     }
 }
 
@@ -76,47 +63,42 @@ impl Session {
                 "A temporary view's name has one part.",
             ));
         }
-        match (self.has_view(name), if_exists) {
-            (true, IfExists::Fail) => Err(Class::Analysis.error(
-                "TEMP_TABLE_OR_VIEW_ALREADY_EXISTS",
-                format!("The view `{}` already exists.", name.join(".")),
-            )),
-            (true, IfExists::Keep) => Ok(()),
-            (exists, _) => {
-                self.set_view(name, view);
-                if exists {
-                    self.uncache_queries();
-                }
-                Ok(())
+        match (self.view(name), if_exists) {
+            (None, _) => {}
+            (_, IfExists::Fail) => {
+                return Err(Class::Analysis.error(
+                    "TEMP_TABLE_OR_VIEW_ALREADY_EXISTS",
+                    format!("The view `{}` already exists.", name.join(".")),
+                ));
             }
+            (_, IfExists::Keep) => return Ok(()),
+            (Some(old), IfExists::Replace) if self.caches.is_empty() || old.is_same(&view)? => {}
+            (_, IfExists::Replace) => self.uncache_view(name, true)?,
         }
+        self.set_view(name, view);
+        Ok(())
     }
 
     /// Returns whether there was one.
-    pub fn drop_view(&self, name: &[String]) -> bool {
+    pub(in crate::session::sql) fn drop_view(&self, name: &[String]) -> Result<bool> {
         let key = self.view_key(name);
         let dropped = self.names.views.lock().remove(&key);
-        let Some(mut view) = dropped else { return false };
-        view.uncache();
-        self.uncache_queries();
-        true
+        let Some(view) = dropped else { return Ok(false) };
+        self.uncache_view(name, view.is_query()).map(|()| true)
     }
 
-    fn uncache_views(&self, is_stale: impl Fn(&Relation, &View) -> bool) {
-        for view in self.names.views.lock().values_mut() {
-            if matches!(&*view, View::Cached { rows, definition } if is_stale(rows, definition)) {
-                view.uncache();
-            }
-        }
-    }
-
-    /// For when a view has changed, which any query may name.
-    fn uncache_queries(&self) {
-        self.uncache_views(|_, definition| definition.is_query());
-    }
-
-    pub(in crate::session::sql) fn uncache_views_of(&self, table: &TableName) {
-        self.uncache_views(|rows, _| reads_table(rows, table));
+    /// Removes the cache that was made by the view's name, and those of the views over it. With
+    /// `cascades`, it removes all that name the view.
+    pub(in crate::session::sql) fn uncache_view(
+        &self,
+        name: &[String],
+        cascades: bool,
+    ) -> Result<()> {
+        let key = self.view_key(name);
+        let is_named = |other: &[String]| self.view_key(other) == key;
+        self.caches.remove(|Entry { relation, .. }| {
+            Ok((cascades || relation.view().is_some()) && relation.views().any(is_named))
+        })
     }
 }
 
@@ -127,11 +109,18 @@ impl Frame {
 }
 
 impl Builder<'_> {
-    pub(super) async fn view(&self, view: View, name: &[String]) -> Result<Frame> {
+    pub(super) async fn named_view(&self, view: View, name: &[String]) -> Result<Frame> {
+        let is_query = view.is_query();
+        let rows = self.view(view, name).await?.then(Step::View(name.to_vec()), self.job).await?;
+        if is_query && let Some(cached) = self.session.caches.earlier_build_of(&*rows.relation()?) {
+            return Ok(Frame::sharing(self.session.clone(), cached));
+        }
+        Ok(rows)
+    }
+
+    async fn view(&self, view: View, name: &[String]) -> Result<Frame> {
         match view {
-            View::Frame(rows) | View::Source { rows, .. } | View::Cached { rows, .. } => {
-                Ok(Frame::sharing(self.session.clone(), rows))
-            }
+            View::Frame(rows) => Ok(Frame::sharing(self.session.clone(), rows)),
             View::Query { .. } if self.view_depth >= MAX_VIEW_DEPTH => Err(Class::Analysis.error(
                 "RECURSIVE_VIEW",
                 format!("The view `{}` is defined by itself.", name.join(".")),
@@ -145,13 +134,13 @@ impl Builder<'_> {
         }
     }
 
-    async fn source_view(&self, request: Arc<ReadRequest>) -> Result<View> {
-        let rows = self.session.read(&request, self.job).await?;
+    async fn source_view(&self, request: &ReadRequest) -> Result<View> {
+        let rows = self.session.read(request, self.job).await?;
         let rows = match request.schema {
             Some(_) => self.with_chars_padded(rows).await?,
             None => rows,
         };
-        Ok(View::Source { request, rows: rows.relation()? })
+        Ok(View::Frame(rows.relation()?))
     }
 
     pub async fn create_view(
@@ -162,7 +151,7 @@ impl Builder<'_> {
     ) -> Result<()> {
         let tree = match body {
             ViewBody::Source(request) => {
-                let view = self.source_view(Arc::new(request)).await?;
+                let view = self.source_view(&request).await?;
                 return self.session.put_view(name, view, if_exists);
             }
             ViewBody::Permanent(view) => {
@@ -204,57 +193,5 @@ impl Builder<'_> {
             Arc::new(Expr::Alias { value: Expr::named(&name), name, metadata })
         });
         Ok(tree.then(Step::RenameAll(names)).then(Step::Select(commented.collect())))
-    }
-
-    /// A table's files are read at each action, so only a view is cached.
-    pub async fn cache(&self, name: &Name, is_lazy: bool) -> Result<()> {
-        let Some(view) = self.session.view(name) else {
-            return self.table(name).await.map(drop);
-        };
-        let rows = self.view(view.clone(), name).await?;
-        if rows.relation()?.cache().is_none() {
-            rows.cache()?;
-            let cached = View::Cached { rows: rows.relation()?, definition: Box::new(view) };
-            self.session.set_view(name, cached);
-        }
-        if is_lazy { Ok(()) } else { rows.count(self.job).await.map(drop) }
-    }
-
-    pub async fn uncache(&self, name: &Name, must_exist: bool) -> Result<()> {
-        match self.session.view(name) {
-            Some(mut view) => {
-                release(&mut view);
-                self.session.set_view(name, view);
-                Ok(())
-            }
-            None if must_exist => self.table(name).await.map(drop),
-            None => Ok(()),
-        }
-    }
-
-    pub fn clear_cache(&self) {
-        self.session.names.views.lock().values_mut().for_each(release);
-    }
-
-    pub async fn refresh(&self, name: &Name) -> Result<()> {
-        let Some(mut view) = self.session.view(name) else {
-            if self.find_view(name).await?.is_none() {
-                self.session.uncache_views_of(&self.stored(name).await?.0);
-            }
-            return Ok(());
-        };
-        view.uncache();
-        if let View::Source { request, .. } = &view {
-            view = self.source_view(request.clone()).await?;
-        }
-        self.session.put_view(name, view, IfExists::Replace)
-    }
-}
-
-/// Frees a view's rows, whether CACHE TABLE or its DataFrame's `cache` kept them.
-fn release(view: &mut View) {
-    view.uncache();
-    if let View::Frame(rows) = view {
-        rows.cache().into_iter().for_each(|cache| cache.release());
     }
 }
