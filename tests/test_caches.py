@@ -96,6 +96,24 @@ def test_a_cached_view_outlasts_a_change_of_database(spark):
     assert (len(spark.table("texts").collect()), calls.value) == (10, 10)
 
 
+def test_a_managed_table_is_refreshed_by_every_write(spark):
+    spark.sql("CREATE TABLE t (n INT, day INT) USING parquet PARTITIONED BY (day)")
+    cached, row = spark.table("t").cache(), spark.sql("SELECT 9 AS n, 9 AS day")
+    writes = [
+        (lambda: spark.sql("INSERT INTO t VALUES (1, 1), (2, 2), (3, 3)"), [1, 2, 3]),
+        (lambda: spark.sql("INSERT OVERWRITE t PARTITION (day = 2) VALUES (4)"), [1, 3, 4]),
+        (lambda: spark.sql("TRUNCATE TABLE t PARTITION (day = 1)"), [3, 4]),
+        (lambda: cached.write.insertInto("t"), [3, 3, 4, 4]),
+        (lambda: row.write.saveAsTable("t", mode="append"), [3, 3, 4, 4, 9]),
+        (lambda: spark.sql("TRUNCATE TABLE t"), []),
+        (lambda: row.write.saveAsTable("t", mode="overwrite"), [9]),
+    ]
+    for write, expected in writes:
+        write()
+        assert sorted(row.n for row in cached.collect()) == expected
+        assert spark.catalog.isCached("t")
+
+
 def test_an_unknown_storage_level_is_refused(spark):
     with pytest.raises(IllegalArgumentException, match="no storage level MEMORY_ONLY_3"):
         spark.sql("CACHE TABLE t OPTIONS ('storageLevel' 'memory_only_3') AS SELECT 1")

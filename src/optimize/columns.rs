@@ -128,11 +128,7 @@ impl Pruner<'_> {
         let side = |side, columns| {
             self.node(
                 side,
-                Demand {
-                    columns,
-                    ignores_order: demand.ignores_order,
-                    ..Demand::default()
-                },
+                Demand { columns, ignores_order: demand.ignores_order, ..Demand::default() },
             )
         };
         let (left, right) = (side(&join.left, used)?, side(&join.right, of_right)?);

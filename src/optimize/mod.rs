@@ -55,7 +55,7 @@ pub enum Rule {
     StructFields,
 }
 
-const RULE_NAMES: [(&str, Rule); 7] = [
+const RULE_NAMES: [(&str, Rule); 8] = [
     ("Generators", Rule::Generators),
     ("Rollup", Rule::Rollup),
     ("Simplify", Rule::Simplify),
@@ -133,7 +133,9 @@ pub async fn optimize(query: Query<'_>, rules: &RuleSet, task: &Task) -> Result<
     let mut plan = sharing::apply(&plan, instances, rules, task).await?;
     for rule in &rules.0 {
         plan = match rule {
-            Rule::Generators | Rule::Rollup | Rule::Simplify | Rule::Filters | Rule::Sharing => plan,
+            Rule::Generators | Rule::Rollup | Rule::Simplify | Rule::Filters | Rule::Sharing => {
+                plan
+            }
             Rule::JoinOrder => match Estimator::for_joins(&[&plan], task).await {
                 Some(mut estimator) => rewrite_with_subplans(&plan, |plan, subplan| {
                     let (plan, size) = join_order::apply(plan, &mut estimator)?;

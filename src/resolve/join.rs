@@ -17,6 +17,10 @@ use crate::functions::{self, Rules};
 use crate::logical::{self, Join, Node, Op};
 use crate::plan::{JoinKind, JoinOn};
 
+/// A self-join has each side's copy of the keys that earlier joins merged, so a loop would double
+/// them. Past this many, no name could tell the copies apart, and only one side's are kept.
+const MOST_HIDDEN_COPIES: usize = 64;
+
 /// One input's columns as they are in the join.
 struct Side {
     columns: Vec<ColumnRef>,
@@ -43,7 +47,10 @@ impl Side {
             })
         };
         let columns = input.columns.iter().map(&mut adapt).collect();
-        let hidden = input.hidden.iter().map(&mut adapt).collect();
+        let keeps_copies = !renames || input.hidden.len() <= MOST_HIDDEN_COPIES;
+        let hidden =
+            input.hidden.iter().filter(|it| keeps_copies || !shared.contains(&it.identity));
+        let hidden = hidden.map(&mut adapt).collect();
         Self { columns, hidden, renamed }
     }
 

@@ -177,25 +177,6 @@ def case_what_statements_do_to_a_cached_table(spark, tmp):
     return seen
 
 
-def case_a_managed_table_is_refreshed_by_every_write(spark):
-    table = new_name()
-    spark.sql(f"CREATE TABLE {table} (n INT, day INT) USING parquet PARTITIONED BY (day)")
-    cached, seen = spark.table(table).cache(), []
-    row = spark.sql("SELECT 9 AS n, 9 AS day")
-    for change in (
-        lambda: spark.sql(f"INSERT INTO {table} VALUES (1, 1), (2, 2), (3, 3)"),
-        lambda: spark.sql(f"INSERT OVERWRITE {table} PARTITION (day = 2) VALUES (4)"),
-        lambda: spark.sql(f"TRUNCATE TABLE {table} PARTITION (day = 1)"),
-        lambda: cached.write.insertInto(table),
-        lambda: row.write.partitionBy("day").saveAsTable(table, mode="append"),
-        lambda: spark.sql(f"TRUNCATE TABLE {table}"),
-    ):
-        cached.count()
-        change()
-        seen.append([values(cached), spark.catalog.isCached(table)])
-    return seen
-
-
 def case_what_becomes_of_a_views_caches(spark):
     query, catalog = "SELECT id FROM range(77) WHERE id > 1", spark.catalog
     changes = {
