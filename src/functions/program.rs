@@ -78,7 +78,7 @@ impl Program {
             let at = ids.binary_search_by(|known| (**known).cmp(id)).ok()?;
             Some((at, types[at].clone()))
         };
-        Ok(Self { evaluator: Evaluator::new(expr, &column)?, positions })
+        Ok(Self { evaluator: Evaluator::new(expr, &column)?.once_for_each_text(), positions })
     }
 
     pub fn over(expr: &Expr, schema: &Schema) -> Result<Self> {

@@ -4,6 +4,7 @@
 //! DataFusion's AND may evaluate both sides, so `b != 0 AND a / b > 1` would fail on some data.
 
 mod case;
+mod distinct;
 mod logic;
 mod selection;
 mod texts;
@@ -31,6 +32,7 @@ pub use selection::Selection;
 use super::kernel::{guarantees_of, is_cheap};
 use crate::error::{Error, Result};
 use crate::values::sizes::column_of;
+use distinct::Reads;
 use texts::TextSet;
 
 /// Gives a column's position in the batch, and its type.
@@ -43,6 +45,9 @@ pub struct Evaluator {
     /// Whether a row takes less time than picking it out would.
     is_cheap: bool,
     can_fail: bool,
+    reads: Reads,
+    /// Those in it that are not cheap.
+    costly_calls: usize,
 }
 
 enum Operation {
@@ -55,6 +60,8 @@ enum Operation {
     And,
     Or,
     Case(Vec<case::Branch>),
+    /// Its operand, once for each value of this column.
+    ForEachText(usize),
     /// Any other of DataFusion's expressions, over a column for each operand.
     Library(Arc<dyn PhysicalExpr>, SchemaRef),
 }
@@ -102,7 +109,13 @@ impl Evaluator {
             can_fail && matches!(operation, Operation::And | Operation::Or | Operation::Case(_));
         let is_cheap =
             !retries && operands.iter().all(|it| it.is_cheap && !it.data_type.is_nested());
-        Self { operation, operands, data_type, is_cheap, can_fail }
+        let reads = match operation {
+            Operation::Column(position) if data_type == Arrow::Utf8 => Reads::Text(position),
+            Operation::Column(_) => Reads::More,
+            _ => operands.iter().map(|operand| operand.reads).fold(Reads::Nothing, Reads::and),
+        };
+        let costly_calls = operands.iter().map(|operand| operand.costly_calls).sum();
+        Self { operation, operands, data_type, is_cheap, can_fail, reads, costly_calls }
     }
 
     fn call(call: &ScalarFunction, args: Vec<Self>) -> Result<Self> {
@@ -111,6 +124,7 @@ impl Evaluator {
         let field = Arc::new(Field::new("", output.clone(), true));
         let mut evaluator = Self::of(Operation::Call(call.func.clone(), field), args, output);
         evaluator.is_cheap &= is_cheap(call);
+        evaluator.costly_calls += usize::from(!is_cheap(call));
         evaluator.can_fail |= !guarantees_of(call).never_fails;
         Ok(evaluator)
     }
@@ -163,6 +177,7 @@ impl Evaluator {
             Operation::And => truths(logic::and(&self.operands, rows)?),
             Operation::Or => truths(logic::or(&self.operands, rows)?),
             Operation::Case(branches) => case::evaluate(self, branches, rows)?,
+            Operation::ForEachText(column) => distinct::evaluate(&self.operands[0], *column, rows)?,
             Operation::Library(expr, schema) => {
                 let options = RecordBatchOptions::new().with_row_count(Some(rows.count()));
                 let columns = each.map(array).collect::<Result<_>>()?;

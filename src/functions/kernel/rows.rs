@@ -168,10 +168,9 @@ impl Rows {
         &self.operands[index].array
     }
 
-    /// An argument's text, if it is the same for all rows.
-    pub fn constant_text(&self, index: usize) -> Option<&str> {
-        let operand = self.operands.get(index).filter(|operand| operand.constant)?;
-        Some(operand.array.as_string_opt::<i32>()?.value(operand.place(0)?))
+    /// An argument's value, if it is the same for all rows and not null.
+    pub fn constant<'a, T: Read<'a>>(&'a self, index: usize) -> Option<T> {
+        self.operands[index].constant.then(|| T::reader(&self.operands[index..])(0))?
     }
 
     /// An argument that is text, with a value for each row.

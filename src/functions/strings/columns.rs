@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, Int32Array, StringArray};
+use arrow::array::{Array, ArrayRef, Int32Array, ListArray, StringArray};
 use arrow::buffer::OffsetBuffer;
 use memchr::memmem::Finder;
 
 use crate::error::Result;
+use crate::plan::{DataType, list_element};
 use crate::values::arrays::{Span, checked_texts};
+use crate::values::sizes::check_bytes;
 
 /// Where the values lie among an array's bytes.
 fn extent(texts: &StringArray) -> Span {
@@ -76,6 +78,28 @@ pub fn with_case<Cased: Iterator<Item = char>>(
         _ => OffsetBuffer::from_lengths(texts.offsets().lengths()),
     };
     Some(checked_texts(offsets, bytes, texts.nulls().cloned()))
+}
+
+/// Each value's pieces between the occurrences of an ASCII character.
+pub fn split_at_byte(texts: &StringArray, separator: u8) -> Result<ArrayRef> {
+    let (all, Span { start, end }) = (texts.value_data(), extent(texts));
+    let separators = memchr::memchr_iter(separator, &all[start..end]).map(|at| start + at);
+    let (mut separators, mut bytes) = (separators.peekable(), Vec::with_capacity(end - start));
+    let (mut piece_ends, mut list_ends, mut from) = (vec![0], vec![0], start);
+    for row_end in texts.value_offsets()[1..].iter().map(|end| *end as usize) {
+        while from <= row_end {
+            let piece_end = separators.next_if(|at| *at < row_end).unwrap_or(row_end);
+            bytes.extend_from_slice(&all[from..piece_end]);
+            piece_ends.push(bytes.len() as i32);
+            from = piece_end + 1;
+        }
+        check_bytes(piece_ends.len() * size_of::<i32>())?;
+        list_ends.push(piece_ends.len() as i32 - 1);
+        from = row_end;
+    }
+    let pieces = checked_texts(OffsetBuffer::new(piece_ends.into()), bytes, None)?;
+    let (element, offsets) = (list_element(&DataType::String), OffsetBuffer::new(list_ends.into()));
+    Ok(Arc::new(ListArray::try_new(element, offsets, pieces, texts.nulls().cloned())?))
 }
 
 /// Where a constant, which is not empty, occurs in a column's values.

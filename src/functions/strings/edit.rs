@@ -51,8 +51,9 @@ pub const FUNCTIONS: &[Function] = &[
 fn replace(call: Call) -> Result<Typed> {
     call.defaulting(2, [Typed::text("")]).taking(&[String])?.total_kernel(String, |args| {
         let rows = Rows::of(args)?;
-        let old = rows.constant_text(1).filter(|old| !old.is_empty());
-        if let (Some(texts), Some(old), Some(new)) = (rows.texts(0), old, rows.constant_text(2)) {
+        let old = rows.constant::<&str>(1).filter(|old| !old.is_empty());
+        if let (Some(texts), Some(old), Some(new)) = (rows.texts(0), old, rows.constant::<&str>(2))
+        {
             return replace_constant(&rows, texts, old, new);
         }
         rows.try_write(|(text, old, new): (&str, &str, &str), out| {

@@ -52,7 +52,7 @@ fn with_arrow(args: &Args, compare: Comparison) -> Result<ArrayRef> {
 
 fn contains(args: &Args) -> Result<ArrayRef> {
     let rows = Rows::of(args)?;
-    match rows.texts(0).zip(rows.constant_text(1)) {
+    match rows.texts(0).zip(rows.constant::<&str>(1)) {
         Some((texts, part)) => Ok(has_pieces(texts, "", &[part], "")),
         None => with_arrow(args, comparison::contains),
     }
@@ -60,7 +60,7 @@ fn contains(args: &Args) -> Result<ArrayRef> {
 
 /// For a constant pattern with several `%`, and no other wildcard or escape.
 fn like_without_regex(rows: &Rows) -> Option<ArrayRef> {
-    let (pattern, escape) = (rows.constant_text(1)?, rows.constant_text(2)?);
+    let (pattern, escape) = (rows.constant::<&str>(1)?, rows.constant::<&str>(2)?);
     if pattern.contains('_') || pattern.contains(escape) {
         return None;
     }

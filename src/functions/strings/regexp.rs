@@ -6,6 +6,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, ListArray};
 use datafusion::common::ScalarValue;
 
+use super::columns::split_at_byte;
 use super::java_regex::{JavaRegex, Matcher};
 use crate::error::{Class, Error, Result};
 use crate::functions::kernel::Args;
@@ -148,9 +149,24 @@ fn extract_all(args: &Args) -> Result<ArrayRef> {
 
 fn split(args: &Args) -> Result<ArrayRef> {
     let (rows, mut patterns) = (Rows::of(args)?, Patterns::default());
+    let is_unlimited = rows.constant::<i32>(2).is_some_and(|limit| limit <= 0);
+    let separator = rows.constant(1).and_then(single_byte).filter(|_| is_unlimited);
+    if let Some((texts, separator)) = rows.texts(0).zip(separator) {
+        return split_at_byte(texts, separator);
+    }
     text_lists(&rows, |(text, pattern, limit), out| {
         split_pieces(&mut patterns, text, pattern, limit, out)
     })
+}
+
+/// The separator of a pattern that matches just one.
+fn single_byte(pattern: &str) -> Option<u8> {
+    match *pattern.as_bytes() {
+        [separator] | [b'\\', separator] if separator.is_ascii_alphanumeric() => None,
+        [separator] if br".$|()[{^?*+\".contains(&separator) => None,
+        [separator] | [b'\\', separator] => Some(separator),
+        _ => None,
+    }
 }
 
 /// Appends the pieces between matches, no more than `limit` if that is positive.
@@ -162,11 +178,8 @@ pub fn split_pieces<'a>(
     out: &mut Vec<&'a str>,
 ) -> Result<()> {
     let limit = if limit > 0 { limit as usize } else { usize::MAX };
-    if let [separator] | [b'\\', separator] = pattern.as_bytes()
-        && !separator.is_ascii_alphanumeric()
-        && (pattern.len() == 2 || !br".$|()[{^?*+\".contains(separator))
-    {
-        out.extend(text.splitn(limit, char::from(*separator)));
+    if let Some(separator) = single_byte(pattern) {
+        out.extend(text.splitn(limit, char::from(separator)));
         return Ok(());
     }
     let mut search = patterns.or_fail(pattern, Error::argument)?.search(text, false);
