@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use datafusion::logical_expr::utils::{conjunction, split_conjunction};
+use datafusion::logical_expr::utils::conjunction;
 use datafusion::logical_expr::{Expr, lit};
 use foldhash::HashSet;
 
@@ -16,7 +16,6 @@ use crate::error::Result;
 use crate::functions::program::{Id, ids_in, reference, substitute};
 use crate::logical::{Join, JoinKind, Node, Op};
 use crate::optimize::expressions::{as_equality, column_in};
-use crate::optimize::join_keys::as_null_aware_equality;
 
 const LEFT: usize = 0;
 const RIGHT: usize = 1;
@@ -80,10 +79,7 @@ impl Sides<'_> {
             let takes_it = |side: &usize| {
                 self.may_lose_rows(*side) && condition.uses_only(|id| self.side_of(id) == *side)
             };
-            // A mark depends on why such a key matches, even if one operand is a constant.
-            let decides_mark =
-                self.kind.mark().is_some() && as_null_aware_equality(&condition.expr).is_some();
-            let side = [LEFT, RIGHT].into_iter().find(takes_it).filter(|_| !decides_mark);
+            let side = [LEFT, RIGHT].into_iter().find(takes_it);
             is_unguarded = [LEFT, RIGHT].map(|each| is_unguarded[each] && side == Some(each));
             match side {
                 Some(side) if is_unguarded[side] || !condition.needs_guard() => {
@@ -160,17 +156,14 @@ impl Sides<'_> {
 pub fn push_into(join: &Join, mut pending: Conditions, facts: &Facts) -> Result<Arc<Node>> {
     let Some((mark, is_marked)) = join.kind.mark().and_then(|id| Some((id, wanted(id, &pending)?)))
     else {
-        return push_as(join.kind.clone(), join.condition.clone(), join, pending, facts);
+        return push_as(join.kind.clone(), join, pending, facts);
     };
     // Only the rows with one value of the mark are wanted, which a semi or an anti join gives.
     let value = lit(is_marked);
     let held = pending.inline(mark, &value)?;
     pending.list.retain(|filter| filter.expr != lit(true) && filter.expr != !lit(false));
-    let (kind, condition) = match is_marked {
-        true => (JoinKind::Semi, join.condition.as_ref().and_then(with_plain_keys)),
-        false => (JoinKind::Anti, join.condition.clone()),
-    };
-    let joined = push_as(kind, condition, join, pending, facts)?;
+    let kind = if is_marked { JoinKind::Semi } else { JoinKind::Anti };
+    let joined = push_as(kind, join, pending, facts)?;
     Ok(held.apply(joined.then(Op::Extend(mark.clone(), value))))
 }
 
@@ -180,15 +173,8 @@ fn wanted(id: &str, filters: &Conditions) -> Option<bool> {
     asks(reference(id)).then_some(true).or_else(|| asks(!reference(id)).then_some(false))
 }
 
-fn with_plain_keys(condition: &Expr) -> Option<Expr> {
-    conjunction(split_conjunction(condition).into_iter().map(|part| {
-        as_null_aware_equality(part).map_or_else(|| part.clone(), |(a, b)| a.clone().eq(b.clone()))
-    }))
-}
-
 fn push_as(
     kind: JoinKind,
-    condition: Option<Expr>,
     join: &Join,
     mut pending: Conditions,
     facts: &Facts,
@@ -201,7 +187,8 @@ fn push_as(
         let side = sides.side_of(&id);
         sides.filters[side].not_null.insert(id);
     }
-    let mut conditions: VecDeque<_> = condition.into_iter().flat_map(Condition::parts).collect();
+    let mut conditions: VecDeque<_> =
+        join.condition.iter().cloned().flat_map(Condition::parts).collect();
     if sides.kind == JoinKind::Inner {
         conditions.append(&mut pending.list);
     }
