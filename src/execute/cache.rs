@@ -9,12 +9,22 @@ use futures::{StreamExt, TryStreamExt};
 use super::spill::{Prepared, Stored};
 use super::{Operator, Plan};
 use crate::error::{Error, Result};
-use crate::io::{Batches, Task};
+use crate::io::{Batches, Statistics, Task};
 use crate::logical::{CacheSlot, CachedRows};
 
 struct Filled {
     schema: SchemaRef,
     stored: Arc<Stored>,
+    statistics: Statistics,
+}
+
+impl Filled {
+    async fn new(schema: SchemaRef, stored: Arc<Stored>) -> Result<Self> {
+        let rows: usize = (0..stored.parts()).map(|part| stored.size(part).rows).sum();
+        let first = stored.read_all().try_next().await?;
+        let statistics = Statistics { rows: rows as f64, ..Statistics::of_batches(first.iter()) };
+        Ok(Self { schema, stored, statistics })
+    }
 }
 
 impl CachedRows for Filled {
@@ -28,6 +38,10 @@ impl CachedRows for Filled {
 
     fn bytes(&self) -> usize {
         self.stored.bytes
+    }
+
+    fn statistics(&self) -> &Statistics {
+        &self.statistics
     }
 
     fn read(&self, partition: usize) -> Batches {
@@ -51,7 +65,7 @@ impl ReadCache {
         let task = Task::of(&input.context)?;
         let fill = || async {
             let gather = Stored::gather(input.partitions(), |part| input.read(part), &task);
-            let filled = Filled { schema: input.node.schema(), stored: gather.await? };
+            let filled = Filled::new(input.node.schema(), gather.await?).await?;
             Ok(Arc::new(filled) as Arc<dyn CachedRows>)
         };
         self.slot.get_or_try_init(fill).await.cloned()

@@ -6,7 +6,7 @@ use arrow::datatypes::SchemaRef;
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
-use crate::io::Batches;
+use crate::io::{Batches, Statistics};
 
 pub trait CachedRows: Send + Sync {
     fn schema(&self) -> SchemaRef;
@@ -14,6 +14,8 @@ pub trait CachedRows: Send + Sync {
     fn partitions(&self) -> usize;
 
     fn bytes(&self) -> usize;
+
+    fn statistics(&self) -> &Statistics;
 
     fn read(&self, partition: usize) -> Batches;
 }

@@ -166,6 +166,12 @@ def many(source):
     return source.insert({"_id": n, "n": n, "s": f"s{n}", "pad": "x" * 1000} for n in range(20_000))
 
 
+def test_the_optimizer_knows_how_many_documents_there_are(many, capsys):
+    many.load().explain()
+
+    assert "about 20,000 rows" in capsys.readouterr().out
+
+
 def test_a_limit_on_a_large_collection_reads_little(many):
     _, reads = many.profile(lambda: many.load().limit(100).show())
 

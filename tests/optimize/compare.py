@@ -37,7 +37,8 @@ def main():
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--seeds", type=int, default=100)
     args = parser.parse_args()
-    spark, totals = SparkSession.builder.getOrCreate(), Counter()
+    spark = SparkSession.builder.config("spark.ui.showConsoleProgress", "false").getOrCreate()
+    totals = Counter()
     for seed in range(args.first_seed, args.first_seed + args.seeds):
         with tempfile.TemporaryDirectory() as folder:
             register(spark, Path(folder), seed)

@@ -34,3 +34,12 @@ def plan_of(spark):
         return re.sub(r"  \(about [\d,]+ rows?\)$", "", text, flags=re.MULTILINE)
 
     return of
+
+
+@pytest.fixture
+def small_tables(spark):
+    """`t` and `u`. In `t`, `s` is a number unless `a` is 0."""
+    rows = [(0, 5, "x"), (1, None, "1"), (2, 7, "2"), (None, 8, None)]
+    spark.createDataFrame(rows, "a int, b bigint, s string").createOrReplaceTempView("t")
+    rows = [(1, 5, "a"), (None, 6, "b")]
+    spark.createDataFrame(rows, "k int, v bigint, w string").createOrReplaceTempView("u")

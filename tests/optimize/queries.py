@@ -153,11 +153,13 @@ class Queries:
         rows = f"FROM {text} WHERE {' AND '.join(['true', *conditions])}"
         name, number = self.pick(*names), self.number(names)
         own, value = f"{name}.a AS a, {{}} AS b, {name}.s AS s".format, self.value(names)
+        # Where the standard has a null for IN with a subquery, Spark has false.
+        marked = f"coalesce({self.subquery_test(names)}, false)"
         plain = f"SELECT {own(f'{name}.b')} {rows}"
         return self.pick(
             f"SELECT {own(f'CAST({number} AS BIGINT)')} {rows}",
             f"SELECT {own(f'CAST({value} AS BIGINT)')} {rows}",
-            f"SELECT {own(f'CAST({self.subquery_test(names)} AS BIGINT)')} {rows}",
+            f"SELECT {own(f'CAST({marked} AS BIGINT)')} {rows}",
             f"SELECT {own('count(*)')} {rows} GROUP BY {name}.a, {name}.s",
             f"SELECT {own(f'count(*) OVER (PARTITION BY {name}.a)')} {rows}",
             f"{plain} UNION ALL SELECT * FROM t3",

@@ -32,9 +32,17 @@ pub struct ColumnEstimate {
     /// As the filters on this column leave it.
     pub distinct: f64,
     pub basis: Basis,
-    /// Whether no value repeats at the source.
-    pub is_unique: bool,
+    /// If no value repeats at the source.
+    pub unique: Option<Unique>,
     pub range: Option<Range>,
+}
+
+/// A column without repeats, before any filter.
+#[derive(Clone, Copy)]
+pub struct Unique {
+    pub values: f64,
+    /// The share of the whole numbers in its range that it has.
+    pub density: Option<f64>,
 }
 
 /// What a number of distinct values rests on.
@@ -106,7 +114,9 @@ impl ColumnEstimate {
             },
             None => (most, if span.is_some() { Basis::Span } else { Basis::Guess }),
         };
-        Self { table, distinct: distinct.max(1.0), basis, is_unique: distinct >= rows, range }
+        let density = span.map(|span| distinct / span);
+        let unique = (distinct >= rows).then_some(Unique { values: rows, density });
+        Self { table, distinct: distinct.max(1.0), basis, unique, range }
     }
 
     pub fn span(&self) -> Option<f64> {
@@ -123,7 +133,7 @@ impl ColumnEstimate {
             None if other.distinct <= 1.0 => sum,
             None => most,
         };
-        Self { distinct, basis: self.basis.min(other.basis), is_unique: false, range, ..self }
+        Self { distinct, basis: self.basis.min(other.basis), unique: None, range, ..self }
     }
 }
 
@@ -186,7 +196,7 @@ impl Estimator {
         let table = self.add_table(groups);
         for key in keys {
             if let Some(column) = self.columns.get_mut(key) {
-                (column.table, column.is_unique) = (table, false);
+                (column.table, column.unique) = (table, None);
             }
         }
         groups
@@ -196,13 +206,7 @@ impl Estimator {
     pub(super) fn column(&mut self, value: &Expr) -> Option<ColumnEstimate> {
         if value.as_literal().is_some() {
             let (table, basis) = (self.add_table(1.0), Basis::Count);
-            return Some(ColumnEstimate {
-                table,
-                distinct: 1.0,
-                basis,
-                is_unique: false,
-                range: None,
-            });
+            return Some(ColumnEstimate { table, distinct: 1.0, basis, unique: None, range: None });
         }
         self.variable(value)
     }
@@ -220,7 +224,7 @@ impl Estimator {
             Some(divisor) => (most.min(divisor), Basis::Span),
             None => (most, Basis::Guess),
         };
-        Some(ColumnEstimate { table: widest.table, distinct, basis, is_unique: false, range: None })
+        Some(ColumnEstimate { table: widest.table, distinct, basis, unique: None, range: None })
     }
 }
 

@@ -4,7 +4,7 @@ use datafusion::logical_expr::Expr;
 use datafusion::logical_expr::utils::split_conjunction;
 use foldhash::HashSet;
 
-use super::columns::Basis;
+use super::columns::{Basis, Unique};
 use super::{Estimator, ONE_VALUE};
 use crate::functions::program::ids_in;
 use crate::logical::{Join, JoinKind};
@@ -21,21 +21,29 @@ pub struct KeyEstimate {
     /// The values that it still has.
     values: f64,
     basis: Basis,
-    is_unique: bool,
+    unique: Option<Unique>,
     span: Option<f64>,
 }
 
 impl KeyEstimate {
-    /// This key, given that it is joined with these. Values that nobody counted are taken to be
-    /// those of a unique key, whose gaps they then share.
+    /// This key, given that it is joined with these. It is taken to draw from those that are unique.
     pub fn among(self, others: &[Self]) -> Self {
-        let bound = |other: &Self| match self.span.zip(other.span) {
-            Some((span, other_span)) => other.domain * span / other_span,
-            None => other.domain,
+        // The other's values, within this one's range.
+        let within = |other: Unique| Some(self.span? * other.density?);
+        let unique = others.iter().filter_map(|other| other.unique);
+        let domain = match self.basis {
+            Basis::Count => {
+                unique.filter_map(within).reduce(f64::min).unwrap_or(0.0).max(self.domain)
+            }
+            _ if self.unique.is_some_and(|own| own.density == Some(1.0)) => self.domain,
+            _ => unique.map(|it| within(it).unwrap_or(it.values)).fold(self.domain, f64::min),
         };
-        let unique = others.iter().filter(|other| other.is_unique && self.basis != Basis::Count);
-        let domain = unique.map(bound).fold(self.domain, f64::min).max(1.0);
-        Self { domain, values: self.values.min(domain), ..self }
+        Self { domain: domain.max(1.0), ..self }.in_rows(domain.max(1.0))
+    }
+
+    /// This key, once it has come through a step with so few rows.
+    pub fn in_rows(self, rows: f64) -> Self {
+        Self { values: self.values.min(rows), ..self }
     }
 
     /// The key that two are once they are equal.
@@ -111,7 +119,7 @@ impl Estimator {
             domain,
             values: table.map_or(domain, |table| domain.min(table.rows_left)).min(rows).max(1.0),
             basis: column.map_or(Basis::Guess, |column| column.basis),
-            is_unique: column.is_some_and(|column| column.is_unique),
+            unique: column.and_then(|column| column.unique),
             span: column.and_then(|column| column.span()),
         }
     }

@@ -25,7 +25,6 @@ const UNKNOWN_ROWS: f64 = 1e6;
 /// The shares of rows that pass a test for one value, and any other test, if nothing is known.
 const ONE_VALUE: f64 = 0.1;
 const SOME_VALUES: f64 = 0.3;
-const BYTES_PER_VALUE: f64 = 12.0;
 const SOURCES_AT_ONCE: usize = 8;
 
 #[derive(Clone, Copy)]
@@ -140,10 +139,9 @@ impl Estimator {
             Node::Local { partitions, .. } => {
                 self.add_held_rows(node, &Statistics::of_batches(partitions.iter().flatten()))
             }
-            Node::Cached(slot) => slot.get().map_or(0.0, |rows| {
-                let row_bytes = BYTES_PER_VALUE * rows.schema().fields().len().max(1) as f64;
-                self.add_held_rows(node, &Statistics::of_rows(rows.bytes() as f64 / row_bytes))
-            }),
+            Node::Cached(slot) => {
+                slot.get().map_or(0.0, |rows| self.add_held_rows(node, rows.statistics()))
+            }
             Node::Shared(Shared { subplan, columns }) => {
                 let unknown = Size { rows: UNKNOWN_ROWS, is_known: false };
                 let size = self.subplans.get(&place(subplan)).copied().unwrap_or(unknown);

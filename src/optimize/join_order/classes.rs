@@ -3,6 +3,7 @@
 use datafusion::logical_expr::Expr;
 
 use super::InputSet;
+use super::tree::Tree;
 use crate::optimize::estimates::KeyEstimate;
 
 /// A value of one input.
@@ -80,9 +81,12 @@ impl<'a> Classes<'a> {
         self.between(left, right).filter_map(equality).collect()
     }
 
-    pub fn keys(&self, left: InputSet, right: InputSet) -> Vec<[KeyEstimate; 2]> {
-        let key = |class: &Class, side| class.on(side).map(|it| it.key).reduce(KeyEstimate::merged);
+    pub fn keys(&self, left: &Tree, right: &Tree) -> Vec<[KeyEstimate; 2]> {
+        let key = |class: &Class, side: &Tree| {
+            let members = class.on(side.inputs);
+            members.map(|it| it.key.in_rows(side.fewest_rows(it.input))).reduce(KeyEstimate::merged)
+        };
         let pair = |class| Some([key(class, left)?, key(class, right)?]);
-        self.between(left, right).filter_map(pair).collect()
+        self.between(left.inputs, right.inputs).filter_map(pair).collect()
     }
 }

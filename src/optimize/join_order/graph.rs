@@ -5,11 +5,15 @@ use foldhash::HashMap;
 
 use super::classes::{Classes, Member};
 use super::region::{Condition, Region, Source};
+use super::tree::Tree;
 use super::{InputSet, is_within};
 use crate::functions::program::ids_in;
 use crate::logical::{Join, JoinKind, Op};
 use crate::optimize::estimates::{Estimator, JoinEstimate, KeyEstimate, Size, matching_pairs};
 use crate::optimize::expressions::{as_equality, can_fail};
+
+/// Keeps the costs of many cross products finite.
+const MOST_ROWS: f64 = 1e100;
 
 /// A condition that is applied at the first join which has all that it needs.
 struct Edge<'a> {
@@ -238,9 +242,10 @@ impl<'a> Graph<'a> {
         (parts, filters)
     }
 
-    /// The rows of a join of two sets with so many.
-    pub fn rows(&self, [left, right]: [InputSet; 2], sides: [f64; 2]) -> f64 {
+    /// The rows of a join.
+    pub fn rows(&self, left: &Tree, right: &Tree) -> f64 {
         let (mut keys, mut share) = (self.classes.keys(left, right), 1.0);
+        let (sides, left, right) = ([left.rows, right.rows], left.inputs, right.inputs);
         let attachment = self.attachment(right);
         for edge in self.edges_between(left, right).filter(|edge| !edge.is_tentative) {
             match (&edge.role, edge.key_between(left, right)) {
@@ -259,9 +264,6 @@ impl<'a> Graph<'a> {
         (joined * share).clamp(1.0, MOST_ROWS)
     }
 }
-
-/// Keeps the costs of many cross products finite.
-const MOST_ROWS: f64 = 1e100;
 
 impl Edge<'_> {
     /// Its operands, left and right, if it is a key of this join outside the classes.

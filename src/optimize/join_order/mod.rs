@@ -7,6 +7,7 @@ mod classes;
 mod graph;
 mod region;
 mod search;
+mod tree;
 
 use std::sync::Arc;
 

@@ -11,7 +11,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::InputSet;
 use super::graph::Graph;
-use super::search::Tree;
+use super::tree::Tree;
 use crate::error::Result;
 use crate::functions::program::{Id, ids_in, substitute};
 use crate::functions::python::has_python_call;

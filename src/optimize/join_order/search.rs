@@ -8,37 +8,13 @@ use foldhash::HashMap;
 use super::InputSet;
 use super::graph::{Graph, Tie};
 use super::region::Written;
+use super::tree::Tree;
 use crate::error::{Error, Result};
 use crate::optimize::estimates::Size;
 
 const MOST_FOR_EXACT_SEARCH: usize = 12;
 /// A row that goes into a hash table costs this many that look one up.
 const BUILD_COST: f64 = 3.0;
-
-pub struct Tree {
-    pub inputs: InputSet,
-    /// The inputs that have a class in common with one of its own.
-    neighbours: InputSet,
-    pub rows: f64,
-    /// False if a source in it cannot tell its size.
-    pub is_known: bool,
-    /// In rows handled.
-    pub cost: f64,
-    /// The left side and the right, unless it is one input.
-    pub sides: Option<[Rc<Self>; 2]>,
-}
-
-impl Tree {
-    pub fn size(&self) -> Size {
-        Size { rows: self.rows, is_known: self.is_known }
-    }
-
-    /// Of its two sides, for the operator.
-    pub fn estimated_rows(&self) -> Option<[usize; 2]> {
-        let sides = self.sides.as_ref().filter(|_| self.is_known)?;
-        Some(sides.each_ref().map(|side| side.rows as usize))
-    }
-}
 
 /// Two trees as the left and the right side of a join.
 struct Pair<'t> {
@@ -58,15 +34,7 @@ impl Pair<'_> {
     }
 
     fn joined(&self, rows: f64) -> Rc<Tree> {
-        let [left, right] = self.sides;
-        Rc::new(Tree {
-            inputs: left.inputs | right.inputs,
-            neighbours: left.neighbours | right.neighbours,
-            rows,
-            is_known: left.is_known && right.is_known,
-            cost: self.cost(rows),
-            sides: Some([left.clone(), right.clone()]),
-        })
+        Rc::new(Tree::of_join(self.sides, rows, self.cost(rows)))
     }
 }
 
@@ -79,10 +47,10 @@ pub struct Search<'a> {
 
 impl<'a> Search<'a> {
     pub fn new(graph: &'a Graph<'a>, sizes: &[Size]) -> Self {
-        let input = |(number, &Size { rows, is_known }): (usize, &Size)| {
+        let input = |(number, size): (usize, &Size)| {
             let inputs: InputSet = 1 << number;
             let neighbours = graph.classes.neighbours(inputs);
-            Rc::new(Tree { inputs, neighbours, rows, is_known, cost: 0.0, sides: None })
+            Rc::new(Tree::of_input(inputs, neighbours, *size))
         };
         let inputs = sizes.iter().enumerate().map(input).collect();
         Self { graph, inputs, rows: HashMap::default() }
@@ -101,7 +69,7 @@ impl<'a> Search<'a> {
     }
 
     fn rows_of(&self, pair: &Pair) -> f64 {
-        self.graph.rows(pair.sides.map(|side| side.inputs), pair.sides.map(|side| side.rows))
+        self.graph.rows(pair.sides[0], pair.sides[1])
     }
 
     #[recursive::recursive]

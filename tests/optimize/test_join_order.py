@@ -1,6 +1,7 @@
-"""What each rule makes of a plan."""
+"""The order of joins, and the estimates that decide it."""
 
 import itertools
+import random
 import re
 
 import pytest
@@ -30,7 +31,7 @@ def shape(plan_of):
         if table := re.match(r"Scan range of (\d+)", line):
             return names[table[1]]
         if join := re.match(r"Join: (\w+)(.*)", line):
-            keys = len(re.findall(r"(?:on|AND) \S+(?: % \d+\))? = \S+", join[2]))
+            keys = re.sub(r"\(.* OR .*\)", "", join[2]).count(" = ")
             return f"{join[1].title()}[{keys}]({', '.join(map(parse, inputs))})"
         return parse(inputs[0]) + "?" * ("where" in line)
 
@@ -49,7 +50,7 @@ def test_the_written_order_does_not_matter(shape):
     shapes = {shape(f"SELECT 1 FROM {', '.join(order)} WHERE {STAR}") for order in orders}
     assert len(shapes) <= 2
     assert not any("[0]" in each for each in shapes)
-    assert all("(sales, Inner[1](shops" in each for each in shapes)
+    assert all("(sales, Inner[1](shops?, towns?))" in each for each in shapes)
 
 
 def test_without_the_rule_joins_run_as_written(shape, without):
@@ -66,7 +67,7 @@ def test_the_smaller_side_is_built(spark, shape):
     assert shape(items.join(sales, items.id == sales.sale)) == "Inner[1](sales, items)"
     assert (
         shape(items.join(sales.where("sale < 100"), items.id == sales.sale))
-        == "Inner[1](items, sales?)"
+        == "Inner[1](items?, sales?)"
     )
 
 
@@ -87,7 +88,9 @@ def test_a_column_between_joins_does_not_fix_their_order(spark, shape):
 
 
 def test_equal_keys_tie_inputs_that_no_condition_does(shape):
-    query = "SELECT 1 FROM items, sales, towns WHERE items.id = sales.id AND towns.id = sales.id"
+    query = (
+        "SELECT 1 FROM items, sales, towns WHERE items.item = sales.shop AND towns.id = sales.shop"
+    )
     assert shape(query) == "Inner[1](sales, Inner[1](items, towns))"
 
 
@@ -144,14 +147,93 @@ def test_a_filter_above_a_join(shape, kind, condition, expected):
     )
 
 
-def test_parquet_footers_say_how_many_rows_a_filter_leaves(spark, tmp_path, capsys):
-    for name, size in (("wide", 90_000), ("narrow", 30_000)):
-        spark.range(size).selectExpr("id", "id day").write.parquet(str(tmp_path / name))
-    wide, narrow = (spark.read.parquet(str(tmp_path / name)) for name in ("wide", "narrow"))
+def test_every_way_to_write_the_joins_gives_one_plan(spark, shape):
+    sales, items = spark.table("sales"), spark.table("items").selectExpr("id item")
+    shops = spark.table("shops").where("id % 4 = 3").selectExpr("id shop")
+    for name, frame in (("i", items), ("s", shops)):
+        frame.createOrReplaceTempView(name)
+    ways = [
+        "SELECT 1 FROM i, s, sales WHERE i.item = sales.item AND s.shop = sales.shop",
+        "SELECT 1 FROM i JOIN sales ON i.item = sales.item JOIN s ON s.shop = sales.shop",
+        "SELECT 1 FROM sales JOIN i USING (item) JOIN s USING (shop)",
+        "SELECT 1 FROM i LEFT JOIN sales USING (item) JOIN s USING (shop)",
+        items.join(sales, "item").selectExpr("shop % 1000 key").join(shops, F.expr("key = shop")),
+    ]
+    assert {shape(way) for way in ways} == {"Inner[1](Inner[1](sales, shops?), items)"}
 
-    def built(frame):
-        frame.join(narrow, "id").explain()
-        return re.findall(r"/(wide|narrow)/", capsys.readouterr().out)[-1]
 
-    assert built(wide.where("day < 80000")) == "narrow"
-    assert built(wide.where("day >= 40000 AND day < 45000")) == "wide"
+def test_a_left_join_waits_for_the_inner_join_that_drops_rows(shape):
+    query = """SELECT 1 FROM sales LEFT JOIN items ON sales.item = items.id
+        JOIN shops ON sales.shop = shops.id AND shops.town = 3"""
+    assert shape(query) == "Left[1](Inner[1](sales, shops?), items)"
+
+
+def test_a_semi_join_goes_where_it_is_cheapest(shape):
+    query = "SELECT 1 FROM sales JOIN items ON sales.item = items.id WHERE {}"
+    few_items = "items.shop IN (SELECT id FROM towns)"
+    assert shape(query.format(few_items)) == "Inner[1](sales, Semi[1](items, towns))"
+    all_sales = "items.town = 3 AND sales.shop IN (SELECT id FROM shops)"
+    assert shape(query.format(all_sales)) == "Semi[1](Inner[1](sales, items?), shops)"
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_many_joins_of_all_kinds_give_the_same_rows_in_any_order(spark, without, seed):
+    generator, joined, keys = random.Random(seed), spark.range(6000).toDF("k0"), ["k0"]
+    for number in range(1, 18):
+        kind, new = generator.choice(["inner", "inner", "left", "semi", "anti"]), f"k{number}"
+        step = 97 if kind == "anti" else generator.choice([1, 1, 1, 2])
+        other = spark.range(0, generator.randint(3000, 9000), step).toDF(new)
+        joined = joined.join(other, F.col(generator.choice(keys)) == F.col(new), kind)
+        keys += [new] * (kind in ("inner", "left"))
+    totals = joined.agg(F.count("*"), *map(F.sum, keys))
+    with without("JoinOrder"):
+        expected = totals.first()
+    assert expected[0] > 0
+    assert totals.first() == expected
+
+
+def test_more_joins_than_one_region_takes(spark):
+    joined = spark.table("towns").select("id")
+    for number in range(140):
+        other = spark.table("shops").selectExpr("id", f"town f{number}")
+        joined = joined.join(other, "id", "left" if number % 3 else "inner")
+    assert joined.agg(F.sum("f0"), F.sum("f139")).first() == (190, 190)
+
+
+@pytest.fixture
+def estimate(capsys):
+    def of(frame):
+        frame.explain()
+        return int(re.search(r"about ([\d,]+) row", capsys.readouterr().out)[1].replace(",", ""))
+
+    return of
+
+
+def test_parquet_footers_tell_ranges_and_distinct_values(spark, tmp_path, estimate):
+    columns = "id", "id % 365 day", "concat('kind', id % 40) kind", "id % 30 * 100000 sparse"
+    spark.range(60_000, numPartitions=1).selectExpr(*columns).write.parquet(str(tmp_path / "t"))
+    table = spark.read.parquet(str(tmp_path / "t"))
+    frames = [
+        table.where("id >= 40000 AND id < 45000"),
+        table.where("day BETWEEN 10 AND 19 OR day BETWEEN 100 AND 109"),
+        table.where("kind = 'kind17'"),
+        table.where("sparse IN (0, 100000)"),
+        table.groupBy("kind").count(),
+        table.union(table.where("id < 100")).groupBy("day").count(),
+        table.where("id < 3000").join(table.select("kind").distinct(), "kind"),
+        table.join(spark.range(36).toDF("day"), "day", "semi"),
+    ]
+    for frame in frames:
+        assert 1 / 3 < estimate(frame) / frame.count() < 3, frame
+
+
+def test_local_rows_are_sampled(spark, estimate):
+    frame = spark.createDataFrame([(f"kind{n % 7}",) for n in range(3000)], "kind string")
+    assert estimate(frame.distinct()) == 7
+
+
+def test_cached_rows_are_counted_and_sampled(spark, estimate):
+    frame = spark.range(30_000).where("sqrt(id) < 150").selectExpr("hash(id) % 5 kind").cache()
+    assert frame.count() == estimate(frame) == 22_500
+    assert estimate(frame.distinct()) == 9
+    frame.unpersist()
