@@ -149,7 +149,7 @@ def test_a_filter_above_a_join(shape, kind, condition, expected):
 
 def test_every_way_to_write_the_joins_gives_one_plan(spark, shape):
     sales, items = spark.table("sales"), spark.table("items").selectExpr("id item")
-    shops = spark.table("shops").where("id % 4 = 3").selectExpr("id shop")
+    shops = spark.table("shops").where("town < 5").selectExpr("id shop")
     for name, frame in (("i", items), ("s", shops)):
         frame.createOrReplaceTempView(name)
     ways = [
