@@ -1,4 +1,4 @@
-//! Reading a cache, after filling it if no job has yet.
+//! Reading a cache or a shared subplan, after computing its rows if no reader has yet.
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};

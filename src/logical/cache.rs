@@ -15,6 +15,7 @@ pub trait CachedRows: Send + Sync {
 
     fn bytes(&self) -> usize;
 
+    /// Its columns are named by their ids.
     fn statistics(&self) -> &Statistics;
 
     fn read(&self, partition: usize) -> Batches;
@@ -22,7 +23,7 @@ pub trait CachedRows: Send + Sync {
 
 pub type CacheSlot = Arc<OnceCell<Arc<dyn CachedRows>>>;
 
-/// It has no slot once it is released.
+/// The rows that one node of a plan keeps for itself. It has no slot once it is released.
 pub struct Cache(Mutex<Option<CacheSlot>>);
 
 impl Default for Cache {

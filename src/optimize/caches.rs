@@ -112,14 +112,14 @@ fn add_equal_subplans(
     Ok(())
 }
 
-/// The sources of these plans whose schema is a sample.
-pub fn sampled_sources(caches: &[Arc<Subplan>]) -> Vec<Arc<dyn Source>> {
+/// The sources of these plans whose schema may yet change.
+pub fn unsettled_sources(caches: &[Arc<Subplan>]) -> Vec<Arc<dyn Source>> {
     let (mut open, mut seen) =
         (Vec::from_iter(caches.iter().map(|it| &it.plan)), HashSet::default());
     let mut sources = Vec::new();
     while let Some(node) = open.pop() {
         match &**node {
-            Node::Scan { source, .. } if source.schema().sampled => sources.push(source.clone()),
+            Node::Scan { source, .. } if !source.has_fixed_schema() => sources.push(source.clone()),
             _ => open.extend(node.inputs().into_iter().filter(|it| seen.insert(address(it)))),
         }
     }

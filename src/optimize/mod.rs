@@ -122,7 +122,7 @@ pub async fn optimize(query: Query<'_>, rules: &RuleSet, task: &Task) -> Result<
     let unfilled = substitutes.unfilled_caches(plan);
     // A later job may want any column of cached rows, and write them to a target that holds only
     // milliseconds.
-    open_ended.extend(caches::sampled_sources(&unfilled));
+    open_ended.extend(caches::unsettled_sources(&unfilled));
     let is_coarse = !unfilled.is_empty() || task.job.has_millisecond_clock();
     let start_time = if is_coarse { next_millisecond() } else { now() };
 

@@ -18,6 +18,12 @@ def numbers(spark):
     return rows.select("id", (F.col("id") * 7919 % 997).alias("key"), F.expr("id % 3 AS third"))
 
 
+def above_the_mean(spark):
+    totals = numbers(spark).groupBy("key").agg(F.sum("id").alias("total"))
+    mean = totals.agg(F.avg("total").alias("mean"))
+    return totals.join(mean, F.col("total") > F.col("mean")).orderBy("key")
+
+
 def joined(how):
     def build(spark):
         right = spark.range(0, 40 * ROWS, 40, 3).filter("id % 2000 = 0")
@@ -63,6 +69,7 @@ ORDERED = {
     ),
     "coalesce": lambda spark: numbers(spark).repartition(5, "key").coalesce(2),
     "cached": lambda spark: numbers(spark).repartition(3, "key").cache().filter("third = 1"),
+    "shared": above_the_mean,
 }
 
 

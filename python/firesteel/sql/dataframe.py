@@ -47,12 +47,12 @@ class DataFrame(BaseDataFrame):
     isStreaming = False
     _jdf = Unknown("_jdf")
     _shows_html = False
+    # As in Spark, it tells only what was last asked of this very object.
+    is_cached = False
 
     def __init__(self, frame: _native.Frame, session: "SparkSession") -> None:
         self._frame = frame
         self.sparkSession = session
-        # As in Spark, it tells only what was last asked of this very object.
-        self.is_cached = False
 
     def _with(self, frame: _native.Frame) -> "DataFrame":
         return DataFrame(frame, self.sparkSession)

@@ -7,9 +7,10 @@ use foldhash::HashSet;
 
 use super::readers::{AnyReader, Demand};
 use crate::error::Result;
+use crate::functions::aggregates::AccumulatorKind;
 use crate::functions::program::{Id, ids_in};
 use crate::io::Task;
-use crate::logical::{Node, Op};
+use crate::logical::{AggregateCall, Node, Op};
 use crate::optimize::estimates::Estimator;
 use crate::optimize::expressions::can_fail;
 use crate::optimize::join_order;
@@ -81,8 +82,16 @@ impl Lineage {
                         set.remove(key);
                     }
                 }
-                self.late.extend(calls.iter().map(|call| call.id.clone()));
-                self.fallible_early.extend(calls.iter().map(|call| call.id.clone()));
+                for AggregateCall { id, kind, input, .. } in calls {
+                    use AccumulatorKind::{Count, First, Last, Max, Min};
+                    self.late.insert(id.clone());
+                    if !matches!(kind, Count | First | Last | Max | Min)
+                        || self.fallible_early.contains(input)
+                        || self.fallible_late.contains(input)
+                    {
+                        self.fallible_early.insert(id.clone());
+                    }
+                }
             }
             Node::Unary(Op::Window { partition, calls, .. }, _) => {
                 for call in calls {

@@ -12,7 +12,7 @@ mod readers;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 
 pub use candidates::add_candidates;
@@ -147,9 +147,10 @@ impl Sharing<'_> {
         readers: &[Reader],
     ) -> Result<Option<Kept>> {
         let wanted = readers.iter().flat_map(|reader| &reader.shared.columns).map(|(_, id)| id);
-        let columns: Vec<_> = (IndexSet::<&Id>::from_iter(wanted).into_iter())
-            .map(|id| (self.instances.unused_id(id), id.clone()))
-            .collect();
+        let mut wanted: HashSet<_> = wanted.collect();
+        let columns = original.columns.iter().filter(|id| wanted.remove(*id));
+        let columns: Vec<_> =
+            columns.map(|id| (self.instances.unused_id(id), id.clone())).collect();
         let names = columns.iter().map(|(id, old)| (old.clone(), id.clone())).collect();
         let demands = readers.iter().map(|it| it.demand(&names)).collect::<Result<Vec<_>>>()?;
         let plan = self.instances.of_subplan(&original, &columns)?;
