@@ -164,3 +164,17 @@ class TestRowsAreFreed:
             rows = rows.withColumn("id", F.col("id") + 1).localCheckpoint()
 
         assert (rows.first().id, open_files()) == (3, 1)
+
+
+@pytest.mark.parametrize("keep", ["cache", "localCheckpoint"])
+def test_kept_rows_are_joined_with_themselves_in_another_order(spark, keep):
+    rows = getattr(spark.range(30_000).selectExpr("id", "id % 100 AS kind"), keep)()
+    rows.count()
+    rows.createTempView("rows")
+
+    triples = spark.sql("""
+        SELECT a.id, b.id, c.kind FROM rows a, rows b, rows c
+        WHERE a.id = c.id + 1 AND b.id = c.kind AND c.id = 205
+    """)
+
+    assert triples.collect() == [(206, 5, 5)]
