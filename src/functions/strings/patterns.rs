@@ -52,10 +52,12 @@ fn with_arrow(args: &Args, compare: Comparison) -> Result<ArrayRef> {
 
 fn contains(args: &Args) -> Result<ArrayRef> {
     let rows = Rows::of(args)?;
-    match rows.texts(0).zip(rows.constant::<&str>(1)) {
-        Some((texts, part)) => Ok(has_pieces(texts, "", &[part], "")),
-        None => with_arrow(args, comparison::contains),
+    if let Some(texts) = rows.texts(0)
+        && let Some(part) = rows.constant::<&str>(1)
+    {
+        return Ok(has_pieces(texts, "", &[part], ""));
     }
+    with_arrow(args, comparison::contains)
 }
 
 /// For a constant pattern with several `%`, and no other wildcard or escape.
