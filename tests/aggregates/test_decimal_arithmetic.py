@@ -8,6 +8,7 @@ from fractions import Fraction
 import pytest
 
 from firesteel.errors import ArithmeticException
+from firesteel.sql import functions as F
 
 ANSI = "spark.sql.ansi.enabled"
 WIDE = Context(prec=100)
@@ -164,3 +165,20 @@ def test_a_value_that_a_null_hides_raises_nothing(spark):
     rows = hidden.selectExpr("n + 1", "CAST(n AS int)", "1 / x", "CAST(n AS decimal(3))").collect()
 
     assert rows == [(None, None, None, None), (2, 1, 0.5, 1)]
+
+
+@pytest.mark.parametrize("kind", TYPES)
+def test_sums_and_averages_are_exact_or_null(lenient, kind):
+    rng = random.Random(str(kind))
+    # Of one sign, so that the order of the rows cannot decide whether a sum overflows.
+    values = [draw(rng, *kind) for _ in range(300)]
+    rows = [(rng.randrange(60), value and value.copy_abs()) for value in values]
+    frame = lenient.createDataFrame(rows, f"k int, v decimal{kind}")
+    result = frame.groupBy("k").agg(F.sum("v"), F.avg("v"))
+    sums, means = ((it.dataType.precision, it.dataType.scale) for it in result.schema[1:])
+
+    for key, total, mean in result.collect():
+        members = [Fraction(v) for k, v in rows if k == key and v is not None]
+        expected = rounded(sum(members), *sums) if members else None
+        assert total == expected
+        assert mean == (None if total is None else rounded(sum(members) / len(members), *means))

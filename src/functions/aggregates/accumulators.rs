@@ -106,12 +106,21 @@ impl AccumulatorKind {
 #[inline]
 pub(super) fn for_each_present(
     values: &ArrayRef,
-    visit: impl FnMut(usize) -> Result<()>,
+    mut visit: impl FnMut(usize) -> Result<()>,
 ) -> Result<()> {
-    match values.logical_nulls().filter(|nulls| nulls.null_count() > 0) {
-        Some(nulls) => nulls.valid_indices().try_for_each(visit),
-        None => (0..values.len()).try_for_each(visit),
+    let Some(nulls) = values.logical_nulls().filter(|nulls| nulls.null_count() > 0) else {
+        for row in 0..values.len() {
+            visit(row)?;
+        }
+        return Ok(());
+    };
+    for (word, mut present) in nulls.inner().bit_chunks().iter_padded().enumerate() {
+        while present != 0 {
+            visit(64 * word + present.trailing_zeros() as usize)?;
+            present &= present - 1;
+        }
     }
+    Ok(())
 }
 
 pub trait Accumulator: Send {

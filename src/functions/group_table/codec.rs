@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow::array::{
     Array, ArrayData, ArrayRef, AsArray, BinaryArray, BooleanArray, StringArray, make_array,
 };
-use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
+use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
 use arrow::datatypes::{ArrowNativeType, DataType as Arrow};
 
 use super::column::{Column, Values};
@@ -48,8 +48,9 @@ impl Codec {
         nulls.clear();
         if array.null_count() > 0 && !matches!(self, Self::Row(_)) {
             nulls.resize(array.len(), true);
-            let present = array.nulls().into_iter().flat_map(NullBuffer::valid_indices);
-            present.for_each(|row| nulls[row] = false);
+            for (start, end) in array.nulls().into_iter().flat_map(NullBuffer::valid_slices) {
+                nulls[start..end].fill(false);
+            }
         }
         let (offsets, data) = match values {
             Values::Bytes { offsets, data } => (offsets, data),
@@ -87,7 +88,8 @@ impl Codec {
 
     pub fn decode(&self, column: &Column, rows: Range<usize>) -> Result<ArrayRef> {
         let nulls = column.nulls.get(rows.clone()).filter(|nulls| nulls.contains(&true));
-        let nulls = nulls.map(|nulls| nulls.iter().map(|is_null| !is_null).collect());
+        let present = |nulls: &[bool]| BooleanBuffer::collect_bool(nulls.len(), |row| !nulls[row]);
+        let nulls = nulls.map(present).map(NullBuffer::new);
         let (ends, data) = match (&column.values, self) {
             (Values::Bytes { offsets, data }, _) => (&offsets[rows.start..=rows.end], data),
             (Values::Words(words), Self::Word(to)) => return narrow(&words[rows], nulls, to),

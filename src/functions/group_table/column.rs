@@ -46,18 +46,20 @@ impl Column {
 
     /// Appends these rows of another column of the same key.
     pub fn append(&mut self, from: &Self, rows: &[u32]) {
-        let rows = || rows.iter().map(|row| *row as usize);
-        if !self.nulls.is_empty() || (!from.nulls.is_empty() && rows().any(|row| from.nulls[row])) {
+        let each = || rows.iter().map(|row| *row as usize);
+        if !self.nulls.is_empty() || (!from.nulls.is_empty() && each().any(|row| from.nulls[row])) {
             self.nulls.resize(self.len(), false);
-            self.nulls.extend(rows().map(|row| from.is_null(row)));
+            self.nulls.extend(each().map(|row| from.is_null(row)));
         }
         match (&mut self.values, &from.values) {
-            (Values::Words(words), Values::Words(new)) => words.extend(rows().map(|row| new[row])),
+            (Values::Words(words), Values::Words(new)) => words.extend(each().map(|row| new[row])),
             (Values::Bytes { offsets, data }, Values::Bytes { offsets: ends, data: new }) => {
-                offsets.extend(rows().map(|row| {
-                    data.extend_from_slice(&new[ends[row]..ends[row + 1]]);
-                    data.len()
-                }));
+                // Neighbouring rows are copied at once.
+                for run in rows.chunk_by(|a, b| a + 1 == *b) {
+                    let (ends, kept) = (&ends[run[0] as usize..][..=run.len()], data.len());
+                    offsets.extend(ends[1..].iter().map(|end| end - ends[0] + kept));
+                    data.extend_from_slice(&new[ends[0]..ends[run.len()]]);
+                }
             }
             _ => {}
         }
@@ -90,9 +92,7 @@ impl Column {
             }
             Values::Bytes { offsets, data } => {
                 for (hash, ends) in hashes.iter_mut().zip(offsets.windows(2)) {
-                    let mut hasher = FixedState::default().build_hasher();
-                    hasher.write(&data[ends[0]..ends[1]]);
-                    *hash = mix(*hash ^ hasher.finish());
+                    *hash = mix(*hash ^ hash_of(&data[ends[0]..ends[1]]));
                 }
             }
         }
@@ -106,23 +106,50 @@ impl Column {
         groups: &[u32],
         differing: &mut Vec<usize>,
     ) {
-        let pairs = || (first_row..).zip(groups.iter().map(|group| *group as usize));
-        macro_rules! find {
-            ($differs:expr) => {
-                differing.extend(pairs().filter($differs).map(|(row, _)| row))
-            };
-        }
+        let rows = first_row..first_row + groups.len();
         if !self.nulls.is_empty() || !kept.nulls.is_empty() {
-            find!(|&(row, group)| self.is_null(row) != kept.is_null(group));
+            for (row, group) in rows.clone().zip(groups) {
+                if self.is_null(row) != kept.is_null(*group as usize) {
+                    differing.push(row);
+                }
+            }
+        }
+        // A grouping set blanks whole columns.
+        if !self.nulls.is_empty() && !self.nulls[rows.clone()].contains(&false) {
+            return;
         }
         match (&self.values, &kept.values) {
-            (Values::Words(new), Values::Words(old)) => find!(|&(row, at)| new[row] != old[at]),
+            (Values::Words(new), Values::Words(old)) => {
+                let (new, old) = (&new[rows.clone()], &old[..]);
+                for ((row, word), group) in rows.zip(new).zip(groups) {
+                    if *word != old[*group as usize] {
+                        differing.push(row);
+                    }
+                }
+            }
             (Values::Bytes { offsets: a, data: new }, Values::Bytes { offsets: b, data: old }) => {
-                find!(|&(row, at)| !are_equal(&new[a[row]..a[row + 1]], &old[b[at]..b[at + 1]]))
+                let (a, b, new, old) = (&a[..], &b[..], &new[..], &old[..]);
+                // Where the kept values lie is read first, so that those cache misses overlap.
+                let spans = groups.iter().map(|group| b[*group as usize]..b[*group as usize + 1]);
+                for (row, span) in rows.zip(spans.collect::<Vec<_>>()) {
+                    if !are_equal(&new[a[row]..a[row + 1]], &old[span]) {
+                        differing.push(row);
+                    }
+                }
             }
             _ => {}
         }
     }
+}
+
+#[inline]
+fn hash_of(bytes: &[u8]) -> u64 {
+    if bytes.is_empty() {
+        return 0;
+    }
+    let mut hasher = FixedState::default().build_hasher();
+    hasher.write(bytes);
+    hasher.finish()
 }
 
 /// The first eight bytes, or as many as there are.
