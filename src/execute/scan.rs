@@ -1,6 +1,5 @@
 //! A source in a physical plan: a reader above a list of splits.
 
-use std::fmt;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, BinaryArray, BooleanArray, RecordBatch};
@@ -16,7 +15,7 @@ use super::batches::schema_of;
 use super::scan_conditions::conditions;
 use super::{Operator, OperatorExec, Plan};
 use crate::error::{Error, Result};
-use crate::events::{Role, give_way};
+use crate::events::Role;
 use crate::functions::program::Id;
 use crate::io::{
     Batches, KeyFilter, KeyFilters, Scan, ScanRequest, Selection, Source, SplitReader, Task,
@@ -29,7 +28,6 @@ pub struct PlannedScan {
     splits: Vec<Vec<u8>>,
     #[serde(with = "portable::schema")]
     schema: SchemaRef,
-    description: String,
     /// The filters that the reader applies, and the positions in `schema` of the columns it gives.
     filters: Vec<Op>,
     outputs: Vec<usize>,
@@ -46,11 +44,9 @@ impl PlannedScan {
         let wanted =
             || request.columns.iter().map(|column| (&*ids[*column], &request.fields[*column]));
         let schema = schema_of(wanted().map(|(id, field)| (id, field.data_type.to_arrow())));
-        let names: Vec<_> = wanted().map(|(id, field)| format!("{}{id}", field.name)).collect();
-        let description = format!("Scan {source}: [{}]", names.join(", "));
         let Scan { splits, reader } = source.scan(request, task).await?;
         let (filters, outputs) = (Vec::new(), (0..schema.fields().len()).collect());
-        Ok((Self { splits, schema, description, filters, outputs }, reader))
+        Ok((Self { splits, schema, filters, outputs }, reader))
     }
 
     /// The same scan with these filters applied, and without the columns that only they use. Its
@@ -67,7 +63,6 @@ impl PlannedScan {
         reader: Arc<dyn SplitReader>,
         task: &Task,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        let description = self.description.clone();
         let schema = Arc::new(self.schema.project(&self.outputs)?);
         let selection = Selection {
             conditions: conditions(&self.filters, &self.schema)?.into(),
@@ -75,7 +70,7 @@ impl PlannedScan {
             outputs: self.outputs[..].into(),
         };
         let permits = Semaphore::new(task.resources.concurrency);
-        let reader = ReadSplits { reader, selection, schema, permits, description };
+        let reader = ReadSplits { reader, selection, schema, permits };
         Ok(OperatorExec::over(split_list(&self.splits)?, Arc::new(reader)))
     }
 }
@@ -97,13 +92,6 @@ struct ReadSplits {
     schema: SchemaRef,
     /// However many partitions are started, only a few splits are open at once.
     permits: Semaphore,
-    description: String,
-}
-
-impl fmt::Display for ReadSplits {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.description)
-    }
 }
 
 /// A reader may ignore any key filter, so those that must hold for every row are applied here.
@@ -138,11 +126,11 @@ impl Operator for ReadSplits {
             let _permit = self.permits.acquire().await.map_err(Error::internal)?;
             for descriptors in input.read(partition).try_collect::<Vec<_>>().await? {
                 for split in descriptors.column(0).as_binary::<i32>().iter().flatten() {
-                    let mut batches = self.reader.clone().read_selected(split, selection.clone(), task.clone())?;
+                    let (reader, selection) = (self.reader.clone(), selection.clone());
+                    let mut batches = reader.read_selected(split, selection, task.clone())?;
                     while let Some(batch) = batches.try_next().await? {
-                        yield with_required_keys(super::relabel(&batch, self.schema.clone())?, &of_joins)?;
-                        // A filter that passes nothing would otherwise never let the task stop.
-                        give_way().await;
+                        let batch = super::relabel(&batch, self.schema.clone())?;
+                        yield with_required_keys(batch, &of_joins)?;
                     }
                 }
             }

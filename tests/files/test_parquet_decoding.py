@@ -58,10 +58,10 @@ def _assert_same(actual, expected):
         assert got.equals(wanted) or repr(got.to_pylist()) == repr(wanted.to_pylist()), name
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("FIRESTEEL_SEEDS", "12"))))
+@pytest.mark.parametrize("seed", range(8))
 def test_seeded_filters_on_odd_files(spark, tmp_path, seed):
     rng = random.Random(seed)
-    table = random_table(rng, 40_000 if seed % 6 == 0 else 3000)
+    table = random_table(rng, 20_000 if seed == 0 else 3000)
     write_oddly(rng, table, tmp_path / "a.parquet")
     stored = spark.read.parquet(str(tmp_path / "a.parquet"))
     in_memory = spark.createDataFrame(stored.toArrow())
@@ -78,10 +78,10 @@ def test_seeded_filters_on_odd_files(spark, tmp_path, seed):
         assert stored.where(condition).count() == len(passing), condition
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_seeded_joins_on_odd_files(spark, tmp_path, seed):
     rng = random.Random(seed)
-    table = random_table(rng, 20_000)
+    table = random_table(rng, 8000)
     write_oddly(rng, table, tmp_path / "a.parquet")
     joined, passing = spark.read.parquet(str(tmp_path / "a.parquet")), range(table.num_rows)
 

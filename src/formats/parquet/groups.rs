@@ -3,16 +3,15 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
+use std::thread::{self, JoinHandle};
 
 use bytes::Bytes;
-use tokio::runtime::Handle;
-use tokio::task::JoinHandle;
 
 use super::decode::{Chunk, ChunkColumn};
 use super::projection::{Projection, StoredColumn};
 use super::shares::Share;
 use super::skipping::Skipper;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::events::waiting;
 use crate::execute::batch_bytes;
 use crate::formats::source::{ColumnReader, RowGroup};
@@ -94,7 +93,9 @@ impl Groups {
         }
         let held = self.fetch_ahead() as usize;
         let fetched = match self.fetches.pop_front() {
-            Some(fetch) => waiting(|| Handle::current().block_on(fetch))??,
+            Some(fetch) => {
+                waiting(|| fetch.join()).map_err(|_| Error::internal("a download panicked"))??
+            }
             None => file.ranges(&self.ranges(group))?,
         };
         let chunk = |(leaf, bytes)| Chunk::fetched(footer, group, leaf, bytes);
@@ -118,9 +119,12 @@ impl Groups {
                 break;
             }
             total = total.saturating_add(bytes);
-            if at == self.fetches.len() {
+            if at == self.fetches.len() && self.chosen.len() > 1 {
+                // The runtime's threads that may block could all be waiting for such fetches.
                 let file = self.projection.file.clone();
-                self.fetches.push_back(tokio::task::spawn_blocking(move || file.ranges(&ranges)));
+                let fetch = thread::Builder::new().spawn(move || file.ranges(&ranges));
+                let Ok(fetch) = fetch else { break };
+                self.fetches.push_back(fetch);
             }
         }
         self.ahead_bytes = (self.ahead_bytes * 4).min(MOST_AHEAD_BYTES);

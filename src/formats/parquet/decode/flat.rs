@@ -1,6 +1,7 @@
 //! A column that lies in no struct or list, with plain or dictionary pages.
 
 use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, NullBufferBuilder};
@@ -136,7 +137,10 @@ impl Pages {
     }
 
     fn peek(&mut self) -> Result<Option<PageMetadata>> {
-        self.reader()?.peek_next_page()
+        let reader = self.reader()?;
+        // The library panics at a header that lacks the part for its kind of page.
+        catch_unwind(AssertUnwindSafe(|| reader.peek_next_page()))
+            .unwrap_or_else(|_| Err(malformed("a page's header is incomplete")))
     }
 
     /// The page that holds a row, and the dictionary.
