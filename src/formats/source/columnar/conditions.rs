@@ -8,7 +8,8 @@ use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::buffer::BooleanBuffer;
 use foldhash::HashMap;
 
-use super::{Access, Readers, RowSet, bits_where};
+use super::verdicts::Verdicts;
+use super::{Access, Readers, RowSet};
 use crate::error::Result;
 use crate::functions::program::Program;
 use crate::io::{Condition, KeyFilter, OnFailure, Predicate, Selection};
@@ -36,7 +37,8 @@ struct Step {
 }
 
 enum Test {
-    Leaf(Function, Dictionary),
+    /// With what it knows of its column's dictionary in the current row group.
+    Leaf(Function, Option<Verdicts>),
     All(Vec<Test>),
     Any(Vec<Test>),
 }
@@ -46,19 +48,11 @@ enum Function {
     Keys(usize, Arc<KeyFilter>),
 }
 
-/// What a test of one column knows of that column's dictionary in the current row group.
-enum Dictionary {
-    Untested,
-    Passes(Vec<bool>),
-    /// The test fails on an entry, which perhaps only rows that never reach it have.
-    Fails,
-}
-
 /// One condition at work on some rows.
 struct Evaluation<'a> {
     rows: RowSet<'a>,
     readers: &'a mut Readers,
-    keeps_failures: bool,
+    on_failure: Option<OnFailure>,
     /// A larger dictionary would take about as long to test as the rest of the row group.
     most_entries: usize,
     /// The columns that have been decoded, which its other tests may need too.
@@ -83,7 +77,7 @@ impl Conditions {
 
     pub fn start_group(&mut self, readers: &Readers) {
         for step in &mut self.0 {
-            step.test.for_each_leaf(&mut |_, dictionary| *dictionary = Dictionary::Untested);
+            step.test.for_each_leaf(&mut |_, verdicts| *verdicts = None);
             step.is_set_aside = false;
             let cost = |column: &usize| 1.0 + readers[*column].bytes_per_row() / BYTES_PER_COST;
             step.cost = step.columns.iter().map(cost).sum();
@@ -116,7 +110,7 @@ impl Conditions {
             let passes = step.test.run(&mut Evaluation {
                 rows,
                 readers,
-                keeps_failures: step.on_failure == Some(OnFailure::KeepRows),
+                on_failure: step.on_failure,
                 most_entries: rows.len() * steps / 2,
                 keys: HashMap::default(),
                 values: HashMap::default(),
@@ -170,7 +164,7 @@ impl Step {
 
 impl Test {
     fn leaf(function: Function) -> Self {
-        Self::Leaf(function, Dictionary::Untested)
+        Self::Leaf(function, None)
     }
 
     #[recursive::recursive]
@@ -183,9 +177,9 @@ impl Test {
     }
 
     #[recursive::recursive]
-    fn for_each_leaf(&mut self, visit: &mut dyn FnMut(&Function, &mut Dictionary)) {
+    fn for_each_leaf(&mut self, visit: &mut dyn FnMut(&Function, &mut Option<Verdicts>)) {
         match self {
-            Self::Leaf(function, dictionary) => visit(function, dictionary),
+            Self::Leaf(function, verdicts) => visit(function, verdicts),
             Self::All(parts) | Self::Any(parts) => {
                 parts.iter_mut().for_each(|part| part.for_each_leaf(visit))
             }
@@ -209,13 +203,15 @@ impl Test {
                 }
                 Ok(combined.unwrap_or_else(|| BooleanBuffer::new_set(on.rows.len())))
             }
-            Self::Leaf(function, dictionary) => {
-                if let Some(passes) = dictionary.look_up(function, on)? {
+            Self::Leaf(function, verdicts) => {
+                if let Some(passes) = by_dictionary(function, verdicts, on)? {
                     return Ok(passes);
                 }
                 let columns = function.columns().iter().map(|column| on.values(*column));
                 match function.run(columns.collect::<Result<_>>()?, on.rows.len()) {
-                    Err(_) if on.keeps_failures => Ok(BooleanBuffer::new_set(on.rows.len())),
+                    Err(_) if on.on_failure == Some(OnFailure::KeepRows) => {
+                        Ok(BooleanBuffer::new_set(on.rows.len()))
+                    }
                     outcome => outcome,
                 }
             }
@@ -242,25 +238,24 @@ impl Function {
     }
 }
 
-impl Dictionary {
-    /// `None` if the rows' own values must be tested.
-    fn look_up(
-        &mut self,
-        function: &Function,
-        on: &mut Evaluation,
-    ) -> Result<Option<BooleanBuffer>> {
-        let &[column] = function.columns() else { return Ok(None) };
-        if let Self::Untested = self
-            && let Some(entries) = on.readers[column].dictionary(on.most_entries)?
-        {
-            let count = entries.len();
-            let passes = function.run(vec![entries], count);
-            *self = passes.map_or(Self::Fails, |passes| Self::Passes(passes.iter().collect()));
-        }
-        let Self::Passes(passes) = self else { return Ok(None) };
-        let passes = &passes[..];
-        Ok(on.keys(column)?.map(|keys| bits_where(keys, |key| passes[key as usize])))
+/// `None` if the rows' own values must be tested.
+fn by_dictionary(
+    function: &Function,
+    verdicts: &mut Option<Verdicts>,
+    on: &mut Evaluation,
+) -> Result<Option<BooleanBuffer>> {
+    let &[column] = function.columns() else { return Ok(None) };
+    if verdicts.is_none() {
+        *verdicts = on.readers[column].dictionary(on.most_entries)?.map(Verdicts::new);
     }
+    let Some(verdicts) = verdicts else { return Ok(None) };
+    let is_guarded = on.on_failure.is_some();
+    let Some(keys) = on.keys(column)? else { return Ok(None) };
+    let test = |entries: ArrayRef| {
+        let count = entries.len();
+        function.run(vec![entries], count)
+    };
+    Ok(verdicts.look_up(keys, is_guarded, test))
 }
 
 impl Evaluation<'_> {

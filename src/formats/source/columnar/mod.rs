@@ -3,6 +3,7 @@
 
 mod conditions;
 mod rows;
+mod verdicts;
 
 use std::ops::Range;
 use std::sync::Arc;
