@@ -24,6 +24,9 @@ struct Simplified {
     node: Arc<Node>,
     /// Whether it is sure to give no row.
     is_empty: bool,
+    /// Whether its types may come from a sample. A cast then tells the source that values of other
+    /// types can pass a test, and so must stay.
+    is_sampled: bool,
 }
 
 impl Simplified {
@@ -42,15 +45,25 @@ fn simplify(node: &Arc<Node>) -> Result<Simplified> {
         Node::Unary(op, input) => simplify_step(op, simplify(input)?),
         Node::Join(join) => simplify_join(join),
         Node::Union { ids, inputs } => simplify_union(ids, inputs),
-        _ => Ok(Simplified { node: node.map_inputs(apply)?, is_empty: false }),
+        leaf => {
+            let is_sampled = match leaf {
+                Node::Scan { source, .. } => source.schema().sampled,
+                other => matches!(other, Node::Shared(_)),
+            };
+            Ok(Simplified { node: node.clone(), is_empty: false, is_sampled })
+        }
     })
 }
 
 fn simplify_step(op: &Op, mut input: Simplified) -> Result<Simplified> {
     let op = match op {
-        Op::Extend(id, value) => Op::Extend(id.clone(), simplified(value.clone())?),
+        Op::Extend(id, value) => {
+            Op::Extend(id.clone(), simplified(value.clone(), input.is_sampled)?)
+        }
         Op::Filter(condition) | Op::TentativeFilter(condition) => {
-            let Some(condition) = simplified_condition(condition)? else { return Ok(input) };
+            let Some(condition) = simplified_condition(condition, input.is_sampled)? else {
+                return Ok(input);
+            };
             input.is_empty |= condition == lit(false);
             match op {
                 Op::Filter(_) => Op::Filter(condition),
@@ -65,12 +78,18 @@ fn simplify_step(op: &Op, mut input: Simplified) -> Result<Simplified> {
         Op::Repartition { .. } | Op::Sort { .. } | Op::Window { .. } | Op::Generate(_) => true,
         other => other.expr().is_some(),
     };
-    Ok(Simplified { node: input.node.then(op), is_empty: input.is_empty && keeps_empty })
+    Ok(Simplified {
+        node: input.node.then(op),
+        is_empty: input.is_empty && keeps_empty,
+        is_sampled: input.is_sampled,
+    })
 }
 
 fn simplify_join(join: &Join) -> Result<Simplified> {
     let (left, right) = (simplify(&join.left)?, simplify(&join.right)?);
-    let condition = join.condition.as_ref().map(simplified_condition).transpose()?.flatten();
+    let is_sampled = left.is_sampled || right.is_sampled;
+    let condition = join.condition.as_ref().map(|it| simplified_condition(it, is_sampled));
+    let condition = condition.transpose()?.flatten();
     let matches_nothing = right.is_empty || condition == Some(lit(false));
     let is_empty = match join.kind {
         JoinKind::Inner | JoinKind::Semi => left.is_empty || matches_nothing,
@@ -86,13 +105,14 @@ fn simplify_join(join: &Join) -> Result<Simplified> {
         _ => (left.node, right.node),
     };
     let node = Arc::new(Node::Join(Join { left, right, condition, ..join.clone() }));
-    Ok(Simplified { node, is_empty })
+    Ok(Simplified { node, is_empty, is_sampled })
 }
 
 fn simplify_union(ids: &[Id], inputs: &[(Arc<Node>, Vec<Id>)]) -> Result<Simplified> {
     let branches = inputs.iter().map(|(input, own_ids)| Ok((simplify(input)?, own_ids.clone())));
     let mut branches = branches.collect::<Result<Vec<_>>>()?;
     let is_empty = branches.iter().all(|(branch, _)| branch.is_empty);
+    let is_sampled = branches.iter().any(|(branch, _)| branch.is_sampled);
     match is_empty {
         true => branches.truncate(1),
         false => branches.retain(|(branch, _)| !branch.is_empty),
@@ -107,11 +127,11 @@ fn simplify_union(ids: &[Id], inputs: &[(Arc<Node>, Vec<Id>)]) -> Result<Simplif
         }
         _ => Arc::new(Node::Union { ids: ids.to_vec(), inputs }),
     };
-    Ok(Simplified { node, is_empty })
+    Ok(Simplified { node, is_empty, is_sampled })
 }
 
 /// `None` if it always holds, and just `false` if it never does.
-fn simplified_condition(condition: &Expr) -> Result<Option<Expr>> {
+fn simplified_condition(condition: &Expr, keeps_casts: bool) -> Result<Option<Expr>> {
     let mut parts = Vec::new();
     for part in split_conjunction_owned(condition.clone()) {
         // A join knows such a key by its form.
@@ -119,7 +139,7 @@ fn simplified_condition(condition: &Expr) -> Result<Option<Expr>> {
             parts.push(part);
             continue;
         }
-        for part in factored(&simplified(part)?) {
+        for part in factored(&simplified(part, keeps_casts)?) {
             match booleans::truth(&part) {
                 Some(true) => {}
                 _ if part.as_literal().is_some() => return Ok(Some(lit(false))),
@@ -130,10 +150,11 @@ fn simplified_condition(condition: &Expr) -> Result<Option<Expr>> {
     Ok(conjunction(parts))
 }
 
-fn simplified(expr: Expr) -> Result<Expr> {
+fn simplified(expr: Expr, keeps_casts: bool) -> Result<Expr> {
     let rewrite = |expr: Expr| {
         Ok(Transformed::yes(match constants::folded(&expr) {
             Some(value) => lit(value),
+            None if keeps_casts => booleans::simplified(expr),
             None => booleans::simplified(constants::without_cast(expr)),
         }))
     };
