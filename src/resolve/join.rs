@@ -90,7 +90,7 @@ pub fn lateral(kind: JoinKind, on: &JoinOn, inputs: Inputs, context: &Context) -
         return Err(Class::Analysis.error("UNSUPPORTED_JOIN_TYPE", message));
     }
     let mut scope = Scope::new(inputs[0], context, Clause::Join);
-    let Placed { relation, parameters, .. } = scope.place(inputs[1])?;
+    let Placed { relation, parameters, .. } = scope.place(inputs[1], false)?;
     joined(kind, on, [inputs[0], &relation], context, Some((scope.plan(), parameters)))
 }
 

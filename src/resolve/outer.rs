@@ -91,6 +91,11 @@ impl Outer {
         Ok(Some(self.parameter(Argument::Value(value.expr.clone()), value, &name.join("."))))
     }
 
+    /// The length of the `char(n)` column that the expression is, if it is one.
+    pub fn char_length(&self, expr: &Expr) -> Option<usize> {
+        self.scope().plain_column(expr)?.0.field.char_length()
+    }
+
     /// The columns of `t.*`.
     pub fn expand(&self, path: &[String]) -> Result<Vec<Output>> {
         self.input.require_all_columns()?;
@@ -147,7 +152,7 @@ fn resolve_within(
 
 impl Scope<'_> {
     /// Resolves a subquery with this scope around it.
-    pub fn place(&mut self, subquery: &Arc<Relation>) -> Result<Placed> {
+    pub fn place(&mut self, subquery: &Arc<Relation>, is_scalar: bool) -> Result<Placed> {
         let sees_outputs =
             self.precedence != Precedence::Columns && self.clause != Clause::AggregateArgument;
         let outer = Arc::new(Outer {
@@ -166,6 +171,13 @@ impl Scope<'_> {
                 Argument::Value(value) => value,
                 Argument::Aggregate(call) => self.value(&call)?.expr,
             };
+            if is_scalar && self.clause == Clause::Select && self.grouped(value.clone()).is_err() {
+                return Err(Class::Analysis.error(
+                    "SCALAR_SUBQUERY_IS_IN_GROUP_BY_OR_AGGREGATE_FUNCTION",
+                    "A subquery names a column that is no grouping key. Group by the subquery, or \
+                     wrap it in first().",
+                ));
+            }
             parameters.push(self.materialize(value)?);
         }
         let mentions = std::mem::take(&mut *outer.mentions.lock());

@@ -4,7 +4,7 @@ use super::column::ColumnRef;
 use super::scope::Scope;
 use crate::error::Result;
 use crate::functions::{self, Rules, Typed};
-use crate::plan::{DataType, ExprRef, Field};
+use crate::plan::{DataType, ExprRef};
 
 const COMPARISONS: [&str; 10] =
     ["=", "<=>", "!=", "<", "<=", ">", ">=", "between", "equal_null", "in"];
@@ -16,7 +16,10 @@ impl Scope<'_> {
         if !COMPARISONS.contains(&name) || values.len() != args.len() {
             return Ok(values);
         }
-        let width = |arg: &ExprRef| Field::char_length(&self.plain_column(arg)?.0.field);
+        let width = |arg: &ExprRef| match self.plain_column(arg) {
+            Some((column, _)) => column.field.char_length(),
+            None => self.context.outer.as_ref()?.char_length(arg),
+        };
         let widths: Vec<_> = args.iter().map(width).collect();
         pad_alike(values, &widths, self.rules)
     }

@@ -88,7 +88,8 @@ impl Scope<'_> {
         if let Some(value) = self.subqueries.in_keys.get(&identity) {
             return Ok(value.clone());
         }
-        let placed = self.place(&Relation::of_subquery(&subquery.body)?)?;
+        let is_scalar = matches!(subquery.kind, SubqueryKind::Scalar);
+        let placed = self.place(&Relation::of_subquery(&subquery.body)?, is_scalar)?;
         let value = match &subquery.kind {
             SubqueryKind::Scalar => self.scalar(placed)?,
             SubqueryKind::Exists => {

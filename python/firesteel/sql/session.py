@@ -15,6 +15,7 @@ from firesteel.sql.catalog import Catalog
 from firesteel.sql.conf import RuntimeConfig
 from firesteel.sql.dataframe import DataFrame
 from firesteel.sql.readwriter import DataFrameReader
+from firesteel.sql.tvf import TableValuedFunction
 from firesteel.sql.types import DataType, _as_type
 from firesteel.sql.udf import UDFRegistration
 
@@ -101,6 +102,10 @@ class SparkSession:
     def read(self) -> DataFrameReader:
         return DataFrameReader(self)
 
+    @property
+    def tvf(self) -> TableValuedFunction:
+        return TableValuedFunction(self)
+
     def range(
         self, start: int, end: int | None = None, step: int = 1, numPartitions: int | None = None
     ) -> DataFrame:
@@ -185,6 +190,6 @@ _missing.members(
     SparkSession,
     "addArtifact addArtifacts addTag clearProgressHandlers clearTags client copyFromLocalToFs"
     " dataSource emptyDataFrame getTags interruptAll interruptOperation interruptTag newSession"
-    " profile readStream registerProgressHandler removeProgressHandler removeTag streams tvf udtf",
+    " profile readStream registerProgressHandler removeProgressHandler removeTag streams udtf",
 )
 _missing.members(SparkSession.Builder, "create remote")

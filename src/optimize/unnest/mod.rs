@@ -88,7 +88,7 @@ fn lateral(mut join: Join) -> Result<Arc<Node>> {
     ) = &**node
     {
         above.push(op.clone());
-        if op.expr().is_some_and(names_parameter) {
+        if op.expr().is_some_and(names_parameter) || matches!(op, Op::Series { .. }) {
             (base, moved) = (input.clone(), above.len());
         }
         node = input;

@@ -238,6 +238,13 @@ def case_an_aggregate_of_outer_columns(spark):
 
 
 @raises
+def case_a_scalar_of_a_column_that_is_no_key(spark):
+    return sql(
+        spark, "SELECT (SELECT max(cost) FROM tasks WHERE owner = id) FROM people GROUP BY team"
+    )
+
+
+@raises
 def case_in_a_lambda(spark):
     return sql(spark, "SELECT transform(array(1), x -> x + (SELECT max(cost) FROM tasks))")
 
@@ -279,6 +286,15 @@ def case_frame_lateral_join(spark):
     people, tasks = frames(spark)
     dearest = own_tasks(tasks).orderBy(F.desc("cost")).limit(1).select("name", "cost")
     return people.lateralJoin(dearest, F.col("cost") > F.col("hours"), "left")
+
+
+def case_frame_lateral_table_functions(spark):
+    people, _ = frames(spark)
+    numbers = F.array(F.col("id").outer(), F.col("hours").outer())
+    pairs = spark.tvf.stack(
+        F.lit(2), F.lit("id"), F.col("id").outer(), F.lit("n"), F.col("col").outer()
+    )
+    return people.lateralJoin(spark.tvf.posexplode(numbers)).lateralJoin(pairs, how="left")
 
 
 @raises
