@@ -22,7 +22,7 @@ pub enum SubqueryKind {
     Exists,
     /// Whether the value, or the members of a row such as `(a, b)`, are among its rows.
     ///
-    /// Outside a join's condition, Spark never makes this null. Where a null leaves it unknown, it is whichever of true and
+    /// Spark hardly ever makes this null. Where a null leaves it unknown, it is whichever of true and
     /// false keeps the whole condition from holding. So it must know if it stands under a NOT.
     In {
         value: ExprRef,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use datafusion::logical_expr::utils::conjunction;
-use datafusion::logical_expr::{Expr as Resolved, Operator, binary_expr, lit};
+use datafusion::logical_expr::{Expr as Resolved, lit};
 use foldhash::{HashMap, HashSet};
 
 use super::groups::aggregate_calls;
@@ -62,6 +62,17 @@ fn only_value(plan: Arc<Node>, value: Typed, rules: &Rules) -> Result<(Arc<Node>
     Ok((ops.into_iter().fold(plan, Node::then), id))
 }
 
+/// Whether the plan's last steps compute the column from a literal.
+fn is_constant(column: &Id, mut plan: &Node) -> bool {
+    while let Node::Unary(op, input) = plan {
+        match op {
+            Op::Extend(id, value) if id == column => return value.as_literal().is_some(),
+            _ => plan = input,
+        }
+    }
+    false
+}
+
 /// Unlike `=`, IN brings both sides to the type that holds either.
 fn equality(sought: Typed, member: Typed, rules: &Rules) -> Result<Resolved> {
     let (a, b) = (sought.data_type.clone(), member.data_type.clone());
@@ -94,7 +105,7 @@ impl Scope<'_> {
             SubqueryKind::Scalar => self.scalar(placed)?,
             SubqueryKind::Exists => {
                 let name = format!("exists({})", placed.mentions.join(", "));
-                self.mark(placed, Vec::new(), None).named(name)
+                self.mark(&placed, Vec::new(), None).named(name)
             }
             SubqueryKind::In { value, is_negated } => {
                 self.membership(value, *is_negated, placed)?
@@ -138,12 +149,13 @@ impl Scope<'_> {
     /// Whether some row of the subquery meets the condition.
     fn mark(
         &mut self,
-        placed: Placed,
+        placed: &Placed,
         renamed: Vec<(Id, Id)>,
         condition: Option<Resolved>,
     ) -> Typed {
-        let (id, Placed { relation, parameters, .. }) = (self.new_id(), placed);
-        let join = Join::new(JoinKind::Mark(id.clone()), self.base.clone(), relation.plan.clone());
+        let (id, right, parameters) =
+            (self.new_id(), placed.relation.plan.clone(), placed.parameters.clone());
+        let join = Join::new(JoinKind::Mark(id.clone()), self.base.clone(), right);
         self.add_join(&id, Join { renamed, condition, parameters, ..join });
         Typed::column(&id, DataType::Boolean).with_nullable(false)
     }
@@ -177,8 +189,10 @@ impl Scope<'_> {
         }
         let nullable = values.iter().any(|value| value.nullable)
             || columns.iter().any(|column| column.field.nullable);
-        // Only here does Spark let the answer be null.
-        let is_three_valued = self.clause == Clause::Join && placed.parameters.is_empty();
+        // Spark looks for a constant in a join's condition without a join, and then keeps the null.
+        let may_be_null = self.clause == Clause::Join
+            && placed.parameters.is_empty()
+            && values.iter().flat_map(|it| ids_in(&it.expr)).all(|id| is_constant(&id, &self.base));
         let (mut new_ids, mut tests) = (HashMap::<Id, Id>::default(), Vec::new());
         for (mut value, column) in values.into_iter().zip(columns) {
             value.expr = match has_python_call(&value.expr) {
@@ -186,16 +200,23 @@ impl Scope<'_> {
                 false => self.grouped(value.expr)?,
             };
             let id = new_ids.entry(column.id.clone()).or_insert_with(fresh_id);
-            let test =
-                equality(value, Typed { expr: reference(id), ..column.typed() }, self.rules)?;
-            tests.push(if is_negated || is_three_valued { test.is_not_false() } else { test });
+            let member = Typed { expr: reference(id), ..column.typed() };
+            tests.push(equality(value, member, self.rules)?);
         }
         let name = format!("({name} IN (listquery({})))", placed.mentions.join(", "));
-        let renamed = new_ids.into_iter().map(|(old, new)| (new, old)).collect();
-        let mut found = self.mark(placed, renamed, conjunction(tests));
-        if is_negated && !is_three_valued {
-            found.expr = !binary_expr(found.expr, Operator::IsNotDistinctFrom, lit(false));
-        }
+        let renamed: Vec<_> = new_ids.into_iter().map(|(old, new)| (new, old)).collect();
+        let mut has_match = |takes_null: bool| {
+            let test =
+                |it: &Resolved| if takes_null { it.clone().is_not_false() } else { it.clone() };
+            self.mark(&placed, renamed.clone(), conjunction(tests.iter().map(test)))
+        };
+        let found = if may_be_null {
+            let (is_found, may_be_found) = (has_match(false), has_match(true));
+            let is_known = is_found.expr.clone().or(!may_be_found.expr);
+            is_found.only_where(is_known)
+        } else {
+            has_match(is_negated)
+        };
         Ok(found.with_nullable(nullable).named(name))
     }
 

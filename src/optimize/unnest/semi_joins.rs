@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, AsArray, BooleanArray};
 use arrow::datatypes::DataType as Arrow;
-use datafusion::logical_expr::utils::{conjunction, split_conjunction, split_conjunction_owned};
+use datafusion::logical_expr::utils::{conjunction, split_conjunction_owned};
 use datafusion::logical_expr::{Expr, lit};
 
 use crate::error::Result;
@@ -16,7 +16,6 @@ use crate::functions::program::{Id, Program, ids_in};
 use crate::functions::python::has_python_call;
 use crate::logical::{Join, JoinKind, Node, Op};
 use crate::optimize::expressions::{as_equality, can_fail};
-use crate::optimize::join_keys::as_null_aware_equality;
 use crate::stack::with_room;
 
 pub fn apply(node: &Arc<Node>) -> Result<Arc<Node>> {
@@ -99,9 +98,6 @@ fn place_at_join(conditions: Vec<Expr>, join: &Join, marks: &mut Vec<Op>) -> Res
     if let (Some((at, kind)), Some(mark)) = (test, join.kind.mark().cloned()) {
         above.remove(at);
         marks.push(Op::Extend(mark, lit(kind == JoinKind::Semi)));
-        if kind == JoinKind::Semi {
-            join.condition = join.condition.as_ref().and_then(with_plain_keys);
-        }
         join.kind = kind;
     }
     // The join order may then take it to the table that the filter compares with it.
@@ -114,15 +110,6 @@ fn place_at_join(conditions: Vec<Expr>, join: &Join, marks: &mut Vec<Op>) -> Res
     }
     let reads: Vec<_> = above.iter().flat_map(ids_in).collect();
     Ok(filtered(with_marks(Arc::new(Node::Join(join)), &reads, marks), above))
-}
-
-/// A match by way of a null makes a mark null, and so is none for a semi join.
-fn with_plain_keys(condition: &Expr) -> Option<Expr> {
-    let plain = |part: &Expr| match as_null_aware_equality(part) {
-        Some((a, b)) => a.clone().eq(b.clone()),
-        None => part.clone(),
-    };
-    conjunction(split_conjunction(condition).into_iter().map(plain))
 }
 
 fn has_one_row(mut node: &Node) -> bool {
@@ -138,15 +125,12 @@ fn kind_under(condition: &Expr, join: &Join) -> Option<JoinKind> {
     if ids_in(condition) != [mark.clone()] || can_fail(condition) {
         return None;
     }
-    let marks = BooleanArray::from(vec![Some(true), Some(false), None]);
     let program = Program::new(condition, |_| Some((0, Arrow::Boolean))).ok()?;
-    let results = program.run(vec![Arc::new(marks)], 3).ok()?;
+    let results = program.run(vec![Arc::new(BooleanArray::from(vec![true, false]))], 2).ok()?;
     let results = results.as_boolean_opt()?;
-    let mut parts = join.condition.iter().flat_map(split_conjunction);
-    let may_be_null = parts.any(|part| as_null_aware_equality(part).is_some());
-    match [0, 1, 2].map(|at| results.is_valid(at) && results.value(at)) {
-        [true, false, keeps_null] if !(may_be_null && keeps_null) => Some(JoinKind::Semi),
-        [false, true, keeps_null] if !(may_be_null && keeps_null) => Some(JoinKind::Anti),
+    match [0, 1].map(|at| results.is_valid(at) && results.value(at)) {
+        [true, false] => Some(JoinKind::Semi),
+        [false, true] => Some(JoinKind::Anti),
         _ => None,
     }
 }

@@ -44,6 +44,12 @@ def case_in_is_never_null(spark):
     )
 
 
+def case_in_is_null_for_a_constant_in_a_joins_condition(spark):
+    query = """SELECT id, name FROM people LEFT JOIN tasks
+        ON team = owner AND ({} IN (SELECT cost FROM tasks)) IS NULL"""
+    return [sql(spark, query.format(sought)) for sought in ("99", "5", "id")]
+
+
 def case_not_in_with_several_columns(spark):
     return sql(
         spark,
