@@ -79,7 +79,7 @@ impl Runs {
             let (size, mut longer) = (self.runs.len().div_ceil(fan_in).min(fan_in), Vec::new());
             for neighbours in self.runs.chunks(size) {
                 let (mut merge, mut run) = (Merge::new(&self, neighbours)?, Run::new());
-                while let Some(batch) = merge.next_batch()? {
+                while let Some(batch) = merge.next_batch(self.block_rows)? {
                     run.push(self.spill.put(batch)?);
                     give_way().await;
                 }
@@ -89,7 +89,9 @@ impl Runs {
         }
         let stream = async_stream::try_stream! {
             let mut merge = Merge::new(&self, &self.runs)?;
-            while let Some(batch) = merge.next_batch()? {
+            // Blocks are small so that many fit, which is no reason to pass on small batches.
+            let rows = BATCH_ROWS.min(self.block_rows * (fan_in / LEAST_FAN_IN));
+            while let Some(batch) = merge.next_batch(rows)? {
                 yield batch;
             }
         };
@@ -133,9 +135,9 @@ impl<'a> Merge<'a> {
         Ok(Self { all, cursors, heap, batches })
     }
 
-    fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
-        let mut places = Vec::with_capacity(self.all.block_rows);
-        while places.len() < self.all.block_rows
+    fn next_batch(&mut self, rows: usize) -> Result<Option<RecordBatch>> {
+        let mut places = Vec::with_capacity(rows);
+        while places.len() < rows
             && let Some(mut least) = self.heap.peek_mut()
         {
             let Reverse((key, index)) = &mut *least;

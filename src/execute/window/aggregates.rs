@@ -79,7 +79,18 @@ impl Evaluator for Lists {
 pub(super) struct Sliding {
     pub aggregate: Aggregate,
     pub values: Column,
-    pub of_blocks: Option<ArrayRef>,
+    pub queue: Option<BlockQueue>,
+}
+
+/// The whole blocks of a middle, as two stacks. Blocks leave from the front and join at the back,
+/// and when the front is used up, all that are left become the new front.
+pub(super) struct BlockQueue {
+    front: Range<usize>,
+    /// The result from each block of the front to its end.
+    suffixes: ArrayRef,
+    /// The block at which the back ends, and its result unless it is empty.
+    end: usize,
+    back: Vec<ArrayRef>,
 }
 
 impl Evaluator for Sliding {
@@ -109,39 +120,55 @@ impl Sliding {
     fn around(&mut self, middle: Range<usize>, frames: &[Frame]) -> Result<ArrayRef> {
         let heads: Vec<_> = frames.iter().map(|frame| frame.start..middle.start).collect();
         let tails: Vec<_> = frames.iter().map(|frame| middle.end..frame.end).collect();
-        let total = frames.len();
-        let middles = take(&self.summary(middle)?, &UInt32Array::from_value(0, total), None)?;
-        let (mut merged, groups) =
-            (self.aggregate.merging().accumulator()?, Vec::from_iter(0..total as u32));
-        for part in [self.in_one_span(&heads)?, middles, self.in_one_span(&tails)?] {
-            merged.update(&part, &groups, total)?;
-        }
-        merged.finish(total)
+        let middles =
+            take(&self.summary(middle)?, &UInt32Array::from_value(0, frames.len()), None)?;
+        let parts = [self.in_one_span(&heads)?, middles, self.in_one_span(&tails)?];
+        self.merged(&parts)
     }
 
     fn summary(&mut self, rows: Range<usize>) -> Result<ArrayRef> {
-        let Self { aggregate, values, of_blocks } = self;
-        let segment = values.segment.clone();
+        let segment = self.values.segment.clone();
         let (first, last) = (segment.block_at(rows.start), segment.block_at(rows.end));
         if last <= first + 1 {
-            return of_neighbours(aggregate, values, &[rows]);
+            return self.of_rows(rows);
         }
-        let of_blocks = match of_blocks {
-            Some(known) => known,
+        let [head, tail] = [first, last].map(|block| overlap(&segment.rows_of(block), &rows));
+        let parts = [self.of_rows(head)?, self.of_blocks(first + 1..last)?, self.of_rows(tail)?];
+        self.merged(&parts)
+    }
+
+    fn of_blocks(&mut self, blocks: Range<usize>) -> Result<ArrayRef> {
+        let segment = self.values.segment.clone();
+        let mut queue = match self.queue.take().filter(|it| it.front.contains(&blocks.start)) {
+            Some(queue) => queue,
             None => {
-                let blocks: Vec<_> = (0..segment.blocks()).map(|at| segment.rows_of(at)).collect();
-                of_blocks.insert(of_neighbours(aggregate, values, &blocks)?)
+                let each: Vec<_> = blocks.clone().map(|block| segment.rows_of(block)).collect();
+                let results = of_neighbours(&self.aggregate, &mut self.values, &each)?;
+                let suffixes: Vec<_> = (0..each.len()).map(|start| start..each.len()).collect();
+                let suffixes = self.aggregate.merging().by_tree(&results, &suffixes)?;
+                BlockQueue { front: blocks.clone(), suffixes, end: blocks.end, back: Vec::new() }
             }
         };
-        let [head, tail] = [first, last].map(|block| overlap(&segment.rows_of(block), &rows));
-        let mut merged = aggregate.merging().accumulator()?;
-        for part in [
-            of_neighbours(aggregate, values, &[head])?,
-            of_blocks.slice(first + 1, last - first - 1),
-            of_neighbours(aggregate, values, &[tail])?,
-        ] {
-            merged.update(&part, &vec![0; part.len()], 1)?;
+        if queue.end < blocks.end {
+            let rows = segment.rows_of(queue.end).start..segment.rows_of(blocks.end).start;
+            queue.back.push(self.of_rows(rows)?);
+            (queue.end, queue.back) = (blocks.end, vec![self.merged(&queue.back)?]);
         }
-        merged.finish(1)
+        let front = queue.suffixes.slice(blocks.start - queue.front.start, 1);
+        let result = self.merged(&[&[front][..], &queue.back[..]].concat());
+        self.queue = Some(queue);
+        result
+    }
+
+    fn of_rows(&mut self, rows: Range<usize>) -> Result<ArrayRef> {
+        of_neighbours(&self.aggregate, &mut self.values, &[rows])
+    }
+
+    /// Combines the results for the parts of some frames.
+    fn merged(&self, parts: &[ArrayRef]) -> Result<ArrayRef> {
+        let (mut merged, total) = (self.aggregate.merging().accumulator()?, parts[0].len());
+        let groups = Vec::from_iter(0..total as u32);
+        parts.iter().try_for_each(|part| merged.update(part, &groups, total))?;
+        merged.finish(total)
     }
 }

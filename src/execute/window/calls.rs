@@ -155,7 +155,7 @@ impl Call {
                 };
                 tallied(vec![values], Box::new(new_tally))
             }
-            _ => Box::new(Sliding { aggregate, values, of_blocks: None }),
+            _ => Box::new(Sliding { aggregate, values, queue: None }),
         })
     }
 

@@ -1,7 +1,7 @@
 //! What every function over frames has in common.
 
 use arrow::array::{Array, ArrayRef, UInt32Array, new_null_array};
-use arrow::compute::take;
+use arrow::compute::{concat, take};
 
 use super::frames::Frame;
 use crate::error::Result;
@@ -69,6 +69,10 @@ impl Results {
             }
         })
     }
+}
+
+pub(super) fn joined(arrays: &[ArrayRef]) -> Result<ArrayRef> {
+    Ok(concat(&arrays.iter().map(AsRef::as_ref).collect::<Vec<_>>())?)
 }
 
 /// Like `take`, also where there are no values and every number is null.

@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, BooleanBufferBuilder, RecordBatch, make_array};
 use arrow::buffer::BooleanBuffer;
-use arrow::compute::concat;
 use arrow::compute::kernels::cmp::distinct;
 use datafusion::common::scalar::copy_array_data;
 
+use super::results::joined;
 use crate::error::Result;
 use crate::events::Job;
 use crate::execute::batches::{BATCH_ROWS, bytes_of};
@@ -211,7 +211,7 @@ impl Column {
         if pieces.is_empty() {
             return Ok(self.block(self.segment.block_at(rows.start))?.slice(0, 0));
         }
-        Ok(concat(&pieces.iter().map(|piece| piece.as_ref()).collect::<Vec<&dyn Array>>())?)
+        joined(&pieces)
     }
 
     /// The usual size of a value near this row.

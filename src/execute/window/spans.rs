@@ -8,12 +8,12 @@ use arrow::array::{
     Array, ArrayRef, ArrowPrimitiveType, AsArray, PrimitiveArray, UInt32Array, make_comparator,
 };
 use arrow::buffer::{BooleanBuffer, NullBuffer};
-use arrow::compute::{SortOptions, concat, interleave, take};
+use arrow::compute::{SortOptions, interleave, take};
 use arrow::datatypes::{DataType as Arrow, Decimal128Type, Int64Type};
 
 use super::folds::fold;
-use super::frames::Frame;
-use super::results::take_or_null;
+use super::frames::{Frame, counted_from, span_of};
+use super::results::{joined, take_or_null};
 use crate::error::Result;
 use crate::execute::sort::comparable;
 use crate::functions::aggregates::{Accumulator, AccumulatorKind};
@@ -118,7 +118,7 @@ impl Aggregate {
         use AccumulatorKind::*;
         let mut fold = fold(self.kind, &self.output);
         let is_rounded = fold.is_some() || matches!(self.kind, VectorSum | VectorMean);
-        let widest = if is_rounded { NARROW_ROWS } else { 2 * FAN_OUT };
+        let widest = if is_rounded { NARROW_ROWS } else { NARROW_ROWS / 4 };
         let (mut classes, mut places) =
             ([Vec::new(), Vec::new()], Vec::with_capacity(frames.len()));
         for frame in frames {
@@ -134,18 +134,28 @@ impl Aggregate {
         if wide.is_empty() {
             return Ok(of_narrow);
         }
-        Ok(interleave(&[&of_narrow, &self.by_tree(values, &wide)?], &places)?)
+        // A tree must not combine rows that share no frame, which could overflow for nothing.
+        let by_tree = |overlapping: &[Frame]| {
+            let span = span_of(overlapping);
+            self.by_tree(
+                &values.slice(span.start, span.len()),
+                &counted_from(span.start, overlapping),
+            )
+        };
+        let of_wide = wide.chunk_by(|a, b| b.start < a.end).map(by_tree);
+        let of_wide = joined(&of_wide.collect::<Result<Vec<_>>>()?)?;
+        Ok(interleave(&[&of_narrow, &of_wide], &places)?)
     }
 
     /// A segment tree: each frame is made of a few nodes from each level.
-    fn by_tree(&self, values: &ArrayRef, frames: &[Frame]) -> Result<ArrayRef> {
+    pub fn by_tree(&self, values: &ArrayRef, frames: &[Frame]) -> Result<ArrayRef> {
         let merging = self.merging();
         let mut levels = vec![self.of_runs(values, 1)?];
         while let Some(top) = levels.last().filter(|top| top.len() > FAN_OUT) {
             levels.push(merging.of_runs(top, FAN_OUT)?);
         }
         let sizes: Vec<_> = levels.iter().map(|level| level.len()).collect();
-        let nodes = concat(&levels.iter().map(|level| level.as_ref()).collect::<Vec<_>>())?;
+        let nodes = joined(&levels)?;
         merging.of_rows(&nodes, frames.len(), |at, out| cover(frames[at].clone(), &sizes, 0, out))
     }
 
