@@ -22,6 +22,7 @@ pub mod lambdas;
 mod legacy;
 mod logic;
 mod math;
+pub mod ordering;
 pub mod portable;
 pub mod program;
 pub mod python;

@@ -13,6 +13,7 @@ use datafusion::common::ScalarValue;
 use datafusion::execution::TaskContext;
 use foldhash::fast::FixedState;
 
+use super::Cutoff;
 use crate::values::arrays::stored_longs;
 
 /// A bitmap of this many bits stays in the processor's cache, however few keys it holds.
@@ -22,7 +23,7 @@ const BLOOM_BITS_PER_KEY: usize = 16;
 /// Testing a text costs about as much as the join does, so only a small set is worth it.
 const MOST_TEXTS: usize = 1 << 18;
 
-/// A set of keys that may hold some others too. It never holds null.
+/// A set of keys that may hold some others too. Only a cutoff may hold null.
 #[derive(Debug)]
 pub struct KeyFilter {
     keys: Keys,
@@ -47,6 +48,7 @@ enum Keys {
         max: String,
         bloom: Bloom,
     },
+    UpTo(Arc<Cutoff>),
 }
 
 impl KeyFilter {
@@ -60,6 +62,14 @@ impl KeyFilter {
         Some(Self { keys, is_required })
     }
 
+    pub fn up_to(cutoff: Arc<Cutoff>) -> Self {
+        Self { keys: Keys::UpTo(cutoff), count: 0, is_required: false }
+    }
+
+    pub fn may_hold_null(&self) -> bool {
+        matches!(self.keys, Keys::UpTo(_))
+    }
+
     /// Whether a scan must test every row. Otherwise it may ignore the filter at any time.
     pub fn is_required(&self) -> bool {
         self.is_required
@@ -67,6 +77,9 @@ impl KeyFilter {
 
     /// Which of a column's values may be keys. An integer column may be narrower than the keys.
     pub fn test(&self, values: &dyn Array) -> BooleanBuffer {
+        if let Keys::UpTo(cutoff) = &self.keys {
+            return cutoff.test(values);
+        }
         let rows = values.len();
         if let Some(dictionary) = values.as_any_dictionary_opt() {
             if dictionary.values().is_empty() {
@@ -109,6 +122,7 @@ impl KeyFilter {
                 low.try_as_str().flatten().is_none_or(|low| low <= max.as_str())
                     && high.try_as_str().flatten().is_none_or(|high| high >= min.as_str())
             }
+            Keys::UpTo(cutoff) => cutoff.overlaps(low, high),
             _ => self.overlaps_longs(long(low).unwrap_or(i64::MIN), long(high).unwrap_or(i64::MAX)),
         }
     }
@@ -124,7 +138,7 @@ impl KeyFilter {
             Keys::Dense { min, max, .. } | Keys::Sparse { min, max, .. } => {
                 low <= *max && high >= *min
             }
-            Keys::Text { .. } => true,
+            Keys::Text { .. } | Keys::UpTo(_) => true,
         }
     }
 }

@@ -1,5 +1,6 @@
 //! What files and databases implement to be read and written, and what the engine lends them.
 
+mod cutoff;
 mod filter;
 mod key_filter;
 mod recipe;
@@ -12,6 +13,7 @@ mod task;
 use arrow::array::RecordBatch;
 use futures::stream::BoxStream;
 
+pub use cutoff::Cutoff;
 pub use filter::{Comparison, Filter, Test};
 pub use key_filter::{KeyFilter, KeyFilters};
 pub use recipe::{Ingredients, Recipe};

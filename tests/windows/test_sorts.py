@@ -29,6 +29,11 @@ VALUES = {
 }
 
 
+def sort_key(column, descending, nulls_first):
+    name = f"{'desc' if descending else 'asc'}_nulls_{'first' if nulls_first else 'last'}"
+    return getattr(F, name)(column)
+
+
 def sort_both_ways(spark, seed, count):
     """A DataFrame of ids in the order of some random keys, and the ids in Python's order."""
     generator = random.Random(seed)
@@ -49,8 +54,7 @@ def sort_both_ways(spark, seed, count):
     for column in reversed(range(len(types))):
         descending, nulls_first = generator.random() < 0.5, generator.random() < 0.5
         rows = ordered(rows, column, descending, nulls_first)
-        name = f"{'desc' if descending else 'asc'}_nulls_{'first' if nulls_first else 'last'}"
-        keys.insert(0, getattr(F, name)(f"c{column}"))
+        keys.insert(0, sort_key(f"c{column}", descending, nulls_first))
     return table.orderBy(*keys).select("id"), [(row[-1],) for row in rows]
 
 
@@ -84,3 +88,29 @@ def test_text_that_seldom_repeats(spark):
     found = [text for (text,) in texts.sortWithinPartitions("text").collect()]
 
     assert found == sorted(f"order/{number * 7919 % 149_000}" for number in range(150_000))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_first_rows_of_files_that_are_cut_off(spark, tmp_path, seed):
+    def sparse(value):
+        return f"if(hash(id, {seed}) % 9000 = 0, NULL, {value})"
+
+    columns = {
+        "rising": sparse("id div 7"),
+        "price": sparse(f"CAST(hash(id, {seed}) % 500 AS decimal(9, 2))"),
+        "ratio": sparse("if(id % 20011 = 20000, double('NaN'), sin(id))"),
+        "name": sparse("string(hash(id) % 3000)"),
+        "part": "nullif(id div 10000, 2)",
+    }
+    rows = spark.range(0, 40_000, 1, 2).selectExpr(
+        "id", *(f"{v} AS {k}" for k, v in columns.items())
+    )
+    rows.write.partitionBy("part").parquet(str(tmp_path / "rows"))
+    files, generator = spark.read.parquet(str(tmp_path / "rows")), random.Random(seed)
+    in_files = files.collect()
+    for column in columns:
+        descending, nulls_first = generator.random() < 0.5, generator.random() < 0.5
+        first = files.orderBy(sort_key(column, descending, nulls_first)).limit(30)
+
+        expected = ordered(in_files, column, descending, nulls_first)[:30]
+        assert [row.id for row in first.collect()] == [row.id for row in expected]

@@ -109,7 +109,7 @@ async fn by_range(
     let samples = samplers.iter().map(|sampler| sampler.lock().finish());
     let bounds = choose_bounds(&samples.collect::<Result<Vec<_>>>()?, outputs)?;
     let assign = ranged(&schema, keys, &[bounds])?;
-    let divided = Stored::divide(inputs, |part| gathered.read(part), outputs, assign, task);
+    let divided = Stored::divide(inputs, gathered.into_reader()?, outputs, assign, task);
     divided.await.map(Moved::Divided)
 }
 

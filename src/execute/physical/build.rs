@@ -55,6 +55,9 @@ impl PhysicalOp {
                 over(input, operator)
             }
             Self::PerPartition(op) => per_partition(op.clone(), input)?,
+            Self::TopOfScan { keys, rows } => {
+                over(input, Sort::new(&schema, keys, *rows)?.cutting_scan())
+            }
             Self::PartialAggregate { keys, calls } => {
                 over(input, PartialAggregate::new(&schema, keys, calls, task)?)
             }

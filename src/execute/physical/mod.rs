@@ -23,7 +23,7 @@ use super::{Label, Plan};
 use crate::functions::portable::PortableExpr;
 use crate::functions::program::Id;
 use crate::io::{SplitReader, Task};
-use crate::logical::{AggregateCall, CacheSlot, JoinKind, MapPython, Op};
+use crate::logical::{AggregateCall, CacheSlot, JoinKind, MapPython, Op, SortKey, sort_keys};
 use crate::optimize::JoinKey;
 
 /// What a computation is called that only drops columns or orders them.
@@ -67,6 +67,12 @@ pub enum PhysicalOp {
     MapPython(u64, MapPython),
     /// What the logical operator would make of each partition, if that were its whole input.
     PerPartition(Op),
+    /// The first rows of each partition of a scan, which is told what it need not decode.
+    TopOfScan {
+        #[serde(with = "sort_keys")]
+        keys: Vec<SortKey>,
+        rows: usize,
+    },
     PartialAggregate {
         keys: Vec<Id>,
         calls: Vec<AggregateCall>,

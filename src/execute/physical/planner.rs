@@ -22,7 +22,7 @@ use crate::logical::{
     AggregateCall, Join, JoinKind, Layout, Node, Op, Printer, SortKey, Subplan, address,
     window_keys,
 };
-use crate::optimize::{JoinKey, KeyedJoin};
+use crate::optimize::{JoinKey, KeyedJoin, can_fail};
 use crate::plan::PythonFunction;
 use crate::stack::with_room;
 
@@ -145,6 +145,15 @@ impl Planner<'_> {
                 let rows = self.subplan(&shared.subplan)?;
                 let columns = Some(shared.columns.clone());
                 self.compute(Pending { rows, ops: Vec::new(), columns, origin: address(node) })
+            }
+            Node::Unary(op @ Op::Sort { keys, layout: Layout::Top(rows) }, input)
+                if keys.first().is_some_and(|(key, _)| comes_from_scan(key, input)) =>
+            {
+                let (input, text) = (self.rows_of(input)?, self.printer.op(op).unwrap_or_default());
+                let top = PhysicalOp::TopOfScan { keys: keys.clone(), rows: *rows };
+                let tops = self.add(top, text + ", with a cutoff for the scan", vec![input])?;
+                let gathered = self.single(Rows { depth: tops.depth - 1, ..tops })?;
+                self.per_partition(op, gathered)
             }
             Node::Unary(op, input) => {
                 let input = self.rows_of(input)?;
@@ -447,6 +456,19 @@ impl Planner<'_> {
             self.exchange(left, Distribution::Hash { keys: on_left, partitions })?,
             self.exchange(right, Distribution::Hash { keys: on_right, partitions })?,
         ])
+    }
+}
+
+/// Whether a scan gives the column, and nothing in between could fail. Which rows a cutoff drops
+/// depends on timing, and whether a query raises must not.
+fn comes_from_scan(column: &Id, mut node: &Node) -> bool {
+    loop {
+        node = match node {
+            Node::Scan { ids, .. } => return ids.contains(column),
+            Node::Unary(Op::Project(_), input) => input,
+            Node::Unary(op, input) if op.expr().is_some_and(|expr| !can_fail(expr)) => input,
+            _ => return false,
+        };
     }
 }
 

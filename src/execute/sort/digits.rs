@@ -1,46 +1,21 @@
 //! A key column as unsigned numbers that order its rows, in as few bits as its values allow.
 
-use std::sync::Arc;
-
-use arrow::array::{Array, ArrayRef, AsArray, BinaryArray};
+use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::compute::SortOptions;
 use arrow::datatypes::{
-    ArrowNativeType, DataType as Arrow, Decimal128Type, Float32Type, Float64Type, IntervalUnit,
+    ArrowNativeType, DataType as Arrow, Decimal128Type, Float32Type, Float64Type,
 };
 
 use super::text::ranks;
 use crate::error::Result;
-use crate::functions::keys::{Encoder, normalized};
+use crate::functions::ordering::comparable;
 
 const SIGN: u64 = 1 << 63;
 
-/// A number for each row, of which the lowest `bits` count.
+/// A number of at most `bits` bits for each row.
 pub(super) struct Digit {
     pub values: Vec<u64>,
     pub bits: u32,
-}
-
-fn is_integer(data_type: &Arrow) -> bool {
-    use Arrow::*;
-    data_type.is_signed_integer()
-        || matches!(data_type, Date32 | Timestamp(..) | Duration(_) | Decimal32(..) | Decimal64(..))
-        || *data_type == Interval(IntervalUnit::YearMonth)
-}
-
-/// Whether a type's digits come straight from its values, with no hashing or sorting.
-pub(super) fn is_number(data_type: &Arrow) -> bool {
-    use Arrow::*;
-    is_integer(data_type) || matches!(data_type, Boolean | Float32 | Float64 | Decimal128(..))
-}
-
-/// Flat values that Arrow's kernels compare the way Spark compares the array's.
-pub fn comparable(array: &ArrayRef) -> Result<ArrayRef> {
-    if is_number(array.data_type()) || matches!(array.data_type(), Arrow::Utf8 | Arrow::Binary) {
-        return normalized(array);
-    }
-    let keys = Encoder::new([array.data_type().clone()])?.keys(std::slice::from_ref(array), 0)?;
-    let (offsets, bytes, _) = keys.try_into_binary()?.into_parts();
-    Ok(Arc::new(BinaryArray::try_new(offsets, bytes, array.logical_nulls())?))
 }
 
 /// The digits of a column that comes in several arrays, the most significant first.

@@ -2,6 +2,7 @@
 //! disk, which are then merged.
 
 mod digits;
+mod gather;
 mod merge;
 mod order;
 mod text;
@@ -16,21 +17,20 @@ use arrow::compute::SortOptions;
 use arrow::datatypes::Schema;
 use futures::{StreamExt, TryStreamExt};
 
-pub(super) use digits::comparable;
 pub(super) use order::Order;
 pub(super) use top_per_key::TopPerKey;
 
 use super::batches::{positions_of, rows_per_batch};
 use super::{Operator, Plan};
 use crate::error::Result;
-use crate::io::{Batches, Task};
+use crate::io::{Batches, Cutoff, KeyFilter, KeyFilters, Task};
 use crate::logical::SortKey;
 use merge::Runs;
 use threshold::Threshold;
 use unsorted::Unsorted;
 
 /// With a limit, rows are sorted and cut off once they are twice as many, and at least these.
-const LEAST_ROWS_TO_CUT: usize = 1024;
+const LEAST_ROWS_TO_CUT: usize = 256;
 
 /// The position of each key's column, and its direction.
 type Keys = Vec<(usize, SortOptions)>;
@@ -43,12 +43,42 @@ fn keys_in(schema: &Schema, keys: &[SortKey]) -> Result<Keys> {
 pub(super) struct Sort {
     keys: Keys,
     limit: usize,
+    cutoff: Option<Arc<Cutoff>>,
 }
 
 impl Sort {
     /// Only the first `limit` rows are wanted, though more may follow them.
     pub fn new(input: &Schema, keys: &[SortKey], limit: usize) -> Result<Self> {
-        Ok(Self { keys: keys_in(input, keys)?, limit })
+        Ok(Self { keys: keys_in(input, keys)?, limit, cutoff: None })
+    }
+
+    /// Lets the scan below drop the rows that are too far behind to be among the first `limit` of
+    /// all the partitions.
+    pub fn cutting_scan(self) -> Self {
+        Self {
+            cutoff: self.keys.first().map(|(_, options)| Arc::new(Cutoff::new(*options))),
+            ..self
+        }
+    }
+
+    fn read(&self, input: &Plan, partition: usize) -> Batches {
+        let Some(cutoff) = &self.cutoff else { return input.read(partition) };
+        let key = input.node.schema().field(self.keys[0].0).name().as_str().into();
+        let filters = KeyFilters(vec![(key, Arc::new(KeyFilter::up_to(cutoff.clone())))]);
+        Plan { context: filters.attach(&input.context), node: input.node.clone() }.read(partition)
+    }
+
+    /// Keeps only the first `limit` rows, and says which later rows could replace one.
+    fn cut(&self, rows: &mut Unsorted, task: &Task) -> Result<Option<Threshold>> {
+        for batch in self.in_memory(rows.take(), task)? {
+            rows.push(batch?);
+        }
+        let Some(batch) = rows.batches().last() else { return Ok(None) };
+        let last = batch.slice(batch.num_rows() - 1, 1);
+        if let Some(cutoff) = &self.cutoff {
+            cutoff.tighten(last.column(self.keys[0].0).clone())?;
+        }
+        Threshold::at(&last, &self.keys).map(Some)
     }
 
     /// Copies each row once, as its batch is asked for.
@@ -79,7 +109,7 @@ impl Sort {
     }
 
     async fn sort(self: Arc<Self>, input: Plan, partition: usize) -> Result<Batches> {
-        let (task, mut batches) = (Task::of(&input.context)?, input.read(partition));
+        let (task, mut batches) = (Task::of(&input.context)?, self.read(&input, partition));
         let (mut rows, mut runs) = (Unsorted::new(&task), None);
         let mut threshold: Option<Threshold> = None;
         while let Some(batch) = batches.try_next().await? {
@@ -88,11 +118,7 @@ impl Sort {
                 None => batch,
             });
             if rows.len() >= self.limit.saturating_mul(2).max(LEAST_ROWS_TO_CUT) {
-                for batch in self.in_memory(rows.take(), &task)? {
-                    rows.push(batch?);
-                }
-                let last = rows.batches().last();
-                threshold = last.map(|batch| Threshold::after(batch, &self.keys)).transpose()?;
+                threshold = self.cut(&mut rows, &task)?;
             }
             if rows.is_full() {
                 let runs = match &mut runs {

@@ -11,9 +11,10 @@ use arrow::array::{ArrayRef, BooleanArray};
 use arrow::compute::{SortOptions, nullif};
 use arrow::datatypes::DataType as Arrow;
 
-use super::digits::{Digit, bits_of, digits, is_number};
+use super::digits::{Digit, bits_of, digits};
 use crate::error::Result;
 use crate::events::Job;
+use crate::functions::ordering::is_number;
 
 /// One key's values, in the arrays of several batches, and its direction.
 pub type KeyColumn = (Vec<ArrayRef>, SortOptions);
@@ -75,7 +76,7 @@ impl Order {
         let (mut packed, mut used) = (Vec::new(), 0);
         while used < room {
             job.check_cancelled()?;
-            let Some(digit) = unused.pop_front() else {
+            let Some(mut digit) = unused.pop_front() else {
                 // Ranking text is costly, so it waits to see which rows the bits so far leave tied.
                 let is_due = |(arrays, _): &mut KeyColumn| {
                     used < self.row_bits || is_number(arrays[0].data_type())
@@ -84,11 +85,16 @@ impl Order {
                 unused.extend(digits(&self.for_ties(arrays)?, options)?);
                 continue;
             };
+            if used == 0 && digit.bits <= room {
+                (packed, used) = (digit.values, digit.bits);
+                continue;
+            }
             let taken = digit.bits.min(room - used);
-            let (left, mask) = (digit.bits - taken, low_bits(taken));
+            let (left, mask) = (digit.bits - taken, low_bits(digit.bits - taken));
             packed.resize(self.len(), 0);
-            for (packed, value) in packed.iter_mut().zip(&digit.values) {
-                *packed = *packed << taken | value >> left & mask;
+            for (packed, value) in packed.iter_mut().zip(&mut digit.values) {
+                *packed = *packed << taken | *value >> left;
+                *value &= mask;
             }
             used += taken;
             if left > 0 {

@@ -4,9 +4,10 @@ use arrow::array::RecordBatch;
 use arrow::compute::SortOptions;
 use datafusion::execution::memory_pool::MemoryReservation;
 
+use super::gather::scattered;
 use super::order::KeyColumn;
 use crate::error::Result;
-use crate::execute::batches::{bytes_of, gather};
+use crate::execute::batches::{batch_of, bytes_of};
 use crate::io::Task;
 
 /// What sorting costs for each row, beyond the row itself.
@@ -80,11 +81,19 @@ impl Unsorted {
     pub fn gather(&self, rows: impl Iterator<Item = usize>) -> Result<RecordBatch> {
         let locate = |row: usize| {
             let mut batch = self.batch_at_stride[row / STRIDE] as usize;
+            // Unless batches are tiny, this step without a branch is all that it takes.
+            batch += usize::from(self.starts[batch + 1] <= row);
             while self.starts[batch + 1] <= row {
                 batch += 1;
             }
             (batch, row - self.starts[batch])
         };
-        gather(&self.batches, &rows.map(locate).collect::<Vec<_>>())
+        let (rows, schema) = (Vec::from_iter(rows.map(locate)), self.batches[0].schema());
+        let column = |at: usize| {
+            let arrays = self.batches.iter().map(|batch| batch.column(at).as_ref());
+            scattered(&arrays.collect::<Vec<_>>(), &rows)
+        };
+        let columns = (0..schema.fields().len()).map(column).collect::<Result<_>>()?;
+        batch_of(schema, columns, rows.len())
     }
 }

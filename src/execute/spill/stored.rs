@@ -6,11 +6,12 @@ use std::sync::Arc;
 use arrow::array::{RecordBatch, UInt32Array};
 use arrow::compute::take_arrays;
 use futures::stream::BoxStream;
-use futures::{StreamExt, TryStreamExt};
+use futures::{FutureExt, StreamExt, TryStreamExt};
+use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
 use super::{Block, SpillBuffer};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::execute::batch_of;
 use crate::execute::batches::{bytes_of, gather};
 use crate::io::{Batches, Task};
@@ -153,6 +154,21 @@ impl Stored {
             }
         };
         stream.boxed()
+    }
+
+    /// Reads each part just once, and frees its batches as it goes.
+    pub fn into_reader(self: Arc<Self>) -> Result<impl Fn(usize) -> Batches + Sync> {
+        let Self { spill, parts, .. } =
+            Arc::into_inner(self).ok_or_else(|| Error::internal("rows that another step reads"))?;
+        let parts = Mutex::new(parts);
+        Ok(move |part: usize| {
+            let (blocks, spill) = (std::mem::take(&mut parts.lock()[part]), spill.clone());
+            let read = move |block| {
+                let batch = spill.get(&block);
+                tokio::task::yield_now().map(|()| batch)
+            };
+            futures::stream::iter(blocks).then(read).boxed()
+        })
     }
 
     pub fn read_all(self: &Arc<Self>) -> Batches {

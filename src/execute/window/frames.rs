@@ -8,7 +8,7 @@ use arrow::compute::SortOptions;
 use super::groups::{Groups, Runs};
 use super::segment::{Column, overlap};
 use crate::error::Result;
-use crate::execute::sort::comparable;
+use crate::functions::ordering::comparable;
 
 pub(super) type Frame = Range<usize>;
 

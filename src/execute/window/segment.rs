@@ -14,8 +14,8 @@ use super::results::joined;
 use crate::error::Result;
 use crate::events::Job;
 use crate::execute::batches::{BATCH_ROWS, bytes_of};
-use crate::execute::sort::comparable;
 use crate::execute::{Block, SpillBuffer};
+use crate::functions::ordering::comparable;
 use crate::io::Task;
 use crate::values::sizes::{check_bytes, sizer};
 

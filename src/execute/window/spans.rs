@@ -15,8 +15,8 @@ use super::folds::fold;
 use super::frames::{Frame, counted_from, span_of};
 use super::results::{joined, take_or_null};
 use crate::error::Result;
-use crate::execute::sort::comparable;
 use crate::functions::aggregates::{Accumulator, AccumulatorKind};
+use crate::functions::ordering::comparable;
 
 /// A frame of up to this many floats is added from first to last, for Spark's very digits.
 pub(super) const NARROW_ROWS: usize = 256;

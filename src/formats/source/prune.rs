@@ -23,7 +23,8 @@ impl Bounds {
     }
 
     pub fn may_have_key(&self, keys: &KeyFilter) -> bool {
-        self.may_have_values && keys.overlaps(&self.min, &self.max)
+        (self.may_have_values && keys.overlaps(&self.min, &self.max))
+            || (self.may_have_nulls && keys.may_hold_null())
     }
 }
 
