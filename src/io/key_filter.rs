@@ -63,7 +63,7 @@ impl KeyFilter {
     }
 
     pub fn up_to(cutoff: Arc<Cutoff>) -> Self {
-        Self { keys: Keys::UpTo(cutoff), count: 0, is_required: false }
+        Self { keys: Keys::UpTo(cutoff), is_required: false }
     }
 
     pub fn may_hold_null(&self) -> bool {

@@ -127,6 +127,11 @@ pub enum Bound {
     Current,
     /// A constant, which is negative for what precedes the row.
     Offset(ExprRef),
+    /// SQL's `n PRECEDING`, which shows as it was written in a column's name.
+    Preceding {
+        distance: ExprRef,
+        offset: ExprRef,
+    },
 }
 
 #[derive(Clone, Debug)]

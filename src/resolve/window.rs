@@ -153,6 +153,9 @@ impl Scope<'_> {
                 Bound::Unbounded => format!("UNBOUNDED {side}"),
                 Bound::Current => "CURRENT ROW".into(),
                 Bound::Offset(offset) => format!("{} FOLLOWING", self.value(offset)?.name),
+                Bound::Preceding { distance, .. } => {
+                    format!("{} PRECEDING", self.value(distance)?.name)
+                }
             })
         };
         let (start, end) = (text(&frame.start, "PRECEDING")?, text(&frame.end, "FOLLOWING")?);
@@ -160,7 +163,8 @@ impl Scope<'_> {
     }
 
     fn edges(&mut self, frame: &WindowFrame, order: &[(Typed, SortOptions)]) -> Result<[Edge; 2]> {
-        if let (Bound::Offset(start), Bound::Offset(end)) = (&frame.start, &frame.end)
+        if let Bound::Offset(start) | Bound::Preceding { offset: start, .. } = &frame.start
+            && let Bound::Offset(end) | Bound::Preceding { offset: end, .. } = &frame.end
             && let (Some(start), Some(end)) =
                 (self.value(start)?.integer(), self.value(end)?.integer())
             && start > end
@@ -177,14 +181,18 @@ impl Scope<'_> {
                 "A range frame needs a window with orderBy().",
             ),
             Bound::Current => Ok(if frame.rows { Edge::Rows(0) } else { Edge::Peers }),
-            Bound::Offset(offset) if frame.rows => match self.value(offset)?.integer() {
-                Some(rows) => Ok(Edge::Rows(rows)),
-                None => refuse(
-                    "DATATYPE_MISMATCH.SPECIFIED_WINDOW_FRAME_UNACCEPTED_TYPE",
-                    "A frame of rows takes whole numbers.",
-                ),
-            },
-            Bound::Offset(offset) => self.range_edge(offset, order),
+            Bound::Offset(offset) | Bound::Preceding { offset, .. } if frame.rows => {
+                match self.value(offset)?.integer() {
+                    Some(rows) => Ok(Edge::Rows(rows)),
+                    None => refuse(
+                        "DATATYPE_MISMATCH.SPECIFIED_WINDOW_FRAME_UNACCEPTED_TYPE",
+                        "A frame of rows takes whole numbers.",
+                    ),
+                }
+            }
+            Bound::Offset(offset) | Bound::Preceding { offset, .. } => {
+                self.range_edge(offset, order)
+            }
         };
         Ok([edge(&frame.start)?, edge(&frame.end)?])
     }

@@ -211,7 +211,9 @@ impl Converter<'_> {
         }
         let mut convert = |bound: &ast::WindowFrameBound| match bound {
             CurrentRow => Ok(Bound::Current),
-            Preceding(Some(offset)) => self.negative(offset).map(Bound::Offset),
+            Preceding(Some(distance)) => self
+                .negative(distance)
+                .and_then(|offset| Ok(Bound::Preceding { distance: self.expr(distance)?, offset })),
             Following(Some(offset)) => self.expr(offset).map(Bound::Offset),
             Preceding(None) | Following(None) => Ok(Bound::Unbounded),
         };
