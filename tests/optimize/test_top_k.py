@@ -122,3 +122,15 @@ def test_more_keys_than_fit_in_memory():
         best = rows.selectExpr("score", f"rank() {SPEC} AS n").where("n = 1")
 
         assert best.selectExpr("count(*)", "min(score)").first() == (25_000, 35_000)
+
+
+@pytest.mark.parametrize(
+    ("query", "is_cut_off"),
+    [
+        ("SELECT id FROM range(9) WHERE id > 2 ORDER BY id DESC LIMIT 3", True),
+        ("SELECT id FROM range(9) ORDER BY isnull(nullif(id, 4)), id LIMIT 3", False),
+        ("SELECT id FROM range(9) WHERE 9 / id > 1 ORDER BY id DESC LIMIT 3", False),
+    ],
+)
+def test_a_top_n_cuts_off_a_scan_of_its_key_if_no_row_can_fail(plan_of, query, is_cut_off):
+    assert ("with a cutoff for the scan" in plan_of(query)) == is_cut_off

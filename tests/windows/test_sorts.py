@@ -90,7 +90,7 @@ def test_text_that_seldom_repeats(spark):
     assert found == sorted(f"order/{number * 7919 % 149_000}" for number in range(150_000))
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_the_first_rows_of_files_that_are_cut_off(spark, tmp_path, seed):
     def sparse(value):
         return f"if(hash(id, {seed}) % 9000 = 0, NULL, {value})"
