@@ -20,7 +20,12 @@ KEYS = {
     "extreme": ("bigint", [-(2**63), -1, 0, 1, 2**63 - 1], "bigint", [-(2**62), 2**62]),
     "floats": ("double", [NAN, -0.0, 0.0, 1.5, -math.inf, math.inf], "float", [NAN, -0.0, 0.0]),
     "decimals": ("decimal(38,0)", [Decimal(n) for n in (0, 1, 2, 3, 2**64, 2**64 + 1)], "int", [1]),
-    "text": ("string", ["", "a", "é", "a" * 40, "a" * 41, "b"], "string", ["", "a"]),
+    "text": (
+        "string",
+        ["", "é", "seven a", "seven b", "twelve bytes", "a" * 40],
+        "string",
+        ["", "a"],
+    ),
     "nested": ("array<int>", [[], [1], [None], [1, 2], [2]], "binary", [b"", b"\0"]),
 }
 

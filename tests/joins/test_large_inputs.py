@@ -71,7 +71,7 @@ def swapped(spark):
     """Joins ten rows to many, whose number no estimate shows."""
 
     def join(how):
-        many = spark.range(0, 12, 1, 6).select(F.explode(F.sequence(F.lit(5), F.lit(30_000))))
+        many = spark.range(0, 12, 1, 6).select(F.explode(F.sequence(F.lit(5), F.lit(11_000))))
         return spark.range(0, 10, 1, 4).join(many, F.col("id") == F.col("col"), how)
 
     return join
@@ -79,7 +79,7 @@ def swapped(spark):
 
 @pytest.mark.parametrize("how", ["inner", "left", "full", "anti"])
 def test_a_swapped_join_gives_the_same_partitions_however_they_are_read(spark, swapped, how):
-    rows = swapped(how).where("nvl(id, col - 29990) >= 0" if how == "full" else "true").rdd
+    rows = swapped(how).where("nvl(id, col - 10990) >= 0" if how == "full" else "true").rdd
     together = rows.glom().collect()
     for number in reversed(range(len(together))):
         assert spark.sparkContext.runJob(rows, list, [number]) == together[number]

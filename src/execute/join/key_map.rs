@@ -86,6 +86,23 @@ impl KeyBytes {
     }
 }
 
+/// Most keys are short, and two words compare sooner than a call of `memcmp` starts.
+#[inline]
+fn are_same(a: &[u8], b: &[u8]) -> bool {
+    match a.len() {
+        length if length != b.len() => false,
+        4..8 => {
+            a.first_chunk::<4>() == b.first_chunk::<4>()
+                && a.last_chunk::<4>() == b.last_chunk::<4>()
+        }
+        8..=16 => {
+            a.first_chunk::<8>() == b.first_chunk::<8>()
+                && a.last_chunk::<8>() == b.last_chunk::<8>()
+        }
+        _ => a == b,
+    }
+}
+
 fn encoder_for(keys: &Keys) -> Result<Option<Encoder>> {
     match &keys.columns[..] {
         [(column, false)] if *column.data_type() == Arrow::Utf8 => Ok(None),
@@ -163,7 +180,8 @@ impl KeyMap {
                 let mut found = table.find_hashes(&hashes);
                 keys.for_each_excluded(|row| found[row] = NO_ROW);
                 for (row, leader) in found.iter_mut().enumerate() {
-                    let is_equal = |other: u32| known.get(other as usize) == sought.get(row);
+                    let is_equal =
+                        |other: u32| are_same(known.get(other as usize), sought.get(row));
                     if *leader != NO_ROW && !is_equal(*leader) {
                         *leader = table.find(hashes[row], is_equal);
                     }

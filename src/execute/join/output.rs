@@ -7,6 +7,7 @@ use arrow::array::{
 };
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::compute::{FilterBuilder, concat_batches, take, take_arrays};
+use arrow::datatypes::FieldRef;
 use futures::{StreamExt, TryStreamExt};
 
 use super::index::Pairs;
@@ -134,7 +135,7 @@ pub fn batch_of_tested(
         _ => !&matches,
     };
     let kept = FilterBuilder::new(&BooleanArray::new(kept, None)).optimize().build();
-    let column = |(column, field): (&Column, &arrow::datatypes::FieldRef)| match *column {
+    let column = |(column, field): (&Column, &FieldRef)| match *column {
         Column::Of(of, at) if of == side => kept.filter(rows.column(at)),
         Column::Of(..) => Ok(new_null_array(field.data_type(), kept.count())),
         Column::Mark => Ok(Arc::new(BooleanArray::new(matches.clone(), None)) as ArrayRef),

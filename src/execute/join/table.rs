@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, new_empty_array};
 use arrow::compute::concat;
+use arrow::datatypes::{DataType as Arrow, FieldRef};
 use datafusion::execution::memory_pool::MemoryReservation;
 use futures::{StreamExt, TryStreamExt};
 use parking_lot::Mutex;
@@ -132,7 +133,7 @@ impl Table {
 async fn concatenated(spec: &Spec, side: Side, batches: Vec<RecordBatch>) -> Result<RecordBatch> {
     let (schema, mut size) = (spec.inputs[side].clone(), Size::default());
     batches.iter().for_each(|batch| size += Size::of(batch));
-    let parts_of = |(at, field): (usize, &arrow::datatypes::FieldRef)| match batches.is_empty() {
+    let parts_of = |(at, field): (usize, &FieldRef)| match batches.is_empty() {
         true => vec![new_empty_array(field.data_type())],
         false => batches.iter().map(|batch| batch.column(at).clone()).collect(),
     };
@@ -155,7 +156,7 @@ fn widest_row(batch: &RecordBatch) -> usize {
         if let Some(texts) = column.as_string_opt::<i32>() {
             return longest(texts.value_offsets()) as usize;
         }
-        if column.data_type().is_primitive() {
+        if column.data_type().is_primitive() || *column.data_type() == Arrow::Boolean {
             return 0;
         }
         let size = sizer(column);
