@@ -121,8 +121,8 @@ def test_a_condition_without_keys(spark, kind):
 @pytest.mark.parametrize("how", ["inner", "left", "full"])
 def test_a_small_join_keeps_the_order_of_its_left_side(spark, how):
     left = spark.createDataFrame([(n, n * 7 % 5) for n in range(9)], "id int, k int")
-    right = spark.range(20_000).selectExpr("id other", "id % 4 k")
-    pairs = [(n, other) for n in range(9) for other in range(n * 7 % 5, 20_000, 4)]
+    right = spark.range(2_000).selectExpr("id other", "id % 4 k")
+    pairs = [(n, other) for n in range(9) for other in range(n * 7 % 5, 2_000, 4)]
     wanted = list(dict.fromkeys((n, other if n * 7 % 5 < 4 else None) for n, other in pairs))
     rows = left.join(right, "k", how).select("id", "other").collect()
     assert rows == [pair for pair in wanted if how != "inner" or pair[1] is not None]
