@@ -1,6 +1,5 @@
 //! A run of computed columns and filters, as one operator.
 
-use std::fmt;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, BooleanArray, RecordBatch};
@@ -22,7 +21,6 @@ pub(super) struct Compute {
     instructions: Vec<Instruction>,
     outputs: Vec<usize>,
     schema: SchemaRef,
-    description: String,
 }
 
 struct Instruction {
@@ -39,7 +37,7 @@ impl Compute {
         let mut slots: HashMap<_, _> =
             numbered.map(|(slot, (id, kind))| (id, (slot, kind))).collect();
         let mut last_use = vec![0; input.fields().len()];
-        let (mut instructions, mut shown) = (Vec::new(), Vec::new());
+        let mut instructions = Vec::new();
         for (index, op) in ops.iter().enumerate() {
             let (id, expr) = match op {
                 Op::Extend(id, expr) => (Some(id), expr),
@@ -52,7 +50,6 @@ impl Compute {
                 slots.insert(id, (last_use.len(), program.data_type()?));
                 last_use.push(index);
             }
-            shown.push(id.map_or_else(|| format!("where {expr}"), |id| format!("{id} = {expr}")));
             let (is_filter, is_tentative) = (id.is_none(), matches!(op, Op::TentativeFilter(_)));
             instructions.push(Instruction { program, is_filter, is_tentative, frees: Vec::new() });
         }
@@ -67,15 +64,7 @@ impl Compute {
         for (slot, index) in last_use.into_iter().enumerate() {
             instructions.get_mut(index).into_iter().for_each(|last| last.frees.push(slot));
         }
-        if shown.is_empty() {
-            shown.extend(keep.iter().map(|(_, from)| from.to_string()));
-        }
-        Ok(Self {
-            instructions,
-            outputs,
-            schema: schema_of(columns),
-            description: shown.join(", "),
-        })
+        Ok(Self { instructions, outputs, schema: schema_of(columns) })
     }
 
     pub fn changes(&self, input: &Schema) -> bool {
@@ -148,11 +137,5 @@ impl Operator for Compute {
         let cut = move |batch| futures::stream::iter(slices_of(batch, rows).map(Ok));
         let batches = input.read(partition).map_ok(cut).try_flatten();
         Ok(batches.try_filter_map(move |batch| std::future::ready(self.run(&batch))).boxed())
-    }
-}
-
-impl fmt::Display for Compute {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Compute: {}", self.description)
     }
 }
