@@ -68,6 +68,17 @@ async fn plan_scans(plan: &Node, task: &Task) -> Result<Scans> {
     Ok(scans)
 }
 
+/// How many of the first `ops` are filters that the node below them can apply as it decodes.
+fn filters_for_scan(below: &PhysicalOp, ops: &[Op]) -> usize {
+    let is_filter = |op: &&Op| matches!(op, Op::Filter(_) | Op::TentativeFilter(_));
+    match below {
+        PhysicalOp::Scan(_, reader) if reader.applies_conditions() => {
+            ops.iter().take_while(is_filter).count()
+        }
+        _ => 0,
+    }
+}
+
 struct Planner<'a> {
     plan: PhysicalPlan,
     scans: Scans,
@@ -101,6 +112,10 @@ impl Planner<'_> {
             Node::Unary(op, input) if op.expr().is_some() => {
                 let mut pending = self.extensible(input)?;
                 pending.ops.push(op.clone());
+                let below = &mut self.plan.nodes[pending.rows.node];
+                if filters_for_scan(&below.op, &pending.ops) == pending.ops.len() {
+                    below.origin = Some(address(node));
+                }
                 Ok(Pending { columns: None, ..pending })
             }
             _ => self.operator(node).map(|rows| self.giving(node, rows)),
@@ -262,9 +277,8 @@ impl Planner<'_> {
     ) -> Result<()> {
         let node = &mut self.plan.nodes[rows.node];
         let PhysicalOp::Scan(scan, reader) = &node.op else { return Ok(()) };
-        let is_filter = |op: &&Op| matches!(op, Op::Filter(_) | Op::TentativeFilter(_));
-        let count = ops.iter().take_while(is_filter).count();
-        if count == 0 || !reader.applies_conditions() {
+        let count = filters_for_scan(&node.op, ops);
+        if count == 0 {
             return Ok(());
         }
         let filters: Vec<_> = ops.drain(..count).collect();
@@ -273,8 +287,7 @@ impl Planner<'_> {
         let used: HashSet<Id> = read.chain(columns.iter().map(|(_, id)| id.clone())).collect();
         let scan = scan.filtered(filters, |id| used.contains(id));
         node.op = PhysicalOp::Scan(Arc::new(scan), reader.clone());
-        (node.exec, node.label, node.origin) =
-            (node.op.build(&[], self.task)?, Label::new(text), None);
+        (node.exec, node.label) = (node.op.build(&[], self.task)?, Label::new(text));
         node.label.attach(&node.exec);
         Ok(())
     }
