@@ -20,6 +20,7 @@ use crate::storage::LocalFile;
 
 /// A read takes this much more than a page, which as a rule holds the next one's header.
 const READ_AHEAD_BYTES: u64 = 4 << 10;
+const LARGE_PAGE_BYTES: usize = 64 << 10;
 
 /// A local file is read a page at a time, which leaves the bytes in the processor's cache and
 /// those of unwanted pages on the disk. A remote chunk is fetched whole.
@@ -101,7 +102,13 @@ impl ChunkReader for ChunkBytes {
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes> {
-        Ok(self.0.bytes_from(start..start + length as u64)?.slice(..length))
+        let end = start + length as u64;
+        let bytes = self.0.bytes_from(start..end)?;
+        // A large page's bytes are then freed as soon as it is decompressed.
+        if self.0.file.is_some() && length > LARGE_PAGE_BYTES {
+            *self.0.buffer.lock() = (end, Bytes::copy_from_slice(&bytes[length..]));
+        }
+        Ok(bytes.slice(..length))
     }
 }
 
