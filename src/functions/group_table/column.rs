@@ -1,6 +1,7 @@
 //! One column of keys, in a form whose equal values have equal bits.
 
 use std::hash::{BuildHasher, Hasher};
+use std::hint::black_box;
 
 use foldhash::fast::FixedState;
 
@@ -129,9 +130,11 @@ impl Column {
             }
             (Values::Bytes { offsets: a, data: new }, Values::Bytes { offsets: b, data: old }) => {
                 let (a, b, new, old) = (&a[..], &b[..], &new[..], &old[..]);
-                // Where the kept values lie is read first, so that those cache misses overlap.
+                // The kept values are touched first, in loops whose cache misses overlap.
                 let spans = groups.iter().map(|group| b[*group as usize]..b[*group as usize + 1]);
-                for (row, span) in rows.zip(spans.collect::<Vec<_>>()) {
+                let spans: Vec<_> = spans.collect();
+                black_box(spans.iter().fold(0u8, |any, at| any | *old.get(at.start).unwrap_or(&0)));
+                for (row, span) in rows.zip(spans) {
                     if !are_equal(&new[a[row]..a[row + 1]], &old[span]) {
                         differing.push(row);
                     }
