@@ -6,15 +6,17 @@
 
 mod cache;
 mod dependent;
+mod join;
 mod node;
 mod print;
 mod shared;
 
 pub use cache::{Cache, CacheSlot, CachedRows};
 pub use dependent::{is_parameter, parameter, parameter_index};
+pub use join::{Join, JoinKind};
 pub use node::{
-    AggregateCall, Edge, Generate, Join, JoinKind, Layout, MapPython, Node, Op, RankLimit, SortKey,
-    Tag, WindowCall, WindowFunction, sort_keys, unchanged, window_keys,
+    AggregateCall, Edge, Generate, Layout, MapPython, Node, Op, RankLimit, SortKey, Tag,
+    WindowCall, WindowFunction, sort_keys, unchanged, window_keys,
 };
 pub use print::{Line, Printer, RowEstimates, address, print, tree};
 pub use shared::{Reason, Shared, Subplan, rewrite_with_subplans};

@@ -131,23 +131,11 @@ pub async fn optimize(query: Query<'_>, rules: &RuleSet, task: &Task) -> Result<
     let mut instances = Instances::new(substitutes, start_time);
     let (plan, columns) = instances.of_query(plan, &columns)?;
     let mut plan = sharing::apply(&plan, instances, rules, task).await?;
-    for rule in &rules.0 {
-        plan = match rule {
-            Rule::Generators | Rule::Rollup | Rule::Simplify | Rule::Filters | Rule::Sharing => {
-                plan
-            }
-            Rule::JoinOrder => match Estimator::for_joins(&[&plan], task).await {
-                Some(mut estimator) => rewrite_with_subplans(&plan, |plan, subplan| {
-                    let (plan, size) = join_order::apply(plan, &mut estimator)?;
-                    subplan.into_iter().for_each(|it| estimator.add_subplan(it, size));
-                    Ok(plan)
-                })?,
-                None => plan,
-            },
-            // It changes only what the last step asks of the sources.
-            Rule::StructFields => plan,
-            Rule::TopK => rewrite_with_subplans(&plan, |plan, _| top_k::apply(plan))?,
-        };
+    if rules.has(Rule::JoinOrder) {
+        plan = order_joins(plan, task).await?;
+    }
+    if rules.has(Rule::TopK) {
+        plan = rewrite_with_subplans(&plan, |plan, _| top_k::apply(plan))?;
     }
     let field_uses = match rules.has(Rule::StructFields) {
         true => FieldUses::find(&plan, &columns),
@@ -160,4 +148,14 @@ pub async fn optimize(query: Query<'_>, rules: &RuleSet, task: &Task) -> Result<
     }
     // Only now, since a new column would hide the filters above it from their source.
     rewrite_with_subplans(&plan, |plan, _| repeats::apply(plan))
+}
+
+/// A shared subplan is ordered before its readers, which go by its size.
+async fn order_joins(plan: Arc<Node>, task: &Task) -> Result<Arc<Node>> {
+    let Some(mut estimator) = Estimator::for_joins(&[&plan], task).await else { return Ok(plan) };
+    rewrite_with_subplans(&plan, |plan, subplan| {
+        let (plan, size) = join_order::apply(plan, &mut estimator)?;
+        subplan.into_iter().for_each(|it| estimator.add_subplan(it, size));
+        Ok(plan)
+    })
 }

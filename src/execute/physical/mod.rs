@@ -6,7 +6,6 @@
 mod build;
 mod planner;
 mod print;
-mod rows;
 
 use std::sync::Arc;
 

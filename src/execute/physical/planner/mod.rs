@@ -1,35 +1,34 @@
-//! From an optimized plan to a physical one: chooses the operators, and puts an exchange below
-//! each that needs rows which may lie in other partitions.
+//! From an optimized plan to a physical one.
+
+mod compute;
+mod placement;
+mod rows;
 
 use std::sync::Arc;
 
 use datafusion::datasource::memory::MemorySourceConfig;
 use foldhash::{HashMap, HashSet};
 
-use super::rows::{Pending, Rows, UNKNOWN_BYTES};
-use super::{JoinSpec, PROJECT, PhysicalNode, PhysicalOp, PhysicalPlan};
+use super::{JoinSpec, PhysicalNode, PhysicalOp, PhysicalPlan};
 use crate::error::{Class, Error, Result};
-use crate::execute::batches::{bytes_of, columns_of};
+use crate::execute::batches::bytes_of;
 use crate::execute::exchange::Distribution;
 use crate::execute::join::FilterTargets;
-use crate::execute::python::runs;
 use crate::execute::scan::PlannedScan;
 use crate::execute::{Label, partitions_of};
 use crate::functions::portable::PortableExpr;
 use crate::functions::program::{Id, ids_in};
 use crate::io::{SplitReader, Task};
 use crate::logical::{
-    AggregateCall, Join, JoinKind, Layout, Node, Op, Printer, SortKey, Subplan, address,
-    window_keys,
+    AggregateCall, Join, Layout, Node, Op, Printer, SortKey, Subplan, address, window_keys,
 };
-use crate::optimize::{JoinKey, KeyedJoin, can_fail};
+use crate::optimize::{KeyedJoin, can_fail};
 use crate::plan::PythonFunction;
-use crate::stack::with_room;
+use compute::Pending;
+use rows::{Rows, UNKNOWN_BYTES};
 
 /// A batch is asked for by recursion through the operators.
 const MAX_DEPTH: usize = 5_000;
-/// The most that a join's right side may weigh with a copy for every partition of the left.
-const BROADCAST_BYTES: usize = 128 << 20;
 /// A guess at the size of a row, for a limit.
 const ROW_BYTES: usize = 1024;
 
@@ -68,17 +67,6 @@ async fn plan_scans(plan: &Node, task: &Task) -> Result<Scans> {
     Ok(scans)
 }
 
-/// How many of the first `ops` are filters that the node below them can apply as it decodes.
-fn filters_for_scan(below: &PhysicalOp, ops: &[Op]) -> usize {
-    let is_filter = |op: &&Op| matches!(op, Op::Filter(_) | Op::TentativeFilter(_));
-    match below {
-        PhysicalOp::Scan(_, reader) if reader.applies_conditions() => {
-            ops.iter().take_while(is_filter).count()
-        }
-        _ => 0,
-    }
-}
-
 struct Planner<'a> {
     plan: PhysicalPlan,
     scans: Scans,
@@ -94,49 +82,6 @@ impl Planner<'_> {
     fn rows_of(&mut self, node: &Node) -> Result<Rows> {
         let pending = self.pending(node)?;
         self.compute(pending)
-    }
-
-    fn pending(&mut self, node: &Node) -> Result<Pending> {
-        let mut pending = with_room(|| match node {
-            Node::Unary(Op::Project(columns), input) => {
-                let input = match &**input {
-                    Node::Join(join) => {
-                        let used = columns.iter().map(|(_, id)| id.clone()).collect();
-                        let rows = self.join(input, join, used)?;
-                        self.giving(input, rows)
-                    }
-                    _ => self.extensible(input)?,
-                };
-                Ok::<_, Error>(Pending { columns: Some(columns.clone()), ..input })
-            }
-            Node::Unary(op, input) if op.expr().is_some() => {
-                let mut pending = self.extensible(input)?;
-                pending.ops.push(op.clone());
-                let below = &mut self.plan.nodes[pending.rows.node];
-                if filters_for_scan(&below.op, &pending.ops) == pending.ops.len() {
-                    below.origin = Some(address(node));
-                }
-                Ok(Pending { columns: None, ..pending })
-            }
-            _ => self.operator(node).map(|rows| self.giving(node, rows)),
-        })?;
-        pending.origin = address(node);
-        Ok(pending)
-    }
-
-    /// A run that further steps can join. It ends where columns get other ids.
-    fn extensible(&mut self, node: &Node) -> Result<Pending> {
-        match self.pending(node)? {
-            pending if pending.renames() => {
-                self.compute(pending).map(|rows| self.giving(node, rows))
-            }
-            pending => Ok(pending),
-        }
-    }
-
-    fn giving(&mut self, node: &Node, rows: Rows) -> Pending {
-        self.plan.nodes[rows.node].origin = Some(address(node));
-        Pending { rows, ops: Vec::new(), columns: None, origin: address(node) }
     }
 
     fn operator(&mut self, node: &Node) -> Result<Rows> {
@@ -158,8 +103,7 @@ impl Planner<'_> {
             }
             Node::Shared(shared) => {
                 let rows = self.subplan(&shared.subplan)?;
-                let columns = Some(shared.columns.clone());
-                self.compute(Pending { rows, ops: Vec::new(), columns, origin: address(node) })
+                self.compute(Pending::new(node, rows, Some(shared.columns.clone())))
             }
             Node::Unary(op @ Op::Sort { keys, layout: Layout::Top(rows) }, input)
                 if keys.first().is_some_and(|(key, _)| comes_from_scan(key, input)) =>
@@ -243,55 +187,6 @@ impl Planner<'_> {
         self.in_place(PhysicalOp::PerPartition(op.clone()), text, input)
     }
 
-    /// Computed columns and filters, with an operator between them wherever they call Python.
-    fn compute(&mut self, Pending { mut rows, ops, columns, origin }: Pending) -> Result<Rows> {
-        for mut run in runs(ops)? {
-            let columns = columns.clone().filter(|_| run.calls.is_empty()).unwrap_or_else(|| {
-                let schema = self.plan.nodes[rows.node].exec.schema();
-                let added = run.ops.iter().flat_map(Op::added_columns);
-                let all = columns_of(&schema).map(|(id, _)| Id::from(id)).chain(added);
-                all.map(|id| (id.clone(), id)).collect()
-            });
-            self.filter_in_scan(&rows, &mut run.ops, &columns)?;
-            let text = self.printer.compute(&run.ops, &columns).unwrap_or_else(|| {
-                format!("{PROJECT}: {}", self.printer.columns(columns.iter().map(|(id, _)| id)))
-            });
-            rows = self.in_place(PhysicalOp::Compute { ops: run.ops, columns }, text, rows)?;
-            if let Some(first) = run.calls.first() {
-                let number = self.python_number(&first.udf.function);
-                let calls: Vec<_> = run.calls.iter().map(|it| it.text(&mut self.printer)).collect();
-                let text = format!("CallPython: {}", calls.join(", "));
-                rows = self.in_place(PhysicalOp::CallPython(number, run.calls), text, rows)?;
-            }
-        }
-        self.plan.nodes[rows.node].origin.get_or_insert(origin);
-        Ok(rows)
-    }
-
-    /// Moves the filters at the start of `ops` into a scan whose reader can apply them as it decodes.
-    fn filter_in_scan(
-        &mut self,
-        rows: &Rows,
-        ops: &mut Vec<Op>,
-        columns: &[(Id, Id)],
-    ) -> Result<()> {
-        let node = &mut self.plan.nodes[rows.node];
-        let PhysicalOp::Scan(scan, reader) = &node.op else { return Ok(()) };
-        let count = filters_for_scan(&node.op, ops);
-        if count == 0 {
-            return Ok(());
-        }
-        let filters: Vec<_> = ops.drain(..count).collect();
-        let text = format!("{}, {}", node.label.text, self.printer.steps(&filters).join(", "));
-        let read = ops.iter().filter_map(Op::expr).flat_map(ids_in);
-        let used: HashSet<Id> = read.chain(columns.iter().map(|(_, id)| id.clone())).collect();
-        let scan = scan.filtered(filters, |id| used.contains(id));
-        node.op = PhysicalOp::Scan(Arc::new(scan), reader.clone());
-        (node.exec, node.label) = (node.op.build(&[], self.task)?, Label::new(text));
-        node.label.attach(&node.exec);
-        Ok(())
-    }
-
     fn python_number(&mut self, function: &PythonFunction) -> u64 {
         let uses = self.python_uses.entry(function.id).and_modify(|uses| *uses += 1).or_default();
         *uses << 32 | function.id
@@ -350,59 +245,6 @@ impl Planner<'_> {
         }
     }
 
-    fn slots(&self) -> usize {
-        self.task.resources.slots()
-    }
-
-    /// One process finds out while it runs whether rows are worth spreading. A cluster cannot.
-    fn is_worth_spreading(&self, rows: &Rows) -> bool {
-        self.slots() > 1 && !(self.task.is_remote() && rows.is_small())
-    }
-
-    fn exchange(&mut self, input: Rows, distribution: Distribution) -> Result<Rows> {
-        let text = format!("Exchange: {}", distribution.text(&mut self.printer));
-        let rows = self.add(PhysicalOp::Exchange(distribution), text, vec![input])?;
-        Ok(Rows { is_exchanged: true, ..rows })
-    }
-
-    fn single(&mut self, input: Rows) -> Result<Rows> {
-        if input.partitions == 1 { Ok(input) } else { self.exchange(input, Distribution::Single) }
-    }
-
-    /// One partition, of what `op` leaves of each.
-    fn reduced(&mut self, op: &Op, input: Rows, distribution: Distribution) -> Result<Rows> {
-        if input.partitions == 1 {
-            return Ok(input);
-        }
-        let rows = self.per_partition(op, input)?;
-        self.exchange(Rows { depth: rows.depth - 1, ..rows }, distribution)
-    }
-
-    /// Rows that agree in these keys, in the same partition.
-    fn together(&mut self, input: Rows, keys: &[Id]) -> Result<Rows> {
-        if keys.is_empty() || !self.is_worth_spreading(&input) {
-            return self.single(input);
-        }
-        if input.are_together_by(keys) {
-            return Ok(input);
-        }
-        let hash = Distribution::Hash { keys: keys.to_vec(), partitions: self.slots() };
-        Ok(Rows { together_by: Some(keys.to_vec()), ..self.exchange(input, hash)? })
-    }
-
-    fn in_ranges(
-        &mut self,
-        input: Rows,
-        keys: &[SortKey],
-        partitions: usize,
-        is_optional: bool,
-    ) -> Result<Rows> {
-        if partitions == 1 || is_optional && !self.is_worth_spreading(&input) {
-            return self.single(input);
-        }
-        self.exchange(input, Distribution::Range { keys: keys.to_vec(), partitions, is_optional })
-    }
-
     fn sorted(&mut self, input: Rows, keys: Vec<SortKey>) -> Result<Rows> {
         if input.sorted_by.starts_with(&keys) {
             return Ok(input);
@@ -450,25 +292,6 @@ impl Planner<'_> {
         }
         let sides = self.paired(&spec, left, right)?;
         self.add(PhysicalOp::PartitionJoin(spec), text, sides)
-    }
-
-    /// The sides of a join, such that a row's matches are in the partition with the same number.
-    fn paired(&mut self, join: &JoinSpec, left: Rows, right: Rows) -> Result<Vec<Rows>> {
-        let copies = left.partitions;
-        let fits = right.bytes.saturating_mul(copies) <= BROADCAST_BYTES;
-        let (on_left, on_right) = JoinKey::partitioning(&join.keys);
-        // A full join must know which rows of the right no partition matched.
-        if join.kind != JoinKind::Full && (fits || on_left.is_empty()) {
-            return Ok(vec![left, self.exchange(right, Distribution::Broadcast(copies))?]);
-        }
-        if on_left.is_empty() || left.is_small() && right.is_small() {
-            return Ok(vec![self.single(left)?, self.single(right)?]);
-        }
-        let partitions = self.slots();
-        Ok(vec![
-            self.exchange(left, Distribution::Hash { keys: on_left, partitions })?,
-            self.exchange(right, Distribution::Hash { keys: on_right, partitions })?,
-        ])
     }
 }
 

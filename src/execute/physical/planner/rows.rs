@@ -2,7 +2,7 @@
 
 use crate::execute::spill::SMALL_BYTES;
 use crate::functions::program::Id;
-use crate::logical::{Op, SortKey};
+use crate::logical::SortKey;
 
 pub(super) const UNKNOWN_BYTES: usize = usize::MAX;
 
@@ -31,21 +31,5 @@ impl Rows {
 
     pub fn are_together_by(&self, keys: &[Id]) -> bool {
         self.together_by.as_ref().is_some_and(|own| own.iter().all(|id| keys.contains(id)))
-    }
-}
-
-/// Rows, and what is still to be computed from them. A run of that becomes one operator.
-pub(super) struct Pending {
-    pub rows: Rows,
-    pub ops: Vec<Op>,
-    /// The columns that are left at the end, once a projection has told.
-    pub columns: Option<Vec<(Id, Id)>>,
-    /// The address of the logical node that this stands for.
-    pub origin: usize,
-}
-
-impl Pending {
-    pub fn renames(&self) -> bool {
-        self.columns.iter().flatten().any(|(id, from)| id != from)
     }
 }
