@@ -1,6 +1,5 @@
 //! Reading a cache or a shared subplan, after computing its rows if no reader has yet.
 
-use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use arrow::datatypes::SchemaRef;
@@ -90,11 +89,5 @@ impl Operator for ReadCache {
             Ok::<_, Error>(futures::stream::iter(parts).flat_map(move |part| rows.read(part)))
         };
         Ok(futures::stream::once(batches).try_flatten().boxed())
-    }
-}
-
-impl fmt::Display for ReadCache {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Cache")
     }
 }

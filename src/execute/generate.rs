@@ -1,6 +1,5 @@
 //! Repeats each row for the items of an array or a map, or for a count.
 
-use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -150,11 +149,5 @@ impl Operator for Spread {
             false => futures::stream::iter(self.clone().spread(batch)).right_stream(),
         };
         Ok(input.read(partition).map_ok(spread).try_flatten().boxed())
-    }
-}
-
-impl fmt::Display for Spread {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if self.outer { "Generate: outer" } else { "Generate" })
     }
 }

@@ -26,8 +26,10 @@ pub(super) struct PathSource {
     /// The files that were found first, which give the schema.
     first: Arc<dyn Source>,
     /// After a refresh, the files that the next action finds.
-    relisted: Mutex<Option<Arc<OnceCell<Arc<dyn Source>>>>>,
+    relisted: Mutex<Option<Arc<NextListing>>>,
 }
+
+type NextListing = OnceCell<Arc<dyn Source>>;
 
 pub(super) fn is_relative(path: &str) -> bool {
     !path.starts_with('/') && !path.contains(":/")

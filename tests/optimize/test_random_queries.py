@@ -7,7 +7,16 @@ import pytest
 from firesteel.errors import IllegalArgumentException
 from tests.optimize.queries import Queries, register
 
-RULES = ["Simplify", "Filters", "JoinOrder"]
+RULES = [
+    "Simplify",
+    "Filters",
+    "JoinOrder",
+    "Sharing",
+    "Rollup",
+    "TopK",
+    "Generators",
+    "StructFields",
+]
 
 
 @pytest.mark.parametrize("seed", range(6))

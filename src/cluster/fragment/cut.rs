@@ -115,7 +115,7 @@ impl Cutter<'_> {
     fn planned(&self, node: &PhysicalNode, inputs: Vec<Draft>) -> Result<Draft> {
         let (fragments, below): (_, Vec<_>) =
             inputs.into_iter().map(|input| (input.fragment, input.exec)).unzip();
-        let step = Step::Planned(node.op.clone(), below.len());
+        let step = Step::Planned(node.op.clone().into(), below.len());
         Ok(Draft::new(step, node.label.clone(), node.op.build(&below, self.task)?, fragments))
     }
 

@@ -52,7 +52,7 @@ enum Step {
     Held(Shape),
     Received(Shape),
     /// With its number of inputs.
-    Planned(PhysicalOp, usize),
+    Planned(Box<PhysicalOp>, usize),
     Sample(#[serde(with = "sort_keys")] Vec<SortKey>),
     /// What an action adds, such as a write.
     Added(Recipe<dyn Operator>),
@@ -90,11 +90,10 @@ impl Fragment {
     pub fn python_functions(&self) -> Vec<Arc<PythonFunction>> {
         let mut functions = Vec::new();
         for (step, _) in &self.steps {
-            match step {
-                Step::Planned(PhysicalOp::MapPython(_, map), _) => {
-                    functions.push(map.function.clone())
-                }
-                Step::Planned(PhysicalOp::CallPython(_, calls), _) => {
+            let Step::Planned(op, _) = step else { continue };
+            match &**op {
+                PhysicalOp::MapPython(_, map) => functions.push(map.function.clone()),
+                PhysicalOp::CallPython(_, calls) => {
                     functions.extend(calls.iter().map(|call| call.udf.function.clone()))
                 }
                 _ => {}

@@ -26,7 +26,7 @@ pub struct Operand {
 /// What becomes of the field before it is tested.
 enum Form {
     Unchanged,
-    Converted(Conversion),
+    Converted(Box<Conversion>),
     /// An integer or a date as text. Without ANSI, that is how it meets a list of strings.
     Printed,
 }
@@ -50,7 +50,7 @@ impl Operand {
         let form = match calls[..] {
             _ if calls.iter().all(|call| call.name() == NORMALIZE_FLOAT) => Form::Unchanged,
             [call] if prints(call) => Form::Printed,
-            _ => Form::Converted(Conversion::new(&data_type, &calls)?),
+            _ => Form::Converted(Conversion::new(&data_type, &calls)?.into()),
         };
         let may_have_fractions = schema.sampled && data_type.is_numeric();
         Some(Self { path, data_type, form, may_have_fractions })
