@@ -46,6 +46,7 @@ def lateralJoin(
 ) -> "DataFrame":
     """Join each row with the rows that `other` gives for it, by way of `Column.outer`.
 
+    >>> from firesteel.sql import functions as F
     >>> doubled = spark.range(1).select((F.col("n").outer() * 2).alias("twice"))
     >>> spark.range(2).toDF("n").lateralJoin(doubled).collect()
     [Row(n=0, twice=0), Row(n=1, twice=2)]
@@ -59,6 +60,7 @@ def lateralJoin(
 def scalar(self: "DataFrame") -> Column:
     """The value of the one column in the one row, for use in another DataFrame. Null if no row.
 
+    >>> from firesteel.sql import functions as F
     >>> last = spark.range(3).agg(F.max("id")).scalar()
     >>> spark.range(5).where(F.col("id") > last).collect()
     [Row(id=3), Row(id=4)]
@@ -69,6 +71,7 @@ def scalar(self: "DataFrame") -> Column:
 def exists(self: "DataFrame") -> Column:
     """Whether there is any row, for use in another DataFrame.
 
+    >>> from firesteel.sql import functions as F
     >>> smaller = spark.range(3).where(F.col("id") < F.col("n").outer())
     >>> spark.range(2).toDF("n").where(smaller.exists()).collect()
     [Row(n=1)]

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 class TableValuedFunction:
     """What `spark.tvf` returns. With `Column.outer` in its arguments, a table suits `lateralJoin`.
 
+    >>> from firesteel.sql import functions as F
     >>> spark.tvf.explode(F.array(F.lit(1), F.lit(2))).collect()
     [Row(col=1), Row(col=2)]
     """
