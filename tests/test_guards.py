@@ -62,3 +62,11 @@ def test_the_condition_still_drops_rows_before_the_join(spark, capsys):
     spark.sql(f"SELECT text FROM cells JOIN numeric USING (id) WHERE {NUMBER} > 0").explain()
 
     assert "where cast(" in capsys.readouterr().out.split("Join", 1)[1]
+
+
+def test_an_item_of_a_list_is_computed_only_until_one_matches(spark):
+    rows = spark.createDataFrame([(1, "x"), (2, "2"), (3, "4"), (4, None)], "n int, text string")
+
+    tested = rows.selectExpr(f"n IN (1, {NUMBER})", f"n NOT IN (1, {NUMBER})")
+
+    assert tested.collect() == [(True, False), (True, False), (False, True), (None, None)]

@@ -98,6 +98,10 @@ impl SplitReader for RangeReader {
         Recipe::new(self)
     }
 
+    fn rows(&self) -> Option<usize> {
+        Some(self.range.rows as usize)
+    }
+
     fn bytes(&self) -> Option<usize> {
         Some((self.range.rows as usize).saturating_mul(8))
     }

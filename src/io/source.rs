@@ -136,6 +136,11 @@ pub trait SplitReader: Send + Sync + 'static {
     /// How an executor gets a reader of the same splits.
     fn recipe(&self) -> Result<Recipe<dyn SplitReader>>;
 
+    /// How many rows all the splits hold, if that is certain.
+    fn rows(&self) -> Option<usize> {
+        None
+    }
+
     /// Roughly how much all the splits hold, if that is known.
     fn bytes(&self) -> Option<usize> {
         None

@@ -66,3 +66,12 @@ def test_an_exchange_keeps_the_order_of_its_input(rows):
     lists = wide.groupBy("key").agg(F.collect_list(F.struct("id", "text")).alias("all"))
 
     assert lists.where(F.col("all") != F.sort_array("all")).count() == 0
+
+
+def test_a_few_rows_are_not_spread(spark, operators):
+    few = spark.range(10, numPartitions=2)
+    many = few.select(F.explode(F.sequence(F.lit(0), F.col("id"))).alias("id"))
+
+    assert "hash" not in operators(few.groupBy("id").count())
+    assert "range" not in operators(few.orderBy(F.desc("id")))
+    assert "hash" in operators(many.groupBy("id").count())

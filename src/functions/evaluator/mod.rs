@@ -98,6 +98,16 @@ impl Evaluator {
             Expr::IsNull(inner) => test(Operation::Test(is_null), &[inner]),
             Expr::IsNotNull(inner) => test(Operation::Test(is_not_null), &[inner]),
             Expr::Case(case) => case::compile(case, columns),
+            // As in Spark, a call in the list runs only for the rows that no earlier item equals.
+            Expr::InList(InList { expr: value, list, negated })
+                if list.iter().any(|item| matches!(item, Expr::ScalarFunction(_))) =>
+            {
+                let equals = |item| test(Operation::Compare(Operator::Eq), &[value, item]);
+                let tests = list.iter().map(equals).collect::<Result<_>>()?;
+                let any = Self::of(Operation::Or, tests, Arrow::Boolean);
+                let negation = Operation::Test(|it| not(it.as_boolean()));
+                Ok(if *negated { Self::of(negation, vec![any], Arrow::Boolean) } else { any })
+            }
             _ => Self::library(expr, columns),
         }
     }

@@ -25,7 +25,7 @@ use crate::logical::{
 use crate::optimize::{KeyedJoin, can_fail};
 use crate::plan::PythonFunction;
 use compute::Pending;
-use rows::{Rows, UNKNOWN_BYTES};
+use rows::{Rows, UNKNOWN};
 
 /// A batch is asked for by recursion through the operators.
 const MAX_DEPTH: usize = 5_000;
@@ -89,16 +89,18 @@ impl Planner<'_> {
             Node::Scan { .. } => {
                 let planned = self.scans.get(&address(node)).cloned();
                 let (scan, reader) = planned.ok_or_else(|| Error::internal("an unplanned scan"))?;
-                let bytes = reader.bytes().unwrap_or(UNKNOWN_BYTES);
-                self.leaf(node, PhysicalOp::Scan(scan, reader), bytes)
+                let bytes = reader.bytes().unwrap_or(UNKNOWN);
+                let most_rows = reader.rows().unwrap_or(UNKNOWN);
+                Ok(Rows { most_rows, ..self.leaf(node, PhysicalOp::Scan(scan, reader), bytes)? })
             }
             Node::Local { schema, partitions } => {
                 let rows = MemorySourceConfig::try_new_exec(partitions, schema.clone(), None)?;
                 let bytes = partitions.iter().flatten().map(bytes_of).sum();
-                self.leaf(node, PhysicalOp::Local(rows), bytes)
+                let most_rows = partitions.iter().flatten().map(|batch| batch.num_rows()).sum();
+                Ok(Rows { most_rows, ..self.leaf(node, PhysicalOp::Local(rows), bytes)? })
             }
             Node::Cached(slot) => {
-                let bytes = slot.get().map_or(UNKNOWN_BYTES, |rows| rows.bytes());
+                let bytes = slot.get().map_or(UNKNOWN, |rows| rows.bytes());
                 self.leaf(node, PhysicalOp::Cache(slot.clone()), bytes)
             }
             Node::Shared(shared) => {
@@ -160,6 +162,7 @@ impl Planner<'_> {
             node: nodes.len(),
             partitions: partitions_of(&exec),
             bytes: inputs.iter().fold(0, |sum, input| input.bytes.saturating_add(sum)),
+            most_rows: most_rows(&op, &inputs),
             depth: check_depth(depth)?,
             is_exchanged: inputs.iter().any(|input| input.is_exchanged),
             together_by: None,
@@ -239,7 +242,7 @@ impl Planner<'_> {
             Op::MapPython(map) => {
                 let text = self.printer.op(op).unwrap_or_default();
                 let op = PhysicalOp::MapPython(self.python_number(&map.function), map.clone());
-                Ok(Rows { bytes: UNKNOWN_BYTES, ..self.add(op, text, vec![input])? })
+                Ok(Rows { bytes: UNKNOWN, ..self.add(op, text, vec![input])? })
             }
             _ => self.per_partition(op, input),
         }
@@ -305,6 +308,19 @@ fn comes_from_scan(column: &Id, mut node: &Node) -> bool {
             Node::Unary(op, input) if op.expr().is_some_and(|expr| !can_fail(expr)) => input,
             _ => return false,
         };
+    }
+}
+
+/// Rows that pass through Python count as many, since each may take long.
+fn most_rows(op: &PhysicalOp, inputs: &[Rows]) -> usize {
+    let each = inputs.iter().map(|input| input.most_rows.max(1));
+    match op {
+        _ if inputs.is_empty() => UNKNOWN,
+        PhysicalOp::CallPython(..)
+        | PhysicalOp::MapPython(..)
+        | PhysicalOp::PerPartition(Op::Generate(_)) => UNKNOWN,
+        PhysicalOp::Join(_) | PhysicalOp::PartitionJoin(_) => each.fold(1, usize::saturating_mul),
+        _ => each.fold(0, usize::saturating_add),
     }
 }
 

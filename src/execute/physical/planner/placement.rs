@@ -19,10 +19,17 @@ impl Planner<'_> {
 
     /// One process finds out while it runs whether rows are worth spreading. A cluster cannot.
     fn is_worth_spreading(&self, rows: &Rows) -> bool {
-        self.slots() > 1 && !(self.task.is_remote() && rows.is_small())
+        let is_small = if self.task.is_remote() { rows.is_small() } else { rows.are_few() };
+        self.slots() > 1 && !is_small
     }
 
     pub(super) fn exchange(&mut self, input: Rows, distribution: Distribution) -> Result<Rows> {
+        let distribution = match distribution {
+            Distribution::Single if input.are_few() && !self.task.is_remote() => {
+                Distribution::InOrder(1)
+            }
+            other => other,
+        };
         let text = format!("Exchange: {}", distribution.text(&mut self.printer));
         let rows = self.add(PhysicalOp::Exchange(distribution), text, vec![input])?;
         Ok(Rows { is_exchanged: true, ..rows })

@@ -4,7 +4,8 @@ use crate::execute::spill::SMALL_BYTES;
 use crate::functions::program::Id;
 use crate::logical::SortKey;
 
-pub(super) const UNKNOWN_BYTES: usize = usize::MAX;
+pub(super) const UNKNOWN: usize = usize::MAX;
+const FEW_ROWS: usize = 500;
 
 #[derive(Clone)]
 pub(super) struct Rows {
@@ -14,6 +15,8 @@ pub(super) struct Rows {
     /// The size of the sources, which stands in for that of the rows. It decides only how widely a
     /// cluster spreads work.
     pub bytes: usize,
+    /// A bound on their number, which is `UNKNOWN` unless the plan's leaves count their rows.
+    pub most_rows: usize,
     /// The depth of the recursion by which a batch is asked for.
     pub depth: usize,
     /// Whether an exchange feeds the node, with only operators on single partitions between.
@@ -27,6 +30,11 @@ pub(super) struct Rows {
 impl Rows {
     pub fn is_small(&self) -> bool {
         self.bytes < SMALL_BYTES
+    }
+
+    /// Whether handing them to other threads would take longer than all the work on them.
+    pub fn are_few(&self) -> bool {
+        self.most_rows <= FEW_ROWS
     }
 
     pub fn are_together_by(&self, keys: &[Id]) -> bool {
