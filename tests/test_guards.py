@@ -67,6 +67,8 @@ def test_the_condition_still_drops_rows_before_the_join(spark, capsys):
 def test_an_item_of_a_list_is_computed_only_until_one_matches(spark):
     rows = spark.createDataFrame([(1, "x"), (2, "2"), (3, "4"), (4, None)], "n int, text string")
 
-    tested = rows.selectExpr(f"n IN (1, {NUMBER})", f"n NOT IN (1, {NUMBER})")
+    def tested(operator):
+        return [row[0] for row in rows.selectExpr(f"n {operator} (1, {NUMBER})").collect()]
 
-    assert tested.collect() == [(True, False), (True, False), (False, True), (None, None)]
+    assert tested("IN") == [True, True, False, None]
+    assert tested("NOT IN") == [False, False, True, None]

@@ -31,10 +31,9 @@ def test_a_cte_gets_the_columns_and_the_rows_of_all_its_uses(sales, plan_of):
         "   :- Compute: where year = 1, total = sum(id)",
         "   :  +- Shared: [shop, year, sum(id)]",
         "   :     +- Aggregate: sum(id), by [shop, year]",
-        "   :        +- Exchange: to 2 partitions by hash of [shop, year]",
-        "   :           +- PartialAggregate: sum(id), by [shop, year]",
-        "   :              +- Compute: where (id % 3) = 1 OR (id % 3) = 2, shop = id % 5, year = id % 3",
-        "   :                 +- Scan range of 60 from 0 by 1: [id]",
+        "   :        +- PartialAggregate: sum(id), by [shop, year]",
+        "   :           +- Compute: where (id % 3) = 1 OR (id % 3) = 2, shop = id % 5, year = id % 3",
+        "   :              +- Scan range of 60 from 0 by 1: [id]",
         "   +- Compute: where year = 2, (sum(id) + shop), total = (sum(id) + shop)",
         "      +- Shared: [shop, year, sum(id)], as above",
     ]

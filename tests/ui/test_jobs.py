@@ -38,7 +38,8 @@ def write_a_join(spark, folder):
     left.join(right, "id").groupBy(F.col("id") % 4).count().write.csv(str(folder / "out"))
     job = record(last_job_url(spark))
     rows = lambda name: [each["rows"] for each in measures(job, name)]  # noqa: E731
-    assert (rows("Scan"), rows("Union"), rows("Write")) == ([1000, 30], [31], [2])
+    # The filter on the key reaches the union's inputs too.
+    assert (rows("Scan"), rows("Union"), rows("Write")) == ([1000, 30], [16], [2])
     assert [each["bytes"] for each in measures(job, "Scan")] == [8000, 240]
     assert sum(rows("Join")) == 16
     assert {task["status"] for task in job["profile"]["tasks"]} == {"succeeded"}
