@@ -51,6 +51,7 @@ enum Plain {
     Negative(Box<Plain>),
     IsNull(Box<Plain>),
     IsNotNull(Box<Plain>),
+    IsNotFalse(Box<Plain>),
     Case(Option<Box<Plain>>, Vec<(Plain, Plain)>, Option<Box<Plain>>),
     InList(Box<Plain>, Vec<Plain>, bool),
     Kernel(Box<Kernel>, Vec<Plain>),
@@ -74,6 +75,7 @@ impl Plain {
             Expr::Negative(inner) => Self::Negative(boxed(inner)?),
             Expr::IsNull(inner) => Self::IsNull(boxed(inner)?),
             Expr::IsNotNull(inner) => Self::IsNotNull(boxed(inner)?),
+            Expr::IsNotFalse(inner) => Self::IsNotFalse(boxed(inner)?),
             Expr::Case(Case { expr, when_then_expr, else_expr }) => {
                 let branches = when_then_expr.iter();
                 let branches = branches.map(|(when, then)| Ok((Self::of(when)?, Self::of(then)?)));
@@ -123,6 +125,7 @@ impl Plain {
             Self::Negative(inner) => Expr::Negative(boxed(*inner)),
             Self::IsNull(inner) => Expr::IsNull(boxed(*inner)),
             Self::IsNotNull(inner) => Expr::IsNotNull(boxed(*inner)),
+            Self::IsNotFalse(inner) => Expr::IsNotFalse(boxed(*inner)),
             Self::Case(operand, branches, otherwise) => Expr::Case(Case::new(
                 operand.map(|operand| boxed(*operand)),
                 branches.into_iter().map(|(when, then)| (boxed(when), boxed(then))).collect(),

@@ -111,6 +111,12 @@ impl Task {
         self.working_bytes().min(MOST)
     }
 
+    /// What all the partitions of a job that streams may hold at once.
+    pub fn streaming_bytes(&self) -> usize {
+        const FOR_EACH_CORE: usize = 128 << 20;
+        self.budget().min(FOR_EACH_CORE * self.resources.concurrency.max(2))
+    }
+
     /// How much more the steps that hold rows may take between them. A quarter of the budget stays
     /// for scans, writers and the copies that spilling makes.
     pub fn spare_bytes(&self) -> usize {

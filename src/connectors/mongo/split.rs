@@ -9,7 +9,6 @@
 
 use std::sync::Arc;
 
-use datafusion::execution::memory_pool::MemoryLimit;
 use mongodb::bson::{Bson, Document, doc};
 use mongodb::options::ReadConcern;
 use serde::{Deserialize, Serialize};
@@ -300,8 +299,7 @@ impl Read {
 /// A batch holds at least one document. If the memory cannot take one on every core, there are only
 /// as many pieces as may run at once.
 fn most_pieces(size: Size, task: &Task) -> u64 {
-    let MemoryLimit::Finite(budget) = task.resources.memory.memory_limit() else { return u64::MAX };
-    let at_once = budget as u64 / COPIES_IN_FLIGHT / size.average_bytes;
+    let at_once = task.streaming_bytes() as u64 / COPIES_IN_FLIGHT / size.average_bytes;
     match at_once < task.resources.concurrency as u64 && !task.is_remote() {
         true => at_once.max(1),
         false => u64::MAX,
