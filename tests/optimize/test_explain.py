@@ -53,7 +53,7 @@ def test_every_path_of_a_read_is_shown(spark, plan_of, tmp_path):
         ("(n + 1) * 2", "(n + 1) * 2"),
         ("s.b", "s.b"),
         ("cast(n AS string)", "cast(n as string)"),
-        ("n IS NULL OR n > 1 AND text <=> 'it\\'s'", "n IS NULL OR (n > 1 AND text <=> 'it\\'s')"),
+        ("n IS NULL OR n > 1 AND text <=> 'tea'", "n IS NULL OR (n > 1 AND text <=> 'tea')"),
         ("transform(xs, v -> v + n)", "transform(xs, (x) -> x + n)"),
         ("CASE WHEN n > 1 THEN 1.50 END", "CASE WHEN n > 1 THEN 1.50 END"),
         (f"n IN {tuple(range(100))}", "24, and 75 more)"),

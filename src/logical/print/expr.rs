@@ -29,7 +29,8 @@ pub(super) fn literal(value: &ScalarValue) -> String {
     let text = value_text(&array, 0, &data_type, Style::Show, &Zone::utc());
     match data_type {
         _ if value.is_null() => text,
-        DataType::String => format!("'{}'", text.escape_debug()),
+        // Escapes would hide a secret from the UI's redaction.
+        DataType::String => format!("'{text}'"),
         DataType::Date => format!("DATE '{text}'"),
         DataType::Timestamp => format!("TIMESTAMP '{text} UTC'"),
         _ => text,
