@@ -14,6 +14,7 @@ import sys
 import time
 import zlib
 from collections.abc import Callable
+from itertools import zip_longest
 from pathlib import Path
 
 from benchmarks.race import steps, tpc
@@ -121,7 +122,8 @@ def digest(rows: list | None, output: Path) -> list[float]:
     """The number of rows and a sum for each column. Of written files, only the number of rows."""
     if rows is None:
         return [sum(count_rows(path) for path in output.rglob("[!._]*") if path.is_file())]
-    return [len(rows), *(sum(map(as_number, column)) for column in zip(*rows, strict=True))]
+    # The statements of one case may give rows of different widths.
+    return [len(rows), *(sum(map(as_number, column)) for column in zip_longest(*rows))]
 
 
 def measure(run: Runner, case: Case, output: Path) -> dict:
