@@ -20,6 +20,8 @@ from benchmarks.race.engine import ROOT, Engine, Run
 PEERS = ["duckdb", "polars", "sail"]
 # Shorter times count as this long, since they are mostly noise.
 FLOOR_SECONDS = 0.02
+# Most functions take less than that for all their rows.
+FUNCTIONS_FLOOR_SECONDS = 0.004
 
 
 def agree(ours: Run, theirs: Run) -> bool:
@@ -42,7 +44,7 @@ def best_runs(engines: list[Engine], case: str, options: argparse.Namespace) -> 
     return list(best.values())
 
 
-def judge(ours: Run, peers: list[Run]) -> tuple[float | None, str]:
+def judge(ours: Run, peers: list[Run], floor: float) -> tuple[float | None, str]:
     """The ratio, if a peer finished, and why the case failed, if it did."""
     finished = [run for run in peers if not run.error]
     if ours.error or not finished:
@@ -50,20 +52,20 @@ def judge(ours: Run, peers: list[Run]) -> tuple[float | None, str]:
     times = [run.seconds for run in finished if agree(ours, run)]
     if not times:
         return None, "WRONG: no other engine gives this result"
-    return max(ours.seconds, FLOOR_SECONDS) / max(min(times), FLOOR_SECONDS), ""
+    return max(ours.seconds, floor) / max(min(times), floor), ""
 
 
 def cell(run: Run) -> str:
-    return f"{'-':>16}" if run.error else f"{run.seconds:7.2f}s {run.megabytes:5d}MB"
+    return f"{'-':>16}" if run.error else f"{run.seconds:7.3f}s {run.megabytes:5d}MB"
 
 
-def race(engines: list[Engine], options: argparse.Namespace) -> bool:
+def race(engines: list[Engine], floor: float, options: argparse.Namespace) -> bool:
     """Print a line for each case and a summary. Tell whether the limits were kept."""
     ratios, failed, peak = {}, 0, 0
     print(f"{'':24}" + "".join(f"{engine.name:>17}" for engine in engines))
     for case in filter(re.compile(options.k).search, engines[0].start()):
         ours, *peers = runs = best_runs(engines, case, options)
-        ratio, verdict = judge(ours, peers)
+        ratio, verdict = judge(ours, peers, floor)
         failed += bool(verdict)
         if ratio:
             ratios[case], verdict, peak = ratio, f"{ratio:.2f}x", max(peak, ours.megabytes)
@@ -88,7 +90,7 @@ def parse_options() -> argparse.Namespace:
     add("--firesteel", default=str(ROOT / ".venv/bench/bin/firesteel-submit"), metavar="COMMAND")
     add("--data", type=Path, default=cache / "firesteel/race", help="where generated data is kept")
     add("--scale", type=float, default=1)
-    add("--seed", type=int, default=0, help="for the data of steps")
+    add("--seed", type=int, default=0, help="for all data but TPC's")
     add("-k", default="", metavar="REGEX", help="only these cases")
     add("--runs", type=int, default=2, help="of each case, of which the fastest counts")
     add("--timeout", type=int, default=30, metavar="SECONDS", help="for one run")
@@ -99,11 +101,15 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> int:
     options = parse_options()
-    commands = {"firesteel": shlex.split(options.firesteel)}
-    commands |= {peer: [sys.executable] for peer in options.peers}
     passed = True
     for suite in options.suites:
         folder = data.prepare(suite, options.data.resolve(), options.scale, options.seed)
+        floor, peers = FLOOR_SECONDS, options.peers
+        if suite == "functions":
+            # Sail caches nothing, and Polars' SQL has few of the functions.
+            floor, peers = FUNCTIONS_FLOOR_SECONDS, ["duckdb"]
+        commands = {"firesteel": shlex.split(options.firesteel)}
+        commands |= {peer: [sys.executable] for peer in peers}
         print(f"\n## {suite}, scale {options.scale:g}\n")
         with tempfile.TemporaryDirectory() as scratch, ExitStack() as cleanup:
             engines = [
@@ -112,7 +118,7 @@ def main() -> int:
             ]
             for engine in engines:
                 cleanup.callback(engine.stop)
-            passed &= race(engines, options)
+            passed &= race(engines, floor, options)
     return 0 if passed else 1
 
 

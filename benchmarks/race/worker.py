@@ -1,11 +1,13 @@
 """One engine's process: worker.py ENGINE SUITE DATA OUTPUT, with the names of cases on stdin.
 
-Every Parquet file in DATA is a view. Each engine is imported only where it runs, since firesteel
-and Sail's client both own the name `pyspark`, and so share no environment.
+Every Parquet file in DATA is a view, or for the suite of functions a table in memory. Each engine is
+imported only where it runs, since firesteel and Sail's client both own the name `pyspark`, and so
+share no environment.
 """
 
 import datetime
 import decimal
+import gzip
 import json
 import os
 import re
@@ -17,7 +19,7 @@ from collections.abc import Callable
 from itertools import zip_longest
 from pathlib import Path
 
-from benchmarks.race import steps, tpc
+from benchmarks.race import files, functions, interfaces, steps, tpc
 from benchmarks.race.case import Case
 
 # Marks a line of stdout as a reply, since an engine may print too.
@@ -28,20 +30,22 @@ Runner = Callable[[Case], list | None]
 
 
 def peer_sql(case: Case) -> str:
-    if case.duckdb is None:
-        raise NotImplementedError("the step needs Spark's API")
+    if not isinstance(case.duckdb, str):
+        raise NotImplementedError("the step needs another engine's API")
     return case.duckdb
 
 
-def start_duckdb(tables: dict[str, str]) -> Runner:
+def start_duckdb(tables: dict[str, str], in_memory: bool) -> Runner:
     import duckdb
 
     connection = duckdb.connect(config={"default_null_order": "nulls_first_on_asc_last_on_desc"})
     connection.execute("SET autoinstall_known_extensions = false")
     for name, path in tables.items():
-        connection.execute(f"CREATE VIEW {name} AS FROM '{path}'")
+        connection.execute(f"CREATE {'TABLE' if in_memory else 'VIEW'} {name} AS FROM '{path}'")
 
     def run(case: Case) -> list | None:
+        if callable(case.duckdb):
+            return case.duckdb(connection)
         text = peer_sql(case)
         rows = [row for sql in text.split(";") for row in connection.execute(sql).fetchall()]
         return None if text.startswith("COPY") else rows
@@ -49,29 +53,33 @@ def start_duckdb(tables: dict[str, str]) -> Runner:
     return run
 
 
-def start_polars(tables: dict[str, str]) -> Runner:
+def start_polars(tables: dict[str, str], in_memory: bool) -> Runner:
     import polars
 
-    context = polars.SQLContext({name: polars.scan_parquet(path) for name, path in tables.items()})
+    read = polars.read_parquet if in_memory else polars.scan_parquet
+    context = polars.SQLContext({name: read(path) for name, path in tables.items()})
 
     def run(case: Case) -> list | None:
         text = peer_sql(case)
         if not (copy := re.match(r"COPY \((.*)\) TO '(.*?)'", text)):
             return [row for sql in text.split(";") for row in context.execute(sql).collect().rows()]
         frame, path = context.execute(copy[1]), copy[2]
-        if path.endswith(".csv"):
-            return frame.sink_csv(path, include_header=False)
+        if ".csv" in path:
+            codec = "gzip" if path.endswith(".gz") else "uncompressed"
+            return frame.sink_csv(path, include_header=False, compression=codec)
         return frame.sink_ndjson(path) if path.endswith(".json") else frame.sink_parquet(path)
 
     return run
 
 
-def start_pyspark(tables: dict[str, str]) -> Runner:
+def start_pyspark(tables: dict[str, str], in_memory: bool) -> Runner:
     from pyspark.sql import DataFrame, SparkSession
 
     spark = SparkSession.builder.config("spark.sql.session.timeZone", "UTC").getOrCreate()
     for name, path in tables.items():
         spark.read.parquet(path).createOrReplaceTempView(name)
+        if in_memory:
+            spark.table(name).cache().count()
 
     def run(case: Case) -> list | None:
         if isinstance(case.spark, str):
@@ -82,13 +90,13 @@ def start_pyspark(tables: dict[str, str]) -> Runner:
     return run
 
 
-def start_sail(tables: dict[str, str]) -> Runner:
+def start_sail(tables: dict[str, str], in_memory: bool) -> Runner:
     from pysail.spark import SparkConnectServer
 
     server = SparkConnectServer("127.0.0.1", 0)
     server.start()
     os.environ["SPARK_REMOTE"] = "sc://{}:{}".format(*server.listening_address)
-    run = start_pyspark(tables)
+    run = start_pyspark(tables, in_memory)
     # The server stops when nothing refers to it.
     run.server = server
     return run
@@ -115,7 +123,8 @@ def count_rows(path: Path) -> int:
 
     if path.suffix == ".parquet":
         return pyarrow.parquet.read_metadata(path).num_rows
-    return path.read_bytes().count(b"\n")
+    content = path.read_bytes()
+    return (gzip.decompress(content) if path.suffix == ".gz" else content).count(b"\n")
 
 
 def digest(rows: list | None, output: Path) -> list[float]:
@@ -146,9 +155,22 @@ def reply(message: dict) -> None:
     print(REPLY + json.dumps(message), flush=True)
 
 
+def cases_of(suite: str, data: str, output: str) -> dict[str, Case]:
+    match suite:
+        case "steps":
+            return steps.cases(data, output)
+        case "functions":
+            return functions.cases()
+        case "files":
+            return files.cases(data, output)
+        case "interfaces":
+            return interfaces.cases(data)
+    return tpc.cases(suite)
+
+
 def main(engine: str, suite: str, data: str, output: str) -> None:
-    run = ENGINES[engine]({path.stem: str(path) for path in Path(data).glob("*.parquet")})
-    cases = steps.cases(data, output) if suite == "steps" else tpc.cases(suite)
+    tables = {path.stem: str(path) for path in Path(data).glob("*.parquet")}
+    run, cases = ENGINES[engine](tables, suite == "functions"), cases_of(suite, data, output)
     reply({"cases": list(cases)})
     for line in sys.stdin:
         reply(measure(run, cases[line.strip()], Path(output)))
