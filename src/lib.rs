@@ -42,12 +42,9 @@ mod sql;
 
 mod plan;
 
+mod allocator;
 mod error;
 mod events;
 mod portable;
 mod settings;
 mod stack;
-
-// The system allocator hands multi-megabyte batches back to the kernel and faults them in again.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

@@ -91,3 +91,23 @@ def test_calendar_fields(spark: SparkSession, days: list[date]) -> None:
         for day in days
     ]
     assert evaluate(spark, "date", days, fields) == expected
+
+
+@seeded
+@given(st.data())
+def test_a_pattern_of_fixed_width_agrees_with_its_optional_form(
+    spark: SparkSession, data: st.DataObject
+) -> None:
+    """Only the first is read and printed by a template."""
+    fields = data.draw(st.permutations(["yyyy", "MM", "dd", "HH", "mm", "ss", "SSS"]))
+    separators = st.sampled_from(["", "-", ":", "'T'"])
+    pattern = "".join(
+        field + data.draw(separators) for field in fields[: data.draw(st.integers(1, 7))]
+    )
+    optional, moments = f"{pattern}[]", data.draw(MOMENTS)
+
+    texts = evaluate(spark, "timestamp_ntz", moments, F.date_format(X, pattern))
+    assert texts == evaluate(spark, "timestamp_ntz", moments, F.date_format(X, optional))
+    texts += [text.replace("1", data.draw(st.sampled_from("0369 t+"))) for text in texts]
+    read = [F.try_to_timestamp(X, F.lit(each)).cast("string") for each in (pattern, optional)]
+    assert evaluate(spark, "string", texts, read[0]) == evaluate(spark, "string", texts, read[1])

@@ -2,6 +2,8 @@
 
 import pytest
 
+from benchmarks.race import functions
+from firesteel import _native
 from firesteel.errors import AnalysisException
 
 
@@ -42,3 +44,10 @@ def test_a_helper_of_the_engine_is_no_function_of_sql(spark, name):
         spark.sql(f"SELECT {name}('a', 1)")
 
     assert "$" not in str(raised.value)
+
+
+def test_the_race_calls_every_function():
+    public = {name for name in _native.registered_functions() if not name.startswith("$")}
+
+    # That one is refused whatever its arguments are.
+    assert public - set(functions.cases()) == {"sentences"}

@@ -93,7 +93,9 @@ def _write_events(connection: duckdb.DuckDBPyConnection, folder: Path, users: in
 
 def _write_values(connection: duckdb.DuckDBPyConnection, folder: Path, rows: int) -> None:
     """Arguments for functions. A twentieth of each column is null."""
-    numbers = "list_transform(range(1 + pick(id, {0}, 6)), lambda k: pick(id * 7 + k, {0}, 20)::INT)"
+    numbers = (
+        "list_transform(range(1 + pick(id, {0}, 6)), lambda k: pick(id * 7 + k, {0}, 20)::INT)"
+    )
     moment = "TIMESTAMP '2020-01-01' + to_seconds(pick(id, 8, 150000000))"
     columns = {
         "i": "(1 + pick(id, 1, 1000))::INT",
@@ -126,7 +128,9 @@ def _write_values(connection: duckdb.DuckDBPyConnection, folder: Path, rows: int
         f"if(pick(id * 31 + {salt}, 0, 20) > 0, {value}, NULL) AS {name}"
         for salt, (name, value) in enumerate(columns.items())
     )
-    connection.execute(f"COPY (SELECT id, {select} FROM range({rows}) t(id)) TO '{folder}/t.parquet'")
+    connection.execute(
+        f"COPY (SELECT id, {select} FROM range({rows}) t(id)) TO '{folder}/t.parquet'"
+    )
 
 
 def _write_shapes(connection: duckdb.DuckDBPyConnection, folder: Path, rows: int) -> None:

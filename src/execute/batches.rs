@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
-use arrow::compute::interleave;
 use arrow::datatypes::{DataType as Arrow, Field, Schema, SchemaRef};
 use foldhash::HashMap;
 
 use crate::error::{Error, Result};
+use crate::values::copy::interleave;
 use crate::values::sizes::sizer;
 
 /// The most rows that an operator puts in a batch of its own making.

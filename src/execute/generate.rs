@@ -6,7 +6,6 @@ use std::sync::Arc;
 use arrow::array::{
     Array, ArrayRef, AsArray, Int32Array, NullArray, NullBufferBuilder, RecordBatch, UInt32Array,
 };
-use arrow::compute::{take, take_arrays};
 use arrow::datatypes::{DataType as Arrow, Int64Type, Schema, SchemaRef};
 use futures::{StreamExt, TryStreamExt};
 
@@ -15,6 +14,7 @@ use super::{Operator, Plan, batch_of};
 use crate::error::Result;
 use crate::io::Batches;
 use crate::logical::Generate;
+use crate::values::copy::{take, take_all};
 
 /// Copies of a smaller batch would be too small to be worth passing on.
 const LEAST_ROWS_TO_COPY: usize = 512;
@@ -87,12 +87,12 @@ impl Spread {
     ) -> Result<RecordBatch> {
         let (count, nulls) = (rows.len(), present.finish());
         let rows = UInt32Array::from(rows);
-        let mut columns = take_arrays(&columns_at(batch, &self.repeated), &rows, None)?;
+        let mut columns = take_all(&columns_at(batch, &self.repeated), &rows)?;
         columns.push(Arc::new(Int32Array::new(positions.into(), nulls.clone())));
         let are_adjacent = nulls.is_none() && items.windows(2).all(|pair| pair[0] + 1 == pair[1]);
         columns.push(match values {
             Some(values) if are_adjacent => values.slice(items[0] as usize, count),
-            Some(values) => take(values, &UInt32Array::new(items.into(), nulls), None)?,
+            Some(values) => take(values, &UInt32Array::new(items.into(), nulls))?,
             None => Arc::new(NullArray::new(count)),
         });
         batch_of(self.schema.clone(), columns, count)
@@ -115,9 +115,26 @@ struct Cells {
     present: NullBufferBuilder,
 }
 
+const FEW_ITEMS: usize = 8;
+
+/// Few values are written as [`FEW_ITEMS`] and cut back, since a loop's end is hard to foresee.
+#[inline(always)]
+fn push_each<T: Copy>(out: &mut Vec<T>, positions: Range<usize>, value: impl Fn(usize) -> T) {
+    if positions.len() > FEW_ITEMS {
+        return out.extend(positions.map(value));
+    }
+    let end = out.len() + positions.len();
+    out.extend_from_slice(&std::array::from_fn::<_, FEW_ITEMS, _>(|at| {
+        value(positions.start + at)
+    }));
+    out.truncate(end);
+}
+
 impl Cursor {
     fn next_cells(&mut self, most: usize, outer: bool) -> Cells {
-        let (mut rows, mut positions, mut items) = (Vec::new(), Vec::new(), Vec::new());
+        let room = most.min(self.spans.len()) + FEW_ITEMS;
+        let (mut rows, mut positions, mut items) =
+            (Vec::with_capacity(room), Vec::with_capacity(room), Vec::with_capacity(room));
         let mut present = NullBufferBuilder::new(most);
         while let Some(span) = self.spans.get(self.row).filter(|_| rows.len() < most) {
             let length = if outer { span.len().max(1) } else { span.len() };
@@ -126,9 +143,9 @@ impl Cursor {
                 true if outer => present.append_null(),
                 _ => present.append_n_non_nulls(taken.len()),
             }
-            rows.resize(rows.len() + taken.len(), self.row as u32);
-            positions.extend(taken.clone().map(|position| position as i32));
-            items.extend(taken.clone().map(|position| (span.start + position) as u32));
+            push_each(&mut rows, taken.clone(), |_| self.row as u32);
+            push_each(&mut positions, taken.clone(), |position| position as i32);
+            push_each(&mut items, taken.clone(), |position| (span.start + position) as u32);
             (self.row, self.position) =
                 if taken.end < length { (self.row, taken.end) } else { (self.row + 1, 0) };
         }

@@ -16,7 +16,7 @@ use super::scan_conditions::conditions;
 use super::{Operator, OperatorExec, Plan};
 use crate::error::{Error, Result};
 use crate::events::Role;
-use crate::functions::program::Id;
+use crate::functions::program::{Id, Program};
 use crate::io::{
     Batches, KeyFilter, KeyFilters, Scan, ScanRequest, Selection, Source, SplitReader, Task,
 };
@@ -31,6 +31,8 @@ pub struct PlannedScan {
     /// The filters that the reader applies, and the positions in `schema` of the columns it gives.
     filters: Vec<Op>,
     outputs: Vec<usize>,
+    /// The columns that the reader computes, which follow those.
+    computed: Vec<Op>,
 }
 
 impl PlannedScan {
@@ -46,16 +48,38 @@ impl PlannedScan {
         let schema = schema_of(wanted().map(|(id, field)| (id, field.data_type.to_arrow())));
         let Scan { splits, reader } = source.scan(request, task).await?;
         let (filters, outputs) = (Vec::new(), (0..schema.fields().len()).collect());
-        Ok((Self { splits, schema, filters, outputs }, reader))
+        Ok((Self { splits, schema, filters, outputs, computed: Vec::new() }, reader))
     }
 
-    /// The same scan with these filters applied, and without the columns that only they use. Its
-    /// reader must be one that [applies conditions](SplitReader::applies_conditions).
-    pub fn filtered(&self, filters: Vec<Op>, is_used: impl Fn(&str) -> bool) -> Self {
+    /// Whether the reader had better compute this column: it does so once for each entry of a
+    /// dictionary.
+    pub fn computes_well(&self, op: &Op) -> bool {
+        let Op::Extend(_, expr) = op else { return false };
+        let is_flat = |at: usize| !self.schema.field(at).data_type().is_nested();
+        expr.column_refs().len() == 1
+            && Program::over(expr, &self.schema)
+                .is_ok_and(|program| program.is_costly() && is_flat(program.positions[0]))
+    }
+
+    /// The same scan with these filters applied and then these columns computed, and without the
+    /// columns that only they use. Its reader must be one that
+    /// [applies conditions](SplitReader::applies_conditions).
+    pub fn with_steps(
+        &self,
+        filters: Vec<Op>,
+        computed: Vec<Op>,
+        is_used: impl Fn(&str) -> bool,
+    ) -> Self {
         let mut scan = self.clone();
         scan.filters.extend(filters);
+        scan.computed.extend(computed);
         scan.outputs.retain(|at| is_used(self.schema.field(*at).name()));
         scan
+    }
+
+    /// Further filters would be applied ahead of those columns, and could not read them.
+    pub fn computes_columns(&self) -> bool {
+        !self.computed.is_empty()
     }
 
     pub fn reading_with(
@@ -63,11 +87,22 @@ impl PlannedScan {
         reader: Arc<dyn SplitReader>,
         task: &Task,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        let schema = Arc::new(self.schema.project(&self.outputs)?);
+        let (mut fields, mut computed) =
+            (self.schema.project(&self.outputs)?.fields().to_vec(), Vec::new());
+        for op in &self.computed {
+            let Op::Extend(id, expr) = op else {
+                return Err(Error::internal("no column to compute"));
+            };
+            let program = Program::over(expr, &self.schema)?;
+            fields.push(Arc::new(ArrowField::new(&**id, program.data_type()?, true)));
+            computed.push(Arc::new(program));
+        }
+        let schema = Arc::new(Schema::new(fields));
         let selection = Selection {
             conditions: conditions(&self.filters, &self.schema)?.into(),
             key_filters: Vec::new(),
             outputs: self.outputs[..].into(),
+            computed: computed.into(),
         };
         let permits = Semaphore::new(task.resources.concurrency);
         let reader = ReadSplits { reader, selection, schema, permits };
@@ -119,8 +154,8 @@ impl Operator for ReadSplits {
     fn execute(self: Arc<Self>, input: Plan, partition: usize) -> Result<Batches> {
         let task = Task::of(&input.context)?;
         let of_joins = KeyFilters::of(&input.context).on(&self.schema);
-        let for_reader =
-            of_joins.iter().map(|(at, keys)| (self.selection.outputs[*at], keys.clone()));
+        let for_reader = (of_joins.iter())
+            .filter_map(|(at, keys)| Some((*self.selection.outputs.get(*at)?, keys.clone())));
         let selection = Selection { key_filters: for_reader.collect(), ..self.selection.clone() };
         let stream = async_stream::try_stream! {
             let _permit = self.permits.acquire().await.map_err(Error::internal)?;

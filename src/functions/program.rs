@@ -91,6 +91,11 @@ impl Program {
         Ok(self.evaluator.data_type.clone())
     }
 
+    /// Whether a row takes longer than looking its result up would.
+    pub fn is_costly(&self) -> bool {
+        self.evaluator.is_costly()
+    }
+
     /// Takes just the columns at `positions`.
     pub fn run(&self, columns: Vec<ArrayRef>, rows: usize) -> Result<ArrayRef> {
         if rows == 0 {

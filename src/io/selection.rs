@@ -17,11 +17,14 @@ pub struct Selection {
     pub key_filters: Vec<(usize, Arc<KeyFilter>)>,
     /// The columns to return, each at most once.
     pub outputs: Arc<[usize]>,
+    /// The columns that follow those. Each is a function of one column, and sees only rows that pass.
+    pub computed: Arc<[Arc<Program>]>,
 }
 
 impl Selection {
     pub fn everything(columns: usize) -> Self {
-        Self { conditions: Arc::new([]), key_filters: Vec::new(), outputs: (0..columns).collect() }
+        let (conditions, key_filters, computed) = Default::default();
+        Self { conditions, key_filters, outputs: (0..columns).collect(), computed }
     }
 }
 

@@ -124,7 +124,7 @@ pub struct Scan {
 pub trait SplitReader: Send + Sync + 'static {
     fn read(self: Arc<Self>, split: &[u8], task: Task) -> Result<Batches>;
 
-    /// Whether [`Self::read_selected`] may be given conditions, and asked for fewer columns.
+    /// Whether [`Self::read_selected`] may be given conditions, and asked for other columns.
     fn applies_conditions(&self) -> bool {
         false
     }

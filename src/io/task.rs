@@ -15,6 +15,7 @@ use futures::{Stream, StreamExt, TryStreamExt};
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
+use crate::allocator;
 use crate::error::{Error, Result};
 use crate::events::{Job, Scope};
 use crate::workers::Pool;
@@ -45,6 +46,26 @@ impl Resources {
     /// How many partitions run at once, wherever that is.
     pub fn slots(&self) -> usize {
         self.cluster.as_ref().map_or(self.concurrency, |cluster| cluster.slots())
+    }
+
+    fn budget(&self) -> usize {
+        match self.memory.memory_limit() {
+            MemoryLimit::Finite(budget) => budget,
+            _ => usize::MAX,
+        }
+    }
+
+    /// Has freed memory kept for reuse while jobs hold more than those that stream, and yet leave
+    /// most of the budget free.
+    pub fn pace_allocator(&self) {
+        const STREAMING_BYTES_PER_CORE: usize = 64 << 20;
+        match self.memory.reserved() {
+            held if held >= self.budget() / 4 => allocator::return_memory_soon(),
+            held if held > STREAMING_BYTES_PER_CORE * self.concurrency.max(2) => {
+                allocator::keep_memory()
+            }
+            _ => {}
+        }
     }
 
     /// The same cores and memory, for Python functions that must not share workers.
@@ -91,18 +112,11 @@ impl Task {
         MemoryConsumer::new(name).register(&self.resources.memory)
     }
 
-    fn budget(&self) -> usize {
-        match self.resources.memory.memory_limit() {
-            MemoryLimit::Finite(budget) => budget,
-            _ => usize::MAX,
-        }
-    }
-
     /// The most that one partition of a sort, an aggregate, a window or a join holds. Several such
     /// steps may run in one pipeline, and each makes a copy as it spills.
     pub fn working_bytes(&self) -> usize {
         const LEAST: usize = 1 << 20;
-        (self.budget() / self.resources.concurrency / 4).max(LEAST)
+        (self.resources.budget() / self.resources.concurrency / 4).max(LEAST)
     }
 
     /// The most that a step which streams holds in one buffer, however large the budget is.
@@ -114,13 +128,13 @@ impl Task {
     /// What all the partitions of a job that streams may hold at once.
     pub fn streaming_bytes(&self) -> usize {
         const FOR_EACH_CORE: usize = 128 << 20;
-        self.budget().min(FOR_EACH_CORE * self.resources.concurrency.max(2))
+        self.resources.budget().min(FOR_EACH_CORE * self.resources.concurrency.max(2))
     }
 
     /// How much more the steps that hold rows may take between them. A quarter of the budget stays
     /// for scans, writers and the copies that spilling makes.
     pub fn spare_bytes(&self) -> usize {
-        (self.budget() / 4 * 3).saturating_sub(self.resources.memory.reserved())
+        (self.resources.budget() / 4 * 3).saturating_sub(self.resources.memory.reserved())
     }
 
     /// Whether one partition's state of this size, which its reservation already counts, must go to

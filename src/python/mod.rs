@@ -22,15 +22,6 @@ mod values;
 
 use pyo3::prelude::*;
 
-/// mimalloc keeps freed memory for a second, which adds about 50 MB to a quick export's peak.
-fn return_memory_sooner() {
-    // The bindings have no name for `mi_option_purge_delay`.
-    const PURGE_DELAY: libmimalloc_sys::mi_option_t = 15;
-    const MILLISECONDS: std::ffi::c_long = 100;
-    // SAFETY: it only stores a number, and the engine has no other thread yet.
-    unsafe { libmimalloc_sys::mi_option_set_default(PURGE_DELAY, MILLISECONDS) }
-}
-
 #[pymodule(name = "_native")]
 mod native {
     #[pymodule_export]
@@ -79,7 +70,7 @@ mod native {
         // Two crypto backends are linked, and rustls will not choose between them.
         let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
         crate::monitor::Progress::redirect(console::show);
-        return_memory_sooner();
+        crate::allocator::return_memory_soon();
         Ok(())
     }
 

@@ -76,7 +76,7 @@ pub fn run<T: Send>(
 
 /// Waits for work that belongs to no session.
 pub fn wait<T: Send>(py: Python, work: impl Future<Output = Result<T>> + Send) -> PyResult<T> {
-    drive(py, false, &Job::default(), async |job| job.unless_cancelled(work).await)
+    drive(py, None, &Job::default(), async |job| job.unless_cancelled(work).await)
 }
 
 pub fn run_in<T: Send>(
@@ -85,7 +85,7 @@ pub fn run_in<T: Send>(
     job: &Job,
     work: impl AsyncFnOnce(&Job) -> Result<T> + Send,
 ) -> PyResult<T> {
-    drive(py, session.configuration().shows_progress, job, work)
+    drive(py, Some(session), job, work)
 }
 
 fn check_signals(py: Python) -> PyResult<()> {
@@ -97,11 +97,12 @@ fn check_signals(py: Python) -> PyResult<()> {
 /// does not wait for that.
 fn drive<T: Send>(
     py: Python,
-    shows_progress: bool,
+    session: Option<&Session>,
     job: &Job,
     work: impl AsyncFnOnce(&Job) -> Result<T> + Send,
 ) -> PyResult<T> {
     let runtime = runtime()?;
+    let shows_progress = session.is_some_and(|session| session.configuration().shows_progress);
     let mut progress = shows_progress.then(|| Progress::new(job));
     let call = Call::new(job);
     let (outcome, deferral) = py.detach(|| {
@@ -124,6 +125,7 @@ fn drive<T: Send>(
                 }
             }
             progress.iter_mut().for_each(Progress::tick);
+            session.into_iter().for_each(Session::pace_allocator);
         };
         progress.take().into_iter().for_each(|progress| progress.finish(outcome.is_ok()));
         // Many scripts catch every exception and carry on.

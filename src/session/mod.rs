@@ -101,6 +101,10 @@ impl Session {
         self.resources.slots()
     }
 
+    pub fn pace_allocator(&self) {
+        self.resources.pace_allocator();
+    }
+
     pub fn workers(&self) -> &Pool {
         &self.resources.workers
     }

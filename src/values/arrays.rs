@@ -3,9 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, ListArray, NullBufferBuilder, StringArray};
-use arrow::buffer::{NullBuffer, OffsetBuffer, ScalarBuffer};
-use arrow::compute::{is_null, nullif};
+use arrow::array::{
+    Array, ArrayRef, AsArray, ListArray, NullBufferBuilder, StringArray, UInt32Array,
+};
+use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer, ScalarBuffer};
+use arrow::compute::{is_null, nullif, take};
 use arrow::datatypes::{ArrowNativeType, DataType as Arrow};
 
 use super::sizes::check_bytes;
@@ -19,6 +21,14 @@ pub fn span(offsets: &[i32], place: usize) -> Span {
     offsets[place] as usize..offsets[place + 1] as usize
 }
 
+/// The offsets and the bytes of text or of binary values.
+pub fn byte_parts(array: &dyn Array) -> (&[i32], &[u8]) {
+    match array.as_string_opt::<i32>() {
+        Some(texts) => (texts.value_offsets(), texts.value_data()),
+        None => (array.as_binary::<i32>().value_offsets(), array.as_binary::<i32>().value_data()),
+    }
+}
+
 /// The same lists over just their own items. A slice keeps all those of the array that it was cut
 /// from, which a kernel over the items would go through again for every slice.
 pub fn with_own_items(lists: &ListArray) -> ListArray {
@@ -26,6 +36,12 @@ pub fn with_own_items(lists: &ListArray) -> ListArray {
     let own = offsets[0] as usize..offsets[lists.len()] as usize;
     let offsets = OffsetBuffer::from_lengths(offsets.lengths());
     ListArray::new(element, offsets, items.slice(own.start, own.len()), nulls)
+}
+
+/// A slice or a null row can hide elements, which must not fail a conversion.
+pub fn without_hidden_values(array: &ArrayRef) -> Result<ArrayRef> {
+    let rows = UInt32Array::new((0..array.len() as u32).collect(), array.nulls().cloned());
+    Ok(take(array, &rows, None)?)
 }
 
 /// Whether the value at a position is not null. Arrow's own test misses those of type void.
@@ -72,16 +88,49 @@ pub fn stored_longs(array: &dyn Array) -> Option<ScalarBuffer<i64>> {
     })
 }
 
+/// What `compute` gives for each row that is `present`, and the rows that are left without a value.
+#[inline]
+pub fn each_row<T: Clone + Default>(
+    rows: usize,
+    present: Option<&NullBuffer>,
+    mut compute: impl FnMut(usize) -> Result<Option<T>>,
+) -> Result<(Vec<T>, Option<NullBuffer>)> {
+    let present = present.map_or_else(|| BooleanBuffer::new_set(rows), |it| it.inner().clone());
+    let mut words: Vec<u64> = present.bit_chunks().iter_padded().collect();
+    let mut values = vec![T::default(); rows];
+    for ((word, values), first) in
+        words.iter_mut().zip(values.chunks_mut(64)).zip((0..).step_by(64))
+    {
+        let mut left = *word;
+        while left != 0 {
+            let bit = left.trailing_zeros() as usize;
+            left &= left - 1;
+            match compute(first + bit)? {
+                Some(value) => values[bit] = value,
+                None => *word ^= 1 << bit,
+            }
+        }
+    }
+    let nulls = NullBuffer::new(BooleanBuffer::new(Buffer::from_vec(words), 0, rows));
+    Ok((values, Some(nulls).filter(|nulls| nulls.null_count() > 0)))
+}
+
 /// The items that `push` appends for each row, with their offsets and the rows that it declined.
 pub fn gather<T>(
     rows: usize,
     mut push: impl FnMut(usize, &mut Vec<T>) -> Result<bool>,
 ) -> Result<(Vec<T>, OffsetBuffer<i32>, Option<NullBuffer>)> {
+    /// After so many rows, room is made for the rest, which spares copying them as they grow.
+    const FIRST_ROWS: usize = 64;
+    const MOST_GUESSED: usize = 1 << 20;
     let (mut items, mut offsets) = (Vec::new(), Vec::with_capacity(rows + 1));
     let mut nulls = NullBufferBuilder::new(rows);
     offsets.push(0);
     for row in 0..rows {
         let start = items.len();
+        if row == FIRST_ROWS {
+            items.reserve((start * rows / (FIRST_ROWS - FIRST_ROWS / 8)).min(MOST_GUESSED));
+        }
         let valid = push(row, &mut items)?;
         if !valid {
             items.truncate(start);
@@ -97,14 +146,16 @@ pub fn gather<T>(
 /// not all is ASCII.
 pub fn checked_texts(
     offsets: OffsetBuffer<i32>,
-    bytes: Vec<u8>,
+    bytes: impl Into<Buffer>,
     nulls: Option<NullBuffer>,
 ) -> Result<ArrayRef> {
+    let bytes: Buffer = bytes.into();
     let is_cut_well = |text: &str| offsets.iter().all(|at| text.is_char_boundary(*at as usize));
     let has_all_rows = nulls.as_ref().is_none_or(|nulls| nulls.len() + 1 == offsets.len());
-    if !has_all_rows || !simdutf8::basic::from_utf8(&bytes).is_ok_and(is_cut_well) {
+    let is_ascii = bytes.is_ascii() && offsets[offsets.len() - 1] as usize <= bytes.len();
+    if !has_all_rows || !(is_ascii || simdutf8::basic::from_utf8(&bytes).is_ok_and(is_cut_well)) {
         return Err(Error::internal("a function's result is not text"));
     }
     // SAFETY: the bytes are UTF-8, each offset is at a character or their end, and the nulls fit.
-    Ok(Arc::new(unsafe { StringArray::new_unchecked(offsets, bytes.into(), nulls) }))
+    Ok(Arc::new(unsafe { StringArray::new_unchecked(offsets, bytes, nulls) }))
 }

@@ -3,8 +3,12 @@
 
 pub mod ansi;
 pub mod arrays;
+pub mod bytes;
 pub mod cast;
+pub mod copy;
 pub mod decimal;
+pub mod marks;
 pub mod sizes;
 pub mod text;
 pub mod time;
+pub mod words;

@@ -11,7 +11,7 @@ import pytest
 from firesteel.errors import ArithmeticException, NumberFormatException, SparkRuntimeException
 from firesteel.sql import functions as F
 from tests.support.frames import rows
-from tests.support.parquet_files import COLUMNS, random_table, spoil, write_oddly
+from tests.support.parquet_files import COLUMNS, assert_same, random_table, spoil, write_oddly
 
 _ORDERED = ["id", "tiny", "small", "whole", "large", "single", "ratio", "price", "total", "fine"]
 _ORDERED += ["unsigned", "day", "clock", "word"]
@@ -51,13 +51,6 @@ def _condition(rng, table, depth=2):
     return rng.choice([left & right, left & right, left | right, ~left & right])
 
 
-def _assert_same(actual, expected):
-    """NaN equals NaN here."""
-    for name in expected.column_names:
-        got, wanted = actual[name], expected[name].cast(actual[name].type)
-        assert got.equals(wanted) or repr(got.to_pylist()) == repr(wanted.to_pylist()), name
-
-
 @pytest.mark.parametrize("seed", range(8))
 def test_seeded_filters_on_odd_files(spark, tmp_path, seed):
     rng = random.Random(seed)
@@ -65,14 +58,14 @@ def test_seeded_filters_on_odd_files(spark, tmp_path, seed):
     write_oddly(rng, table, tmp_path / "a.parquet")
     stored = spark.read.parquet(str(tmp_path / "a.parquet"))
     in_memory = spark.createDataFrame(stored.toArrow())
-    _assert_same(stored.toArrow(), table)
+    assert_same(stored.toArrow(), table)
 
     for _ in range(12):
         condition = _condition(rng, table)
         names = rng.sample(table.column_names, rng.choice([1, 3, 8]))
         passing = in_memory.where(condition).select("id").toArrow()["id"]
 
-        _assert_same(
+        assert_same(
             stored.where(condition).select(names).toArrow(), table.select(names).take(passing)
         )
         assert stored.where(condition).count() == len(passing), condition
@@ -93,7 +86,7 @@ def test_seeded_joins_on_odd_files(spark, tmp_path, seed):
         )
         passing = [row for row in passing if values[row] is not None and values[row] in keys]
 
-        _assert_same(joined.orderBy("id").toArrow(), table.take(pa.array(passing, pa.int32())))
+        assert_same(joined.orderBy("id").toArrow(), table.take(pa.array(passing, pa.int32())))
 
 
 @pytest.fixture
@@ -132,6 +125,42 @@ def test_a_dictionary_may_hold_a_value_that_only_dropped_rows_have(spark, stored
     assert frame.where("is_small").where("n + 1 = 2").count() == 50
     with pytest.raises(SparkRuntimeException, match="cannot be read as"):
         frame.where("n + 1 = 2").count()
+
+
+def test_a_function_of_one_column_sees_only_the_rows_that_pass(spark, stored):
+    texts = ["1", "x", None, "3"] * 10_000
+    frame = spark.read.parquet(stored({"text": texts, "is_number": [t != "x" for t in texts]}))
+    numbers = frame.where("is_number").selectExpr("coalesce(int(text), -1)")
+
+    assert rows(numbers) == [(1,), (-1,), (3,)] * 10_000
+    with pytest.raises(NumberFormatException, match="'x'"):
+        frame.selectExpr("int(text)").collect()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_seeded_functions_of_one_column(spark, tmp_path, seed):
+    rng = random.Random(seed)
+    table = random_table(rng, 40_000 if seed == 0 else 3000)
+    write_oddly(rng, table, tmp_path / "a.parquet")
+    stored = spark.read.parquet(str(tmp_path / "a.parquet"))
+    in_memory = spark.createDataFrame(stored.toArrow())
+    calls = ["upper(word)", "nvl(trim(word), '?')", "split(word, 'w')", "word", "hex(blob)"]
+    calls += ["date_format(day, 'E')", "string(price)", "string(ratio)", "concat(word, tiny)"]
+
+    for _ in range(6):
+        chosen = [f"{call} AS c{at}" for at, call in enumerate(rng.sample(calls, 4))]
+        condition = _condition(rng, table, 1) if rng.random() < 0.6 else F.lit(True)
+        actual, expected = (
+            each.where(condition).selectExpr(chosen) for each in (stored, in_memory)
+        )
+        assert_same(actual.toArrow(), expected.toArrow())
+
+
+def test_a_join_on_a_column_that_the_scan_computes(spark, stored):
+    frame = spark.read.parquet(stored({"word": ["a", "b", "c"] * 5000}))
+    counts = frame.groupBy(F.upper("word").alias("key")).count()
+
+    assert rows(counts.join(spark.createDataFrame([("B",)], "key string"), "key")) == [("B", 5000)]
 
 
 def test_conditions_on_partitions_names_and_missing_columns(spark, tmp_path):

@@ -28,6 +28,10 @@ COLUMNS = {
     "word": (pa.string(), lambda n: _WORDS[n] if n < len(_WORDS) else f"w{n}" * (n % 5)),
     "blob": (pa.binary(), lambda n: bytes([n % 256]) * (n % 7)),
     "items": (pa.list_(pa.int32()), lambda n: [n, None, n + 1][: n % 4]),
+    "words": (
+        pa.list_(pa.field("item", pa.string(), False)),
+        lambda n: [_WORDS[(n + k) % len(_WORDS)] for k in range(n % 5 if n % 97 else 300)],
+    ),
     "pair": (
         pa.struct({"number": pa.int64(), "text": pa.string()}),
         lambda n: {"number": n if n % 4 else None, "text": str(n)},
@@ -59,6 +63,13 @@ def random_table(rng, rows):
     columns = [_column(rng, rows, *COLUMNS[field.name], field.nullable) for field in fields]
     schema = pa.schema([("id", pa.int32()), *fields])
     return pa.table([pa.array(range(rows), pa.int32()), *columns], schema=schema)
+
+
+def assert_same(actual, expected):
+    """NaN equals NaN here."""
+    for name in expected.column_names:
+        got, wanted = actual[name], expected[name].cast(actual[name].type)
+        assert got.equals(wanted) or repr(got.to_pylist()) == repr(wanted.to_pylist()), name
 
 
 def write_oddly(rng, table, path):

@@ -53,22 +53,25 @@ class Row(tuple[Any, ...]):
 
     def __getitem__(self, item: Any) -> Any:
         if not isinstance(item, str):
-            return super().__getitem__(item)
-        if item not in (self._names or ()):
-            raise PySparkValueError(f"The Row has no field `{item}`.")
-        return super().__getitem__(self.__fields__.index(item))
+            return tuple.__getitem__(self, item)
+        try:
+            return tuple.__getitem__(self, self.__fields__.index(item))
+        except (AttributeError, ValueError):
+            raise PySparkValueError(f"The Row has no field `{item}`.") from None
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("__") or name not in (self._names or ()):
-            raise PySparkAttributeError(
-                f"The Row has no field `{name}`.", "ATTRIBUTE_NOT_SUPPORTED"
-            )
-        return self[name]
+        if not name.startswith("__"):
+            try:
+                return tuple.__getitem__(self, self.__fields__.index(name))
+            except (AttributeError, ValueError):
+                pass
+        raise PySparkAttributeError(f"The Row has no field `{name}`.", "ATTRIBUTE_NOT_SUPPORTED")
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name != "__fields__":
             raise PySparkRuntimeError("A Row cannot be changed.", "READ_ONLY")
-        super().__setattr__(name, value)
+        # Collected rows share one `__dict__`.
+        super().__setattr__("__dict__", {name: value})
 
     def __reduce__(self) -> tuple[Any, ...]:
         return (

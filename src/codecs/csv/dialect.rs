@@ -118,8 +118,11 @@ impl Dialect {
             || self.has_suspect(bytes))
     }
 
+    #[inline]
     pub fn push_null(&self, out: &mut Vec<u8>, first_column: bool) {
-        self.push_exactly(out, &self.null, first_column);
+        if self.quote_all || !self.null.is_empty() {
+            self.push_exactly(out, &self.null, first_column);
+        }
     }
 
     pub fn push_value(&self, out: &mut Vec<u8>, mut value: &[u8], first_column: bool) {

@@ -145,7 +145,9 @@ impl TypeGuesser<'_> {
 
     fn guess(&self, text: &str) -> Guess {
         let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-        let may_be_number = !is_code(text.trim_ascii());
+        let has_dash = matches!(text.as_bytes(), [_, _, _, b'0'..=b'9', b'-', ..]);
+        let may_be_number =
+            (!has_dash || self.values.is_number_word(text)) && !is_code(text.trim_ascii());
         let has_date_form = self.values.patterns.date.is_some()
             || matches!(text.as_bytes(), [_, _, _, _, b'-', _, _, b'-', _, b'0'..=b'9']);
         if text.is_empty() {

@@ -3,7 +3,6 @@
 mod cells;
 mod dialect;
 mod infer;
-mod marks;
 mod quotes;
 mod record;
 mod row_bounds;

@@ -5,13 +5,13 @@ use std::ops::Range;
 use memchr::memchr;
 
 use super::CsvSyntax;
-use super::marks::Marks;
 use super::quotes::{Evidence, Quoting};
 use super::record::{Origin, Record, Span};
 use super::row_bounds::{Continuation, Table};
 use super::syntax::StrayQuotes;
 use crate::codecs::records::{Fault, Mode, excerpt};
 use crate::error::Class;
+use crate::values::marks::Marks;
 
 /// Why a record was not read to its end.
 pub(super) enum Halt {

@@ -165,8 +165,22 @@ impl Converter {
     }
 
     /// A struct keeps the fields that can be read. Any other value is pushed whole or not at all.
-    #[recursive]
+    #[inline(always)]
     fn push(&mut self, column: &mut Builder, value: Value) -> Option<()> {
+        match (&column.data_type, value.kind()) {
+            (DataType::String, Kind::String) => column.push_bytes(value.text().as_bytes()),
+            (_, Kind::Null) => column.push_null(),
+            (DataType::Long, Kind::Integer) if let Ok(number) = value.text().parse::<i64>() => {
+                column.push(number)
+            }
+            (_, Kind::Array | Kind::Object) => return self.push_container(column, value),
+            _ => return self.push_leaf(column, value),
+        }
+        Some(())
+    }
+
+    #[recursive]
+    fn push_container(&mut self, column: &mut Builder, value: Value) -> Option<()> {
         let row = column.rows();
         let is_whole = match (&column.data_type, value.kind()) {
             (DataType::Struct(_), Kind::Object) => {
@@ -192,8 +206,8 @@ impl Converter {
 
     fn push_fields(&mut self, column: &mut Builder, object: Value) {
         let (row, mut has_other_keys) = (column.rows(), false);
-        for (name, member) in object.members() {
-            let Some(position) = column.position(name) else {
+        for (number, (name, member)) in object.members().enumerate() {
+            let Some(position) = column.position_of_key(number, name) else {
                 has_other_keys = true;
                 continue;
             };
@@ -205,10 +219,7 @@ impl Converter {
                 }
                 field.truncate(row);
             }
-            match member.kind() {
-                Kind::Array | Kind::Object => self.push(field, member),
-                _ => self.push_leaf(field, member),
-            };
+            self.push(field, member);
             if was_sound && let Some(mismatch) = &mut self.mismatch {
                 mismatch.path.push(name.to_owned());
             }
@@ -245,7 +256,6 @@ impl Converter {
         use DataType::*;
         let text = value.text();
         match (&column.data_type, value.kind()) {
-            (_, Kind::Null) => column.push_null(),
             (String, kind) if self.verbatim || kind == Kind::String => {
                 column.push_bytes(text.as_bytes())
             }

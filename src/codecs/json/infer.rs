@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
 
 use super::{Kind, Value};
 use crate::codecs::records::{Digits, Fault, ValueReader};
 use crate::error::{Class, Error, Result};
 use crate::plan::{DataType, Field, MAX_PRECISION};
 use crate::settings::Options;
+use crate::values::bytes::are_equal;
 use crate::values::decimal::Exact;
 
 /// Whatever lies deeper is kept as JSON text, since much that handles a type recurses into it.
@@ -17,13 +19,16 @@ const MAX_TYPE_DEPTH: usize = 64;
 /// Objects whose keys are data, such as ids, would otherwise add fields without end.
 const MAX_FIELDS: usize = 100_000;
 
+/// A whole number of so many characters fits a long.
+const SHORT_NUMBER: usize = 18;
+
 pub enum Shape {
     Scalar(DataType),
     /// Spark's type for some numbers, and their digits, which may rule out a double.
     Number(DataType, Digits),
     Array(Box<Shape>),
     /// Each field with the number of the latest object that had it, and a count of the objects.
-    Object(HashMap<String, (Shape, u64)>, u64),
+    Object(IndexMap<String, (Shape, u64), RandomState>, u64),
 }
 
 impl Default for Shape {
@@ -104,27 +109,51 @@ impl JsonInference {
         self.observe_at(0, shape, value)
     }
 
+    /// Most values change nothing but the digits that are known.
+    #[inline(always)]
     fn observe_at(&self, depth: usize, shape: &mut Shape, value: Value) -> Result<(), Fault> {
+        match (&mut *shape, value.kind()) {
+            (Shape::Scalar(DataType::String), _) | (_, Kind::Null) => {}
+            (Shape::Number(DataType::Long, digits), Kind::Integer)
+                if let text = value.text()
+                    && text.len() <= SHORT_NUMBER
+                    && text != "-0" =>
+            {
+                digits.add_plain(text, text.len() - usize::from(text.starts_with('-')), 0)
+            }
+            (Shape::Number(DataType::Double, digits), Kind::Float) => digits.add(value.text()),
+            _ => return self.widen(depth, shape, value),
+        }
+        Ok(())
+    }
+
+    fn widen(&self, depth: usize, shape: &mut Shape, value: Value) -> Result<(), Fault> {
         match (&*shape, value.kind()) {
             (Shape::Scalar(DataType::Null), _) if depth == MAX_TYPE_DEPTH => {}
             (Shape::Scalar(DataType::Null), Kind::Array) => *shape = Shape::Array(Box::default()),
             (Shape::Scalar(DataType::Null), Kind::Object) => {
-                *shape = Shape::Object(HashMap::default(), 0)
+                *shape = Shape::Object(IndexMap::default(), 0)
             }
             _ => {}
         }
         match (shape, value.kind()) {
-            (Shape::Scalar(DataType::String), _) => {}
             (Shape::Array(element), Kind::Array) => {
                 value.items().try_for_each(|item| self.observe_at(depth + 1, element, item))?
             }
             (Shape::Object(fields, objects), Kind::Object) => {
                 *objects += 1;
+                let mut at = 0;
                 for (name, member) in value.members() {
-                    let (field, latest) = match fields.get_mut(name) {
-                        Some(known) => known,
-                        None => fields.entry(name.to_owned()).or_default(),
-                    };
+                    // Most objects have their keys in the order of the first.
+                    let is_next =
+                        |(next, _): (&String, _)| are_equal(next.as_bytes(), name.as_bytes());
+                    if !fields.get_index(at).is_some_and(is_next) {
+                        at = (fields.get_index_of(name)).unwrap_or_else(|| {
+                            fields.insert_full(name.to_owned(), Default::default()).0
+                        });
+                    }
+                    let (field, latest) = &mut fields[at];
+                    at += 1;
                     if std::mem::replace(latest, *objects) == *objects {
                         let message = format!(
                             "An object has the field `{name}` twice. To keep the last, give a \
@@ -183,7 +212,9 @@ impl JsonInference {
             _ if self.primitives_as_strings => DataType::String,
             Kind::Boolean => DataType::Boolean,
             Kind::Integer if text == "-0" => DataType::Double,
-            Kind::Integer if text.len() < 19 || text.parse::<i64>().is_ok() => DataType::Long,
+            Kind::Integer if text.len() <= SHORT_NUMBER || text.parse::<i64>().is_ok() => {
+                DataType::Long
+            }
             // Spark takes a double for more than 38 digits, and so loses most of them.
             Kind::Integer => decimal().unwrap_or(DataType::String),
             Kind::Float

@@ -13,6 +13,7 @@ use crate::values::text::{
     JsonForm, Printer, TimePatterns, push_float, push_integer, push_json_string, push_sequence,
 };
 use crate::values::time::Zone;
+use crate::values::words::digits_end;
 
 pub struct JsonStyle {
     patterns: TimePatterns,
@@ -113,11 +114,13 @@ fn push_sorted(out: &mut Vec<u8>, value: Value) {
 }
 
 /// A parsed value with no blanks, and with its strings and numbers respelt.
-#[recursive]
 pub fn push_compact(out: &mut Vec<u8>, value: Value) {
     let text = value.text();
     match value.kind() {
         Kind::String => push_json_string(out, text.as_bytes()),
+        Kind::Integer | Kind::Float if is_as_printed(text) => {
+            out.extend_from_slice(text.as_bytes())
+        }
         Kind::Integer if let Ok(number) = text.parse::<i64>() => push_integer(out, number),
         Kind::Float if let Ok(number) = number_word(text).unwrap_or(text).parse::<f64>() => {
             let quote = (!number.is_finite()).then_some(b'"');
@@ -125,9 +128,31 @@ pub fn push_compact(out: &mut Vec<u8>, value: Value) {
             push_float(out, number);
             out.extend(quote);
         }
-        Kind::Array => push_sequence(out, ["[", ",", "]"], value.items(), push_compact),
-        Kind::Object => push_object(out, value.members(), push_compact),
+        Kind::Array | Kind::Object => push_compact_container(out, value),
         _ => out.extend_from_slice(text.as_bytes()),
+    }
+}
+
+#[recursive]
+fn push_compact_container(out: &mut Vec<u8>, value: Value) {
+    match value.kind() {
+        Kind::Array => push_sequence(out, ["[", ",", "]"], value.items(), push_compact),
+        _ => push_object(out, value.members(), push_compact),
+    }
+}
+
+/// Whether a number is sure to be spelt as Java would print it, which spares parsing it.
+fn is_as_printed(number: &str) -> bool {
+    let unsigned = number.strip_prefix('-').unwrap_or(number).as_bytes();
+    let whole = digits_end(unsigned, 0);
+    match unsigned.split_at(whole) {
+        ([b'1'..=b'9', ..], []) => true,
+        ([b'1'..=b'9', ..], [b'.', b'0'] | [b'.', .., b'1'..=b'9']) => {
+            whole <= 7
+                && unsigned.len() <= f64::DIGITS as usize + 1
+                && digits_end(unsigned, whole + 1) == unsigned.len()
+        }
+        _ => false,
     }
 }
 

@@ -3,6 +3,7 @@
 
 use crate::error::Result;
 use crate::settings::{Known, Options};
+use crate::values::words::{digits_end, plain_end};
 
 /// Spark's limit too.
 const MAX_DEPTH: usize = 1000;
@@ -123,10 +124,12 @@ pub struct Value<'a> {
 }
 
 impl<'a> Value<'a> {
+    #[inline(always)]
     fn node(self) -> &'a Node {
         &self.tape.nodes[self.index]
     }
 
+    #[inline(always)]
     pub fn kind(self) -> Kind {
         self.node().kind
     }
@@ -145,20 +148,29 @@ impl<'a> Value<'a> {
     }
 
     /// A string's content, or any other value as it is written.
+    #[inline(always)]
     pub fn text(self) -> &'a str {
         let Node { escaped, content: (start, end), .. } = *self.node();
         &(if escaped { &self.tape.unescaped } else { self.text })[start as usize..end as usize]
     }
 
+    #[inline]
     pub fn items(self) -> impl Iterator<Item = Self> + Clone {
         let end = self.node().next as usize;
         let at = move |index: usize| (index < end).then_some(Self { index, ..self });
         std::iter::successors(at(self.index + 1), move |item| at(item.node().next as usize))
     }
 
+    #[inline]
     pub fn members(self) -> impl Iterator<Item = (&'a str, Self)> {
-        let mut items = self.items();
-        std::iter::from_fn(move || Some((items.next()?.text(), items.next()?)))
+        let (mut index, end) = (self.index + 1, self.node().next as usize);
+        std::iter::from_fn(move || {
+            let (name, member) = (Self { index, ..self }, Self { index: index + 1, ..self });
+            (member.index < end).then(|| {
+                index = member.node().next as usize;
+                (name.text(), member)
+            })
+        })
     }
 }
 
@@ -186,6 +198,7 @@ struct Parser<'a> {
 }
 
 impl Parser<'_> {
+    #[cold]
     fn fail<T>(&self, problem: &'static str, fix: Option<&'static str>) -> Result<T, SyntaxError> {
         let (problem, fix) = match &self.text.as_bytes()[self.at..] {
             [] => ("it ends too soon", None),
@@ -196,7 +209,7 @@ impl Parser<'_> {
     }
 
     /// The next byte that is not blank.
-    #[inline]
+    #[inline(always)]
     fn peek(&mut self) -> Option<u8> {
         match self.text.as_bytes().get(self.at) {
             Some(byte) if *byte > b' ' && *byte != b'/' => Some(*byte),
@@ -208,6 +221,7 @@ impl Parser<'_> {
     }
 
     /// Adds a node that ends here.
+    #[inline(always)]
     fn push(&mut self, kind: Kind, start: usize) {
         let (raw, next) = ((start as u32, self.at as u32), self.tape.nodes.len() as u32 + 1);
         self.tape.nodes.push(Node { kind, escaped: false, raw, content: raw, next });
@@ -244,22 +258,11 @@ impl Parser<'_> {
         Ok(())
     }
 
+    #[inline(always)]
     fn name(&mut self) -> Result<(), SyntaxError> {
         match self.peek() {
             Some(quote @ (b'"' | b'\'')) => self.string(quote)?,
-            _ => {
-                let is_part = |c: char| c.is_alphanumeric() || "_$@#*+-".contains(c);
-                let (start, rest) = (self.at, &self.text[self.at..]);
-                match rest.len() - rest.trim_start_matches(is_part).len() {
-                    0 => return self.fail("a field's name is missing", None),
-                    length if self.syntax.bare_names => self.at += length,
-                    _ => {
-                        let fix = "Set the option allowUnquotedFieldNames to true";
-                        return self.fail("a field's name has no quotes", Some(fix));
-                    }
-                }
-                self.push(Kind::String, start);
-            }
+            _ => self.bare_name()?,
         }
         if self.peek() != Some(b':') {
             return self.fail("a colon is missing", None);
@@ -268,7 +271,24 @@ impl Parser<'_> {
         Ok(())
     }
 
+    #[cold]
+    fn bare_name(&mut self) -> Result<(), SyntaxError> {
+        let is_part = |c: char| c.is_alphanumeric() || "_$@#*+-".contains(c);
+        let (start, rest) = (self.at, &self.text[self.at..]);
+        match rest.len() - rest.trim_start_matches(is_part).len() {
+            0 => return self.fail("a field's name is missing", None),
+            length if self.syntax.bare_names => self.at += length,
+            _ => {
+                let fix = "Set the option allowUnquotedFieldNames to true";
+                return self.fail("a field's name has no quotes", Some(fix));
+            }
+        }
+        self.push(Kind::String, start);
+        Ok(())
+    }
+
     /// Reads a scalar, or opens a container.
+    #[inline(always)]
     fn value(&mut self) -> Result<(), SyntaxError> {
         match self.peek() {
             Some(quote @ (b'"' | b'\'')) => self.string(quote).and_then(|()| self.check_length()),
@@ -285,6 +305,7 @@ impl Parser<'_> {
                 self.at += 1;
                 Ok(())
             }
+            Some(b'1'..=b'9') if self.plain_number() => Ok(()),
             _ => self.word(),
         }
     }
@@ -293,11 +314,28 @@ impl Parser<'_> {
     #[inline]
     fn check_length(&self) -> Result<(), SyntaxError> {
         let most = self.syntax.max_string_length;
-        let string = Value { tape: self.tape, text: self.text, index: self.tape.nodes.len() - 1 };
-        match most < usize::MAX && string.text().encode_utf16().count() > most {
+        let last = || Value { tape: self.tape, text: self.text, index: self.tape.nodes.len() - 1 };
+        match most < usize::MAX && last().text().encode_utf16().count() > most {
             true => self.fail("a string is too long", Some("Raise the option maxStringLen")),
             false => Ok(()),
         }
+    }
+
+    /// Reads digits with perhaps a fraction, unless more follows them.
+    #[inline(always)]
+    fn plain_number(&mut self) -> bool {
+        let (bytes, start) = (self.text.as_bytes(), self.at);
+        let (mut end, mut kind) = (digits_end(bytes, start), Kind::Integer);
+        if let [b'.', b'0'..=b'9', ..] = bytes[end..] {
+            (end, kind) = (digits_end(bytes, end + 1), Kind::Float);
+        }
+        let is_whole = matches!(bytes.get(end), Some(b',' | b'}' | b']'))
+            && end - start <= self.syntax.max_number_length;
+        if is_whole {
+            self.at = end;
+            self.push(kind, start);
+        }
+        is_whole
     }
 
     fn word(&mut self) -> Result<(), SyntaxError> {
@@ -333,7 +371,21 @@ impl Parser<'_> {
         Ok(())
     }
 
+    #[inline(always)]
     fn string(&mut self, quote: u8) -> Result<(), SyntaxError> {
+        let (start, end) = (self.at as u32, plain_end(self.text.as_bytes(), self.at + 1, b'"'));
+        if quote != b'"' || self.text.as_bytes().get(end) != Some(&b'"') {
+            return self.unusual_string(quote);
+        }
+        self.at = end + 1;
+        let (raw, content) = ((start, self.at as u32), (start + 1, end as u32));
+        let next = self.tape.nodes.len() as u32 + 1;
+        self.tape.nodes.push(Node { kind: Kind::String, escaped: false, raw, content, next });
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn unusual_string(&mut self, quote: u8) -> Result<(), SyntaxError> {
         if quote == b'\'' && !self.syntax.single_quotes {
             let fix = "Set the option allowSingleQuotes to true";
             return self.fail("a string has single quotes", Some(fix));
@@ -342,8 +394,7 @@ impl Parser<'_> {
         self.at += 1;
         let mut copied = self.at;
         loop {
-            let is_plain = |byte: &&u8| **byte != quote && **byte != b'\\' && **byte >= b' ';
-            self.at += bytes[self.at..].iter().take_while(is_plain).count();
+            self.at = plain_end(bytes, self.at, quote);
             match bytes.get(self.at) {
                 Some(b'\\') => {
                     self.tape.unescaped.push_str(&self.text[copied..self.at]);

@@ -9,6 +9,7 @@ use super::Builder;
 use crate::error::{Error, Result};
 use crate::plan::DataType;
 use crate::settings::Options;
+use crate::values::bytes::are_equal;
 use crate::values::cast::{Converter, Mode, parse_float, to_longs};
 use crate::values::decimal::Exact;
 use crate::values::text::TimePatterns;
@@ -187,9 +188,15 @@ impl ValueReader {
         to_longs(&converter.convert(&texts, &DataType::String, to).ok()?).ok()?.iter().next()?
     }
 
+    #[inline]
     pub fn float<F: FromStr>(&self, text: &str, narrow: fn(f64) -> F) -> Option<F> {
-        if let Some((_, special)) = self.words.iter().find(|(word, _)| word == text) {
+        if let Some((_, special)) =
+            self.words.iter().find(|(word, _)| are_equal(word.as_bytes(), text.as_bytes()))
+        {
             return Some(narrow(*special));
+        }
+        if let [b'0'..=b'9', .., b'0'..=b'9'] = text.as_bytes() {
+            return text.parse().ok();
         }
         // Rust would also take `nan` and `inf`, in any case.
         let text = text.trim_ascii();

@@ -16,6 +16,8 @@ use super::spec::{Key, Side};
 use crate::error::Result;
 use crate::functions::keys::Encoder;
 use crate::io::Task;
+use crate::values::arrays::{Span, span};
+use crate::values::bytes::{are_equal, load};
 
 pub const NO_ROW: u32 = u32::MAX;
 
@@ -59,7 +61,8 @@ impl Keys {
 
 /// Keys as bytes that are equal if they are.
 pub enum KeyBytes {
-    Text(StringArray),
+    /// With each value's [`head`], which for a short one is all that is hashed and compared.
+    Text(StringArray, Vec<u128>),
     Encoded(Rows),
 }
 
@@ -69,38 +72,62 @@ impl KeyBytes {
         let columns: Vec<_> = keys.columns.iter().map(|(column, _)| column.clone()).collect();
         Ok(match encoder {
             Some(encoder) => Self::Encoded(encoder.keys(&columns, keys.rows)?),
-            None => Self::Text(columns[0].as_string().clone()),
+            None => {
+                let texts = columns[0].as_string::<i32>();
+                let (offsets, bytes) = (texts.value_offsets(), texts.value_data());
+                let heads = (0..texts.len()).map(|row| head(bytes, span(offsets, row)));
+                Self::Text(texts.clone(), heads.collect())
+            }
         })
     }
 
     #[inline]
     fn get(&self, row: usize) -> &[u8] {
         match self {
-            Self::Text(texts) => texts.value(row).as_bytes(),
+            Self::Text(texts, _) => &texts.value_data()[span(texts.value_offsets(), row)],
             Self::Encoded(rows) => rows.row(row).data(),
         }
     }
 
     fn hashes(&self, rows: usize) -> Vec<u64> {
-        (0..rows).map(|row| FixedState::default().hash_one(self.get(row))).collect()
+        let hash = |row| match self {
+            Self::Text(_, heads) if is_whole(heads[row]) => {
+                FixedState::default().hash_one(heads[row])
+            }
+            _ => FixedState::default().hash_one(self.get(row)),
+        };
+        (0..rows).map(hash).collect()
+    }
+
+    /// The rows that may differ from the rows of `known` that were `found` for them.
+    fn doubtful(&self, known: &Self, found: &[u32]) -> Vec<usize> {
+        let found = found.iter().enumerate();
+        let (Self::Text(_, heads), Self::Text(_, known)) = (self, known) else {
+            return found.filter(|(_, other)| **other != NO_ROW).map(|(row, _)| row).collect();
+        };
+        // With no branch, so that the processor fetches many heads at once.
+        let is_doubtful = found.zip(heads).map(|((_, other), own)| {
+            let theirs = known.get((*other as usize).min(known.len().saturating_sub(1)));
+            (*other != NO_ROW) & ((theirs != Some(own)) | !is_whole(*own))
+        });
+        let is_doubtful = Vec::from_iter(is_doubtful);
+        (0..is_doubtful.len()).filter(|row| is_doubtful[*row]).collect()
     }
 }
 
-/// Most keys are short, and two words compare sooner than a call of `memcmp` starts.
-#[inline]
-fn are_same(a: &[u8], b: &[u8]) -> bool {
-    match a.len() {
-        length if length != b.len() => false,
-        4..8 => {
-            a.first_chunk::<4>() == b.first_chunk::<4>()
-                && a.last_chunk::<4>() == b.last_chunk::<4>()
-        }
-        8..=16 => {
-            a.first_chunk::<8>() == b.first_chunk::<8>()
-                && a.last_chunk::<8>() == b.last_chunk::<8>()
-        }
-        _ => a == b,
-    }
+const HEAD_BYTES: usize = 15;
+
+/// A text's first bytes, and in the last byte its length, or one more than fit.
+#[inline(always)]
+fn head(bytes: &[u8], text: Span) -> u128 {
+    let own_bytes = !(u128::MAX << (8 * text.len().min(HEAD_BYTES)));
+    let length = text.len().min(HEAD_BYTES + 1) as u128;
+    u128::from_le_bytes(load(bytes, text.start)) & own_bytes | length << (8 * HEAD_BYTES)
+}
+
+#[inline(always)]
+fn is_whole(head: u128) -> bool {
+    head >> (8 * HEAD_BYTES) <= HEAD_BYTES as u128
 }
 
 fn encoder_for(keys: &Keys) -> Result<Option<Encoder>> {
@@ -141,9 +168,9 @@ impl KeyMap {
             let encoder = encoder_for(&keys)?;
             let bytes = Arc::new(KeyBytes::new(&keys, encoder.as_ref())?);
             let (hashes, compared) = (bytes.hashes(keys.rows), bytes.clone());
-            let are_equal =
-                move |a: u32, b: u32| compared.get(a as usize) == compared.get(b as usize);
-            let (table, leaders) = HashTable::new(hashes, own_rows(&keys), are_equal, task).await?;
+            let are_same =
+                move |a: u32, b: u32| are_equal(compared.get(a as usize), compared.get(b as usize));
+            let (table, leaders) = HashTable::new(hashes, own_rows(&keys), are_same, task).await?;
             return Ok((Self::Bytes { encoder, keys: bytes, table }, leaders));
         };
         let (codes, count) = (packing.encode(&keys), keys.rows as u64 + FREE_ROWS);
@@ -179,11 +206,11 @@ impl KeyMap {
                 let hashes = sought.hashes(keys.rows);
                 let mut found = table.find_hashes(&hashes);
                 keys.for_each_excluded(|row| found[row] = NO_ROW);
-                for (row, leader) in found.iter_mut().enumerate() {
+                for row in sought.doubtful(known, &found) {
                     let is_equal =
-                        |other: u32| are_same(known.get(other as usize), sought.get(row));
-                    if *leader != NO_ROW && !is_equal(*leader) {
-                        *leader = table.find(hashes[row], is_equal);
+                        |other: u32| are_equal(known.get(other as usize), sought.get(row));
+                    if !is_equal(found[row]) {
+                        found[row] = table.find(hashes[row], is_equal);
                     }
                 }
                 found

@@ -6,7 +6,7 @@ use arrow::array::{
     Array, ArrayRef, AsArray, BooleanArray, RecordBatch, UInt32Array, new_null_array,
 };
 use arrow::buffer::{BooleanBuffer, NullBuffer};
-use arrow::compute::{FilterBuilder, concat_batches, take, take_arrays};
+use arrow::compute::{FilterBuilder, concat_batches};
 use arrow::datatypes::FieldRef;
 use futures::{StreamExt, TryStreamExt};
 
@@ -19,6 +19,7 @@ use crate::execute::batches::BATCH_ROWS;
 use crate::execute::{batch_of, bytes_of};
 use crate::io::Batches;
 use crate::logical::JoinKind;
+use crate::values::copy::{take, take_all};
 
 /// Some rows of a batch, in the form that is cheapest to get them by.
 enum Picked {
@@ -53,7 +54,7 @@ impl Picked {
     fn column(&self, at: usize) -> Result<ArrayRef> {
         Ok(match self {
             Self::Slice(batch) => batch.column(at).clone(),
-            Self::Rows(batch, rows) => take(batch.column(at), rows, None)?,
+            Self::Rows(batch, rows) => take(batch.column(at), rows)?,
             Self::Padding(batch, rows) => new_null_array(batch.column(at).data_type(), *rows),
         })
     }
@@ -92,7 +93,7 @@ impl Table {
             Some(copies) => copies,
             None => {
                 let zeros = UInt32Array::from(rows.to_vec());
-                let columns = take_arrays(self.rows.columns(), &zeros, None)?;
+                let columns = take_all(self.rows.columns(), &zeros)?;
                 batch_of(self.rows.schema(), columns, rows.len())?
             }
         };

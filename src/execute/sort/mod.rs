@@ -2,7 +2,6 @@
 //! disk, which are then merged.
 
 mod digits;
-mod gather;
 mod merge;
 mod order;
 mod text;

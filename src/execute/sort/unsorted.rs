@@ -4,10 +4,9 @@ use arrow::array::RecordBatch;
 use arrow::compute::SortOptions;
 use datafusion::execution::memory_pool::MemoryReservation;
 
-use super::gather::scattered;
 use super::order::KeyColumn;
 use crate::error::Result;
-use crate::execute::batches::{batch_of, bytes_of};
+use crate::execute::batches::{bytes_of, gather};
 use crate::io::Task;
 
 /// What sorting costs for each row, beyond the row itself.
@@ -88,12 +87,6 @@ impl Unsorted {
             }
             (batch, row - self.starts[batch])
         };
-        let (rows, schema) = (Vec::from_iter(rows.map(locate)), self.batches[0].schema());
-        let column = |at: usize| {
-            let arrays = self.batches.iter().map(|batch| batch.column(at).as_ref());
-            scattered(&arrays.collect::<Vec<_>>(), &rows)
-        };
-        let columns = (0..schema.fields().len()).map(column).collect::<Result<_>>()?;
-        batch_of(schema, columns, rows.len())
+        gather(&self.batches, &Vec::from_iter(rows.map(locate)))
     }
 }

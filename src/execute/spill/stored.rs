@@ -4,7 +4,6 @@ use std::ops::AddAssign;
 use std::sync::Arc;
 
 use arrow::array::{RecordBatch, UInt32Array};
-use arrow::compute::take_arrays;
 use futures::stream::BoxStream;
 use futures::{FutureExt, StreamExt, TryStreamExt};
 use parking_lot::Mutex;
@@ -15,6 +14,7 @@ use crate::error::{Error, Result};
 use crate::execute::batch_of;
 use crate::execute::batches::{bytes_of, gather};
 use crate::io::{Batches, Task};
+use crate::values::copy::take_all;
 
 /// Below this, spreading work over the cores gains nothing, and would only scatter the rows.
 pub const SMALL_BYTES: usize = 4 << 20;
@@ -183,7 +183,7 @@ fn split(batch: &RecordBatch, parts: &[usize], count: usize) -> Result<Vec<(usiz
     parts.iter().zip(0_u32..).for_each(|(part, row)| rows[*part].push(row));
     let taken = |(part, rows): (usize, Vec<u32>)| {
         let rows = UInt32Array::from(rows);
-        let columns = take_arrays(batch.columns(), &rows, None)?;
+        let columns = take_all(batch.columns(), &rows)?;
         Ok((part, batch_of(batch.schema(), columns, rows.len())?))
     };
     rows.into_iter().enumerate().filter(|(_, rows)| !rows.is_empty()).map(taken).collect()

@@ -49,12 +49,16 @@ impl Plot {
             let mut rows = 0;
             records.feed(usize::MAX, |record| {
                 rows += 1;
-                undecided.retain(|&column| {
+                let mut has_settled = false;
+                for &column in &undecided {
                     if let Some(text) = record.value(column) {
                         guesser.observe(&mut columns[column], text);
+                        has_settled |= columns[column].is_settled();
                     }
-                    !columns[column].is_settled()
-                });
+                }
+                if has_settled {
+                    undecided.retain(|column| !columns[*column].is_settled());
+                }
                 Ok(())
             })?;
             if width > 0 {

@@ -10,6 +10,8 @@ use crate::error::{Error, Result};
 use crate::formats::Setup;
 use crate::formats::text_file::{Lines, TextOutput};
 use crate::plan::{DataType, Field};
+use crate::values::arrays::span;
+use crate::values::bytes::{SPARE_BYTES, push_start};
 use crate::values::text::{Printer, Style, TimePatterns, printer};
 use crate::values::time::Zone;
 
@@ -99,7 +101,10 @@ impl Csv {
             let blanks = out.split_off(start);
             self.dialect.push_quoted(out, &blanks);
         }
-        out.extend_from_slice(&self.dialect.line_end);
+        match self.dialect.line_end.as_slice() {
+            [byte] => out.push(*byte),
+            bytes => out.extend_from_slice(bytes),
+        }
     }
 }
 
@@ -133,9 +138,12 @@ impl Lines for Csv {
                         self.dialect.push_null(out, position == 0)
                     }
                     Values::Text { offsets, bytes } => {
-                        match &bytes[offsets[row] as usize..offsets[row + 1] as usize] {
-                            text if *plain && !text.is_empty() => out.extend_from_slice(text),
-                            text => self.dialect.push_value(out, text, position == 0),
+                        let text = span(offsets, row);
+                        match *plain && !text.is_empty() {
+                            true => {
+                                push_start::<SPARE_BYTES>(out, &bytes[text.start..], text.len())
+                            }
+                            false => self.dialect.push_value(out, &bytes[text], position == 0),
                         }
                     }
                     Values::Printed(print) if *plain => print(out, row),

@@ -152,7 +152,7 @@ fn for_library(metadata: ParquetMetaData) -> ParquetResult<ParquetMetaData> {
 /// The type with twelve bytes for each INT96, and a string for each ENUM. Spark stores void as
 /// booleans, whose pages the library would decode as integers, so those become plain booleans.
 #[recursive::recursive]
-pub fn relabelled(node: &TypePtr) -> ParquetResult<TypePtr> {
+fn relabelled(node: &TypePtr) -> ParquetResult<TypePtr> {
     let info = node.get_basic_info();
     let leaf = match &**node {
         Type::GroupType { basic_info, fields } => {

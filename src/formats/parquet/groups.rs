@@ -85,10 +85,10 @@ impl Groups {
             return Ok((Vec::new(), 0));
         }
         let projection = self.projection.clone();
-        let Projection { file, footer, .. } = &*projection;
+        let file = &projection.file;
         if let Some(local) = file.open_local()?.map(Arc::new) {
             file.check_ranges(&self.ranges(group))?;
-            let chunk = |leaf| Chunk::local(footer, group, leaf, local.clone());
+            let chunk = |leaf| Chunk::local(&projection, group, leaf, local.clone());
             return Ok((projection.leaves().map(chunk).collect(), 0));
         }
         let held = self.fetch_ahead() as usize;
@@ -98,7 +98,7 @@ impl Groups {
             }
             None => file.ranges(&self.ranges(group))?,
         };
-        let chunk = |(leaf, bytes)| Chunk::fetched(footer, group, leaf, bytes);
+        let chunk = |(leaf, bytes)| Chunk::fetched(&projection, group, leaf, bytes);
         Ok((projection.leaves().zip(fetched).map(chunk).collect(), held))
     }
 

@@ -5,6 +5,7 @@ mod calendar;
 mod columns;
 mod conform;
 mod decode;
+mod encode;
 mod footer;
 mod footer_cache;
 mod groups;
@@ -21,7 +22,6 @@ mod statistics;
 mod style;
 mod times;
 mod union;
-mod wide;
 mod write;
 
 pub use read::ParquetDecoder;

@@ -8,6 +8,7 @@ use parquet::schema::types::TypePtr;
 
 use super::ParquetDecoder;
 use super::conform::Conformer;
+use super::decode::SpareBuffers;
 use super::footer::Footer;
 use super::leaves::map_leaves;
 use super::times::FileTimes;
@@ -36,6 +37,7 @@ pub struct Projection {
     pub footer: Arc<Footer>,
     pub wanted: Arc<Wanted>,
     pub times: FileTimes,
+    pub buffers: Arc<SpareBuffers>,
     /// One for each wanted column.
     pub columns: Vec<Option<Arc<StoredColumn>>>,
 }
@@ -49,7 +51,8 @@ impl Projection {
     ) -> Result<Self> {
         let times = decoder.times.for_file(&footer)?;
         let (file, wanted) = (file.clone(), wanted.clone());
-        let mut projection = Self { decoder, file, footer, wanted, times, columns: Vec::new() };
+        let (buffers, columns) = Default::default();
+        let mut projection = Self { decoder, file, footer, wanted, times, buffers, columns };
         projection.columns = projection.find_columns()?;
         Ok(projection)
     }

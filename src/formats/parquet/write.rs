@@ -2,21 +2,18 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch};
-use foldhash::HashSet;
-use parquet::arrow::arrow_writer::ArrowRowGroupWriterFactory;
-use parquet::basic::{Compression, Type as Physical};
+use arrow::array::RecordBatch;
+use parquet::basic::Type as Physical;
 use parquet::file::metadata::KeyValue;
-use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder};
+use parquet::file::properties::{WriterProperties, WriterPropertiesPtr};
 use parquet::file::writer::SerializedFileWriter;
-use parquet::schema::types::ColumnPath;
+use parquet::schema::types::ColumnDescPtr;
 
-use super::columns::{Columns, LeafWriter, encoders, leaf_writers};
-use super::wide::WideLayout;
+use super::columns::Columns;
+use super::encode::{Codec, Compressor, Leaf, LeafWriter, write_column};
 use super::{SCHEMA_KEY, VERSION_KEY, library_options};
 use crate::error::{Error, Result};
-use crate::formats::{Encoder, Format, Setup, check_distinct, empty_schema, unknown_codec};
-use crate::functions::keys;
+use crate::formats::{Encoder, Format, Setup, check_distinct, empty_schema};
 use crate::plan::{DataType, Field};
 use crate::settings::{Options, PARQUET_CODEC, parse_size};
 
@@ -24,8 +21,11 @@ use crate::settings::{Options, PARQUET_CODEC, parse_size};
 const ROW_GROUP_BYTES: usize = 16 << 20;
 const ROW_GROUP_ROWS: usize = 1 << 20;
 
-/// Past this many columns, nested ones included, they are not all encoded at once.
+/// With more leaves than this, each has about one page in a row group. An index of those is of no
+/// use, and would stay in memory until the file ends.
 const MAX_NARROW_COLUMNS: usize = 256;
+/// About how much smaller their values become, which happens only as the row group ends.
+const SHRINKAGE: usize = 4;
 
 /// With this in the footer, Spark reads old dates on today's calendar, as they were written.
 const SPARK_VERSION: &str = "4.3.0";
@@ -35,11 +35,12 @@ const INT96_WRITER: &str =
     concat!("parquet-mr-compatible firesteel version ", env!("CARGO_PKG_VERSION"));
 
 pub struct Parquet {
-    columns: Arc<Columns>,
-    properties: WriterProperties,
+    columns: Columns,
+    leaves: Vec<Arc<Leaf>>,
+    properties: WriterPropertiesPtr,
+    codec: Codec,
     codec_suffix: &'static str,
     row_group_bytes: usize,
-    wide: Option<Arc<WideLayout>>,
 }
 
 impl Parquet {
@@ -47,53 +48,52 @@ impl Parquet {
         let Setup { options, settings, rules } = setup;
         check_distinct(fields, rules)?;
         check_columns(fields)?;
-        let (library, columns) = (library_options(setup)?, Arc::new(Columns::new(fields, setup)?));
+        let (library, columns) = (library_options(setup)?, Columns::new(fields, setup)?);
         let codec = options
             .get("compression")
             .or(options.get("parquet.compression"))
             .or(settings.get(PARQUET_CODEC));
-        let (compression, codec_suffix) = parse_codec(codec.unwrap_or_default())?;
+        let (codec, codec_suffix) = Codec::parse(codec.unwrap_or_default())?;
         let row = DataType::Struct(fields.into());
         let mut notes = vec![
             KeyValue::new(VERSION_KEY.to_owned(), SPARK_VERSION.to_owned()),
             KeyValue::new(SCHEMA_KEY.to_owned(), row.to_json().to_string()),
         ];
         notes.extend(columns.notes());
-        let properties = column_properties(&columns, &library)?
-            .set_compression(compression)
-            .set_key_value_metadata(Some(notes))
-            .build();
+        let (stored, mut properties) = (columns.stored.columns(), WriterProperties::builder());
+        if stored.iter().any(|leaf| leaf.physical_type() == Physical::INT96) {
+            properties = properties.set_created_by(INT96_WRITER.to_owned());
+        }
+        let properties = Arc::new(properties.set_key_value_metadata(Some(notes)).build());
+        let is_narrow = stored.len() <= MAX_NARROW_COLUMNS;
+        let leaves = stored.iter().map(|stored| leaf_of(stored, codec, is_narrow, &library));
+        let leaves = leaves.collect::<Result<_>>()?;
         let block_size = library
             .get("parquet.block.size")
             .map(|size| parse_size("parquet.block.size", size))
             .transpose()?;
-        let row_group_bytes = block_size.unwrap_or(ROW_GROUP_BYTES);
-        let wide = (columns.stored.num_columns() > MAX_NARROW_COLUMNS)
-            .then(|| WideLayout::new(columns.clone(), properties.clone(), row_group_bytes));
-        let wide = wide.transpose()?.map(Arc::new);
-        Ok(Self { columns, properties, codec_suffix, row_group_bytes, wide })
+        let factor = if is_narrow { 1 } else { SHRINKAGE };
+        let row_group_bytes = block_size.unwrap_or(ROW_GROUP_BYTES).saturating_mul(factor);
+        Ok(Self { columns, leaves, properties, codec, codec_suffix, row_group_bytes })
     }
 }
 
 /// These keys hold for every column, or for one if `#` and its path follow.
-fn column_properties(columns: &Columns, library: &Options) -> Result<WriterPropertiesBuilder> {
-    let mut properties = WriterProperties::builder();
-    for leaf in columns.stored.columns() {
-        let path = leaf.path();
-        let is_on =
-            |key: &str| library.flag(&format!("{key}#{}", path.string()), library.flag(key, true)?);
-        if !is_on("parquet.enable.dictionary")? {
-            properties = properties.set_column_dictionary_enabled(path.clone(), false);
-        }
-        if !is_on("parquet.column.statistics.enabled")? {
-            properties =
-                properties.set_column_statistics_enabled(path.clone(), EnabledStatistics::None);
-        }
-        if leaf.physical_type() == Physical::INT96 {
-            properties = properties.set_created_by(INT96_WRITER.to_owned());
-        }
-    }
-    Ok(properties)
+fn leaf_of(
+    stored: &ColumnDescPtr,
+    codec: Codec,
+    has_page_index: bool,
+    library: &Options,
+) -> Result<Arc<Leaf>> {
+    let path = stored.path().string();
+    let is_on = |key: &str| library.flag(&format!("{key}#{path}"), library.flag(key, true)?);
+    Ok(Arc::new(Leaf {
+        stored: stored.clone(),
+        codec,
+        has_dictionary: is_on("parquet.enable.dictionary")?,
+        has_statistics: is_on("parquet.column.statistics.enabled")?,
+        has_page_index,
+    }))
 }
 
 fn check_columns(fields: &[Field]) -> Result<()> {
@@ -114,141 +114,84 @@ fn check_columns(fields: &[Field]) -> Result<()> {
     Ok(())
 }
 
-fn parse_codec(name: &str) -> Result<(Compression, &'static str)> {
-    Ok(match name.to_lowercase().as_str() {
-        "none" | "uncompressed" => (Compression::UNCOMPRESSED, ""),
-        "snappy" => (Compression::SNAPPY, ".snappy"),
-        "gzip" => (Compression::GZIP(Default::default()), ".gz"),
-        "zstd" => (Compression::ZSTD(Default::default()), ".zstd"),
-        "brotli" => (Compression::BROTLI(Default::default()), ".br"),
-        "lz4" => (Compression::LZ4, ".lz4hadoop"),
-        "lz4_raw" => (Compression::LZ4_RAW, ".lz4raw"),
-        _ => return Err(unknown_codec(name, "none, snappy, gzip, zstd, brotli, lz4 and lz4_raw")),
-    })
-}
-
 impl Format for Parquet {
     fn extension(&self) -> String {
         format!("{}.parquet", self.codec_suffix)
     }
 
     fn encoder(self: Arc<Self>) -> Result<Box<dyn Encoder>> {
-        match self.wide.clone() {
-            Some(wide) => wide.encoder(),
-            None => Ok(Box::new(ParquetEncoder { format: self, file: None })),
-        }
-    }
-}
-
-impl Parquet {
-    fn start_file(&self, first_rows: &[ArrayRef]) -> Result<OpenFile> {
-        let (columns, mut properties) = (&self.columns, self.properties.clone().into_builder());
-        for (field, values) in columns.arrow.fields().iter().zip(first_rows) {
-            if hardly_repeats(values)? {
-                let column = ColumnPath::new(vec![field.name().clone()]);
-                properties = properties.set_column_dictionary_enabled(column, false);
-            }
-        }
-        let properties = Arc::new(properties.build());
-        Ok(OpenFile {
-            writer: columns.start_file(&properties)?,
-            factory: encoders(columns.encoded.clone(), columns.arrow.clone(), &properties)?,
+        let root = self.columns.stored.root_schema_ptr();
+        let file = SerializedFileWriter::new(Vec::new(), root, self.properties.clone());
+        Ok(Box::new(ParquetEncoder {
+            file: file.map_err(Error::internal)?,
+            compressor: Compressor::new(self.codec),
             leaves: Vec::new(),
             rows: 0,
-        })
-    }
-}
-
-/// Such a column's dictionary would be filled, and then given up, in every row group.
-fn hardly_repeats(values: &ArrayRef) -> Result<bool> {
-    const LEAST_VALUES: usize = 1000;
-    const VALUES_PER_REPEAT: usize = 200;
-    let count = values.len() - values.logical_null_count();
-    if count < LEAST_VALUES || values.data_type().is_nested() {
-        return Ok(false);
-    }
-    let rows =
-        keys::Encoder::new([values.data_type().clone()])?.values(std::slice::from_ref(values))?;
-    let distinct: HashSet<_> = rows.iter().collect();
-    Ok(distinct.len() >= count - count / VALUES_PER_REPEAT)
-}
-
-struct OpenFile {
-    writer: SerializedFileWriter<Vec<u8>>,
-    factory: ArrowRowGroupWriterFactory,
-    /// The row group that is being built, if any, and its number of rows.
-    leaves: Vec<LeafWriter>,
-    rows: usize,
-}
-
-impl OpenFile {
-    fn write(&mut self, batch: &RecordBatch, columns: &Columns) -> Result<()> {
-        if self.leaves.is_empty() {
-            self.leaves = leaf_writers(&self.factory)?;
-        }
-        let mut done = 0;
-        for (at, values) in batch.columns().iter().enumerate() {
-            done += columns.write(at, values, &mut self.leaves[done..])?;
-        }
-        self.rows += batch.num_rows();
-        Ok(())
-    }
-
-    fn row_group_bytes(&self) -> usize {
-        self.leaves.iter().map(|leaf| leaf.encoder.get_estimated_total_bytes()).sum()
-    }
-
-    fn end_row_group(&mut self, columns: &Columns) -> Result<()> {
-        if std::mem::take(&mut self.rows) == 0 {
-            return Ok(());
-        }
-        // Growing by doubling would copy a row group several times.
-        let bytes = self.row_group_bytes();
-        self.writer.inner_mut().reserve(bytes + bytes / 16);
-        let mut group = self.writer.next_row_group().map_err(Error::internal)?;
-        for (writer, leaf) in self.leaves.drain(..).zip(columns.stored.columns()) {
-            writer.finish(leaf, &mut group).map_err(Error::internal)?;
-        }
-        group.close().map(drop).map_err(Error::internal)
+            format: self,
+        }))
     }
 }
 
 struct ParquetEncoder {
     format: Arc<Parquet>,
-    /// It starts with the first rows.
-    file: Option<OpenFile>,
+    file: SerializedFileWriter<Vec<u8>>,
+    compressor: Compressor,
+    /// The row group that is being built, if any, and its number of rows.
+    leaves: Vec<LeafWriter>,
+    rows: usize,
+}
+
+impl ParquetEncoder {
+    fn row_group_bytes(&self) -> usize {
+        self.leaves.iter().map(LeafWriter::encoded_bytes).sum()
+    }
+
+    /// The library's writer counts its own offsets, so it can be lent `out` to append to.
+    fn end_row_group(&mut self, out: &mut Vec<u8>) -> Result<()> {
+        if std::mem::take(&mut self.rows) == 0 {
+            return Ok(());
+        }
+        // Growing by doubling would copy a row group several times.
+        let bytes = self.row_group_bytes();
+        if out.capacity() - out.len() < bytes {
+            out.reserve_exact(bytes + bytes / 16);
+        }
+        *self.file.inner_mut() = std::mem::take(out);
+        let mut group = self.file.next_row_group().map_err(Error::internal)?;
+        for writer in self.leaves.drain(..) {
+            writer.finish(&mut group, &mut self.compressor)?;
+        }
+        group.close().map_err(Error::internal)?;
+        *out = std::mem::take(self.file.inner_mut());
+        Ok(())
+    }
 }
 
 impl Encoder for ParquetEncoder {
     fn encode(&mut self, batch: &RecordBatch, out: &mut Vec<u8>) -> Result<()> {
-        let Parquet { columns, row_group_bytes, .. } = &*self.format;
-        let file = match &mut self.file {
-            Some(file) => file,
-            unstarted => unstarted.insert(self.format.start_file(batch.columns())?),
-        };
-        file.write(batch, columns)?;
-        if file.rows >= ROW_GROUP_ROWS || file.row_group_bytes() >= *row_group_bytes {
-            file.end_row_group(columns)?;
+        if self.leaves.is_empty() {
+            self.leaves = self.format.leaves.iter().map(LeafWriter::new).collect();
         }
-        // The writer counts its own offsets, so what it has written can be taken away.
-        hand_over(std::mem::take(file.writer.inner_mut()), out);
+        let mut done = 0;
+        for (at, values) in batch.columns().iter().enumerate() {
+            let values = self.format.columns.convert(at, values)?;
+            done += write_column(&values, &mut self.leaves[done..], &mut self.compressor)?;
+        }
+        self.rows += batch.num_rows();
+        if self.rows >= ROW_GROUP_ROWS || self.row_group_bytes() >= self.format.row_group_bytes {
+            self.end_row_group(out)?;
+        }
         Ok(())
     }
 
     fn buffered(&self) -> usize {
-        let leaves = self.file.iter().flat_map(|file| &file.leaves);
-        leaves.map(|leaf| leaf.encoder.memory_size()).sum()
+        self.leaves.iter().map(LeafWriter::memory).sum()
     }
 
-    fn finish(self: Box<Self>, out: &mut Vec<u8>) -> Result<()> {
-        let mut file = self.file.map_or_else(|| self.format.start_file(&[]), Ok)?;
-        file.end_row_group(&self.format.columns)?;
-        hand_over(file.writer.into_inner().map_err(Error::internal)?, out);
+    fn finish(mut self: Box<Self>, out: &mut Vec<u8>) -> Result<()> {
+        self.end_row_group(out)?;
+        *self.file.inner_mut() = std::mem::take(out);
+        *out = self.file.into_inner().map_err(Error::internal)?;
         Ok(())
     }
-}
-
-/// Spares copying a whole row group.
-pub(super) fn hand_over(mut bytes: Vec<u8>, out: &mut Vec<u8>) {
-    if out.is_empty() { *out = bytes } else { out.append(&mut bytes) }
 }

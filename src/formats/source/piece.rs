@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, StringArray, UInt32Array, new_null_array};
-use arrow::datatypes::SchemaRef;
+use arrow::datatypes::{Field, Schema, SchemaRef};
 use datafusion::common::ScalarValue;
 use serde::{Deserialize, Serialize};
 
@@ -149,7 +149,11 @@ impl FileScan {
         let columns = self.origins.iter().enumerate().map(column).collect();
         let checks = self.shadows.iter().map(check).collect();
         let mut selected = SelectedRows::new(next_group, columns, checks, selection);
-        let schema = Arc::new(self.schema.project(&selection.outputs)?);
+        let mut fields = self.schema.project(&selection.outputs)?.fields().to_vec();
+        for program in &*selection.computed {
+            fields.push(Arc::new(Field::new("", program.data_type()?, true)));
+        }
+        let schema = Arc::new(Schema::new(fields));
         Ok(Box::new(move || {
             let Some((Rows { columns, count, bytes, held }, rows)) = selected.next()? else {
                 return Ok(None);

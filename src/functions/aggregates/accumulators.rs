@@ -103,7 +103,7 @@ impl AccumulatorKind {
 }
 
 /// Visits the rows that are not null.
-#[inline]
+#[inline(always)]
 pub(super) fn for_each_present(
     values: &ArrayRef,
     mut visit: impl FnMut(usize) -> Result<()>,
@@ -142,6 +142,18 @@ pub(super) trait Reduction: Send + 'static {
     /// Adds a row that is not null, and returns how many bytes the state grew by.
     fn add(&self, state: &mut Self::State, input: &Self::Input, row: usize) -> Result<usize>;
 
+    /// Like [`Self::add`], for all those rows of an array.
+    #[inline]
+    fn add_all(&self, state: &mut Self::State, values: &ArrayRef) -> Result<usize> {
+        // As a local, the state can stay in registers.
+        let (input, mut own, mut grown) = (self.read(values)?, std::mem::take(state), 0);
+        for_each_present(values, |row| {
+            self.add(&mut own, &input, row).map(|bytes| grown += bytes)
+        })?;
+        *state = own;
+        Ok(grown)
+    }
+
     fn write(&self, states: Vec<Self::State>) -> Result<ArrayRef>;
 }
 
@@ -159,20 +171,14 @@ impl<R: Reduction> Accumulator for Groups<R> {
     fn update(&mut self, values: &ArrayRef, groups: &[u32], total: usize) -> Result<()> {
         self.states.resize_with(total, Default::default);
         let (reduction, mut grown) = (&self.reduction, 0);
-        let input = reduction.read(values)?;
-        match &mut self.states[..] {
-            // One state can stay in registers.
-            [only] => {
-                let mut state = std::mem::take(only);
-                for_each_present(values, |row| {
-                    reduction.add(&mut state, &input, row).map(|bytes| grown += bytes)
-                })?;
-                *only = state;
-            }
-            states => for_each_present(values, |row| {
+        if let [only] = &mut self.states[..] {
+            grown = reduction.add_all(only, values)?;
+        } else {
+            let (input, states) = (reduction.read(values)?, &mut self.states[..]);
+            for_each_present(values, |row| {
                 let state = &mut states[groups[row] as usize];
                 reduction.add(state, &input, row).map(|bytes| grown += bytes)
-            })?,
+            })?;
         }
         self.heap += grown;
         Ok(())

@@ -70,8 +70,12 @@ impl Reduction for Bitmap {
             return Ok(grown);
         }
         let other = input.as_binary::<i32>().value(row);
-        for (byte, other) in bytes.iter_mut().zip(other.iter().chain(std::iter::repeat(&0))) {
-            *byte = if self.intersects { *byte & other } else { *byte | other };
+        let (shared, beyond) = bytes.split_at_mut(other.len().min(BYTES));
+        if self.intersects {
+            shared.iter_mut().zip(other).for_each(|(byte, other)| *byte &= other);
+            beyond.fill(0);
+        } else {
+            shared.iter_mut().zip(other).for_each(|(byte, other)| *byte |= other);
         }
         Ok(grown)
     }

@@ -3,18 +3,15 @@
 
 use std::sync::Arc;
 
-use arrow::array::{
-    Array, ArrayRef, AsArray, BooleanArray, ListArray, UInt32Array, new_empty_array,
-};
-use arrow::buffer::OffsetBuffer;
-use arrow::compute::{concat, filter, take};
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, ListArray, UInt32Array};
+use arrow::compute::filter;
 use arrow::datatypes::{DataType as Arrow, FieldRef, UInt32Type};
 
 use super::accumulators::Accumulator;
+use super::runs::Runs;
 use crate::error::{Error, Result};
 use crate::functions::group_table::GroupTable;
 use crate::values::arrays::with_own_items;
-use crate::values::sizes::{check_bytes, sizer};
 
 pub(super) struct Collected {
     element: FieldRef,
@@ -23,11 +20,7 @@ pub(super) struct Collected {
 }
 
 enum Items {
-    All {
-        arrays: Vec<ArrayRef>,
-        groups: Vec<u32>,
-        bytes: usize,
-    },
+    All(Runs),
     /// Its keys are a group's number and a value.
     Distinct(GroupTable),
 }
@@ -36,7 +29,7 @@ impl Items {
     fn new(element: &Arrow, distinct: bool) -> Result<Self> {
         Ok(match distinct {
             true => Self::Distinct(GroupTable::new([Arrow::UInt32, element.clone()])?),
-            false => Self::All { arrays: Vec::new(), groups: Vec::new(), bytes: 0 },
+            false => Self::All(Runs::default()),
         })
     }
 }
@@ -59,58 +52,37 @@ impl Collected {
         Ok(Self { element: element.clone(), reads_lists, items })
     }
 
-    /// The items that some rows add, with the group of each.
-    fn items_of(&self, values: &ArrayRef, groups: &[u32]) -> Result<(ArrayRef, Vec<u32>)> {
-        let (values, groups) = match values.logical_nulls().filter(|it| it.null_count() > 0) {
+    /// The rows that are not null, with their groups.
+    fn present(values: &ArrayRef, groups: &[u32]) -> Result<(ArrayRef, Vec<u32>)> {
+        Ok(match values.logical_nulls().filter(|it| it.null_count() > 0) {
             None => (values.clone(), groups.to_vec()),
             Some(nulls) => {
-                let groups = nulls.valid_indices().map(|row| groups[row]).collect();
-                (filter(values, &BooleanArray::new(nulls.into_inner(), None))?, groups)
+                let mut kept = Vec::with_capacity(groups.len());
+                nulls
+                    .valid_slices()
+                    .for_each(|(start, end)| kept.extend_from_slice(&groups[start..end]));
+                (filter(values, &BooleanArray::new(nulls.into_inner(), None))?, kept)
             }
-        };
-        if !self.reads_lists {
-            return Ok((values, groups));
-        }
-        let lists = with_own_items(values.as_list());
-        Ok((lists.values().clone(), owners(&lists, groups)))
-    }
-
-    /// A counting sort, which keeps the order within a group.
-    fn lists(&self, items: ArrayRef, groups: &[u32], total: usize) -> Result<ArrayRef> {
-        check_bytes(groups.len())?;
-        let mut next = vec![0u32; total];
-        groups.iter().for_each(|group| next[*group as usize] += 1);
-        let offsets = OffsetBuffer::<i32>::from_lengths(next.iter().map(|count| *count as usize));
-        let items = if groups.is_sorted() {
-            items
-        } else {
-            next.iter_mut().zip(offsets.iter()).for_each(|(next, start)| *next = *start as u32);
-            let mut order = vec![0u32; groups.len()];
-            for (group, item) in groups.iter().zip(0..) {
-                let place = &mut next[*group as usize];
-                order[*place as usize] = item;
-                *place += 1;
-            }
-            take(&items, &UInt32Array::from(order), None)?
-        };
-        Ok(Arc::new(ListArray::try_new(self.element.clone(), offsets, items, None)?))
+        })
     }
 }
 
 impl Accumulator for Collected {
     fn update(&mut self, values: &ArrayRef, groups: &[u32], _: usize) -> Result<()> {
-        let (items, owners) = self.items_of(values, groups)?;
+        let (rows, groups) = Self::present(values, groups)?;
+        let lists = self.reads_lists.then(|| with_own_items(rows.as_list()));
+        let items = lists.as_ref().map_or(&rows, ListArray::values).clone();
         match &mut self.items {
-            _ if owners.is_empty() => {}
+            _ if items.is_empty() => {}
             Items::Distinct(table) => {
+                let owners = match &lists {
+                    Some(lists) => owners(lists, groups),
+                    None => groups,
+                };
                 let count = owners.len();
                 table.assign(&[Arc::new(UInt32Array::from(owners)), items], count)?;
             }
-            Items::All { arrays, groups, bytes } => {
-                *bytes += sizer(&items)(0..items.len());
-                groups.extend(owners);
-                arrays.push(items);
-            }
+            Items::All(runs) => runs.push(items, groups, lists.map(|it| it.offsets().clone())),
         }
         Ok(())
     }
@@ -118,29 +90,28 @@ impl Accumulator for Collected {
     fn finish(&mut self, total: usize) -> Result<ArrayRef> {
         let element = self.element.data_type();
         let empty = Items::new(element, matches!(self.items, Items::Distinct(_)))?;
-        match std::mem::replace(&mut self.items, empty) {
+        let runs = match std::mem::replace(&mut self.items, empty) {
+            Items::All(runs) => runs,
             Items::Distinct(table) => {
-                let count = table.len();
+                let (count, mut runs) = (table.len(), Runs::default());
                 let keys = table.into_keys().arrays(0..count)?;
-                self.lists(keys[1].clone(), keys[0].as_primitive::<UInt32Type>().values(), total)
+                runs.push(
+                    keys[1].clone(),
+                    keys[0].as_primitive::<UInt32Type>().values().to_vec(),
+                    None,
+                );
+                runs
             }
-            Items::All { arrays, groups, bytes } => {
-                check_bytes(bytes)?;
-                let items = match arrays.is_empty() {
-                    true => new_empty_array(element),
-                    false => concat(&arrays.iter().map(AsRef::as_ref).collect::<Vec<_>>())?,
-                };
-                drop(arrays);
-                self.lists(items, &groups, total)
-            }
-        }
+        };
+        let (offsets, items) = runs.by_group(element, total)?;
+        Ok(Arc::new(ListArray::try_new(self.element.clone(), offsets, items, None)?))
     }
 
     fn bytes(&self) -> usize {
         match &self.items {
             Items::Distinct(table) => table.bytes(),
-            // Making the lists takes a copy of both.
-            Items::All { groups, bytes, .. } => 2 * (bytes + size_of_val(&groups[..])),
+            // Making the lists takes a copy.
+            Items::All(runs) => 2 * runs.bytes,
         }
     }
 }

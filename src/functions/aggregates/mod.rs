@@ -13,6 +13,7 @@ mod numbers;
 mod percentiles;
 mod picks;
 mod quantile_sketch;
+mod runs;
 mod selection;
 pub mod statistic;
 mod sums;

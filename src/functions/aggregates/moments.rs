@@ -107,6 +107,7 @@ impl Reduction for Moments {
         Ok((numbers.values().clone(), lists.map(|lists| lists.offsets().clone())))
     }
 
+    #[inline(always)]
     fn add(
         &self,
         state: &mut State,

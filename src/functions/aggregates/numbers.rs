@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use arrow::array::{
-    ArrayRef, ArrowPrimitiveType, AsArray, BooleanArray, Int64Array, PrimitiveArray,
+    Array, ArrayRef, ArrowPrimitiveType, AsArray, BooleanArray, Int64Array, PrimitiveArray,
 };
 use arrow::buffer::{BooleanBuffer, NullBuffer, ScalarBuffer};
 use arrow::datatypes::{
@@ -138,6 +138,11 @@ impl Reduction for RowCount {
     #[inline]
     fn add(&self, count: &mut i64, _: &(), _: usize) -> Result<usize> {
         *count += 1;
+        Ok(0)
+    }
+
+    fn add_all(&self, count: &mut i64, values: &ArrayRef) -> Result<usize> {
+        *count += (values.len() - values.logical_null_count()) as i64;
         Ok(0)
     }
 

@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, ListArray, UInt32Array, new_null_array};
 use arrow::buffer::{NullBuffer, OffsetBuffer};
-use arrow::compute::{interleave, take};
 use arrow::datatypes::DataType as Arrow;
 
 use crate::error::{Class, Error, Result};
 use crate::functions::kernel::rows::{Read, Rows};
 use crate::plan::DataType;
-use crate::values::arrays::{Span, gather};
+use crate::values::arrays::{Span, each_row, gather};
+use crate::values::copy::{interleave, take};
 use crate::values::sizes::{MAX_LENGTH, check_copies, reserve};
 
 /// Which source an element comes from, and its position there. The source after the last is null.
@@ -73,13 +73,14 @@ pub fn chosen<'a, T: Read<'a>>(
     values: &ArrayRef,
     mut choose: impl FnMut(T) -> Result<Option<usize>>,
 ) -> Result<ArrayRef> {
-    let positions =
-        rows.iter().map(|row| Ok(row.map_or(Ok(None), &mut choose)?.map(|at| at as u32)));
-    let positions = positions.collect::<Result<UInt32Array>>()?;
+    let read = T::reader(&rows.operands);
+    let position = |row| Ok(read(row).map_or(Ok(None), &mut choose)?.map(|at| at as u32));
+    let (positions, nulls) = each_row(rows.count, None, position)?;
+    let positions = UInt32Array::new(positions.into(), nulls);
     check_copies(&[values], positions.iter().flatten().map(|at| (0, at as usize)))?;
     Ok(match positions.null_count() == rows.count {
         true => new_null_array(values.data_type(), rows.count),
-        false => take(values, &positions, None)?,
+        false => take(values, &positions)?,
     })
 }
 

@@ -53,7 +53,7 @@ pub(super) fn index_of_zero() -> Error {
     Class::Runtime.error("INVALID_INDEX_OF_ZERO", message)
 }
 
-fn outside(condition: &'static str, index: i32, length: usize, lenient: &str) -> Error {
+pub(super) fn outside(condition: &'static str, index: i32, length: usize, lenient: &str) -> Error {
     let problem = format!("The index {index} is outside an array of {length} elements.");
     ansi_error(Class::ArrayIndex, condition, &problem, lenient)
 }

@@ -7,6 +7,7 @@ mod lookup;
 mod maps;
 mod nested;
 pub(super) mod order;
+mod pieces;
 pub(super) mod random;
 pub(super) mod sequence;
 mod sets;

@@ -8,6 +8,7 @@ use arrow::compute::interleave;
 use arrow::datatypes::Int32Type;
 
 use super::lookup::{indexed, map_value};
+use super::pieces::split_piece;
 use crate::error::{Class, Error, Result};
 use crate::functions::{Call, Function, MANY, Rules, Typed};
 use crate::plan::{DataType, Field, arrow_fields, list_element};
@@ -85,6 +86,9 @@ pub fn extract(base: Typed, key: Typed, rules: &Rules) -> Result<Typed> {
         return Ok(struct_field(base, position, rules)?.named(spelling));
     }
     let name = format!("{}[{}]", base.name, key.name);
+    if let Some(piece) = split_piece(&base, &key, rules)? {
+        return Ok(piece.named(name));
+    }
     let base_type = base.data_type.clone();
     let call = |function| Call::new(function, vec![base, key], rules).named(name);
     let result = match &base_type {

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, Float64Array};
 
-use super::arguments::{Parsed, constant_text, in_range, require, timestamp_type, zone_of};
+use super::arguments::{constant_text, in_range, require, timestamp_type, zone_of};
 use crate::error::{Class, Result};
 use crate::functions::cast::cast;
-use crate::functions::kernel::Args;
+use crate::functions::kernel::{Args, Parsed};
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType::{self, Boolean, Date, Double, Integer, Long, String, Timestamp};
 use crate::plan::Unit;

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, Int64Array, StringArray};
+use arrow::array::{Array, ArrayRef, AsArray, Int64Array};
+use arrow::buffer::OffsetBuffer;
 use arrow::datatypes::{Decimal128Type, IntervalMonthDayNanoType};
 use datafusion::common::ScalarValue;
 
@@ -12,6 +13,8 @@ use crate::functions::kernel::{Args, Run};
 use crate::functions::{self, Call, Function, Typed};
 use crate::plan::DataType::{self, Date, Integer};
 use crate::plan::Unit;
+use crate::values::arrays::checked_texts;
+use crate::values::bytes::load;
 use crate::values::cast::from_longs;
 use crate::values::time::{Civil, MICROS_PER_DAY, MONTHS, WEEKDAYS};
 
@@ -76,9 +79,11 @@ fn name(call: Call, run: Run) -> Result<Typed> {
     call.taking(&[Date])?.total_kernel(DataType::String, run)
 }
 
-fn names(args: &Args, name: fn(&Civil) -> &'static str) -> Result<ArrayRef> {
-    let short = |days| &name(&Civil::from_days(days))[..3];
-    Ok(Arc::new(args.longs(0)?.iter().map(|days| days.map(short)).collect::<StringArray>()))
+fn names(args: &Args, name: impl Fn(&Civil) -> &'static str) -> Result<ArrayRef> {
+    let days = args.longs(0)?;
+    let short = |days: &i64| load::<3>(name(&Civil::from_days(*days)).as_bytes(), 0);
+    let letters = Vec::from_iter(days.values().iter().map(short)).into_flattened();
+    checked_texts(OffsetBuffer::from_repeated_length(3, days.len()), letters, days.nulls().cloned())
 }
 
 fn of_time(call: Call, output: DataType, run: Run) -> Result<Typed> {
@@ -93,18 +98,19 @@ fn clock(args: &Args, unit: Unit) -> Result<ArrayRef> {
 
 /// One field of a number of months or microseconds.
 fn field(amounts: Int64Array, unit: Unit, output: &DataType) -> Result<ArrayRef> {
-    let larger = match unit {
-        Unit::Year | Unit::Day => i64::MAX,
-        Unit::Month => Unit::Year.size(),
-        Unit::Hour => Unit::Day.size(),
-        Unit::Minute => Unit::Hour.size(),
-        Unit::Second => Unit::Minute.size(),
-    };
     if *output == SECONDS {
-        let micros = amounts.unary::<_, Decimal128Type>(|amount| (amount % larger).into());
+        let micros = amounts.unary::<_, Decimal128Type>(|it| (it % Unit::Minute.size()).into());
         return Ok(Arc::new(micros.with_data_type(SECONDS.to_arrow())));
     }
-    from_longs(amounts.unary(|amount| amount % larger / unit.size()), output)
+    // Dividing by constants is several times quicker.
+    let counts = match unit {
+        Unit::Year | Unit::Day => amounts.unary(|amount| amount / unit.size()),
+        Unit::Month => amounts.unary(|amount| amount % Unit::Year.size()),
+        Unit::Hour => amounts.unary(|amount| amount % Unit::Day.size() / Unit::Hour.size()),
+        Unit::Minute => amounts.unary(|amount| amount % Unit::Hour.size() / Unit::Minute.size()),
+        Unit::Second => amounts.unary(|amount| amount % Unit::Minute.size() / Unit::Second.size()),
+    };
+    from_longs(counts, output)
 }
 
 fn spelt_with_from(call: Call) -> Call {

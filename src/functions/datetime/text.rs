@@ -2,10 +2,10 @@
 
 use arrow::array::{Array, ArrayRef, AsArray, Int64Array};
 
-use super::arguments::{Parsed, timestamp_type};
+use super::arguments::timestamp_type;
 use crate::error::{Class, Result};
 use crate::functions::cast::cast;
-use crate::functions::kernel::Args;
+use crate::functions::kernel::{Args, Parsed};
 use crate::functions::{self, Call, Function, Rules, Typed};
 use crate::plan::DataType::{self, Date, Long, Null, Timestamp, TimestampNtz};
 use crate::values::ansi::ansi_error;

@@ -1,15 +1,15 @@
 //! CASE, which evaluates a branch for just the rows that reach it.
 
-use arrow::array::{Array, ArrayRef, BooleanArray, new_null_array};
+use arrow::array::{Array, BooleanArray, new_null_array};
 use arrow::buffer::BooleanBuffer;
-use arrow::compute::{interleave, nullif};
+use arrow::compute::nullif;
 use arrow::datatypes::DataType as Arrow;
 use datafusion::logical_expr::{Case, ColumnarValue, Expr};
 
+use super::merge::merged;
 use super::selection::Partial;
 use super::{Columns, Evaluator, Operation, Selection};
 use crate::error::Result;
-use crate::values::sizes::{check_bytes, sizer};
 
 pub struct Branch {
     takes: Takes,
@@ -86,34 +86,4 @@ pub fn evaluate(case: &Evaluator, branches: &[Branch], rows: &Selection) -> Resu
         [] => ColumnarValue::Array(new_null_array(&case.data_type, rows.count())),
         _ => ColumnarValue::Array(merged(&parts, &case.data_type, rows.count())?),
     })
-}
-
-/// Each row's value from the part that took it, or null.
-fn merged(parts: &[(Partial, BooleanBuffer)], data_type: &Arrow, rows: usize) -> Result<ArrayRef> {
-    let (mut places, mut sources) = (vec![(parts.len(), 0); rows], Vec::new());
-    let (mut untaken, mut bytes) = (rows, 0_usize);
-    for (source, (part, taken)) in parts.iter().enumerate() {
-        let (values, count) = (part.values.to_array(1)?, taken.count_set_bits());
-        let mut copies = 1;
-        match (&part.values, &part.rows) {
-            (ColumnarValue::Scalar(_), _) => {
-                taken.set_indices().for_each(|row| places[row] = (source, 0));
-                copies = count;
-            }
-            (_, None) => taken.set_indices().for_each(|row| places[row] = (source, row)),
-            (_, Some(evaluated)) => {
-                let placed =
-                    evaluated.set_indices().enumerate().filter(|(_, row)| taken.value(*row));
-                placed.for_each(|(at, row)| places[row] = (source, at));
-            }
-        }
-        if part.rows.is_some() || copies > 1 {
-            bytes = bytes.saturating_add(sizer(&values)(0..values.len()).saturating_mul(copies));
-        }
-        untaken -= count;
-        sources.push(values);
-    }
-    check_bytes(bytes)?;
-    sources.extend((untaken > 0).then(|| new_null_array(data_type, 1)));
-    Ok(interleave(&sources.iter().map(AsRef::as_ref).collect::<Vec<_>>(), &places)?)
 }

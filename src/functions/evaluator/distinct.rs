@@ -2,21 +2,23 @@
 //! it has few. Codes, names and dates in text mostly do.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use arrow::array::{Array, ArrayRef, AsArray, StringArray, UInt32Array};
-use arrow::compute::take;
+use arrow::array::{Array, ArrayRef, AsArray, StringArray};
 use datafusion::logical_expr::ColumnarValue;
 use foldhash::{HashMap, HashMapExt};
 
 use super::{Evaluator, Operation, Selection};
 use crate::error::Result;
-use crate::values::sizes::check_copies;
+use crate::values::copy::repeated;
 
 /// The values must repeat this often on average.
 const LEAST_REPEATS: usize = 4;
 /// It gives up early unless so many of the first rows repeat an earlier one.
 const FIRST_ROWS: usize = 256;
 const FIRST_REPEATS: usize = 4;
+/// After a batch with too many values, so many are not tried.
+const RESTING_BATCHES: usize = 15;
 
 /// The columns that an expression reads.
 #[derive(Clone, Copy, PartialEq)]
@@ -44,7 +46,11 @@ impl Evaluator {
         match self.reads {
             Reads::Text(column) if self.costly_calls > usize::from(!self.can_fail) => {
                 let data_type = self.data_type.clone();
-                Self::of(Operation::ForEachText(column), vec![self], data_type)
+                Self::of(
+                    Operation::ForEachText(ForEachText { column, resting: 0.into() }),
+                    vec![self],
+                    data_type,
+                )
             }
             _ => {
                 self.operands = self.operands.into_iter().map(Self::once_for_each_text).collect();
@@ -54,27 +60,34 @@ impl Evaluator {
     }
 }
 
-pub fn evaluate(function: &Evaluator, column: usize, rows: &Selection) -> Result<ColumnarValue> {
-    let texts = rows.column(column)?;
-    let Some((distinct, keys)) = dictionary_of(texts.as_string()) else {
-        return function.evaluate(rows);
-    };
-    let count = distinct.len();
-    let columns = vec![Arc::new(distinct) as ArrayRef; column + 1];
-    Ok(match function.evaluate(&Selection::Batch(&columns, count))? {
-        ColumnarValue::Array(values) => {
-            check_copies(&[&values], keys.iter().map(|key| (0, *key as usize)))?;
-            ColumnarValue::Array(take(&values, &UInt32Array::from(keys), None)?)
+pub struct ForEachText {
+    column: usize,
+    resting: AtomicUsize,
+}
+
+impl ForEachText {
+    pub fn evaluate(&self, function: &Evaluator, rows: &Selection) -> Result<ColumnarValue> {
+        let rests =
+            || self.resting.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok();
+        if rows.count() < FIRST_ROWS || rests() {
+            return function.evaluate(rows);
         }
-        constant => constant,
-    })
+        let texts = rows.column(self.column)?;
+        let Some((distinct, keys)) = dictionary_of(texts.as_string()) else {
+            self.resting.store(RESTING_BATCHES, Relaxed);
+            return function.evaluate(rows);
+        };
+        let count = distinct.len();
+        let columns = vec![Arc::new(distinct) as ArrayRef; self.column + 1];
+        Ok(match function.evaluate(&Selection::Batch(&columns, count))? {
+            ColumnarValue::Array(values) => ColumnarValue::Array(repeated(&values, keys)?),
+            constant => constant,
+        })
+    }
 }
 
 /// The values, null included, and each row's place among them. `None` if there are too many.
 fn dictionary_of(texts: &StringArray) -> Option<(StringArray, Vec<u32>)> {
-    if texts.len() < FIRST_ROWS {
-        return None;
-    }
     let (mut places, mut values) = (HashMap::with_capacity(FIRST_ROWS), Vec::new());
     let mut keys = Vec::with_capacity(texts.len());
     for (row, text) in texts.iter().enumerate() {

@@ -6,6 +6,7 @@
 mod case;
 mod distinct;
 mod logic;
+mod merge;
 mod selection;
 mod texts;
 
@@ -32,7 +33,7 @@ pub use selection::Selection;
 use super::kernel::{guarantees_of, is_cheap};
 use crate::error::{Error, Result};
 use crate::values::sizes::column_of;
-use distinct::Reads;
+use distinct::{ForEachText, Reads};
 use texts::TextSet;
 
 /// Gives a column's position in the batch, and its type.
@@ -60,8 +61,8 @@ enum Operation {
     And,
     Or,
     Case(Vec<case::Branch>),
-    /// Its operand, once for each value of this column.
-    ForEachText(usize),
+    /// Its operand, once for each value of a column.
+    ForEachText(ForEachText),
     /// Any other of DataFusion's expressions, over a column for each operand.
     Library(Arc<dyn PhysicalExpr>, SchemaRef),
 }
@@ -161,6 +162,10 @@ impl Evaluator {
         Ok(evaluator)
     }
 
+    pub fn is_costly(&self) -> bool {
+        self.costly_calls > 0
+    }
+
     /// For at least one row.
     #[recursive::recursive]
     pub fn evaluate(&self, rows: &Selection) -> Result<ColumnarValue> {
@@ -187,7 +192,7 @@ impl Evaluator {
             Operation::And => truths(logic::and(&self.operands, rows)?),
             Operation::Or => truths(logic::or(&self.operands, rows)?),
             Operation::Case(branches) => case::evaluate(self, branches, rows)?,
-            Operation::ForEachText(column) => distinct::evaluate(&self.operands[0], *column, rows)?,
+            Operation::ForEachText(each) => each.evaluate(&self.operands[0], rows)?,
             Operation::Library(expr, schema) => {
                 let options = RecordBatchOptions::new().with_row_count(Some(rows.count()));
                 let columns = each.map(array).collect::<Result<_>>()?;

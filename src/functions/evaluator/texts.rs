@@ -8,6 +8,7 @@ use datafusion::logical_expr::expr::InList;
 use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
 
 use crate::values::arrays::span;
+use crate::values::bytes::load;
 
 /// A longer list is better off as a hash table.
 pub const MOST_TEXTS: usize = 10;
@@ -23,13 +24,8 @@ pub struct TextSet {
 /// The first word of the value that takes so many of these bytes.
 #[inline]
 fn head(bytes: &[u8], length: usize) -> (u64, usize) {
-    let word = bytes.first_chunk().copied().unwrap_or_else(|| {
-        let mut padded = [0; WORD];
-        padded[..bytes.len()].copy_from_slice(bytes);
-        padded
-    });
     let own_bytes = u64::MAX.checked_shr(8 * (WORD - length.min(WORD)) as u32).unwrap_or(0);
-    (u64::from_le_bytes(word) & own_bytes, length)
+    (u64::from_le_bytes(load(bytes, 0)) & own_bytes, length)
 }
 
 impl TextSet {

@@ -6,6 +6,7 @@ use std::hint::black_box;
 use foldhash::fast::FixedState;
 
 use super::slots::mix;
+use crate::values::bytes::{are_equal, load};
 
 /// The longest text that fits a word, beside a bit that marks its end.
 const SHORT_BYTES: usize = 7;
@@ -72,14 +73,16 @@ impl Column {
             Values::Words(words) => return Some(words),
             Values::Bytes { offsets, data } => (offsets, data),
         };
-        let mut lengths = 0;
+        let (spans, data) = (|| offsets.iter().zip(&offsets[1..]), &data[..]);
+        if spans().fold(0, |lengths, (start, end)| lengths | (end - start)) > SHORT_BYTES {
+            return None;
+        }
         buffer.clear();
-        buffer.extend(offsets.iter().zip(&offsets[1..]).map(|(start, end)| {
-            lengths |= end - start;
+        buffer.extend(spans().map(move |(start, end)| {
             let end_mark = 1 << (8 * ((end - start) & SHORT_BYTES));
-            (first_word(&data[*start..]) & (end_mark - 1) | end_mark) as i64
+            (u64::from_le_bytes(load(data, *start)) & (end_mark - 1) | end_mark) as i64
         }));
-        (lengths <= SHORT_BYTES).then_some(buffer)
+        Some(buffer)
     }
 
     pub fn add_to_hashes(&self, hashes: &mut [u64]) {
@@ -153,26 +156,4 @@ fn hash_of(bytes: &[u8]) -> u64 {
     let mut hasher = FixedState::default().build_hasher();
     hasher.write(bytes);
     hasher.finish()
-}
-
-/// The first eight bytes, or as many as there are.
-#[inline]
-fn first_word(bytes: &[u8]) -> u64 {
-    match bytes.first_chunk() {
-        Some(word) => u64::from_le_bytes(*word),
-        None => bytes.iter().rfold(0, |word, byte| word << 8 | u64::from(*byte)),
-    }
-}
-
-/// Short values are compared without a call to the C library.
-#[inline]
-fn are_equal(a: &[u8], b: &[u8]) -> bool {
-    match a.len() {
-        length if length != b.len() => false,
-        0 => true,
-        length @ 1..4 => a[0] == b[0] && a[length / 2] == b[length / 2] && a.last() == b.last(),
-        4..8 => a.first_chunk::<4>() == b.first_chunk() && a.last_chunk::<4>() == b.last_chunk(),
-        8..=16 => a.first_chunk::<8>() == b.first_chunk() && a.last_chunk::<8>() == b.last_chunk(),
-        _ => a == b,
-    }
 }

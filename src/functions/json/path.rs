@@ -1,14 +1,14 @@
 //! The functions that look into JSON text without a schema. Text that is not JSON gives null.
 
 use arrow::array::{Array, ArrayRef, AsArray};
-use recursive::recursive;
 
 use crate::codecs::json::{JsonSyntax, Kind, Tape, Value, push_compact};
 use crate::codecs::records::Builder;
 use crate::error::Result;
-use crate::functions::kernel::{Args, Run};
+use crate::functions::kernel::{Args, Parsed, Run};
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType;
+use crate::values::bytes::are_equal;
 
 pub const FUNCTIONS: &[Function] = &[
     ("get_json_object", 2..=2, |call| of_text(call, DataType::String, get_json_object)),
@@ -79,37 +79,32 @@ fn member(args: &Args) -> Result<ArrayRef> {
 }
 
 fn get_json_object(args: &Args) -> Result<ArrayRef> {
-    let paths = args.array(1)?;
-    let mut paths = paths.as_string::<i32>().iter().enumerate();
-    let (mut latest, mut steps, mut found) = (None, None, Vec::new());
+    let paths = Parsed::new(args, 1, |path| Ok(parse_path(path)))?;
+    let mut found = Vec::new();
     each_document(args, |out, document, row| {
-        let path = paths.find(|(index, _)| *index == row).and_then(|(_, path)| path);
-        if path != latest {
-            (latest, steps) = (path, path.and_then(parse_path));
-        }
         found.clear();
-        if steps.as_ref().is_some_and(|steps| follow(&mut found, document, steps, Form::Bare)) {
+        if paths.get(row).is_some_and(|steps| follow(&mut found, document, steps, Form::Bare)) {
             out.push_bytes(&found);
         }
     })
 }
 
-#[derive(Clone, Copy)]
-enum Step<'a> {
-    Field(&'a str),
+enum Step {
+    Field(String),
     Index(usize),
     Every,
 }
 
 /// `$`, then any of `.name`, `['name']`, `[0]` and `[*]`.
-fn parse_path(path: &str) -> Option<Vec<Step<'_>>> {
+fn parse_path(path: &str) -> Option<Vec<Step>> {
     let (mut rest, mut steps) = (path.strip_prefix('$')?, Vec::new());
+    let field = |name: &str| Step::Field(name.trim_start().to_owned());
     while !rest.is_empty() {
         let (step, after) = if let Some(named) = rest.strip_prefix('.') {
             let (name, after) = named.split_at(named.find(['.', '[']).unwrap_or(named.len()));
-            (Step::Field(name.trim_start()), after)
+            (field(name), after)
         } else if let Some(named) = rest.strip_prefix("['") {
-            named.split_once("']").map(|(name, after)| (Step::Field(name.trim_start()), after))?
+            named.split_once("']").map(|(name, after)| (field(name), after))?
         } else {
             match rest.strip_prefix('[')?.split_once(']')? {
                 ("*", after) => (Step::Every, after),
@@ -117,7 +112,7 @@ fn parse_path(path: &str) -> Option<Vec<Step<'_>>> {
             }
         };
         // Spark takes `.*`, but finds nothing with it.
-        if matches!(step, Step::Field("" | "*")) {
+        if matches!(&step, Step::Field(name) if name.is_empty() || name == "*") {
             return None;
         }
         steps.push(step);
@@ -143,8 +138,8 @@ fn separate(out: &mut Vec<u8>) {
     }
 }
 
-/// Appends what the steps lead to, and returns whether there is anything.
-#[recursive]
+/// Appends what the steps lead to, and returns whether there is anything. It goes no deeper than a
+/// document may.
 fn follow(out: &mut Vec<u8>, value: Value, steps: &[Step], form: Form) -> bool {
     let each = |out: &mut Vec<u8>, steps: &[Step], form| {
         value.items().filter(|item| follow(out, *item, steps, form)).count()
@@ -169,7 +164,9 @@ fn follow(out: &mut Vec<u8>, value: Value, steps: &[Step], form: Form) -> bool {
         }
         (Kind::Object, [Step::Field(wanted), rest @ ..]) => {
             value.members().any(|(name, member)| {
-                name == *wanted && member.kind() != Kind::Null && follow(out, member, rest, form)
+                are_equal(name.as_bytes(), wanted.as_bytes())
+                    && member.kind() != Kind::Null
+                    && follow(out, member, rest, form)
             })
         }
         (Kind::Array, [Step::Every, Step::Every, rest @ ..]) => bracketed(out, rest, Form::Flat),

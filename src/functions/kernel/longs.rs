@@ -4,6 +4,7 @@ use arrow::array::{Array, ArrayRef, Int64Array};
 
 use super::Args;
 use crate::error::Result;
+use crate::values::arrays::each_row;
 use crate::values::cast::{from_longs, to_longs};
 
 impl Args<'_> {
@@ -20,15 +21,11 @@ impl Args<'_> {
     pub fn long_rows(
         &self,
         inputs: &[&dyn Array],
-        mut apply: impl FnMut(usize) -> Result<Option<i64>>,
+        apply: impl FnMut(usize) -> Result<Option<i64>>,
     ) -> Result<ArrayRef> {
         let nulls = arrow::buffer::NullBuffer::union_many(inputs.iter().map(|input| input.nulls()));
-        let mut values = arrow::array::Int64Builder::with_capacity(self.rows);
-        for row in 0..self.rows {
-            let present = nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row));
-            values.append_option(if present { apply(row)? } else { None });
-        }
-        from_longs(values.finish(), self.output)
+        let (values, nulls) = each_row(self.rows, nulls.as_ref(), apply)?;
+        from_longs(Int64Array::new(values.into(), nulls), self.output)
     }
 
     /// The output of a function of the first two arguments.

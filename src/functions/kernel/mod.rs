@@ -5,6 +5,7 @@
 //! A function that does not is a [`super::series`].
 
 mod longs;
+mod parsed;
 pub(super) mod rows;
 
 use std::any::Any;
@@ -18,6 +19,8 @@ use datafusion::logical_expr::{
     ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility, lit,
 };
 use serde::{Deserialize, Serialize};
+
+pub use parsed::Parsed;
 
 use super::{Rules, Typed};
 use crate::error::Result;

@@ -9,13 +9,13 @@ use arrow::array::{
     Array, ArrayRef, AsArray, BinaryArray, BooleanArray, Float64Array, Int32Array, Int64Array,
     StringArray,
 };
-use arrow::buffer::NullBuffer;
+use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::datatypes::{Decimal128Type, Float64Type, Int32Type, Int64Type};
 
 use super::Args;
 use crate::error::Result;
 use crate::plan::DataType;
-use crate::values::arrays::{Span, checked_texts, gather, span};
+use crate::values::arrays::{Span, byte_parts, checked_texts, each_row, gather, span};
 use crate::values::sizes::check_bytes;
 
 /// Where a value of any type lies in its argument's array.
@@ -59,13 +59,7 @@ impl<'a> Read<'a> for &'a str {
 impl<'a> Read<'a> for &'a [u8] {
     fn reader(operands: &'a [Operand]) -> impl Fn(usize) -> Option<Self> {
         let operand = &operands[0];
-        let (offsets, data) = match operand.array.as_string_opt::<i32>() {
-            Some(texts) => (texts.value_offsets(), texts.value_data()),
-            None => {
-                let bytes = operand.array.as_binary::<i32>();
-                (bytes.value_offsets(), bytes.value_data())
-            }
-        };
+        let (offsets, data) = byte_parts(&operand.array);
         |row| Some(&data[span(offsets, operand.place(row)?)])
     }
 }
@@ -123,24 +117,26 @@ read_tuple!(A 0, B 1, C 2);
 read_tuple!(A 0, B 1, C 2, D 3);
 
 /// A result of fixed width.
-pub trait Fixed: Sized {
-    type Array: Array + FromIterator<Option<Self>> + 'static;
+pub trait Fixed: Clone + Default {
+    fn array(values: Vec<Self>, nulls: Option<NullBuffer>) -> ArrayRef;
 }
+
+macro_rules! fixed {
+    ($($native:ty: $array:ty),*) => {$(
+        impl Fixed for $native {
+            fn array(values: Vec<Self>, nulls: Option<NullBuffer>) -> ArrayRef {
+                Arc::new(<$array>::new(values.into(), nulls))
+            }
+        }
+    )*};
+}
+fixed!(i32: Int32Array, i64: Int64Array, f64: Float64Array);
 
 impl Fixed for bool {
-    type Array = BooleanArray;
-}
-
-impl Fixed for i32 {
-    type Array = Int32Array;
-}
-
-impl Fixed for i64 {
-    type Array = Int64Array;
-}
-
-impl Fixed for f64 {
-    type Array = Float64Array;
+    fn array(values: Vec<Self>, nulls: Option<NullBuffer>) -> ArrayRef {
+        let flags = BooleanBuffer::collect_bool(values.len(), |row| values[row]);
+        Arc::new(BooleanArray::new(flags, nulls))
+    }
 }
 
 pub struct Rows {
@@ -191,15 +187,17 @@ impl Rows {
         &'a self,
         mut compute: impl FnMut(T) -> R,
     ) -> Result<ArrayRef> {
-        Ok(Arc::new(self.iter().map(|row| row.map(&mut compute)).collect::<R::Array>()))
+        self.try_map(|row| Ok(Some(compute(row))))
     }
 
     pub fn try_map<'a, T: Read<'a>, R: Fixed>(
         &'a self,
         mut compute: impl FnMut(T) -> Result<Option<R>>,
     ) -> Result<ArrayRef> {
-        let results = self.iter().map(|row| row.map_or(Ok(None), &mut compute));
-        Ok(Arc::new(results.collect::<Result<Vec<_>>>()?.into_iter().collect::<R::Array>()))
+        let read = T::reader(&self.operands);
+        let (values, nulls) =
+            each_row(self.count, None, |row| read(row).map_or(Ok(None), &mut compute))?;
+        Ok(R::array(values, nulls))
     }
 
     /// Text or bytes, each row appended to one buffer.

@@ -16,11 +16,16 @@ pub const FUNCTIONS: &[Function] = &[
     }),
 ];
 
-fn push_digits(out: &mut Vec<u8>, value: u64, base: u64) {
-    if value >= base {
-        push_digits(out, value / base, base);
+/// With a constant base, it divides quickly.
+#[inline(always)]
+pub fn push_digits(out: &mut Vec<u8>, mut value: u64, base: u64) {
+    let (mut digits, mut first) = ([0; u64::BITS as usize], u64::BITS as usize);
+    while value > 0 || first == digits.len() {
+        first -= 1;
+        digits[first] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"[(value % base) as usize];
+        value /= base;
     }
-    out.push(b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"[(value % base) as usize]);
+    out.extend_from_slice(&digits[first..]);
 }
 
 fn bin(args: &Args) -> Result<ArrayRef> {

@@ -1,7 +1,7 @@
 //! Functions of numbers.
 
 mod arithmetic;
-mod bases;
+pub(super) mod bases;
 mod bits;
 mod decimals;
 mod hash;

@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use arrow::array::{
-    Array, ArrayRef, ArrowPrimitiveType, AsArray, NullBufferBuilder, PrimitiveArray, new_null_array,
-};
+use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray, PrimitiveArray, new_null_array};
 use arrow::buffer::{NullBuffer, ScalarBuffer};
 use arrow::datatypes::ArrowNativeType;
 
 use crate::error::Result;
 use crate::functions::kernel::Args;
+use crate::values::arrays::each_row;
 
 struct Operands<N: ArrowNativeType> {
     /// A constant has one value.
@@ -31,31 +30,17 @@ impl<N: ArrowNativeType> Operands<N> {
         Ok(Some(Self { left: left.values().clone(), right: right.values().clone(), nulls }))
     }
 
-    /// Gives the rows that have both operands their results.
+    /// For the rows that have both operands.
     #[inline]
-    fn fill(
+    fn results(
         &self,
-        results: &mut [N],
+        rows: usize,
         apply: impl Fn(N, N) -> Result<Option<N>>,
-    ) -> Result<Option<NullBuffer>> {
+    ) -> Result<(Vec<N>, Option<NullBuffer>)> {
         let (left, right): (&[N], &[N]) = (&self.left, &self.right);
-        let mut nulls = NullBufferBuilder::new(results.len());
-        let mut appended = 0;
-        for (row, result) in results.iter_mut().enumerate() {
-            if self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {
-                continue;
-            }
-            match apply(left[row.min(left.len() - 1)], right[row.min(right.len() - 1)])? {
-                Some(value) => *result = value,
-                None => {
-                    nulls.append_n_non_nulls(row - appended);
-                    nulls.append_null();
-                    appended = row + 1;
-                }
-            }
-        }
-        nulls.append_n_non_nulls(results.len() - appended);
-        Ok(NullBuffer::union(self.nulls.as_ref(), nulls.finish().as_ref()))
+        each_row(rows, self.nulls.as_ref(), |row| {
+            apply(left[row.min(left.len() - 1)], right[row.min(right.len() - 1)])
+        })
     }
 }
 
@@ -75,8 +60,7 @@ pub fn pairwise<T: ArrowPrimitiveType>(
     let Some(operands) = Operands::of::<T>(args)? else {
         return Ok(new_null_array(&args.output.to_arrow(), args.rows));
     };
-    let mut results = vec![T::Native::default(); args.rows];
-    let nulls = operands.fill(&mut results, apply)?;
+    let (results, nulls) = operands.results(args.rows, apply)?;
     Ok(array_of::<T>(args, results, nulls))
 }
 
@@ -96,7 +80,7 @@ pub fn pairwise_quickly<T: ArrowPrimitiveType>(
         has_doubts |= is_doubtful;
         result
     };
-    let mut results: Vec<_> = match (&operands.left[..], &operands.right[..]) {
+    let results: Vec<_> = match (&operands.left[..], &operands.right[..]) {
         (left, &[b]) => left.iter().map(|a| apply(*a, b)).collect(),
         (&[a], right) => right.iter().map(|b| apply(a, *b)).collect(),
         (left, right) => left.iter().zip(right).map(|(a, b)| apply(*a, *b)).collect(),
@@ -104,7 +88,7 @@ pub fn pairwise_quickly<T: ArrowPrimitiveType>(
     if !has_doubts {
         return Ok(array_of::<T>(args, results, operands.nulls));
     }
-    let nulls = operands.fill(&mut results, |a, b| match quick(a, b) {
+    let (results, nulls) = operands.results(args.rows, |a, b| match quick(a, b) {
         (_, true) => careful(a, b),
         (result, false) => Ok(Some(result)),
     })?;

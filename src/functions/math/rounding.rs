@@ -97,7 +97,11 @@ fn to_places(args: &Args, rounding: Rounding) -> Result<ArrayRef> {
             let values = values.as_primitive::<Float64Type>();
             args.long_rows(&[values], |row| match values.value(row) {
                 x if args.rules.ansi && x.abs() > i64::MAX as f64 => Err(too_large(&Long)),
-                x => Ok(Some(if rounding == Rounding::Up { x.ceil() } else { x.floor() } as i64)),
+                // The conversion rounds towards zero, and unlike `ceil` and `floor` needs no call.
+                x if rounding == Rounding::Up => {
+                    Ok(Some((x as i64).saturating_add((x as i64 as f64).lt(&x).into())))
+                }
+                x => Ok(Some((x as i64).saturating_sub((x as i64 as f64).gt(&x).into()))),
             })
         }
         (Float | Double, _) => {

@@ -7,6 +7,7 @@ use base64::engine::general_purpose::STANDARD;
 use crate::error::{Class, Error, Result};
 use crate::functions::kernel::Args;
 use crate::functions::kernel::rows::{Rows, push_text};
+use crate::functions::math::bases::push_digits;
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType::{Binary, Long, String};
 
@@ -32,6 +33,33 @@ pub const FUNCTIONS: &[Function] = &[
 pub(super) const HEX_DIGITS: &[u8; 16] = b"0123456789ABCDEF";
 const BASE32_DIGITS: &[u8; 32] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567";
 
+/// For each byte, the digit that it stands for, or [`NO_DIGIT`].
+type DigitValues = [u8; 256];
+const NO_DIGIT: u8 = u8::MAX;
+
+static HEX_VALUES: DigitValues = digit_values(HEX_DIGITS, true);
+static BASE32_VALUES: DigitValues = digit_values(BASE32_DIGITS, true);
+static BASE64_VALUES: DigitValues =
+    digit_values(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/", false);
+
+const fn digit_values(digits: &[u8], in_any_case: bool) -> DigitValues {
+    let (mut values, mut at) = ([NO_DIGIT; 256], 0);
+    while at < digits.len() {
+        values[digits[at] as usize] = at as u8;
+        if in_any_case {
+            values[digits[at].to_ascii_lowercase() as usize] = at as u8;
+        }
+        at += 1;
+    }
+    values
+}
+
+#[inline]
+fn digit_in(values: &DigitValues, byte: u8) -> Option<u8> {
+    Some(values[usize::from(byte)]).filter(|digit| *digit != NO_DIGIT)
+}
+
+#[inline]
 pub(super) fn push_hex(out: &mut Vec<u8>, bytes: &[u8], digits: &[u8; 16]) {
     let pair = |byte: &u8| [digits[usize::from(byte >> 4)], digits[usize::from(byte & 15)]];
     out.extend(bytes.iter().flat_map(pair));
@@ -44,22 +72,26 @@ fn hex(call: Call) -> Result<Typed> {
         _ => String,
     };
     call.taking(&[input])?.kernel(String, |args| match args.types[0] {
-        Long => Rows::of(args)?.write(|number: i64, out| push_text(out, &format!("{number:X}"))),
+        Long => Rows::of(args)?.write(|number: i64, out| push_digits(out, number as u64, 16)),
         _ => Rows::of(args)?.write(|bytes: &[u8], out| push_hex(out, bytes, HEX_DIGITS)),
     })
 }
 
 /// An odd number of digits reads as if a 0 came first.
 fn push_unhexed(text: &[u8], out: &mut Vec<u8>) -> bool {
-    let digit = |byte: &u8| char::from(*byte).to_digit(16).map(|digit| digit as u8);
-    let valid = text.iter().all(u8::is_ascii_hexdigit);
-    let zero = std::iter::repeat_n(0, text.len() % 2);
-    push_unpacked(out, zero.chain(text.iter().filter_map(digit)), 4);
-    valid
+    let (mut seen, (odd, pairs)) = (0, text.as_rchunks());
+    let mut digit = |byte: u8| {
+        seen |= HEX_VALUES[usize::from(byte)];
+        HEX_VALUES[usize::from(byte)]
+    };
+    out.extend(odd.iter().map(|low| digit(*low)));
+    out.extend(pairs.iter().map(|&[high, low]| digit(high) << 4 | digit(low)));
+    seen != NO_DIGIT
 }
 
 /// Appends the whole bytes in a stream of digits of `width` bits. Returns the latest bits, and
 /// how many of them are left over.
+#[inline]
 fn push_unpacked(out: &mut Vec<u8>, digits: impl Iterator<Item = u8>, width: u32) -> (u32, u32) {
     let (mut pending, mut bits) = (0u32, 0);
     for digit in digits {
@@ -89,15 +121,9 @@ fn push_base64(bytes: &[u8], line_break: &str, out: &mut Vec<u8>) {
     }
 }
 
+#[inline]
 fn base64_digit(byte: u8) -> Option<u8> {
-    match byte {
-        b'A'..=b'Z' => Some(byte - b'A'),
-        b'a'..=b'z' => Some(byte - b'a' + 26),
-        b'0'..=b'9' => Some(byte - b'0' + 52),
-        b'+' => Some(62),
-        b'/' => Some(63),
-        _ => None,
-    }
+    digit_in(&BASE64_VALUES, byte)
 }
 
 /// Like Java's MIME decoder, this skips foreign characters but checks the ending.
@@ -152,7 +178,7 @@ fn push_base32(bytes: &[u8], out: &mut Vec<u8>) {
 
 /// Foreign characters are skipped, and a lone last digit still makes a byte.
 fn push_unbase32(text: &[u8], out: &mut Vec<u8>) {
-    let digit = |byte: &u8| Some(memchr::memchr(byte.to_ascii_uppercase(), BASE32_DIGITS)? as u8);
+    let digit = |byte: &u8| digit_in(&BASE32_VALUES, *byte);
     let digits = text.iter().take_while(|byte| **byte != b'=').filter_map(digit);
     if let (latest, 5) = push_unpacked(out, digits, 5) {
         out.push((latest >> 2) as u8);

@@ -9,6 +9,8 @@ use memchr::memmem::Finder;
 use crate::error::Result;
 use crate::plan::{DataType, list_element};
 use crate::values::arrays::{Span, checked_texts};
+use crate::values::bytes::{SPARE_BYTES, push_start};
+use crate::values::marks::Marks;
 use crate::values::sizes::check_bytes;
 
 /// Where the values lie among an array's bytes.
@@ -47,7 +49,8 @@ fn whole_text(texts: &StringArray) -> Option<&str> {
 pub fn lengths(texts: &StringArray) -> Option<ArrayRef> {
     let (offsets, start, mut row) = (texts.value_offsets(), extent(texts).start, 0);
     let mut lengths: Vec<_> = offsets.windows(2).map(|ends| ends[1] - ends[0]).collect();
-    for (at, c) in wide_characters(whole_text(texts)?) {
+    let is_ascii = texts.value_data()[extent(texts)].is_ascii();
+    for (at, c) in wide_characters(if is_ascii { "" } else { whole_text(texts)? }) {
         while offsets[row + 1] as usize <= start + at {
             row += 1;
         }
@@ -83,17 +86,23 @@ pub fn with_case<Cased: Iterator<Item = char>>(
 /// Each value's pieces between the occurrences of an ASCII character.
 pub fn split_at_byte(texts: &StringArray, separator: u8) -> Result<ArrayRef> {
     let (all, Span { start, end }) = (texts.value_data(), extent(texts));
-    let separators = memchr::memchr_iter(separator, &all[start..end]).map(|at| start + at);
-    let (mut separators, mut bytes) = (separators.peekable(), Vec::with_capacity(end - start));
-    let (mut piece_ends, mut list_ends, mut from) = (vec![0], vec![0], start);
+    let (own, mut separators) = (&all[start..end], Vec::new());
+    Marks::new([separator; 3], own).visit(own, 0, |at| {
+        separators.push((start + at) as u32);
+        true
+    });
+    let count = separators.len() + texts.len();
+    check_bytes(count * size_of::<i32>())?;
+    let (mut piece_ends, mut list_ends) = (Vec::with_capacity(count + 1), vec![0]);
+    let (mut bytes, mut from, mut used) = (Vec::with_capacity(end - start + SPARE_BYTES), start, 0);
+    piece_ends.push(0);
     for row_end in texts.value_offsets()[1..].iter().map(|end| *end as usize) {
         while from <= row_end {
-            let piece_end = separators.next_if(|at| *at < row_end).unwrap_or(row_end);
-            bytes.extend_from_slice(&all[from..piece_end]);
+            let piece_end = separators.get(used).map_or(row_end, |at| row_end.min(*at as usize));
+            push_start::<32>(&mut bytes, &all[from..], piece_end - from);
             piece_ends.push(bytes.len() as i32);
-            from = piece_end + 1;
+            (from, used) = (piece_end + 1, used + usize::from(piece_end < row_end));
         }
-        check_bytes(piece_ends.len() * size_of::<i32>())?;
         list_ends.push(piece_ends.len() as i32 - 1);
         from = row_end;
     }

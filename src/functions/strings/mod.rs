@@ -38,4 +38,4 @@ pub const FAMILIES: &[&[Function]] = &[
     urls::FUNCTIONS,
 ];
 pub(super) use basic::{concat_text, reverse_text};
-pub(super) use regexp::{Patterns, split_pieces};
+pub(super) use regexp::{Patterns, single_byte, split_pieces};

@@ -160,7 +160,7 @@ fn split(args: &Args) -> Result<ArrayRef> {
 }
 
 /// The separator of a pattern that matches just one.
-fn single_byte(pattern: &str) -> Option<u8> {
+pub fn single_byte(pattern: &str) -> Option<u8> {
     match *pattern.as_bytes() {
         [separator] | [b'\\', separator] if separator.is_ascii_alphanumeric() => None,
         [separator] if br".$|()[{^?*+\".contains(&separator) => None,

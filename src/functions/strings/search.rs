@@ -110,6 +110,9 @@ fn split_part(call: Call) -> Result<Typed> {
                     return Err(Class::Runtime.error("INVALID_INDEX_OF_ZERO", message));
                 }
                 _ if delimiter.is_empty() => Some(text).filter(|_| distance == 1),
+                1.. if let [byte] = *delimiter.as_bytes() => {
+                    text.split(char::from(byte)).nth(distance - 1)
+                }
                 1.. => text.split(delimiter).nth(distance - 1),
                 _ => (text.split(delimiter).count().checked_sub(distance))
                     .and_then(|index| text.split(delimiter).nth(index)),

@@ -30,7 +30,8 @@ fn push_encoded(text: &[u8], out: &mut Vec<u8>) {
     for byte in text {
         match byte {
             b' ' => out.push(b'+'),
-            _ if byte.is_ascii_alphanumeric() || b".-*_".contains(byte) => out.push(*byte),
+            _ if byte.is_ascii_alphanumeric() => out.push(*byte),
+            b'.' | b'-' | b'*' | b'_' => out.push(*byte),
             _ => {
                 out.push(b'%');
                 push_hex(out, &[*byte], HEX_DIGITS);
@@ -47,6 +48,10 @@ fn has_valid_escapes(text: &str) -> bool {
 
 fn decode(args: &Args, strict: bool) -> Result<ArrayRef> {
     Rows::of(args)?.try_write(|text: &str, out| {
+        if memchr::memchr2(b'%', b'+', text.as_bytes()).is_none() {
+            push_text(out, text);
+            return Ok(true);
+        }
         let valid = has_valid_escapes(text);
         if strict && !valid {
             let message = format!(
@@ -103,7 +108,11 @@ fn split_at(text: &str, separator: char) -> (&str, Option<&str>) {
 
 impl<'a> Url<'a> {
     fn parse(text: &'a str) -> Option<Self> {
-        let illegal = |c: char| c.is_control() || c.is_whitespace() || "\"<>\\^`{|}".contains(c);
+        let illegal = |c: char| {
+            matches!(c, '"' | '<' | '>' | '\\' | '^' | '`' | '{' | '|' | '}')
+                || c.is_control()
+                || c.is_whitespace()
+        };
         let (mut rest, fragment) = split_at(text, '#');
         if text.contains(illegal)
             || !has_valid_escapes(text)

@@ -1,5 +1,7 @@
 //! Arrow batches as `Row` objects.
 
+use std::ptr::null_mut;
+
 use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray, RecordBatch};
 use arrow::datatypes::{
     Date32Type, Decimal128Type, DurationMicrosecondType, Float32Type, Float64Type, Int8Type,
@@ -7,11 +9,12 @@ use arrow::datatypes::{
 };
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyBytes, PyDate, PyDateTime, PyDelta, PyList, PyTuple};
-use pyo3::{IntoPyObjectExt, intern};
+use pyo3::{IntoPyObjectExt, ffi};
 
 use super::{EPOCH_ORDINAL, decimal_class, with_room};
 use crate::error::Error;
 use crate::plan::{DataType, Field};
+use crate::values::arrays::{span, without_hidden_values};
 use crate::values::time::{Civil, MICROS_PER_SECOND};
 
 type Value<'py> = Bound<'py, PyAny>;
@@ -19,9 +22,8 @@ type Value<'py> = Bound<'py, PyAny>;
 pub struct RowMaker<'py> {
     py: Python<'py>,
     row_class: Value<'py>,
-    /// `Row`'s own `__new__` and `__setattr__` are Python, and too slow to call for every row.
+    /// `Row`'s own `__new__` is Python, and too slow to call for every row.
     new_tuple: Value<'py>,
-    set_attribute: Value<'py>,
 }
 
 impl<'py> RowMaker<'py> {
@@ -30,7 +32,6 @@ impl<'py> RowMaker<'py> {
             py,
             row_class: py.import("firesteel.sql.types")?.getattr("Row")?,
             new_tuple: py.get_type::<PyTuple>().getattr("__new__")?,
-            set_attribute: py.get_type::<PyAny>().getattr("__setattr__")?,
         })
     }
 
@@ -44,6 +45,9 @@ impl<'py> RowMaker<'py> {
         fields: &[Field],
     ) -> PyResult<impl Fn(usize) -> PyResult<Value<'py>>> {
         let names = PyList::new(self.py, fields.iter().map(|field| &field.name))?;
+        // The rows share one `__dict__`, which a `Row` never changes in place.
+        let attributes = [("__fields__", names)].into_py_dict(self.py)?;
+        let is_flat = fields.iter().all(|field| !field.data_type.is_nested());
         let columns =
             columns.iter().zip(fields).map(|(column, field)| self.values(column, &field.data_type));
         let columns = columns.collect::<PyResult<Vec<_>>>()?;
@@ -52,7 +56,18 @@ impl<'py> RowMaker<'py> {
                 &self.row_class,
                 PyTuple::new(self.py, columns.iter().map(|column| &column[index]))?,
             ))?;
-            self.set_attribute.call1((&row, intern!(self.py, "__fields__"), &names))?;
+            // SAFETY: both are live objects, and the first is of a class with a `__dict__`.
+            if unsafe {
+                ffi::PyObject_GenericSetDict(row.as_ptr(), attributes.as_ptr(), null_mut())
+            } < 0
+            {
+                return Err(PyErr::fetch(self.py));
+            }
+            if is_flat {
+                // Python's collector would go through all the rows so far, again and again.
+                // SAFETY: such a row is in no cycle, and Python does the same to its own tuples.
+                unsafe { ffi::PyObject_GC_UnTrack(row.as_ptr().cast()) };
+            }
             Ok(row)
         })
     }
@@ -106,7 +121,8 @@ impl<'py> RowMaker<'py> {
                 decimal_class(py)?.call1((format!("{unscaled}E-{scale}"),))
             }),
             DataType::String => {
-                self.each(array, |row| array.as_string::<i32>().value(row).into_bound_py_any(py))
+                let texts = array.as_string::<i32>();
+                self.each(array, |row| texts.value(row).into_bound_py_any(py))
             }
             DataType::Binary => self.each(array, |row| {
                 Ok(PyBytes::new(py, array.as_binary::<i32>().value(row)).into_any())
@@ -139,18 +155,26 @@ impl<'py> RowMaker<'py> {
                     format!("{data_type} values in Python, nor does PySpark; cast them to string");
                 Err(Error::unsupported(what).into())
             }),
-            DataType::Array { element, .. } => self.each(array, |row| {
-                PyList::new(py, self.values(&array.as_list::<i32>().value(row), element)?)
-                    .map(Bound::into_any)
-            }),
-            DataType::Map { key, value, .. } => self.each(array, |row| {
-                let entries = array.as_map().value(row);
-                let pairs = self
-                    .values(entries.column(0), key)?
-                    .into_iter()
-                    .zip(self.values(entries.column(1), value)?);
-                pairs.into_py_dict(py).map(Bound::into_any)
-            }),
+            DataType::Array { element, .. } => {
+                // Without the items that a slice or a null hides.
+                let lists = without_hidden_values(array)?;
+                let (offsets, items) =
+                    (lists.as_list().value_offsets(), lists.as_list::<i32>().values());
+                let items = self.values(items, element)?;
+                self.each(array, |row| {
+                    PyList::new(py, &items[span(offsets, row)]).map(Bound::into_any)
+                })
+            }
+            DataType::Map { key, value, .. } => {
+                let maps = without_hidden_values(array)?;
+                let (offsets, maps) = (maps.as_map().value_offsets(), maps.as_map());
+                let (keys, values) =
+                    (self.values(maps.keys(), key)?, self.values(maps.values(), value)?);
+                self.each(array, |row| {
+                    let pairs = span(offsets, row).map(|at| (&keys[at], &values[at]));
+                    pairs.into_py_dict(py).map(Bound::into_any)
+                })
+            }
             DataType::Struct(fields) => {
                 self.each(array, self.row_maker(array.as_struct().columns(), fields)?)
             }

@@ -3,11 +3,13 @@
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::ops::Range;
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path};
 use std::time::{Duration, UNIX_EPOCH};
 
 use bytes::Bytes;
+use rustix::buffer::spare_capacity;
+use rustix::io::{pread, retry_on_intr};
 
 use super::{Entry, FileVersion, Store, file_name, gone};
 use crate::error::{Error, Result};
@@ -68,9 +70,20 @@ pub struct LocalFile {
 
 impl LocalFile {
     pub fn read(&self, range: Range<u64>) -> Result<Bytes> {
-        let mut bytes = vec![0; (range.end - range.start) as usize];
-        let outcome = waiting(|| self.file.read_exact_at(&mut bytes, range.start));
-        outcome.map(|()| bytes.into()).map_err(|error| failure(&self.path, &error))
+        // Into spare room, which unlike a slice need not be cleared first.
+        let length = (range.end - range.start) as usize;
+        let mut bytes = Vec::with_capacity(length);
+        while bytes.len() < length {
+            let position = range.start + bytes.len() as u64;
+            let read = || retry_on_intr(|| pread(&self.file, spare_capacity(&mut bytes), position));
+            match waiting(read) {
+                Ok(0) => return Err(failure(&self.path, &ErrorKind::UnexpectedEof.into())),
+                Ok(_) => {}
+                Err(error) => return Err(failure(&self.path, &error.into())),
+            }
+        }
+        bytes.truncate(length);
+        Ok(bytes.into())
     }
 
     /// `None` while a further change might fall in the same tick of the file system's clock.

@@ -1,5 +1,6 @@
 //! Converts an array from one Spark type to another.
 
+use std::str::FromStr;
 use std::sync::Arc;
 
 use arrow::array::{
@@ -7,7 +8,8 @@ use arrow::array::{
     PrimitiveArray, StructArray, new_null_array,
 };
 use arrow::datatypes::{
-    Date32Type, Decimal128Type, Float32Type, Float64Type, TimestampMicrosecondType,
+    Date32Type, Decimal128Type, Float32Type, Float64Type, Int32Type, Int64Type,
+    TimestampMicrosecondType,
 };
 
 use super::cuts_fields;
@@ -17,7 +19,7 @@ use crate::error::{Class, Error, Result};
 use crate::plan::DataType::{self, *};
 use crate::plan::{arrow_fields, list_element, map_entries};
 use crate::values::ansi::ansi_error;
-use crate::values::arrays::member;
+use crate::values::arrays::{checked_texts, each_row, member, without_hidden_values};
 use crate::values::text::{Style, TimePatterns, text_array, value_text};
 use crate::values::time::{Zone, parse_date, parse_timestamp};
 
@@ -118,13 +120,6 @@ impl Converter<'_> {
     }
 }
 
-/// A slice or a null row can hide elements, which must not fail the cast.
-fn without_hidden_values(array: &ArrayRef) -> Result<ArrayRef> {
-    let rows =
-        arrow::array::UInt32Array::new((0..array.len() as u32).collect(), array.nulls().cloned());
-    Ok(arrow::compute::take(array, &rows, None)?)
-}
-
 impl Conversion<'_> {
     pub fn each<T, A: FromIterator<Option<T>>>(
         &self,
@@ -143,9 +138,18 @@ impl Conversion<'_> {
         &self,
         convert: impl Fn(usize) -> Result<T::Native, Failure>,
     ) -> Result<ArrayRef> {
-        Ok(Arc::new(self.each::<_, PrimitiveArray<T>>(convert)?.with_data_type(self.to.to_arrow())))
+        let is_ansi = self.converter.mode == Mode::Ansi;
+        let (values, nulls) =
+            each_row(self.array.len(), self.array.nulls(), |row| match convert(row) {
+                Err(failure) if is_ansi => Err(self.error(failure, row)),
+                converted => Ok(converted.ok()),
+            })?;
+        Ok(Arc::new(
+            PrimitiveArray::<T>::new(values.into(), nulls).with_data_type(self.to.to_arrow()),
+        ))
     }
 
+    #[cold]
     fn error(&self, failure: Failure, row: usize) -> Error {
         let (class, condition, why) = match (failure, self.to) {
             (Failure::BeyondDecimals, _) => {
@@ -185,6 +189,12 @@ impl Conversion<'_> {
     /// Spark keeps any bytes in a string. Arrow cannot, and replacing them would change the data.
     fn decode_utf8(&self) -> Result<ArrayRef> {
         let values = self.array.as_binary::<i32>();
+        let (offsets, bytes, nulls) = values.clone().into_parts();
+        // A slice would have all the bytes of its array checked.
+        let is_whole = offsets[0] == 0 && offsets[values.len()] as usize == bytes.len();
+        if is_whole && let Ok(texts) = checked_texts(offsets, bytes, nulls) {
+            return Ok(texts);
+        }
         let texts = values.iter().map(|bytes| match bytes.map(std::str::from_utf8).transpose() {
             Err(_) if self.converter.mode == Mode::Try => Ok(None),
             decoded => decoded.map_err(|_| {
@@ -224,10 +234,25 @@ impl Conversion<'_> {
         }
     }
 
+    /// Rust reads plain numbers as Java does, and `carefully` gets the other texts.
+    fn parsed<T: ArrowPrimitiveType<Native: FromStr>>(
+        &self,
+        carefully: impl Fn(usize) -> Result<T::Native, Failure>,
+    ) -> Result<ArrayRef> {
+        let texts = self.array.as_string::<i32>();
+        self.primitives::<T>(|row| texts.value(row).parse().or_else(|_| carefully(row)))
+    }
+
     fn numbers(&self) -> Result<ArrayRef> {
         let lenient = self.converter.mode == Mode::Lenient;
         let number = read_numbers(self.array, self.from)?;
+        let is_text = *self.from == String;
         match *self.to {
+            Double if is_text => self.parsed::<Float64Type>(|row| number(row).to_double()),
+            Long if is_text => self.parsed::<Int64Type>(|row| number(row).to_integer(64, lenient)),
+            Integer if is_text => {
+                self.parsed::<Int32Type>(|row| Ok(number(row).to_integer(32, lenient)? as i32))
+            }
             Boolean => Ok(Arc::new(
                 self.each::<_, BooleanArray>(|row| Ok(number(row).to_double()? != 0.0))?,
             )),

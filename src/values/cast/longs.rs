@@ -10,10 +10,11 @@ use arrow::datatypes::{
 
 use crate::error::Result;
 use crate::plan::DataType;
+use crate::values::arrays::stored_longs;
 
 pub fn to_longs(array: &ArrayRef) -> Result<Int64Array> {
-    Ok(match array.as_primitive_opt::<IntervalYearMonthType>() {
-        Some(months) => months.unary(i64::from),
+    Ok(match stored_longs(array).filter(|_| !array.data_type().is_decimal()) {
+        Some(longs) => Int64Array::new(longs, array.nulls().cloned()),
         None => cast(array, &Arrow::Int64)?.as_primitive::<Int64Type>().clone(),
     })
 }

@@ -73,12 +73,22 @@ where
     match *to {
         Float => map::<_, Float32Type>(values, to, |value| Some(long(value) as f32)),
         Double => map::<_, Float64Type>(values, to, |value| Some(long(value) as f64)),
+        Decimal(precision, scale) if precision - scale >= most_digits::<From>() && scale <= 18 => {
+            let factor = narrow_power(scale)? as i64;
+            map::<_, Decimal128Type>(values, to, move |value| {
+                Some(i128::from(long(value)) * i128::from(factor))
+            })
+        }
         Decimal(precision, scale) => {
             let rescale = Rescale::new(0, precision, scale)?;
             map::<_, Decimal128Type>(values, to, move |value| rescale.apply(long(value).into()))
         }
         _ => to_integers(values, to, |value| Some(long(value))),
     }
+}
+
+fn most_digits<T: ArrowPrimitiveType>() -> u8 {
+    (1u64 << (8 * size_of::<T::Native>() - 1)).ilog10() as u8 + 1
 }
 
 fn from_doubles(values: &PrimitiveArray<Float64Type>, to: &DataType) -> Option<ArrayRef> {
@@ -107,6 +117,14 @@ fn from_decimals(
     match *to {
         Decimal(precision, scale) if scale == from_scale && precision >= digits => {
             Some(Arc::new(values.clone().with_data_type(to.to_arrow())))
+        }
+        Decimal(precision, scale)
+            if scale > from_scale && precision - scale >= digits - from_scale =>
+        {
+            let factor = narrow_power(scale - from_scale)?;
+            map::<_, Decimal128Type>(values, to, move |unscaled| {
+                Some(unscaled.wrapping_mul(factor))
+            })
         }
         Decimal(precision, scale) => {
             let rescale = Rescale::new(from_scale, precision, scale)?;

@@ -7,9 +7,14 @@ use recursive::recursive;
 
 use super::{Printer, Style, TimePatterns, or_null, printer, push_integer, push_sequence};
 use crate::plan::DataType;
-use crate::values::arrays::span;
+use crate::values::arrays::{byte_parts, span};
+use crate::values::bytes::{SPARE_BYTES, push_start};
 use crate::values::cast::to_longs;
 use crate::values::time::Zone;
+use crate::values::words::{is_plain, plain_end};
+
+/// A field's name of up to so many bytes is copied without a call.
+const SHORT_LABEL: usize = 32;
 
 #[derive(Clone, Copy)]
 pub struct JsonForm<'a> {
@@ -32,8 +37,16 @@ impl<'a> JsonForm<'a> {
         let plain = || printer(array, data_type, Style::File(self.patterns), self.zone);
         match data_type {
             DataType::String => {
-                let texts = array.as_string::<i32>();
-                Box::new(|out, row| push_json_string(out, texts.value(row).as_bytes()))
+                let (offsets, bytes) = byte_parts(array);
+                Box::new(move |out, row| {
+                    let text = span(offsets, row);
+                    if !is_plain(bytes, text.clone()) {
+                        return push_json_string(out, &bytes[text]);
+                    }
+                    out.push(b'"');
+                    push_start::<SPARE_BYTES>(out, &bytes[text.start..], text.len());
+                    out.push(b'"');
+                })
             }
             DataType::Binary => {
                 let values = array.as_binary::<i32>();
@@ -67,17 +80,24 @@ impl<'a> JsonForm<'a> {
                         push_json_string(&mut label, field.name.as_bytes());
                         label.push(b':');
                         let omitted = column.logical_nulls().filter(|_| self.omits_nulls);
-                        (label, omitted, self.printer(column, &field.data_type))
+                        let length = label.len();
+                        label.resize(length + SHORT_LABEL, 0);
+                        ((label, length), omitted, self.printer(column, &field.data_type))
                     })
                     .collect();
                 Box::new(move |out, row| {
                     let present = members.iter().filter(|(_, omitted, _)| {
                         omitted.as_ref().is_none_or(|nulls| nulls.is_valid(row))
                     });
-                    push_sequence(out, ["{", ",", "}"], present, |out, (label, _, print)| {
-                        out.extend_from_slice(label);
-                        print(out, row);
-                    })
+                    push_sequence(
+                        out,
+                        ["{", ",", "}"],
+                        present,
+                        |out, ((label, length), _, print)| {
+                            push_start::<SHORT_LABEL>(out, label, *length);
+                            print(out, row);
+                        },
+                    )
                 })
             }
             DataType::Float | DataType::Double => {
@@ -129,14 +149,12 @@ impl<'a> JsonForm<'a> {
     }
 }
 
-fn needs_escape(byte: &u8) -> bool {
-    matches!(byte, ..b' ' | b'"' | b'\\')
-}
-
 /// Spark spells an escape's digits in upper case, which `serde_json` cannot.
 pub fn push_json_string(out: &mut Vec<u8>, mut text: &[u8]) {
     out.push(b'"');
-    while let Some(at) = text.iter().position(needs_escape) {
+    while let at = plain_end(text, 0, b'"')
+        && at < text.len()
+    {
         out.extend_from_slice(&text[..at]);
         match b"\"\\\n\r\t\x08\x0c".iter().position(|short| *short == text[at]) {
             Some(index) => out.extend([b'\\', b"\"\\nrtbf"[index]]),
@@ -156,7 +174,7 @@ fn quoted<'a>(print: Printer<'a>, bare: fn(&[u8]) -> bool) -> Printer<'a> {
         if bare(&out[start..]) {
             return;
         }
-        if out[start..].iter().any(needs_escape) {
+        if plain_end(out, start, b'"') < out.len() {
             let text = out.split_off(start);
             return push_json_string(out, &text);
         }

@@ -5,9 +5,7 @@ mod intervals;
 mod json;
 mod numbers;
 
-use std::sync::Arc;
-
-use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray, StringArray};
+use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray};
 use arrow::datatypes::{
     Date32Type, Decimal128Type, DurationMicrosecondType, Float32Type, Float64Type, Int8Type,
     Int16Type, Int32Type, Int64Type, IntervalMonthDayNanoType, IntervalYearMonthType,
@@ -18,7 +16,7 @@ pub use encodings::{encoding_named, plain_charset_name};
 pub use json::{JsonForm, push_json_string};
 pub use numbers::{push_decimal, push_float, push_integer};
 
-use super::arrays::{gather, presence, span};
+use super::arrays::{checked_texts, gather, presence, span};
 use super::time::{Civil, Pattern, Zone, push_date, push_fraction, push_offset, push_time};
 use crate::error::Result;
 use crate::plan::DataType;
@@ -72,7 +70,7 @@ pub fn build_texts(
     mut push: impl FnMut(&mut Vec<u8>, usize) -> Result<Option<()>>,
 ) -> Result<ArrayRef> {
     let (bytes, offsets, nulls) = gather(rows, |row, out| Ok(push(out, row)?.is_some()))?;
-    Ok(Arc::new(StringArray::try_new(offsets, bytes.into(), nulls)?))
+    checked_texts(offsets, bytes, nulls)
 }
 
 fn primitives<'a, T: ArrowPrimitiveType>(
@@ -103,6 +101,7 @@ fn blank_if_null<'a>(array: &ArrayRef, print: Printer<'a>) -> Printer<'a> {
 }
 
 /// Prints items between brackets, with a separator between them.
+#[inline(always)]
 pub fn push_sequence<T>(
     out: &mut Vec<u8>,
     [open, separator, close]: [&str; 3],

@@ -1,7 +1,10 @@
 //! Numbers as Java prints them.
 
+use crate::values::bytes::push_short;
+
+#[inline]
 pub fn push_integer(out: &mut Vec<u8>, value: impl itoa::Integer) {
-    out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+    push_short(out, itoa::Buffer::new().format(value).as_bytes());
 }
 
 /// The shortest digits that read back as the value: plain from 0.001 up to 10^7, else `1.0E7`.
@@ -20,7 +23,7 @@ pub fn push_float<F: zmij::Float + Into<f64> + Copy>(out: &mut Vec<u8>, value: F
     let mut buffer = zmij::Buffer::new();
     let shortest = buffer.format_finite(value);
     if wide == 0.0 || (1e-3..1e7).contains(&wide.abs()) {
-        return out.extend_from_slice(shortest.as_bytes());
+        return push_short(out, shortest.as_bytes());
     }
     let (mantissa, exponent) = shortest.split_once('e').unwrap_or((shortest, "0"));
     let mantissa = mantissa.trim_start_matches('-');
@@ -49,7 +52,10 @@ pub fn push_float<F: zmij::Float + Into<f64> + Copy>(out: &mut Vec<u8>, value: F
 /// With `scientific`, a value below 10^-6 prints as `1.00E-8`, as `BigDecimal.toString` has it.
 pub fn push_decimal(out: &mut Vec<u8>, unscaled: i128, scale: u8, scientific: bool) {
     let mut buffer = itoa::Buffer::new();
-    let digits = buffer.format(unscaled.unsigned_abs()).as_bytes();
+    let digits = match u64::try_from(unscaled.unsigned_abs()) {
+        Ok(short) => buffer.format(short).as_bytes(),
+        Err(_) => buffer.format(unscaled.unsigned_abs()).as_bytes(),
+    };
     let exponent = digits.len() as i32 - 1 - i32::from(scale);
     let scientific = scientific && exponent < -6;
     let scale = if scientific { digits.len() - 1 } else { scale.into() };
@@ -57,11 +63,11 @@ pub fn push_decimal(out: &mut Vec<u8>, unscaled: i128, scale: u8, scientific: bo
     if unscaled < 0 {
         out.push(b'-');
     }
-    out.extend_from_slice(if whole.is_empty() { b"0" } else { whole });
+    push_short(out, if whole.is_empty() { b"0" } else { whole });
     if scale > 0 {
         out.push(b'.');
         out.resize(out.len() + scale - fraction.len(), b'0');
-        out.extend_from_slice(fraction);
+        push_short(out, fraction);
     }
     if scientific {
         out.push(b'E');

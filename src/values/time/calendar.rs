@@ -39,21 +39,21 @@ pub struct Civil {
 }
 
 impl Civil {
+    /// By Neri and Schneider's "Euclidean affine functions", in years that start in March.
+    #[inline]
     pub fn from_days(days: i64) -> Self {
-        let (era, day_of_era) = (
-            (days + DAYS_TO_EPOCH).div_euclid(DAYS_PER_ERA),
-            (days + DAYS_TO_EPOCH).rem_euclid(DAYS_PER_ERA) as u32,
-        );
-        let year_of_era =
-            (day_of_era - day_of_era / 1460 + day_of_era / 36_524 - day_of_era / 146_096) / 365;
-        let day_from_march = day_of_era - (365 * year_of_era + year_of_era / 4 - year_of_era / 100);
-        let month_from_march = (5 * day_from_march + 2) / 153;
-        let month = (month_from_march + 2) % 12 + 1;
+        /// Enough to make any day positive.
+        const ERAS: i64 = 1 << 30;
+        let quarters = 4 * (days + DAYS_TO_EPOCH + ERAS * DAYS_PER_ERA) as u64 + 3;
+        let (century, rest) = (quarters / DAYS_PER_ERA as u64, quarters % DAYS_PER_ERA as u64);
+        let years = 2_939_745 * (rest | 3);
+        let day_from_march = years as u32 / 2_939_745 / 4;
+        let (months, is_early) = (2141 * day_from_march + 197_913, day_from_march >= 306);
         Self {
             days,
-            year: era * 400 + i64::from(year_of_era) + i64::from(month <= 2),
-            month,
-            day: day_from_march - (153 * month_from_march + 2) / 5 + 1,
+            year: (100 * century + (years >> 32)) as i64 - 400 * ERAS + i64::from(is_early),
+            month: (months >> 16) - 12 * u32::from(is_early),
+            day: (months & 0xffff) / 2141 + 1,
             hour: 0,
             minute: 0,
             second: 0,
@@ -66,6 +66,7 @@ impl Civil {
     }
 
     /// An instant on a clock that is so many seconds ahead of UTC.
+    #[inline]
     pub fn at(micros: i64, offset: i32) -> Self {
         let (days, of_day) = day_and_time(micros, offset);
         let seconds = (of_day / MICROS_PER_SECOND) as u32;
@@ -79,10 +80,12 @@ impl Civil {
     }
 
     /// From 0 for Monday.
+    #[inline]
     pub fn weekday(&self) -> u32 {
         (self.days + 3).rem_euclid(7) as u32
     }
 
+    #[inline]
     pub fn day_of_year(&self) -> u32 {
         (self.days - first_of_month(self.year, 1) + 1) as u32
     }
@@ -90,23 +93,30 @@ impl Civil {
 
 /// The day of an instant and the microseconds into it, on a clock that is so many seconds ahead
 /// of UTC. Near the ends of time, one number would not hold them.
+#[inline]
 pub(super) fn day_and_time(micros: i64, offset: i32) -> (i64, i64) {
+    if let Some(local) = micros.checked_add(i64::from(offset) * MICROS_PER_SECOND) {
+        return (local.div_euclid(MICROS_PER_DAY), local.rem_euclid(MICROS_PER_DAY));
+    }
     let time = micros % MICROS_PER_DAY + i64::from(offset) * MICROS_PER_SECOND;
     (micros / MICROS_PER_DAY + time.div_euclid(MICROS_PER_DAY), time.rem_euclid(MICROS_PER_DAY))
 }
 
 /// The reverse of [`day_and_time`], unless no timestamp holds it.
+#[inline]
 pub fn micros_on(days: i64, time: i64, offset: i32) -> Option<i64> {
     let time = time - i64::from(offset) * MICROS_PER_SECOND;
     (i128::from(days) * i128::from(MICROS_PER_DAY) + i128::from(time)).try_into().ok()
 }
 
 /// Days since 1970-01-01, if the date exists.
+#[inline]
 pub fn days_from_civil(year: i64, month: u32, day: u32) -> Option<i64> {
     ((1..=12).contains(&month) && (1..=days_in_month(year, month)).contains(&day))
         .then(|| first_of_month(year, month) + i64::from(day) - 1)
 }
 
+#[inline]
 pub fn first_of_month(year: i64, month: u32) -> i64 {
     let year = year - i64::from(month <= 2);
     let year_of_era = year.rem_euclid(400);
@@ -115,6 +125,7 @@ pub fn first_of_month(year: i64, month: u32) -> i64 {
     year.div_euclid(400) * DAYS_PER_ERA + day_of_era - DAYS_TO_EPOCH
 }
 
+#[inline]
 pub fn days_in_month(year: i64, month: u32) -> u32 {
     match month {
         2 => 28 + u32::from(year % 4 == 0 && (year % 100 != 0 || year % 400 == 0)),
@@ -143,14 +154,19 @@ pub(super) fn push_year(out: &mut Vec<u8>, year: i64, width: usize) {
     push_padded(out, year.unsigned_abs(), width);
 }
 
-fn two_digits(value: u32) -> [u8; 2] {
+#[inline]
+pub(super) fn two_digits(value: u32) -> [u8; 2] {
     [b'0' + (value / 10) as u8, b'0' + (value % 10) as u8]
 }
 
 /// `2024-03-09`
 pub fn push_date(out: &mut Vec<u8>, civil: &Civil) {
-    push_year(out, civil.year, 4);
     let ([m1, m2], [d1, d2]) = (two_digits(civil.month), two_digits(civil.day));
+    if let Ok(year @ ..10_000) = u32::try_from(civil.year) {
+        let ([y1, y2], [y3, y4]) = (two_digits(year / 100), two_digits(year % 100));
+        return out.extend_from_slice(&[y1, y2, y3, y4, b'-', m1, m2, b'-', d1, d2]);
+    }
+    push_year(out, civil.year, 4);
     out.extend_from_slice(&[b'-', m1, m2, b'-', d1, d2]);
 }
 

@@ -4,32 +4,55 @@ use std::ops::RangeInclusive;
 
 use super::{MICROS_PER_SECOND, Zone, days_from_civil, micros_on, now};
 
-struct Cursor<'a>(&'a str);
+struct Cursor<'a>(&'a [u8]);
 
 impl<'a> Cursor<'a> {
+    #[inline]
     fn new(text: &'a str) -> Self {
-        Self(text.trim_matches(|c: char| c == ' ' || c.is_ascii_control()))
+        let (mut rest, is_blank) =
+            (text.as_bytes(), |it: &u8| *it == b' ' || it.is_ascii_control());
+        while let [first, others @ ..] = rest
+            && is_blank(first)
+        {
+            rest = others;
+        }
+        while let [others @ .., last] = rest
+            && is_blank(last)
+        {
+            rest = others;
+        }
+        Self(rest)
     }
 
-    fn take(&mut self, c: char) -> bool {
-        self.0.strip_prefix(c).map(|rest| self.0 = rest).is_some()
+    #[inline(always)]
+    fn take(&mut self, byte: u8) -> bool {
+        let found = self.0.split_first().filter(|(first, _)| **first == byte);
+        found.map(|(_, rest)| self.0 = rest).is_some()
     }
 
-    fn digits(&mut self) -> &'a str {
-        let (digits, rest) = self.0.split_at(self.0.bytes().take_while(u8::is_ascii_digit).count());
-        self.0 = rest;
+    fn digits(&mut self) -> &'a [u8] {
+        let digits;
+        (digits, self.0) =
+            self.0.split_at(self.0.iter().take_while(|it| it.is_ascii_digit()).count());
         digits
     }
 
+    #[inline(always)]
     fn number(&mut self, length: RangeInclusive<usize>) -> Option<u32> {
-        Some(self.digits()).filter(|digits| length.contains(&digits.len()))?.parse().ok()
+        let (mut value, mut count) = (0u32, 0);
+        while let [digit @ b'0'..=b'9', rest @ ..] = self.0 {
+            value = value.wrapping_mul(10).wrapping_add(u32::from(digit - b'0'));
+            (self.0, count) = (rest, count + 1);
+        }
+        length.contains(&count).then_some(value)
     }
 
     /// `yyyy`, `yyyy-m` or `yyyy-m-d`. Only the last may be followed by more.
+    #[inline(always)]
     fn date(&mut self, most_year_digits: usize) -> Option<i64> {
-        let sign = if self.take('-') { -1 } else { i64::from(self.take('+')) | 1 };
+        let sign = if self.take(b'-') { -1 } else { i64::from(self.take(b'+')) | 1 };
         let year = sign * i64::from(self.number(4..=most_year_digits)?);
-        let mut next = || match self.take('-') {
+        let mut next = || match self.take(b'-') {
             true => self.number(1..=2),
             false => self.0.is_empty().then_some(1),
         };
@@ -38,25 +61,23 @@ impl<'a> Cursor<'a> {
     }
 
     /// `h`, `h:m` or `h:m:s.fraction`, as microseconds. Only the last may be followed by more.
+    #[inline(always)]
     fn time(&mut self) -> Option<i64> {
         let hour = self.number(1..=2).filter(|hour| *hour < 24)?;
-        let mut next = || match self.take(':') {
+        let mut next = || match self.take(b':') {
             true => self.number(1..=2).filter(|value| *value < 60),
             false => self.0.is_empty().then_some(0),
         };
         let seconds = hour * 3600 + next()? * 60 + next()?;
-        let fraction = if self.take('.') { self.digits() } else { "" };
-        let micros = fraction
-            .bytes()
-            .chain([b'0'; 6])
-            .take(6)
-            .fold(0, |micros, digit| micros * 10 + i64::from(digit - b'0'));
+        let fraction = if self.take(b'.') { self.digits() } else { &[] };
+        let places = fraction.iter().zip([100_000, 10_000, 1000, 100, 10, 1]);
+        let micros: i64 = places.map(|(digit, unit)| i64::from(digit - b'0') * unit).sum();
         Some(i64::from(seconds) * MICROS_PER_SECOND + micros)
     }
 
     /// Whether the date ends here, or a time follows it.
     fn leaves_date(&mut self) -> bool {
-        self.0.is_empty() || self.take(' ') || self.take('T')
+        self.0.is_empty() || self.take(b' ') || self.take(b'T')
     }
 }
 
@@ -71,7 +92,7 @@ pub fn parse_date(text: &str) -> Option<i32> {
 /// is ignored. A time alone is taken to be today's.
 pub fn parse_timestamp(text: &str, zone: Option<&Zone>) -> Option<i64> {
     let mut cursor = Cursor::new(text);
-    let time_only = cursor.take('T') || cursor.0.bytes().take(3).any(|byte| byte == b':');
+    let time_only = cursor.take(b'T') || cursor.0.iter().take(3).any(|byte| *byte == b':');
     let days = if time_only { None } else { Some(cursor.date(6)?) };
     let time = match days {
         Some(_) if cursor.0.is_empty() => 0,
@@ -79,7 +100,8 @@ pub fn parse_timestamp(text: &str, zone: Option<&Zone>) -> Option<i64> {
         _ => cursor.time()?,
     };
     let today = |zone: &Zone| zone.day_and_time(now()).0;
-    match (cursor.0.trim_start(), zone) {
+    let id = if cursor.0.is_empty() { "" } else { str::from_utf8(cursor.0).ok()?.trim_start() };
+    match (id, zone) {
         ("", None) => micros_on(days?, time, 0),
         ("", Some(zone)) => zone.instant_on(days.unwrap_or_else(|| today(zone)), time),
         (id, None) => Zone::instant_in(id, 0, 0).and(micros_on(days?, time, 0)),

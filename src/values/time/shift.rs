@@ -47,6 +47,9 @@ impl Step {
     pub fn count(self, start: i128, end: i128) -> Option<i64> {
         let day = i128::from(MICROS_PER_DAY);
         match self {
+            Self::Micros(size) if let Ok(micros) = i64::try_from(end - start) => {
+                Some(micros / size)
+            }
             Self::Micros(size) => ((end - start) / i128::from(size)).try_into().ok(),
             Self::Days(size) => Some(((end - start) / day) as i64 / size),
             Self::Months(size) => {

@@ -137,6 +137,7 @@ impl Zone {
     }
 
     /// Seconds ahead of UTC at an instant.
+    #[inline]
     pub fn offset_at(&self, micros: i64) -> i32 {
         self.fixed.unwrap_or_else(|| {
             self.rules.to_offset(equivalent(micros.div_euclid(MICROS_PER_SECOND))).seconds()
@@ -144,6 +145,7 @@ impl Zone {
     }
 
     /// The day of an instant on this zone's clocks, and the microseconds into that day.
+    #[inline]
     pub fn day_and_time(&self, micros: i64) -> (i64, i64) {
         day_and_time(micros, self.offset_at(micros))
     }
@@ -155,6 +157,7 @@ impl Zone {
 
     /// The instant of a local day and time, unless no timestamp holds it. A time in a gap or an
     /// overlap takes the offset from before the change.
+    #[inline]
     pub fn instant_on(&self, days: i64, time: i64) -> Option<i64> {
         micros_on(days, time, self.fixed.unwrap_or_else(|| offset_on(&self.rules, days, time)))
     }

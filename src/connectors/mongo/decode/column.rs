@@ -21,6 +21,7 @@ use crate::connectors::mongo::raw::{Value, tag};
 use crate::connectors::mongo::types::{Layout, Origin, special};
 use crate::error::{Error, Result};
 use crate::plan::{DataType, arrow_fields, list_element, map_entries};
+use crate::values::bytes::push_short;
 
 pub struct Column {
     data_type: DataType,
@@ -103,7 +104,7 @@ impl Column {
         match (&mut self.values, value.tag, &self.data_type) {
             (_, tag::NULL, _) => return Ok(()),
             (Values::Text(bytes), tag::STRING, _) if !context.careful => {
-                bytes.extend_from_slice(value.text());
+                push_short(bytes, value.text());
                 self.offsets.push(bytes.len() as i32);
             }
             (Values::Integers(values), tag::INT32, DataType::Integer | DataType::Long) => {

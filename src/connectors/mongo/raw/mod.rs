@@ -5,6 +5,7 @@
 mod tests;
 
 use crate::error::Error;
+use crate::values::bytes::are_equal;
 use crate::values::decimal::Exact;
 
 /// BSON's type bytes.
@@ -187,19 +188,6 @@ impl<'a> Value<'a> {
     }
 }
 
-/// Keys of one length. Most are too short to pay for a call of `memcmp`.
-#[inline(always)]
-fn is_same_key(a: &[u8], b: &[u8]) -> bool {
-    fn by_ends<const N: usize>(a: &[u8], b: &[u8]) -> bool {
-        (a.first_chunk::<N>() == b.first_chunk()) & (a.last_chunk::<N>() == b.last_chunk())
-    }
-    match a.len() {
-        4..8 => by_ends::<4>(a, b),
-        8..=16 => by_ends::<8>(a, b),
-        _ => a == b,
-    }
-}
-
 #[derive(Clone)]
 pub struct Members<'a>(&'a [u8]);
 
@@ -210,7 +198,7 @@ impl<'a> Members<'a> {
     pub fn next_if_key(&mut self, key: &[u8]) -> Option<Result<Value<'a>, Malformed>> {
         let (tag, rest) = self.0.split_first()?;
         let (found, rest) = rest.split_at_checked(key.len())?;
-        is_same_key(found, key).then(|| self.advance(*tag, rest))
+        are_equal(found, key).then(|| self.advance(*tag, rest))
     }
 
     #[inline(always)]

@@ -15,6 +15,9 @@ use crate::functions::program::{Id, ids_in};
 use crate::logical::{Node, Op, address};
 use crate::stack::with_room;
 
+/// A scan does not shorten its batches for the columns that it computes.
+const MOST_COMPUTED_IN_SCAN: usize = 32;
+
 /// Rows, and what is still to be computed from them.
 pub(super) struct Pending {
     rows: Rows,
@@ -39,11 +42,13 @@ impl Pending {
 fn filters_for_scan(below: &PhysicalOp, ops: &[Op]) -> usize {
     let is_filter = |op: &&Op| matches!(op, Op::Filter(_) | Op::TentativeFilter(_));
     match below {
-        PhysicalOp::Scan(_, reader) if reader.applies_conditions() => {
-            ops.iter().take_while(is_filter).count()
-        }
+        PhysicalOp::Scan(..) if takes_steps(below) => ops.iter().take_while(is_filter).count(),
         _ => 0,
     }
+}
+
+fn takes_steps(op: &PhysicalOp) -> bool {
+    matches!(op, PhysicalOp::Scan(scan, reader) if reader.applies_conditions() && !scan.computes_columns())
 }
 
 impl Planner<'_> {
@@ -87,7 +92,7 @@ impl Planner<'_> {
 
     fn giving(&mut self, node: &Node, rows: Rows) -> Pending {
         self.plan.nodes[rows.node].origin = Some(address(node));
-        Pending { rows, ops: Vec::new(), columns: None, origin: address(node) }
+        Pending::new(node, rows, None)
     }
 
     /// Computed columns and filters, with an operator between them wherever they call Python.
@@ -102,7 +107,7 @@ impl Planner<'_> {
                 let all = columns_of(&schema).map(|(id, _)| Id::from(id)).chain(added);
                 all.map(|id| (id.clone(), id)).collect()
             });
-            self.filter_in_scan(&rows, &mut run.ops, &columns)?;
+            self.move_into_scan(&rows, &mut run.ops, &columns)?;
             let text = self.printer.compute(&run.ops, &columns).unwrap_or_else(|| {
                 format!("{PROJECT}: {}", self.printer.columns(columns.iter().map(|(id, _)| id)))
             });
@@ -118,8 +123,9 @@ impl Planner<'_> {
         Ok(rows)
     }
 
-    /// Moves the filters at the start of `ops` into a scan whose reader can apply them as it decodes.
-    fn filter_in_scan(
+    /// Gives a scan whose reader can apply them the filters at the start of `ops`, and the costly
+    /// functions of one column that come before any further filter.
+    fn move_into_scan(
         &mut self,
         rows: &Rows,
         ops: &mut Vec<Op>,
@@ -127,15 +133,21 @@ impl Planner<'_> {
     ) -> Result<()> {
         let node = &mut self.plan.nodes[rows.node];
         let PhysicalOp::Scan(scan, reader) = &node.op else { return Ok(()) };
-        let count = filters_for_scan(&node.op, ops);
-        if count == 0 {
+        if !takes_steps(&node.op) {
             return Ok(());
         }
-        let filters: Vec<_> = ops.drain(..count).collect();
-        let text = format!("{}, {}", node.label.text, self.printer.steps(&filters).join(", "));
+        let filters: Vec<_> = ops.drain(..filters_for_scan(&node.op, ops)).collect();
+        let unguarded = ops.iter().take_while(|op| matches!(op, Op::Extend(..))).count();
+        let suited = ops.extract_if(..unguarded, |op| scan.computes_well(op));
+        let computed: Vec<_> = suited.take(MOST_COMPUTED_IN_SCAN).collect();
+        if filters.is_empty() && computed.is_empty() {
+            return Ok(());
+        }
+        let steps = self.printer.steps(&[&filters[..], &computed].concat());
+        let text = format!("{}, {}", node.label.text, steps.join(", "));
         let read = ops.iter().filter_map(Op::expr).flat_map(ids_in);
         let used: HashSet<Id> = read.chain(columns.iter().map(|(_, id)| id.clone())).collect();
-        let scan = scan.filtered(filters, |id| used.contains(id));
+        let scan = scan.with_steps(filters, computed, |id| used.contains(id));
         node.op = PhysicalOp::Scan(Arc::new(scan), reader.clone());
         (node.exec, node.label) = (node.op.build(&[], self.task)?, Label::new(text));
         node.label.attach(&node.exec);

@@ -3,17 +3,7 @@
 use parquet::errors::Result;
 
 use super::malformed;
-
-/// `N` bytes from a position on, with zeros for those past the end.
-#[inline(always)]
-pub fn load<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
-    #[cold]
-    fn padded<const N: usize>(rest: &[u8]) -> [u8; N] {
-        std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0))
-    }
-    let rest = bytes.get(at..).unwrap_or_default();
-    if let Some(whole) = rest.first_chunk() { *whole } else { padded(rest) }
-}
+use crate::values::bytes::load;
 
 #[derive(Clone, Copy)]
 pub struct Run {

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use bytes::{Buf, Bytes};
 use parking_lot::Mutex;
+use parquet::basic::{Compression, Encoding};
 use parquet::column::page::PageReader;
 use parquet::errors::Result;
 use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
@@ -14,8 +15,10 @@ use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::ColumnDescriptor;
 
 use super::malformed;
+use super::snappy::{SnappyPages, SpareBuffers};
 use crate::error::Error;
 use crate::formats::parquet::footer::Footer;
+use crate::formats::parquet::projection::Projection;
 use crate::storage::LocalFile;
 
 /// A read takes this much more than a page, which as a rule holds the next one's header.
@@ -26,6 +29,7 @@ const LARGE_PAGE_BYTES: usize = 64 << 10;
 /// those of unwanted pages on the disk. A remote chunk is fetched whole.
 pub struct Chunk {
     pub footer: Arc<Footer>,
+    buffers: Arc<SpareBuffers>,
     group: usize,
     leaf: usize,
     /// The bytes at hand, after their position in the file.
@@ -35,13 +39,14 @@ pub struct Chunk {
 }
 
 impl Chunk {
-    pub fn local(footer: &Arc<Footer>, group: usize, leaf: usize, file: Arc<LocalFile>) -> Self {
-        Self { file: Some(file), ..Self::fetched(footer, group, leaf, Bytes::new()) }
+    pub fn local(of: &Projection, group: usize, leaf: usize, file: Arc<LocalFile>) -> Self {
+        Self { file: Some(file), ..Self::fetched(of, group, leaf, Bytes::new()) }
     }
 
-    pub fn fetched(footer: &Arc<Footer>, group: usize, leaf: usize, bytes: Bytes) -> Self {
+    pub fn fetched(of: &Projection, group: usize, leaf: usize, bytes: Bytes) -> Self {
+        let (footer, buffers) = (of.footer.clone(), of.buffers.clone());
         let buffer = Mutex::new((footer.chunk_range(group, leaf).start, bytes));
-        Self { footer: footer.clone(), group, leaf, buffer, file: None, failure: OnceLock::new() }
+        Self { footer, buffers, group, leaf, buffer, file: None, failure: OnceLock::new() }
     }
 
     pub fn row_group(&self) -> &RowGroupMetaData {
@@ -63,7 +68,21 @@ impl Chunk {
 
     pub fn pages(self: &Arc<Self>) -> Result<Box<dyn PageReader>> {
         let (bytes, rows) = (Arc::new(ChunkBytes(self.clone())), self.rows() as usize);
-        Ok(Box::new(SerializedPageReader::new(bytes, self.metadata(), rows, None)?))
+        if self.metadata().compression() != Compression::SNAPPY {
+            return Ok(Box::new(SerializedPageReader::new(bytes, self.metadata(), rows, None)?));
+        }
+        let as_stored =
+            self.metadata().clone().into_builder().set_compression(Compression::UNCOMPRESSED);
+        let stored = Box::new(SerializedPageReader::new(bytes, &as_stored.build()?, rows, None)?);
+        Ok(Box::new(SnappyPages { stored, buffers: self.buffers.clone() }))
+    }
+
+    /// Whether the footer lists an encoding that only the library decodes.
+    pub fn has_rare_encoding(&self) -> bool {
+        use Encoding::*;
+        let rare =
+            [DELTA_BINARY_PACKED, DELTA_LENGTH_BYTE_ARRAY, DELTA_BYTE_ARRAY, BYTE_STREAM_SPLIT];
+        self.metadata().encodings().any(|encoding| rare.contains(&encoding))
     }
 
     /// Why the disk failed, if it did. The library keeps only the text of such an error.

@@ -7,13 +7,12 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, NullBufferBuilder};
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::DataType as Arrow;
-use parquet::basic::Encoding;
-use parquet::column::page::{Page, PageMetadata, PageReader};
+use parquet::column::page::{PageMetadata, PageReader};
 use parquet::errors::Result;
 
 use super::chunk::Chunk;
 use super::gather::{Entries, Layout, NewGather, gather_for};
-use super::page::{DataPage, unknown_encoding};
+use super::page::{DataPage, entries_of, take_dictionary};
 use super::{malformed, miscounted};
 use crate::formats::source::{Access, RowSet, bits_where};
 
@@ -38,17 +37,7 @@ struct Pages {
 impl FlatReader {
     /// `None` if the chunk is left to the library, which would read it as `data_type`.
     pub fn new(chunk: &Arc<Chunk>, data_type: &Arrow) -> Option<Self> {
-        use Encoding::*;
-        let is_rare = |encoding| {
-            matches!(
-                encoding,
-                DELTA_BINARY_PACKED
-                    | DELTA_LENGTH_BYTE_ARRAY
-                    | DELTA_BYTE_ARRAY
-                    | BYTE_STREAM_SPLIT
-            )
-        };
-        if chunk.metadata().encodings().any(is_rare) {
+        if chunk.has_rare_encoding() {
             return None;
         }
         let (layout, new_gather) = gather_for(chunk.leaf(), data_type)?;
@@ -74,10 +63,10 @@ impl FlatReader {
                 nulls.append_n_non_nulls(own.len());
                 continue;
             }
-            let null = entries_of(page, dictionary)?.len;
+            let null = entries_of(page.entries(), dictionary)?.len;
             positions.clear();
             page.positions(own, null, &mut positions)?;
-            gather.take(entries_of(page, dictionary)?, &positions)?;
+            gather.take(entries_of(page.entries(), dictionary)?, &positions)?;
             match page.has_nulls() {
                 true => nulls.append_buffer(&bits_where(&positions, |at| at != null).into()),
                 false => nulls.append_n_non_nulls(own.len()),
@@ -126,10 +115,6 @@ impl FlatReader {
     }
 }
 
-fn entries_of<'a>(page: &'a DataPage, dictionary: Option<&'a Entries>) -> Result<&'a Entries> {
-    page.entries().or(dictionary).ok_or_else(|| malformed("a column lacks its dictionary"))
-}
-
 impl Pages {
     fn reader(&mut self) -> Result<&mut Box<dyn PageReader>> {
         let reader = self.reader.take().map_or_else(|| self.chunk.pages(), Ok)?;
@@ -162,13 +147,7 @@ impl Pages {
 
     fn load_next(&mut self) -> Result<()> {
         let page = self.reader()?.get_next_page()?.ok_or_else(miscounted)?;
-        if let Page::DictionaryPage { buf, num_values, encoding, .. } = page {
-            if !matches!(encoding, Encoding::PLAIN | Encoding::PLAIN_DICTIONARY) {
-                return Err(unknown_encoding(encoding));
-            } else if self.dictionary.is_some() {
-                return Err(malformed("a column has two dictionaries"));
-            }
-            self.dictionary = Some(Entries::new(buf, num_values, self.layout)?);
+        if take_dictionary(&page, self.layout, &mut self.dictionary)? {
             return Ok(());
         }
         let (start, all) = (self.next_row, self.chunk.rows());

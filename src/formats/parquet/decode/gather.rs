@@ -11,15 +11,13 @@ use parquet::basic::Type as Physical;
 use parquet::errors::Result;
 use parquet::schema::types::ColumnDescriptor;
 
-use super::bits::load;
 use super::malformed;
+use crate::values::bytes::{SPARE_BYTES, load, push_starts, reserve_in_proportion};
 
 const LENGTH_BYTES: usize = 4;
-/// A string up to one of these lengths is copied as that many bytes, which takes no call.
-const SHORT_COPY: usize = 16;
-const LONG_COPY: usize = 64;
-/// Fewer bytes are padded, so that their last strings can be copied in that way too.
+/// Fewer bytes are padded, so that their last strings too can be copied without a call.
 const PADDED_BELOW: usize = 4 << 10;
+const SHORT_BYTES: usize = 16;
 
 #[derive(Clone, Copy)]
 pub enum Layout {
@@ -35,6 +33,8 @@ pub struct Entries {
     pub len: u32,
     /// If they are prefixed, where each one starts, with two more for an empty one at the end.
     starts: Vec<u32>,
+    /// The length of each, if they are prefixed and it is the same for all, as of codes and hashes.
+    same_length: Option<usize>,
 }
 
 impl Entries {
@@ -45,28 +45,43 @@ impl Entries {
             return Err(too_short());
         }
         if let Layout::Fixed(_) = layout {
-            return Ok(Self { bytes, len, starts: Vec::new() });
+            return Ok(Self { bytes, len, starts: Vec::new(), same_length: None });
         }
         let (mut starts, mut offset) = (Vec::with_capacity(len as usize + 2), 0);
-        starts.extend((0..len).map(|_| {
-            let start = offset + LENGTH_BYTES;
-            offset = start + u32::from_le_bytes(load(&bytes, offset)) as usize;
-            start as u32
-        }));
+        let same_length = same_length(&bytes, len as usize);
+        if let Some(length) = same_length {
+            let step = LENGTH_BYTES + length;
+            starts.extend((0..len as usize).map(|at| (at * step + LENGTH_BYTES) as u32));
+            offset = len as usize * step;
+        } else {
+            starts.extend((0..len).map(|_| {
+                let start = offset + LENGTH_BYTES;
+                offset = start + u32::from_le_bytes(load(&bytes, offset)) as usize;
+                start as u32
+            }));
+        }
         if offset > bytes.len() {
             return Err(too_short());
         }
         starts.extend([1, 2].map(|more| (offset + more * LENGTH_BYTES) as u32));
         let bytes = match bytes.len() < PADDED_BELOW {
-            true => [&bytes[..], &[0; LONG_COPY + LENGTH_BYTES]].concat().into(),
+            true => [&bytes[..], &[0; SPARE_BYTES + 2 * LENGTH_BYTES]].concat().into(),
             false => bytes,
         };
-        Ok(Self { bytes, len, starts })
+        Ok(Self { bytes, len, starts, same_length })
     }
 
     pub fn bytes(&self) -> usize {
         self.bytes.len() + size_of_val(&self.starts[..])
     }
+}
+
+/// Unlike a walk from one value to the next, these reads do not wait for each other.
+fn same_length(bytes: &[u8], count: usize) -> Option<usize> {
+    let prefix = bytes.first_chunk::<LENGTH_BYTES>()?;
+    let step = LENGTH_BYTES + u32::from_le_bytes(*prefix) as usize;
+    let mut values = bytes.get(..count.checked_mul(step)?)?.chunks_exact(step);
+    values.all(|value| value.first_chunk() == Some(prefix)).then_some(step - LENGTH_BYTES)
 }
 
 /// An array in the making.
@@ -194,26 +209,34 @@ impl Strings {
         Self { offsets, bytes: Vec::new(), rows }
     }
 
-    /// Fills in the last strings, whose offsets are known.
-    fn copy<const N: usize>(&mut self, entries: &Entries, positions: &[u32]) {
-        let (stored, starts, out) = (&entries.bytes[..], &entries.starts[..], &mut self.bytes[..]);
-        let offsets = &self.offsets[self.offsets.len() - positions.len() - 1..];
-        for (at, ends) in positions.iter().zip(offsets.windows(2)) {
-            let (from, to) = (starts[*at as usize] as usize, ends[0] as usize);
-            let length = ends[1] as usize - to;
-            match stored.get(from..from + N) {
-                Some(padded) if length <= N => out[to..to + N].copy_from_slice(padded),
-                _ if length == 0 => {}
-                _ => out[to..to + length].copy_from_slice(&stored[from..from + length]),
-            }
+    /// Values of one `length`, up to `N`, of which none is null.
+    fn take_alike<const N: usize>(&mut self, entries: &Entries, positions: &[u32], length: usize) {
+        let (before, step) = (self.bytes.len(), LENGTH_BYTES + length);
+        let end = before + positions.len() * length;
+        self.offsets.extend((1..positions.len() + 1).map(|count| (before + count * length) as i32));
+        reserve_in_proportion(&mut self.bytes, end, self.offsets.len() - 1, self.rows);
+        self.bytes.resize(end + N, 0);
+        let (stored, out) = (&entries.bytes[..], &mut self.bytes[before..]);
+        for (row, at) in positions.iter().enumerate() {
+            let value = load::<N>(stored, *at as usize * step + LENGTH_BYTES);
+            out[row * length..][..N].copy_from_slice(&value);
         }
+        self.bytes.truncate(end);
     }
 }
 
 impl Gather for Strings {
     fn take(&mut self, entries: &Entries, positions: &[u32]) -> Result<()> {
         let (starts, before) = (&entries.starts[..], self.bytes.len());
-        let mut end = before;
+        let has_nulls = || positions.iter().fold(false, |any, at| any | (*at == entries.len));
+        if let Some(length @ ..=SHORT_BYTES) = entries.same_length
+            && before + positions.len() * length <= i32::MAX as usize
+            && !has_nulls()
+        {
+            self.take_alike::<SHORT_BYTES>(entries, positions, length);
+            return Ok(());
+        }
+        let (first, mut end) = (self.offsets.len() - 1, before);
         self.offsets.extend(positions.iter().map(|at| {
             end += (starts[*at as usize + 1] - starts[*at as usize]) as usize - LENGTH_BYTES;
             end as i32
@@ -221,17 +244,17 @@ impl Gather for Strings {
         if end > i32::MAX as usize {
             return Err(malformed("the strings of a few thousand rows take over 2 GB"));
         }
-        if end + LONG_COPY > self.bytes.capacity() {
-            let expected = end * self.rows / (self.offsets.len() - 1).max(1);
-            self.bytes
-                .reserve_exact((expected + expected / 16).clamp(end, 4 * end) + LONG_COPY - before);
-        }
-        self.bytes.resize(end + LONG_COPY, 0);
-        match end - before <= positions.len() * SHORT_COPY * 3 / 4 {
-            true => self.copy::<SHORT_COPY>(entries, positions),
-            false => self.copy::<LONG_COPY>(entries, positions),
-        }
-        self.bytes.truncate(end);
+        reserve_in_proportion(&mut self.bytes, end, self.offsets.len() - 1, self.rows);
+        let (stored, offsets) = (&entries.bytes[..], &self.offsets[first..]);
+        let value = |(at, ends): (&u32, &[i32])| {
+            let from = (starts[*at as usize] as usize).min(stored.len());
+            (&stored[from..], (ends[1] - ends[0]) as usize)
+        };
+        push_starts(
+            &mut self.bytes,
+            end - before,
+            positions.iter().zip(offsets.windows(2)).map(value),
+        );
         Ok(())
     }
 

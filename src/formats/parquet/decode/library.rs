@@ -1,4 +1,5 @@
-//! Any column, decoded by the library in whole batches of which the wanted rows are then taken.
+//! Any column, decoded in whole batches of which the wanted rows are then taken. That is the
+//! library's work, but for plain lists that are read from their start.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -9,11 +10,12 @@ use arrow::compute::{concat, take};
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowGroups, RowSelector};
 use parquet::arrow::{ProjectionMask, parquet_to_arrow_field_levels};
 use parquet::column::page::{PageIterator, PageReader};
-use parquet::errors::Result;
+use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
 use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
 
 use super::chunk::Chunk;
+use super::lists::ListReader;
 use super::{malformed, miscounted};
 use crate::formats::parquet::projection::StoredColumn;
 use crate::formats::source::{Access, RowSet};
@@ -28,10 +30,26 @@ pub struct LibraryReader {
     leaves: Leaves,
     batch_rows: u32,
     /// It starts at the first row that is asked for.
-    reader: Option<ParquetRecordBatchReader>,
+    reader: Option<Batches>,
     /// The batches that held a wanted row, each with its rows.
     loaded: VecDeque<(Range<u32>, ArrayRef)>,
     next_row: u32,
+}
+
+enum Batches {
+    Library(ParquetRecordBatchReader),
+    Lists(Box<ListReader>),
+}
+
+impl Batches {
+    fn next(&mut self) -> Result<Option<ArrayRef>> {
+        match self {
+            Self::Library(reader) => {
+                Ok(reader.next().transpose()?.and_then(|it| it.columns().first().cloned()))
+            }
+            Self::Lists(reader) => reader.next_batch(),
+        }
+    }
 }
 
 /// The wanted leaves of a column, of which there is at least one.
@@ -78,6 +96,21 @@ impl LibraryReader {
     }
 
     fn open(&mut self, row: u32) -> Result<()> {
+        let lists = match &self.leaves.chunks[..] {
+            [only] if row < self.batch_rows => {
+                ListReader::new(only, self.leaves.column.field.data_type(), self.batch_rows)?
+            }
+            _ => None,
+        };
+        self.loaded.clear();
+        (self.reader, self.next_row) = match lists {
+            Some(lists) => (Some(Batches::Lists(Box::new(lists))), 0),
+            None => (Some(self.library_from(row)?), row),
+        };
+        Ok(())
+    }
+
+    fn library_from(&self, row: u32) -> Result<Batches> {
         let (column, rows) = (&self.leaves.column, self.leaves.num_rows());
         let schema = schema_of_one(column.root.clone())?;
         let leaves = column.leaves.iter().map(|leaf| leaf - column.first_leaf);
@@ -86,22 +119,27 @@ impl LibraryReader {
         let from_row = || {
             vec![RowSelector::skip(row as usize), RowSelector::select(rows - row as usize)].into()
         };
-        self.reader = Some(ParquetRecordBatchReader::try_new_with_row_groups(
+        Ok(Batches::Library(ParquetRecordBatchReader::try_new_with_row_groups(
             &levels,
             &self.leaves,
             self.batch_rows as usize,
             (row > 0).then(from_row),
-        )?);
-        (self.loaded, self.next_row) = (VecDeque::new(), row);
-        Ok(())
+        )?))
     }
 
     fn load_next(&mut self) -> Result<()> {
-        let mut next = || self.reader.as_mut().and_then(Iterator::next).transpose();
-        let values = next()?.and_then(|batch| batch.columns().first().cloned());
-        let values = values.ok_or_else(miscounted)?;
+        let mut reader = self.reader.take().ok_or_else(miscounted)?;
+        let values = match (reader.next(), &reader) {
+            // The footer did not list the encoding of some page.
+            (Err(ParquetError::NYI(_)), Batches::Lists(_)) => {
+                reader = self.library_from(self.next_row)?;
+                reader.next()?
+            }
+            (values, _) => values?,
+        };
+        let (values, reader) = (values.ok_or_else(miscounted)?, self.reader.insert(reader));
         let (end, all) = (self.next_row as usize + values.len(), self.leaves.num_rows());
-        if end > all || (end == all && next()?.is_some()) {
+        if end > all || (end == all && reader.next()?.is_some()) {
             return Err(miscounted());
         }
         self.loaded.push_back((self.next_row..end as u32, values));

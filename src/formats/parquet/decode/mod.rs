@@ -1,17 +1,19 @@
 //! Decoding just some rows of a column chunk.
 //!
-//! The library reads and decompresses every page. It also decodes nested columns and the rarer
-//! types and encodings. Flat columns are decoded here, since the library can neither pick scattered
-//! rows quickly nor give the dictionary of a column of numbers.
+//! The library reads every page. It also decodes most nested columns and the rarer types and
+//! encodings. Flat columns and plain lists are decoded here, since the library can neither pick
+//! scattered rows quickly nor give the dictionary of a column of numbers.
 
 mod bits;
 mod chunk;
 mod flat;
 mod gather;
 mod library;
+mod lists;
 mod nulls;
 mod page;
 mod runs;
+mod snappy;
 
 use std::sync::Arc;
 
@@ -20,6 +22,7 @@ use parquet::errors::{ParquetError, Result as ParquetResult};
 
 pub use chunk::Chunk;
 pub use library::schema_of_one;
+pub use snappy::SpareBuffers;
 
 use super::projection::{Projection, StoredColumn};
 use crate::error::{Error, Result};

@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use parquet::errors::Result;
 
-use super::bits::{RunParser, RunValues, load};
+use super::bits::{RunParser, RunValues};
+use crate::values::bytes::load;
 
 pub struct Presence {
     /// A bit for each row, and at least one more.

@@ -1,4 +1,4 @@
-//! A decompressed page of a flat column, whose rows can be read in any order.
+//! The parts of a decompressed page. The rows of a flat column's can be read in any order.
 
 use std::ops::Range;
 
@@ -7,12 +7,12 @@ use parquet::basic::Encoding;
 use parquet::column::page::Page;
 use parquet::errors::{ParquetError, Result};
 
-use super::bits::load;
 use super::gather::{Entries, Layout};
 use super::malformed;
 use super::nulls::Presence;
 use super::runs::{KeyRuns, NO_POSITION};
 use crate::formats::source::RowSet;
+use crate::values::bytes::load;
 
 /// With one row in this many wanted, decoding them all is quicker than finding each.
 const DENSE_SPACING: usize = 5;
@@ -25,46 +25,110 @@ pub struct DataPage {
     values: Values,
 }
 
-enum Values {
+/// What follows a page's levels.
+pub enum Values {
     Plain(Entries),
     Keys(KeyRuns),
 }
 
-pub fn unknown_encoding(encoding: Encoding) -> ParquetError {
+impl Values {
+    pub fn new(page: &Page, bytes: Bytes, count: u32, layout: Layout) -> Result<Self> {
+        match page.encoding() {
+            Encoding::PLAIN => Entries::new(bytes, count, layout).map(Self::Plain),
+            Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY => {
+                KeyRuns::new(&bytes).map(Self::Keys)
+            }
+            other => Err(unknown_encoding(other)),
+        }
+    }
+
+    /// Its own values, unless it has keys of the dictionary's.
+    pub fn entries(&self) -> Option<&Entries> {
+        match self {
+            Self::Plain(entries) => Some(entries),
+            Self::Keys(_) => None,
+        }
+    }
+
+    /// Appends the positions of these of its values among so many `entries`.
+    pub fn positions(
+        &mut self,
+        values: Range<u32>,
+        entries: u32,
+        out: &mut Vec<u32>,
+    ) -> Result<()> {
+        match self {
+            Self::Plain(_) => out.extend(values),
+            Self::Keys(runs) => runs.decode(values, entries, out)?,
+        }
+        Ok(())
+    }
+}
+
+/// What a page's values are found among: its own, or else the dictionary's.
+pub fn entries_of<'a>(
+    own: Option<&'a Entries>,
+    dictionary: Option<&'a Entries>,
+) -> Result<&'a Entries> {
+    own.or(dictionary).ok_or_else(|| malformed("a column lacks its dictionary"))
+}
+
+fn unknown_encoding(encoding: Encoding) -> ParquetError {
     ParquetError::NYI(encoding.to_string())
 }
 
-/// The definition levels of a page, and its values.
-fn sections(page: &Page, is_optional: bool) -> Result<(Bytes, Bytes)> {
-    let bytes = page.buffer();
-    let (start, length) = match page {
-        Page::DataPageV2 { rep_levels_byte_len, def_levels_byte_len, .. } => {
-            (*rep_levels_byte_len as usize, *def_levels_byte_len as usize)
-        }
-        Page::DataPage { def_level_encoding, .. } if is_optional => match def_level_encoding {
-            Encoding::RLE => (4, u32::from_le_bytes(load(bytes, 0)) as usize),
-            other => return Err(unknown_encoding(*other)),
-        },
-        _ => (0, 0),
-    };
-    match start + length {
-        end if end <= bytes.len() => Ok((bytes.slice(start..end), bytes.slice(end..))),
-        _ => Err(malformed("a page is shorter than its levels")),
+/// False if it is a page of data.
+pub fn take_dictionary(
+    page: &Page,
+    layout: Layout,
+    dictionary: &mut Option<Entries>,
+) -> Result<bool> {
+    let Page::DictionaryPage { buf, num_values, encoding, .. } = page else { return Ok(false) };
+    if !matches!(encoding, Encoding::PLAIN | Encoding::PLAIN_DICTIONARY) {
+        return Err(unknown_encoding(*encoding));
+    } else if dictionary.is_some() {
+        return Err(malformed("a column has two dictionaries"));
     }
+    *dictionary = Some(Entries::new(buf.clone(), *num_values, layout)?);
+    Ok(true)
+}
+
+/// The repetition levels of a page, its definition levels, and its values.
+pub fn sections(page: &Page, is_repeated: bool, is_optional: bool) -> Result<[Bytes; 3]> {
+    let mut rest = page.buffer().clone();
+    let mut next = |length: Option<u32>| {
+        let (skipped, length) =
+            length.map_or((4, u32::from_le_bytes(load(&rest, 0))), |it| (0, it));
+        match skipped + length as usize {
+            end if end <= rest.len() => Ok(rest.split_to(end).slice(skipped..)),
+            _ => Err(malformed("a page is shorter than its levels")),
+        }
+    };
+    // In the first version of a page, levels follow their length.
+    let length_of = |is_there: bool, encoding: Encoding| match encoding {
+        _ if !is_there => Ok(Some(0)),
+        Encoding::RLE => Ok(None),
+        other => Err(unknown_encoding(other)),
+    };
+    let lengths = match *page {
+        Page::DataPageV2 { rep_levels_byte_len, def_levels_byte_len, .. } => {
+            [Some(rep_levels_byte_len), Some(def_levels_byte_len)]
+        }
+        Page::DataPage { rep_level_encoding, def_level_encoding, .. } => [
+            length_of(is_repeated, rep_level_encoding)?,
+            length_of(is_optional, def_level_encoding)?,
+        ],
+        Page::DictionaryPage { .. } => [Some(0); 2],
+    };
+    Ok([next(lengths[0])?, next(lengths[1])?, rest])
 }
 
 impl DataPage {
     pub fn new(page: &Page, rows: Range<u32>, is_optional: bool, layout: Layout) -> Result<Self> {
-        let ((levels, values), count) = (sections(page, is_optional)?, rows.len() as u32);
+        let ([_, levels, values], count) = (sections(page, false, is_optional)?, rows.len() as u32);
         let presence = if is_optional { Presence::decode(&levels, count)? } else { None };
         let count = presence.as_ref().map_or(count, |presence| presence.rank(count));
-        let values = match page.encoding() {
-            Encoding::PLAIN => Values::Plain(Entries::new(values, count, layout)?),
-            Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY => {
-                Values::Keys(KeyRuns::new(&values)?)
-            }
-            other => return Err(unknown_encoding(other)),
-        };
+        let values = Values::new(page, values, count, layout)?;
         Ok(Self { rows, bytes: page.buffer().len(), presence, values })
     }
 
@@ -72,12 +136,8 @@ impl DataPage {
         self.presence.is_some()
     }
 
-    /// Its own values, unless it has keys of the dictionary's.
     pub fn entries(&self) -> Option<&Entries> {
-        match &self.values {
-            Values::Plain(entries) => Some(entries),
-            Values::Keys(_) => None,
-        }
+        self.values.entries()
     }
 
     /// Appends the position of each row's value among so many `entries`, which are the page's own
@@ -108,13 +168,7 @@ impl DataPage {
 
     fn all_positions(&mut self, rows: Range<u32>, entries: u32, out: &mut Vec<u32>) -> Result<()> {
         let rows = rows.start - self.rows.start..rows.end - self.rows.start;
-        let mut decode = |values: Range<u32>, out: &mut Vec<u32>| match &mut self.values {
-            Values::Plain(_) => {
-                out.extend(values);
-                Ok(())
-            }
-            Values::Keys(runs) => runs.decode(values, entries, out),
-        };
+        let mut decode = |values, out: &mut Vec<u32>| self.values.positions(values, entries, out);
         let Some(presence) = &self.presence else { return decode(rows, out) };
         let mut values = Vec::with_capacity(rows.len() + 16);
         decode(presence.rank(rows.start)..presence.rank(rows.end), &mut values)?;

@@ -26,8 +26,12 @@ impl KeyRuns {
     /// The first byte is the keys' width. A page of nulls may lack even that.
     pub fn new(page: &Bytes) -> Result<Self> {
         let width = page.first().map_or(0, |width| usize::from(*width));
+        Self::of_width(page.slice(page.len().min(1)..), width)
+    }
+
+    /// Levels are stored in the same way, but their width is known.
+    pub fn of_width(bytes: Bytes, width: usize) -> Result<Self> {
         let unpack = unpacker(width).ok_or_else(|| malformed("a page's keys are too wide"))?;
-        let bytes = page.slice(page.len().min(1)..);
         Ok(Self { bytes, parser: RunParser::new(width), unpack, runs: Vec::new() })
     }
 

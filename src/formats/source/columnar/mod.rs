@@ -1,6 +1,7 @@
 //! Reading a format whose columns can be decoded apart: first those that the conditions test, and
 //! the others only for the rows that pass.
 
+mod computed;
 mod conditions;
 mod rows;
 mod verdicts;
@@ -16,6 +17,7 @@ pub use rows::{RowSet, bits_where};
 use super::Rows;
 use crate::error::{Error, Result};
 use crate::io::{KeyFilter, Selection};
+use computed::Computed;
 use conditions::Conditions;
 
 /// Where few rows pass, a batch gathers those of several steps, up to these bounds.
@@ -111,6 +113,7 @@ pub struct SelectedRows {
     checks: Vec<Check>,
     conditions: Conditions,
     outputs: Arc<[usize]>,
+    computed: Vec<Computed>,
     /// What is left of the current row group, whose ranges are in reverse.
     group: RowGroup,
     /// One for each of the scan's columns.
@@ -133,6 +136,7 @@ impl SelectedRows {
             checks,
             conditions: Conditions::new(selection),
             outputs: selection.outputs.clone(),
+            computed: selection.computed.iter().map(Computed::new).collect(),
             group: RowGroup {
                 rows,
                 columns: Vec::new(),
@@ -166,14 +170,36 @@ impl SelectedRows {
                 RowSet::of(&passed)
             }
         };
-        let outputs = self.outputs.iter().filter(|_| rows.len() > 0);
-        let columns = outputs.map(|at| self.readers[*at].values(rows, Access::Last));
-        let columns = columns.collect::<Result<_>>()?;
+        let columns = if rows.len() > 0 { self.columns_of(rows, scanned)? } else { Vec::new() };
         let next_row = self.group.rows.last().map_or(u32::MAX, |rest| rest.start);
         self.readers.iter_mut().for_each(|reader| reader.release(next_row));
         let bytes = (self.group.bytes_per_row * scanned as f64) as u64;
         let held = self.group.held + self.readers.iter().map(|it| it.held()).sum::<usize>();
         Ok(Some((Rows { columns, count: rows.len(), bytes, held }, scanned)))
+    }
+
+    /// For the rows that passed, out of so many.
+    fn columns_of(&mut self, rows: RowSet, scanned: usize) -> Result<Vec<ArrayRef>> {
+        let unscanned: usize = self.group.rows.iter().map(Range::len).sum();
+        let rows_left = rows.len() + unscanned * rows.len() / scanned;
+        let mut results = Vec::new();
+        for computed in &mut self.computed {
+            let reader = &mut *self.readers[computed.column()];
+            results.push(computed.by_dictionary(reader, rows, rows_left)?);
+        }
+        let mut decoded = vec![None; self.readers.len()];
+        let mut values = |at: usize| -> Result<ArrayRef> {
+            Ok(match &mut decoded[at] {
+                Some(values) => ArrayRef::clone(values),
+                none => none.insert(self.readers[at].values(rows, Access::Last)?).clone(),
+            })
+        };
+        let mut columns = self.outputs.iter().map(|at| values(*at)).collect::<Result<Vec<_>>>()?;
+        for (computed, result) in self.computed.iter().zip(results) {
+            let by_row = || computed.program.run(vec![values(computed.column())?], rows.len());
+            columns.push(result.map_or_else(by_row, Ok)?);
+        }
+        Ok(columns)
     }
 
     fn open_group(&mut self) -> Result<bool> {
@@ -186,6 +212,7 @@ impl SelectedRows {
         };
         self.readers = self.columns.iter().map(reader).collect();
         self.conditions.start_group(&self.readers);
+        self.computed.iter_mut().for_each(Computed::start_group);
         group.rows.reverse();
         self.group = group;
         Ok(true)

@@ -50,6 +50,14 @@ impl<'a> RowSet<'a> {
         }
     }
 
+    #[inline(always)]
+    pub fn for_each(self, mut visit: impl FnMut(usize)) {
+        match self {
+            Self::Run { start, end } => (start as usize..end as usize).for_each(visit),
+            Self::Listed(rows) => rows.iter().for_each(|row| visit(*row as usize)),
+        }
+    }
+
     pub fn append_to(self, out: &mut Vec<u32>) {
         match self {
             Self::Run { start, end } => out.extend(start..end),

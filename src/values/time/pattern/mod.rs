@@ -1,5 +1,6 @@
 //! Java's date patterns, such as `yyyy-MM-dd HH:mm`, with the letters that Spark allows.
 
+mod fixed;
 mod julian;
 mod print;
 mod read;
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Zone;
 use crate::error::{Class, Error, Result};
+use fixed::Template;
 
 pub const PARSER_POLICY: &str = "spark.sql.legacy.timeParserPolicy";
 
@@ -47,6 +49,7 @@ pub struct Pattern {
     text: String,
     items: Vec<Item>,
     legacy: bool,
+    template: Option<Template>,
 }
 
 #[derive(Clone, Debug)]
@@ -97,7 +100,8 @@ impl Pattern {
             let inner = std::mem::replace(&mut items, before);
             items.push(Item::Optional(inner));
         }
-        Ok(Self { text: text.to_owned(), items, legacy })
+        let template = Template::of(&items).filter(|_| !legacy);
+        Ok(Self { text: text.to_owned(), items, legacy, template })
     }
 
     pub fn text(&self) -> &str {

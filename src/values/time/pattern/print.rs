@@ -15,15 +15,23 @@ struct Moment<'a> {
 
 impl Pattern {
     /// Prints an instant as the clock in `zone` shows it.
+    #[inline]
     pub fn push(&self, out: &mut Vec<u8>, micros: i64, zone: &Zone) {
         let civil = Civil::at(micros, zone.offset_at(micros));
-        self.push_items(out, &self.items, &Moment { civil, micros, zone });
+        self.push_moment(out, &Moment { civil, micros, zone });
     }
 
     /// Prints the start of a day, which may lie beyond the range of a timestamp.
     pub fn push_day(&self, out: &mut Vec<u8>, days: i32, utc: &Zone) {
         let civil = Civil::from_days(days.into());
-        self.push_items(out, &self.items, &Moment { civil, micros: 0, zone: utc });
+        self.push_moment(out, &Moment { civil, micros: 0, zone: utc });
+    }
+
+    #[inline]
+    fn push_moment(&self, out: &mut Vec<u8>, moment: &Moment) {
+        if !self.template.as_ref().is_some_and(|template| template.push(out, &moment.civil)) {
+            self.push_items(out, &self.items, moment);
+        }
     }
 
     fn push_items(&self, out: &mut Vec<u8>, items: &[Item], moment: &Moment) {

@@ -36,7 +36,16 @@ struct Reading<'a> {
 impl Pattern {
     /// Microseconds since 1970. With no `zone` the result is a local time, and a zone in the
     /// text is ignored. Fields that the pattern lacks are those of 1970-01-01 00:00.
+    #[inline]
     pub fn read(&self, text: &str, zone: Option<&Zone>) -> Option<i64> {
+        match (self.template.as_ref().and_then(|template| template.read(text.as_bytes())), zone) {
+            (Some((days, time)), Some(zone)) => zone.instant_on(days, time),
+            (Some((days, time)), None) => micros_on(days, time, 0),
+            (None, _) => self.read_items(text, zone),
+        }
+    }
+
+    fn read_items(&self, text: &str, zone: Option<&Zone>) -> Option<i64> {
         let mut reading = Reading { rest: text, legacy: self.legacy, ..Reading::default() };
         reading.items(&self.items)?;
         if !reading.rest.is_empty() && !self.legacy {

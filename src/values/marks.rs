@@ -1,4 +1,4 @@
-//! Finds the bytes that may end a field. Most fields are a few bytes long, too few to pay for a
+//! Finds the bytes that may end a field of text. Most fields are a few bytes long, too few to pay for a
 //! call of `memchr` each, so 64 bytes are compared at once and the outcome is kept as bits.
 
 const BLOCK: usize = 64;
