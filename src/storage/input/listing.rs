@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::glob::{Glob, expand_braces, fixed_start, is_glob};
 use super::overlap::ask_each;
+use super::survey::Survey;
 use super::{Entry, FILE_GONE, InputFile, Store, shown};
 use crate::error::{Class, Error, Result};
 use crate::storage::address::StoreAddress;
@@ -96,13 +97,17 @@ impl Listing {
     /// A listing takes time, and a whole commit can fall within it, so it is made until two agree.
     /// A folder that others keep adding to never does, and its last listing counts.
     pub(super) fn of(store: Arc<dyn Store>, path: &str) -> Result<Self> {
-        let mut listing = Self::attempt(&store, path)?;
-        for _ in 1..ATTEMPTS {
+        let mut listing = Self::attempt(&store, path, false)?;
+        for repeat in 1..ATTEMPTS {
             if matches!(&listing, Some(Self { roots }) if roots.iter().all(|root| root.path == path && !root.is_folder))
             {
                 break;
             }
-            let earlier = std::mem::replace(&mut listing, Self::attempt(&store, path)?);
+            // To find the same files in it again shows that the folder is still there.
+            let is_folder = repeat == 1
+                && store.is_remote()
+                && listing.as_ref().is_some_and(|listing| listing.is_filled_folder(path));
+            let earlier = std::mem::replace(&mut listing, Self::attempt(&store, path, is_folder)?);
             if earlier.zip(listing.as_ref()).is_some_and(|(a, b)| a.paths().eq(b.paths())) {
                 break;
             }
@@ -119,17 +124,28 @@ impl Listing {
         }
     }
 
+    fn is_filled_folder(&self, path: &str) -> bool {
+        matches!(&self.roots[..], [root] if root.path == path && root.is_folder && !root.files.is_empty())
+    }
+
     fn paths(&self) -> impl Iterator<Item = &str> {
         self.roots.iter().flat_map(|root| root.files.iter().chain(&root.logs)).map(InputFile::path)
     }
 
-    /// `None` if a commit is in a state that allows neither view.
-    fn attempt(store: &Arc<dyn Store>, path: &str) -> Result<Option<Self>> {
+    /// `None` if a commit is in a state that allows neither view. `is_folder` says that the path is
+    /// known to name one.
+    fn attempt(store: &Arc<dyn Store>, path: &str, is_folder: bool) -> Result<Option<Self>> {
         let (mut roots, mut journals) = (Vec::new(), Vec::new());
-        let matched = matches(&**store, path, is_hidden)?;
+        let mut survey = Survey::new(&**store, path);
+        let matched = match is_folder {
+            true => vec![Entry::folder(path.to_owned())],
+            false => find_matches(&mut survey, path, is_hidden)?,
+        };
+        survey.prepare_for(&matched)?;
+        let surveyed = survey.store();
         let enters = |name: &str| name == WORK_DIR || is_log(name) || !is_hidden(name);
-        let trees = ask_each(&**store, &matched, |root| match root.is_folder {
-            true => store.tree(&root.path, enters),
+        let trees = ask_each(surveyed, &matched, |root| match root.is_folder {
+            true => surveyed.tree(&root.path, enters),
             false => Ok(vec![root.clone()]),
         })?;
         for (root, mut files) in matched.into_iter().zip(trees) {
@@ -152,9 +168,9 @@ impl Listing {
         }
         let named_file = |root: &&Root| root.path == path && !root.is_folder;
         let outputs = outputs_around(roots.iter().filter(|root| !named_file(root)), path);
-        let work = ask_each(&**store, &Vec::from_iter(outputs), |folder| {
+        let work = ask_each(surveyed, &Vec::from_iter(outputs), |folder| {
             // Whoever may read one partition need not be allowed to list the folder above it.
-            Ok(store.children(&format!("{folder}/{WORK_DIR}")).unwrap_or_default())
+            Ok(surveyed.children(&format!("{folder}/{WORK_DIR}")).unwrap_or_default())
         })?;
         journals.extend(work.into_iter().flatten().filter(|file| is_journal(&file.path)));
         for journal in journals {
@@ -207,22 +223,32 @@ pub(in crate::storage) fn matches(
     path: &str,
     is_hidden: fn(&str) -> bool,
 ) -> Result<Vec<Entry>> {
+    find_matches(&mut Survey::new(store, path), path, is_hidden)
+}
+
+fn find_matches(
+    survey: &mut Survey,
+    path: &str,
+    is_hidden: fn(&str) -> bool,
+) -> Result<Vec<Entry>> {
     let choices = expand_braces(path)?;
     let mut found = Vec::new();
     if is_glob(path) {
         // Choices with no wildcard, such as the days of a month, take one call each.
+        let store = survey.store();
         let starts = ask_each(store, &choices, |choice| store.entry(fixed_start(choice)))?;
         for (choice, start) in choices.iter().zip(starts) {
             let mut entries = Vec::from_iter(start);
             for part in choice[fixed_start(choice).len()..].split('/').skip(1) {
                 entries.retain(|entry| entry.is_folder);
-                entries = matches_in(store, &entries, part, is_hidden)?;
+                survey.prepare_for(&entries)?;
+                entries = matches_in(survey.store(), &entries, part, is_hidden)?;
             }
             found.append(&mut entries);
         }
     }
     if found.is_empty() {
-        found.extend(store.entry(path)?);
+        found.extend(survey.store().entry(path)?);
     }
     found.sort_by(|a, b| a.path.cmp(&b.path));
     found.dedup();

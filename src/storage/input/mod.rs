@@ -7,6 +7,7 @@ mod listing;
 mod local;
 mod overlap;
 mod portable;
+mod survey;
 
 use std::collections::HashMap;
 use std::fmt;
@@ -70,6 +71,12 @@ pub(super) struct Entry {
     pub tag: Option<String>,
 }
 
+impl Entry {
+    pub fn folder(path: String) -> Self {
+        Self { path, is_folder: true, size: 0, modified: 0, tag: None }
+    }
+}
+
 /// A file system, a bucket or a name service.
 pub(super) trait Store: Send + Sync {
     /// What precedes a path in a URL.
@@ -88,6 +95,12 @@ pub(super) trait Store: Send + Sync {
 
     /// The files at any depth. Folders whose name fails the test may be left out.
     fn tree(&self, folder: &str, enters: fn(&str) -> bool) -> Result<Vec<Entry>>;
+
+    /// The same store with all that lies under `top` at hand, if listing that is quicker than asking
+    /// about each of these folders in it.
+    fn listed(&self, _top: &str, _folders: &[&Entry]) -> Result<Option<Box<dyn Store>>> {
+        Ok(None)
+    }
 
     /// The bytes from the range's start to the file's end. Few are wanted past the range.
     fn stream(&self, file: &Entry, range: Range<u64>) -> Result<Box<dyn Read + Send>>;

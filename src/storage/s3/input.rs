@@ -11,8 +11,9 @@ use tokio::runtime::Handle;
 
 use super::bucket::Bucket;
 use super::errors::Attempt;
-use super::markers::{Tree, marked_folder, prefix_of};
+use super::markers::{Tree, key_beside, marked_folder, prefix_of};
 use super::objects::Object;
+use super::snapshot::Snapshot;
 use crate::error::Result;
 use crate::settings::Options;
 use crate::storage::address::StoreAddress;
@@ -27,6 +28,8 @@ const BUNDLES_AT_ONCE: usize = 8;
 pub struct S3Store {
     pub(super) bucket: Arc<Bucket>,
     pub(super) runtime: Handle,
+    /// What it covers takes no request to list.
+    snapshot: Option<Arc<Snapshot>>,
 }
 
 pub(super) fn key(path: &str) -> &str {
@@ -43,13 +46,9 @@ pub(super) fn object(file: &Entry) -> Object {
     Object { key: key(&file.path).to_owned(), size, modified, tag: file.tag.clone() }
 }
 
-fn folder(path: String) -> Entry {
-    Entry { path, is_folder: true, size: 0, modified: 0, tag: None }
-}
-
 impl S3Store {
     pub fn new(bucket: Bucket) -> Self {
-        Self { bucket: Arc::new(bucket), runtime: Handle::current() }
+        Self { bucket: Arc::new(bucket), runtime: Handle::current(), snapshot: None }
     }
 
     /// The location may be a glob.
@@ -67,8 +66,30 @@ impl S3Store {
         self.bucket.check(action, self.runtime.block_on(request))
     }
 
+    fn snapshot_of(&self, key: &str) -> Option<&Snapshot> {
+        self.snapshot.as_deref().filter(|snapshot| snapshot.covers(key))
+    }
+
+    fn head(&self, key: &str) -> Attempt<Option<Object>> {
+        match self.snapshot_of(key) {
+            Some(snapshot) => Ok(snapshot.get(key).cloned()),
+            None => self.runtime.block_on(self.bucket.client.head(key)),
+        }
+    }
+
     fn has_keys_under(&self, folder: &str) -> Result<bool> {
-        Ok(self.wait("list", self.bucket.client.list_first(&prefix_of(folder)))?.is_some())
+        let prefix = prefix_of(folder);
+        Ok(match self.snapshot_of(&prefix) {
+            Some(snapshot) => !snapshot.all(&prefix).is_empty(),
+            None => self.wait("list", self.bucket.client.list_first(&prefix))?.is_some(),
+        })
+    }
+
+    fn has_marker_beside(&self, folder: &str) -> Result<bool> {
+        Ok(match self.snapshot_of(folder) {
+            Some(snapshot) => snapshot.get(&key_beside(folder)).is_some(),
+            None => self.wait("list", self.bucket.client.marker_beside(folder))?.is_some(),
+        })
     }
 
     async fn get(&self, file: &Entry, range: Range<u64>) -> Result<Bytes> {
@@ -87,28 +108,31 @@ impl Store for S3Store {
     }
 
     fn entry(&self, path: &str) -> Result<Option<Entry>> {
-        let (key, client) = (key(path), &self.bucket.client);
+        let key = key(path);
         if key.is_empty() {
-            return Ok(Some(folder(String::new())));
+            return Ok(Some(Entry::folder(String::new())));
         }
-        let object = match self.runtime.block_on(client.head(key)) {
+        let object = match self.head(key) {
             // A policy may confine its user to the keys in a folder.
             Err(failure) if failure.has_code("AccessDenied") && self.has_keys_under(key)? => {
-                return Ok(Some(folder(path.to_owned())));
+                return Ok(Some(Entry::folder(path.to_owned())));
             }
             head => self.bucket.check("read from", head)?.map(file),
         };
         if object.as_ref().is_some_and(|object| object.size > 0) {
             return Ok(object);
         }
-        let is_folder = self.has_keys_under(key)?
-            || (object.is_none() && self.wait("list", client.marker_beside(key))?.is_some());
-        Ok(if is_folder { Some(folder(path.to_owned())) } else { object })
+        let is_folder =
+            self.has_keys_under(key)? || (object.is_none() && self.has_marker_beside(key)?);
+        Ok(if is_folder { Some(Entry::folder(path.to_owned())) } else { object })
     }
 
     fn children(&self, path: &str) -> Result<Vec<Entry>> {
         let prefix = prefix_of(key(path));
-        let listed = self.wait("list", self.bucket.client.list_level(&prefix))?;
+        let listed = match self.snapshot_of(&prefix) {
+            Some(snapshot) => snapshot.level(&prefix),
+            None => self.wait("list", self.bucket.client.list_level(&prefix))?,
+        };
         let keys = listed.prefixes.iter().chain(listed.objects.iter().map(|object| &object.key));
         // A path cannot name these subfolders: it would stand for this folder, or the one above.
         let has_name = |key: &&str| {
@@ -121,12 +145,25 @@ impl Store for S3Store {
                 && (object.size > 0 || !folders.contains(object.key.as_str()))
         };
         let files = listed.objects.iter().filter(is_file).cloned().map(file);
-        Ok(folders.iter().map(|key| folder(format!("/{key}"))).chain(files).collect())
+        Ok(folders.iter().map(|key| Entry::folder(format!("/{key}"))).chain(files).collect())
     }
 
     fn tree(&self, path: &str, _: fn(&str) -> bool) -> Result<Vec<Entry>> {
-        let objects = self.wait("list", self.bucket.client.list_all(&prefix_of(key(path))))?;
+        let prefix = prefix_of(key(path));
+        let objects = match self.snapshot_of(&prefix) {
+            Some(snapshot) => snapshot.all(&prefix).to_vec(),
+            None => self.wait("list", self.bucket.client.list_all(&prefix))?,
+        };
         Ok(Tree::new(objects).files.into_iter().map(file).collect())
+    }
+
+    fn listed(&self, top: &str, folders: &[&Entry]) -> Result<Option<Box<dyn Store>>> {
+        let wanted = Vec::from_iter(folders.iter().map(|folder| key(&folder.path)));
+        let taking = Snapshot::take(&self.bucket.client, prefix_of(key(top)), &wanted);
+        let Some(snapshot) = self.wait("list", taking)? else {
+            return Ok(None);
+        };
+        Ok(Some(Box::new(Self { snapshot: Some(Arc::new(snapshot)), ..self.clone() })))
     }
 
     fn stream(&self, file: &Entry, wanted: Range<u64>) -> Result<Box<dyn Read + Send>> {

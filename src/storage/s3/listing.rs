@@ -16,6 +16,8 @@ pub struct Listed {
     pub objects: Vec<Object>,
     /// In a listing of one level, the starts of the deeper keys, each with its slash.
     pub prefixes: Vec<String>,
+    /// Whether it was given up before its last page.
+    is_partial: bool,
 }
 
 /// Where a page starts.
@@ -36,15 +38,25 @@ enum Extent {
 impl Client {
     /// Every object whose key starts with the prefix.
     pub async fn list_all(&self, prefix: &str) -> Attempt<Vec<Object>> {
-        Ok(self.list(prefix, Extent::All).await?.objects)
+        Ok(self.list(prefix, Extent::All, |_| true).await?.objects)
+    }
+
+    /// The same, or `None` once `goes_on` finds that the objects so far do not repay another page.
+    pub async fn list_all_while(
+        &self,
+        prefix: &str,
+        goes_on: impl FnMut(&[Object]) -> bool,
+    ) -> Attempt<Option<Vec<Object>>> {
+        let listed = self.list(prefix, Extent::All, goes_on).await?;
+        Ok((!listed.is_partial).then_some(listed.objects))
     }
 
     pub async fn list_level(&self, prefix: &str) -> Attempt<Listed> {
-        self.list(prefix, Extent::Level).await
+        self.list(prefix, Extent::Level, |_| true).await
     }
 
     pub async fn list_first(&self, prefix: &str) -> Attempt<Option<Object>> {
-        Ok(self.list(prefix, Extent::First).await?.objects.into_iter().next())
+        Ok(self.list(prefix, Extent::First, |_| true).await?.objects.into_iter().next())
     }
 
     /// The request for a listing's first page.
@@ -69,7 +81,12 @@ impl Client {
     }
 
     /// In a versioned bucket, a page may be empty and yet not be the last.
-    async fn list(&self, prefix: &str, extent: Extent) -> Attempt<Listed> {
+    async fn list(
+        &self,
+        prefix: &str,
+        extent: Extent,
+        mut goes_on: impl FnMut(&[Object]) -> bool,
+    ) -> Attempt<Listed> {
         let (mut listed, mut cursor) = (Listed::default(), None);
         loop {
             let request = match extent {
@@ -85,6 +102,7 @@ impl Client {
             match listed.next_page(&page)? {
                 None => return Ok(listed),
                 next if next == cursor => return Err(Failure::Garbled("next page")),
+                _ if !goes_on(&listed.objects) => return Ok(Listed { is_partial: true, ..listed }),
                 next => cursor = next,
             }
         }

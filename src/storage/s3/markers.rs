@@ -21,6 +21,11 @@ pub fn prefix_of(folder: &str) -> String {
     if folder.is_empty() { String::new() } else { format!("{folder}/") }
 }
 
+/// The key of EMRFS's marker.
+pub fn key_beside(folder: &str) -> String {
+    format!("{folder}{EMRFS_SUFFIX}")
+}
+
 /// The folder that a key marks by its form alone.
 pub fn marked_folder(key: &str) -> Option<&str> {
     match key.strip_suffix(EMRFS_SUFFIX) {
@@ -67,7 +72,7 @@ impl Client {
             return Ok(None);
         }
         // A HEAD would fail on a plain marker if it brought a key for SSE-C.
-        let key = format!("{folder}{EMRFS_SUFFIX}");
+        let key = key_beside(folder);
         match self.list_first(&key).await {
             // A policy may confine its user to the folder.
             Err(failure) if failure.has_status(StatusCode::FORBIDDEN) => Ok(None),

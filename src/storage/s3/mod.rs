@@ -20,6 +20,7 @@ mod markers;
 mod multipart;
 mod objects;
 mod settings;
+mod snapshot;
 mod strays;
 mod transport;
 mod upload;
