@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::events::Job;
 use crate::io::{PartitionWriter, Receipt, Sink, Task};
 use crate::plan::{Field, SaveMode};
-use crate::storage::{Output, Scope, Staged};
+use crate::storage::{Output, Scope, Written};
 
 pub struct FileSink {
     write: FileWrite,
@@ -51,18 +51,18 @@ impl Sink for FileSink {
         true
     }
 
-    async fn prepare(&mut self, fields: &[Field], _: &Task) -> Result<Arc<dyn PartitionWriter>> {
-        let stager = self.output.as_mut().ok_or_else(ended)?.attempt();
+    async fn prepare(&mut self, fields: &[Field], task: &Task) -> Result<Arc<dyn PartitionWriter>> {
+        let stager = self.output.as_mut().ok_or_else(ended)?.attempt(task.resources.concurrency);
         let write = FileWrite { fields: fields.to_vec(), ..self.write.clone() };
         Ok(Arc::new(write.writer(stager)?))
     }
 
     async fn commit(&mut self, receipts: Vec<Receipt>, _: &Task) -> Result<()> {
-        let mut files = Vec::new();
+        let mut written = Written::default();
         for receipt in receipts {
-            files.extend(serde_json::from_slice::<Vec<Staged>>(&receipt).map_err(Error::internal)?);
+            written.join(serde_json::from_slice(&receipt).map_err(Error::internal)?);
         }
-        self.output.take().ok_or_else(ended)?.commit(files).await
+        self.output.take().ok_or_else(ended)?.commit(written).await
     }
 
     async fn abort(&mut self) {

@@ -1,24 +1,21 @@
-//! A task's side of a write to files. Its receipt lists the files that it has staged, and a file
-//! in no receipt is never seen.
+//! A task's side of a write to files. Its receipt accounts for the files that it has written, and a
+//! file in no receipt is never seen.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use async_trait::async_trait;
 use futures::TryStreamExt;
-use tokio_util::task::AbortOnDropHandle;
 
 use super::partitions::by_folder;
 use super::{Encoder, FileWrite, Format, Layout};
 use crate::error::{Error, Result};
 use crate::execute::{batch_bytes, bytes_of};
 use crate::io::{Batches, PartitionWriter, Receipt, Recipe, Task};
-use crate::storage::{Staged, Stager, Upload};
+use crate::storage::{Stager, Upload, Written};
 
 /// Rows are encoded and written in slices of about this size, which stay in a core's cache.
 const SLICE_BYTES: usize = 256 << 10;
-const SMALL_FILES_IN_FLIGHT: usize = 8;
 
 pub struct FileWriter {
     pub format: Arc<dyn Format>,
@@ -28,7 +25,7 @@ pub struct FileWriter {
     pub write: FileWrite,
 }
 
-/// A file is staged once it has bytes to send, so that a small one can be stored in the background.
+/// A file is staged once it is known not to be small, since small ones are staged in groups.
 struct Outgoing {
     name: String,
     stager: Stager,
@@ -37,6 +34,10 @@ struct Outgoing {
 }
 
 impl Outgoing {
+    fn is_small(&self) -> bool {
+        self.upload.is_none() && self.bytes.len() <= self.stager.small_bytes()
+    }
+
     async fn send(&mut self) -> Result<Box<dyn Upload>> {
         let mut upload = match self.upload.take() {
             Some(upload) => upload,
@@ -57,7 +58,7 @@ impl OpenFile {
     async fn write(&mut self, batch: &RecordBatch) -> Result<()> {
         self.encoder.encode(batch, &mut self.out.bytes)?;
         self.rows += batch.num_rows();
-        if self.out.bytes.len() >= SLICE_BYTES / 2 {
+        if self.out.bytes.len() >= SLICE_BYTES / 2 && !self.out.is_small() {
             self.out.upload = Some(self.out.send().await?);
         }
         Ok(())
@@ -67,48 +68,34 @@ impl OpenFile {
         let sending = self.out.upload.as_ref().map_or(0, |upload| upload.buffered());
         self.out.bytes.capacity() + self.encoder.buffered() + sending
     }
-}
 
-/// The files that have all their rows. A small one costs round trips rather than bytes, so several
-/// are stored at once.
-#[derive(Default)]
-struct Finished {
-    storing: VecDeque<AbortOnDropHandle<Result<Staged>>>,
-    staged: Vec<Staged>,
-}
-
-impl Finished {
-    fn len(&self) -> usize {
-        self.storing.len() + self.staged.len()
-    }
-
-    async fn add(&mut self, OpenFile { encoder, mut out, .. }: OpenFile) -> Result<()> {
+    async fn finish(self, written: &mut Written) -> Result<()> {
+        let Self { encoder, mut out, .. } = self;
         encoder.finish(&mut out.bytes)?;
-        let is_small = out.upload.is_none() && out.bytes.len() <= SLICE_BYTES;
-        let store = async move { out.send().await?.finish().await };
-        self.storing.push_back(AbortOnDropHandle::new(tokio::spawn(store)));
-        self.wait_until_storing(if is_small { SMALL_FILES_IN_FLIGHT } else { 0 }).await
-    }
-
-    async fn wait_until_storing(&mut self, at_most: usize) -> Result<()> {
-        while self.storing.len() > at_most
-            && let Some(oldest) = self.storing.pop_front()
-        {
-            self.staged.push(oldest.await??);
+        if out.is_small() {
+            let Outgoing { name, stager, bytes, .. } = out;
+            return stager.stage_small(name, bytes, written).await;
         }
+        written.add(out.send().await?.finish().await?);
         Ok(())
     }
 }
 
 impl FileWriter {
-    fn open(&self, folder: &str, partition: usize, number: usize) -> Result<OpenFile> {
-        let (id, extension) = (&self.stager.id, self.format.extension());
+    fn open(
+        &self,
+        stager: &Stager,
+        folder: &str,
+        partition: usize,
+        number: usize,
+    ) -> Result<OpenFile> {
+        let (id, extension) = (&stager.id, self.format.extension());
         let link = if self.layout.is_partitioned() { '.' } else { '-' };
         let name = match self.format.has_hadoop_names() && number == 0 {
             true => format!("{folder}part-{partition:05}{extension}"),
             false => format!("{folder}part-{partition:05}-{id}{link}c{number:03}{extension}"),
         };
-        let out = Outgoing { name, stager: self.stager.clone(), upload: None, bytes: Vec::new() };
+        let out = Outgoing { name, stager: stager.clone(), upload: None, bytes: Vec::new() };
         Ok(OpenFile { encoder: self.format.clone().encoder()?, out, rows: 0 })
     }
 }
@@ -118,15 +105,16 @@ impl PartitionWriter for FileWriter {
     async fn write(&self, partition: usize, batches: Batches, task: &Task) -> Result<Receipt> {
         let memory = task.reserve("file sink");
         let mut batches = by_folder(batches, self.layout.clone(), task.clone());
-        let (mut finished, mut current) = (Finished::default(), None::<OpenFile>);
+        let stager = self.stager.for_task();
+        let (mut written, mut current) = (Written::default(), None::<OpenFile>);
         // The folder being written, and how many files were finished before it.
         let (mut folder, mut earlier) = (Arc::from(""), 0);
         while let Some((destination, batch)) = batches.try_next().await? {
             if destination != folder {
                 if let Some(file) = current.take() {
-                    finished.add(file).await?;
+                    file.finish(&mut written).await?;
                 }
-                (folder, earlier) = (destination, finished.len());
+                (folder, earlier) = (destination, written.files());
             }
             let slice_bytes = batch_bytes(SLICE_BYTES, batch.num_columns());
             let slice_rows = (slice_bytes * batch.num_rows() / bytes_of(&batch).max(1)).max(1);
@@ -134,7 +122,7 @@ impl PartitionWriter for FileWriter {
             while done < batch.num_rows() {
                 let mut file = match current.take() {
                     Some(file) => file,
-                    None => self.open(&folder, partition, finished.len() - earlier)?,
+                    None => self.open(&stager, &folder, partition, written.files() - earlier)?,
                 };
                 let rows =
                     slice_rows.min(batch.num_rows() - done).min(self.max_rows_per_file - file.rows);
@@ -142,24 +130,23 @@ impl PartitionWriter for FileWriter {
                 done += rows;
                 memory.resize(file.buffered());
                 match file.rows == self.max_rows_per_file {
-                    true => finished.add(file).await?,
+                    true => file.finish(&mut written).await?,
                     false => current = Some(file),
                 }
             }
         }
         // As in Spark, only the first partition writes a file with no rows, to carry the schema.
         if (partition == 0 || self.format.has_hadoop_names())
-            && finished.len() == 0
+            && written.files() == 0
             && current.is_none()
             && !self.layout.is_partitioned()
         {
-            current = Some(self.open("", partition, 0)?);
+            current = Some(self.open(&stager, "", partition, 0)?);
         }
         if let Some(file) = current {
-            finished.add(file).await?;
+            file.finish(&mut written).await?;
         }
-        finished.wait_until_storing(0).await?;
-        serde_json::to_vec(&finished.staged).map_err(Error::internal)
+        serde_json::to_vec(&stager.end_task(written).await?).map_err(Error::internal)
     }
 
     fn recipe(&self) -> Result<Recipe<dyn PartitionWriter>> {

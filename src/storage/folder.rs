@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::address::FolderAddress;
 use super::input::{file_name, parent};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::plan::SaveMode;
 
 /// The hidden folder, inside an output, for leases, journals and files not yet committed.
@@ -35,6 +35,16 @@ pub struct Status {
     pub modified: i64,
 }
 
+/// How a store takes small files, which cost round trips rather than bytes.
+#[derive(Clone, Copy)]
+pub struct Grouping {
+    /// In bytes.
+    pub largest_file: usize,
+    /// How many can be staged under one name in [`WORK_DIR`].
+    pub files: usize,
+    pub groups_per_core: usize,
+}
+
 /// An output folder. Names are relative to it, with `/` between their parts.
 #[async_trait]
 pub trait Folder: fmt::Display + Send + Sync + 'static {
@@ -45,7 +55,7 @@ pub trait Folder: fmt::Display + Send + Sync + 'static {
         Ok(())
     }
 
-    /// Whether anything, even an empty folder, stands at the path.
+    /// Whether anything, even an empty folder, stands at the path. Ask before writing there.
     async fn exists(&self) -> Result<bool>;
 
     /// The files at any depth under `dir`, which is `""` for the whole folder. A link is listed
@@ -81,6 +91,23 @@ pub trait Folder: fmt::Display + Send + Sync + 'static {
     /// [`WORK_DIR`], under which the folder keeps what it needs to discard the file. A `durable`
     /// file survives a power cut once it is finished.
     async fn stage(&self, name: &str, work: &str, durable: bool) -> Result<Box<dyn Upload>>;
+
+    fn grouping(&self) -> Grouping {
+        Grouping { largest_file: 256 << 10, files: 1, groups_per_core: 8 }
+    }
+
+    /// Like [`Self::stage`], for small files that are committed or discarded together.
+    async fn stage_group(
+        &self,
+        names: &[String],
+        work: &str,
+        durable: bool,
+    ) -> Result<Vec<Box<dyn Upload>>> {
+        match names {
+            [name] => Ok(vec![self.stage(name, work, durable).await?]),
+            _ => Err(Error::internal("a group is larger than its store allows")),
+        }
+    }
 
     /// Makes a staged file visible, if it is not already. Returns false if it is gone.
     async fn publish(&self, file: &Staged) -> Result<bool>;

@@ -20,10 +20,10 @@ mod umask;
 use std::sync::Arc;
 
 pub use answered::{has_answered, note_answer};
-pub use commit::{Output, PortableStager, Stager};
+pub use commit::{Output, PortableStager, Stager, Written};
 pub use directory::Directory;
 pub use file_system::{FileStatus, FileSystem};
-pub use folder::{Staged, Upload};
+pub use folder::Upload;
 pub use input::{
     FILE_DAMAGED, FILE_GONE, FileVersion, Glob, InputFile, Listing, LocalFile, PortableFiles, Root,
     absolute_path, file_name, list_inputs, parent,

@@ -25,7 +25,7 @@ from tests.support.s3_proxy import Reply
 from tests.support.stores import LocalStore
 
 # Lower bounds on what an export sends, within which a fault's moment is drawn.
-S3_REQUESTS, COMMIT_REQUESTS = 32, 9
+S3_REQUESTS, COMMIT_REQUESTS = 31, 9
 # A server that has never answered is reported, not waited for.
 FIRST_CONTACT = 9
 QUICK_S3 = {"fs.s3a.connection.timeout": "1s"}

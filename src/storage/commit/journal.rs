@@ -1,6 +1,6 @@
 //! The journal of one commit. Once it is written, any writer can finish that commit.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures::StreamExt;
@@ -171,14 +171,16 @@ impl Journal {
 
     async fn complete(&self, folder: &dyn Folder, name: &str) -> Result<()> {
         folder.delete([&self.delete[..], &self.delete_folders[..]].concat()).await?;
-        self.close(folder, name, self.mark_success).await?;
-        let set_aside = self.in_the_way(name).into_iter().map(|(_, aside)| aside);
-        folder.delete(set_aside.chain(self.work_files()).collect()).await
+        mark(folder, self.mark_success).await?;
+        // Whoever finishes this commit again finds its files in place, and needs no work file.
+        folder.delete([vec![name.to_owned()], self.work_files()].concat()).await?;
+        folder.delete(self.in_the_way(name).into_iter().map(|(_, aside)| aside).collect()).await
     }
 
+    /// The files of a group share one.
     fn work_files(&self) -> Vec<String> {
-        let names = self.add.iter().map(|file| file.work.clone());
-        names.filter(|work| work.starts_with(WORK_DIR)).collect()
+        let names: BTreeSet<_> = self.add.iter().map(|file| &file.work).collect();
+        names.into_iter().filter(|work| work.starts_with(WORK_DIR)).cloned().collect()
     }
 
     async fn undo(&self, folder: &dyn Folder, name: &str) -> Result<()> {
@@ -188,13 +190,11 @@ impl Journal {
         for (old, aside) in self.in_the_way(name) {
             folder.move_file(&aside, &old).await?;
         }
-        self.close(folder, name, self.had_success).await
-    }
-
-    async fn close(&self, folder: &dyn Folder, name: &str, success: bool) -> Result<()> {
-        if success {
-            folder.write(SUCCESS, Vec::new()).await?;
-        }
+        mark(folder, self.had_success).await?;
         folder.delete(vec![name.to_owned()]).await
     }
+}
+
+async fn mark(folder: &dyn Folder, success: bool) -> Result<()> {
+    if success { folder.write(SUCCESS, Vec::new()).await } else { Ok(()) }
 }

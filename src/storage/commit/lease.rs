@@ -22,6 +22,10 @@ pub enum Role {
 }
 
 impl Role {
+    pub fn lease_of(self, writer: &str) -> String {
+        format!("{WORK_DIR}/{writer}{}", self.suffix())
+    }
+
     fn suffix(self) -> &'static str {
         match self {
             Self::Append => ".append.lease",
@@ -75,7 +79,7 @@ pub struct Lease {
 
 impl Lease {
     pub async fn take(folder: &dyn Folder, writer: &str, role: Role) -> Result<Self> {
-        let name = format!("{WORK_DIR}/{writer}{}", role.suffix());
+        let name = role.lease_of(writer);
         Ok(Self { _guard: folder.hold(&name).await?, name, role })
     }
 
@@ -86,20 +90,20 @@ impl Lease {
     }
 
     /// The other leases that cannot be held together with this one, whether alive or not.
-    async fn conflicts(&self, folder: &dyn Folder) -> Result<Vec<WorkFile>> {
+    fn conflicts<'a>(&self, files: &'a [WorkFile]) -> Vec<&'a WorkFile> {
         let conflicts = |role| match (self.role, role) {
             (Role::Commit, _) | (_, Role::Commit) => self.role == role,
             _ => self.role == Role::Replace || role == Role::Replace,
         };
-        let mut files = WorkFile::list(folder).await?;
-        files.retain(|file| file.name != self.name && file.role().is_some_and(conflicts));
-        Ok(files)
+        let others = files.iter().filter(|file| file.name != self.name);
+        others.filter(|file| file.role().is_some_and(conflicts)).collect()
     }
 
     /// Fails if a live writer cannot share the folder with this one.
     pub async fn refuse_rivals(&self, folder: &dyn Folder, job: &Job) -> Result<()> {
         const TIME_TO_YIELD: Duration = Duration::from_millis(500);
-        for rival in self.conflicts(folder).await? {
+        let files = WorkFile::list(folder).await?;
+        for rival in self.conflicts(&files) {
             job.report(Event::Began(Phase::WaitingForLock));
             let mut held = folder.is_held(&rival.name, &self.name, true).await?;
             // Of two writers that start together, the greater id yields.
@@ -117,16 +121,21 @@ impl Lease {
         Ok(())
     }
 
-    /// Takes the commit lease, as soon as no live writer has it.
-    pub async fn wait_for_turn(folder: &dyn Folder, writer: &str, job: &Job) -> Result<Self> {
+    /// Takes the commit lease, as soon as no live writer has it. Also gives the listing that showed
+    /// so.
+    pub async fn wait_for_turn(
+        folder: &dyn Folder,
+        writer: &str,
+        job: &Job,
+    ) -> Result<(Self, Vec<WorkFile>)> {
         loop {
             let lease = Self::take(folder, writer, Role::Commit).await?;
-            let mut free = true;
-            for rival in lease.conflicts(folder).await? {
+            let (files, mut free) = (WorkFile::list(folder).await?, true);
+            for rival in lease.conflicts(&files) {
                 free = free && !folder.is_held(&rival.name, &lease.name, false).await?;
             }
             if free {
-                return Ok(lease);
+                return Ok((lease, files));
             }
             lease.release(folder).await?;
             job.report(Event::Began(Phase::WaitingForLock));

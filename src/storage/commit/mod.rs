@@ -3,6 +3,7 @@
 
 mod journal;
 mod lease;
+mod small_files;
 mod stager;
 
 use std::collections::HashSet;
@@ -18,7 +19,7 @@ use crate::plan::SaveMode;
 use crate::settings::Options;
 pub(super) use journal::Journal;
 use lease::{Lease, Role, WorkFile};
-pub use stager::{PortableStager, Stager};
+pub use stager::{PortableStager, Stager, Written};
 
 /// How long a write that failed or was cancelled tidies up. The next writer removes the rest.
 const CLEANUP_AFTER_FAILURE: Duration = Duration::from_secs(30);
@@ -68,13 +69,7 @@ impl Output {
         let durable = existed && *removal.scope() != Scope::Nothing;
         let stager = Stager::new(folder.clone(), id, lease.name.clone(), durable);
         let mut output = Self { stager, removal, mark_success, lease, job: job.clone() };
-        let prepare = async {
-            output.lease.refuse_rivals(&*folder, job).await?;
-            output.enter().await?.release(&*folder).await?;
-            output.removal.survey(&*folder).await?;
-            Ok(intent != Intent::Create || folder.list("").await?.iter().all(|name| is_work(name)))
-        };
-        match job.unless_cancelled(prepare).await {
+        match job.unless_cancelled(output.prepare(intent)).await {
             Ok(true) => Ok(Some(output)),
             refusal => {
                 output.abort().await;
@@ -83,23 +78,54 @@ impl Output {
         }
     }
 
+    /// Returns whether the write may go ahead. A writer that finds no trace of another has no rival
+    /// to refuse and nothing to recover.
+    async fn prepare(&mut self, intent: Intent) -> Result<bool> {
+        let Stager { folder, id, .. } = self.stager.clone();
+        let look = async {
+            match are_all_of(&id, &WorkFile::list(&*folder).await?) {
+                true => self.survey(intent).await.map(Some),
+                false => Ok(None),
+            }
+        };
+        // A store that lets nothing be deleted must get no rows.
+        let try_deleting =
+            async { Lease::take(&*folder, &id, Role::Commit).await?.release(&*folder).await };
+        let (looked, deleted) = futures::join!(look, try_deleting);
+        if let (Some(may_write), ()) = (looked?, deleted?) {
+            return Ok(may_write);
+        }
+        self.lease.refuse_rivals(&*folder, &self.job).await?;
+        let (turn, _) = self.enter(true).await?;
+        turn.release(&*folder).await?;
+        self.survey(intent).await
+    }
+
+    /// Notes the old files, and returns whether the intent allows for them.
+    async fn survey(&mut self, intent: Intent) -> Result<bool> {
+        let folder = &*self.stager.folder;
+        self.removal.survey(folder).await?;
+        Ok(intent != Intent::Create || folder.list("").await?.iter().all(|name| is_work(name)))
+    }
+
     /// Removes what lies in the scope, by a commit of no files.
     pub async fn clear(path: &str, scope: Scope, hadoop: &Options, job: &Job) -> Result<()> {
         match Self::begin(path, SaveMode::Overwrite, scope, hadoop, job).await? {
-            Some(output) => Self { mark_success: false, ..output }.commit(Vec::new()).await,
+            Some(output) => Self { mark_success: false, ..output }.commit(Written::default()).await,
             None => Ok(()),
         }
     }
 
-    /// Starts an attempt at writing the files.
-    pub fn attempt(&mut self) -> Stager {
-        self.stager.activate();
+    /// Starts an attempt at writing the files, on so many cores.
+    pub fn attempt(&mut self, cores: usize) -> Stager {
+        self.stager.activate(cores);
         self.stager.clone()
     }
 
     /// Ends an attempt and discards its files, to make way for another.
     pub async fn discard_attempt(&self) -> Result<()> {
-        self.discard_staged(&[]).await
+        self.stager.deactivate().await;
+        self.discard_staged(&WorkFile::list(self.folder()).await?, &[]).await
     }
 
     fn folder(&self) -> &dyn Folder {
@@ -107,10 +133,15 @@ impl Output {
     }
 
     /// Takes the commit lease. With it, any journal is a dead writer's, so it is finished; then
-    /// whatever else dead writers left is discarded.
-    async fn enter(&self) -> Result<Lease> {
+    /// whatever else dead writers left is discarded. Also gives a listing of the hidden folder that
+    /// is up to date for this writer's files.
+    async fn enter(&self, has_staged_nothing: bool) -> Result<(Lease, Vec<WorkFile>)> {
         let folder = self.folder();
-        let turn = Lease::wait_for_turn(folder, &self.stager.id, &self.job).await?;
+        let (turn, files) = Lease::wait_for_turn(folder, &self.stager.id, &self.job).await?;
+        if are_all_of(&self.stager.id, &files) {
+            return Ok((turn, files));
+        }
+        // Another writer may have ended its turn since that listing.
         let files = WorkFile::list(folder).await?;
         let mut alive = HashSet::from([self.stager.id.as_str()]);
         for file in &files {
@@ -127,16 +158,14 @@ impl Output {
         let dead: HashSet<_> = abandoned.clone().map(WorkFile::writer).collect();
         // Once a dead writer's files are gone, nobody knows to look for its uploads.
         for writer in dead {
-            folder.discard_unrecorded(writer, !self.stager.is_active().await).await;
+            folder.discard_unrecorded(writer, has_staged_nothing).await;
         }
         discard(folder, abandoned).await?;
-        Ok(turn)
+        Ok((turn, files))
     }
 
-    async fn discard_staged(&self, keep: &[Staged]) -> Result<()> {
-        self.stager.deactivate().await;
+    async fn discard_staged(&self, files: &[WorkFile], keep: &[Staged]) -> Result<()> {
         let keep: HashSet<_> = keep.iter().map(|file| file.work.as_str()).collect();
-        let files = WorkFile::list(self.folder()).await?;
         let ours =
             files.iter().filter(|file| file.writer() == self.stager.id && file.role().is_none());
         discard(self.folder(), ours.filter(|file| !keep.contains(file.name.as_str()))).await
@@ -144,8 +173,8 @@ impl Output {
 
     /// Publishes the files. Cancelling undoes that until old files start to go; from then on the
     /// commit runs to its end.
-    pub async fn commit(self, files: Vec<Staged>) -> Result<()> {
-        let outcome = self.try_commit(files).await;
+    pub async fn commit(self, written: Written) -> Result<()> {
+        let outcome = self.try_commit(written).await;
         match outcome {
             Ok(()) => self.finish(true).await,
             Err(_) => {
@@ -155,25 +184,31 @@ impl Output {
         }
     }
 
-    async fn try_commit(&self, files: Vec<Staged>) -> Result<()> {
+    async fn try_commit(&self, written: Written) -> Result<()> {
+        let folder = self.folder();
         let prepare = async {
-            let turn = self.enter().await?;
-            if self.folder().read(&self.lease.name).await?.is_none() {
+            let files = self.stager.wait_for(written).await?;
+            self.stager.deactivate().await;
+            let (turn, work) = self.enter(false).await?;
+            self.job.report(Event::Began(Phase::Committing));
+            let (lease, success, old) = futures::join!(
+                folder.read(&self.lease.name),
+                folder.read(SUCCESS),
+                self.removal.old_names(folder, &files)
+            );
+            if lease?.is_none() {
                 let message = format!(
-                    "This write stalled for so long that another took over {}. Nothing was committed.",
-                    self.folder()
+                    "This write stalled for so long that another took over {folder}. Nothing was committed."
                 );
                 return Err(Error::External(message));
             }
-            self.job.report(Event::Began(Phase::Committing));
-            self.discard_staged(&files).await?;
-            let had_success = self.folder().read(SUCCESS).await?.is_some();
+            self.discard_staged(&work, &files).await?;
+            let (had_success, old) = (success?.is_some(), old?);
             let keeps_success = had_success && *self.removal.scope() != Scope::Everything;
-            let old = self.removal.old_names(self.folder(), &files).await?;
             Ok((turn, Journal::new(files, old, had_success, self.mark_success || keeps_success)))
         };
         let (_turn, journal) = self.job.unless_cancelled(prepare).await?;
-        journal.commit(self.folder(), &WorkFile::journal_of(&self.stager.id), &self.job).await
+        journal.commit(folder, &WorkFile::journal_of(&self.stager.id), &self.job).await
     }
 
     /// Gives the write up and leaves the folder as it was.
@@ -188,19 +223,29 @@ impl Output {
         let folder = self.stager.folder.clone();
         // What cannot be removed now, the next writer removes. To fail a committed append for it
         // would invite a second one.
-        let _ = self.remove_work_files().await;
+        let _ = self.remove_work_files(committed).await;
         folder.close(committed).await
     }
 
-    async fn remove_work_files(self) -> Result<()> {
+    async fn remove_work_files(self, committed: bool) -> Result<()> {
         let Self { stager, lease, .. } = self;
         let Stager { folder, id, .. } = &stager;
         stager.deactivate().await;
+        let may_have_strays = stager.was_lent() || folder.may_hold_unrecorded();
+        if committed && !may_have_strays {
+            let leases = vec![lease.name.clone(), Role::Commit.lease_of(id)];
+            drop(lease);
+            // No decision rests on this listing, so the leases need not wait for it.
+            let (left, released) = futures::join!(WorkFile::list(&**folder), folder.delete(leases));
+            let mut left = released.and(left)?;
+            left.retain(|file| file.writer() == id && file.role().is_none());
+            return discard(&**folder, left.iter()).await;
+        }
         let mut ours = WorkFile::list(&**folder).await?;
         ours.retain(|file| file.writer() == id);
         // A commit that could be neither finished nor undone keeps its files for the next writer.
         let unfinished = ours.iter().any(WorkFile::is_journal);
-        if (stager.was_lent() || folder.may_hold_unrecorded()) && !unfinished {
+        if may_have_strays && !unfinished {
             let is_alone = ours.iter().any(|file| file.role() == Some(Role::Replace));
             folder.discard_unrecorded(id, is_alone).await;
         }
@@ -208,6 +253,10 @@ impl Output {
         drop(lease);
         discard(&**folder, ours.iter().filter(|file| !unfinished || file.role().is_some())).await
     }
+}
+
+fn are_all_of(writer: &str, files: &[WorkFile]) -> bool {
+    files.iter().all(|file| file.writer() == writer)
 }
 
 async fn discard(folder: &dyn Folder, files: impl Iterator<Item = &WorkFile>) -> Result<()> {

@@ -51,16 +51,19 @@ impl Bucket {
         BucketAddress { location, settings, keys: self.client.credentials.lend() }
     }
 
-    /// Connects to the folder that a write goes to, and says whether an object has its name.
-    pub async fn connect(location: S3Location, hadoop: &Options) -> Result<(Self, bool)> {
+    /// Connects to the folder that a write goes to.
+    pub async fn connect(location: S3Location, hadoop: &Options) -> Result<Self> {
         let (bucket, probed) = Self::reach(location, hadoop).await?;
-        bucket.check("list", probed)?;
-        let object = match bucket.object_at_folder().await {
+        bucket.check("list", probed).map(|()| bucket)
+    }
+
+    /// Whether an object has the folder's name.
+    pub async fn is_taken(&self) -> Result<bool> {
+        match self.object_at_folder().await {
             // A policy may confine its user to the keys in the folder.
-            Err(failure) if failure.has_code("AccessDenied") => None,
-            outcome => bucket.check("read from", outcome)?,
-        };
-        Ok((bucket, object.is_some()))
+            Err(failure) if failure.has_code("AccessDenied") => Ok(false),
+            outcome => Ok(self.check("read from", outcome)?.is_some()),
+        }
     }
 
     /// One object can be read without the permission to list.

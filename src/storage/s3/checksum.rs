@@ -20,12 +20,15 @@ pub struct Checksum {
     digest: fn(&[u8]) -> Vec<u8>,
 }
 
+/// The processor computes it many times faster than a SHA-256.
+pub const CRC32: Checksum = Checksum {
+    algorithm: "CRC32",
+    header: "x-amz-checksum-crc32",
+    digest: |bytes| crc32fast::hash(bytes).to_be_bytes().to_vec(),
+};
+
 const CHECKSUMS: [Checksum; 5] = [
-    Checksum {
-        algorithm: "CRC32",
-        header: "x-amz-checksum-crc32",
-        digest: |bytes| crc32fast::hash(bytes).to_be_bytes().to_vec(),
-    },
+    CRC32,
     Checksum {
         algorithm: "CRC32C",
         header: "x-amz-checksum-crc32c",

@@ -40,6 +40,9 @@ pub struct Client {
     pub credentials: Credentials,
     /// Whether the store has refused a body for want of a checksum, as Object Lock does.
     needs_md5: AtomicBool,
+    /// Whether a checksum cannot stand in for a body's SHA-256: by the settings, or because the store
+    /// has refused or passed over one.
+    pub needs_sha256: AtomicBool,
     pub lacks_bulk_delete: AtomicBool,
     /// Whether the store may have opened an upload of which there is no record.
     pub lost_an_upload: AtomicBool,
@@ -52,6 +55,8 @@ pub struct Request<'a> {
     query: Vec<(&'static str, String)>,
     headers: HeaderMap,
     body: Bytes,
+    /// The header whose checksum stands for the body in the signature.
+    stand_in: Option<&'static str>,
     proof: Option<&'static str>,
     most_tries: u32,
     silence: Duration,
@@ -65,6 +70,7 @@ impl<'a> Request<'a> {
             query: Vec::new(),
             headers: HeaderMap::new(),
             body: Bytes::new(),
+            stand_in: None,
             proof: None,
             most_tries: u32::MAX,
             silence: Duration::MAX,
@@ -89,6 +95,12 @@ impl<'a> Request<'a> {
 
     pub fn body(self, body: impl Into<Bytes>) -> Self {
         Self { body: body.into(), ..self }
+    }
+
+    /// The first try signs this header in place of the body, and counts only if the reply repeats
+    /// it. Until then the store may hold bytes that nobody has checked, so they must be hidden.
+    pub fn guarded_by(self, checksum: &'static str) -> Self {
+        Self { stand_in: Some(checksum), ..self }
     }
 
     /// The reply counts only if it is XML whose root, or a field of that, has this name.
@@ -157,6 +169,10 @@ impl Reply {
             }
             return Err(Failure::Refused(refusal));
         }
+        if request.stand_in.is_some_and(|name| reply.headers.get(name) != request.headers.get(name))
+        {
+            return Err(Failure::Garbled("checksum"));
+        }
         match request.proof {
             Some(proof) if reply.xml.name != proof && reply.xml.field(proof).is_none() => {
                 Err(Failure::Garbled(proof))
@@ -186,6 +202,7 @@ impl Client {
     pub fn new(config: S3Config) -> Result<Self> {
         Ok(Self {
             credentials: Credentials::new(&config)?,
+            needs_sha256: AtomicBool::new(!config.trusts_checksums),
             config,
             needs_md5: AtomicBool::new(false),
             lacks_bulk_delete: AtomicBool::new(false),
@@ -200,6 +217,9 @@ impl Client {
         if wants_md5 && request.lacks_checksum() {
             request = request.with_md5()?;
         }
+        if self.needs_sha256.load(Ordering::Relaxed) {
+            request.stand_in = None;
+        }
         let (began, mut tries, mut pause) = (Instant::now(), 0, FIRST_PAUSE);
         let mut silence = self.config.silence.min(request.silence);
         loop {
@@ -212,9 +232,15 @@ impl Client {
                 self.lost_an_upload.store(true, Ordering::Relaxed);
             }
             let has_time = tries == 1 || began.elapsed() < PATIENCE;
+            // Later tries sign the body, since a store may hang up before its refusal can be read.
+            let was_unsigned = request.stand_in.take().is_some();
             let may_pass = match &failure {
                 Failure::Refused(refusal) if refusal.is_transient() => true,
                 Failure::Refused(refusal) if refusal.reports_damage() => tries < TRIES_WHEN_DAMAGED,
+                Failure::Refused(_) | Failure::Garbled(_) if was_unsigned => {
+                    self.needs_sha256.store(true, Ordering::Relaxed);
+                    true
+                }
                 Failure::Refused(refusal) => {
                     let may_want_md5 =
                         refusal.status == StatusCode::BAD_REQUEST && request.lacks_checksum();
@@ -268,6 +294,7 @@ impl Client {
         if !self.credentials.is_anonymous() {
             let keys = self.credentials.current().await?;
             AwsAuthorizer::new(&keys, "s3", &self.config.region)
+                .with_sign_payload(request.stand_in.is_none())
                 .with_request_payer(self.config.requester_pays)
                 .authorize(&mut http, None);
         }

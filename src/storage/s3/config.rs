@@ -29,6 +29,8 @@ pub struct S3Config {
     pub silence: Duration,
     pub headers: ObjectHeaders,
     pub checksum: Option<Checksum>,
+    /// Whether a part's checksum may stand in for its SHA-256.
+    pub trusts_checksums: bool,
     pub part_sizes: PartSizes,
     pub requester_pays: bool,
     pub deletes_in_bulk: bool,
@@ -76,6 +78,8 @@ impl S3Config {
             silence: silence.unwrap_or(SILENCE),
             headers: ObjectHeaders::new(&keys)?,
             checksum: Checksum::named(keys.text("create.checksum.algorithm"))?,
+            trusts_checksums: is_tamper_proof(endpoint.as_ref(), &keys)
+                && !is_one_of(&keys, "create.checksum.algorithm", &["none"]),
             part_sizes: PartSizes::new(endpoint.as_ref(), &keys)?,
             requester_pays: keys.flag("requester.pays.enabled", false)?,
             deletes_in_bulk: keys.flag("multiobjectdelete.enable", true)?,
@@ -126,6 +130,19 @@ impl S3Config {
         }
         Ok(())
     }
+}
+
+/// Whether requests go by TLS, or stay on this machine. A CRC shows an accident, but whoever can
+/// change a body on its way can keep its CRC.
+fn is_tamper_proof(endpoint: Option<&Url>, keys: &Options) -> bool {
+    let is_here = |url: &Url| match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        host => host == Some(Host::Domain("localhost")),
+    };
+    endpoint.is_none_or(|url| {
+        url.scheme() == "https" || (is_here(url) && keys.text("proxy.host").is_none())
+    })
 }
 
 fn bucket_url(

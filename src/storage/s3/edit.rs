@@ -9,7 +9,7 @@ use super::client::check_key;
 use super::errors::Attempt;
 use super::input::{S3Store, file, key, object};
 use super::markers::{marked_folder, prefix_of};
-use super::multipart::{FIRST_PART_BYTES, PartWriter};
+use super::multipart::{FIRST_PART_BYTES, PartWriter, Size};
 use super::objects::Object;
 use crate::error::{Error, Result};
 use crate::storage::file_system::{Content, Editor, pieces};
@@ -116,8 +116,9 @@ impl S3Store {
             length += piece.len();
             start.push(piece);
         }
-        let mut parts = runtime.block_on(PartWriter::open(self.bucket.clone(), key, headers))?;
-        let id = parts.id.clone();
+        let opening = PartWriter::open(self.bucket.clone(), key, headers, Size::Large);
+        let mut parts = runtime.block_on(opening)?;
+        let id = parts.id().to_owned();
         let outcome = (start.into_iter().map(Ok).chain(content))
             .try_for_each(|piece| runtime.block_on(parts.write(&piece?)))
             .and_then(|()| runtime.block_on(parts.finish()))

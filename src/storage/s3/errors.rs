@@ -32,7 +32,8 @@ const TRANSIENT_CODES: [&str; 16] = [
 ];
 
 /// Codes for a body that was damaged on its way.
-const DAMAGE_CODES: [&str; 3] = ["BadDigest", "IncompleteBody", "XAmzContentSHA256Mismatch"];
+const DAMAGE_CODES: [&str; 4] =
+    ["BadDigest", "IncompleteBody", "XAmzContentChecksumMismatch", "XAmzContentSHA256Mismatch"];
 
 pub type Attempt<T> = Result<T, Failure>;
 

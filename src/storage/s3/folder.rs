@@ -8,32 +8,33 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use async_trait::async_trait;
-use futures::{StreamExt, TryStreamExt};
 
 use super::bucket::Bucket;
 use super::client::check_key;
 use super::lease::{self, Leases};
 use super::markers::{Tree, marked_folder, prefix_of};
+use super::multipart::Size;
 use super::objects::Object;
-use super::{CONCURRENT_REQUESTS, strays, upload};
+use super::upload::{self, S3Upload};
+use super::{CONCURRENT_REQUESTS, strays};
 use crate::error::{Error, Result};
 use crate::plan::SaveMode;
 use crate::settings::Options;
 use crate::storage::address::FolderAddress;
-use crate::storage::folder::{Folder, Staged, Status, Upload, WORK_DIR};
+use crate::storage::folder::{Folder, Grouping, Staged, Status, Upload, WORK_DIR};
 use crate::storage::location::S3Location;
 use crate::storage::removal::Intent;
 
 pub struct S3Folder {
     bucket: Arc<Bucket>,
     leases: Leases,
-    /// Whether an object has the folder's name.
-    is_taken: bool,
+    /// Whether anything stood at the path when it was opened.
+    existed: bool,
 }
 
 impl S3Folder {
     pub fn new(bucket: Bucket) -> Self {
-        Self { bucket: Arc::new(bucket), leases: Leases::default(), is_taken: false }
+        Self { bucket: Arc::new(bucket), leases: Leases::default(), existed: false }
     }
 
     pub(in crate::storage) async fn open(
@@ -41,14 +42,23 @@ impl S3Folder {
         intent: Intent,
         hadoop: &Options,
     ) -> Result<Self> {
-        let (bucket, is_taken) = Bucket::connect(location, hadoop).await?;
+        let bucket = Bucket::connect(location, hadoop).await?;
+        let (client, key) = (&bucket.client, &bucket.location.key);
+        let prefix = prefix_of(key);
+        let (is_taken, inside, beside) = futures::join!(
+            bucket.is_taken(),
+            client.list_first(&prefix),
+            client.marker_beside(key)
+        );
+        let is_taken = is_taken?;
         if is_taken && intent != Intent::Create {
             return Err(Error::argument(format!(
                 "{} is an object, not a folder. Delete it, or write to another path.",
                 bucket.location
             )));
         }
-        Ok(Self { is_taken, ..Self::new(bucket) })
+        let found = bucket.check("list", inside)?.or(bucket.check("list", beside)?);
+        Ok(Self { existed: is_taken || found.is_some(), ..Self::new(bucket) })
     }
 
     async fn objects(&self, dir: &str) -> Result<Vec<Object>> {
@@ -104,11 +114,7 @@ impl Folder for S3Folder {
     }
 
     async fn exists(&self) -> Result<bool> {
-        let (client, key) = (&self.bucket.client, &self.bucket.location.key);
-        let prefix = prefix_of(key);
-        let found = futures::try_join!(client.list_first(&prefix), client.marker_beside(key));
-        let (inside, beside) = self.bucket.check("list", found)?;
-        Ok(self.is_taken || inside.or(beside).is_some())
+        Ok(self.existed)
     }
 
     async fn list(&self, dir: &str) -> Result<Vec<String>> {
@@ -159,7 +165,23 @@ impl Folder for S3Folder {
 
     async fn stage(&self, name: &str, work: &str, _: bool) -> Result<Box<dyn Upload>> {
         self.leases.check()?;
-        Ok(Box::new(upload::S3Upload::open(self.bucket.clone(), name, work).await?))
+        let mut uploads =
+            S3Upload::open_all(&self.bucket, &[name.to_owned()], work, Size::Large).await?;
+        uploads.pop().ok_or_else(|| Error::internal("an upload did not open"))
+    }
+
+    fn grouping(&self) -> Grouping {
+        Grouping { largest_file: 1 << 20, files: CONCURRENT_REQUESTS, groups_per_core: 2 }
+    }
+
+    async fn stage_group(
+        &self,
+        names: &[String],
+        work: &str,
+        _: bool,
+    ) -> Result<Vec<Box<dyn Upload>>> {
+        self.leases.check()?;
+        S3Upload::open_all(&self.bucket, names, work, Size::Small).await
     }
 
     async fn publish(&self, file: &Staged) -> Result<bool> {
@@ -187,12 +209,7 @@ impl Folder for S3Folder {
     }
 
     async fn discard(&self, work: Vec<String>) -> Result<()> {
-        let aborts: Vec<_> =
-            work.iter().map(|record| upload::abort(&self.bucket, record)).collect();
-        futures::stream::iter(aborts)
-            .buffer_unordered(CONCURRENT_REQUESTS)
-            .try_collect::<()>()
-            .await?;
+        upload::abort_recorded(&self.bucket, &work).await?;
         self.delete(work).await
     }
 }

@@ -66,6 +66,7 @@ impl Leases {
 
     /// Ends the renewals of any of these, so that one under way cannot undo a deletion.
     pub async fn stop_renewing(&self, names: &[String]) {
+        self.unlisted.lock().take_if(|lease| names.contains(lease));
         let ended: Vec<_> =
             self.held.lock().extract_if(.., |held| names.contains(&held.name)).collect();
         for held in ended {

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use axum::http::{HeaderMap, Method};
 use bytes::Bytes;
@@ -9,6 +10,7 @@ use tokio_util::task::AbortOnDropHandle;
 use url::Url;
 
 use super::bucket::Bucket;
+use super::checksum::{CRC32, Checksum};
 use super::client::{Client, Request};
 use super::errors::{Attempt, Failure, if_found};
 use super::xml;
@@ -17,6 +19,7 @@ use crate::settings::{Options, parse_size};
 use crate::storage::folder::OpenUpload;
 
 const PARTS_IN_FLIGHT: usize = 2;
+const ALGORITHM: &str = "x-amz-checksum-algorithm";
 const MOST_PARTS: usize = 10_000;
 pub const FIRST_PART_BYTES: usize = 8 << 20;
 
@@ -47,27 +50,76 @@ impl PartSizes {
     }
 }
 
-/// A part's ETag, and its checksum if the settings ask for one.
+/// How much a file is expected to hold.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Size {
+    /// Too little for its SHA-256 to cost as much as a request.
+    Small,
+    Large,
+}
+
+/// An open upload.
+#[derive(Clone)]
+struct Target {
+    key: String,
+    id: String,
+    /// A store takes this kind of checksum with each part, and no other.
+    checksum: Option<Checksum>,
+}
+
+/// A part's ETag, and its checksum if the upload has one.
 type Receipt = (String, Option<String>);
 
 impl Client {
-    async fn open_upload(&self, key: &str, headers: HeaderMap) -> Attempt<String> {
+    /// Also says whether the reply confirms the checksum's algorithm.
+    async fn open_with(
+        &self,
+        key: &str,
+        headers: HeaderMap,
+        checksum: Option<Checksum>,
+    ) -> Attempt<(Target, bool)> {
+        let algorithm = checksum.map(|checksum| checksum.algorithm);
         let mut request = Request::new(Method::POST, key).query("uploads", "").headers(headers);
-        if let Some(checksum) = self.config.checksum {
-            request = request.header("x-amz-checksum-algorithm", checksum.algorithm)?;
+        if let Some(algorithm) = algorithm {
+            request = request.header(ALGORITHM, algorithm)?;
         }
         let reply = self.send(request.proven_by("UploadId")).await?;
-        reply.xml.field("UploadId").map(str::to_owned).ok_or(Failure::Garbled("UploadId"))
+        let id = reply.xml.field("UploadId").ok_or(Failure::Garbled("UploadId"))?.to_owned();
+        Ok((Target { key: key.to_owned(), id, checksum }, reply.header(ALGORITHM) == algorithm))
     }
 
-    async fn put_part(&self, key: &str, id: &str, index: usize, part: Bytes) -> Attempt<Receipt> {
-        let mut request = Request::new(Method::PUT, key)
+    /// With the checksum that the settings name. If they name none, a large file gets a CRC where
+    /// the store confirms that it checks one.
+    async fn open_upload(&self, key: &str, headers: HeaderMap, size: Size) -> Attempt<Target> {
+        let named = self.config.checksum;
+        if named.is_none() && size == Size::Large && !self.needs_sha256.load(Ordering::Relaxed) {
+            match self.open_with(key, headers.clone(), Some(CRC32)).await {
+                Ok((target, true)) => return Ok(target),
+                // Nothing tells whether this upload would demand checksums, or refuse them.
+                Ok((target, false)) => {
+                    if self.abort_upload(key, &target.id).await.is_err() {
+                        self.lost_an_upload.store(true, Ordering::Relaxed);
+                    }
+                }
+                // Stores refuse the header in many ways. Any other cause shows again.
+                Err(failure) if failure.is_final_refusal() => {}
+                Err(failure) => return Err(failure),
+            }
+            self.needs_sha256.store(true, Ordering::Relaxed);
+        }
+        Ok(self.open_with(key, headers, named).await?.0)
+    }
+
+    async fn put_part(&self, target: &Target, index: usize, part: Bytes) -> Attempt<Receipt> {
+        let mut request = Request::new(Method::PUT, &target.key)
             .query("partNumber", index + 1)
-            .query("uploadId", id)
+            .query("uploadId", &target.id)
             .headers(self.config.headers.for_content());
         let mut sum = None;
-        if let Some(checksum) = self.config.checksum {
-            request = request.header(checksum.header, sum.insert(checksum.of(&part)))?;
+        if let Some(checksum) = target.checksum {
+            request = request
+                .header(checksum.header, sum.insert(checksum.of(&part)))?
+                .guarded_by(checksum.header);
         }
         let reply = self.send(request.body(part)).await?;
         Ok((reply.header("etag").ok_or(Failure::Garbled("ETag"))?.to_owned(), sum))
@@ -97,24 +149,31 @@ impl Client {
 /// Cuts what it is given into the parts of an open upload.
 pub struct PartWriter {
     bucket: Arc<Bucket>,
-    key: String,
-    pub id: String,
+    target: Target,
     part: Vec<u8>,
     sending: VecDeque<AbortOnDropHandle<Result<Receipt>>>,
     sent: Vec<Receipt>,
 }
 
 impl PartWriter {
-    pub async fn open(bucket: Arc<Bucket>, key: &str, headers: HeaderMap) -> Result<Self> {
-        let opened = bucket.client.open_upload(key, headers).await;
+    pub async fn open(
+        bucket: Arc<Bucket>,
+        key: &str,
+        headers: HeaderMap,
+        size: Size,
+    ) -> Result<Self> {
+        let opened = bucket.client.open_upload(key, headers, size).await;
         Ok(Self {
-            id: bucket.check("open a multipart upload to", opened)?,
+            target: bucket.check("open a multipart upload to", opened)?,
             bucket,
-            key: key.to_owned(),
             part: Vec::new(),
             sending: VecDeque::new(),
             sent: Vec::new(),
         })
+    }
+
+    pub fn id(&self) -> &str {
+        &self.target.id
     }
 
     fn next_index(&self) -> usize {
@@ -139,14 +198,14 @@ impl PartWriter {
             return Err(Error::External(format!(
                 "{} needs more than {MOST_PARTS} parts. Write smaller files, or on Cloudflare R2 \
                  raise fs.s3a.multipart.size.",
-                self.key
+                self.target.key
             )));
         }
         self.wait_until_sending(PARTS_IN_FLIGHT - 1).await?;
-        let (bucket, key, id) = (self.bucket.clone(), self.key.clone(), self.id.clone());
+        let (bucket, target) = (self.bucket.clone(), self.target.clone());
         let (index, part) = (self.next_index(), std::mem::take(&mut self.part));
         self.sending.push_back(AbortOnDropHandle::new(tokio::spawn(async move {
-            bucket.check("write to", bucket.client.put_part(&key, &id, index, part.into()).await)
+            bucket.check("write to", bucket.client.put_part(&target, index, part.into()).await)
         })));
         Ok(())
     }
@@ -156,7 +215,10 @@ impl PartWriter {
             let room = self.part_size() - self.part.len();
             let fitting;
             (fitting, rest) = rest.split_at(room.min(rest.len()));
-            self.part.reserve_exact(room);
+            // A small file is written once, and needs no room for a whole part.
+            if !self.part.is_empty() || self.next_index() > 0 {
+                self.part.reserve_exact(room);
+            }
             self.part.extend_from_slice(fitting);
             if fitting.len() == room {
                 self.send_part().await?;
@@ -176,10 +238,10 @@ impl PartWriter {
             self.send_part().await?;
         }
         self.wait_until_sending(0).await?;
-        let checksum = self.bucket.client.config.checksum;
+        let Target { id, checksum, .. } = self.target;
         let (parts, checksums): (_, Vec<_>) = self.sent.into_iter().unzip();
         Ok(OpenUpload {
-            id: self.id,
+            id,
             parts,
             checksum_algorithm: checksum.map(|checksum| checksum.algorithm.to_owned()),
             checksums: checksums.into_iter().flatten().collect(),

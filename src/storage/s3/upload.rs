@@ -4,17 +4,29 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use async_trait::async_trait;
+use futures::future::join_all;
+use futures::{StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
 
+use super::CONCURRENT_REQUESTS;
 use super::bucket::Bucket;
-use super::multipart::PartWriter;
+use super::multipart::{PartWriter, Size};
 use crate::error::{Error, Result};
 use crate::storage::folder::{Staged, Upload};
 
-/// Written as an upload opens, because S3's own list of open uploads needs a further permission.
+/// Written as uploads open, because S3's own list of open uploads needs a further permission.
 #[derive(Serialize, Deserialize)]
 struct Record {
     version: u64,
+    #[serde(flatten)]
+    first: Opened,
+    /// The other small files of its group.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    more: Vec<Opened>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Opened {
     name: String,
     id: String,
 }
@@ -26,18 +38,40 @@ pub struct S3Upload {
 }
 
 impl S3Upload {
-    pub async fn open(bucket: Arc<Bucket>, name: &str, work: &str) -> Result<Self> {
-        let (client, key) = (&bucket.client, bucket.key(name));
-        let headers = client.config.headers.for_new_object(&key)?;
-        let parts = PartWriter::open(bucket.clone(), &key, headers).await?;
-        let record = Record { version: 1, name: name.to_owned(), id: parts.id.clone() };
-        let content = serde_json::to_vec(&record).map_err(Error::internal)?;
-        if let Err(error) = bucket.write(work, content).await {
-            client.lost_an_upload.store(true, Ordering::Relaxed);
-            let _ = client.abort_upload(&key, &record.id).await;
-            return Err(error);
+    /// Opens an upload for each name, and records them all in `work` before any gets a byte.
+    pub async fn open_all(
+        bucket: &Arc<Bucket>,
+        names: &[String],
+        work: &str,
+        size: Size,
+    ) -> Result<Vec<Box<dyn Upload>>> {
+        let openings: Vec<_> =
+            names.iter().map(|name| Self::open(bucket, name, work, size)).collect();
+        let (mut uploads, mut outcome) = (Vec::new(), Ok(()));
+        for opening in join_all(openings).await {
+            outcome = outcome.and(opening.map(|upload| uploads.push(upload)));
         }
-        Ok(Self { name: record.name, work: work.to_owned(), parts })
+        let opened: Vec<_> = uploads.iter().map(Self::opened).collect();
+        if outcome.is_ok() {
+            outcome = record(bucket, work, opened.clone()).await;
+        }
+        if outcome.is_err() && !opened.is_empty() {
+            bucket.client.lost_an_upload.store(true, Ordering::Relaxed);
+            let _ = abort_all(bucket, opened).await;
+        }
+        outcome?;
+        Ok(uploads.into_iter().map(|upload| Box::new(upload) as Box<dyn Upload>).collect())
+    }
+
+    async fn open(bucket: &Arc<Bucket>, name: &str, work: &str, size: Size) -> Result<Self> {
+        let key = bucket.key(name);
+        let headers = bucket.client.config.headers.for_new_object(&key)?;
+        let parts = PartWriter::open(bucket.clone(), &key, headers, size).await?;
+        Ok(Self { name: name.to_owned(), work: work.to_owned(), parts })
+    }
+
+    fn opened(&self) -> Opened {
+        Opened { name: self.name.clone(), id: self.parts.id().to_owned() }
     }
 }
 
@@ -59,15 +93,30 @@ impl Upload for S3Upload {
     }
 }
 
-/// Aborts the upload recorded in `work`, if that is such a record and the upload is still open.
-pub async fn abort(bucket: &Bucket, work: &str) -> Result<()> {
-    let Some(record) = bucket
-        .read(work)
-        .await?
-        .and_then(|content| serde_json::from_slice::<Record>(&content).ok())
-    else {
-        return Ok(());
-    };
-    let aborted = bucket.client.abort_upload(&bucket.key(&record.name), &record.id).await;
-    bucket.check("abort an upload to", aborted)
+async fn record(bucket: &Bucket, work: &str, mut more: Vec<Opened>) -> Result<()> {
+    let Some(first) = more.pop() else { return Ok(()) };
+    let record = Record { version: 1, first, more };
+    bucket.write(work, serde_json::to_vec(&record).map_err(Error::internal)?).await
+}
+
+/// Nothing if `work` is gone, or is no record.
+async fn recorded(bucket: &Bucket, work: &str) -> Result<Vec<Opened>> {
+    let content = bucket.read(work).await?;
+    let record = content.and_then(|content| serde_json::from_slice::<Record>(&content).ok());
+    Ok(record.map_or_else(Vec::new, |Record { first, more, .. }| [vec![first], more].concat()))
+}
+
+async fn abort_all(bucket: &Bucket, uploads: Vec<Opened>) -> Result<()> {
+    let aborts = futures::stream::iter(uploads).map(|Opened { name, id }| async move {
+        let aborted = bucket.client.abort_upload(&bucket.key(&name), &id).await;
+        bucket.check("abort an upload to", aborted)
+    });
+    aborts.buffer_unordered(CONCURRENT_REQUESTS).try_collect().await
+}
+
+/// Aborts the uploads in these records that are still open.
+pub async fn abort_recorded(bucket: &Bucket, work: &[String]) -> Result<()> {
+    let reads: Vec<_> = work.iter().map(|record| recorded(bucket, record)).collect();
+    let reads = futures::stream::iter(reads).buffer_unordered(CONCURRENT_REQUESTS);
+    abort_all(bucket, reads.try_concat().await?).await
 }

@@ -1,6 +1,7 @@
 import base64
 import copy
 import secrets
+import threading
 
 import pytest
 
@@ -23,11 +24,22 @@ class Relay:
     def __init__(self, spark, store):
         self.spark, self.store, self.requests = spark, store, []
         self.answer = lambda request: None
+        self._lock, self._answered_round = threading.Lock(), 0
 
     def __call__(self, request):
-        # A connection's handler serves its next request too.
-        self.requests.append(copy.copy(request))
-        return self.answer(request) or request.forward()
+        with self._lock:
+            request.round = self._answered_round + 1
+            # A connection's handler serves its next request too.
+            self.requests.append(copy.copy(request))
+        reply = self.answer(request) or request.forward()
+        with self._lock:
+            self._answered_round = max(self._answered_round, request.round)
+        return reply
+
+    def rounds(self):
+        """The longest chain of requests, of which each came after the last was answered."""
+        rounds = [request.round for request in self.requests]
+        return max(rounds) - min(rounds) + 1
 
     def configure(self, settings):
         """`None` unsets a key, and `BUCKET` in a key stands for the bucket's name."""

@@ -113,6 +113,7 @@ def test_object_lock_gets_a_checksum_on_every_object_and_part(spark, s3, relay):
     def lacks_md5(request):
         return request.command == "PUT" and "Content-MD5" not in request.headers
 
+    relay.configure({"fs.s3a.create.checksum.algorithm": "NONE"})
     relay.answer = lambda request: lacks_md5(request) and Reply.error(400, "InvalidRequest")
 
     spark.range(0, 3400, 1, 1).withColumn("text", F.lit("x" * 10_000)).write.csv(s3.path)
