@@ -17,6 +17,8 @@ def main() -> None:
     parser.add_argument("--crashes", type=int, default=2_000_000)
     parser.add_argument("--orders", type=int, default=3_000_000)
     parser.add_argument("--elements", type=int, default=10_000_000)
+    parser.add_argument("--objects", type=int, default=300)
+    parser.add_argument("--object-rows", type=int, default=20_000_000)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--skip", nargs="*", default=[], metavar="TOOL", help="such as Spark")
     options = parser.parse_args()
