@@ -93,7 +93,7 @@ bench: install-wheel .venv/spark/ready .venv/spark3/ready .venv/sail/ready
 scale: install-wheel
 	$(BENCH)/bin/python -m benchmarks.run --parts scale $(BENCH_ARGS)
 
-# TPC queries and everyday steps, against DuckDB, Polars and Sail.
+# TPC queries, everyday steps, functions, files and interfaces, against DuckDB, Polars and Sail.
 race: install-wheel .venv/race/ready
 	.venv/race/bin/python -m benchmarks.race.run $(RACE_ARGS)
 

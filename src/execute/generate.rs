@@ -43,9 +43,10 @@ impl Spread {
 
     /// All the items, unless they are just counted, and which of them belong to each row.
     fn spans(items: &ArrayRef) -> (Option<ArrayRef>, Vec<Range<usize>>) {
-        let span = |(row, ends): (usize, &[i32])| match items.is_valid(row) {
-            true => ends[0] as usize..ends[1] as usize,
-            false => 0..0,
+        let nulls = items.nulls();
+        let span = |(row, ends): (usize, &[i32])| match nulls {
+            Some(nulls) if nulls.is_null(row) => 0..0,
+            _ => ends[0] as usize..ends[1] as usize,
         };
         let spans = |offsets: &[i32]| offsets.windows(2).enumerate().map(span).collect();
         if let Some(lists) = items.as_list_opt::<i32>() {

@@ -170,7 +170,31 @@ impl Exact {
     }
 
     /// Reads `-1.5` or `1E+3`. Digits past the 76th are dropped, which no rounding to 38 can see.
+    #[inline]
     pub fn parse(text: &str) -> Option<Self> {
+        Self::parse_short(text).or_else(|| Self::parse_any(text))
+    }
+
+    /// Most numbers have only a few digits and perhaps a point, and take one pass.
+    #[inline]
+    fn parse_short(text: &str) -> Option<Self> {
+        let unsigned = text.strip_prefix('-').unwrap_or(text).as_bytes();
+        if unsigned.len() > 18 || !unsigned.first()?.is_ascii_digit() {
+            return None;
+        }
+        let (mut value, mut point) = (0i64, None);
+        for (at, byte) in unsigned.iter().enumerate() {
+            match byte {
+                b'0'..=b'9' => value = 10 * value + i64::from(byte - b'0'),
+                b'.' if point.is_none() => point = Some(at),
+                _ => return None,
+            }
+        }
+        let value = if unsigned.len() < text.len() { -value } else { value };
+        Some(Self::new(value, point.map_or(0, |at| (unsigned.len() - 1 - at) as i32)))
+    }
+
+    fn parse_any(text: &str) -> Option<Self> {
         let (mantissa, exponent) = match text.split_once(['e', 'E']) {
             Some((mantissa, exponent)) => (mantissa, exponent.parse::<i32>().ok()?),
             None => (text, 0),

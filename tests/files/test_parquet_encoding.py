@@ -59,7 +59,8 @@ def _assert_bounds(statistics, values):
         return
     least, greatest = pc.min_max(values).as_py().values()
     if isinstance(greatest, str) and max(len(least), len(greatest)) > 64:
-        assert statistics.min <= least and statistics.max >= greatest
+        assert statistics.min <= least
+        assert statistics.max >= greatest
     else:
         assert (statistics.min, statistics.max) == (least, greatest)
 

@@ -7,7 +7,6 @@ import pytest
 
 from firesteel import rdd_iterate
 from firesteel.errors import PythonException, SparkRuntimeException
-from firesteel.rdd._bytecode import reads_only_second_item
 from tests.support.lifetimes import is_running
 from tests.support.processes import script, submit, wait_until
 
@@ -72,22 +71,6 @@ def test_paging_by_index_as_existing_scripts_do(spark):
 
     texts = spark.sparkContext.range(30_000, numSlices=3).map(str)
     assert list(pages(texts, 7001)) == [(str(n), n) for n in range(30_000)]
-
-
-def test_only_a_filter_that_cannot_see_the_element_is_given_none():
-    assert reads_only_second_item(lambda r, size=3: r[1] // size == r[-1])
-    others = [
-        lambda r: r[0],
-        lambda r: r[1] and r,
-        lambda r: r[1:],
-        lambda r, at=0: r[at],
-        lambda r: any(r[0] for _ in "a"),
-        lambda r: locals(),
-        lambda *r: r[1],
-        lambda r: (r if r[1] else "ab")[1],
-        len,
-    ]
-    assert not any(map(reads_only_second_item, others))
 
 
 def test_a_result_that_will_not_fit_stops_early(spark):

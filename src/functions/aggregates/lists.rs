@@ -84,18 +84,19 @@ impl Sorted {
         let key_columns = &columns[columns.len() - directions.len() / 2..];
         let options =
             directions.chunks(2).map(|flags| SortOptions::new(flags[0] != 0, flags[1] != 0));
-        let encoder =
-            Encoder::ordered(key_columns.iter().map(|key| key.data_type().clone()).zip(options))?;
-        let (keys, mut order) =
-            (encoder.keys(key_columns, count)?, (0..count as u32).collect::<Vec<_>>());
+        let mut order = Vec::from_iter(0..count as u32);
         let groups: Vec<_> = lists
             .value_offsets()
             .windows(2)
             .map(|ends| ends[0] as usize..ends[1] as usize)
             .collect();
-        groups
-            .iter()
-            .for_each(|group| order[group.clone()].sort_by_key(|row| keys.row(*row as usize)));
+        if !key_columns.is_empty() {
+            let types = key_columns.iter().map(|key| key.data_type().clone());
+            let keys = Encoder::ordered(types.zip(options))?.keys(key_columns, count)?;
+            for group in &groups {
+                order[group.clone()].sort_by_key(|row| keys.row(*row as usize));
+            }
+        }
         Ok(Self { columns, order, groups })
     }
 

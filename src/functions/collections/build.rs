@@ -30,7 +30,7 @@ pub fn picked(sources: &[&ArrayRef], data_type: &Arrow, picks: &[Pick]) -> Resul
     let null = new_null_array(data_type, 1);
     let sources: Vec<_> = sources.iter().copied().chain([&null]).map(AsRef::as_ref).collect();
     check_copies(&sources, picks.iter().copied())?;
-    Ok(interleave(&sources, picks)?)
+    interleave(&sources, picks)
 }
 
 pub fn list_of(

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, AsArray, ListArray, StructArray, new_empty_array};
 use arrow::buffer::OffsetBuffer;
-use arrow::compute::interleave;
+use arrow::compute::concat;
 use arrow::datatypes::Int32Type;
 
 use super::lookup::{indexed, map_value};
@@ -13,7 +13,8 @@ use crate::error::{Class, Error, Result};
 use crate::functions::{Call, Function, MANY, Rules, Typed};
 use crate::plan::{DataType, Field, arrow_fields, list_element};
 use crate::values::arrays::member;
-use crate::values::sizes::check_copies;
+use crate::values::copy::take;
+use crate::values::sizes::{check_bytes, sizer};
 
 pub const FUNCTIONS: &[Function] =
     &[("array", 0..=MANY, array), ("named_struct", 0..=MANY, named_struct)];
@@ -27,13 +28,21 @@ fn array(mut call: Call) -> Result<Typed> {
     let result = call.kernel(output, |args| {
         let columns = args.arrays()?;
         let columns: Vec<_> = columns.iter().map(AsRef::as_ref).collect();
-        let cells =
-            (0..args.rows).flat_map(|row| (0..columns.len()).map(move |column| (column, row)));
-        check_copies(&columns, cells.clone())?;
+        let (rows, width) = (args.rows, columns.len());
+        check_bytes(columns.iter().map(|column| sizer(*column)(0..rows)).sum())?;
         let element = list_element(args.types.first().unwrap_or(&DataType::Null));
         let values = match columns.is_empty() {
             true => new_empty_array(element.data_type()),
-            false => interleave(&columns, &cells.collect::<Vec<_>>())?,
+            false => {
+                let mut places = vec![0; rows * width];
+                for (row, places) in places.chunks_exact_mut(width).enumerate() {
+                    places
+                        .iter_mut()
+                        .zip(0..)
+                        .for_each(|(it, column)| *it = (column * rows + row) as u32);
+                }
+                take(&concat(&columns)?, &places.into())?
+            }
         };
         let offsets = OffsetBuffer::from_repeated_length(columns.len(), args.rows);
         Ok(Arc::new(ListArray::try_new(element, offsets, values, None)?))

@@ -11,7 +11,7 @@ use crate::error::{Class, Error, Result};
 use crate::functions::kernel::{Args, Run};
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType::{self, Float};
-use crate::values::arrays::{gather, span};
+use crate::values::arrays::{each_row, gather, span};
 
 pub const FUNCTIONS: &[Function] = &[
     ("vector_inner_product", 2..=2, |call| {
@@ -47,10 +47,19 @@ pub fn check_dimensions(a: &[f32], b: &[f32]) -> Result<()> {
 
 /// A row's elements, and whether none of them is null.
 fn elements_at(vectors: &ArrayRef, row: usize) -> Option<(&[f32], bool)> {
+    elements_in(vectors)(row)
+}
+
+/// Like [`elements_at`], for many rows.
+#[inline]
+fn elements_in<'a>(vectors: &'a ArrayRef) -> impl Fn(usize) -> Option<(&'a [f32], bool)> {
     let lists = vectors.as_list::<i32>();
-    let (span, floats) = (span(lists.offsets(), row), lists.values().as_primitive::<Float32Type>());
-    let is_whole = floats.null_count() == 0 || span.clone().all(|at| floats.is_valid(at));
-    lists.is_valid(row).then(|| (&floats.values()[span], is_whole))
+    let floats = lists.values().as_primitive::<Float32Type>();
+    move |row| {
+        let span = span(lists.offsets(), row);
+        let is_whole = floats.null_count() == 0 || span.clone().all(|at| floats.is_valid(at));
+        lists.is_valid(row).then(|| (&floats.values()[span], is_whole))
+    }
 }
 
 pub fn vector_at(vectors: &ArrayRef, row: usize) -> Option<&[f32]> {
@@ -97,16 +106,13 @@ fn of_pair(call: Call, run: Run) -> Result<Typed> {
 
 fn pairs(args: &Args, measure: impl Fn(&[f32], &[f32]) -> Option<f64>) -> Result<ArrayRef> {
     let (left, right) = (args.array(0)?, args.array(1)?);
-    let results = (0..args.rows).map(|row| {
-        let Some(((a, a_whole), (b, b_whole))) =
-            elements_at(&left, row).zip(elements_at(&right, row))
-        else {
-            return Ok(None);
-        };
+    let (left, right) = (elements_in(&left), elements_in(&right));
+    let (results, nulls) = each_row(args.rows, None, |row| {
+        let Some(((a, a_whole), (b, b_whole))) = left(row).zip(right(row)) else { return Ok(None) };
         check_dimensions(a, b)?;
-        Ok(if a_whole && b_whole { measure(a, b) } else { None })
-    });
-    Ok(single(results.collect::<Result<Vec<_>>>()?))
+        Ok(if a_whole && b_whole { measure(a, b).map(|it| it as f32) } else { None })
+    })?;
+    Ok(Arc::new(Float32Array::new(results.into(), nulls)))
 }
 
 fn with_degree(call: Call) -> Result<Call> {

@@ -2,8 +2,7 @@
 
 use std::cmp::Ordering;
 
-use arrow::array::{ArrayRef, BooleanArray};
-use arrow::compute::kernels::zip::zip;
+use arrow::array::ArrayRef;
 
 use crate::error::Result;
 use crate::functions::collections::order::{check_orderable, comparator};
@@ -12,6 +11,7 @@ use crate::functions::kernel::{Args, Run};
 use crate::functions::{Call, Function, MANY, Typed};
 use crate::plan::DataType;
 use crate::values::arrays::presence;
+use crate::values::copy::interleave;
 
 pub const FUNCTIONS: &[Function] = &[
     ("greatest", 2..=MANY, |call| extreme(call, |args| outermost(args, Ordering::Greater))),
@@ -34,7 +34,7 @@ fn outermost(args: &Args, direction: Ordering) -> Result<ArrayRef> {
         let (compare, has_best, has_next) =
             (comparator(&next, &best)?, presence(&best), presence(&next));
         let is_better = |row| has_next(row) && (!has_best(row) || compare(row, row) == direction);
-        let better = BooleanArray::new((0..args.rows).map(is_better).collect(), None);
-        Ok(zip(&better, &next, &best)?)
+        let places = Vec::from_iter((0..args.rows).map(|row| (usize::from(is_better(row)), row)));
+        interleave(&[&best, &next], &places)
     })
 }

@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::array::{ArrayRef, ArrowPrimitiveType, AsArray};
 use arrow::datatypes::{
-    Date32Type, Decimal128Type, DurationMicrosecondType, Float32Type, Float64Type, Int8Type,
-    Int16Type, Int32Type, Int64Type, IntervalMonthDayNanoType, IntervalYearMonthType,
-    TimestampMicrosecondType,
+    Decimal128Type, Float32Type, Float64Type, Int32Type, Int64Type, IntervalMonthDayNanoType,
 };
 use twox_hash::XxHash64;
 
@@ -15,8 +13,8 @@ use crate::functions::kernel::{Args, Run};
 use crate::functions::random::murmur3;
 use crate::functions::{Call, Function, MANY, Rules, Typed};
 use crate::plan::DataType;
-use crate::values::arrays::span;
-use crate::values::cast::from_longs;
+use crate::values::arrays::{byte_parts, presence, span};
+use crate::values::cast::{from_longs, to_longs};
 
 pub const FUNCTIONS: &[Function] = &[
     ("hash", 1..=MANY, |call| {
@@ -65,78 +63,90 @@ pub fn partition_of(keys: Vec<Typed>, partitions: i32, rules: &Rules) -> Result<
 fn hash_rows(args: &Args, mix: &impl Fn(&[u8], u64) -> u64) -> Result<ArrayRef> {
     let mut hashes = vec![SEED; args.rows];
     for (column, data_type) in args.arrays()?.iter().zip(args.types) {
-        for (row, hash) in hashes.iter_mut().enumerate() {
-            *hash = hash_value(column, data_type, row, *hash, mix);
-        }
+        let add = hasher(column, data_type, mix)?;
+        hashes.iter_mut().enumerate().for_each(|(row, hash)| *hash = add(row, *hash));
     }
     from_longs(hashes.into_iter().map(u64::cast_signed).collect(), args.output)
 }
 
-fn hash_value(
+/// Gives the hash of a row's value, from that of the values before it.
+type Hasher<'a> = Box<dyn Fn(usize, u64) -> u64 + 'a>;
+
+/// A null leaves the hash as it is.
+fn unless_null<'a>(array: &ArrayRef, add: impl Fn(usize, u64) -> u64 + 'a) -> Hasher<'a> {
+    let is_present = presence(array);
+    Box::new(move |row, seed| if is_present(row) { add(row, seed) } else { seed })
+}
+
+fn of_numbers<'a, T: ArrowPrimitiveType>(
     array: &ArrayRef,
+    add: impl Fn(T::Native, u64) -> u64 + 'a,
+) -> Hasher<'a> {
+    let values = array.as_primitive::<T>().values().clone();
+    unless_null(array, move |row, seed| add(values[row], seed))
+}
+
+#[recursive::recursive]
+fn hasher<'a>(
+    array: &'a ArrayRef,
     data_type: &DataType,
-    row: usize,
-    seed: u64,
-    mix: &impl Fn(&[u8], u64) -> u64,
-) -> u64 {
-    let int = |value: i32| mix(&value.to_le_bytes(), seed);
-    let long = |value: i64| mix(&value.to_le_bytes(), seed);
-    match data_type {
-        _ if array.is_null(row) => seed,
-        DataType::Null => seed,
-        DataType::Boolean => int(array.as_boolean().value(row).into()),
-        DataType::Byte => int(array.as_primitive::<Int8Type>().value(row).into()),
-        DataType::Short => int(array.as_primitive::<Int16Type>().value(row).into()),
-        DataType::Integer => int(array.as_primitive::<Int32Type>().value(row)),
-        DataType::Date => int(array.as_primitive::<Date32Type>().value(row)),
-        DataType::Long => long(array.as_primitive::<Int64Type>().value(row)),
-        DataType::Timestamp | DataType::TimestampNtz => {
-            long(array.as_primitive::<TimestampMicrosecondType>().value(row))
+    mix: &'a impl Fn(&[u8], u64) -> u64,
+) -> Result<Hasher<'a>> {
+    let int = move |value: i64, seed| mix(&(value as i32).to_le_bytes(), seed);
+    let long = move |value: i64, seed| mix(&value.to_le_bytes(), seed);
+    let longs = || to_longs(array).map(|longs| Arc::new(longs) as ArrayRef);
+    Ok(match data_type {
+        DataType::Null => Box::new(|_, seed| seed),
+        DataType::Boolean | DataType::Byte | DataType::Short | DataType::Integer => {
+            of_numbers::<Int64Type>(&longs()?, int)
         }
-        DataType::DayTime(..) => long(array.as_primitive::<DurationMicrosecondType>().value(row)),
-        DataType::YearMonth(..) => int(array.as_primitive::<IntervalYearMonthType>().value(row)),
+        DataType::Date | DataType::YearMonth(..) => of_numbers::<Int64Type>(&longs()?, int),
+        DataType::Long | DataType::Timestamp | DataType::TimestampNtz | DataType::DayTime(..) => {
+            of_numbers::<Int64Type>(&longs()?, long)
+        }
         DataType::CalendarInterval => {
-            let interval = array.as_primitive::<IntervalMonthDayNanoType>().value(row);
-            let seed = mix(&interval.days.to_le_bytes(), long(interval.nanoseconds / 1000));
-            mix(&interval.months.to_le_bytes(), seed)
+            of_numbers::<IntervalMonthDayNanoType>(array, move |it, seed| {
+                int(it.months.into(), int(it.days.into(), long(it.nanoseconds / 1000, seed)))
+            })
         }
-        DataType::Float => {
-            let value = array.as_primitive::<Float32Type>().value(row);
+        DataType::Float => of_numbers::<Float32Type>(array, move |value, seed| {
             mix(&if value.is_nan() { f32::NAN } else { value + 0.0 }.to_le_bytes(), seed)
-        }
-        DataType::Double => {
-            let value = array.as_primitive::<Float64Type>().value(row);
+        }),
+        DataType::Double => of_numbers::<Float64Type>(array, move |value, seed| {
             mix(&if value.is_nan() { f64::NAN } else { value + 0.0 }.to_le_bytes(), seed)
+        }),
+        DataType::Decimal(..=LONG_DECIMAL_PRECISION, _) => {
+            of_numbers::<Decimal128Type>(array, move |value, seed| long(value as i64, seed))
         }
-        DataType::Decimal(precision, _) => {
-            match array.as_primitive::<Decimal128Type>().value(row) {
-                value if *precision <= LONG_DECIMAL_PRECISION => long(value as i64),
-                value => {
-                    let sign_bits =
-                        if value < 0 { value.leading_ones() } else { value.leading_zeros() };
-                    mix(&value.to_be_bytes()[(sign_bits as usize - 1) / 8..], seed)
-                }
-            }
+        DataType::Decimal(..) => of_numbers::<Decimal128Type>(array, move |value, seed| {
+            let sign_bits = if value < 0 { value.leading_ones() } else { value.leading_zeros() };
+            mix(&value.to_be_bytes()[(sign_bits as usize - 1) / 8..], seed)
+        }),
+        DataType::String | DataType::Binary => {
+            let (offsets, bytes) = byte_parts(array);
+            unless_null(array, move |row, seed| mix(&bytes[span(offsets, row)], seed))
         }
-        DataType::String => mix(array.as_string::<i32>().value(row).as_bytes(), seed),
-        DataType::Binary => mix(array.as_binary::<i32>().value(row), seed),
         DataType::Array { element, .. } => {
-            let values = array.as_list::<i32>().value(row);
-            (0..values.len())
-                .fold(seed, |seed, index| hash_value(&values, element, index, seed, mix))
+            let lists = array.as_list::<i32>();
+            let item = hasher(lists.values(), element, mix)?;
+            unless_null(array, move |row, seed| {
+                span(lists.offsets(), row).fold(seed, |seed, at| item(at, seed))
+            })
         }
         DataType::Map { key, value, .. } => {
             let maps = array.as_map();
-            span(maps.offsets(), row).fold(seed, |seed, entry| {
-                let seed = hash_value(maps.keys(), key, entry, seed, mix);
-                hash_value(maps.values(), value, entry, seed, mix)
+            let (key, value) = (hasher(maps.keys(), key, mix)?, hasher(maps.values(), value, mix)?);
+            unless_null(array, move |row, seed| {
+                span(maps.offsets(), row).fold(seed, |seed, at| value(at, key(at, seed)))
             })
         }
         DataType::Struct(fields) => {
             let members = array.as_struct().columns().iter().zip(fields.iter());
-            members.fold(seed, |seed, (member, field)| {
-                hash_value(member, &field.data_type, row, seed, mix)
+            let members = members.map(|(member, field)| hasher(member, &field.data_type, mix));
+            let members = members.collect::<Result<Vec<_>>>()?;
+            unless_null(array, move |row, seed| {
+                members.iter().fold(seed, |seed, add| add(row, seed))
             })
         }
-    }
+    })
 }

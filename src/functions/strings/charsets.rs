@@ -74,6 +74,15 @@ const CHARSETS: [(&str, Charset); 7] = [
 ];
 
 impl Charset {
+    /// The charset of this name, which is mostly the very name of the `last` row's.
+    #[inline]
+    fn like(last: &mut Option<(*const str, Self)>, name: &str, rules: &Rules) -> Result<Self> {
+        match last {
+            Some((known, charset)) if std::ptr::eq(*known, name) => Ok(*charset),
+            _ => Ok(last.insert((name, Self::named(name, rules)?)).1),
+        }
+    }
+
     fn named(name: &str, rules: &Rules) -> Result<Self> {
         let found = CHARSETS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
         let other = || rules.legacy.more_charsets.then(|| Self::by_alias(name))?;
@@ -165,8 +174,9 @@ fn malformed(function: &str, charset: &str) -> Error {
 
 fn encode(call: Call) -> Result<Typed> {
     call.taking(&[String])?.partial_kernel(Binary, |args| {
+        let mut last = None;
         Rows::of(args)?.try_write(|(text, charset): (&str, &str), out| {
-            let encoded = Charset::named(charset, args.rules)?.encode(text, out);
+            let encoded = Charset::like(&mut last, charset, args.rules)?.encode(text, out);
             encoded.then_some(true).ok_or_else(|| malformed("encode", charset))
         })
     })
@@ -174,8 +184,9 @@ fn encode(call: Call) -> Result<Typed> {
 
 fn decode(call: Call) -> Result<Typed> {
     call.taking(&[Binary, String])?.partial_kernel(String, |args| {
+        let mut last = None;
         Rows::of(args)?.try_write(|(bytes, charset): (&[u8], &str), out| {
-            let decoded = Charset::named(charset, args.rules)?.decode(bytes, out);
+            let decoded = Charset::like(&mut last, charset, args.rules)?.decode(bytes, out);
             decoded.then_some(true).ok_or_else(|| malformed("decode", charset))
         })
     })

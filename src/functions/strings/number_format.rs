@@ -1,5 +1,6 @@
 //! `to_char` and `to_number`, whose formats look like `S$9,999.00`.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Decimal128Array};
@@ -196,8 +197,13 @@ impl Format {
     }
 
     fn read(&self, text: &str) -> Option<Exact> {
-        let text = text.replace(char::is_whitespace, "");
-        let (mut rest, mut digits, mut negative) = (text.as_str(), String::from("0"), false);
+        let text = match text.bytes().all(|byte| byte.is_ascii_graphic()) {
+            true => Cow::Borrowed(text),
+            false => text.replace(char::is_whitespace, "").into(),
+        };
+        let (mut rest, mut digits, mut negative) =
+            (&*text, String::with_capacity(1 + text.len()), false);
+        digits.push('0');
         if self.tokens.contains(&Token::Brackets)
             && let Some(inner) = rest.strip_prefix('<').and_then(|rest| rest.strip_suffix('>'))
         {
@@ -210,7 +216,7 @@ impl Format {
                     let end = rest.find(|c: char| !c.is_ascii_digit() && c != ',');
                     (run, rest) = rest.split_at(end.unwrap_or(rest.len()));
                     fits(run, if *token == Token::Whole { &self.whole } else { &self.fraction })?;
-                    digits.extend(run.split(','));
+                    digits.extend(run.chars().filter(|c| *c != ','));
                     continue;
                 }
                 (Token::Sign | Token::Minus, Some(b'-')) => negative = !negative,
@@ -273,7 +279,7 @@ fn invalid(condition: &'static str, format: &str, problem: &str) -> Error {
 
 /// Checks digits and commas against the format's groups, from the right.
 fn fits(run: &str, groups: &[Group]) -> Option<()> {
-    let mut sizes = run.rsplit(',').map(str::len);
+    let mut sizes = run.as_bytes().rsplit(|byte| *byte == b',').map(<[u8]>::len);
     let all_fit = groups.iter().rev().all(|group| {
         let size = sizes.next().unwrap_or(0);
         size == group.size || (size < group.size && !group.padded)
