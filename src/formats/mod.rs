@@ -1,6 +1,7 @@
 //! File formats, the source that reads their files and the sink that writes them.
 
 mod csv;
+mod hadoop_blocks;
 mod json;
 mod parquet;
 mod partitions;

@@ -17,7 +17,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::allocator;
 use crate::error::{Error, Result};
-use crate::events::{Job, Scope};
+use crate::events::{Job, Scope, give_way};
 use crate::workers::Pool;
 
 /// The other processes that run a session's jobs.
@@ -203,6 +203,9 @@ pub fn in_background<T: Send + 'static>(
             Ok::<_, Error>(())
         })));
         while let Some(item) = receiver.recv().await {
+            // Tokio keeps the producer, which has just been woken, for this thread. It would send
+            // its next request only after this item was dealt with.
+            give_way().await;
             yield item;
         }
         // A producer that failed or panicked must not look finished.

@@ -107,10 +107,14 @@ fn drive<T: Send>(
     let call = Call::new(job);
     let (outcome, deferral) = py.detach(|| {
         let _in_runtime = runtime.enter();
-        let (mut work, mut interrupt) = (with_room(|| Box::pin(work(job))), None);
-        let mut deferral = None;
+        // A new stack costs much of a small query's time, so one serves for both steps.
+        let (mut polled, mut work) = with_room(|| {
+            let mut work = Box::pin(work(job));
+            (poll_for(TICK, work.as_mut()), work)
+        });
+        let (mut interrupt, mut deferral) = (None, None);
         let outcome = loop {
-            if let Poll::Ready(outcome) = with_room(|| poll_for(TICK, work.as_mut())) {
+            if let Poll::Ready(outcome) = polled {
                 break outcome;
             }
             if !job.phases().is_empty() && deferral.get_or_insert_with(Deferral::begin).is_ending()
@@ -126,6 +130,7 @@ fn drive<T: Send>(
             }
             progress.iter_mut().for_each(Progress::tick);
             session.into_iter().for_each(Session::pace_allocator);
+            polled = with_room(|| poll_for(TICK, work.as_mut()));
         };
         progress.take().into_iter().for_each(|progress| progress.finish(outcome.is_ok()));
         // Many scripts catch every exception and carry on.

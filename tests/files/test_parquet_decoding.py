@@ -3,6 +3,7 @@
 import os
 import random
 import time
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -288,3 +289,11 @@ def test_splits_share_the_rows_freely_only_where_nothing_shows_it(
     assert frame.agg(F.collect_list("n")).first()[0] == list(range(10_000))
     places = frame.select(F.spark_partition_id().alias("place"))
     assert places.distinct().count() == len({row.place for row in places.collect()})
+
+
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_sparks_lz4_pages_of_several_parts_are_read(spark, version):
+    """Spark 4.3 wrote these rows with `parquet.enable.dictionary=false` and that page version."""
+    path = Path(__file__).with_name("written_by_spark") / f"lz4-pages-{version}.parquet"
+    expected = [(None if n == 7 else str(n % 10) * 6000, [["ab" * 50 * n]]) for n in range(100)]
+    assert [tuple(row) for row in spark.read.parquet(str(path)).collect()] == expected

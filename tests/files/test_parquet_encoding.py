@@ -2,7 +2,9 @@
 
 import math
 import random
+import struct
 from decimal import Decimal
+from pathlib import Path
 
 import duckdb
 import pyarrow as pa
@@ -177,3 +179,19 @@ def test_the_page_index_leads_to_each_row(spark, written):
     for n in (0, 19_999, 70_000, count - 1):
         assert rows(frame.where(F.col("text") == f"{n:06}")) == [(n, texts[n], [n] * (n % 3))]
     assert frame.where("text IS NULL").count() == 50_000
+
+
+def test_lz4_pages_come_in_parts_that_fit_hadoops_buffer(spark, written):
+    text = random.Random(0).randbytes(400_000).hex()
+    path = written({"text": [text]}, compression="lz4", **{"parquet.enable.dictionary": "false"})
+
+    assert pq.read_table(path)["text"].to_pylist() == [text]
+    assert spark.read.parquet(path).first().text == text
+    [chunk] = _chunks(path)
+    stored = Path(path).read_bytes()[: chunk.data_page_offset + chunk.total_compressed_size]
+    at, lengths = stored.index(struct.pack(">I", 128 << 10)), []
+    while at < len(stored):
+        lengths += struct.unpack_from(">II", stored, at)
+        at += 8 + lengths[-1]
+    assert sum(lengths[::2]) > len(text)
+    assert max(lengths) < 256 << 10

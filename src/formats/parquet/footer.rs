@@ -12,7 +12,7 @@ use parquet::file::metadata::{
 };
 use parquet::schema::types::{ColumnDescriptor, SchemaDescPtr, SchemaDescriptor, Type, TypePtr};
 
-use super::{footer_cache, int96};
+use super::{VERSION_KEY, footer_cache, int96};
 use crate::error::{Error, Result};
 use crate::storage::{FILE_DAMAGED, InputFile};
 
@@ -82,6 +82,16 @@ impl Footer {
 
     pub fn row_group(&self, group: usize) -> &RowGroupMetaData {
         self.arrow.metadata().row_group(group)
+    }
+
+    pub fn writer(&self) -> &str {
+        self.arrow.metadata().file_metadata().created_by().unwrap_or_default()
+    }
+
+    /// True of parquet-java and of us. Other writers have meant other formats by the codec `LZ4`.
+    pub fn frames_lz4_as_hadoop(&self) -> bool {
+        self.writer().starts_with("parquet-mr")
+            || (self.writer().starts_with("parquet-rs") && self.note(VERSION_KEY).is_some())
     }
 
     /// Where a leaf's pages lie in the file.

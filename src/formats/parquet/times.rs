@@ -40,7 +40,7 @@ impl TimeOptions {
     }
 
     pub fn for_file(&self, footer: &Footer) -> Result<FileTimes> {
-        let writer = footer.arrow.metadata().file_metadata().created_by().unwrap_or_default();
+        let writer = footer.writer();
         Ok(FileTimes {
             datetime: rebase(footer, Kind::Datetime, self.datetime_mode)?,
             int96: rebase(footer, Kind::Int96, self.int96_mode)?,

@@ -5,14 +5,12 @@ use std::io::{self, Write};
 use arrow::array::RecordBatch;
 
 use crate::error::{Error, Result};
+use crate::formats::hadoop_blocks;
 use crate::formats::{Encoder, unknown_codec};
 use crate::settings::{Options, Settings};
 
 const COMPRESS: &str = "mapreduce.output.fileoutputformat.compress";
 const CODEC: &str = "mapreduce.output.fileoutputformat.compress.codec";
-
-/// Hadoop's readers refuse larger Snappy and LZ4 blocks than their 256 KiB buffer.
-const HADOOP_BLOCK_BYTES: usize = 128 << 10;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Codec {
@@ -85,7 +83,7 @@ impl Codec {
             Self::Snappy => {
                 Stream::Blocks(|block| Ok(snap::raw::Encoder::new().compress_vec(block)?))
             }
-            Self::Lz4 => Stream::Blocks(|block| Ok(lz4_flex::block::compress(block))),
+            Self::Lz4 => Stream::Blocks(hadoop_blocks::compress_lz4),
         };
         Ok(Box::new(Compressed { inner, stream, plain: Vec::new() }))
     }
@@ -96,8 +94,7 @@ enum Stream {
     Deflate(flate2::write::ZlibEncoder<Vec<u8>>),
     Bzip2(bzip2::write::BzEncoder<Vec<u8>>),
     Zstd(zstd::Encoder<'static, Vec<u8>>),
-    /// Hadoop's framing: each block's plain and compressed lengths, then its bytes.
-    Blocks(fn(&[u8]) -> io::Result<Vec<u8>>),
+    Blocks(hadoop_blocks::Compress),
 }
 
 impl Stream {
@@ -107,15 +104,7 @@ impl Stream {
             Self::Deflate(stream) => stream.write_all(plain).map(|()| out.append(stream.get_mut())),
             Self::Bzip2(stream) => stream.write_all(plain).map(|()| out.append(stream.get_mut())),
             Self::Zstd(stream) => stream.write_all(plain).map(|()| out.append(stream.get_mut())),
-            Self::Blocks(compress) => plain.chunks(HADOOP_BLOCK_BYTES).try_for_each(|block| {
-                let compressed = compress(block)?;
-                out.extend(
-                    [block.len(), compressed.len()]
-                        .into_iter()
-                        .flat_map(|length| (length as u32).to_be_bytes()),
-                );
-                out.write_all(&compressed)
-            }),
+            Self::Blocks(compress) => hadoop_blocks::write(plain, *compress, out),
         }
     }
 

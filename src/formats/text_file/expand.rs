@@ -5,6 +5,7 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 use super::compression::Codec;
 use super::decode::{BLOCK_BYTES, Blocks};
 use crate::error::{Error, Result};
+use crate::formats::hadoop_blocks;
 use crate::storage::InputFile;
 
 /// Enough to reach the signature of a tar archive.
@@ -165,12 +166,10 @@ fn expand_codec(codec: Codec, input: Reader) -> io::Result<Reader> {
         Codec::Deflate => every_stream(input, ZlibDecoder::new, ZlibDecoder::into_inner),
         Codec::Bzip2 => Box::new(bzip2::read::MultiBzDecoder::new(input)),
         Codec::Zstd => Box::new(zstd::Decoder::new(input)?),
-        Codec::Snappy => hadoop_blocks(input, |block, plain| {
+        Codec::Snappy => every_block(input, |block, plain| {
             Ok(snap::raw::Decoder::new().decompress(block, plain)?)
         }),
-        Codec::Lz4 => hadoop_blocks(input, |block, plain| {
-            lz4_flex::block::decompress_into(block, plain).map_err(io::Error::other)
-        }),
+        Codec::Lz4 => every_block(input, hadoop_blocks::expand_lz4),
     })
 }
 
@@ -196,28 +195,9 @@ fn every_stream<D: Read + Send + 'static>(
     })
 }
 
-/// Each block is its plain length, and then compressed parts, each after its own length.
-fn hadoop_blocks(mut input: Reader, expand: fn(&[u8], &mut [u8]) -> io::Result<usize>) -> Reader {
+fn every_block(mut input: Reader, expand: hadoop_blocks::Expand) -> Reader {
     const MAX_BLOCK_BYTES: usize = 64 << 20;
-    let length = |bytes: [u8; 4]| match u32::from_be_bytes(bytes) as usize {
-        length @ ..=MAX_BLOCK_BYTES => Ok(length),
-        _ => Err(io::Error::other("it does not have Hadoop's block format")),
-    };
-    Blocks::of(move |plain| {
-        let (mut header, mut filled) = ([0; 4], 0);
-        if input.read(&mut header[..1])? == 0 {
-            return Ok(false);
-        }
-        input.read_exact(&mut header[1..])?;
-        plain.resize(length(header)?, 0);
-        while filled < plain.len() {
-            input.read_exact(&mut header)?;
-            let mut part = vec![0; length(header)?];
-            input.read_exact(&mut part)?;
-            filled += expand(&part, &mut plain[filled..])?;
-        }
-        Ok(true)
-    })
+    Blocks::of(move |plain| hadoop_blocks::read_next(&mut input, expand, MAX_BLOCK_BYTES, plain))
 }
 
 /// Fails at the end of its input, which LZ4's decoder would take for the end of a frame.

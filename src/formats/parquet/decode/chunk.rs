@@ -14,8 +14,8 @@ use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::ColumnDescriptor;
 
+use super::decompress::{Codec, Decompressed, SpareBuffers};
 use super::malformed;
-use super::snappy::{SnappyPages, SpareBuffers};
 use crate::error::Error;
 use crate::formats::parquet::footer::Footer;
 use crate::formats::parquet::projection::Projection;
@@ -68,13 +68,17 @@ impl Chunk {
 
     pub fn pages(self: &Arc<Self>) -> Result<Box<dyn PageReader>> {
         let (bytes, rows) = (Arc::new(ChunkBytes(self.clone())), self.rows() as usize);
-        if self.metadata().compression() != Compression::SNAPPY {
-            return Ok(Box::new(SerializedPageReader::new(bytes, self.metadata(), rows, None)?));
-        }
+        let codec = match self.metadata().compression() {
+            Compression::SNAPPY => Codec::Snappy(self.buffers.clone()),
+            Compression::LZ4 if self.footer.frames_lz4_as_hadoop() => Codec::HadoopLz4,
+            _ => {
+                return Ok(Box::new(SerializedPageReader::new(bytes, self.metadata(), rows, None)?));
+            }
+        };
         let as_stored =
             self.metadata().clone().into_builder().set_compression(Compression::UNCOMPRESSED);
         let stored = Box::new(SerializedPageReader::new(bytes, &as_stored.build()?, rows, None)?);
-        Ok(Box::new(SnappyPages { stored, buffers: self.buffers.clone() }))
+        Ok(Box::new(Decompressed { stored, codec }))
     }
 
     /// Whether the footer lists an encoding that only the library decodes.

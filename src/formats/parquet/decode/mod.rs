@@ -6,6 +6,7 @@
 
 mod bits;
 mod chunk;
+mod decompress;
 mod flat;
 mod gather;
 mod library;
@@ -13,7 +14,6 @@ mod lists;
 mod nulls;
 mod page;
 mod runs;
-mod snappy;
 
 use std::sync::Arc;
 
@@ -21,8 +21,8 @@ use arrow::array::ArrayRef;
 use parquet::errors::{ParquetError, Result as ParquetResult};
 
 pub use chunk::Chunk;
+pub use decompress::SpareBuffers;
 pub use library::schema_of_one;
-pub use snappy::SpareBuffers;
 
 use super::projection::{Projection, StoredColumn};
 use crate::error::{Error, Result};

@@ -8,7 +8,7 @@ use parquet::basic::Compression;
 use super::PAGE_BYTES;
 use super::runs::push_varint;
 use crate::error::{Error, Result};
-use crate::formats::unknown_codec;
+use crate::formats::{hadoop_blocks, unknown_codec};
 use crate::values::sizes::check_bytes;
 
 /// So much of a page is compressed to see whether that pays. It does if it saves an eighth.
@@ -125,9 +125,9 @@ impl Compressor {
                 out
             }
             Codec::HadoopLz4 => {
-                let block = lz4_flex::block::compress(page);
-                let lengths = [page.len(), block.len()].map(|it| (it as u32).to_be_bytes());
-                [lengths.as_flattened(), &block].concat()
+                let mut out = Vec::new();
+                hadoop_blocks::write(page, hadoop_blocks::compress_lz4, &mut out)?;
+                out
             }
             Codec::RawLz4 => lz4_flex::block::compress(page),
         })

@@ -1,5 +1,5 @@
-//! Decompressing Snappy's pages into buffers that are used again. The library clears a new one for
-//! each page, which adds a tenth to the time of decompressing it.
+//! Decompressing the pages of two codecs. For Snappy, the library clears a new buffer for each page,
+//! which adds a tenth to the time. Of Hadoop's LZ4, it reads only pages that have a single part.
 
 use std::sync::Arc;
 
@@ -9,9 +9,11 @@ use parquet::column::page::{Page, PageMetadata, PageReader};
 use parquet::errors::Result;
 
 use super::malformed;
+use crate::formats::hadoop_blocks;
 
-/// Three bytes stand for 64 at most.
-const MOST_GROWTH: usize = 22;
+/// Three bytes stand for 64 at most in Snappy, and one for 255 in LZ4.
+const MOST_SNAPPY_GROWTH: usize = 22;
+const MOST_LZ4_GROWTH: usize = 255;
 const MOST_SPARE_BYTES: usize = 8 << 20;
 const MOST_SPARE_BUFFERS: usize = 16;
 
@@ -53,33 +55,50 @@ impl Drop for Lent {
     }
 }
 
-pub struct SnappyPages {
-    /// It takes the pages for uncompressed ones.
-    pub stored: Box<dyn PageReader>,
-    pub buffers: Arc<SpareBuffers>,
+pub enum Codec {
+    Snappy(Arc<SpareBuffers>),
+    HadoopLz4,
 }
 
-impl SnappyPages {
+pub struct Decompressed {
+    /// It takes the pages for uncompressed ones.
+    pub stored: Box<dyn PageReader>,
+    pub codec: Codec,
+}
+
+fn from_snappy(levels: &[u8], compressed: &[u8], buffers: &Arc<SpareBuffers>) -> Result<Bytes> {
+    let length = snap::raw::decompress_len(compressed)?;
+    if length > compressed.len() * MOST_SNAPPY_GROWTH {
+        return Err(malformed("a page is too short for the size that it claims"));
+    }
+    let mut buffer = buffers.lend(levels.len() + length);
+    let (start, rest) = buffer.bytes.split_at_mut(levels.len());
+    start.copy_from_slice(levels);
+    snap::raw::Decoder::new().decompress(compressed, rest)?;
+    Ok(Bytes::from_owner(buffer))
+}
+
+fn from_hadoop_lz4(levels: &[u8], mut compressed: &[u8]) -> Result<Bytes> {
+    let (mut page, most) = (levels.to_vec(), compressed.len() * MOST_LZ4_GROWTH);
+    while hadoop_blocks::read_next(&mut compressed, hadoop_blocks::expand_lz4, most, &mut page)? {}
+    Ok(page.into())
+}
+
+impl Decompressed {
     /// A page whose first `plain` bytes are not compressed.
     fn decompress(&self, page: &Bytes, plain: usize) -> Result<Bytes> {
         let (levels, compressed) = page
             .split_at_checked(plain)
             .ok_or_else(|| malformed("a page is shorter than its levels"))?;
-        if compressed.is_empty() {
-            return Ok(page.clone());
+        match &self.codec {
+            _ if compressed.is_empty() => Ok(page.clone()),
+            Codec::Snappy(buffers) => from_snappy(levels, compressed, buffers),
+            Codec::HadoopLz4 => from_hadoop_lz4(levels, compressed),
         }
-        let length = snap::raw::decompress_len(compressed)?;
-        if length > compressed.len() * MOST_GROWTH {
-            return Err(malformed("a page is too short for the size that it claims"));
-        }
-        let mut buffer = self.buffers.lend(plain + length);
-        buffer.bytes[..plain].copy_from_slice(levels);
-        snap::raw::Decoder::new().decompress(compressed, &mut buffer.bytes[plain..])?;
-        Ok(Bytes::from_owner(buffer))
     }
 }
 
-impl PageReader for SnappyPages {
+impl PageReader for Decompressed {
     fn get_next_page(&mut self) -> Result<Option<Page>> {
         let mut page = self.stored.get_next_page()?;
         match &mut page {
@@ -108,7 +127,7 @@ impl PageReader for SnappyPages {
     }
 }
 
-impl Iterator for SnappyPages {
+impl Iterator for Decompressed {
     type Item = Result<Page>;
 
     fn next(&mut self) -> Option<Self::Item> {
