@@ -16,6 +16,8 @@ WORKLOADS = HERE / "workloads"
 FIRESTEEL = str(Path(sys.executable).with_name("firesteel-submit"))
 SAIL = [str(HERE.parent / ".venv/sail/bin/python"), str(HERE / "on_sail.py")]
 PEERS = [sys.executable, str(HERE / "peers.py")]
+# A tool that takes longer runs only once, since its noise is small beside its lag.
+ONCE_PAST_SECONDS = 20
 
 
 @dataclass
@@ -38,6 +40,8 @@ def compare(title: str, contenders: list[Contender], options: argparse.Namespace
     runs, fingerprints = defaultdict(list), {}
     for turn in range(options.runs):
         for each in contenders:
+            if turn and runs[each.name][0].seconds > ONCE_PAST_SECONDS:
+                continue
             each.prepare()
             os.sync()
             runs[each.name].append(run := measure(each.command, each.environment))

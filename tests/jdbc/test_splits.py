@@ -118,9 +118,13 @@ def moving_money(server, table):
 def test_a_changing_table_gives_one_state(spark, server, big, table, options):
     frame = server.read(spark, table, **options).coalesce(1)
     with moving_money(server, big):
-        total, moved, rows = frame.agg(F.sum("amount"), F.max("amount"), F.count("*")).first()
-    assert (total, rows) == (0, ROWS)
-    assert server.run("SELECT MAX(amount) FROM big")[0][0] > moved
+        # A read may be over before the writer's next turn, and then it proves nothing.
+        for _ in range(100):
+            total, moved, rows = frame.agg(F.sum("amount"), F.max("amount"), F.count("*")).first()
+            assert (total, rows) == (0, ROWS)
+            if server.run("SELECT MAX(amount) FROM big")[0][0] > moved:
+                return
+    pytest.fail("The table never changed during a read.")
 
 
 def test_a_query_that_may_not_repeat_runs_once(spark, server, big):
