@@ -168,6 +168,10 @@ impl Job {
             (
                 Event::Began(Phase::WaitingForLock),
                 Some(Tally { phase: Phase::WaitingForLock, .. }),
+            )
+            | (
+                Event::Began(Phase::Committing),
+                Some(Tally { phase: Phase::Committing, expected: 0, .. }),
             ) => {}
             (Event::Began(phase), _) => {
                 phases.push(Tally { phase, began: Instant::now(), expected: 0, units: 0, bytes: 0 })

@@ -117,6 +117,7 @@ impl Progress {
                 Phase::Inferring => {
                     self.print(&format!("inferred the schema from {rows} in {seconds:.1} s"))
                 }
+                Phase::Committing if tally.units == 0 && next.is_some() => {}
                 Phase::Committing => self.print(&format!(
                     "committed {} file{} in {seconds:.1} s",
                     HumanCount(tally.units),
@@ -161,6 +162,7 @@ fn under_way(tally: &Tally) -> String {
         // Cached rows and local ones are not counted.
         Phase::Running if units == 0 => "running".to_owned(),
         Phase::Running => format!("reading: {}", rows()),
+        Phase::Committing if expected == 0 => "committing".to_owned(),
         Phase::Committing => {
             format!("committing: {} of {} files", HumanCount(units), HumanCount(expected))
         }

@@ -187,6 +187,8 @@ impl Output {
     async fn try_commit(&self, written: Written) -> Result<()> {
         let folder = self.folder();
         let prepare = async {
+            // The wait for the last small files is the sink's time too.
+            self.job.report(Event::Began(Phase::Committing));
             let files = self.stager.wait_for(written).await?;
             self.stager.deactivate().await;
             let (turn, work) = self.enter(false).await?;

@@ -72,7 +72,12 @@ impl Chunk {
             Compression::SNAPPY => Codec::Snappy(self.buffers.clone()),
             Compression::LZ4 if self.footer.frames_lz4_as_hadoop() => Codec::HadoopLz4,
             _ => {
-                return Ok(Box::new(SerializedPageReader::new(bytes, self.metadata(), rows, None)?));
+                return Ok(Box::new(SerializedPageReader::new(
+                    bytes,
+                    self.metadata(),
+                    rows,
+                    None,
+                )?));
             }
         };
         let as_stored =
