@@ -12,7 +12,7 @@ export PYO3_BUILD_EXTENSION_MODULE := 1
 DEV := .venv/dev
 BENCH := .venv/bench
 
-.PHONY: build tune test test-browser test-hadoop faults fuzz compare lint format record names docs demo wheel check-install install-wheel bench scale race clean
+.PHONY: build tune test test-browser test-hadoop test-pythons faults fuzz compare lint format record names docs demo wheel check-install install-wheel bench scale race clean
 
 build: $(DEV)/ready
 	VIRTUAL_ENV=$(abspath $(DEV)) $(DEV)/bin/maturin develop --quiet --locked
@@ -33,6 +33,11 @@ test-browser: build
 # Against real Hadoop daemons. Needs a JDK of version 17 or later, and Maven.
 test-hadoop: build
 	$(DEV)/bin/pytest tests/hadoop $(PYTEST_ARGS)
+
+# The code that reads bytecode, on each of these interpreters.
+PYTHONS ?= python3.10 python3.11 python3.12 python3.13 python3.14
+test-pythons:
+	for python in $(PYTHONS); do $$python tests/rdd/index_filters.py || exit; done
 
 # Exports under injected faults; see docs/faults.md.
 faults: build

@@ -7,6 +7,7 @@ import pytest
 
 from firesteel import rdd_iterate
 from firesteel.errors import PythonException, SparkRuntimeException
+from tests.rdd import index_filters
 from tests.support.lifetimes import is_running
 from tests.support.processes import script, submit, wait_until
 
@@ -71,6 +72,10 @@ def test_paging_by_index_as_existing_scripts_do(spark):
 
     texts = spark.sparkContext.range(30_000, numSlices=3).map(str)
     assert list(pages(texts, 7001)) == [(str(n), n) for n in range(30_000)]
+
+
+def test_only_a_filter_that_cannot_see_the_element_is_given_none():
+    index_filters.check()
 
 
 def test_a_result_that_will_not_fit_stops_early(spark):

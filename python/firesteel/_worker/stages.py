@@ -1,7 +1,8 @@
 """An RDD's task reads elements, passes them through its steps, and writes what is left."""
 
+import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, count
+from itertools import chain, count, repeat
 from typing import Any, NamedTuple
 
 from firesteel._worker import chunks
@@ -48,3 +49,17 @@ class Numbered:
 
     def __call__(self, channel: Channel) -> Iterator[tuple[Any, int]]:
         return zip(chunks.read(channel), count(self.starts[channel.partition]))
+
+    def where(self, keep: Callable[[Any], Any], channel: Channel) -> Iterator[tuple[Any, int]]:
+        """For a filter that looks only at the index. It unpickles no chunk that is left out."""
+        start = end = self.starts[channel.partition]
+        messages = channel.data()
+        elements: list[Any] = []
+        for pair in zip(repeat(None), range(start, self.starts[channel.partition + 1])):
+            if keep(pair):
+                index = pair[1]
+                while index >= end:
+                    message = next(messages)
+                    start, end = end, end + message.rows
+                    elements = pickle.loads(message.payload) if index < end else []
+                yield elements[index - start], index

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from firesteel._worker import pipe, sampling, stages
 from firesteel.rdd import _stage
+from firesteel.rdd._bytecode import reads_only_second_item
 from firesteel.rdd._lineage import Lineage
 
 if TYPE_CHECKING:
@@ -55,6 +56,13 @@ class Elementwise(Lineage[T]):
         return self.mapPartitions(lambda part: flatten(f(x) for x in part), preservesPartitioning)
 
     def filter(self, f: Callable[[T], Any]) -> "RDD[T]":
+        read = self._stage.read
+        if (
+            isinstance(read, stages.Numbered)
+            and not self._stage.steps
+            and reads_only_second_item(f)
+        ):
+            return self._derive(self._stage.reading(functools.partial(read.where, f)), "PythonRDD")
         return self.mapPartitions(lambda part: (x for x in part if f(x)), True)
 
     def glom(self) -> "RDD[list[T]]":
