@@ -33,7 +33,7 @@ def check():
         lambda r: [r[0] for _ in "a"],
         lambda r: locals(),
         lambda *r: r[1],
-        lambda r: (r if r[1] else "ab")[1],
+        lambda r: (r if r[1] else "ab")[0],
         _replaced,
         len,
     ]
