@@ -52,13 +52,17 @@ def _condition(rng, table, depth=2):
     return rng.choice([left & right, left & right, left | right, ~left & right])
 
 
+def _stored_and_in_memory(spark, rng, table, folder):
+    write_oddly(rng, table, folder / "a.parquet")
+    stored = spark.read.parquet(str(folder / "a.parquet"))
+    return stored, spark.createDataFrame(stored.toArrow())
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_seeded_filters_on_odd_files(spark, tmp_path, seed):
     rng = random.Random(seed)
     table = random_table(rng, 20_000 if seed == 0 else 3000)
-    write_oddly(rng, table, tmp_path / "a.parquet")
-    stored = spark.read.parquet(str(tmp_path / "a.parquet"))
-    in_memory = spark.createDataFrame(stored.toArrow())
+    stored, in_memory = _stored_and_in_memory(spark, rng, table, tmp_path)
     assert_same(stored.toArrow(), table)
 
     for _ in range(12):
@@ -142,9 +146,7 @@ def test_a_function_of_one_column_sees_only_the_rows_that_pass(spark, stored):
 def test_seeded_functions_of_one_column(spark, tmp_path, seed):
     rng = random.Random(seed)
     table = random_table(rng, 40_000 if seed == 0 else 3000)
-    write_oddly(rng, table, tmp_path / "a.parquet")
-    stored = spark.read.parquet(str(tmp_path / "a.parquet"))
-    in_memory = spark.createDataFrame(stored.toArrow())
+    stored, in_memory = _stored_and_in_memory(spark, rng, table, tmp_path)
     calls = ["upper(word)", "nvl(trim(word), '?')", "split(word, 'w')", "word", "hex(blob)"]
     calls += ["date_format(day, 'E')", "string(price)", "string(ratio)", "concat(word, tiny)"]
 
