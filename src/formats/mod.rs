@@ -1,8 +1,11 @@
 //! File formats, the source that reads their files and the sink that writes them.
 
+mod avro;
 mod csv;
 mod hadoop_blocks;
+mod hive_text;
 mod json;
+mod orc;
 mod parquet;
 mod partitions;
 mod sink;
@@ -12,6 +15,7 @@ mod text_file;
 mod whole_files;
 mod write;
 mod writer;
+mod xml;
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -19,10 +23,10 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 
 use partitions::Layout;
-pub use partitions::{partition_column, partition_folder};
+pub use partitions::{ListedPartitions, partition_folder, partition_of};
 use serde::{Deserialize, Serialize};
 pub use sink::FileSink;
-pub use source::FILE_NAME_COLUMN;
+pub use source::FileColumn;
 use source::{Decoder, FileSource};
 pub use write::FileWrite;
 
@@ -60,6 +64,8 @@ pub trait Encoder: Send {
 
 /// The format that an RDD is saved in.
 const PART_FILES: &str = "firesteel.parts";
+/// The format of Hive's text tables, whose options are the properties of their SerDe.
+pub const HIVE_TEXT: &str = "firesteel.hive";
 
 /// Options, and the settings that give their defaults.
 const SETTINGS: &[(&str, &str)] = &[
@@ -122,11 +128,15 @@ impl Decoding {
         let (name, given) = (&self.format, self.schema.as_deref());
         let setup = Setup::new(&self.options, &self.settings)?;
         Ok(match short_name(name).as_str() {
+            "avro" => avro::decoder(given, &setup)?,
             "binaryfile" => Arc::new(whole_files::BinaryFiles::new(&setup)),
             "csv" => Arc::new(csv::CsvDecoder::new(given, &setup)?),
+            HIVE_TEXT => hive_text::decoder(given, &setup)?,
             "json" => Arc::new(json::JsonDecoder::new(given, &setup)?),
+            "orc" => orc::decoder(given, &setup)?,
             "parquet" => Arc::new(parquet::ParquetDecoder::new(given, &setup)?),
             "text" => Arc::new(text::TextDecoder::new(&setup)?),
+            "xml" => xml::decoder(given, &setup)?,
             _ => return Err(Error::unsupported(format!("reading the format {name}"))),
         })
     }
@@ -139,13 +149,25 @@ pub async fn open(
     settings: &Settings,
     task: &Task,
 ) -> Result<FileSource> {
+    open_table(name, request, None, settings, task).await
+}
+
+/// With `partitions`, the files are theirs, and not those at the request's paths.
+pub async fn open_table(
+    name: &str,
+    request: &ReadRequest,
+    partitions: Option<&ListedPartitions>,
+    settings: &Settings,
+    task: &Task,
+) -> Result<FileSource> {
     let decoding = Decoding {
         format: name.to_owned(),
         schema: request.schema.clone(),
         options: request.options.clone(),
         settings: with_own_zone(settings)?,
     };
-    FileSource::open(decoding, request, &Setup::new(&request.options, settings)?, task).await
+    let setup = Setup::new(&request.options, settings)?;
+    FileSource::open(decoding, request, partitions, &setup, task).await
 }
 
 /// `fields` are the columns that go into the files.
@@ -160,11 +182,15 @@ fn for_writing(
     }
     let setup = Setup::new(options, settings)?;
     Ok(match short_name(name).as_str() {
+        "avro" => avro::format(fields, &setup)?,
         "csv" => Arc::new(csv::format(fields, &setup)?),
+        HIVE_TEXT => hive_text::format(fields, &setup)?,
         "json" => Arc::new(json::format(fields, &setup)?),
+        "orc" => orc::format(fields, &setup)?,
         "parquet" => Arc::new(parquet::Parquet::new(fields, &setup)?),
         PART_FILES => Arc::new(whole_files::PartFiles::new(fields, &setup)?),
         "text" => Arc::new(text::format(fields, &setup)?),
+        "xml" => xml::format(fields, &setup)?,
         _ => return Err(Error::unsupported(format!("writing the format {name}"))),
     })
 }

@@ -1,5 +1,6 @@
 //! The driver's side of a write to a folder of files.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -17,6 +18,8 @@ pub struct FileSink {
     extension: String,
     /// `None` once the write is committed or aborted.
     output: Option<Output>,
+    /// Those that got files, once it is committed.
+    pub folders: BTreeSet<String>,
 }
 
 impl FileSink {
@@ -33,7 +36,8 @@ impl FileSink {
         let FileWrite { options, settings, .. } = &write;
         let path = options.get("path").ok_or_else(|| Error::argument("A write needs a path."))?;
         let output = Output::begin(path, mode, scope, &settings.hadoop(options), job).await?;
-        Ok(output.map(|output| Self { write, extension, output: Some(output) }))
+        let folders = BTreeSet::new();
+        Ok(output.map(|output| Self { write, extension, output: Some(output), folders }))
     }
 }
 
@@ -62,7 +66,8 @@ impl Sink for FileSink {
         for receipt in receipts {
             written.join(serde_json::from_slice(&receipt).map_err(Error::internal)?);
         }
-        self.output.take().ok_or_else(ended)?.commit(written).await
+        self.folders = self.output.take().ok_or_else(ended)?.commit(written).await?;
+        Ok(())
     }
 
     async fn abort(&mut self) {

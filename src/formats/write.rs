@@ -20,6 +20,8 @@ pub struct FileWrite {
     pub format: String,
     pub fields: Vec<Field>,
     pub partition_by: Vec<String>,
+    /// Whether the last field is the number of each row's bucket, which goes into its file's name.
+    pub is_bucketed: bool,
     pub options: Options,
     pub settings: Arc<Settings>,
 }
@@ -46,7 +48,7 @@ impl FileWrite {
     fn format_and_layout(&self) -> Result<(Arc<dyn Format>, Layout)> {
         let rules = Rules::new(&self.settings)?;
         let zone = zone_of(&self.options, &rules.zone)?;
-        let layout = Layout::new(&self.fields, &self.partition_by, &rules, zone)?;
+        let layout = Layout::new(&self.fields, &self.partition_by, self.is_bucketed, &rules, zone)?;
         let stored: Vec<_> = layout.stored.iter().map(|at| self.fields[*at].clone()).collect();
         Ok((for_writing(&self.format, &stored, &self.options, &self.settings)?, layout))
     }

@@ -90,10 +90,13 @@ impl FileWriter {
         number: usize,
     ) -> Result<OpenFile> {
         let (id, extension) = (&stager.id, self.format.extension());
+        let (folder, bucket) = folder.split_at(folder.rfind('/').map_or(0, |slash| slash + 1));
         let link = if self.layout.is_partitioned() { '.' } else { '-' };
         let name = match self.format.has_hadoop_names() && number == 0 {
             true => format!("{folder}part-{partition:05}{extension}"),
-            false => format!("{folder}part-{partition:05}-{id}{link}c{number:03}{extension}"),
+            false => {
+                format!("{folder}part-{partition:05}-{id}{bucket}{link}c{number:03}{extension}")
+            }
         };
         let out = Outgoing { name, stager: stager.clone(), upload: None, bytes: Vec::new() };
         Ok(OpenFile { encoder: self.format.clone().encoder()?, out, rows: 0 })

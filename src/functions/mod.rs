@@ -5,8 +5,10 @@
 //! expression, usually around a [`kernel`].
 
 pub mod aggregates;
+mod avro;
 mod call;
 pub mod cast;
+mod ciphers;
 mod coercion;
 pub mod collections;
 mod csv;
@@ -34,6 +36,7 @@ mod strings;
 mod typed;
 pub mod unbuilt;
 pub mod windows;
+mod xml;
 
 pub use call::Call;
 pub use coercion::wider_type;

@@ -10,10 +10,11 @@ use std::sync::LazyLock;
 use foldhash::HashMap;
 
 use super::{
-    Call, Function, MANY, Rules, Typed, aggregates, cast, collections, csv, datetime, fields,
-    generators, json, lambdas, logic, math, series, strings, windows,
+    Call, Function, MANY, Rules, Typed, aggregates, avro, cast, ciphers, collections, csv,
+    datetime, fields, generators, json, lambdas, logic, math, series, strings, windows, xml,
 };
 use crate::error::{Class, Error, Result, near_names};
+use crate::plan::Expr;
 
 /// A row of a family's table: Spark's name, how many arguments it takes, and its builder.
 pub(super) type Row<Build> = (&'static str, RangeInclusive<usize>, Build);
@@ -44,15 +45,19 @@ pub(super) enum Builder {
 
 const SCALARS: &[&[&[Function]]] = &[
     &[cast::FUNCTIONS, csv::FUNCTIONS, fields::FUNCTIONS],
+    avro::FAMILIES,
+    ciphers::FAMILIES,
     collections::FAMILIES,
     datetime::FAMILIES,
     json::FAMILIES,
     logic::FAMILIES,
     math::FAMILIES,
     strings::FAMILIES,
+    xml::FAMILIES,
 ];
 
 const SPECIAL: &[Row<()>] = &[
+    (Expr::NAMED_ARGUMENT, 2..=2, ()),
     ("grouping", 1..=1, ()),
     ("grouping_id", 0..=MANY, ()),
     ("input_file_name", 0..=0, ()),

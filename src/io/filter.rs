@@ -19,6 +19,17 @@ pub enum Filter {
     },
 }
 
+impl Filter {
+    /// Whether it tests one of these columns.
+    #[recursive::recursive]
+    pub fn tests(&self, is_wanted: &dyn Fn(&str) -> bool) -> bool {
+        match self {
+            Self::And(a, b) | Self::Or(a, b) => a.tests(is_wanted) || b.tests(is_wanted),
+            Self::Test { path, .. } => path.first().is_some_and(|column| is_wanted(column)),
+        }
+    }
+}
+
 /// Values are not null, and have the field's type. A list is not empty.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Test {

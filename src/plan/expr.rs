@@ -141,6 +141,9 @@ pub struct Literal {
 }
 
 impl Expr {
+    /// The call that holds an argument's name and its value.
+    pub const NAMED_ARGUMENT: &'static str = "$named";
+
     /// A column as the DataFrame API names it: `a`, `a.b`, `` `a.b` ``, `*` or `a.*`.
     pub fn column(name: &str, origin: Option<Binding>) -> Result<Self> {
         Ok(match name.strip_suffix(".*") {
@@ -181,6 +184,60 @@ impl Expr {
             Self::Call { name, args } | Self::Modified { name, args, .. } => Some((name, args)),
             _ => None,
         }
+    }
+
+    /// `name => value` among a call's arguments.
+    pub fn named_argument(name: &str, value: ExprRef) -> ExprRef {
+        Self::call(Self::NAMED_ARGUMENT, [Self::literal(name, DataType::String), value])
+    }
+
+    /// The name and the value, if this is a [`Self::named_argument`].
+    pub fn as_named_argument(&self) -> Option<(&str, &ExprRef)> {
+        let (Self::NAMED_ARGUMENT, [name, value]) = self.as_call()? else { return None };
+        let Self::Literal(name) = &**name else { return None };
+        Some((name.value.try_as_str()??, value))
+    }
+
+    /// A call's arguments in the order of the parameters, each of which may have a default. Any
+    /// further ones stay, for the caller to count.
+    pub fn arguments_in_order(
+        function: &str,
+        parameters: &[(&str, Option<ExprRef>)],
+        args: &[ExprRef],
+    ) -> Result<Vec<ExprRef>> {
+        let refuse = |condition, why: String| {
+            Class::Analysis.error(condition, format!("Cannot call `{function}`: {why}."))
+        };
+        let by_position = args.iter().take_while(|arg| arg.as_named_argument().is_none()).count();
+        let mut given: Vec<_> = args[..by_position].iter().cloned().map(Some).collect();
+        given.resize(by_position.max(parameters.len()), None);
+        for arg in &args[by_position..] {
+            let Some((name, value)) = arg.as_named_argument() else {
+                let why = format!("{arg} has no name, but follows an argument with one");
+                return Err(refuse("UNEXPECTED_POSITIONAL_ARGUMENT", why));
+            };
+            let Some(at) = parameters.iter().position(|(own, _)| own.eq_ignore_ascii_case(name))
+            else {
+                let names: Vec<_> = parameters.iter().map(|(own, _)| *own).collect();
+                let why = format!("its parameters are {}, and not `{name}`", names.join(", "));
+                return Err(refuse("UNRECOGNIZED_PARAMETER_NAME", why));
+            };
+            if given[at].replace(value.clone()).is_some() {
+                let condition = match at < by_position {
+                    true => "DUPLICATE_ROUTINE_PARAMETER_ASSIGNMENT.BOTH_POSITIONAL_AND_NAMED",
+                    false => {
+                        "DUPLICATE_ROUTINE_PARAMETER_ASSIGNMENT.DOUBLE_NAMED_ARGUMENT_REFERENCE"
+                    }
+                };
+                return Err(refuse(condition, format!("`{name}` is given twice")));
+            }
+        }
+        for ((name, default), value) in parameters.iter().zip(&mut given) {
+            let missing =
+                || refuse("REQUIRED_PARAMETER_NOT_FOUND", format!("`{name}` has no value"));
+            *value = Some(value.take().or_else(|| default.clone()).ok_or_else(missing)?);
+        }
+        Ok(given.into_iter().flatten().collect())
     }
 
     pub fn is_aggregate_udf(&self) -> bool {

@@ -1,5 +1,6 @@
 //! The unresolved plan, its expressions and Spark's types: plain data.
 
+mod changes;
 mod expr;
 mod limits;
 mod python;
@@ -7,6 +8,7 @@ mod requests;
 mod rewrite;
 mod statement;
 mod step;
+mod storage_format;
 mod storage_level;
 mod subquery;
 mod tree;
@@ -16,6 +18,9 @@ mod types_interval;
 mod types_json;
 mod types_text;
 
+pub use changes::{
+    ColumnChange, DatabaseChange, PartitionChange, PropertyChange, TableChange, ViewChange,
+};
 pub use expr::{
     Binding, Bound, Expr, ExprRef, Literal, Modifiers, RelationId, WindowFrame, WindowSpec,
     parse_name,
@@ -23,15 +28,18 @@ pub use expr::{
 pub use python::{AddedFile, Broadcast, PythonFunction, Udf, UdfKind};
 pub use requests::{ReadRequest, SaveMode, WriteRequest};
 pub use statement::{
-    ExplainMode, GLOBAL_VIEWS, HIVE_FILE_FORMAT, HIVE_FORMAT, IfExists, Insert, InsertMode,
-    Listing, Matching, PartitionSpec, PermanentView, Statement, TableBody, TableSpec, ViewBody,
-    ViewColumn,
+    Analysis, ExplainMode, GLOBAL_VIEWS, HIVE_FILE_FORMAT, HIVE_FORMAT, IfExists, Insert,
+    InsertMode, Listing, Matching, PartitionSpec, PermanentView, Statement, TableBody, TableSpec,
+    ViewBody, ViewColumn,
 };
 pub use step::{Grouping, JoinKind, JoinOn, LocalData, Pivot, Query, SetOperation, Step};
+pub use storage_format::{Buckets, HiveFormat, SchemaMode, table_layout};
 pub use storage_level::StorageLevel;
 pub use subquery::{Subquery, SubqueryBody, SubqueryKind};
 pub use tree::{Definition, Name, Select, Tree};
-pub use types::{COMMENT_KEY, DEFAULT_KEY, DataType, Field, MAX_PRECISION, Metadata};
+pub use types::{
+    COMMENT_KEY, DEFAULT_KEY, DataType, Field, MAX_PRECISION, MISSING_DEFAULT_KEY, Metadata,
+};
 pub use types_arrow::{arrow_fields, arrow_schema, list_element, map_entries};
 pub use types_interval::{Span, Unit, read_interval_fields};
 pub use types_text::TextType;

@@ -23,6 +23,15 @@ pub struct PythonFunction {
     pub files: Vec<AddedFile>,
 }
 
+/// The session's settings for the batches that a function is given.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Batching {
+    /// The most in one batch.
+    pub rows: Option<NonZero<usize>>,
+    /// The time zone in which pandas sees timestamps.
+    pub zone: String,
+}
+
 /// A pickled value in a file, which a worker loads once and keeps.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Broadcast {

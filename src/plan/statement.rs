@@ -2,8 +2,10 @@
 
 use std::str::FromStr;
 
+use super::changes::{DatabaseChange, TableChange, ViewChange};
 use super::expr::ExprRef;
 use super::requests::ReadRequest;
+use super::storage_format::{Buckets, SchemaMode};
 use super::storage_level::StorageLevel;
 use super::tree::{Name, Tree};
 use super::types::Field;
@@ -33,8 +35,16 @@ pub enum Statement {
     CreateDatabase {
         name: Name,
         location: Option<String>,
+        /// With its comment.
+        properties: Vec<(String, String)>,
         must_be_new: bool,
     },
+    AlterTable(Name, TableChange),
+    AlterView(Name, ViewChange),
+    AlterDatabase(Name, DatabaseChange),
+    Analyze(Name, PartitionSpec, Analysis),
+    /// Every table of a database.
+    AnalyzeAll(Name, Analysis),
     /// Hive's `FROM ... INSERT ... INSERT ...` has several.
     Insert(Vec<(Insert, Tree)>),
     Truncate(Name, PartitionSpec),
@@ -63,9 +73,15 @@ pub enum Statement {
         must_exist: bool,
     },
     ClearCache,
-    /// REFRESH and MSCK REPAIR.
     Refresh(Name),
     RefreshPath(String),
+}
+
+pub enum Analysis {
+    /// NOSCAN.
+    Size,
+    /// With the columns that it names, if any.
+    Rows(Vec<String>),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -98,12 +114,51 @@ impl FromStr for ExplainMode {
 
 /// What SHOW and DESCRIBE list.
 pub enum Listing {
-    Databases { pattern: Option<String> },
-    Tables { database: Option<Name>, pattern: Option<String> },
-    Views { database: Option<Name>, pattern: Option<String> },
+    Databases {
+        pattern: Option<String>,
+    },
+    Tables {
+        database: Option<Name>,
+        pattern: Option<String>,
+    },
+    Views {
+        database: Option<Name>,
+        pattern: Option<String>,
+    },
     Partitions(Name, PartitionSpec),
     ColumnNames(Name),
-    TableColumns(Name),
+    Table {
+        name: Name,
+        partition: PartitionSpec,
+        is_extended: bool,
+    },
+    Column {
+        table: Name,
+        column: Name,
+        is_extended: bool,
+    },
+    Database {
+        name: Name,
+        is_extended: bool,
+    },
+    /// SHOW TABLE EXTENDED.
+    TableDetails {
+        database: Option<Name>,
+        pattern: String,
+    },
+    Properties {
+        name: Name,
+        key: Option<String>,
+    },
+    /// SHOW CREATE TABLE.
+    Definition {
+        name: Name,
+        as_serde: bool,
+    },
+    CurrentDatabase,
+    Catalogs {
+        pattern: Option<String>,
+    },
     QueryColumns(Tree),
 }
 
@@ -120,6 +175,8 @@ pub struct PermanentView {
     pub tree: Tree,
     pub columns: Vec<ViewColumn>,
     pub comment: Option<String>,
+    pub properties: Vec<(String, String)>,
+    pub schema_mode: SchemaMode,
 }
 
 pub struct ViewColumn {
@@ -151,23 +208,15 @@ pub struct TableSpec {
     pub partition_by: Vec<String>,
     pub comment: Option<String>,
     /// TBLPROPERTIES.
-    pub properties: Options,
+    pub properties: Vec<(String, String)>,
+    /// SERDEPROPERTIES. The rest of a Hive table's format is among the options.
+    pub serde_properties: Vec<(String, String)>,
+    pub buckets: Option<Buckets>,
 }
 
 impl TableSpec {
     pub fn is_hive(&self) -> bool {
         self.format.as_ref().is_some_and(|format| format.eq_ignore_ascii_case(HIVE_FORMAT))
-    }
-
-    /// `None` leaves it to the settings.
-    pub fn format_of_files(&self) -> Option<String> {
-        let stored_as =
-            self.options.iter().rfind(|(key, _)| key.eq_ignore_ascii_case(HIVE_FILE_FORMAT));
-        if self.is_hive() {
-            stored_as.map(|(_, format)| format.clone())
-        } else {
-            self.format.clone()
-        }
     }
 }
 

@@ -80,6 +80,14 @@ impl Expr {
         found
     }
 
+    /// The bodies of those that are SQL text.
+    pub fn subquery_trees(&self) -> impl Iterator<Item = &Tree> {
+        self.subqueries().into_iter().filter_map(|subquery| match &subquery.body {
+            SubqueryBody::Tree(tree) => Some(&**tree),
+            SubqueryBody::Relation(_) => None,
+        })
+    }
+
     pub fn has_subquery(&self) -> bool {
         self.any(&|part| matches!(part, Self::Subquery(_)))
     }

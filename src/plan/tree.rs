@@ -2,7 +2,6 @@
 
 use super::expr::ExprRef;
 use super::step::{Pivot, Query, Step};
-use super::subquery::SubqueryBody;
 
 /// A table's name, perhaps after its database's.
 pub type Name = Vec<String>;
@@ -82,23 +81,49 @@ impl Tree {
         Self::one_row().then(Step::Generate { generator, outer: false, qualifier: None })
     }
 
+    /// VALUES: an array of structs, whose type is the one that holds every row.
+    pub fn of_values(rows: Vec<ExprRef>) -> Self {
+        Self::generated(Expr::call("inline", [Expr::call("array", rows)]))
+    }
+
+    /// The values of each row, if it is nothing but VALUES.
+    pub fn values(&self) -> Option<Vec<&[ExprRef]>> {
+        let Self::Steps(input, steps) = self else { return None };
+        let (Self::Range(_), [(Step::Generate { generator, .. }, None)]) = (&**input, &steps[..])
+        else {
+            return None;
+        };
+        let ("inline", [array]) = generator.as_call()? else { return None };
+        let ("array", rows) = array.as_call()? else { return None };
+        let members = rows.iter().map(|row| row.as_call().filter(|(name, _)| *name == "struct"));
+        members.map(|call| Some(call?.1)).collect()
+    }
+
+    /// The trees directly inside it, and its own expressions, whose subqueries hold further trees.
+    pub fn parts(&self) -> (Vec<&Self>, Vec<ExprRef>) {
+        let exprs =
+            |mut step: Step| Vec::from_iter(step.exprs_mut().into_iter().map(|it| it.clone()));
+        match self {
+            Self::Table(_) | Self::Range(_) => (Vec::new(), Vec::new()),
+            Self::Steps(input, steps) => {
+                let others = steps.iter().filter_map(|(_, other)| other.as_ref());
+                let own = steps.iter().flat_map(|(step, _)| exprs(step.clone()));
+                ([&**input].into_iter().chain(others).collect(), own.collect())
+            }
+            Self::Select(select) => (vec![&select.from], select.steps().flat_map(exprs).collect()),
+            Self::With { definitions, body } => {
+                (definitions.iter().map(|it| &it.tree).chain([&**body]).collect(), Vec::new())
+            }
+            Self::Pivot { input, aggregates: exprs, .. }
+            | Self::Unpivot { input, values: exprs, .. } => (vec![&**input], exprs.clone()),
+        }
+    }
+
     /// Whether it reads a table of this name that it does not define itself.
     #[recursive::recursive]
     pub fn reads(&self, is_wanted: &dyn Fn(&str) -> bool) -> bool {
-        let in_subquery = |mut step: Step| {
-            let bodies = step.subquery_bodies();
-            bodies.iter().any(|it| matches!(it, SubqueryBody::Tree(tree) if tree.reads(is_wanted)))
-        };
         match self {
             Self::Table(name) => matches!(&name[..], [name] if is_wanted(name)),
-            Self::Range(_) => false,
-            Self::Steps(input, steps) => {
-                let mut others = steps.iter().filter_map(|(_, other)| other.as_ref());
-                input.reads(is_wanted)
-                    || others.any(|other| other.reads(is_wanted))
-                    || steps.iter().any(|(step, _)| in_subquery(step.clone()))
-            }
-            Self::Select(select) => select.from.reads(is_wanted) || select.steps().any(in_subquery),
             Self::With { definitions, body } => {
                 for Definition { name, tree, may_recurse, .. } in definitions {
                     let hides = is_wanted(name);
@@ -109,7 +134,11 @@ impl Tree {
                 }
                 body.reads(is_wanted)
             }
-            Self::Pivot { input, .. } | Self::Unpivot { input, .. } => input.reads(is_wanted),
+            _ => {
+                let (inputs, exprs) = self.parts();
+                let subqueries = exprs.iter().flat_map(|expr| expr.subquery_trees());
+                inputs.into_iter().chain(subqueries).any(|tree| tree.reads(is_wanted))
+            }
         }
     }
 

@@ -13,6 +13,8 @@ pub const MAX_PRECISION: u8 = 38;
 /// Keys of a column's metadata. A default is kept as SQL text.
 pub const COMMENT_KEY: &str = "comment";
 pub const DEFAULT_KEY: &str = "CURRENT_DEFAULT";
+/// The default as it was when the column was added, which files that lack the column give.
+pub const MISSING_DEFAULT_KEY: &str = "EXISTS_DEFAULT";
 
 pub type Metadata = serde_json::Map<String, serde_json::Value>;
 
@@ -71,6 +73,11 @@ impl Field {
 
     pub fn with_metadata_text(mut self, key: &str, text: String) -> Self {
         Arc::make_mut(self.metadata.get_or_insert_default()).insert(key.to_owned(), text.into());
+        self
+    }
+
+    pub fn without_metadata(mut self, key: &str) -> Self {
+        self.metadata.iter_mut().for_each(|metadata| drop(Arc::make_mut(metadata).remove(key)));
         self
     }
 

@@ -9,7 +9,7 @@ use super::frame::PyFrame;
 use super::run::run;
 use super::session::PySession;
 use crate::plan::{
-    GLOBAL_VIEWS, IfExists, Insert, InsertMode, Matching, Name, Statement, TableSpec,
+    self, Buckets, GLOBAL_VIEWS, IfExists, Insert, InsertMode, Matching, Name, Statement, TableSpec,
 };
 use crate::sql::{parse_statement, parse_table_name};
 
@@ -60,7 +60,7 @@ pub fn table_details(
     py: Python,
     session: &PySession,
     name: Name,
-) -> PyResult<(&'static str, Option<String>)> {
+) -> PyResult<(Name, Option<&'static str>, Option<String>)> {
     run(py, &session.0, async |job| session.0.table_details(&name, job).await)
 }
 
@@ -99,17 +99,39 @@ pub fn clear_cache(session: &PySession) {
     session.0.caches.clear();
 }
 
+/// The number of buckets, their columns, and those that their rows are sorted by.
+type BucketSpec = (i64, Vec<String>, Vec<String>);
+
+#[derive(FromPyObject)]
+pub struct NewTable {
+    format: Option<String>,
+    options: Vec<(String, String)>,
+    partition_by: Vec<String>,
+    buckets: Option<BucketSpec>,
+    properties: Vec<(String, String)>,
+}
+
+#[pyfunction]
+pub fn table_layout(transforms: Vec<PyExpr>) -> PyResult<(Vec<String>, Option<BucketSpec>)> {
+    let transforms: Vec<_> = transforms.into_iter().map(|transform| transform.0).collect();
+    let (partition_by, buckets) = plan::table_layout(&transforms)?;
+    Ok((partition_by, buckets.map(|it| (it.count.into(), it.columns, it.sorted_by))))
+}
+
 #[pyfunction]
 pub fn save_as_table(
     py: Python,
     frame: &PyFrame,
     name: &str,
-    format: Option<String>,
     mode: &str,
-    partition_by: Vec<String>,
-    options: Vec<(String, String)>,
+    table: NewTable,
 ) -> PyResult<()> {
-    let table = TableSpec { format, options, partition_by, ..TableSpec::default() };
+    let NewTable { format, options, partition_by, buckets, properties } = table;
+    let buckets =
+        buckets.map(|(count, columns, sorted_by)| Buckets::new(count, columns, sorted_by));
+    let buckets = buckets.transpose()?;
+    let table =
+        TableSpec { format, options, partition_by, buckets, properties, ..Default::default() };
     let (name, mode) = (parse_table_name(name)?, mode.parse()?);
     frame.run(py, async |frame, job| frame.save_as_table(&name, table, mode, job).await)
 }
@@ -120,13 +142,14 @@ pub fn insert_into(
     frame: &PyFrame,
     name: &str,
     overwrite: bool,
+    by_name: bool,
     options: Vec<(String, String)>,
 ) -> PyResult<()> {
     let insert = Insert {
         table: parse_table_name(name)?,
         mode: if overwrite { InsertMode::Overwrite } else { InsertMode::Append },
         options: options.into_iter().collect(),
-        matching: Matching::ByPosition,
+        matching: if by_name { Matching::ByName } else { Matching::ByPosition },
         partition: Vec::new(),
     };
     frame.run(py, async |frame, job| frame.insert_into(&insert, job).await)

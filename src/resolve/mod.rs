@@ -6,7 +6,7 @@
 mod column;
 mod draws;
 mod equivalence;
-mod file_name;
+mod file_columns;
 mod generate;
 mod groups;
 mod join;

@@ -59,6 +59,9 @@ impl<'a> Scope<'a> {
                 if sees_outputs && let Some(output) = self.output(path)? {
                     return Ok(output);
                 }
+                if let Some(metadata) = self.file_metadata(path)? {
+                    return Ok(metadata);
+                }
                 match bare_function(path) {
                     Some(name) => self.value(&Expr::call(name, [])),
                     None => self.outer_reference(path, None, error),

@@ -14,6 +14,7 @@ use super::references::Precedence;
 use super::relation::{Context, Relation};
 use super::subquery::Subqueries;
 use crate::error::{Class, Result};
+use crate::formats::FileColumn;
 use crate::functions::cast::{cast, implicit_cast};
 use crate::functions::collections::{extract, make_struct};
 use crate::functions::lambdas::{self, Lambda, Parameter};
@@ -37,9 +38,9 @@ pub enum Clause {
 
 pub struct Scope<'a> {
     pub input: &'a Arc<Relation>,
-    /// The input's plan, which gains the column `file_name` when that is first used.
+    /// The input's plan, which gains each of the `file_columns` when that is first used.
     pub base: Arc<Node>,
-    pub file_name: Option<Id>,
+    pub file_columns: Vec<(FileColumn, Id)>,
     pub context: &'a Context,
     pub rules: &'a Rules,
     pub clause: Clause,
@@ -64,7 +65,7 @@ impl<'a> Scope<'a> {
         Self {
             input,
             base: input.plan.clone(),
-            file_name: None,
+            file_columns: Vec::new(),
             context,
             rules: &context.rules,
             clause,
@@ -212,6 +213,10 @@ impl<'a> Scope<'a> {
         };
         let first_lambda = args.iter().position(|arg| matches!(**arg, Expr::Lambda { .. }));
         match name {
+            Expr::NAMED_ARGUMENT => Err(Class::Analysis.error(
+                "NAMED_PARAMETERS_NOT_SUPPORTED",
+                "This function takes its arguments by position, and none by name.",
+            )),
             "window" => self.time_window(args),
             "struct" => make_struct(self.members(args)?, self.rules),
             "grouping" | "grouping_id" => self.grouping(name, args),

@@ -12,7 +12,7 @@ use tokio::sync::OnceCell;
 use super::Session;
 use crate::connectors;
 use crate::error::{Class, Error, Result};
-use crate::formats::FILE_NAME_COLUMN;
+use crate::formats::FileColumn;
 use crate::io::{Identity, Inference, Scan, ScanRequest, Source, SourceSchema, Statistics, Task};
 use crate::plan::{Field, ReadRequest};
 use crate::settings::{DEFAULT_FORMAT, Options, Settings};
@@ -143,9 +143,9 @@ pub(super) fn by_name(
     files: &dyn Source,
     lost: impl Fn(&str) -> Error,
 ) -> Result<ScanRequest> {
-    let file_name = request.fields.iter().filter(|field| field.name == FILE_NAME_COLUMN);
+    let added = request.fields.iter().filter(|field| FileColumn::named(&field.name).is_some());
     let present = files.schema().fields;
-    let fields: Arc<[Field]> = present.iter().chain(file_name).cloned().collect();
+    let fields: Arc<[Field]> = present.iter().chain(added).cloned().collect();
     let position = |column: &usize| {
         let Field { name, data_type, .. } = &request.fields[*column];
         let is_same = |field: &Field| {

@@ -26,6 +26,9 @@ pub enum Known {
     Json,
     Text,
     Parquet,
+    Avro,
+    Orc,
+    Xml,
     /// The options of MongoDB's connectors.
     Mongo,
     MongoUri,
@@ -38,7 +41,7 @@ pub enum Known {
 }
 
 /// In the order of [`Known`].
-const SOURCES: [&str; 14] = [
+const SOURCES: [&str; 17] = [
     include_str!("known/spark.txt"),
     include_str!("known/hadoop.txt"),
     include_str!("known/s3.txt"),
@@ -47,6 +50,9 @@ const SOURCES: [&str; 14] = [
     include_str!("known/json.txt"),
     include_str!("known/text.txt"),
     include_str!("known/parquet.txt"),
+    include_str!("known/avro.txt"),
+    include_str!("known/orc.txt"),
+    include_str!("known/xml.txt"),
     include_str!("known/mongo.txt"),
     include_str!("known/mongo_uri.txt"),
     include_str!("known/redis.txt"),

@@ -63,7 +63,12 @@ impl Converter<'_> {
             FunctionArg::Unnamed(FunctionArgExpr::QualifiedWildcard(name)) => {
                 Ok(Expr::star(name_parts(name)))
             }
-            named => Err(Error::unsupported(format!("the argument {named}"))),
+            FunctionArg::Named {
+                name,
+                arg: FunctionArgExpr::Expr(value),
+                operator: ast::FunctionArgOperator::RightArrow,
+            } => Ok(Expr::named_argument(&name.value, self.expr(value)?)),
+            other => Err(Error::unsupported(format!("the argument {other}"))),
         };
         arguments.iter().map(convert).collect()
     }

@@ -13,6 +13,7 @@ mod interval;
 mod keywords;
 mod limits;
 mod literal;
+mod print;
 mod query;
 mod respell;
 mod select;
@@ -22,6 +23,7 @@ mod types;
 
 use sqlparser::ast::{ObjectName, ObjectNamePart};
 
+pub use print::{column_definition, comment_clause, identifier, quoted_name, string_literal};
 pub use statement::{parse_expr, parse_query, parse_statement, parse_table_name};
 pub use types::{parse_declared_schema, parse_schema, parse_type};
 

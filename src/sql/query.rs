@@ -108,7 +108,6 @@ impl Converter<'_> {
         }
     }
 
-    /// An array of structs, whose type is the one that holds every row.
     fn values(&mut self, values: &ast::Values) -> Result<Tree> {
         let ast::Values { explicit_row, value_keyword, rows } = values;
         refuse_clauses([("ROW in VALUES", *explicit_row), ("VALUE", *value_keyword)])?;
@@ -129,7 +128,7 @@ impl Converter<'_> {
             }
             structs.push(self.row(row)?);
         }
-        Ok(Tree::generated(Expr::call("inline", [Expr::call("array", structs)])))
+        Ok(Tree::of_values(structs))
     }
 }
 

@@ -252,6 +252,9 @@ impl<'a> TypeParser<'a> {
             let column_so_far = column.with_metadata_text(DEFAULT_KEY, self.expression_text());
             column = self.with_attributes(column_so_far)?;
         }
+        if self.is_word(0, "first") || self.is_word(0, "after") {
+            return Err(Error::unsupported("FIRST or AFTER: a new column follows the others"));
+        }
         self.refuse_clauses().map(|()| column)
     }
 

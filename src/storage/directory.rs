@@ -1,9 +1,11 @@
 //! Small files that need no commit, such as the catalog's.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::file_system::FileSystem;
 use super::folder::{Folder, is_work};
+use super::input::parent;
 use super::open_folder;
 use super::removal::Intent;
 use crate::error::Result;
@@ -26,6 +28,11 @@ impl Directory {
         let mut names = self.folder.list("").await?;
         names.retain(|name| !name.ends_with('/'));
         Ok(names)
+    }
+
+    /// The folders at any depth that hold a file, or nothing at all.
+    pub async fn folders(&self) -> Result<BTreeSet<String>> {
+        Ok(self.folder.list("").await?.iter().map(|name| parent(name).to_owned()).collect())
     }
 
     /// Whether it holds nothing at all, but for files that a writer staged and never committed.

@@ -26,7 +26,7 @@ pub use file_system::{FileStatus, FileSystem};
 pub use folder::Upload;
 pub use input::{
     FILE_DAMAGED, FILE_GONE, FileVersion, Glob, InputFile, Listing, LocalFile, PortableFiles, Root,
-    absolute_path, file_name, list_inputs, parent,
+    absolute_path, file_name, list_each, list_inputs, parent,
 };
 pub use removal::{Level, Scope};
 

@@ -16,6 +16,7 @@ import io
 import json
 import math
 import os
+import re
 import sys
 import tempfile
 import time
@@ -91,6 +92,39 @@ def condition(action: Callable[..., Any], *args: Any, **kwargs: Any) -> str | No
     except pyspark.errors.PySparkException as error:
         return error.getCondition()
     return None
+
+
+@contextlib.contextmanager
+def in_new_database(spark: SparkSession, folder: Path) -> Iterator[None]:
+    """Work in the database `db`, whose tables lie in `folder`/db."""
+    spark.sql(f"CREATE DATABASE db LOCATION '{folder}/db'")
+    try:
+        spark.sql("USE db")
+        yield
+    finally:
+        spark.sql("USE default")
+        spark.sql("DROP DATABASE db CASCADE")
+
+
+def outcomes(spark: SparkSession, folder: Path, script: str) -> list[Any]:
+    """Run statements in a new database. Each gives its rows as text, or its error's condition.
+
+    A line that starts with a space goes on with the one before. `TMP` stands for the folder.
+    """
+    varying = {"Created Time", "Last Access", "Created By", "Owner", "Partition Parameters"}
+
+    def outcome(statement: str) -> Any:
+        try:
+            result = spark.sql(statement.replace("TMP", str(folder)))
+            rows = ["|".join(map(str, row)) for row in result.collect() if str(row[0]) not in varying]
+        except pyspark.errors.PySparkException as error:
+            return error.getCondition()
+        rows = [re.sub(f"(file:(//)?)?{re.escape(str(folder))}", "TMP", row) for row in rows]
+        return sorted(rows) if statement.startswith("SELECT") else rows
+
+    statements = re.split(r"\n(?! )", inspect.cleandoc(script))
+    with in_new_database(spark, folder):
+        return [[statement, outcome(statement)] for statement in statements]
 
 
 def put(path: Path, content: str | bytes) -> str:

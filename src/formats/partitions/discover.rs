@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use arrow::array::{Array, ArrayRef};
 use serde::{Deserialize, Serialize};
 
+use super::partition_of;
 use super::values::{convert, infer, is_changed};
-use super::{NULL_VALUE, unescape};
 use crate::codecs::records::zone_of;
 use crate::error::{Class, Result};
 use crate::formats::{Setup, check_distinct};
@@ -32,9 +32,8 @@ pub struct PartitionPath {
 pub fn partitions_above(mut folder: &str, bases: &HashSet<String>) -> PartitionPath {
     let mut parts = Vec::new();
     while !folder.is_empty() && !bases.contains(folder) {
-        match file_name(folder).split_once('=').filter(|(name, _)| !name.is_empty()) {
-            Some((name, "" | NULL_VALUE)) => parts.insert(0, (unescape(name), None)),
-            Some((name, value)) => parts.insert(0, (unescape(name), Some(unescape(value)))),
+        match partition_of(file_name(folder)) {
+            Some(part) => parts.insert(0, part),
             None if parts.is_empty() => {}
             None => break,
         }

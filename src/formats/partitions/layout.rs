@@ -1,7 +1,7 @@
 //! Which columns of a write name folders, and which go into the files.
 
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
-use arrow::datatypes::TimestampMicrosecondType;
+use arrow::datatypes::{Int32Type, TimestampMicrosecondType};
 
 use super::{NULL_VALUE, label, push_escaped};
 use crate::error::{Class, Error, Result, near_names};
@@ -14,6 +14,8 @@ use crate::values::time::Zone;
 pub struct Layout {
     /// Each partition column's position, and its field under the name that the user gave.
     keys: Vec<(usize, Field)>,
+    /// The position of the column with each row's bucket.
+    bucket: Option<usize>,
     /// The positions of the other columns.
     pub stored: Vec<usize>,
     zone: Zone,
@@ -23,6 +25,7 @@ impl Layout {
     pub fn new(
         fields: &[Field],
         partition_by: &[String],
+        is_bucketed: bool,
         rules: &Rules,
         zone: Zone,
     ) -> Result<Self> {
@@ -44,17 +47,19 @@ impl Layout {
         };
         let keys = partition_by.iter().map(key).collect::<Result<Vec<_>>>()?;
         check_distinct(&keys.iter().map(|(_, field)| field.clone()).collect::<Vec<_>>(), rules)?;
-        let stored: Vec<_> =
-            (0..fields.len()).filter(|at| keys.iter().all(|(key, _)| key != at)).collect();
+        let bucket = fields.len().checked_sub(1).filter(|_| is_bucketed);
+        let is_stored = |at: &usize| keys.iter().all(|(key, _)| key != at) && bucket != Some(*at);
+        let stored: Vec<_> = (0..fields.len()).filter(is_stored).collect();
         if stored.is_empty() && !keys.is_empty() {
             let message = "Partitioning by every column would leave nothing for the files.";
             return Err(Class::Analysis.error("ALL_PARTITION_COLUMNS_NOT_ALLOWED", message));
         }
-        Ok(Self { keys, stored, zone })
+        Ok(Self { keys, bucket, stored, zone })
     }
 
+    /// Whether a row's values decide which file it goes to.
     pub fn is_partitioned(&self) -> bool {
-        !self.keys.is_empty()
+        !self.keys.is_empty() || self.bucket.is_some()
     }
 
     /// Fails if a folder's name would read back as another value than the one it was made from.
@@ -93,7 +98,7 @@ impl Layout {
         }
     }
 
-    /// Gives `visit` the folder of each row, with a slash at its end.
+    /// Gives `visit` the folder of each row, with a slash at its end, and then its bucket's mark.
     pub(super) fn each_folder(&self, batch: &RecordBatch, mut visit: impl FnMut(&[u8])) {
         let describe =
             |(position, field): &'_ (usize, Field)| (label(&field.name), batch.column(*position));
@@ -103,6 +108,7 @@ impl Layout {
                 printer(column, &field.data_type, Style::Cast, &self.zone)
             })
             .collect();
+        let buckets = self.bucket.map(|at| batch.column(at).as_primitive::<Int32Type>());
         let (mut folder, mut value) = (Vec::new(), Vec::new());
         for row in 0..batch.num_rows() {
             folder.clear();
@@ -117,6 +123,9 @@ impl Layout {
                     if value.is_empty() { NULL_VALUE.as_bytes() } else { &value },
                 );
                 folder.push(b'/');
+            }
+            if let Some(buckets) = buckets {
+                folder.extend(format!("_{:05}", buckets.value(row)).bytes());
             }
             visit(&folder);
         }

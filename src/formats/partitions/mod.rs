@@ -3,12 +3,14 @@
 mod discover;
 mod group;
 mod layout;
+mod listed;
 mod stored;
 mod values;
 
 pub use discover::{Partitioning, partitions_above};
 pub use group::by_folder;
 pub use layout::Layout;
+pub use listed::ListedPartitions;
 
 /// The value of a null, and of an empty string.
 const NULL_VALUE: &str = "__HIVE_DEFAULT_PARTITION__";
@@ -20,9 +22,10 @@ pub fn partition_folder(column: &str, value: Option<&str>) -> String {
     String::from_utf8_lossy(&name).into_owned()
 }
 
-/// The column that a folder named `column=value` stands for.
-pub fn partition_column(folder: &str) -> Option<String> {
-    folder.split_once('=').filter(|(name, _)| !name.is_empty()).map(|(name, _)| unescape(name))
+/// The column and the value that a folder named `column=value` stands for.
+pub fn partition_of(folder: &str) -> Option<(String, Option<String>)> {
+    let (name, value) = folder.split_once('=').filter(|(name, _)| !name.is_empty())?;
+    Some((unescape(name), (!matches!(value, "" | NULL_VALUE)).then(|| unescape(value))))
 }
 
 /// `column=`. A dot in front is escaped, since it would hide the folder from readers.

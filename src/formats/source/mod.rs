@@ -3,6 +3,7 @@
 
 mod columnar;
 mod columns;
+mod file_columns;
 mod logs;
 mod piece;
 mod prune;
@@ -16,19 +17,20 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use arrow::array::ArrayRef;
+use arrow::array::{ArrayRef, new_null_array};
 use async_trait::async_trait;
 use datafusion::common::ScalarValue;
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
 pub use columnar::{Access, ColumnReader, NextGroup, RowGroup, RowSet, bits_where};
+pub use file_columns::FileColumn;
 pub use prune::{Bounds, may_hold, may_pass};
 pub use read::opened_at_once;
 pub use select::job_of;
 pub use splits::{Sizing, even_ranges};
 
-use super::partitions::Partitioning;
+use super::partitions::{ListedPartitions, Partitioning};
 use super::{Decoding, Setup, check_distinct};
 use crate::error::{Class, Error, Result};
 use crate::events::{Event, Phase, Scope};
@@ -38,17 +40,13 @@ use crate::io::{
     encode_splits,
 };
 use crate::plan::{Field, ReadRequest, arrow_schema};
-use crate::storage::{FILE_DAMAGED, FILE_GONE, InputFile, list_inputs};
+use crate::storage::{FILE_DAMAGED, FILE_GONE, InputFile};
 use columnar::OpenGroups;
 use columns::{Columns, sample_of};
 use piece::{FileScan, Origin};
 use read::FileReader;
 use serde::{Deserialize, Serialize};
 use splits::Piece;
-
-/// A scan gives each row's `input_file_name()` for any column that is not among the source's own
-/// and has this name.
-pub const FILE_NAME_COLUMN: &str = "input_file_name()";
 
 /// How many of its paths a source shows in a plan.
 const MOST_SHOWN: usize = 100;
@@ -219,6 +217,8 @@ pub struct FileSource {
     columns: Mutex<Arc<Columns>>,
     /// Whether the first schema came from a sample of the files.
     was_sampled: bool,
+    /// By name, the one value that a column has in files that lack it, where that is not null.
+    defaults: Vec<(String, ArrayRef)>,
     checks_stored_partitions: bool,
     rules: Rules,
     sizing: Sizing,
@@ -231,17 +231,11 @@ impl FileSource {
     pub(super) async fn open(
         decoding: Decoding,
         request: &ReadRequest,
+        partitions: Option<&ListedPartitions>,
         setup: &Setup<'_>,
         task: &Task,
     ) -> Result<Self> {
         let (Setup { options, settings, rules }, decoder) = (setup, decoding.decoder()?);
-        let paths = match options.get("path") {
-            Some(path) if request.paths.is_empty() => &[path.to_owned()],
-            _ => &request.paths[..],
-        };
-        let listing = list_inputs(paths, &settings.hadoop(options)).await?;
-        let roots = listing.roots.iter().map(ToString::to_string).collect();
-        let listing = logs::follow(listing, paths, decoder.name(), setup).await?;
         let given: Option<Vec<_>> = request.schema.as_ref().map(|fields| {
             let nullable = |field: &Field| Field {
                 data_type: field.data_type.nullable(),
@@ -251,8 +245,13 @@ impl FileSource {
             fields.iter().map(nullable).collect()
         });
         check_distinct(given.as_deref().unwrap_or_default(), rules)?;
-        let select::Selection { files, partitioning, found_any } =
-            select::files(listing, given.as_deref().unwrap_or_default(), setup)?;
+        let select::Selection { roots, files, partitioning, found_any } = match partitions {
+            Some(partitions) => select::in_partitions(partitions, decoder.name(), setup).await?,
+            None => {
+                let given = given.as_deref().unwrap_or_default();
+                select::at_paths(&request.paths, decoder.name(), given, setup).await?
+            }
+        };
         if !found_any && given.is_none() && !matches!(decoder.name(), "text" | "binaryFile") {
             let message = format!(
                 "There is no {} file to take a schema from. Give a schema, or set the option \
@@ -291,12 +290,27 @@ impl FileSource {
             partitioning: Arc::new(partitioning),
             columns: Mutex::new(Arc::new(columns)),
             was_sampled,
+            defaults: Vec::new(),
             checks_stored_partitions: !options.flag("ignoreStoredPartitionColumns", false)?,
             rules: rules.clone(),
             sizing,
             skipped,
             statistics: OnceCell::new(),
         })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty()
+    }
+
+    pub fn with_defaults(self, defaults: Vec<(String, ArrayRef)>) -> Result<Self> {
+        match defaults.first().filter(|_| !self.decoder.is_columnar()) {
+            Some((name, _)) => Err(Error::unsupported(format!(
+                "a DEFAULT for {} files that lack the column `{name}`",
+                self.decoder.name()
+            ))),
+            None => Ok(Self { defaults, ..self }),
+        }
     }
 
     /// Whether the partition values of a file allow a row that passes the filters.
@@ -375,8 +389,9 @@ impl Source for FileSource {
         }
         let origin = |column: &usize| match columns.origins.get(*column) {
             Some(origin) => Ok(*origin),
-            None if request.fields[*column].name == FILE_NAME_COLUMN => Ok(Origin::FileName),
-            None => Err(Error::internal("a scan asked for a column that its files lack")),
+            None => FileColumn::named(&request.fields[*column].name)
+                .map(Origin::File)
+                .ok_or_else(|| Error::internal("a scan asked for a column that its files lack")),
         };
         let origins = request.columns.iter().map(origin).collect::<Result<Vec<_>>>()?;
         let schema: Vec<_> = request.columns.iter().map(|at| request.fields[*at].clone()).collect();
@@ -384,13 +399,21 @@ impl Source for FileSource {
             (Origin::Stored(at), used @ UsedFields::Only(_)) => Some((*at, used)),
             _ => None,
         });
+        let default = |name: &str| self.defaults.iter().find(|(column, _)| column == name);
+        let fallback = |field: &Field| match default(&field.name) {
+            Some((_, value)) => value.clone(),
+            None => new_null_array(&field.data_type.to_arrow(), 1),
+        };
+        // A decoder would take a missing column for nulls, and pass over the file.
+        let mut filters = request.filters;
+        filters.retain(|filter| !filter.tests(&|name| default(name).is_some()));
         let mut wanted = Wanted {
             fields: columns.stored.clone(),
             columns: (0..columns.stored.len())
                 .filter(|at| origins.contains(&Origin::Stored(*at)))
                 .collect(),
             used_fields: used_fields.collect(),
-            filters: request.filters,
+            filters,
             shadowed: columns.shadows.iter().map(|(stored, _)| *stored).collect(),
             free_split_bytes: request.ignores_order.then_some(sizing.split_bytes),
             basis: match columns.is_sampled {
@@ -414,6 +437,7 @@ impl Source for FileSource {
             skipped: self.skipped,
             wanted: Arc::new(wanted),
             origins,
+            fallbacks: schema.iter().map(fallback).collect(),
             shadows,
             schema: arrow_schema(&schema),
             total_bytes: pieces.iter().map(Piece::bytes).sum(),

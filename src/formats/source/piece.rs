@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch, StringArray, UInt32Array, new_null_array};
+use arrow::array::{Array, ArrayRef, RecordBatch, UInt32Array};
 use arrow::datatypes::{Field, Schema, SchemaRef};
 use datafusion::common::ScalarValue;
 use serde::{Deserialize, Serialize};
 
 use super::columnar::{Check, OpenGroups, ScanColumn, SelectedRows};
 use super::splits::Piece;
-use super::{Bounds, Decoder, Opened, Rows, Skipped, Wanted};
+use super::{Bounds, Decoder, FileColumn, Opened, Rows, Skipped, Wanted};
 use crate::error::Result;
 use crate::execute::batch_of;
 use crate::formats::Decoding;
@@ -23,7 +23,7 @@ use crate::storage::InputFile;
 pub enum Origin {
     Stored(usize),
     Partition(usize),
-    FileName,
+    File(FileColumn),
 }
 
 /// What is the same for all the pieces of a scan.
@@ -34,6 +34,9 @@ pub struct FileScan {
     pub skipped: Skipped,
     pub wanted: Arc<Wanted>,
     pub origins: Vec<Origin>,
+    /// For each column, its one value in a file that lacks it.
+    #[serde(with = "portable::columns")]
+    pub fallbacks: Vec<ArrayRef>,
     /// The stored columns that are read only to be checked, each with its partition column.
     pub shadows: Vec<(usize, usize)>,
     #[serde(with = "portable::schema")]
@@ -64,13 +67,13 @@ impl FileScan {
         selection: &Selection,
     ) -> Result<NextRead> {
         let mut next = match decoder.open(file, piece.range.clone(), &self.wanted)? {
-            Opened::Groups(open) => return self.selected(open, file, piece.file, selection),
+            Opened::Groups(open) => return self.selected(open, file, piece, selection),
             Opened::Rows(next) => next,
         };
-        let (scan, file, position) = (self.clone(), file.clone(), piece.file);
+        let (scan, file, piece) = (self.clone(), file.clone(), piece.clone());
         Ok(Box::new(move || {
             let Some(rows) = next()? else { return Ok(None) };
-            let batch = scan.batch(&rows, &file, position)?;
+            let batch = scan.batch(&rows, &file, &piece)?;
             Ok(Some(Read { batch, rows: rows.count, bytes: rows.bytes, held: rows.held }))
         }))
     }
@@ -91,7 +94,8 @@ impl FileScan {
         self.wanted.columns.partition_point(|column| *column < stored)
     }
 
-    fn batch(&self, rows: &Rows, file: &InputFile, position: usize) -> Result<RecordBatch> {
+    fn batch(&self, rows: &Rows, file: &InputFile, piece: &Piece) -> Result<RecordBatch> {
+        let position = piece.file;
         if rows.count == 0 {
             return Ok(RecordBatch::new_empty(self.schema.clone()));
         }
@@ -110,7 +114,10 @@ impl FileScan {
                     let repeated = UInt32Array::from_value(position as u32, rows.count);
                     arrow::compute::take(&self.partitioning.values[at], &repeated, None)?
                 }
-                Origin::FileName => Arc::new(StringArray::new_repeated(file.url(), rows.count)),
+                Origin::File(column) => {
+                    let repeated = UInt32Array::from_value(0, rows.count);
+                    arrow::compute::take(&column.value(file, &piece.range)?, &repeated, None)?
+                }
             })
         };
         let columns = self.origins.iter().map(column).collect::<Result<_>>()?;
@@ -121,24 +128,22 @@ impl FileScan {
         &self,
         open: OpenGroups,
         file: &InputFile,
-        position: usize,
+        piece: &Piece,
         selection: &Selection,
     ) -> Result<NextRead> {
+        let position = piece.file;
         let on_stored = selection.key_filters.iter().filter_map(|(column, keys)| {
             let Origin::Stored(at) = self.origins[*column] else { return None };
-            Some((at, keys.clone()))
+            (self.fallbacks[*column].logical_null_count() > 0).then(|| (at, keys.clone()))
         });
         let next_group = open(&Vec::from_iter(on_stored))?;
         let column = |(at, origin): (usize, &Origin)| {
             let (stored, constant): (_, ArrayRef) = match *origin {
-                Origin::Stored(stored) => (
-                    Some(self.decoded(stored)),
-                    new_null_array(self.schema.field(at).data_type(), 1),
-                ),
+                Origin::Stored(stored) => (Some(self.decoded(stored)), self.fallbacks[at].clone()),
                 Origin::Partition(at) => (None, self.partitioning.values[at].slice(position, 1)),
-                Origin::FileName => (None, Arc::new(StringArray::from(vec![file.url()]))),
+                Origin::File(column) => (None, column.value(file, &piece.range)?),
             };
-            ScanColumn { stored, constant }
+            Ok(ScanColumn { stored, constant })
         };
         let check = |&(stored, column): &(usize, usize)| -> Check {
             let (partitioning, file) = (self.partitioning.clone(), file.clone());
@@ -146,7 +151,7 @@ impl FileScan {
                 move |values: &ArrayRef| partitioning.check_stored(column, position, values, &file);
             (self.decoded(stored), Box::new(check))
         };
-        let columns = self.origins.iter().enumerate().map(column).collect();
+        let columns = self.origins.iter().enumerate().map(column).collect::<Result<_>>()?;
         let checks = self.shadows.iter().map(check).collect();
         let mut selected = SelectedRows::new(next_group, columns, checks, selection);
         let mut fields = self.schema.project(&selection.outputs)?.fields().to_vec();

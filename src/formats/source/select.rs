@@ -3,15 +3,23 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
+use super::logs;
 use crate::codecs::records::zone_of;
 use crate::error::{Class, Error, Result};
 use crate::formats::Setup;
-use crate::formats::partitions::{Partitioning, partitions_above};
+use crate::formats::partitions::{ListedPartitions, Partitioning, partitions_above};
 use crate::plan::Field;
-use crate::storage::{Glob, InputFile, Listing, Root, absolute_path, file_name, parent};
+use crate::storage::{
+    Glob, InputFile, Listing, Root, absolute_path, file_name, list_each, list_inputs, parent,
+};
 use crate::values::time::parse_timestamp;
 
+/// Hive leaves the files of each side of a UNION in such a folder.
+const HIVE_SUBFOLDER: &str = "HIVE_UNION_SUBDIR_";
+
 pub struct Selection {
+    /// The files and folders that were looked at.
+    pub roots: Vec<String>,
     /// None of them is empty.
     pub files: Vec<InputFile>,
     pub partitioning: Partitioning,
@@ -20,7 +28,70 @@ pub struct Selection {
 }
 
 /// `given` is the user's schema, which settles the types of the partition columns in it.
-pub fn files(mut listing: Listing, given: &[Field], setup: &Setup) -> Result<Selection> {
+pub async fn at_paths(
+    paths: &[String],
+    format: &'static str,
+    given: &[Field],
+    setup: &Setup<'_>,
+) -> Result<Selection> {
+    let paths = match setup.options.get("path") {
+        Some(path) if paths.is_empty() => &[path.to_owned()],
+        _ => paths,
+    };
+    let listing = list_inputs(paths, &setup.settings.hadoop(&setup.options)).await?;
+    among(logs::follow(listing, paths, format, setup).await?, given, setup)
+}
+
+/// The files of partitions that a catalog lists.
+pub async fn in_partitions(
+    ListedPartitions { columns, partitions }: &ListedPartitions,
+    format: &'static str,
+    setup: &Setup<'_>,
+) -> Result<Selection> {
+    let roots: Vec<_> = partitions.iter().map(|(location, _)| location.clone()).collect();
+    let listings = list_each(&roots, &setup.settings.hadoop(&setup.options)).await?;
+    let (mut files, mut owners, mut parts) = (Vec::new(), Vec::new(), Vec::new());
+    for (listing, (location, values)) in listings.into_iter().zip(partitions) {
+        let location = std::slice::from_ref(location);
+        let mut listing = logs::follow(listing, location, format, setup).await?;
+        apply_filters(&mut listing, setup)?;
+        for root in &listing.roots {
+            for file in root.files.iter().filter(|file| file.size() > 0) {
+                if is_of_partition(file, root, setup)? {
+                    files.push(file.clone());
+                    owners.push(parts.len());
+                }
+            }
+        }
+        let names = columns.iter().map(|column| column.name.clone());
+        parts.push(Vec::from_iter(names.zip(values.iter().cloned())));
+    }
+    let parts: Vec<_> = owners.into_iter().map(|owner| &parts[owner][..]).collect();
+    let partitioning = Partitioning::new(&files, &parts, columns, setup)?;
+    Ok(Selection { roots, files, partitioning, found_any: true })
+}
+
+/// Spark passes over a partition's subfolders without a word. They may as well be other partitions,
+/// unless its own folder is named as a partition's is.
+fn is_of_partition(file: &InputFile, root: &Root, setup: &Setup) -> Result<bool> {
+    let folder = parent(file.path());
+    if !root.is_folder || folder == root.path {
+        return Ok(true);
+    }
+    if setup.options.get("recursiveFileLookup").is_some() {
+        return setup.options.flag("recursiveFileLookup", false);
+    }
+    match file_name(&root.path).contains('=') || file_name(folder).starts_with(HIVE_SUBFOLDER) {
+        true => Ok(true),
+        false => Err(Error::DataLoss(format!(
+            "{file} lies in a subfolder of the partition at {root}. Set the option \
+             recursiveFileLookup to true to read such files, or to false to skip them."
+        ))),
+    }
+}
+
+fn among(mut listing: Listing, given: &[Field], setup: &Setup) -> Result<Selection> {
+    let roots = listing.roots.iter().map(ToString::to_string).collect();
     apply_filters(&mut listing, setup)?;
     let is_recursive = setup.options.flag("recursiveFileLookup", false)?;
     let is_direct = |root: &Root, file: &InputFile| {
@@ -47,7 +118,7 @@ pub fn files(mut listing: Listing, given: &[Field], setup: &Setup) -> Result<Sel
         let direct = listed.into_iter().filter(|(root, file)| is_direct(root, file));
         let files = direct.map(|(_, file)| file.clone()).collect();
         let partitioning = Partitioning::new(&[], &[], given, setup)?;
-        return Ok(Selection { files, partitioning, found_any });
+        return Ok(Selection { roots, files, partitioning, found_any });
     };
     let ignores_invalid = setup.options.flag("ignoreInvalidPartitionPaths", false)?;
     let (mut files, mut parts) = (Vec::new(), Vec::new());
@@ -77,7 +148,7 @@ pub fn files(mut listing: Listing, given: &[Field], setup: &Setup) -> Result<Sel
         parts.push(&path.parts[..]);
     }
     let partitioning = Partitioning::new(&files, &parts, given, setup)?;
-    Ok(Selection { files, partitioning, found_any: true })
+    Ok(Selection { roots, files, partitioning, found_any: true })
 }
 
 /// The job in a name that Spark's writer or ours has given, `part-00000-<job>...`.

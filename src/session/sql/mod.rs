@@ -1,5 +1,6 @@
 //! SQL queries, as the same steps that the DataFrame API takes.
 
+mod alter;
 mod commands;
 mod permanent_views;
 mod recursion;

@@ -4,9 +4,13 @@
 use std::sync::Arc;
 
 use super::{Builder, MAX_VIEW_DEPTH};
-use crate::catalog::{TableName, View};
+use crate::catalog::{Entry, TableName, View, already_exists};
 use crate::error::{Class, Error, Result};
-use crate::plan::{DataType, Expr, ExprRef, Field, IfExists, Name, PermanentView, Step};
+use crate::functions::Rules;
+use crate::functions::wider_type;
+use crate::plan::{
+    DataType, Expr, ExprRef, Field, IfExists, Name, PermanentView, PropertyChange, SchemaMode, Step,
+};
 use crate::resolve::Context;
 use crate::session::Frame;
 use crate::settings::{ANSI, MAP_KEY_POLICY, Settings, TIME_ZONE};
@@ -24,7 +28,7 @@ impl Builder<'_> {
     /// The catalog's view of this name, if it could be one and is.
     pub(super) async fn find_view(&self, name: &[String]) -> Result<Option<(TableName, View)>> {
         let Ok(name) = self.table_name(name) else { return Ok(None) };
-        Ok(self.catalog()?.view(&name, &self.hadoop()).await?.map(|view| (name, view)))
+        Ok(self.catalog()?.view(&name).await?.map(|view| (name, view)))
     }
 
     /// Temporary or permanent.
@@ -38,30 +42,44 @@ impl Builder<'_> {
         view: PermanentView,
         if_exists: IfExists,
     ) -> Result<()> {
-        let PermanentView { text, tree, columns, comment } = view;
-        let (name, catalog, hadoop) = (self.table_name(name)?, self.catalog()?, &self.hadoop());
-        catalog.location(&name.database, hadoop).await?;
-        let (is_taken, old) =
-            (catalog.has(&name, hadoop).await?, catalog.view(&name, hadoop).await?);
-        match if_exists {
-            _ if !is_taken => {}
-            IfExists::Keep => return Ok(()),
-            IfExists::Replace if old.is_none() => {
-                let message = format!("{name} is a table, so it cannot become a view.");
-                return Err(Class::Analysis.error("EXPECT_VIEW_NOT_TABLE.NO_ALTERNATIVE", message));
+        let (name, catalog) = (self.table_name(name)?, self.catalog()?);
+        catalog.database(&name.database).await?;
+        match (catalog.entry(&name).await?, if_exists) {
+            (None, _) => {
+                let view = self.define_view(&name, view).await?;
+                catalog.metastore.create_entry(&name, &Entry::View(Box::new(view))).await
             }
-            IfExists::Replace => {}
-            IfExists::Fail => {
-                let message = format!("The table or view {name} already exists.");
-                return Err(Class::Analysis.error("TABLE_OR_VIEW_ALREADY_EXISTS", message));
+            (_, IfExists::Keep) => Ok(()),
+            (_, IfExists::Fail) => Err(already_exists(&name)),
+            (Some(Entry::View(_)), IfExists::Replace) => {
+                self.replace_view(&name, self.define_view(&name, view).await?).await
+            }
+            (Some(Entry::Table(_)), IfExists::Replace) => {
+                let message = format!("{name} is a table, so it cannot become a view.");
+                Err(Class::Analysis.error("EXPECT_VIEW_NOT_TABLE.NO_ALTERNATIVE", message))
             }
         }
+    }
+
+    pub(super) async fn replace_view(&self, name: &TableName, view: View) -> Result<()> {
+        self.catalog()?.metastore.alter_entry(name, &Entry::View(Box::new(view))).await?;
+        self.session.uncache_view(&name.parts(), true)
+    }
+
+    /// Checks the query, and notes what it gives.
+    pub(super) async fn define_view(&self, name: &TableName, view: PermanentView) -> Result<View> {
+        let PermanentView { text, tree, columns, comment, properties, schema_mode } = view;
         if tree.reads(&|table| self.session.has_view(&[table.to_owned()])) {
             let message = format!("The permanent view {name} cannot read a temporary one.");
             return Err(Class::Analysis.error("INVALID_TEMP_OBJ_REFERENCE", message));
         }
+        // Names that the statement gives stay, whatever the query's columns are called later.
+        let schema_mode = match schema_mode {
+            SchemaMode::Evolution if !columns.is_empty() => SchemaMode::TypeEvolution,
+            mode => mode,
+        };
         let settings = settings_to_keep(&self.settings());
-        let inside = self.inside_view(&name, &self.database, &settings)?;
+        let inside = self.inside_view(name, &self.database, &settings)?;
         let of_query = inside.build(&parse_query(&text)?).await?.fields(self.job).await?;
         let named = inside.build(&inside.with_columns(tree, columns).await?).await?;
         let fields = named.fields(self.job).await?;
@@ -72,21 +90,23 @@ impl Builder<'_> {
                 return Err(Class::Analysis.error("COLUMN_ALREADY_EXISTS", message));
             }
         }
-        let view = View {
+        let mut view = View {
             query: text,
             database: self.database.clone(),
             settings,
             schema: DataType::struct_of(fields).to_json(),
             query_columns: of_query.into_iter().map(|field| field.name).collect(),
             comment,
+            schema_mode,
+            ..View::default()
         };
-        catalog.put_view(&name, &view, hadoop).await?;
-        self.session.uncache_view(&[name.database, name.table], true)
+        PropertyChange::setting(properties).apply(&mut view.properties, &mut view.comment);
+        Ok(view)
     }
 
     pub(super) async fn drop_permanent_view(&self, name: &TableName) -> Result<()> {
-        self.catalog()?.remove_table(name, &self.hadoop()).await?;
-        self.session.uncache_view(&[name.database.clone(), name.table.clone()], true)
+        self.catalog()?.remove(name).await?;
+        self.session.uncache_view(&name.parts(), true)
     }
 
     fn inside_view(
@@ -115,32 +135,53 @@ impl Builder<'_> {
         let (name, view) = self.find_view(name).await?.ok_or_else(gone)?;
         let inside = self.inside_view(&name, &view.database, &view.settings)?;
         let rows = inside.build(&parse_query(&view.query)?).await?;
-        let columns = inside.view_columns(&name, &view, &rows.fields(self.job).await?)?;
-        let qualifier = vec![name.database, name.table];
-        inside.steps(rows, [Step::Select(columns), Step::View(qualifier)]).await
+        let columns = match view.schema_mode {
+            SchemaMode::Evolution => vec![Expr::star(Vec::new())],
+            _ => inside.view_columns(&name, &view, &rows.fields(self.job).await?)?,
+        };
+        inside.steps(rows, [Step::Select(columns), Step::View(name.parts())]).await
     }
 
     /// Finds each column by its name among those that the query has by now, and casts it back.
     fn view_columns(&self, name: &TableName, view: &View, now: &[Field]) -> Result<Vec<ExprRef>> {
-        let DataType::Struct(fields) = DataType::from_json(&view.schema.to_string())? else {
-            return Err(Error::External(format!("The view {name} has no list of columns.")));
-        };
         let (context, mut unused) = (self.context(), Vec::from_iter((1..).zip(now)));
-        let column = |(field, wanted): (&Field, &String)| {
-            let Some(at) =
-                unused.iter().position(|(_, it)| context.rules.same_name(&it.name, wanted))
-            else {
+        let column = |(place, field): (usize, &Field)| {
+            let wanted = view.query_columns.get(place);
+            let is_wanted = |(_, it): &(i64, &Field)| {
+                wanted.is_none_or(|wanted| context.rules.same_name(&it.name, wanted))
+            };
+            let Some(at) = unused.iter().position(is_wanted) else {
+                let wanted = wanted.unwrap_or(&field.name);
                 let message = format!("The query of the view {name} no longer gives `{wanted}`.");
                 return Err(Class::Analysis.error("INCOMPATIBLE_VIEW_SCHEMA_CHANGE", message));
             };
             let (position, found) = unused.remove(at);
-            let mut value = Arc::new(Expr::Ordinal(position));
-            if found.data_type != field.data_type {
-                value = value.cast(field.data_type.clone());
-            }
+            let (from, to, value) = (&found.data_type, &field.data_type, Expr::Ordinal(position));
+            let value = match view.schema_mode {
+                _ if from == to => Arc::new(value),
+                SchemaMode::Binding if !widens(from, to, &context.rules) => {
+                    let (from, to) = (from.sql(), to.sql());
+                    let message = format!(
+                        "`{}` of the view {name} is {to}, and its query now gives {from}.",
+                        field.name
+                    );
+                    return Err(Class::Analysis.error("CANNOT_UP_CAST_DATATYPE", message));
+                }
+                SchemaMode::Binding | SchemaMode::Compensation => Arc::new(value).cast(to.clone()),
+                SchemaMode::TypeEvolution | SchemaMode::Evolution => Arc::new(value),
+            };
             let (name, metadata) = (field.name.clone(), field.metadata.clone());
             Ok(Arc::new(Expr::Alias { value, name, metadata }))
         };
-        fields.iter().zip(&view.query_columns).map(column).collect()
+        view.fields()?.iter().enumerate().map(column).collect()
+    }
+}
+
+/// Whether a cast keeps every value.
+fn widens(from: &DataType, to: &DataType, rules: &Rules) -> bool {
+    match (from, to) {
+        (_, DataType::String) => !from.is_nested(),
+        (DataType::String, _) => false,
+        _ => wider_type(from, to, rules).is_some_and(|wider| wider.nullable() == to.nullable()),
     }
 }

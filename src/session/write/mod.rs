@@ -3,6 +3,8 @@
 mod drive;
 mod keys;
 
+use std::collections::BTreeSet;
+
 use super::Frame;
 use crate::connectors::Connector;
 use crate::error::{Error, Result};
@@ -47,7 +49,8 @@ impl Frame {
     pub async fn save(&self, request: &WriteRequest, job: &Job) -> Result<()> {
         let (settings, task) = (self.session.configuration().settings, self.session.task(job));
         let Some(connector) = Connector::of_format(format_of(request, &settings)) else {
-            return self.save_files(request, replaced_by(request, &settings)?, job).await;
+            let scope = replaced_by(request, &settings)?;
+            return self.save_files(request, scope, false, job).await.map(drop);
         };
         match job.unless_cancelled(connector.sink(request, &settings, &task)).await? {
             Some(mut sink) => self.write_to(&mut *sink, job).await,
@@ -55,26 +58,30 @@ impl Frame {
         }
     }
 
-    /// Writes to a folder, such as a table's. An overwrite replaces what lies in the scope.
+    /// Writes to a folder, such as a table's. An overwrite replaces what lies in the scope. Gives
+    /// the folders in it that got files.
     pub(super) async fn save_files(
         &self,
         request: &WriteRequest,
         scope: Scope,
+        is_bucketed: bool,
         job: &Job,
-    ) -> Result<()> {
+    ) -> Result<BTreeSet<String>> {
         let settings = self.session.configuration().settings;
         let write = FileWrite {
             format: format_of(request, &settings).to_owned(),
             fields: self.known_fields()?,
             partition_by: request.partition_by.clone(),
+            is_bucketed,
             options: request.options.clone(),
             settings,
         };
         let Some(mut sink) = FileSink::open(write, request.mode, scope, job).await? else {
-            return Ok(());
+            return Ok(BTreeSet::new());
         };
         self.write_to(&mut sink, job).await?;
         // Only now, since the rows may have come from a cache of this very folder.
-        request.options.get("path").map_or(Ok(()), |path| self.session.refresh_path(path))
+        request.options.get("path").map_or(Ok(()), |path| self.session.refresh_path(path))?;
+        Ok(sink.folders)
     }
 }

@@ -7,19 +7,13 @@ use sqlparser::tokenizer::Token;
 use super::reader::{Reader, is_word, not_allowed};
 use crate::error::{Class, Error, Result};
 use crate::plan::{
-    Field, GLOBAL_VIEWS, HIVE_FILE_FORMAT, HIVE_FORMAT, IfExists, PermanentView, ReadRequest,
-    Statement, TableBody, TableSpec, ViewBody, ViewColumn,
+    COMMENT_KEY, Field, GLOBAL_VIEWS, HIVE_FORMAT, IfExists, PermanentView, ReadRequest,
+    SchemaMode, Statement, TableBody, TableSpec, ViewBody, ViewColumn,
 };
 
 const TABLE_CLAUSES: &str =
-    "USING|STORED AS|ROW FORMAT SERDE|OPTIONS|LOCATION|COMMENT|TBLPROPERTIES|PARTITIONED BY";
-const REFUSED_TABLE_CLAUSES: &str = "CLUSTERED BY|CLUSTER BY|SKEWED BY|ROW FORMAT DELIMITED\
-    |WITH SERDEPROPERTIES|STORED BY|DEFAULT COLLATION";
-
-/// The classes by which Hive spells out STORED AS PARQUET.
-const PARQUET_SERDE: &str = "org.apache.hadoop.hive.ql.io.parquet.serde.ParquetHiveSerDe";
-const PARQUET_INPUT: &str = "org.apache.hadoop.hive.ql.io.parquet.MapredParquetInputFormat";
-const PARQUET_OUTPUT: &str = "org.apache.hadoop.hive.ql.io.parquet.MapredParquetOutputFormat";
+    "USING|STORED AS|ROW FORMAT|OPTIONS|LOCATION|COMMENT|TBLPROPERTIES|PARTITIONED BY|CLUSTERED BY";
+const REFUSED_TABLE_CLAUSES: &str = "CLUSTER BY|SKEWED BY|STORED BY|DEFAULT COLLATION";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Lifetime {
@@ -77,18 +71,39 @@ impl Reader<'_> {
         {
             return Ok(Statement::CreateView { name, body: self.view_source()?, if_exists });
         }
-        let comment = self.after("COMMENT", Self::string)?;
-        self.refuse("TBLPROPERTIES|WITH SCHEMA|DEFAULT COLLATION|PARTITIONED ON", "CREATE VIEW")?;
+        let (mut comment, mut properties, mut mode) = (None, Vec::new(), None);
+        let mut seen = HashSet::new();
+        while let Some(clause) = self.clause("COMMENT|TBLPROPERTIES|WITH SCHEMA", &mut seen)? {
+            match clause {
+                "COMMENT" => comment = Some(self.string()?),
+                _ if lifetime != Lifetime::Permanent => {
+                    return Err(not_allowed(&format!("A temporary view cannot have {clause}.")));
+                }
+                "TBLPROPERTIES" => properties = self.pairs()?,
+                _ => mode = Some(self.schema_mode()?),
+            }
+        }
+        self.refuse("DEFAULT COLLATION|PARTITIONED ON", "CREATE VIEW")?;
         self.take("AS");
         let (text, tree) = (self.rest_of_text(), self.query()?);
         let body = match lifetime {
             Lifetime::Permanent => {
-                ViewBody::Permanent(PermanentView { text, tree, columns, comment })
+                let schema_mode = mode.unwrap_or_default();
+                let view = PermanentView { text, tree, columns, comment, properties, schema_mode };
+                ViewBody::Permanent(view)
             }
             // Nothing shows a temporary view's comment.
             Lifetime::Temporary | Lifetime::Global => ViewBody::Query(tree, columns),
         };
         Ok(Statement::CreateView { name, body, if_exists })
+    }
+
+    /// What follows WITH SCHEMA.
+    pub fn schema_mode(&mut self) -> Result<SchemaMode> {
+        match SchemaMode::ALL.into_iter().find(|mode| self.take(mode.words())) {
+            Some(mode) => Ok(mode),
+            None => self.expected("BINDING, COMPENSATION, TYPE EVOLUTION or EVOLUTION"),
+        }
     }
 
     fn view_source(&mut self) -> Result<ViewBody> {
@@ -117,24 +132,17 @@ impl Reader<'_> {
 
     fn create_database(&mut self) -> Result<Statement> {
         let (must_be_new, name) = (!self.take("IF NOT EXISTS"), self.name()?);
-        let (mut location, mut seen) = (None, HashSet::new());
+        let (mut location, mut properties, mut seen) = (None, Vec::new(), HashSet::new());
         let clauses = "LOCATION|COMMENT|WITH DBPROPERTIES|WITH PROPERTIES";
         while let Some(clause) = self.clause(clauses, &mut seen)? {
             match clause {
                 "LOCATION" => location = Some(self.string()?),
-                "COMMENT" => drop(self.string()?),
-                _ => {
-                    if self.pairs()?.iter().any(|(key, _)| key.eq_ignore_ascii_case("location")) {
-                        return Err(Class::Parse.error(
-                            "UNSUPPORTED_FEATURE.SET_NAMESPACE_PROPERTY",
-                            "A database's location is not a property. Use LOCATION.",
-                        ));
-                    }
-                }
+                "COMMENT" => properties.push((COMMENT_KEY.to_owned(), self.string()?)),
+                _ => properties.extend(self.pairs()?),
             }
         }
         self.refuse("DEFAULT COLLATION|MANAGED LOCATION|MANAGEDLOCATION", "CREATE DATABASE")?;
-        Ok(Statement::CreateDatabase { name, location, must_be_new })
+        Ok(Statement::CreateDatabase { name, location, properties, must_be_new })
     }
 
     fn create_table(&mut self, is_external: bool) -> Result<Statement> {
@@ -182,40 +190,24 @@ impl Reader<'_> {
         while let Some(clause) = self.clause(TABLE_CLAUSES, &mut seen)? {
             match clause {
                 "USING" => table.format = Some(self.name()?.join(".")),
-                "STORED AS" => table.options.push((HIVE_FILE_FORMAT.to_owned(), self.stored_as()?)),
-                "ROW FORMAT SERDE" => self.parquet_class(clause, PARQUET_SERDE)?,
+                "STORED AS" => self.stored_as(&mut table)?,
+                "ROW FORMAT" => self.row_format(&mut table)?,
+                "CLUSTERED BY" => table.buckets = Some(self.buckets()?),
                 "OPTIONS" => table.options.extend(self.pairs()?),
                 "LOCATION" => table.options.push(("path".to_owned(), self.string()?)),
                 "COMMENT" => table.comment = Some(self.string()?),
-                "TBLPROPERTIES" => table.properties = self.pairs()?.into_iter().collect(),
+                "TBLPROPERTIES" => table.properties = self.pairs()?,
                 _ => table.partition_by = self.partitioned_by(columns)?,
             }
         }
         self.refuse(REFUSED_TABLE_CLAUSES, "CREATE TABLE")?;
-        if seen.contains("STORED AS") || seen.contains("ROW FORMAT SERDE") {
+        if seen.contains("STORED AS") || seen.contains("ROW FORMAT") {
             if table.format.is_some() {
                 return Err(not_allowed("USING cannot stand with STORED AS or ROW FORMAT."));
             }
             table.format = Some(HIVE_FORMAT.to_owned());
         }
         Ok(table)
-    }
-
-    fn stored_as(&mut self) -> Result<String> {
-        if !self.take("INPUTFORMAT") {
-            return self.word();
-        }
-        self.parquet_class("INPUTFORMAT", PARQUET_INPUT)?;
-        self.require("OUTPUTFORMAT")?;
-        self.parquet_class("OUTPUTFORMAT", PARQUET_OUTPUT)?;
-        Ok("parquet".to_owned())
-    }
-
-    fn parquet_class(&mut self, clause: &str, wanted: &str) -> Result<()> {
-        match self.string()? {
-            class if class == wanted => Ok(()),
-            class => Err(Error::unsupported(format!("{clause} '{class}' in CREATE TABLE"))),
-        }
     }
 
     fn partitioned_by(&mut self, columns: &mut Vec<Field>) -> Result<Vec<String>> {

@@ -3,9 +3,11 @@
 //! Every token must be read, so a clause that no rule knows is an error. Those that Spark has and
 //! firesteel lacks are refused by name.
 
+mod alter;
 mod create;
 mod insert;
 mod reader;
+mod row_format;
 mod show;
 
 use sqlparser::parser::Parser;
@@ -92,6 +94,9 @@ impl Reader<'_> {
         if let Some(listing) = self.listing()? {
             return Ok(Statement::Show(listing));
         }
+        if let Some(statement) = self.alteration()? {
+            return Ok(statement);
+        }
         Ok(match () {
             () if self.take("CREATE") => self.create()?,
             () if self.take("TRUNCATE TABLE") => {
@@ -124,17 +129,6 @@ impl Reader<'_> {
             () if self.peek("REFRESH FUNCTION").is_none() && self.take("REFRESH") => {
                 Statement::RefreshPath(self.string()?)
             }
-            () if self.take("MSCK REPAIR TABLE|REPAIR TABLE") => {
-                let name = self.name()?;
-                // A table's partitions are always the folders that it has.
-                self.take("ADD PARTITIONS|DROP PARTITIONS|SYNC PARTITIONS");
-                Statement::Refresh(name)
-            }
-            () if self.take("ALTER TABLE") => match (self.name()?, self.take("RECOVER PARTITIONS"))
-            {
-                (name, true) => Statement::Refresh(name),
-                _ => return Err(self.unsupported("ALTER TABLE")),
-            },
             () if self.take("INSERT") => {
                 self.refuse("WITH SCHEMA EVOLUTION", "INSERT")?;
                 return self.expected("INTO or OVERWRITE");
@@ -179,6 +173,13 @@ impl Reader<'_> {
                 format!("The partition column `{column}` needs a value here."),
             )),
             None => Ok(partition),
+        }
+    }
+
+    fn required_partition(&mut self) -> Result<PartitionSpec> {
+        match self.partition_with_values()? {
+            partition if partition.is_empty() => self.expected("PARTITION"),
+            partition => Ok(partition),
         }
     }
 

@@ -150,12 +150,19 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
-        self.expect(&Token::LParen)?;
+    /// `item, ...`
+    pub fn separated<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
         let mut items = vec![item(self)?];
         while self.parser.consume_token(&Token::Comma) {
             items.push(item(self)?);
         }
+        Ok(items)
+    }
+
+    /// `(item, ...)`
+    pub fn list<T>(&mut self, item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        self.expect(&Token::LParen)?;
+        let items = self.separated(item)?;
         self.expect(&Token::RParen).map(|()| items)
     }
 
@@ -176,7 +183,7 @@ impl<'a> Reader<'a> {
     }
 
     /// In quotes it is one token, since the string after it is the value and not its continuation.
-    fn key(&mut self) -> Result<String> {
+    pub fn key(&mut self) -> Result<String> {
         let key = match &self.parser.peek_token_ref().token {
             Token::SingleQuotedString(text) => unescape(text, '\''),
             Token::DoubleQuotedString(text) => unescape(text, '"'),
@@ -218,6 +225,15 @@ impl<'a> Reader<'a> {
         let Location { line, column } = self.parser.peek_token_ref().span.start;
         let lines = self.text.split_inclusive('\n').skip((line as usize).saturating_sub(1));
         lines.flat_map(str::chars).skip((column as usize).saturating_sub(1)).collect()
+    }
+
+    /// The text up to the statement's end, for a rule that has a parser of its own.
+    pub fn take_rest(&mut self) -> String {
+        let text = self.rest_of_text();
+        while !self.is_at_end() {
+            self.parser.advance_token();
+        }
+        text.trim_end_matches(|c: char| c == ';' || c.is_whitespace()).to_owned()
     }
 
     pub fn query(&mut self) -> Result<Tree> {

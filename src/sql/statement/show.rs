@@ -1,12 +1,13 @@
 //! SHOW and DESCRIBE.
 
+use sqlparser::tokenizer::Token;
+
 use super::reader::Reader;
 use crate::error::{Error, Result};
 use crate::plan::{Listing, Name};
 
 /// What else Spark can describe.
-const UNDESCRIBED: &str =
-    "EXTENDED|FORMATTED|DATABASE|SCHEMA|NAMESPACE|FUNCTION|PROCEDURE|CATALOG|HISTORY|DETAIL";
+const UNDESCRIBED: &str = "FUNCTION|PROCEDURE|CATALOG|HISTORY|DETAIL";
 
 impl Reader<'_> {
     /// `None` if the statement is another.
@@ -29,12 +30,34 @@ impl Reader<'_> {
                 let table = self.name()?;
                 Listing::ColumnNames([self.database()?.unwrap_or_default(), table].concat())
             }
+            () if self.take("SHOW TABLE EXTENDED") => {
+                let database = self.database()?;
+                self.require("LIKE")?;
+                let pattern = self.string()?;
+                self.refuse("PARTITION", "SHOW TABLE EXTENDED")?;
+                Listing::TableDetails { database, pattern }
+            }
+            () if self.take("SHOW TBLPROPERTIES") => {
+                let (name, mut key) = (self.name()?, None);
+                if self.parser.consume_token(&Token::LParen) {
+                    key = Some(self.key()?);
+                    self.expect(&Token::RParen)?;
+                }
+                Listing::Properties { name, key }
+            }
+            () if self.take("SHOW CREATE TABLE") => {
+                Listing::Definition { name: self.name()?, as_serde: self.take("AS SERDE") }
+            }
+            () if self.take("SHOW CURRENT NAMESPACE|SHOW CURRENT DATABASE|SHOW CURRENT SCHEMA") => {
+                Listing::CurrentDatabase
+            }
+            () if self.take("SHOW CATALOGS") => Listing::Catalogs { pattern: self.pattern()? },
             () if self.take("DESCRIBE|DESC") => self.description()?,
             () => return Ok(None),
         }))
     }
 
-    fn database(&mut self) -> Result<Option<Name>> {
+    pub fn database(&mut self) -> Result<Option<Name>> {
         self.after("FROM|IN", Self::name)
     }
 
@@ -46,14 +69,27 @@ impl Reader<'_> {
         if self.take("QUERY") || self.peek("SELECT|WITH|VALUES").is_some() {
             return Ok(Listing::QueryColumns(self.query()?));
         }
-        self.take("TABLE");
-        let kind = self.peek(UNDESCRIBED);
-        let name = self.name()?;
-        // With nothing after it, such a word is the table's name.
-        match (self.is_at_end(), kind.or(self.peek("PARTITION|AS JSON"))) {
-            (true, _) => Ok(Listing::TableColumns(name)),
-            (false, Some(kind)) => Err(Error::unsupported(format!("DESCRIBE {kind}"))),
-            (false, None) => Err(Error::unsupported("DESCRIBE of one column")),
+        if self.take_before_name("DATABASE|SCHEMA|NAMESPACE") {
+            let is_extended = self.take_before_name("EXTENDED");
+            return Ok(Listing::Database { name: self.name()?, is_extended });
         }
+        if let Some(kind) = self.peek(UNDESCRIBED)
+            && self.take_before_name(kind)
+        {
+            return Err(Error::unsupported(format!("DESCRIBE {kind}")));
+        }
+        self.take_before_name("TABLE");
+        let is_extended = self.take_before_name("EXTENDED|FORMATTED");
+        let (name, partition) = (self.name()?, self.partition_with_values()?);
+        self.refuse("AS JSON", "DESCRIBE")?;
+        Ok(match self.is_at_end() || !partition.is_empty() {
+            true => Listing::Table { name, partition, is_extended },
+            false => Listing::Column { table: name, column: self.name()?, is_extended },
+        })
+    }
+
+    /// With no name after it, such a word is the name.
+    fn take_before_name(&mut self, words: &str) -> bool {
+        matches!(self.parser.peek_nth_token_ref(1).token, Token::Word(_)) && self.take(words)
     }
 }

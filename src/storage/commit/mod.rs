@@ -6,12 +6,13 @@ mod lease;
 mod small_files;
 mod stager;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::time::Duration;
 
 use uuid::Uuid;
 
 use super::folder::{Folder, SUCCESS, Staged, is_work};
+use super::input::parent;
 use super::removal::{Intent, Removal, Scope};
 use crate::error::{Class, Error, Result};
 use crate::events::{Event, Job, Phase};
@@ -111,7 +112,9 @@ impl Output {
     /// Removes what lies in the scope, by a commit of no files.
     pub async fn clear(path: &str, scope: Scope, hadoop: &Options, job: &Job) -> Result<()> {
         match Self::begin(path, SaveMode::Overwrite, scope, hadoop, job).await? {
-            Some(output) => Self { mark_success: false, ..output }.commit(Written::default()).await,
+            Some(output) => {
+                Self { mark_success: false, ..output }.commit(Written::default()).await.map(drop)
+            }
             None => Ok(()),
         }
     }
@@ -171,12 +174,12 @@ impl Output {
         discard(self.folder(), ours.filter(|file| !keep.contains(file.name.as_str()))).await
     }
 
-    /// Publishes the files. Cancelling undoes that until old files start to go; from then on the
-    /// commit runs to its end.
-    pub async fn commit(self, written: Written) -> Result<()> {
+    /// Publishes the files, and gives the folders that they lie in. Cancelling undoes that until
+    /// old files start to go; from then on the commit runs to its end.
+    pub async fn commit(self, written: Written) -> Result<BTreeSet<String>> {
         let outcome = self.try_commit(written).await;
         match outcome {
-            Ok(()) => self.finish(true).await,
+            Ok(folders) => self.finish(true).await.map(|()| folders),
             Err(_) => {
                 self.abort().await;
                 outcome
@@ -184,7 +187,7 @@ impl Output {
         }
     }
 
-    async fn try_commit(&self, written: Written) -> Result<()> {
+    async fn try_commit(&self, written: Written) -> Result<BTreeSet<String>> {
         let folder = self.folder();
         let prepare = async {
             // The wait for the last small files is the sink's time too.
@@ -207,10 +210,13 @@ impl Output {
             self.discard_staged(&work, &files).await?;
             let (had_success, old) = (success?.is_some(), old?);
             let keeps_success = had_success && *self.removal.scope() != Scope::Everything;
-            Ok((turn, Journal::new(files, old, had_success, self.mark_success || keeps_success)))
+            let folders = files.iter().map(|file| parent(&file.name).to_owned()).collect();
+            let journal = Journal::new(files, old, had_success, self.mark_success || keeps_success);
+            Ok((turn, journal, folders))
         };
-        let (_turn, journal) = self.job.unless_cancelled(prepare).await?;
-        journal.commit(folder, &WorkFile::journal_of(&self.stager.id), &self.job).await
+        let (_turn, journal, folders) = self.job.unless_cancelled(prepare).await?;
+        journal.commit(folder, &WorkFile::journal_of(&self.stager.id), &self.job).await?;
+        Ok(folders)
     }
 
     /// Gives the write up and leaves the folder as it was.

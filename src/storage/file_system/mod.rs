@@ -185,6 +185,19 @@ impl FileSystem {
         self.at(from, move |store, from| edits::rename(store, from, &to)).await
     }
 
+    /// Gives a folder, if it exists, the name `to`. At most an empty folder may have that name.
+    pub async fn move_folder(&self, from: &str, to: &str) -> Result<()> {
+        if self.qualify(from)? == self.qualify(to)? || self.status(from).await?.is_none() {
+            return Ok(());
+        }
+        self.delete(to, false).await?;
+        self.mkdirs(input::parent(to)).await?;
+        match self.rename(from, to).await? {
+            true => Ok(()),
+            false => Err(Error::External(format!("Cannot move {from} to {to}."))),
+        }
+    }
+
     /// Returns whether anything was there. A folder that is not empty needs `recursive`.
     pub async fn delete(&self, path: &str, recursive: bool) -> Result<bool> {
         self.at(path, move |store, path| edits::delete(store, path, recursive)).await

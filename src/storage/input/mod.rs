@@ -16,6 +16,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
 
@@ -234,6 +235,22 @@ pub fn absolute_path(path: &str, hadoop: &Options) -> Result<String> {
 
 /// The visible files at these paths, which may be files, folders or globs.
 pub async fn list_inputs(paths: &[String], hadoop: &Options) -> Result<Listing> {
+    Ok(Listing::join(listings(paths, hadoop).await?.try_collect().await?))
+}
+
+/// The same for each path apart. Where nothing exists, there are no files.
+pub async fn list_each(paths: &[String], hadoop: &Options) -> Result<Vec<Listing>> {
+    let or_empty = |listing: Result<Listing>| match listing {
+        Err(error) if error.condition() == Some("PATH_NOT_FOUND") => Ok(Listing::join(Vec::new())),
+        listing => listing,
+    };
+    listings(paths, hadoop).await?.map(or_empty).try_collect().await
+}
+
+async fn listings(
+    paths: &[String],
+    hadoop: &Options,
+) -> Result<BoxStream<'static, Result<Listing>>> {
     let (mut stores, mut places) = (HashMap::new(), Vec::new());
     for path in paths {
         let location = Location::parse(path, hadoop)?;
@@ -255,9 +272,7 @@ pub async fn list_inputs(paths: &[String], hadoop: &Options) -> Result<Listing> 
         let list = move || Listing::of(store, &path).map_err(|error| hint_at_local(error, &given));
         tokio::task::spawn_blocking(list).await?
     });
-    let listings =
-        futures::stream::iter(listings.collect::<Vec<_>>()).buffered(CONCURRENT_LISTINGS);
-    Ok(Listing::join(listings.try_collect().await?))
+    Ok(futures::stream::iter(listings.collect::<Vec<_>>()).buffered(CONCURRENT_LISTINGS).boxed())
 }
 
 /// A script written for local files looks for them elsewhere once `fs.defaultFS` is set.

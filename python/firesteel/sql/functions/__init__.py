@@ -3,6 +3,7 @@
 from firesteel import _missing
 from firesteel.sql.functions._aggregates import *
 from firesteel.sql.functions._basic import *
+from firesteel.sql.functions._ciphers import *
 from firesteel.sql.functions._collections import *
 from firesteel.sql.functions._datetime import *
 from firesteel.sql.functions._json import *
@@ -11,5 +12,6 @@ from firesteel.sql.functions._logic import *
 from firesteel.sql.functions._math import *
 from firesteel.sql.functions._strings import *
 from firesteel.sql.functions._udfs import *
+from firesteel.sql.functions._xml import *
 
 __getattr__ = _missing.names("pyspark.sql.functions")

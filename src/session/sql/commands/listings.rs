@@ -1,20 +1,18 @@
-//! The results of SHOW and DESCRIBE.
+//! The results of SHOW.
 
 use std::sync::Arc;
 
 use arrow::array::StringArray;
 use regex::Regex;
 
+use crate::catalog::SESSION_CATALOG;
 use crate::error::Result;
 use crate::execute::batch_of;
 use crate::plan::{
-    COMMENT_KEY, DEFAULT_KEY, DataType, Expr, Field, GLOBAL_VIEWS, Listing, LocalData, Name, Step,
-    arrow_schema,
+    DataType, Expr, Field, GLOBAL_VIEWS, Listing, LocalData, Name, Step, arrow_schema,
 };
 use crate::session::Frame;
 use crate::session::sql::Builder;
-
-const DESCRIPTION: [&str; 3] = ["col_name", "data_type", "comment"];
 
 /// The patterns of SHOW are regular expressions in which `*` stands for any text.
 fn matches(pattern: Option<&str>, name: &str) -> bool {
@@ -25,16 +23,11 @@ fn matches(pattern: Option<&str>, name: &str) -> bool {
     pattern.is_none_or(|pattern| pattern.trim().split('|').any(accepts))
 }
 
-fn described(field: &Field) -> [Option<String>; 3] {
-    let comment = field.metadata_text(COMMENT_KEY).map(str::to_owned);
-    [Some(field.name.clone()), Some(field.declared_type()), comment]
-}
-
 impl Builder<'_> {
     pub(super) async fn show(&self, listing: Listing) -> Result<Frame> {
         match listing {
             Listing::Databases { pattern } => {
-                let mut names = self.catalog()?.databases(&self.hadoop()).await?;
+                let mut names = self.catalog()?.databases().await?;
                 names.retain(|name| matches(pattern.as_deref(), name));
                 self.names_listing("namespace", names)
             }
@@ -51,29 +44,50 @@ impl Builder<'_> {
                 let fields = self.table(&name).await?.fields(self.job).await?;
                 self.names_listing("col_name", fields.into_iter().map(|field| field.name).collect())
             }
-            Listing::TableColumns(name) => self.describe(&name).await,
-            Listing::QueryColumns(query) => {
-                let fields = self.build(&query).await?.fields(self.job).await?;
-                self.listing(DESCRIPTION, &fields.iter().map(described).collect::<Vec<_>>())
+            Listing::Table { name, partition, is_extended } => {
+                self.describe_table(&name, &partition, is_extended).await
+            }
+            Listing::Column { table, column, is_extended } => {
+                self.describe_column(&table, &column, is_extended).await
+            }
+            Listing::Database { name, is_extended } => {
+                self.describe_database(&name, is_extended).await
+            }
+            Listing::QueryColumns(query) => self.describe_query(&query).await,
+            Listing::TableDetails { database, pattern } => {
+                self.show_details(database.unwrap_or_default(), &pattern).await
+            }
+            Listing::Properties { name, key } => self.show_properties(&name, key).await,
+            Listing::Definition { name, as_serde } => self
+                .names_listing("createtab_stmt", vec![self.definition_of(&name, as_serde).await?]),
+            Listing::CurrentDatabase => {
+                let row = [SESSION_CATALOG.to_owned(), self.database.clone()].map(Some);
+                self.listing(["catalog", "namespace"], &[row])
+            }
+            Listing::Catalogs { pattern } => {
+                let names = matches(pattern.as_deref(), SESSION_CATALOG)
+                    .then(|| SESSION_CATALOG.to_owned());
+                self.names_listing("catalog", Vec::from_iter(names))
             }
         }
     }
 
-    async fn show_tables(
+    /// The database and the name of each, and whether it is a temporary view.
+    async fn tables_like(
         &self,
         database: Name,
         pattern: Option<&str>,
         with_tables: bool,
-    ) -> Result<Frame> {
-        let (database, hadoop) = (self.database_name(&database)?, &self.hadoop());
-        let mut found = Vec::new();
+    ) -> Result<Vec<(String, String, bool)>> {
+        let (database, mut found) = (self.database_name(&database)?, Vec::new());
         if database != GLOBAL_VIEWS {
-            self.catalog()?.location(&database, hadoop).await?;
-            for name in self.catalog()?.tables(&database, hadoop).await? {
-                if with_tables || self.catalog()?.view(&name, hadoop).await?.is_some() {
-                    found.push((name.database, name.table, false));
-                }
-            }
+            let catalog = self.catalog()?;
+            catalog.database(&database).await?;
+            let names = match with_tables {
+                true => catalog.tables(&database).await?,
+                false => catalog.views(&database).await?,
+            };
+            found.extend(names.into_iter().map(|name| (name.database, name.table, false)));
         }
         for key in self.session.names.view_keys() {
             match key.split_once('.').filter(|(first, _)| *first == GLOBAL_VIEWS) {
@@ -85,37 +99,50 @@ impl Builder<'_> {
             }
         }
         found.retain(|(_, name, _)| matches(pattern, name));
+        Ok(found)
+    }
+
+    async fn show_tables(
+        &self,
+        database: Name,
+        pattern: Option<&str>,
+        with_tables: bool,
+    ) -> Result<Frame> {
+        let found = self.tables_like(database, pattern, with_tables).await?;
         let rows: Vec<_> = found
             .into_iter()
             .map(|(database, name, is_view)| [database, name, is_view.to_string()].map(Some))
             .collect();
         let heading = if with_tables { "tableName" } else { "viewName" };
-        let as_flag = Expr::named("isTemporary").cast(DataType::Boolean);
-        let listing = self.listing(["namespace", heading, "isTemporary"], &rows)?;
-        listing.then(Step::WithColumns(vec![("isTemporary".to_owned(), as_flag)]), self.job).await
+        self.with_flag(self.listing(["namespace", heading, "isTemporary"], &rows)?).await
     }
 
-    async fn describe(&self, name: &Name) -> Result<Frame> {
-        let fields = self.table(name).await?.fields(self.job).await?;
-        let mut rows: Vec<_> = fields.iter().map(described).collect();
-        let stored = if self.is_view(name).await? { None } else { self.find_stored(name).await? };
-        let Some((_, table)) = stored else { return self.listing(DESCRIPTION, &rows) };
-        let row = |texts: [&str; 3]| texts.map(|text| Some(text.to_owned()));
-        if let count @ 1.. = table.partition_by.len() {
-            let headings =
-                [["# Partition Information", "", ""], ["# col_name", "data_type", "comment"]];
-            rows.extend(headings.map(row));
-            rows.extend(fields[fields.len().saturating_sub(count)..].iter().map(described));
+    /// SHOW TABLE EXTENDED.
+    async fn show_details(&self, database: Name, pattern: &str) -> Result<Frame> {
+        let mut rows = Vec::new();
+        for (database, name, is_temporary) in
+            self.tables_like(database, Some(pattern), true).await?
+        {
+            let details = match is_temporary {
+                true => vec![("Table", name.clone()), ("Type", "VIEW".to_owned())],
+                false => {
+                    let (name, entry) = self.entry(&[database.clone(), name.clone()]).await?;
+                    self.details(&name, &entry)
+                }
+            };
+            let text: String =
+                details.iter().map(|(key, value)| format!("{key}: {value}\n")).collect();
+            rows.push([database, name, is_temporary.to_string(), text].map(Some));
         }
-        let default = |field: &Field| {
-            Some(row([&field.name, &field.declared_type(), field.metadata_text(DEFAULT_KEY)?]))
-        };
-        let defaults: Vec<_> = fields.iter().filter_map(default).collect();
-        if !defaults.is_empty() {
-            rows.extend([["", "", ""], ["# Column Default Values", "", ""]].map(row));
-            rows.extend(defaults);
-        }
-        self.listing(DESCRIPTION, &rows)
+        self.with_flag(
+            self.listing(["namespace", "tableName", "isTemporary", "information"], &rows)?,
+        )
+        .await
+    }
+
+    async fn with_flag(&self, listing: Frame) -> Result<Frame> {
+        let as_flag = Expr::named("isTemporary").cast(DataType::Boolean);
+        listing.then(Step::WithColumns(vec![("isTemporary".to_owned(), as_flag)]), self.job).await
     }
 
     fn names_listing(&self, heading: &str, names: Vec<String>) -> Result<Frame> {

@@ -1,15 +1,19 @@
 //! Running statements, and the ways of readers, writers and `spark.catalog` into the catalog.
 
+mod analyze;
+mod databases;
+mod definitions;
+mod descriptions;
 mod explain;
 mod listings;
 
 use std::sync::Arc;
 
 use super::Builder;
-use crate::catalog::DEFAULT_DATABASE;
+use crate::catalog::{DEFAULT_DATABASE, Entry};
 use crate::error::{Class, Error, Result};
 use crate::events::Job;
-use crate::plan::{GLOBAL_VIEWS, IfExists, Insert, Name, SaveMode, Statement, TableSpec};
+use crate::plan::{IfExists, Insert, Name, PropertyChange, SaveMode, Statement, TableSpec};
 use crate::session::{Frame, Session};
 use crate::settings::Options;
 
@@ -31,21 +35,32 @@ impl Session {
 
     pub async fn table_exists(self: &Arc<Self>, name: &Name, job: &Job) -> Result<bool> {
         let builder = Builder::new(self, job);
-        Ok(builder.is_view(name).await? || builder.find_stored(name).await?.is_some())
+        match builder.table_name(name) {
+            _ if self.has_view(name) => Ok(true),
+            Ok(name) => builder.catalog()?.has(&name).await,
+            Err(error) if error.condition().is_some() => Ok(false),
+            Err(error) => Err(error),
+        }
     }
 
-    /// The type of a table or a permanent view, as `spark.catalog` calls it, and its comment.
+    /// The full name of a table or a view, its type as `spark.catalog` calls it, and its comment.
+    /// One that firesteel cannot open has no type.
     pub async fn table_details(
         self: &Arc<Self>,
         name: &Name,
         job: &Job,
-    ) -> Result<(&'static str, Option<String>)> {
-        let builder = Builder::new(self, job);
-        if let Some((_, view)) = builder.find_view(name).await? {
-            return Ok(("VIEW", view.comment));
+    ) -> Result<(Name, Option<&'static str>, Option<String>)> {
+        if self.has_view(name) {
+            return Ok((name.clone(), Some("TEMPORARY"), None));
         }
-        let (_, table) = builder.stored(name).await?;
-        Ok((if table.is_managed { "MANAGED" } else { "EXTERNAL" }, table.comment))
+        let builder = Builder::new(self, job);
+        let (kind, comment) = match builder.entry(name).await {
+            Ok((_, Entry::View(view))) => (Some("VIEW"), view.comment),
+            Ok((_, Entry::Table(table))) => (Some(table.kind()), table.comment),
+            Err(Error::Unsupported(_)) if builder.catalog().is_ok() => (None, None),
+            Err(error) => return Err(error),
+        };
+        Ok((builder.table_name(name)?.parts(), kind, comment))
     }
 }
 
@@ -84,8 +99,20 @@ impl Builder<'_> {
             Statement::Drop { name, must_exist, only_a_view } => {
                 self.drop_table_or_view(&name, must_exist, only_a_view).await?
             }
-            Statement::CreateDatabase { name, location, must_be_new } => {
-                self.create_database(&name, location, must_be_new).await?
+            Statement::CreateDatabase { name, location, properties, must_be_new } => {
+                let properties = PropertyChange::setting(properties);
+                self.create_database(&name, location, properties, must_be_new).await?
+            }
+            Statement::AlterTable(name, change) => {
+                Box::pin(self.alter_table(&name, change)).await?
+            }
+            Statement::AlterView(name, change) => Box::pin(self.alter_view(&name, change)).await?,
+            Statement::AlterDatabase(name, change) => self.alter_database(&name, change).await?,
+            Statement::Analyze(name, partition, analysis) => {
+                Box::pin(self.analyze(&name, &partition, &analysis)).await?
+            }
+            Statement::AnalyzeAll(database, analysis) => {
+                Box::pin(self.analyze_all(&database, &analysis)).await?
             }
             Statement::DropDatabase { name, must_exist, cascade } => {
                 self.drop_database(&name, must_exist, cascade).await?
@@ -93,7 +120,7 @@ impl Builder<'_> {
             Statement::Use(name) => {
                 let name = self.database_name(&name)?;
                 if name != DEFAULT_DATABASE {
-                    self.catalog()?.location(&name, &self.hadoop()).await?;
+                    self.catalog()?.database(&name).await?;
                 }
                 *self.session.names.database.lock() = name;
             }
@@ -117,7 +144,7 @@ impl Builder<'_> {
         must_exist: bool,
         only_a_view: bool,
     ) -> Result<()> {
-        // Clearing the way for a temporary view works under a shared catalog's settings too.
+        // Clearing the way for a temporary view works under a refused catalog's settings too.
         let is_temporary = only_a_view && name.len() == 1 && self.catalog().is_err();
         if self.session.drop_view(name)? || (!must_exist && is_temporary) {
             return Ok(());
@@ -134,70 +161,5 @@ impl Builder<'_> {
             return Err(Class::Analysis.error("WRONG_COMMAND_FOR_OBJECT_TYPE", message));
         }
         self.drop_table(&name, &table).await
-    }
-
-    /// The name of a database that is created or dropped, which the catalog's own cannot stand for.
-    fn whole_database_name(&self, name: &Name) -> Result<String> {
-        let database = self.database_name(name)?;
-        match name.last() {
-            Some(last)
-                if last.to_lowercase() == database.to_lowercase() && database != GLOBAL_VIEWS =>
-            {
-                Ok(database)
-            }
-            _ => Err(Class::Analysis.error(
-                "RESERVED_DATABASE_NAME",
-                format!("`{}` cannot be the name of a database.", name.join(".")),
-            )),
-        }
-    }
-
-    async fn create_database(
-        &self,
-        name: &Name,
-        location: Option<String>,
-        must_be_new: bool,
-    ) -> Result<()> {
-        let (name, catalog, hadoop) =
-            (self.whole_database_name(name)?, self.catalog()?, &self.hadoop());
-        if catalog.databases(hadoop).await?.contains(&name) {
-            let message = format!("The database `{name}` already exists.");
-            return match must_be_new {
-                true => Err(Class::Analysis.error("SCHEMA_ALREADY_EXISTS", message)),
-                false => Ok(()),
-            };
-        }
-        let location = match location {
-            Some(path) => Some(self.location_in(DEFAULT_DATABASE, &path).await?),
-            None => None,
-        };
-        catalog.create_database(&name, location, hadoop).await
-    }
-
-    /// Only the files of its managed tables go, and whatever else is in its folder stays.
-    async fn drop_database(&self, name: &Name, must_exist: bool, cascade: bool) -> Result<()> {
-        let (name, catalog, hadoop) =
-            (self.whole_database_name(name)?, self.catalog()?, &self.hadoop());
-        if name == DEFAULT_DATABASE {
-            return Err(Error::argument("The default database cannot be dropped."));
-        }
-        if !must_exist && !catalog.databases(hadoop).await?.contains(&name) {
-            return Ok(());
-        }
-        catalog.location(&name, hadoop).await?;
-        for name in catalog.tables(&name, hadoop).await? {
-            if !cascade {
-                return Err(Class::Analysis.error(
-                    "SCHEMA_NOT_EMPTY",
-                    format!("The database still has the table {name}. Drop it, or add CASCADE."),
-                ));
-            }
-            if catalog.view(&name, hadoop).await?.is_some() {
-                self.drop_permanent_view(&name).await?;
-            } else if let Some(table) = catalog.table(&name, hadoop).await? {
-                self.drop_table(&name, &table).await?;
-            }
-        }
-        catalog.drop_database(&name, hadoop).await
     }
 }

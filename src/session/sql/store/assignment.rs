@@ -4,17 +4,17 @@ use std::sync::Arc;
 
 use datafusion::common::ScalarValue;
 
+use super::defaults::default_of;
 use super::nested::{changed_array, changed_map, item, key, member, rebuilt_struct};
 use super::partitions::NamedPartitions;
 use crate::catalog::{Table, TableName};
 use crate::error::{Class, Error, Result};
 use crate::functions::Rules;
-use crate::plan::{DEFAULT_KEY, DataType, Expr, ExprRef, Field, Matching, Step, Tree};
+use crate::plan::{DataType, Expr, ExprRef, Field, Matching, Step};
 use crate::resolve::Context;
 use crate::session::Frame;
 use crate::session::sql::Builder;
 use crate::settings::ANSI;
-use crate::sql::parse_expr;
 use crate::values::cast::castable;
 
 const POLICY: &str = "spark.sql.storeAssignmentPolicy";
@@ -154,31 +154,10 @@ impl Assignment<'_> {
     }
 }
 
-/// What a column gets where an insert leaves it out.
-fn default_of(column: &Field) -> Result<ExprRef> {
-    column.metadata_text(DEFAULT_KEY).map_or_else(|| Ok(Expr::null()), parse_expr)
-}
-
 impl Builder<'_> {
     pub(super) fn context_with_ansi(&self, ansi: bool) -> Result<Arc<Context>> {
         let settings = self.settings().with(ANSI, &ansi.to_string());
         Ok(Arc::new(Context::new(&settings)?.in_database(&self.database)))
-    }
-
-    /// Each default must be a constant that fits its column.
-    pub(super) async fn check_defaults(&self, name: &TableName, table: &Table) -> Result<()> {
-        for column in
-            table.fields()?.iter().filter(|field| field.metadata_text(DEFAULT_KEY).is_some())
-        {
-            let value = Tree::one_row().then(Step::Select(vec![default_of(column)?]));
-            let matching = Matching::Listed(vec![column.name.clone()]);
-            let (value, named) = (self.build(&value).await?, NamedPartitions(Vec::new()));
-            self.as_rows_of(&value, &matching, (name, table), &named)
-                .await?
-                .collect(self.job)
-                .await?;
-        }
-        Ok(())
     }
 
     /// The rows with the table's columns and types. The policy, and not ANSI mode, says what becomes

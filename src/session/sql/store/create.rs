@@ -1,12 +1,12 @@
 //! CREATE TABLE and `saveAsTable`.
 
 use super::HIVE_BY_DEFAULT;
-use crate::catalog::{Table, TableName};
-use crate::error::{Class, Error, Result};
+use crate::catalog::{Table, TableName, already_exists};
+use crate::error::{Class, Result};
 use crate::formats::short_name;
 use crate::plan::{
-    DEFAULT_KEY, Field, HIVE_FORMAT, Insert, InsertMode, Matching, Name, ReadRequest, SaveMode,
-    TableBody, TableSpec,
+    Buckets, Field, HIVE_FORMAT, Insert, InsertMode, MISSING_DEFAULT_KEY, Matching, Name,
+    ReadRequest, SaveMode, TableBody, TableSpec,
 };
 use crate::session::Frame;
 use crate::session::sql::Builder;
@@ -15,9 +15,26 @@ use crate::storage::Scope;
 
 const REPLACES_FILES: &str = "spark.sql.legacy.allowNonEmptyLocationInCTAS";
 
-fn already_exists(name: &TableName) -> Error {
-    Class::Analysis
-        .error("TABLE_OR_VIEW_ALREADY_EXISTS", format!("The table {name} already exists."))
+/// For CREATE TABLE LIKE. A format that the statement gives goes first.
+fn copy_storage(model: Table, spec: &mut TableSpec) {
+    (spec.partition_by, spec.buckets) = (model.partition_by, model.buckets);
+    if spec.format.is_some() {
+        return;
+    }
+    let mut options = model.options;
+    spec.format = Some(model.format);
+    if let Some(hive) = model.hive {
+        options.retain(|(key, _)| key.to_lowercase().starts_with("fs."));
+        let classes = [
+            ("serde", hive.serde),
+            ("inputFormat", hive.input_format),
+            ("outputFormat", hive.output_format),
+        ];
+        options.extend(classes.map(|(key, class)| (key.to_owned(), class)));
+        spec.format = Some(HIVE_FORMAT.to_owned());
+        spec.serde_properties = hive.properties.into_iter().collect();
+    }
+    spec.options.splice(..0, options);
 }
 
 impl Builder<'_> {
@@ -29,7 +46,7 @@ impl Builder<'_> {
         must_be_new: bool,
     ) -> Result<()> {
         let table_name = self.table_name(name)?;
-        if self.catalog()?.has(&table_name, &self.hadoop()).await? {
+        if self.catalog()?.has(&table_name).await? {
             return if must_be_new { Err(already_exists(&table_name)) } else { Ok(()) };
         }
         let is_copy = matches!(body, TableBody::Like(_));
@@ -47,12 +64,10 @@ impl Builder<'_> {
             }
             TableBody::Like(model) => {
                 let (_, model) = self.stored(&model).await?;
-                if spec.format.is_none() {
-                    spec.format = Some(model.format.clone());
-                    spec.options = [model.options.clone(), spec.options].concat();
-                }
-                spec.partition_by = model.partition_by.clone();
-                model.fields()?
+                let fields = model.fields()?.into_iter();
+                let fields = fields.map(|it| it.without_metadata(MISSING_DEFAULT_KEY)).collect();
+                copy_storage(model, &mut spec);
+                fields
             }
         };
         self.declare(&table_name, spec, fields).await
@@ -68,9 +83,8 @@ impl Builder<'_> {
         let options: Options = spec.options.iter().cloned().collect();
         let mut table = self.define_table(name, spec).await?;
         if let Some(path) = options.get("path") {
-            // Spark gives a file that lacks the column its default, where a reader here gives null.
-            if fields.iter().any(|field| field.metadata_text(DEFAULT_KEY).is_some()) {
-                return Err(Error::unsupported("DEFAULT in a table with a LOCATION"));
+            for field in &mut fields {
+                *field = self.with_missing_default(field.clone(), &table).await?;
             }
             self.refuse_misread_path(path, &table).await?;
             fields = self.complete_from_files(&mut table, fields).await?;
@@ -79,12 +93,18 @@ impl Builder<'_> {
             return Err(Class::Analysis.error("UNABLE_TO_INFER_SCHEMA", message));
         }
         let table = self.with_fields(name, table, &fields)?;
+        self.check_defaults(name, &table).await?;
         if table.is_managed {
             self.check_format(&table).await?;
-            self.check_defaults(name, &table).await?;
             self.refuse_occupied(name, &table).await?;
         }
-        self.catalog()?.put_table(name, table, &self.hadoop()).await
+        self.catalog()?.create_table(name, self.for_catalog(table)?).await
+    }
+
+    /// A shared catalog lists a table's partitions, since other programs go by that list.
+    fn for_catalog(&self, table: Table) -> Result<Table> {
+        let tracks_partitions = self.catalog()?.is_shared && !table.partition_by.is_empty();
+        Ok(Table { tracks_partitions, ..table })
     }
 
     /// The files give the columns if none are declared, and the folders the partition columns.
@@ -123,8 +143,8 @@ impl Builder<'_> {
         spec: TableSpec,
         mode: SaveMode,
     ) -> Result<()> {
-        let (name, catalog, hadoop) = (self.table_name(name)?, self.catalog()?, self.hadoop());
-        let old = catalog.table(&name, &hadoop).await?;
+        let (name, catalog) = (self.table_name(name)?, self.catalog()?);
+        let old = catalog.table(&name).await?;
         match (&old, mode) {
             (Some(_), SaveMode::ErrorIfExists) => return Err(already_exists(&name)),
             (Some(_), SaveMode::Ignore) => return Ok(()),
@@ -132,10 +152,12 @@ impl Builder<'_> {
             _ => {}
         }
         let table = self.define_table(&name, spec).await?;
-        let table = self.with_fields(&name, table, &rows.fields(self.job).await?)?;
+        let fields = rows.fields(self.job).await?.into_iter();
+        let fields: Vec<_> = fields.map(|it| it.without_metadata(MISSING_DEFAULT_KEY)).collect();
+        let table = self.for_catalog(self.with_fields(&name, table, &fields)?)?;
         self.check_format(&table).await?;
         // Spark drops the old table first, and a managed one takes its files with it.
-        let owned = old.filter(|old| old.is_managed);
+        let owned = old.as_ref().filter(|old| old.is_managed);
         let (inherits_folder, shares_files) = match &owned {
             Some(old) => (
                 self.is_same_folder(&old.location, &table.location)?,
@@ -152,9 +174,15 @@ impl Builder<'_> {
             _ => self.refuse_occupied(&name, &table).await.map(|()| Scope::Nothing)?,
         };
         self.write(rows, (&name, &table), scope, &Options::default()).await?;
-        catalog.put_table(&name, table, &hadoop).await?;
+        match &old {
+            Some(old) => catalog.replace_table(&name, old, table.clone()).await?,
+            None => catalog.create_table(&name, table.clone()).await?,
+        }
+        if table.tracks_partitions {
+            self.register(&name, &table, &catalog.partition_folders(&table).await?).await?;
+        }
         match owned.filter(|_| !shares_files) {
-            Some(old) => self.delete_if_managed(&old).await,
+            Some(old) => self.delete_if_managed(old).await,
             None => Ok(()),
         }
     }
@@ -193,13 +221,23 @@ impl Builder<'_> {
             let (own, given) = (format!("[{own}]"), format!("[{given}]"));
             return mismatch("_LEGACY_ERROR_TEMP_1163", "partition columns", &own, &given);
         }
+        let described = |buckets: &Option<Buckets>| match buckets {
+            Some(Buckets { count, columns, sorted_by }) => {
+                format!("{count} by [{}], sorted by [{}]", columns.join(", "), sorted_by.join(", "))
+            }
+            None => "none".to_owned(),
+        };
+        let (own, given) = (described(&table.buckets), described(&spec.buckets));
+        if !context.rules.same_name(&own, &given) {
+            return mismatch("_LEGACY_ERROR_TEMP_1164", "buckets", &own, &given);
+        }
         let (own, given) = (table.fields()?.len(), rows.fields(self.job).await?.len());
         if own != given {
             let (own, given) = (own.to_string(), given.to_string());
             return mismatch("_LEGACY_ERROR_TEMP_1161", "number of columns", &own, &given);
         }
         let insert = Insert {
-            table: vec![name.database.clone(), name.table.clone()],
+            table: name.parts(),
             mode: InsertMode::Append,
             options,
             matching: Matching::ByName,

@@ -1,129 +1,77 @@
 //! A new table's entry, from what a statement or a writer says of it.
 
-use super::{HIVE_BY_DEFAULT, OVERWRITE_MODE};
+use super::hive::store_as_hive;
+use super::properties::change_properties;
 use crate::catalog::{ENTRIES_FOLDER, Table, TableName};
 use crate::connectors::Connector;
 use crate::error::{Class, Error, Result};
 use crate::formats::{FileWrite, short_name};
-use crate::plan::{DataType, Field, HIVE_FILE_FORMAT, ReadRequest, TableSpec};
+use crate::plan::{Buckets, DataType, Field, PropertyChange, ReadRequest, TableSpec};
 use crate::session::sql::Builder;
 use crate::session::sql::tables::FILE_FORMATS;
 use crate::settings::{DEFAULT_FORMAT, Options};
 
-/// Properties that Spark reserves for what a clause says.
-const RESERVED_PROPERTIES: [&str; 5] = ["external", "location", "owner", "path", "provider"];
-
-/// How the keys start of properties that change what is read or may be written, each with the value
-/// that changes nothing. Any other property is a note.
-const REFUSED_PROPERTIES: [(&str, &str); 9] = [
-    ("skip.header.line.count", "0"),
-    ("skip.footer.line.count", "0"),
-    ("transactional", "false"),
-    ("immutable", "false"),
-    ("has_encrypted_data", "false"),
-    ("table_type", "hive"),
-    ("delta.", ""),
-    ("spark.sql.", ""),
-    ("partitionoverwritemode", ""),
-];
-
-fn check_properties(properties: &Options) -> Result<()> {
-    for (key, value) in properties.iter() {
-        if RESERVED_PROPERTIES.contains(&key) {
-            let message = format!(
-                "`{key}` cannot be a table's property. Use EXTERNAL, LOCATION or USING for what it says."
-            );
-            return Err(Class::Parse.error("UNSUPPORTED_FEATURE.SET_TABLE_PROPERTY", message));
-        }
-        let matters = |(start, idle): &(&str, &str)| {
-            key.starts_with(start) && !value.trim().eq_ignore_ascii_case(idle)
-        };
-        if REFUSED_PROPERTIES.iter().any(matters) {
-            return Err(Error::unsupported(format!("the table property {key}")));
-        }
-    }
-    Ok(())
-}
-
 impl Builder<'_> {
     /// The entry for a new table that has no columns yet.
-    pub(super) async fn define_table(&self, name: &TableName, spec: TableSpec) -> Result<Table> {
-        let (is_hive, format) = (spec.is_hive(), spec.format_of_files());
-        let TableSpec { format: _, mut options, partition_by, comment, properties } = spec;
-        check_properties(&properties)?;
-        let format = match is_hive {
-            true => self.hive_format(format, &mut options, &properties)?,
-            false => file_format(
-                format.as_deref().or(self.settings().get(DEFAULT_FORMAT)).unwrap_or_default(),
-            )?,
-        };
-        let paths = options.extract_if(.., |(key, _)| key.eq_ignore_ascii_case("path"));
+    pub(super) async fn define_table(
+        &self,
+        name: &TableName,
+        mut spec: TableSpec,
+    ) -> Result<Table> {
+        let is_hive = spec.is_hive();
+        let paths = spec.options.extract_if(.., |(key, _)| key.eq_ignore_ascii_case("path"));
         let path = paths.last().map(|(_, path)| path);
         if path.is_none() && name.table.eq_ignore_ascii_case(ENTRIES_FOLDER) {
             let message = format!("`{ENTRIES_FOLDER}` is the catalog's own folder.");
             return Err(Class::Analysis.error("INVALID_SCHEMA_OR_RELATION_NAME", message));
         }
-        let folder = path.as_deref().unwrap_or(&name.table);
-        Ok(Table {
-            format,
-            location: self.location_in(&name.database, folder).await?,
+        let mut table = Table {
+            location: self
+                .location_in(&name.database, path.as_deref().unwrap_or(&name.table))
+                .await?,
             is_managed: path.is_none(),
-            options,
+            options: spec.options,
             schema: DataType::struct_of([]).to_json(),
-            partition_by,
-            comment,
-            unstored_options: Vec::new(),
-        })
-    }
-
-    /// A Hive-style table is always overwritten partition by partition. The option that says so is
-    /// one that every release follows.
-    fn hive_format(
-        &self,
-        format: Option<String>,
-        options: &mut Vec<(String, String)>,
-        properties: &Options,
-    ) -> Result<String> {
-        let (given, hadoop) = (options.iter().cloned().collect::<Options>(), self.hadoop());
-        if let Some(key) =
-            ["serde", "inputFormat", "outputFormat"].iter().find(|key| given.get(key).is_some())
-        {
-            return Err(Error::unsupported(format!("the option {key} of a Hive table")));
+            partition_by: spec.partition_by,
+            buckets: spec.buckets,
+            comment: spec.comment,
+            ..Table::default()
+        };
+        if is_hive {
+            store_as_hive(&mut table, spec.serde_properties, &self.hadoop())?;
+        } else {
+            let settings = self.settings();
+            let format = spec.format.as_deref().or(settings.get(DEFAULT_FORMAT));
+            table.format = file_format(format.unwrap_or_default())?;
         }
-        let format = format.as_deref().or(hadoop.text("hive.default.fileformat"));
-        let format = format.unwrap_or("textfile").to_uppercase();
-        if format != "PARQUET" {
-            return Err(Error::unsupported(format!(
-                "a Hive table that is STORED AS {format}. Use STORED AS PARQUET, or USING. With \
-                 neither, {HIVE_BY_DEFAULT} decides whether a table is Hive's"
-            )));
-        }
-        options.retain(|(key, _)| !key.eq_ignore_ascii_case(HIVE_FILE_FORMAT));
-        let for_files = properties
-            .iter()
-            .filter(|(key, _)| key.starts_with("parquet.") || *key == "compression");
-        let added = for_files.chain([(OVERWRITE_MODE, "dynamic")]);
-        options.extend(added.map(|(key, value)| (key.to_owned(), value.to_owned())));
-        Ok("parquet".to_owned())
+        change_properties(&mut table, PropertyChange::setting(spec.properties))?;
+        Ok(table)
     }
 
     /// The table with these columns, its partition columns last. As in Spark, all may hold null.
-    pub(super) fn with_fields(
-        &self,
-        name: &TableName,
-        table: Table,
-        fields: &[Field],
-    ) -> Result<Table> {
+    pub fn with_fields(&self, name: &TableName, table: Table, fields: &[Field]) -> Result<Table> {
         let configuration = self.session.configuration();
         let spelt_as_declared = |key: &String| {
             let is_key = |field: &&Field| configuration.context.rules.same_name(&field.name, key);
             fields.iter().find(is_key).map(|field| field.name.clone()).ok_or_else(|| {
-                let message = format!("The partition column `{key}` is not a column of {name}.");
+                let message =
+                    format!("`{key}` is not a column of {name}, so no rows can be placed by it.");
                 Class::Analysis.error("COLUMN_NOT_DEFINED_IN_TABLE", message)
             })
         };
-        let partition_by: Vec<_> =
-            table.partition_by.iter().map(spelt_as_declared).collect::<Result<_>>()?;
+        let spelt =
+            |names: &[String]| names.iter().map(spelt_as_declared).collect::<Result<Vec<_>>>();
+        let partition_by = spelt(&table.partition_by)?;
+        let checked = |buckets: &Buckets| {
+            let (columns, sorted_by) = (spelt(&buckets.columns)?, spelt(&buckets.sorted_by)?);
+            if let Some(key) = columns.iter().chain(&sorted_by).find(|it| partition_by.contains(it))
+            {
+                let message = format!("`{key}` is a partition column, so buckets cannot go by it.");
+                return Err(Class::Analysis.error("_LEGACY_ERROR_TEMP_1166", message));
+            }
+            Ok(Buckets { count: buckets.count, columns, sorted_by })
+        };
+        let buckets = table.buckets.as_ref().map(checked).transpose()?;
         let mut names = std::collections::HashSet::new();
         let is_repeated = |field: &&Field| match configuration.context.rules.case_sensitive {
             true => !names.insert(field.name.clone()),
@@ -136,15 +84,16 @@ impl Builder<'_> {
         let mut ordered = fields.to_vec();
         ordered.sort_by_key(|field| partition_by.iter().position(|key| *key == field.name));
         let schema = DataType::struct_of(ordered).nullable().to_json();
-        Ok(Table { schema, partition_by, ..table })
+        Ok(Table { schema, partition_by, buckets, ..table })
     }
 
     /// Whether the format can write the columns as the table partitions them, and read them back.
-    pub(super) async fn check_format(&self, table: &Table) -> Result<()> {
+    pub async fn check_format(&self, table: &Table) -> Result<()> {
         let write = FileWrite {
             format: table.format.clone(),
             fields: table.fields()?,
             partition_by: table.partition_by.clone(),
+            is_bucketed: false,
             options: table.options(),
             settings: self.settings(),
         };
@@ -167,7 +116,7 @@ fn file_format(format: &str) -> Result<String> {
     }
     let advice = match Connector::of_format(format) {
         Some(_) => "Use CREATE TEMP VIEW ... USING to read, and save() to write",
-        None => "A table's files are parquet, csv, json or text",
+        None => "A table's files are parquet, orc, avro, csv, json, xml or text",
     };
     Err(Error::unsupported(format!("a table in the format {format}. {advice}")))
 }

@@ -30,14 +30,15 @@ impl Builder<'_> {
     pub async fn insert_all(&self, inserts: &[(Insert, Tree)]) -> Result<()> {
         let (mut frames, mut changed) = (Vec::new(), Vec::<TableName>::new());
         for (insert, query) in inserts {
-            let rows = self.build(query).await?;
+            let (name, table) = self.target(&insert.table).await?;
+            let rows = self.build(&self.with_defaults(query, insert, &table)?).await?;
             let relation = rows.relation()?;
             if let Some(name) = changed.iter().find(|name| reads_table(&relation, name)) {
                 return Err(Error::unsupported(format!(
                     "a statement that inserts into {name} and then reads it for another insert"
                 )));
             }
-            changed.push(self.target(&insert.table).await?.0);
+            changed.push(name);
             frames.push(rows);
         }
         for (rows, (insert, _)) in frames.iter().zip(inserts) {
@@ -55,8 +56,12 @@ impl Builder<'_> {
         let outer: Vec<_> = named.leading_folders().into_iter().map(Level::Named).collect();
         let scope = match insert.mode {
             InsertMode::Append => Scope::Nothing,
-            InsertMode::NewPartition if self.has_partition(&table, &named).await? => return Ok(()),
-            InsertMode::NewPartition => Scope::Nothing,
+            InsertMode::NewPartition => {
+                match self.partitions_named(&name, &table, &named).await?[..] {
+                    [] => Scope::Nothing,
+                    _ => return Ok(()),
+                }
+            }
             // A partition that is named in full is replaced even by no rows, in either mode.
             InsertMode::Overwrite if named.is_single() => Scope::Partitions(outer),
             InsertMode::Overwrite => match self.overwrite_scope(&table, &insert.options)? {
@@ -64,6 +69,11 @@ impl Builder<'_> {
                 scope => scope,
             },
         };
-        self.write(&rows, (&name, &table), scope, &insert.options).await
+        if table.tracks_partitions {
+            let write = self.write_listed(rows, (&name, &table), (&named, scope), &insert.options);
+            return Box::pin(write).await;
+        }
+        self.write(&rows, (&name, &table), scope, &insert.options).await?;
+        self.note_change(&name, &table, &[]).await
     }
 }

@@ -4,12 +4,15 @@ use crate::catalog::{Table, TableName};
 use crate::error::{Class, Error, Result};
 use crate::session::files::is_relative;
 use crate::session::sql::Builder;
-use crate::storage::{Directory, FileSystem};
+use crate::storage::Directory;
 
 impl Builder<'_> {
     /// A folder as the catalog keeps it. As in Spark, a relative path starts at the database's.
     pub async fn location_in(&self, database: &str, path: &str) -> Result<String> {
-        let folder = self.catalog()?.location(database, &self.hadoop()).await?;
+        self.location_under(&self.catalog()?.location(database).await?, path)
+    }
+
+    pub fn location_under(&self, folder: &str, path: &str) -> Result<String> {
         let is_s3 = path.to_lowercase().starts_with("s3") && !is_relative(path);
         if is_s3 && path.split('/').nth(2).is_some_and(|authority| authority.contains(':')) {
             return Err(Error::argument(
@@ -25,7 +28,7 @@ impl Builder<'_> {
 
     /// A table over files that lie only under the working folder would seem empty.
     pub(super) async fn refuse_misread_path(&self, path: &str, table: &Table) -> Result<()> {
-        let files = FileSystem::new(table.hadoop(&self.settings()));
+        let files = self.files_of(table);
         if is_relative(path)
             && std::path::Path::new(path).exists()
             && files.status(&table.location).await?.is_none()
@@ -40,7 +43,7 @@ impl Builder<'_> {
     }
 
     /// Files that the catalog does not know must not become a table's, and be deleted with it.
-    pub(super) async fn refuse_occupied(&self, name: &TableName, table: &Table) -> Result<()> {
+    pub async fn refuse_occupied(&self, name: &TableName, table: &Table) -> Result<()> {
         let folder = Directory::open(&table.location, &table.hadoop(&self.settings())).await?;
         if folder.is_vacant().await? {
             return Ok(());
@@ -66,7 +69,7 @@ impl Builder<'_> {
         Ok(self.session.plain_location(inner)?.starts_with(&self.session.plain_location(outer)?))
     }
 
-    pub(super) fn is_same_folder(&self, a: &str, b: &str) -> Result<bool> {
+    pub fn is_same_folder(&self, a: &str, b: &str) -> Result<bool> {
         Ok(self.session.plain_location(a)? == self.session.plain_location(b)?)
     }
 }

@@ -1,15 +1,15 @@
-//! A table's partition folders, and those that a PARTITION clause names.
-
-use std::collections::BTreeSet;
+//! A table's partitions, and those that a PARTITION clause names.
 
 use arrow::array::AsArray;
+use datafusion::common::ScalarValue;
 
-use crate::catalog::{Table, TableName};
+use crate::catalog::{Partition, PartitionValues, Table, TableName};
 use crate::error::{Class, Error, Result};
-use crate::formats::{partition_column, partition_folder};
+use crate::formats::{partition_folder, partition_of};
+use crate::io::{Filter, Test};
 use crate::plan::{DataType, ExprRef, Field, Name, PartitionSpec, Step, Tree};
 use crate::session::sql::Builder;
-use crate::storage::{Directory, FileSystem, Level, parent};
+use crate::storage::{Directory, Level, parent};
 
 /// A constant of a PARTITION clause, as the text that its column's value has. `None` is null.
 pub type Constant = Option<String>;
@@ -34,6 +34,10 @@ impl NamedPartitions {
         !self.0.is_empty() && self.0.iter().all(|(_, constant)| constant.is_some())
     }
 
+    pub fn single_values(&self) -> Option<PartitionValues> {
+        self.0.iter().map(|(_, constant)| constant.clone()).collect()
+    }
+
     pub fn levels(&self) -> Vec<Level> {
         let any = |column: &str| {
             let folder = partition_folder(column, None);
@@ -46,32 +50,39 @@ impl NamedPartitions {
     }
 }
 
+pub fn no_partition(name: &TableName, named: &NamedPartitions) -> Error {
+    let folders: Vec<_> = named.folders().flatten().collect();
+    let message = format!("The table {name} has no partition {}.", folders.join("/"));
+    Class::Analysis.error("PARTITIONS_NOT_FOUND", message)
+}
+
 /// The partition columns that a file's folders stand for, if they all stand for one.
 fn columns_of(folders: &str) -> Option<Vec<String>> {
-    folders.split('/').map(partition_column).collect()
+    folders.split('/').map(|folder| Some(partition_of(folder)?.0)).collect()
+}
+
+/// Another program may have named the folder of the number 3 `03`.
+fn is_same_value(constant: &Constant, value: &Option<String>, column: &Field) -> bool {
+    let number = |text: &Option<String>| text.as_ref()?.parse::<i64>().ok();
+    constant == value
+        || (column.data_type.is_integral()
+            && number(value).is_some_and(|it| Some(it) == number(constant)))
 }
 
 impl Builder<'_> {
-    /// The folders of the table that hold files, such as `a=1/b=x`.
-    async fn folders_in(&self, table: &Table) -> Result<BTreeSet<String>> {
-        let hadoop = table.hadoop(&self.settings());
-        let status = FileSystem::new(hadoop.clone()).status(&table.location).await?;
-        if !status.is_some_and(|status| status.is_folder) {
-            return Ok(BTreeSet::new());
-        }
-        let files = Directory::open(&table.location, &hadoop).await?.list().await?;
-        let folders =
-            files.iter().map(|file| parent(file)).filter(|folder| !folder.starts_with('.'));
-        Ok(folders.map(str::to_owned).collect())
-    }
-
     /// As in Spark, partition folders count whether or not a table declares them.
     pub(super) async fn partition_columns_in(&self, table: &Table) -> Result<Vec<String>> {
-        if table.options().flag("recursiveFileLookup", false)? {
+        let status = self.files_of(table).status(&table.location).await?;
+        if table.options().flag("recursiveFileLookup", false)?
+            || !status.is_some_and(|status| status.is_folder)
+        {
             return Ok(Vec::new());
         }
-        let folders = self.folders_in(table).await?;
-        Ok(folders.iter().find_map(|folder| columns_of(folder)).unwrap_or_default())
+        let folder = Directory::open(&table.location, &table.hadoop(&self.settings())).await?;
+        let mut files = folder.list().await?;
+        files.retain(|file| !file.starts_with('.'));
+        files.sort();
+        Ok(files.iter().find_map(|file| columns_of(parent(file))).unwrap_or_default())
     }
 
     /// The table with the partition columns that its folder has gained since it was declared.
@@ -96,14 +107,13 @@ impl Builder<'_> {
         )))
     }
 
-    pub(super) async fn named_partitions(
+    pub async fn named_partitions(
         &self,
         name: &TableName,
         table: &Table,
         clause: &PartitionSpec,
     ) -> Result<NamedPartitions> {
-        let (context, fields) = (self.session.configuration().context, table.fields()?);
-        let keys = &fields[fields.len().saturating_sub(table.partition_by.len())..];
+        let (context, keys) = (self.session.configuration().context, table.partition_fields()?);
         let mut named: Vec<_> = table.partition_by.iter().map(|key| (key.clone(), None)).collect();
         for (column, value) in clause {
             let Some(at) = keys.iter().position(|key| context.rules.same_name(&key.name, column))
@@ -140,13 +150,32 @@ impl Builder<'_> {
         Ok(text(1))
     }
 
-    pub(super) async fn has_partition(
+    /// The table's partitions that have the clause's constants.
+    pub async fn partitions_named(
         &self,
+        name: &TableName,
         table: &Table,
         named: &NamedPartitions,
-    ) -> Result<bool> {
-        let folder = format!("{}/{}", table.location, named.leading_folders().join("/"));
-        Ok(FileSystem::new(table.hadoop(&self.settings())).status(&folder).await?.is_some())
+    ) -> Result<Vec<Partition>> {
+        let columns = table.partition_fields()?;
+        let constants = || named.0.iter().map(|(_, constant)| constant.as_ref()).zip(&columns);
+        let filter = |(constant, Field { name, data_type, .. }): (Option<&Constant>, &Field)| {
+            // Arrow and Spark agree on how these types are spelt.
+            let is_plain =
+                data_type.is_integral() || matches!(data_type, DataType::String | DataType::Date);
+            let text = constant?.clone().filter(|_| is_plain)?;
+            let value = ScalarValue::try_from_string(text, &data_type.to_arrow()).ok()?;
+            let (path, data_type) = (vec![name.clone()], data_type.clone());
+            Some(Filter::Test { path, data_type, test: Test::In(vec![value]) })
+        };
+        let filters: Vec<_> = constants().filter_map(filter).collect();
+        let mut found = self.catalog()?.partitions(name, table, &filters).await?;
+        found.retain(|partition| {
+            constants().zip(&partition.values).all(|((constant, column), value)| {
+                constant.is_none_or(|constant| is_same_value(constant, value, column))
+            })
+        });
+        Ok(found)
     }
 
     /// SHOW PARTITIONS.
@@ -158,15 +187,10 @@ impl Builder<'_> {
                 format!("The table {name} is not partitioned."),
             ));
         }
-        let wanted: Vec<_> =
-            self.named_partitions(&name, &table, clause).await?.folders().collect();
-        let is_wanted = |folder: &String| {
-            let is_named = |(part, wanted): (&str, &Option<String>)| {
-                wanted.as_deref().is_none_or(|wanted| wanted == part)
-            };
-            columns_of(folder).is_some_and(|columns| columns.len() == wanted.len())
-                && folder.split('/').zip(&wanted).all(is_named)
-        };
-        Ok(self.folders_in(&table).await?.into_iter().filter(is_wanted).collect())
+        let named = self.named_partitions(&name, &table, clause).await?;
+        let found = self.partitions_named(&name, &table, &named).await?;
+        let mut names: Vec<_> = found.iter().map(|it| table.partition_name(&it.values)).collect();
+        names.sort();
+        Ok(names)
     }
 }

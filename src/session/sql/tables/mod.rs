@@ -12,8 +12,8 @@ use parking_lot::Mutex;
 
 use super::Builder;
 use crate::catalog::{
-    Catalog, DEFAULT_DATABASE, SESSION_CATALOG, Table, TableName, found_view, is_valid_name,
-    refuse_plugin,
+    Catalog, DEFAULT_DATABASE, Entry, SESSION_CATALOG, Table, TableName, Warehouse, found_view,
+    is_valid_name, refuse_plugin,
 };
 use crate::error::{Class, Error, Result, near_names};
 use crate::plan::{ReadRequest, Step};
@@ -25,12 +25,13 @@ pub(super) use source::reads_table;
 use views::View;
 
 /// The formats that tables and queries on paths can have.
-pub(super) const FILE_FORMATS: [&str; 5] = ["binaryfile", "csv", "json", "parquet", "text"];
+pub(super) const FILE_FORMATS: [&str; 8] =
+    ["avro", "binaryfile", "csv", "json", "orc", "parquet", "text", "xml"];
 
 /// A session's views, and its catalog.
 pub struct Names {
     /// Made at first use, since a SparkSession may bring its settings to a running SparkContext.
-    catalog: OnceLock<Arc<Catalog>>,
+    warehouse: OnceLock<Arc<Warehouse>>,
     /// The working folder when the session began.
     start: PathBuf,
     /// A global view's key starts with its database.
@@ -41,7 +42,7 @@ pub struct Names {
 impl Default for Names {
     fn default() -> Self {
         Self {
-            catalog: OnceLock::new(),
+            warehouse: OnceLock::new(),
             start: std::env::current_dir().unwrap_or_default(),
             views: Mutex::default(),
             database: Mutex::new(DEFAULT_DATABASE.to_owned()),
@@ -50,8 +51,8 @@ impl Default for Names {
 }
 
 impl Names {
-    fn catalog(&self, settings: &Settings) -> &Arc<Catalog> {
-        self.catalog.get_or_init(|| Arc::new(Catalog::new(settings, &self.start)))
+    fn warehouse(&self, settings: &Settings) -> &Arc<Warehouse> {
+        self.warehouse.get_or_init(|| Arc::new(Warehouse::new(settings, &self.start)))
     }
 
     pub fn current_database(&self) -> String {
@@ -72,12 +73,9 @@ impl Builder<'_> {
         self.settings().hadoop(&Options::default())
     }
 
-    /// The only way to lasting tables and databases, so that none is used under the settings of
-    /// a shared catalog.
-    pub fn catalog(&self) -> Result<&Arc<Catalog>> {
+    pub fn catalog(&self) -> Result<Catalog> {
         let settings = self.settings();
-        let catalog = self.session.names.catalog(&settings);
-        catalog.check_settings(&settings).map(|()| catalog)
+        self.session.names.warehouse(&settings).catalog(settings)
     }
 
     pub fn database_name(&self, name: &[String]) -> Result<String> {
@@ -91,7 +89,7 @@ impl Builder<'_> {
             [catalog, database] if is_ours(catalog) => database,
             _ => return Err(Error::unsupported(format!("the catalog of {}", name.join(".")))),
         };
-        self.session.names.catalog(&settings).checked_name(database, &settings)
+        self.session.names.warehouse(&settings).checked_name(database, &settings)
     }
 
     pub fn table_name(&self, name: &[String]) -> Result<TableName> {
@@ -100,7 +98,7 @@ impl Builder<'_> {
         let settings = self.settings();
         Ok(TableName {
             database: self.database_name(database)?,
-            table: self.session.names.catalog(&settings).checked_name(table, &settings)?,
+            table: self.session.names.warehouse(&settings).checked_name(table, &settings)?,
         })
     }
 
@@ -139,14 +137,10 @@ impl Builder<'_> {
                     }
                     found => found?,
                 };
-                let qualifier = vec![name.database.clone(), name.table.clone()];
-                let source = TableSource::new(
-                    self.catalog()?.clone(),
-                    name,
-                    table,
-                    options,
-                    self.settings(),
-                )?;
+                let (qualifier, defaults) = (name.parts(), self.missing_defaults(&table).await?);
+                let source =
+                    TableSource::new(self.catalog()?, name, table, options, self.settings())?
+                        .with_defaults(defaults);
                 let rows = Frame::new(self.session.clone(), Relation::of_source(Arc::new(source))?);
                 (self.with_chars_padded(rows).await?, qualifier)
             }
@@ -157,9 +151,7 @@ impl Builder<'_> {
     /// The catalog's table of this name, if it could be one and is.
     pub async fn find_stored(&self, name: &[String]) -> Result<Option<(TableName, Table)>> {
         match self.table_name(name) {
-            Ok(name) => {
-                Ok(self.catalog()?.table(&name, &self.hadoop()).await?.map(|table| (name, table)))
-            }
+            Ok(name) => Ok(self.catalog()?.table(&name).await?.map(|table| (name, table))),
             Err(error) if error.condition().is_some() => Ok(None),
             Err(error) => Err(error),
         }
@@ -169,7 +161,7 @@ impl Builder<'_> {
         if let Some(found) = self.find_stored(name).await? {
             return Ok(found);
         }
-        let tables = self.catalog()?.tables(&self.database, &self.hadoop()).await?;
+        let tables = self.catalog()?.tables(&self.database).await?;
         let mut known = self.session.names.view_keys();
         known.extend(tables.into_iter().map(|name| name.table));
         let name = name.join(".");
@@ -177,6 +169,14 @@ impl Builder<'_> {
         let hint = if near.is_empty() { near } else { format!(" Did you mean {near}?") };
         Err(Class::Analysis
             .error("TABLE_OR_VIEW_NOT_FOUND", format!("There is no table or view `{name}`.{hint}")))
+    }
+
+    /// The catalog's table or view of this name.
+    pub async fn entry(&self, name: &[String]) -> Result<(TableName, Entry)> {
+        match self.find_view(name).await? {
+            Some((name, view)) => Ok((name, Entry::View(Box::new(view)))),
+            None => self.stored(name).await.map(|(name, it)| (name, Entry::Table(Box::new(it)))),
+        }
     }
 
     /// The table that a statement changes. A view of that name hides it, as it does from a query.

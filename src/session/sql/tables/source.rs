@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use arrow::array::ArrayRef;
 use async_trait::async_trait;
 use futures::StreamExt;
 use parking_lot::Mutex;
@@ -11,10 +12,10 @@ use serde::{Deserialize, Serialize};
 use crate::catalog::{Catalog, Table, TableName};
 use crate::error::{Class, Error, Result};
 use crate::events::Job;
-use crate::formats;
+use crate::formats::{self, ListedPartitions};
 use crate::io::{
-    Batches, Identity, Recipe, Scan, ScanRequest, Source, SourceSchema, SplitReader, Statistics,
-    Task,
+    Batches, Filter, Identity, Recipe, Scan, ScanRequest, Source, SourceSchema, SplitReader,
+    Statistics, Task,
 };
 use crate::plan::{Field, ReadRequest};
 use crate::resolve::Relation;
@@ -25,18 +26,20 @@ use crate::settings::{Options, Settings};
 const REFUSED_OPTIONS: [&str; 4] = ["versionAsOf", "timestampAsOf", "readChangeFeed", "path"];
 
 pub struct TableSource {
-    catalog: Arc<Catalog>,
+    catalog: Catalog,
     name: TableName,
     /// The entry when the DataFrame was made.
     table: Table,
     fields: Arc<[Field]>,
     options: Options,
     settings: Arc<Settings>,
-    /// The files that the latest action found, by which it both estimates and reads.
+    /// By name, what a column gives in files that lack it.
+    defaults: Vec<(String, ArrayRef)>,
+    /// All the files that the latest action found, by which it both estimates and reads.
     listing: Mutex<Option<(Job, Listing)>>,
 }
 
-/// `None` before the first write has made the table's folder.
+/// `None` before the first write has made the table's folder, or if no partition is wanted.
 type Listing = Option<Arc<dyn Source>>;
 
 fn label(name: &TableName) -> String {
@@ -49,7 +52,7 @@ pub fn reads_table(relation: &Relation, name: &TableName) -> bool {
 
 impl TableSource {
     pub fn new(
-        catalog: Arc<Catalog>,
+        catalog: Catalog,
         name: TableName,
         table: Table,
         options: &Options,
@@ -59,7 +62,12 @@ impl TableSource {
             return Err(Error::unsupported(format!("the option {key} in reading a table")));
         }
         let (fields, options) = (table.fields()?.into(), options.clone());
-        Ok(Self { catalog, name, table, fields, options, settings, listing: Mutex::default() })
+        let (defaults, listing) = Default::default();
+        Ok(Self { catalog, name, table, fields, options, settings, defaults, listing })
+    }
+
+    pub fn with_defaults(self, defaults: Vec<(String, ArrayRef)>) -> Self {
+        Self { defaults, ..self }
     }
 
     fn changed(&self, how: &str) -> Error {
@@ -75,16 +83,18 @@ impl TableSource {
         if let Some((_, files)) = known.filter(|(job, _)| job.is(&task.job)) {
             return Ok(files);
         }
-        let files = self.list(task).await?;
+        let files = self.list(&[], task).await?;
         *self.listing.lock() = Some((task.job.clone(), files.clone()));
         Ok(files)
     }
 
-    async fn list(&self, task: &Task) -> Result<Listing> {
-        let hadoop = self.settings.hadoop(&Options::default());
-        let table = match self.catalog.table(&self.name, &hadoop).await? {
+    /// At least the files with rows that pass the filters.
+    async fn list(&self, filters: &[Filter], task: &Task) -> Result<Listing> {
+        let table = match self.catalog.table(&self.name).await? {
             Some(table) => table,
-            None if self.table.is_managed => return Err(self.changed("was dropped")),
+            None if self.table.is_managed || self.table.tracks_partitions => {
+                return Err(self.changed("was dropped"));
+            }
             None => self.table.clone(),
         };
         let request = ReadRequest {
@@ -93,10 +103,38 @@ impl TableSource {
             schema: Some(table.fields()?),
             options: table.options().iter().chain(self.options.iter()).collect(),
         };
-        match formats::open(&table.format, &request, &self.settings, task).await {
+        let partitions = match table.tracks_partitions {
+            true => Some(self.partitions(&table, filters, &request.options).await?),
+            false => None,
+        };
+        let open =
+            formats::open_table(&table.format, &request, partitions.as_ref(), &self.settings, task);
+        match open.await {
             Err(error) if error.condition() == Some("PATH_NOT_FOUND") => Ok(None),
-            files => Ok(Some(Arc::new(files?))),
+            Ok(files) if partitions.is_some() && files.is_empty() => Ok(None),
+            files => Ok(Some(Arc::new(files?.with_defaults(self.defaults.clone())?))),
         }
+    }
+
+    async fn partitions(
+        &self,
+        table: &Table,
+        filters: &[Filter],
+        options: &Options,
+    ) -> Result<ListedPartitions> {
+        let found = self.catalog.partitions(&self.name, table, filters).await?;
+        let mut listed = ListedPartitions {
+            columns: table.partition_fields()?,
+            partitions: found.iter().map(|it| (it.location.clone(), it.values.clone())).collect(),
+        };
+        let passes = listed.may_pass(filters, options, &self.settings)?;
+        listed.partitions.clear();
+        for (partition, _) in found.into_iter().zip(passes).filter(|(_, passes)| *passes) {
+            partition.require_format_of(&self.name, table)?;
+            listed.partitions.push((partition.location, partition.values));
+        }
+        listed.partitions.sort();
+        Ok(listed)
     }
 }
 
@@ -136,6 +174,10 @@ impl Source for TableSource {
     }
 
     async fn statistics(&self, task: &Task) -> Option<Arc<Statistics>> {
+        // Which of the listed partitions are read is not known yet, and all may be very many.
+        if self.table.tracks_partitions {
+            return Some(Arc::new(Statistics::of_rows(self.table.statistics?.rows? as f64)));
+        }
         match self.listing(task).await.ok()? {
             Some(files) => files.statistics(task).await,
             None => Some(Arc::new(Statistics::of_rows(0.0))),
@@ -143,7 +185,11 @@ impl Source for TableSource {
     }
 
     async fn scan(&self, request: ScanRequest, task: &Task) -> Result<Scan> {
-        let Some(files) = self.listing(task).await? else { return Ok(NoRows::scan()) };
+        let files = match self.table.tracks_partitions {
+            true => self.list(&request.filters, task).await?,
+            false => self.listing(task).await?,
+        };
+        let Some(files) = files else { return Ok(NoRows::scan()) };
         let lost = |name: &str| self.changed(&format!("has lost or changed its column `{name}`"));
         files.scan(by_name(request, &*files, lost)?, task).await
     }

@@ -87,6 +87,13 @@ impl Session {
         self.uncache_view(name, view.is_query()).map(|()| true)
     }
 
+    pub(in crate::session::sql) fn rename_view(&self, name: &Name, new_name: &Name) -> Result<()> {
+        let Some(view) = self.view(name) else { return Ok(()) };
+        let new_name = [&name[..name.len() - 1], &new_name[new_name.len() - 1..]].concat();
+        self.put_view(&new_name, view, IfExists::Fail)?;
+        self.drop_view(name).map(drop)
+    }
+
     /// Removes the cache that was made by the view's name, and those of the views over it. With
     /// `cascades`, it removes all that name the view.
     pub(in crate::session::sql) fn uncache_view(

@@ -1,0 +1,1 @@
+"""XML text in a column."""

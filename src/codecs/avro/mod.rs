@@ -1,0 +1,1 @@
+//! Avro's schemas and values, to and from Spark's types and Arrow.

@@ -1,0 +1,1 @@
+//! XML text to and from Arrow.

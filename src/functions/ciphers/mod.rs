@@ -1,0 +1,5 @@
+//! AES.
+
+use super::Function;
+
+pub const FAMILIES: &[&[Function]] = &[];

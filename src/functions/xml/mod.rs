@@ -1,0 +1,5 @@
+//! XML text in a column.
+
+use super::Function;
+
+pub const FAMILIES: &[&[Function]] = &[];

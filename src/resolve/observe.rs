@@ -1,0 +1,1 @@
+//! `df.observe`: aggregates over the rows that pass a step, and their final values.

@@ -1,0 +1,1 @@
+//! Calls of Python table functions.
