@@ -6,7 +6,7 @@ use crate::formats::HIVE_TEXT;
 use crate::plan::HiveFormat;
 
 pub const LAZY_SIMPLE: &str = "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe";
-const OPEN_CSV: &str = "org.apache.hadoop.hive.serde2.OpenCSVSerde";
+pub const OPEN_CSV: &str = "org.apache.hadoop.hive.serde2.OpenCSVSerde";
 /// Marks a table whose files are buckets by Hive's hash. Its value names their columns.
 pub const HIVE_BUCKETS: &str = "firesteel.hiveBuckets";
 
@@ -127,6 +127,7 @@ pub fn reading(
 fn option_for(format: &str, key: &str, value: &str) -> Result<Option<String>> {
     let option = match (format, key) {
         (HIVE_TEXT, "serialization.encoding") => "encoding",
+        (HIVE_TEXT, "mode") => key,
         (HIVE_TEXT, _) if FOR_TEXT.iter().any(|start| key.starts_with(start)) => key,
         (_, "skip.header.line.count" | "skip.footer.line.count") if value.trim() != "0" => {
             return Err(Error::unsupported(format!("the property {key} of a table in {format}")));

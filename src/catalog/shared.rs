@@ -1,5 +1,5 @@
-//! The settings by which a program names a catalog that it shares with others. firesteel has no
-//! client for one, and a table that it kept to itself instead would never reach those others.
+//! The settings by which a program names a catalog that it shares with others. One that firesteel
+//! has no client for is refused, since a table that it kept to itself would never reach those others.
 
 use std::path::{Path, PathBuf};
 
@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::settings::{Options, Settings};
 
 pub const SESSION_CATALOG: &str = "spark_catalog";
-const SITE_FILE: &str = "hive-site.xml";
+pub const SITE_FILE: &str = "hive-site.xml";
 /// Where Spark looks for that file.
 const SITE_FOLDERS: [(&str, &str); 5] = [
     ("SPARK_CONF_DIR", ""),
@@ -17,20 +17,6 @@ const SITE_FOLDERS: [(&str, &str); 5] = [
     ("HIVE_CONF_DIR", ""),
 ];
 
-/// How a key ends, whatever its prefix, and whether a value leaves the catalog private.
-type Rule = (&'static str, fn(&str) -> bool);
-
-const METASTORE: [Rule; 6] = [
-    ("hive.metastore.uris", |_| false),
-    ("metastore.thrift.uris", |_| false),
-    ("hive.metastore.glue.catalogid", |_| false),
-    ("hive.metastore.client.factory.class", is_hives_own_client),
-    ("hive.imetastoreclient.factory.class", is_hives_own_client),
-    ("javax.jdo.option.connectionurl", |url| {
-        url.strip_prefix("jdbc:derby:").is_some_and(|rest| !rest.starts_with("//"))
-    }),
-];
-
 /// Spark's own settings, and the one value of each that means the built-in catalog.
 const PLUGINS: [(&str, &str); 3] = [
     ("spark.sql.defaultCatalog", SESSION_CATALOG),
@@ -38,12 +24,8 @@ const PLUGINS: [(&str, &str); 3] = [
     ("spark.sql.catalog.spark_catalog.defaultDatabase", super::DEFAULT_DATABASE),
 ];
 
-fn is_hives_own_client(class: &str) -> bool {
-    class.ends_with(".SessionHiveMetaStoreClientFactory")
-}
-
 /// Only the key is shown, since a value may hold a password.
-fn refusal(key: &str) -> Error {
+pub fn refusal(key: &str) -> Error {
     Error::unsupported(format!(
         "the metastore or catalog that {key} names. Files and temporary views work under that \
          setting. To keep tables in the warehouse's own catalog, remove it"
@@ -73,24 +55,11 @@ pub fn hive_setting<'a>(
     found
 }
 
-pub fn refuse_shared_catalog(settings: &Settings, site: &Options) -> Result<()> {
-    for (key, built_in) in PLUGINS {
-        if given(settings, key).is_some_and(|value| !value.trim().eq_ignore_ascii_case(built_in)) {
-            return Err(refusal(key));
-        }
-    }
-    if given(settings, super::IMPLEMENTATION) == Some("in-memory") {
-        return Ok(());
-    }
-    for (ending, is_private) in METASTORE {
-        let found = hive_setting(ending, settings, site);
-        match found.into_iter().find(|(_, value)| !is_private(value.trim())) {
-            Some((key, _)) if given(settings, key).is_some() => return Err(refusal(key)),
-            Some((key, _)) => return Err(refusal(&format!("{key} in {SITE_FILE}"))),
-            None => {}
-        }
-    }
-    Ok(())
+pub fn refuse_other_default(settings: &Settings) -> Result<()> {
+    let is_changed = |(key, built_in): &(&str, &str)| {
+        given(settings, key).is_some_and(|value| !value.trim().eq_ignore_ascii_case(built_in))
+    };
+    PLUGINS.into_iter().find(is_changed).map_or(Ok(()), |(key, _)| Err(refusal(key)))
 }
 
 /// For the first part of a name, which is a plugin's if the settings have one of that name.

@@ -9,8 +9,9 @@ use parking_lot::Mutex;
 use super::entries::Entries;
 use super::folder::FolderMetastore;
 use super::metastore::Metastore;
+use super::servers::Address;
 use super::{
-    Catalog, ENTRIES_FOLDER, IMPLEMENTATION, Table, TableName, is_valid_name, servers, shared,
+    Catalog, ENTRIES_FOLDER, IMPLEMENTATION, Table, TableName, is_valid_name, shared,
 };
 use crate::error::{Class, Result};
 use crate::settings::{CASE_SENSITIVE, Options, Settings};
@@ -24,7 +25,7 @@ pub struct Warehouse {
     /// What `hive-site.xml` says. One that cannot be read stops only the jobs that use tables.
     site: Result<Options>,
     /// The address and the client of the metastore that was last used.
-    server: Mutex<Option<(String, Arc<dyn Metastore>)>>,
+    server: Mutex<Option<(Address, Arc<dyn Metastore>)>>,
     /// Each table's `fs.*` options, which last as long as the session.
     pub(super) unstored_options: Mutex<HashMap<String, Vec<(String, String)>>>,
 }
@@ -79,10 +80,11 @@ impl Warehouse {
     }
 
     fn server(&self, settings: &Settings) -> Result<Option<Arc<dyn Metastore>>> {
-        let Some(address) = servers::address(settings, self.site()?)? else { return Ok(None) };
+        let Some(address) = Address::of(settings, self.site()?)? else { return Ok(None) };
         let mut last = self.server.lock();
         if last.as_ref().is_none_or(|(known, _)| *known != address) {
-            *last = Some((address, servers::client(settings, self.site()?, &self.folder)?));
+            let client = address.client(settings, &self.folder)?;
+            *last = Some((address, client));
         }
         Ok(last.as_ref().map(|(_, client)| client.clone()))
     }

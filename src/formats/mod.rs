@@ -10,6 +10,7 @@ mod parquet;
 mod partitions;
 mod sink;
 mod source;
+mod stored;
 mod text;
 mod text_file;
 mod whole_files;
@@ -67,22 +68,30 @@ const PART_FILES: &str = "firesteel.parts";
 /// The format of Hive's text tables, whose options are the properties of their SerDe.
 pub const HIVE_TEXT: &str = "firesteel.hive";
 
-/// Options, and the settings that give their defaults.
+/// Options, and the settings that give their defaults in every format.
 const SETTINGS: &[(&str, &str)] = &[
     ("columnNameOfCorruptRecord", "spark.sql.columnNameOfCorruptRecord"),
-    ("datetimeRebaseMode", "spark.sql.legacy.parquet.datetimeRebaseModeInRead"),
-    ("datetimeRebaseMode", "spark.sql.parquet.datetimeRebaseModeInRead"),
     ("ignoreCorruptFiles", "spark.sql.files.ignoreCorruptFiles"),
     ("ignoreInvalidPartitionPaths", "spark.sql.files.ignoreInvalidPartitionPaths"),
     ("ignoreMissingFiles", "spark.sql.files.ignoreMissingFiles"),
     ("ignoreNullFields", "spark.sql.jsonGenerator.ignoreNullFields"),
     ("ignoreStoredPartitionColumns", "spark.firesteel.files.ignoreStoredPartitionColumns"),
     ("ignoreTableLogs", "spark.firesteel.files.ignoreTableLogs"),
-    ("int96RebaseMode", "spark.sql.legacy.parquet.int96RebaseModeInRead"),
-    ("int96RebaseMode", "spark.sql.parquet.int96RebaseModeInRead"),
-    ("mergeSchema", "spark.sql.parquet.mergeSchema"),
     ("timeParserPolicy", "spark.sql.legacy.timeParserPolicy"),
     ("truncateNanoseconds", "spark.firesteel.parquet.truncateNanoseconds"),
+];
+
+/// The same for one format.
+const FORMAT_SETTINGS: &[(&str, &str, &str)] = &[
+    ("avro", "compression", "spark.sql.avro.compression.codec"),
+    ("avro", "datetimeRebaseMode", "spark.sql.legacy.avro.datetimeRebaseModeInRead"),
+    ("avro", "datetimeRebaseMode", "spark.sql.avro.datetimeRebaseModeInRead"),
+    ("orc", "mergeSchema", "spark.sql.orc.mergeSchema"),
+    ("parquet", "datetimeRebaseMode", "spark.sql.legacy.parquet.datetimeRebaseModeInRead"),
+    ("parquet", "datetimeRebaseMode", "spark.sql.parquet.datetimeRebaseModeInRead"),
+    ("parquet", "int96RebaseMode", "spark.sql.legacy.parquet.int96RebaseModeInRead"),
+    ("parquet", "int96RebaseMode", "spark.sql.parquet.int96RebaseModeInRead"),
+    ("parquet", "mergeSchema", "spark.sql.parquet.mergeSchema"),
 ];
 
 /// The options of one read or write, and the settings in force.
@@ -93,10 +102,12 @@ struct Setup<'a> {
 }
 
 impl<'a> Setup<'a> {
-    fn new(options: &Options, settings: &'a Settings) -> Result<Self> {
+    fn new(format: &str, options: &Options, settings: &'a Settings) -> Result<Self> {
         Known::Files.check(options.iter())?;
-        let defaults =
-            SETTINGS.iter().filter_map(|(option, key)| Some((*option, settings.get(key)?)));
+        let format = short_name(format);
+        let own = FORMAT_SETTINGS.iter().filter(|(name, ..)| *name == format);
+        let keys = SETTINGS.iter().copied().chain(own.map(|(_, option, key)| (*option, *key)));
+        let defaults = keys.filter_map(|(option, key)| Some((option, settings.get(key)?)));
         let options = defaults.chain(options.iter()).collect();
         Ok(Self { options, settings, rules: Rules::new(settings)? })
     }
@@ -126,17 +137,17 @@ struct Decoding {
 impl Decoding {
     fn decoder(&self) -> Result<Arc<dyn Decoder>> {
         let (name, given) = (&self.format, self.schema.as_deref());
-        let setup = Setup::new(&self.options, &self.settings)?;
+        let setup = Setup::new(name, &self.options, &self.settings)?;
         Ok(match short_name(name).as_str() {
-            "avro" => avro::decoder(given, &setup)?,
+            "avro" => Arc::new(avro::AvroDecoder::new(given, &setup)?),
             "binaryfile" => Arc::new(whole_files::BinaryFiles::new(&setup)),
             "csv" => Arc::new(csv::CsvDecoder::new(given, &setup)?),
-            HIVE_TEXT => hive_text::decoder(given, &setup)?,
+            HIVE_TEXT => Arc::new(hive_text::HiveTextDecoder::new(&setup)?),
             "json" => Arc::new(json::JsonDecoder::new(given, &setup)?),
-            "orc" => orc::decoder(given, &setup)?,
+            "orc" => Arc::new(orc::OrcDecoder::new(given, &setup)?),
             "parquet" => Arc::new(parquet::ParquetDecoder::new(given, &setup)?),
             "text" => Arc::new(text::TextDecoder::new(&setup)?),
-            "xml" => xml::decoder(given, &setup)?,
+            "xml" => Arc::new(xml::XmlDecoder::new(given, &setup)?),
             _ => return Err(Error::unsupported(format!("reading the format {name}"))),
         })
     }
@@ -166,7 +177,7 @@ pub async fn open_table(
         options: request.options.clone(),
         settings: with_own_zone(settings)?,
     };
-    let setup = Setup::new(&request.options, settings)?;
+    let setup = Setup::new(name, &request.options, settings)?;
     FileSource::open(decoding, request, partitions, &setup, task).await
 }
 
@@ -180,17 +191,17 @@ fn for_writing(
     if fields.is_empty() {
         return Err(empty_schema("A DataFrame with no columns"));
     }
-    let setup = Setup::new(options, settings)?;
+    let setup = Setup::new(name, options, settings)?;
     Ok(match short_name(name).as_str() {
-        "avro" => avro::format(fields, &setup)?,
+        "avro" => Arc::new(avro::Avro::new(fields, &setup)?),
         "csv" => Arc::new(csv::format(fields, &setup)?),
-        HIVE_TEXT => hive_text::format(fields, &setup)?,
+        HIVE_TEXT => Arc::new(hive_text::format(fields, &setup)?),
         "json" => Arc::new(json::format(fields, &setup)?),
-        "orc" => orc::format(fields, &setup)?,
+        "orc" => Arc::new(orc::Orc::new(fields, &setup)?),
         "parquet" => Arc::new(parquet::Parquet::new(fields, &setup)?),
         PART_FILES => Arc::new(whole_files::PartFiles::new(fields, &setup)?),
         "text" => Arc::new(text::format(fields, &setup)?),
-        "xml" => xml::format(fields, &setup)?,
+        "xml" => Arc::new(xml::format(fields, &setup)?),
         _ => return Err(Error::unsupported(format!("writing the format {name}"))),
     })
 }

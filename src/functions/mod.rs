@@ -37,6 +37,7 @@ mod typed;
 pub mod unbuilt;
 pub mod windows;
 mod xml;
+mod xpath;
 
 pub use call::Call;
 pub use coercion::wider_type;

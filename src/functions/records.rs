@@ -1,4 +1,4 @@
-//! What the functions that convert between columns and JSON or CSV text share. Unlike the file
+//! What the functions that convert between columns and JSON, CSV, XML or Avro share. Unlike the file
 //! formats, they have Spark's defaults.
 
 use arrow::array::{Array, ArrayRef, AsArray};
@@ -29,7 +29,7 @@ fn options_at(call: &Call, index: usize) -> Result<Options> {
 }
 
 /// The options in the constant map at `index`, if the call has that argument.
-fn given_options(call: &Call, index: usize) -> Result<Options> {
+pub fn given_options(call: &Call, index: usize) -> Result<Options> {
     let Some(arg) = call.args.get(index) else {
         return Ok(Options::default());
     };
@@ -50,7 +50,7 @@ fn given_options(call: &Call, index: usize) -> Result<Options> {
 }
 
 /// Names the call after its first argument alone, which is then the only one.
-fn of_first(mut call: Call) -> Call {
+pub fn of_first(mut call: Call) -> Call {
     call.args.truncate(1);
     let function = call.function;
     call.spelt(function)

@@ -11,7 +11,7 @@ use foldhash::HashMap;
 
 use super::{
     Call, Function, MANY, Rules, Typed, aggregates, avro, cast, ciphers, collections, csv,
-    datetime, fields, generators, json, lambdas, logic, math, series, strings, windows, xml,
+    datetime, fields, generators, json, lambdas, logic, math, series, strings, windows, xml, xpath,
 };
 use crate::error::{Class, Error, Result, near_names};
 use crate::plan::Expr;
@@ -45,15 +45,14 @@ pub(super) enum Builder {
 
 const SCALARS: &[&[&[Function]]] = &[
     &[cast::FUNCTIONS, csv::FUNCTIONS, fields::FUNCTIONS],
-    avro::FAMILIES,
-    ciphers::FAMILIES,
+    &[avro::FUNCTIONS, ciphers::FUNCTIONS],
     collections::FAMILIES,
     datetime::FAMILIES,
     json::FAMILIES,
     logic::FAMILIES,
     math::FAMILIES,
     strings::FAMILIES,
-    xml::FAMILIES,
+    &[xml::FUNCTIONS, xpath::FUNCTIONS],
 ];
 
 const SPECIAL: &[Row<()>] = &[

@@ -1,6 +1,6 @@
 //! A whole query, as SQL text gives it: steps over tables that are yet to be looked up.
 
-use super::expr::ExprRef;
+use super::expr::{Expr, ExprRef};
 use super::step::{Pivot, Query, Step};
 
 /// A table's name, perhaps after its database's.

@@ -88,7 +88,29 @@ fn declare(json: &mut Value, texts: &mut std::slice::Iter<TextType>) {
     }
 }
 
+/// The reverse of [`declare`].
+#[recursive::recursive]
+fn declared(json: &Value, texts: &mut Vec<TextType>) {
+    texts.extend(json.as_str().and_then(TextType::read).map(|(text, _)| text));
+    for key in ["elementType", "keyType", "valueType"] {
+        json.get(key).into_iter().for_each(|inner| declared(inner, texts));
+    }
+    for field in json["fields"].as_array().into_iter().flatten() {
+        declared(&field["type"], texts);
+    }
+}
+
 impl Field {
+    /// The column with the lengths that the schema JSON of its type has, if that has any.
+    pub fn with_text_types_of(self, json: &Value) -> Self {
+        let mut texts = Vec::new();
+        declared(json, &mut texts);
+        match texts.iter().any(|text| *text != TextType::String) {
+            true => self.with_text_types(&texts),
+            false => self,
+        }
+    }
+
     /// The column as declared with these types. With no length among them, it has plain strings.
     pub fn with_text_types(self, texts: &[TextType]) -> Self {
         let mut metadata = self.metadata.as_deref().cloned().unwrap_or_default();

@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use pyo3::prelude::*;
 
 use super::expr::PyExpr;
+use crate::catalog::serdes;
 use crate::connectors::Connector;
 use crate::functions::registry;
 use crate::plan::{
-    Expr, ExprRef, PermanentView, Statement, Step, Subquery, SubqueryBody, TableBody, Tree,
-    ViewBody,
+    Expr, ExprRef, HIVE_FILE_FORMAT, PermanentView, Statement, Step, Subquery, SubqueryBody,
+    TableBody, TableSpec, Tree, ViewBody,
 };
 use crate::sql::{parse_expr, parse_statement};
 
@@ -59,14 +60,24 @@ pub fn statement_needs(
         Statement::Insert(inserts) => (inserts.into_iter().map(|(_, tree)| tree).collect(), None),
         Statement::CreateView { body: ViewBody::Source(request), .. } => (vec![], request.format),
         Statement::CreateTable { body: TableBody::Query(tree), table, .. } => {
-            (vec![tree], table.format_of_files())
+            (vec![tree], format_of(table)?)
         }
-        Statement::CreateTable { table, .. } => (vec![], table.format_of_files()),
+        Statement::CreateTable { table, .. } => (vec![], format_of(table)?),
         _ => (vec![], None),
     };
     let mut calls = Calls::default();
     trees.into_iter().for_each(|tree| calls.tree(tree));
     Ok((calls.0, format))
+}
+
+/// `None` leaves it to the settings. A format of Hive's is checked here.
+fn format_of(table: TableSpec) -> PyResult<Option<String>> {
+    if !table.is_hive() {
+        return Ok(table.format);
+    }
+    let stored_as = table.options.iter().rfind(|(key, _)| key == HIVE_FILE_FORMAT);
+    stored_as.map(|(_, name)| serdes::stored_as(name)).transpose()?;
+    Ok(None)
 }
 
 #[derive(Default)]

@@ -58,7 +58,7 @@ mod native {
     #[pymodule_export]
     use super::sql::{
         clear_cache, create_view, current_database, drop_view, insert_into, save_as_table, sql,
-        table, table_details, table_exists, table_layout, table_name, uncache_table,
+        table, table_details, table_exists, table_keys, table_layout, table_name, uncache_table,
     };
     use super::*;
 

@@ -65,6 +65,15 @@ pub fn table_details(
 }
 
 #[pyfunction]
+pub fn table_keys(
+    py: Python,
+    session: &PySession,
+    name: Name,
+) -> PyResult<(Vec<String>, Vec<String>)> {
+    run(py, &session.0, async |job| session.0.table_keys(&name, job).await)
+}
+
+#[pyfunction]
 pub fn current_database(session: &PySession) -> String {
     session.0.names.current_database()
 }

@@ -29,6 +29,7 @@ pub use input::{
     absolute_path, file_name, list_each, list_inputs, parent,
 };
 pub use removal::{Level, Scope};
+pub use s3::{Credentials as AwsCredentials, root_cause};
 
 use crate::error::Result;
 use crate::settings::Options;

@@ -3,6 +3,7 @@
 
 pub mod ansi;
 pub mod arrays;
+pub mod leaves;
 pub mod bytes;
 pub mod cast;
 pub mod copy;

@@ -116,7 +116,9 @@ def outcomes(spark: SparkSession, folder: Path, script: str) -> list[Any]:
     def outcome(statement: str) -> Any:
         try:
             result = spark.sql(statement.replace("TMP", str(folder)))
-            rows = ["|".join(map(str, row)) for row in result.collect() if str(row[0]) not in varying]
+            rows = [
+                "|".join(map(str, row)) for row in result.collect() if str(row[0]) not in varying
+            ]
         except pyspark.errors.PySparkException as error:
             return error.getCondition()
         rows = [re.sub(f"(file:(//)?)?{re.escape(str(folder))}", "TMP", row) for row in rows]

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from tests.support import databases, servers
-from tests.support.spark import CONNECTORS, JDBC_DRIVERS, spark_submit
+from tests.support.spark import AVRO, CONNECTORS, JDBC_DRIVERS, spark_submit
 
 TESTS = Path(__file__).parents[1]
 GENERATIONS = {f"connector{generation}.py": generation for generation in CONNECTORS}
@@ -27,6 +27,9 @@ def main():
             command = spark_submit("spark", "--packages", JDBC_DRIVERS)
             record(command, jdbc, **databases.describe(mysql=mysql, postgres=postgres))
         files = [file for file in files if file not in jdbc]
+    if avro := [file for file in files if file.name.startswith("avro")]:
+        record(spark_submit("spark", "--packages", AVRO), avro)
+        files = [file for file in files if file not in avro]
     if plain := [file for file in files if file.name not in GENERATIONS]:
         record(spark_submit("spark"), plain)
     for file in set(files) - set(plain):

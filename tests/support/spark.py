@@ -7,6 +7,7 @@ CONNECTORS = {
     10: "org.mongodb.spark:mongo-spark-connector_2.12:10.5.0",
     3: "org.mongodb.spark:mongo-spark-connector_2.12:3.0.2",
 }
+AVRO = "org.apache.spark:spark-avro_2.13:4.3.0"
 JDBC_DRIVERS = "com.mysql:mysql-connector-j:9.1.0,org.postgresql:postgresql:42.7.7"
 
 

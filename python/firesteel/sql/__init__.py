@@ -7,7 +7,7 @@ from firesteel.sql.column import Column
 from firesteel.sql.context import HiveContext, SQLContext
 from firesteel.sql.dataframe import DataFrame, DataFrameNaFunctions, DataFrameStatFunctions
 from firesteel.sql.group import GroupedData
-from firesteel.sql.readwriter import DataFrameReader, DataFrameWriter
+from firesteel.sql.readwriter import DataFrameReader, DataFrameWriter, DataFrameWriterV2
 from firesteel.sql.session import SparkSession
 from firesteel.sql.types import Row
 from firesteel.sql.udf import UDFRegistration
@@ -21,6 +21,7 @@ __all__ = [
     "DataFrameReader",
     "DataFrameStatFunctions",
     "DataFrameWriter",
+    "DataFrameWriterV2",
     "GroupedData",
     "HiveContext",
     "PandasCogroupedOps",
@@ -41,5 +42,5 @@ def is_remote() -> bool:
 
 __getattr__ = _missing.names(
     "pyspark.sql",
-    "DataFrameWriterV2 Geography Geometry MergeIntoWriter Observation UDTFRegistration VariantVal",
+    "Geography Geometry MergeIntoWriter Observation UDTFRegistration VariantVal",
 )

@@ -27,7 +27,7 @@ from firesteel.sql.column import (
     _spread,
     _wrong_type,
 )
-from firesteel.sql.readwriter import DataFrameWriter
+from firesteel.sql.readwriter import DataFrameWriter, DataFrameWriterV2
 from firesteel.sql.types import Row, StructField, StructType, _parse_json
 from firesteel.storagelevel import StorageLevel
 
@@ -385,6 +385,14 @@ class DataFrame(BaseDataFrame):
     def write(self) -> DataFrameWriter:
         return DataFrameWriter(self._frame)
 
+    def writeTo(self, table: str) -> DataFrameWriterV2:
+        return DataFrameWriterV2(self._frame, self.sparkSession._engine, table)
+
+    def metadataColumn(self, colName: str) -> Column:
+        """A column that `*` leaves out. Rows from files have `_metadata`."""
+        self.select(colName)
+        return Column(_reference(colName))
+
     def count(self) -> int:
         return self._frame.count()
 
@@ -464,6 +472,6 @@ class DataFrameStatFunctions:
 _missing.members(
     DataFrame,
     "asTable dropDuplicatesWithinWatermark mergeInto observe"
-    " pandas_api sameSemantics semanticHash withWatermark writeStream writeTo"
-    " executionInfo metadataColumn nearestByJoin plot zip",
+    " pandas_api sameSemantics semanticHash withWatermark writeStream"
+    " executionInfo nearestByJoin plot zip",
 )

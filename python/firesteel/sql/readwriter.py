@@ -11,6 +11,8 @@ from firesteel._contracts import BaseDataFrame
 from firesteel.conf import _as_text
 from firesteel.errors import AnalysisException
 from firesteel.sql._lengths import refuse_lengths
+from firesteel.sql._table_writer import Buckets, NewTable
+from firesteel.sql._table_writer import DataFrameWriterV2 as DataFrameWriterV2
 from firesteel.sql._variables import substitute
 from firesteel.sql.column import _spread
 from firesteel.sql.types import StructType, _as_type
@@ -237,6 +239,43 @@ class DataFrameReader(_Options):
         options["allowNumericLeadingZeros"] = options.pop("allowNumericLeadingZero")
         return self._records("json", **options)
 
+    def orc(
+        self,
+        path: _Paths,
+        mergeSchema: bool | str | None = None,
+        pathGlobFilter: str | None = None,
+        recursiveFileLookup: bool | str | None = None,
+        modifiedBefore: str | None = None,
+        modifiedAfter: str | None = None,
+    ) -> "DataFrame":
+        return self.load(format="orc", **_given(locals()))
+
+    def xml(
+        self,
+        path: "_Paths | DataFrame",
+        rowTag: str | None = None,
+        schema: StructType | str | None = None,
+        excludeAttribute: bool | str | None = None,
+        attributePrefix: str | None = None,
+        valueTag: str | None = None,
+        ignoreSurroundingSpaces: bool | str | None = None,
+        rowValidationXSDPath: str | None = None,
+        ignoreNamespace: bool | str | None = None,
+        wildcardColName: str | None = None,
+        encoding: str | None = None,
+        inferSchema: bool | str | None = None,
+        nullValue: str | None = None,
+        dateFormat: str | None = None,
+        timestampFormat: str | None = None,
+        mode: str | None = None,
+        columnNameOfCorruptRecord: str | None = None,
+        multiLine: bool | str | None = None,
+        samplingRatio: float | str | None = None,
+        locale: str | None = None,
+    ) -> "DataFrame":
+        """Each element named `rowTag` is a row. With no `mode`, a malformed one is an error."""
+        return self._records("xml", **_given(locals()))
+
 
 class DataFrameWriter(_Options):
     """What `df.write` returns.
@@ -249,11 +288,32 @@ class DataFrameWriter(_Options):
         self._frame = frame
         self._mode = "error"
         self._partition_by: list[str] = []
+        self._bucket_by: tuple[int, list[str]] | None = None
+        self._sort_by: list[str] = []
 
     def partitionBy(self, *cols: str | Sequence[str]) -> "DataFrameWriter":
         """Put the rows in a folder `column=value` for each of these columns' values."""
         self._partition_by = _spread(cols)
         return self
+
+    def bucketBy(self, numBuckets: int, col: str | Sequence[str], *cols: str) -> "DataFrameWriter":
+        """Have `saveAsTable` deal the rows out to so many buckets, by their hash of these columns."""
+        self._bucket_by = numBuckets, [*_spread((col,)), *cols]
+        return self
+
+    def sortBy(self, col: str | Sequence[str], *cols: str) -> "DataFrameWriter":
+        """Sort the rows of each bucket's files."""
+        self._sort_by = [*_spread((col,)), *cols]
+        return self
+
+    def _buckets(self) -> Buckets | None:
+        if self._sort_by and not self._bucket_by:
+            raise AnalysisException("sortBy needs bucketBy.", "SORT_BY_WITHOUT_BUCKETING")
+        return self._bucket_by and (*self._bucket_by, self._sort_by)
+
+    def _refuse_buckets(self) -> None:
+        if self._buckets():
+            raise AnalysisException("Only saveAsTable takes bucketBy.", "_LEGACY_ERROR_TEMP_1312")
 
     def mode(self, saveMode: str | None) -> "DataFrameWriter":
         """What to do if the path exists: `error`, `ignore`, `append` or `overwrite`."""
@@ -272,6 +332,7 @@ class DataFrameWriter(_Options):
     ) -> None:
         if partitionBy is not None:
             self.partitionBy(partitionBy)
+        self._refuse_buckets()
         paths = [] if path is None else [os.fspath(path)]
         self.mode(mode).options(**options)._refuse_second_path(paths, "_LEGACY_ERROR_TEMP_1307")
         # The writer may be used again, for another path or for a table.
@@ -290,20 +351,19 @@ class DataFrameWriter(_Options):
         if partitionBy is not None:
             self.partitionBy(partitionBy)
         pairs = list(self.mode(mode).options(**options)._options.items())
-        format = format or self._format
-        _native.save_as_table(
-            self._frame, substitute(name), format, self._mode, self._partition_by, pairs
-        )
+        table = NewTable(format or self._format, pairs, self._partition_by, self._buckets())
+        _native.save_as_table(self._frame, substitute(name), self._mode, table)
 
     def insertInto(self, tableName: str, overwrite: bool | None = None) -> None:
         """Write into an existing table, matching columns by position."""
         if self._partition_by:
             message = "insertInto follows the table's own partition columns. Remove partitionBy."
             raise AnalysisException(message, "PARTITION_BY_NOT_ALLOWED_WITH_INSERT_INTO")
+        self._refuse_buckets()
         if overwrite is None:
             overwrite = self._mode.lower() == "overwrite"
         _native.insert_into(
-            self._frame, substitute(tableName), overwrite, list(self._options.items())
+            self._frame, substitute(tableName), overwrite, False, list(self._options.items())
         )
 
     def jdbc(
@@ -361,10 +421,38 @@ class DataFrameWriter(_Options):
     ) -> None:
         self.save(format="json", **_given(locals()))
 
+    def orc(
+        self,
+        path: _Path,
+        mode: str | None = None,
+        partitionBy: str | list[str] | None = None,
+        compression: str | None = None,
+    ) -> None:
+        self.save(format="orc", **_given(locals()))
+
+    def xml(
+        self,
+        path: _Path,
+        rowTag: str | None = None,
+        mode: str | None = None,
+        attributePrefix: str | None = None,
+        valueTag: str | None = None,
+        rootTag: str | None = None,
+        declaration: str | None = None,
+        arrayElementName: str | None = None,
+        nullValue: str | None = None,
+        dateFormat: str | None = None,
+        timestampFormat: str | None = None,
+        compression: str | None = None,
+        encoding: str | None = None,
+        validateName: bool | str | None = None,
+    ) -> None:
+        self.save(format="xml", **_given(locals()))
+
     def text(self, path: _Path, compression: str | None = None, lineSep: str | None = None) -> None:
         """Write one string column, a line for each row."""
         self.save(path, "text", compression=compression, lineSep=lineSep)
 
 
-_missing.members(DataFrameReader, "changes orc xml")
-_missing.members(DataFrameWriter, "bucketBy clusterBy orc sortBy xml")
+_missing.members(DataFrameReader, "changes")
+_missing.members(DataFrameWriter, "clusterBy")

@@ -1,16 +1,8 @@
 //! Avro files.
 
-use std::sync::Arc;
+mod container;
+mod read;
+mod write;
 
-use super::source::Decoder;
-use super::{Format, Setup};
-use crate::error::{Error, Result};
-use crate::plan::Field;
-
-pub(super) fn decoder(_: Option<&[Field]>, _: &Setup) -> Result<Arc<dyn Decoder>> {
-    Err(Error::unsupported("reading the format avro"))
-}
-
-pub(super) fn format(_: &[Field], _: &Setup) -> Result<Arc<dyn Format>> {
-    Err(Error::unsupported("writing the format avro"))
-}
+pub use read::AvroDecoder;
+pub use write::Avro;

@@ -1,16 +1,26 @@
-//! ORC files.
+//! ORC files. `orc-rust` handles the bytes.
+//!
+//! As in Spark and Hive, a timestamp is stored as a time on the clock of the machine that writes it,
+//! and reads as the same time on the clock of the machine that reads it. Old dates are stored on the
+//! Julian calendar.
 
-use std::sync::Arc;
+mod read;
+mod stripes;
+mod tail;
+mod times;
+mod write;
 
-use super::source::Decoder;
-use super::{Format, Setup};
-use crate::error::{Error, Result};
-use crate::plan::Field;
+pub use read::OrcDecoder;
+pub use write::Orc;
 
-pub(super) fn decoder(_: Option<&[Field]>, _: &Setup) -> Result<Arc<dyn Decoder>> {
-    Err(Error::unsupported("reading the format orc"))
-}
+use super::Setup;
+use crate::error::Result;
+use crate::settings::{Known, Options};
 
-pub(super) fn format(_: &[Field], _: &Setup) -> Result<Arc<dyn Format>> {
-    Err(Error::unsupported("writing the format orc"))
+/// The keys of ORC's Java library, which come as options or as Hadoop's settings.
+fn library_options(setup: &Setup) -> Result<Options> {
+    let hadoop = setup.settings.hadoop(&setup.options);
+    let options: Options = hadoop.iter().filter(|(key, _)| key.starts_with("orc.")).collect();
+    Known::Orc.check(options.iter())?;
+    Ok(options)
 }

@@ -15,7 +15,7 @@ use parquet::file::metadata::{
     FileMetaData, PageIndexPolicy, ParquetMetaData, ParquetMetaDataPushDecoder, RowGroupMetaData,
 };
 
-use super::calendar::Rebase;
+use crate::formats::stored::calendar::Rebase;
 use super::decode::schema_of_one;
 use super::footer::Footer;
 use super::projection::StoredColumn;

@@ -7,8 +7,8 @@ use parquet::file::metadata::KeyValue;
 use parquet::schema::types::{SchemaDescriptor, Type};
 
 use super::ZONE_KEY;
-use super::calendar::Mode;
-use super::leaves::map_leaves;
+use crate::formats::stored::calendar::Mode;
+use crate::values::leaves::map_leaves;
 use super::style::Style;
 use crate::error::{Error, Result};
 use crate::formats::Setup;

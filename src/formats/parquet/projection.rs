@@ -7,10 +7,10 @@ use arrow::datatypes::{DataType as Arrow, FieldRef};
 use parquet::schema::types::TypePtr;
 
 use super::ParquetDecoder;
-use super::conform::Conformer;
+use crate::formats::stored::conform::Conformer;
 use super::decode::SpareBuffers;
 use super::footer::Footer;
-use super::leaves::map_leaves;
+use crate::values::leaves::map_leaves;
 use super::times::FileTimes;
 use crate::error::{Error, Result};
 use crate::formats::source::Wanted;

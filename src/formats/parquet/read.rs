@@ -8,9 +8,10 @@ use parquet::schema::types::Type;
 
 use super::footer::Footer;
 use super::groups::Groups;
-use super::infer::Inference;
-use super::matching::Matcher;
+use crate::formats::stored::infer::Inference;
+use crate::formats::stored::matching::Matcher;
 use super::projection::Projection;
+use super::schema::TypeOptions;
 use super::skipping::Skipper;
 use super::times::TimeOptions;
 use super::{field_id, library_options, statistics};
@@ -26,6 +27,7 @@ const IGNORES_MISSING_IDS: &str = "spark.sql.parquet.fieldId.read.ignoreMissing"
 pub struct ParquetDecoder {
     /// `None` if the schema is given.
     inference: Option<Arc<Inference>>,
+    types: TypeOptions,
     pub(super) matcher: Matcher,
     pub(super) times: TimeOptions,
     requires_ids: bool,
@@ -36,10 +38,12 @@ impl ParquetDecoder {
     pub fn new(given: Option<&[Field]>, setup: &Setup) -> Result<Self> {
         library_options(setup)?;
         let (settings, times) = (setup.settings, TimeOptions::new(setup)?);
-        let inference = Inference::new(setup, times.infers_ntz)?;
+        let types = TypeOptions::new(settings, times.infers_ntz)?;
+        let inference = Inference::new(setup, move |file| types.schema(&Footer::read(file)?, file))?;
         let uses_ids = settings.flag("spark.sql.parquet.fieldId.read.enabled")?;
         Ok(Self {
-            inference: given.is_none().then(|| Arc::new(inference)),
+            inference: given.is_none().then_some(inference),
+            types,
             matcher: Matcher { rules: setup.rules.clone(), uses_ids },
             times,
             requires_ids: uses_ids && !settings.flag(IGNORES_MISSING_IDS)?,
@@ -124,7 +128,7 @@ impl Decoder for ParquetDecoder {
         let may_be_gone = cached.is_some() && file.is_remote();
         let footer = cached.map_or_else(|| Footer::read(file), Ok)?;
         if let Some(inference) = &self.inference {
-            inference.check(&footer, file, wanted)?;
+            inference.check(|| Ok(self.types.schema(&footer, file)?.fields), file, wanted)?;
         }
         self.check_ids(&footer, file, wanted)?;
         let projection = Arc::new(Projection::new(self, file, footer, wanted)?);

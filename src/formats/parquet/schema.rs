@@ -11,6 +11,7 @@ use parquet::schema::types::{ColumnDescPtr, Type};
 use super::SCHEMA_KEY;
 use super::footer::Footer;
 use crate::error::{Class, Error, Result};
+use crate::formats::stored::infer::FileSchema;
 use crate::plan::{DataType, Field, MAX_PRECISION};
 use crate::settings::Settings;
 use crate::storage::InputFile;
@@ -20,6 +21,7 @@ const INT96_AS_TIMESTAMP: &str = "spark.sql.parquet.int96AsTimestamp";
 const IGNORES_VARIANTS: &str = "spark.sql.parquet.ignoreVariantAnnotation";
 
 /// The settings that choose a type where Parquet's own leaves a choice.
+#[derive(Clone, Copy)]
 pub struct TypeOptions {
     binary_as_string: bool,
     int96_as_timestamp: bool,
@@ -27,13 +29,6 @@ pub struct TypeOptions {
     infers_ntz: bool,
     ignores_variants: bool,
     respects_unknown: bool,
-}
-
-pub struct FileSchema {
-    /// A column that was stored with no type is void here, so that it takes that of other files.
-    pub fields: Vec<Field>,
-    /// The type of such a column if no file has another.
-    pub untyped: DataType,
 }
 
 impl TypeOptions {

@@ -9,7 +9,7 @@ use parquet::basic::Type as Physical;
 use parquet::bloom_filter::Sbbf;
 
 use super::bounds::{of_chunk, of_pages};
-use super::calendar::Mode;
+use crate::formats::stored::calendar::Mode;
 use super::projection::{Projection, StoredColumn};
 use crate::error::Result;
 use crate::formats::source::{Bounds, may_hold, may_pass};

@@ -8,7 +8,7 @@ use parquet::basic::{ConvertedType, LogicalType, Repetition, TimeUnit, Type as P
 use parquet::errors::{ParquetError, Result as ParquetResult};
 use parquet::schema::types::{Type, TypePtr};
 
-use super::calendar::{Direction, Kind, Mode, Rebase};
+use crate::formats::stored::calendar::{Direction, Kind, Mode, Rebase};
 use super::{field_id, int96};
 use crate::error::{Error, Result};
 use crate::formats::Setup;

@@ -5,10 +5,11 @@ use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType as Arrow, TimeUnit};
 use parquet::basic::Type as Physical;
 
-use super::calendar::{Direction, Kind, Mode, Rebase};
+use crate::formats::stored::calendar::{Kind, Mode, Rebase};
 use super::footer::Footer;
-use super::{VERSION_KEY, ZONE_KEY, int96};
-use crate::error::{Error, Result};
+use super::int96;
+use crate::formats::stored::conform::lost_nanos;
+use crate::error::Result;
 use crate::formats::Setup;
 use crate::plan::DataType;
 use crate::values::cast::{from_longs, to_longs};
@@ -40,35 +41,15 @@ impl TimeOptions {
     }
 
     pub fn for_file(&self, footer: &Footer) -> Result<FileTimes> {
-        let writer = footer.writer();
+        let (writer, note) = (footer.writer(), |key: &str| footer.note(key));
         Ok(FileTimes {
-            datetime: rebase(footer, Kind::Datetime, self.datetime_mode)?,
-            int96: rebase(footer, Kind::Int96, self.int96_mode)?,
+            datetime: Rebase::for_file(Kind::Datetime, self.datetime_mode, note)?,
+            int96: Rebase::for_file(Kind::Int96, self.int96_mode, note)?,
             impala_zone: self.impala_zone.clone().filter(|_| !writer.starts_with("parquet-mr")),
             truncates_nanos: self.truncates_nanos,
             infers_ntz: self.infers_ntz,
         })
     }
-}
-
-/// Spark's version in the footer settles the calendar, whatever the options say.
-fn rebase(footer: &Footer, kind: Kind, unknown_writer: Mode) -> Result<Rebase> {
-    let is_old = |version: &str| {
-        let numbers = version.split('.').map_while(|number| number.parse::<u32>().ok());
-        numbers.lt(kind.first_gregorian_spark())
-    };
-    let mode = match footer.note(VERSION_KEY) {
-        _ if footer.note(kind.legacy_key()).is_some() => Mode::Legacy,
-        Some(version) if is_old(version) => Mode::Legacy,
-        Some(_) => Mode::Corrected,
-        None => unknown_writer,
-    };
-    let zone = match mode {
-        // Spark 2 noted no zone. Like Spark, takes it to be this machine's.
-        Mode::Legacy => footer.note(ZONE_KEY).map_or_else(|| Ok(Zone::system()), Zone::parse)?,
-        _ => Zone::utc(),
-    };
-    Ok(Rebase { kind, mode, direction: Direction::Read, zone })
 }
 
 pub struct FileTimes {
@@ -122,11 +103,4 @@ impl FileTimes {
         let Some(zone) = &self.impala_zone else { return Ok(times) };
         from_longs(to_longs(&times)?.unary(|local| zone.to_instant(local)), &DataType::Timestamp)
     }
-}
-
-pub fn lost_nanos(place: &str, other_way: &str) -> Error {
-    Error::DataLoss(format!(
-        "{place} holds nanoseconds, and a timestamp only microseconds. To drop the last three \
-         digits, set the option truncateNanoseconds to true.{other_way}"
-    ))
 }

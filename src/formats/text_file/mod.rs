@@ -10,7 +10,7 @@ mod write;
 
 use std::ops::Range;
 
-pub use expand::{Content, read_expanded};
+pub use expand::{Content, expanded, read_error, read_expanded};
 pub use window::{Chunk, Window};
 pub use write::{Lines, TextOutput};
 
@@ -54,19 +54,22 @@ impl TextInput {
         // Nothing tells where an end such as `||` starts within `|||`.
         let has_plain_ends =
             |LineEnd(end): &LineEnd| end.as_ref().is_none_or(|end| end.len() == 1 || end == "\r\n");
-        let mut can_cut = file.size() > bytes.max(2)
-            && self.charset.is_utf8()
+        let can_cut = file.size() > bytes.max(2)
             && self.line_end.as_ref().is_some_and(has_plain_ends)
-            && !expand::is_named_as_packed(file);
-        if can_cut {
-            let file = file.clone();
-            let head = 0..file.size().min(expand::HEAD_BYTES);
-            let read = move || file.ranges(std::slice::from_ref(&head));
-            let head = tokio::task::spawn_blocking(read).await??.concat();
-            // The other byte order marks start with one of these.
-            can_cut =
-                !matches!(head[..], [0 | 0xfe | 0xff, ..]) && !expand::starts_as_packed(&head);
-        }
+            && self.is_plain(file).await?;
         Ok(even_ranges(file.size(), if can_cut { bytes } else { u64::MAX }))
+    }
+
+    /// Whether the file's bytes are its UTF-8 text.
+    pub async fn is_plain(&self, file: &InputFile) -> Result<bool> {
+        if !self.charset.is_utf8() || expand::is_named_as_packed(file) {
+            return Ok(false);
+        }
+        let file = file.clone();
+        let head = 0..file.size().min(expand::HEAD_BYTES);
+        let read = move || file.ranges(std::slice::from_ref(&head));
+        let head = tokio::task::spawn_blocking(read).await??.concat();
+        // The other byte order marks start with one of these.
+        Ok(!matches!(head[..], [0 | 0xfe | 0xff, ..]) && !expand::starts_as_packed(&head))
     }
 }

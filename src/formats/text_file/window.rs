@@ -60,10 +60,23 @@ impl Read for Counting {
 impl Window {
     /// Starts at the first line that starts in the range.
     pub fn open(file: &InputFile, range: Range<u64>, input: &TextInput) -> Result<Self> {
-        let end = if range.end >= file.size() { u64::MAX } else { range.end };
         let line_end = input.line_end.clone().unwrap_or_default();
-        let mut position =
-            range.start.saturating_sub(line_end.0.as_ref().map_or(1, String::len) as u64);
+        let before = line_end.0.as_ref().map_or(1, String::len) as u64;
+        let mut window = Self::behind(file, range.clone(), input, before)?;
+        if range.start > 0 {
+            window.skip_line(&line_end)?;
+        }
+        Ok(window)
+    }
+
+    /// Starts where the range does, which is known to be at a record.
+    pub fn open_exactly(file: &InputFile, range: Range<u64>, input: &TextInput) -> Result<Self> {
+        Self::behind(file, range, input, 0)
+    }
+
+    fn behind(file: &InputFile, range: Range<u64>, input: &TextInput, bytes: u64) -> Result<Self> {
+        let end = if range.end >= file.size() { u64::MAX } else { range.end };
+        let mut position = range.start.saturating_sub(bytes);
         let bytes_read = Arc::default();
         let mut reader: Box<dyn Read + Send> =
             Box::new(Counting(file.stream(position..end)?, Arc::clone(&bytes_read)));
@@ -72,7 +85,7 @@ impl Window {
             let decoded = plain.and_then(|plain| input.charset.decode(plain));
             (reader, position) = decoded.map_err(|error| read_error(file, error))?;
         }
-        let mut window = Self {
+        Ok(Self {
             file: file.clone(),
             input: input.clone(),
             reader,
@@ -85,11 +98,7 @@ impl Window {
             bytes_read,
             chunk_bytes: CHUNK_BYTES,
             names_lines: true,
-        };
-        if range.start > 0 {
-            window.skip_line(&line_end)?;
-        }
-        Ok(window)
+        })
     }
 
     /// Passes the end of the line, or of the range if that comes first.
@@ -191,7 +200,7 @@ impl Window {
         Fault::loss(at, message)
     }
 
-    fn locate(&self, Fault { at, error }: Fault) -> Error {
+    pub fn locate(&self, Fault { at, error }: Fault) -> Error {
         let line = self.names_lines.then(|| self.line_at(self.position + at as u64).ok()).flatten();
         let place =
             line.map_or(self.file.to_string(), |line| format!("{}, line {line}", self.file));

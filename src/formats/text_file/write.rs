@@ -16,6 +16,8 @@ pub trait Lines: Send + Sync + 'static {
     fn push_header(&self, _out: &mut Vec<u8>) {}
 
     fn push_rows(&self, out: &mut Vec<u8>, batch: &RecordBatch) -> Result<()>;
+
+    fn push_footer(&self, _out: &mut Vec<u8>) {}
 }
 
 pub struct TextOutput {
@@ -62,7 +64,8 @@ impl TextOutput {
 
 impl Format for TextOutput {
     fn extension(&self) -> String {
-        format!(".{}{}", self.extension, self.codec.map_or("", Codec::suffix))
+        let point = if self.extension.is_empty() { "" } else { "." };
+        format!("{point}{}{}", self.extension, self.codec.map_or("", Codec::suffix))
     }
 
     fn encoder(self: Arc<Self>) -> Result<Box<dyn Encoder>> {
@@ -83,6 +86,7 @@ struct TextEncoder {
 }
 
 impl TextEncoder {
+    /// With no batch, it ends the file.
     fn push(&mut self, batch: Option<&RecordBatch>, out: &mut Vec<u8>) -> Result<()> {
         let TextOutput { lines, charset, .. } = &*self.output;
         let text = if charset.is_utf8() { &mut *out } else { &mut self.text };
@@ -92,8 +96,9 @@ impl TextEncoder {
             }
             lines.push_header(text);
         }
-        if let Some(batch) = batch {
-            lines.push_rows(text, batch)?;
+        match batch {
+            Some(batch) => lines.push_rows(text, batch)?,
+            None => lines.push_footer(text),
         }
         if !self.text.is_empty() {
             let text = std::str::from_utf8(&self.text).map_err(Error::internal)?;

@@ -1,16 +1,17 @@
-//! XML files.
+//! XML files, in which each element of one name is a row.
 
-use std::sync::Arc;
+mod read;
+mod write;
 
-use super::source::Decoder;
-use super::{Format, Setup};
-use crate::error::{Error, Result};
-use crate::plan::Field;
+pub use read::XmlDecoder;
+pub use write::format;
 
-pub(super) fn decoder(_: Option<&[Field]>, _: &Setup) -> Result<Arc<dyn Decoder>> {
-    Err(Error::unsupported("reading the format xml"))
-}
+use crate::error::{Class, Result};
+use crate::settings::Options;
 
-pub(super) fn format(_: &[Field], _: &Setup) -> Result<Arc<dyn Format>> {
-    Err(Error::unsupported("writing the format xml"))
+fn row_tag(options: &Options) -> Result<&str> {
+    options.text("rowTag").map(str::trim).ok_or_else(|| {
+        let message = "XML needs the option rowTag, the name of the element that is a row.";
+        Class::Analysis.error("XML_ROW_TAG_MISSING", message)
+    })
 }

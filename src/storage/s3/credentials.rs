@@ -128,6 +128,17 @@ impl Credentials {
         })
     }
 
+    /// For another service, which has none of S3A's settings.
+    pub fn of_aws_chain(region: &str) -> Self {
+        Self {
+            providers: vec![Provider::AwsChain],
+            settings: Options::default(),
+            region: Region::new(region.to_owned()),
+            loaded: Mutex::new(None),
+            renewing: tokio::sync::Mutex::new(()),
+        }
+    }
+
     /// Loads the first keys, unless the providers end in anonymous access.
     pub async fn check(&self) -> Result<()> {
         match self.current().await {

@@ -27,6 +27,8 @@ mod upload;
 mod xml;
 
 pub use bucket::BucketAddress;
+pub use credentials::Credentials;
+pub use errors::root_cause;
 pub use folder::S3Folder;
 pub use input::S3Store;
 

@@ -73,8 +73,8 @@ fn section(title: &str, details: &Details) -> Vec<Row> {
 }
 
 fn origin(owner: &Option<String>, created: Option<i64>) -> Details {
-    let time = created.and_then(|seconds| chrono::DateTime::from_timestamp(seconds, 0));
-    let time = time.map(|time| time.format("%a %b %d %H:%M:%S UTC %Y").to_string());
+    let time = created.and_then(|seconds| jiff::Timestamp::from_second(seconds).ok());
+    let time = time.map(|time| time.strftime("%a %b %d %H:%M:%S UTC %Y").to_string());
     present([("Owner", owner.clone()), ("Created Time", time)])
 }
 

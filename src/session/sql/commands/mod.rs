@@ -43,6 +43,20 @@ impl Session {
         }
     }
 
+    /// The partition columns and the bucket columns. A view has neither.
+    pub async fn table_keys(
+        self: &Arc<Self>,
+        name: &Name,
+        job: &Job,
+    ) -> Result<(Vec<String>, Vec<String>)> {
+        let builder = Builder::new(self, job);
+        if builder.is_view(name).await? {
+            return Ok(Default::default());
+        }
+        let (_, table) = builder.stored(name).await?;
+        Ok((table.partition_by, table.buckets.map(|it| it.columns).unwrap_or_default()))
+    }
+
     /// The full name of a table or a view, its type as `spark.catalog` calls it, and its comment.
     /// One that firesteel cannot open has no type.
     pub async fn table_details(

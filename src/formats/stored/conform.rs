@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, ListArray, MapArray, StructArray, new_null_array};
 use arrow::compute::{CastOptions, cast_with_options};
-use arrow::datatypes::{DataType as Arrow, TimeUnit};
+use arrow::datatypes::{DataType as Arrow, IntervalUnit, TimeUnit};
 use foldhash::HashMap;
 
 use super::matching::Matcher;
-use super::times::lost_nanos;
 use crate::error::{Class, Error, Result};
 use crate::plan::{DataType, arrow_fields, list_element, map_entries};
 use crate::storage::InputFile;
@@ -24,6 +23,13 @@ pub struct Conformer<'a> {
     pub column: &'a str,
     pub matcher: &'a Matcher,
     pub truncates_nanos: bool,
+}
+
+pub fn lost_nanos(place: &str, other_way: &str) -> Error {
+    Error::DataLoss(format!(
+        "{place} holds nanoseconds, and a timestamp only microseconds. To drop the last three \
+         digits, set the option truncateNanoseconds to true.{other_way}"
+    ))
 }
 
 impl Conformer<'_> {
@@ -91,7 +97,7 @@ impl Conformer<'_> {
         };
         let widens = match (stored, to) {
             // Parquet's INTERVAL has months, which the library leaves out.
-            (Arrow::Interval(_), _) => false,
+            (Arrow::Interval(unit), _) if *unit != IntervalUnit::YearMonth => false,
             _ if *stored == wanted => return Ok(array.clone()),
             (Arrow::Timestamp(unit, _), DataType::Timestamp | DataType::TimestampNtz) => {
                 return self.timestamps(array, *unit, to);

@@ -45,6 +45,10 @@ pub struct Matcher {
 }
 
 impl Matcher {
+    pub fn by_name(rules: &Rules) -> Self {
+        Self { rules: rules.clone(), uses_ids: false }
+    }
+
     /// The position among `stored` of each wanted field.
     pub fn places(
         &self,

@@ -6,8 +6,6 @@ use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use super::conform::TYPE_MISMATCH;
-use super::footer::Footer;
-use super::schema::{FileSchema, TypeOptions};
 use super::union::{Change, Union};
 use crate::error::{Class, Error, Result};
 use crate::formats::Setup;
@@ -30,23 +28,42 @@ enum Merging {
     Widening,
 }
 
+pub struct FileSchema {
+    /// A column that was stored with no type is void here, so that it takes that of other files.
+    pub fields: Vec<Field>,
+    /// The type of such a column if no file has another.
+    pub untyped: DataType,
+}
+
+impl From<Vec<Field>> for FileSchema {
+    fn from(fields: Vec<Field>) -> Self {
+        Self { fields, untyped: DataType::Null }
+    }
+}
+
+/// It may block.
+type ReadSchema = dyn Fn(&InputFile) -> Result<FileSchema> + Send + Sync;
+
 pub struct Inference {
     merging: Merging,
     rules: Rules,
-    types: TypeOptions,
+    read_schema: Box<ReadSchema>,
     /// For errors on the driver, the file that gave each column its type.
     typed_by: Mutex<HashMap<String, InputFile>>,
 }
 
 impl Inference {
-    pub fn new(Setup { options, settings, rules }: &Setup, infers_ntz: bool) -> Result<Self> {
+    pub(in crate::formats) fn new(
+        Setup { options, rules, .. }: &Setup,
+        read_schema: impl Fn(&InputFile) -> Result<FileSchema> + Send + Sync + 'static,
+    ) -> Result<Arc<Self>> {
         let merging = match options.get("mergeSchema") {
             None => Merging::Widening,
             Some(_) if options.flag("mergeSchema", false)? => Merging::Strict,
             Some(_) => Merging::FirstFile,
         };
-        let types = TypeOptions::new(settings, infers_ntz)?;
-        Ok(Self { merging, rules: rules.clone(), types, typed_by: Mutex::default() })
+        let (rules, read_schema) = (rules.clone(), Box::new(read_schema));
+        Ok(Arc::new(Self { merging, rules, read_schema, typed_by: Mutex::default() }))
     }
 
     fn union(&self) -> Union<'_> {
@@ -72,10 +89,7 @@ impl Inference {
     async fn merged(self: Arc<Self>, sample: Sample<'_>) -> Result<FileSchema> {
         let read = |file: InputFile| {
             let inference = self.clone();
-            blocking(move || {
-                let footer = Footer::read(&file);
-                Ok(footer.and_then(|footer| inference.types.schema(&footer, &file)))
-            })
+            blocking(move || Ok((inference.read_schema)(&file)))
         };
         let mut by_path = sample.files.to_vec();
         by_path.sort_by(|a, b| a.path().cmp(b.path()));
@@ -105,7 +119,7 @@ impl Inference {
             }
         }
         merged.ok_or_else(|| {
-            let message = "No Parquet file has a schema. Give one.";
+            let message = "No file has a schema. Give one.";
             unreadable.unwrap_or_else(|| Class::Analysis.error("UNABLE_TO_INFER_SCHEMA", message))
         })
     }
@@ -133,7 +147,12 @@ impl Inference {
     }
 
     /// Fails if the file has more than the schema holds, in the columns that a scan wants.
-    pub fn check(&self, footer: &Footer, file: &InputFile, wanted: &Wanted) -> Result<()> {
+    pub fn check(
+        &self,
+        stated: impl FnOnce() -> Result<Vec<Field>>,
+        file: &InputFile,
+        wanted: &Wanted,
+    ) -> Result<()> {
         if self.merging != Merging::Widening {
             return Ok(());
         }
@@ -145,7 +164,7 @@ impl Inference {
                  `schema`, or set the option mergeSchema to true."
             ))
         };
-        for change in self.union().changes(&wanted.fields, &self.types.schema(footer, file)?.fields)
+        for change in self.union().changes(&wanted.fields, &stated()?)
         {
             match (change, wanted.basis) {
                 (Change::Added(field), SchemaBasis::Sample { open_ended: true }) => {

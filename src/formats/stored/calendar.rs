@@ -3,11 +3,13 @@
 
 use arrow::array::ArrayRef;
 use arrow::compute::cast;
-use arrow::datatypes::{DataType as Arrow, Int64Type};
+use arrow::datatypes::{DataType as Arrow, Int64Type, TimeUnit};
 
+use super::{VERSION_KEY, ZONE_KEY};
 use crate::error::{Class, Error, Result};
 use crate::plan::DataType;
 use crate::values::cast::{from_longs, to_longs};
+use crate::values::leaves::map_leaves;
 use crate::values::time::{Civil, MICROS_PER_DAY, Zone, days_from_civil, micros_on};
 
 /// 1582-10-15, and 1900-01-01, before which Java's old time zones have one fixed offset.
@@ -104,6 +106,43 @@ pub struct Rebase {
 }
 
 impl Rebase {
+    /// Spark's version among a file's notes settles the calendar, whatever the options say.
+    pub fn for_file<'a>(
+        kind: Kind,
+        unknown_writer: Mode,
+        note: impl Fn(&str) -> Option<&'a str>,
+    ) -> Result<Self> {
+        let is_old = |version: &str| {
+            let numbers = version.split('.').map_while(|number| number.parse::<u32>().ok());
+            numbers.lt(kind.first_gregorian_spark())
+        };
+        let mode = match note(VERSION_KEY) {
+            _ if note(kind.legacy_key()).is_some() => Mode::Legacy,
+            Some(version) if is_old(version) => Mode::Legacy,
+            Some(_) => Mode::Corrected,
+            None => unknown_writer,
+        };
+        let zone = match mode {
+            // Spark 2 noted no zone. Like Spark, takes it to be this machine's.
+            Mode::Legacy => note(ZONE_KEY).map_or_else(|| Ok(Zone::system()), Zone::parse)?,
+            _ => Zone::utc(),
+        };
+        Ok(Self { kind, mode, direction: Direction::Read, zone })
+    }
+
+    /// To every date and every timestamp with a zone, at any depth.
+    pub fn apply_within(&self, column: &ArrayRef, place: &dyn Fn() -> String) -> Result<ArrayRef> {
+        if self.mode == Mode::Corrected {
+            return Ok(column.clone());
+        }
+        map_leaves(column, &mut |leaf| match leaf.data_type() {
+            Arrow::Date32 | Arrow::Timestamp(TimeUnit::Microsecond, Some(_)) => {
+                self.apply(leaf, place)
+            }
+            _ => Ok(leaf.clone()),
+        })
+    }
+
     /// Whether all of these dates, or timestamps in microseconds, stay as they are.
     pub fn spares(&self, values: &ArrayRef) -> Result<bool> {
         if self.mode == Mode::Corrected {
@@ -170,8 +209,8 @@ impl Rebase {
         };
         let message = format!(
             "{place} has a date before 1582-10-15 or a timestamp before 1900, which Spark 2 and \
-             Hive store on another calendar. Set spark.sql.parquet.{}{suffix} to LEGACY for their \
-             calendar, or to CORRECTED for today's.",
+             Hive store on another calendar. Set spark.sql.parquet.{}{suffix}, or the same under \
+             spark.sql.avro, to LEGACY for their calendar, or to CORRECTED for today's.",
             self.kind.option()
         );
         Class::Upgrade.error(condition, message)

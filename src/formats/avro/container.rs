@@ -1,0 +1,185 @@
+//! The blocks of an Avro file. The library would take a file that is cut short for a whole one, and
+//! cannot start in the middle, so it is given only blocks that were found and checked here.
+
+use std::io::{self, BufRead, BufReader, Read};
+use std::ops::Range;
+
+use arrow_avro::compression::CODEC_METADATA_KEY;
+use arrow_avro::schema::SCHEMA_METADATA_KEY;
+use foldhash::HashMap;
+use memchr::memmem;
+
+use crate::error::Result;
+use crate::formats::text_file::read_error;
+use crate::storage::InputFile;
+
+const MAGIC: &[u8] = b"Obj\x01";
+/// What ends the header and each block.
+type Marker = [u8; 16];
+const MARKER_BYTES: u64 = size_of::<Marker>() as u64;
+/// How much of a remote file is asked for ahead, to find its header.
+const HEADER_BYTES: u64 = 64 << 10;
+
+/// Counts the bytes that it gives.
+struct Input {
+    bytes: BufReader<Box<dyn Read + Send>>,
+    position: u64,
+    file_size: u64,
+}
+
+impl Input {
+    /// It may be read past the range's end.
+    fn open(file: &InputFile, range: Range<u64>) -> Result<Self> {
+        let position = range.start;
+        Ok(Self { bytes: BufReader::new(file.stream(range)?), position, file_size: file.size() })
+    }
+
+    fn append(&mut self, count: u64, out: &mut Vec<u8>) -> io::Result<()> {
+        if count > self.file_size.saturating_sub(self.position)
+            || self.bytes.by_ref().take(count).read_to_end(out)? as u64 != count
+        {
+            return Err(io::Error::other("it is cut short"));
+        }
+        self.position += count;
+        Ok(())
+    }
+
+    fn take(&mut self, count: u64) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.append(count, &mut bytes).map(|()| bytes)
+    }
+
+    /// A number, whose bytes are appended to `out`.
+    fn number(&mut self, out: &mut Vec<u8>) -> io::Result<i64> {
+        let mut zigzag = 0;
+        for shift in (0..u64::BITS).step_by(7) {
+            self.append(1, out)?;
+            let byte = out[out.len() - 1];
+            zigzag |= u64::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                return Ok((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64));
+            }
+        }
+        Err(io::Error::other("a number has too many bytes"))
+    }
+
+    fn text(&mut self) -> io::Result<String> {
+        let length = self.number(&mut Vec::new())?;
+        Ok(String::from_utf8_lossy(&self.take(length as u64)?).into_owned())
+    }
+
+    /// Moves past the next marker that ends before `end`, or else to there.
+    fn pass_marker(&mut self, marker: &Marker, end: u64) -> io::Result<()> {
+        let mut seen = Vec::new();
+        while self.position < end {
+            seen.drain(..seen.len().saturating_sub(marker.len() - 1));
+            let kept = seen.len();
+            seen.extend_from_slice(self.bytes.fill_buf()?);
+            let found = memmem::find(&seen, marker).map(|at| at + marker.len());
+            self.take((found.unwrap_or(seen.len()) - kept).max(1) as u64)?;
+            if found.is_some() {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+pub struct Header {
+    notes: HashMap<String, String>,
+    marker: Marker,
+    length: u64,
+}
+
+impl Header {
+    pub fn of(file: &InputFile) -> Result<Self> {
+        Self::read(&mut Input::open(file, 0..HEADER_BYTES.min(file.size()))?, file)
+    }
+
+    fn read(input: &mut Input, file: &InputFile) -> Result<Self> {
+        let mut read = || {
+            if file.size() < MAGIC.len() as u64 || input.take(MAGIC.len() as u64)? != MAGIC {
+                return Err(io::Error::other("it is not an Avro file"));
+            }
+            let mut notes = HashMap::default();
+            while let count @ (..0 | 1..) = input.number(&mut Vec::new())? {
+                // A negative count is followed by the size of its entries.
+                if count < 0 {
+                    input.number(&mut Vec::new())?;
+                }
+                for _ in 0..count.unsigned_abs() {
+                    notes.insert(input.text()?, input.text()?);
+                }
+            }
+            let marker = input.take(MARKER_BYTES)?.try_into().unwrap_or_default();
+            Ok(Self { notes, marker, length: input.position })
+        };
+        read().map_err(|error| read_error(file, error))
+    }
+
+    pub fn note(&self, key: &str) -> Option<&str> {
+        self.notes.get(key).map(String::as_str)
+    }
+
+    /// Its bytes, with another schema.
+    pub fn with_schema(&self, schema: &str) -> Vec<u8> {
+        let codec = self.note(CODEC_METADATA_KEY).unwrap_or("null");
+        let mut bytes = MAGIC.to_vec();
+        push_count(&mut bytes, 2);
+        for text in [SCHEMA_METADATA_KEY, schema, CODEC_METADATA_KEY, codec] {
+            push_count(&mut bytes, text.len());
+            bytes.extend_from_slice(text.as_bytes());
+        }
+        push_count(&mut bytes, 0);
+        bytes.extend(self.marker);
+        bytes
+    }
+}
+
+fn push_count(out: &mut Vec<u8>, count: usize) {
+    let mut zigzag = count << 1;
+    while zigzag >= 0x80 {
+        out.push(zigzag as u8 | 0x80);
+        zigzag >>= 7;
+    }
+    out.push(zigzag as u8);
+}
+
+/// The blocks that start in a range.
+pub struct Blocks {
+    pub header: Header,
+    file: InputFile,
+    input: Input,
+    end: u64,
+}
+
+impl Blocks {
+    pub fn open(file: &InputFile, range: Range<u64>) -> Result<Self> {
+        let mut input = Input::open(file, range.start.saturating_sub(MARKER_BYTES)..range.end)?;
+        let header = match input.position {
+            0 => Header::read(&mut input, file)?,
+            _ => Header::of(file)?,
+        };
+        let passed = match range.start <= header.length {
+            true => input.take(header.length - input.position).map(drop),
+            false => input.pass_marker(&header.marker, range.end),
+        };
+        passed.map_err(|error| read_error(file, error))?;
+        Ok(Self { header, file: file.clone(), input, end: range.end })
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.input.position >= self.end
+    }
+
+    /// Appends the next block, and gives the number of its rows.
+    pub fn append_next(&mut self, out: &mut Vec<u8>) -> Result<usize> {
+        let mut read = || {
+            let (rows, length) = (self.input.number(out)?, self.input.number(out)?);
+            self.input.append((length as u64).saturating_add(MARKER_BYTES), out)?;
+            let rows = usize::try_from(rows).ok().filter(|_| out.ends_with(&self.header.marker));
+            rows.ok_or_else(|| io::Error::other("a block does not end where it says"))
+        };
+        read().map_err(|error| read_error(&self.file, error))
+    }
+}

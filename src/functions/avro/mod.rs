@@ -1,5 +1,0 @@
-//! `from_avro` and `to_avro`.
-
-use super::Function;
-
-pub const FAMILIES: &[&[Function]] = &[];

@@ -1,5 +1,0 @@
-//! AES.
-
-use super::Function;
-
-pub const FAMILIES: &[&[Function]] = &[];

@@ -1,5 +1,0 @@
-//! XML text in a column.
-
-use super::Function;
-
-pub const FAMILIES: &[&[Function]] = &[];
