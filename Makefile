@@ -12,7 +12,7 @@ export PYO3_BUILD_EXTENSION_MODULE := 1
 DEV := .venv/dev
 BENCH := .venv/bench
 
-.PHONY: build tune test test-browser test-hadoop test-pythons faults fuzz compare lint format record names docs demo wheel check-install install-wheel bench scale race clean
+.PHONY: build tune test test-browser test-hadoop test-catalogs test-pythons faults fuzz compare lint format record names docs demo wheel check-install install-wheel bench scale race clean
 
 build: $(DEV)/ready
 	VIRTUAL_ENV=$(abspath $(DEV)) $(DEV)/bin/maturin develop --quiet --locked
@@ -24,7 +24,7 @@ tune: $(DEV)/ready
 
 test: build
 	cargo test --locked --lib
-	$(DEV)/bin/pytest --ignore=tests/hadoop --ignore=tests/ui/browser $(PYTEST_ARGS)
+	$(DEV)/bin/pytest --ignore=tests/hadoop --ignore=tests/catalogs --ignore=tests/ui/browser $(PYTEST_ARGS)
 
 # The web UI in a real browser. Needs `chromium` on the PATH, or its path in CHROMIUM.
 test-browser: build
@@ -33,6 +33,10 @@ test-browser: build
 # Against real Hadoop daemons. Needs a JDK of version 17 or later, and Maven.
 test-hadoop: build
 	$(DEV)/bin/pytest tests/hadoop $(PYTEST_ARGS)
+
+# Against Hive's metastore with real Spark beside it, and against moto for Glue. Needs a JDK too.
+test-catalogs: build .venv/spark/ready
+	$(DEV)/bin/pytest tests/catalogs $(PYTEST_ARGS)
 
 # The code that reads bytecode, on each of these interpreters.
 PYTHONS ?= python3.10 python3.11 python3.12 python3.13 python3.14

@@ -83,12 +83,10 @@ def test_a_hive_tables_properties_choose_its_codec(spark):
         ("CREATE GLOBAL TABLE u (n INT)", "CREATE GLOBAL"),
         ("CREATE TABLE u USING jsn AS SELECT 1 n", "jsn"),
         ("CREATE TABLE u (n INT) USING delta LOCATION '/nowhere'", "delta"),
-        ("CREATE TABLE u (n INT) STORED AS TEXTFILE", "TEXTFILE"),
+        ("CREATE TABLE u (n INT) STORED AS SEQUENCEFILE", "SEQUENCEFILE"),
         ("CREATE TABLE u (n INT) STORED AS csv", "STORED AS CSV"),
-        ("CREATE TABLE u (n INT) USING hive", "TEXTFILE"),
-        ("CREATE TABLE u (n INT) ROW FORMAT DELIMITED", "ROW FORMAT DELIMITED"),
         ("CREATE TABLE u (n INT) ROW FORMAT SERDE 'OpenCSVSerde'", "OpenCSVSerde"),
-        ("CREATE TABLE u (n INT) CLUSTERED BY (n) INTO 4 BUCKETS", "CLUSTERED BY"),
+        ("CREATE TABLE u (n INT) STORED AS ORC CLUSTERED BY (n) INTO 4 BUCKETS", "buckets"),
         ("CREATE TABLE u (n INT) TBLPROPERTIES ('skip.header.line.count' = 1)", "skip.header"),
         ("CREATE TABLE u (n INT) TBLPROPERTIES ('immutable' = 'true')", "immutable"),
         ("CREATE TABLE u (n INT PRIMARY KEY)", "PRIMARY"),
@@ -96,17 +94,16 @@ def test_a_hive_tables_properties_choose_its_codec(spark):
         ("CREATE TABLE u (n INT, CONSTRAINT c UNIQUE (n))", "CONSTRAINT"),
         ("CREATE TABLE u (n INT DEFAULT 1 CHECK (n > 0))", "CHECK"),
         ("CREATE TABLE u (n INT GENERATED ALWAYS AS IDENTITY)", "GENERATED"),
-        ("CREATE TABLE u (n INT DEFAULT 1) LOCATION '/nowhere'", "DEFAULT"),
+        ("CREATE TABLE u (n INT DEFAULT 1) USING csv LOCATION '/nowhere'", "DEFAULT"),
         ("CREATE TABLE u (s STRING COLLATE UTF8_LCASE)", "COLLATE"),
         ("CREATE TABLE u (s STRING) DEFAULT COLLATION UNICODE", "DEFAULT COLLATION"),
         ("CREATE TABLE u (n INT, d DATE) PARTITIONED BY (days(d))", "transforms"),
         ("CREATE TABLE u (n INT) OPTIONS (path NULL)", "option's value"),
-        ("DROP TABLE IDENTIFIER('t')", "IDENTIFIER"),
+        ("ALTER TABLE t ADD COLUMN n INT FIRST", "FIRST"),
+        ("CREATE FUNCTION f AS 'com.example.F'", "JVM"),
         ("INSERT INTO t REPLACE WHERE id = 0 SELECT 5", "REPLACE WHERE"),
         ("INSERT OVERWRITE LOCAL DIRECTORY 'out' SELECT 5", "LOCAL DIRECTORY"),
         ("FROM t INSERT OVERWRITE t SELECT 5 INSERT INTO t SELECT id", "another insert"),
-        ("DESCRIBE TABLE EXTENDED t", "DESCRIBE EXTENDED"),
-        ("DESCRIBE t id", "one column"),
     ],
 )
 def test_a_clause_that_is_not_implemented_is_named_and_changes_nothing(spark, statement, named):
@@ -127,15 +124,14 @@ def test_columns_may_have_the_names_of_clauses(spark):
 
 @pytest.mark.parametrize("default", ["'text'", "other", "300"])
 def test_a_default_must_fit_its_column(spark, default):
-    with pytest.raises(PySparkException, match=r"CANNOT_SAFELY_CAST|UNRESOLVED_COLUMN|OVERFLOW"):
+    with pytest.raises(PySparkException, match=r"INVALID_DEFAULT_VALUE|UNRESOLVED_COLUMN|OVERFLOW"):
         spark.sql(f"CREATE TABLE t (other INT, n TINYINT DEFAULT {default})")
 
 
 @pytest.mark.parametrize(
     ("key", "value"),
     [
-        ("spark.hive.metastore.uris", "thrift://127.0.0.1:1"),
-        ("spark.hadoop.hive.imetastoreclient.factory.class", "AWSGlueDataCatalogHiveClientFactory"),
+        ("spark.hadoop.hive.imetastoreclient.factory.class", "com.example.ClientFactory"),
         (
             "spark.hadoop.javax.jdo.option.ConnectionURL",
             "jdbc:mysql://127.0.0.1:1/m?password=hunter2",
@@ -144,7 +140,7 @@ def test_a_default_must_fit_its_column(spark, default):
         ("spark.sql.defaultCatalog", "lake"),
     ],
 )
-def test_under_a_shared_catalog_only_files_and_views_work(tmp_path, key, value):
+def test_under_a_catalog_with_no_client_only_files_and_views_work(tmp_path, key, value):
     with session(warehouse(tmp_path / "w") | {key: value}) as spark:
         spark.sql("DROP VIEW IF EXISTS v")
         spark.range(3).createOrReplaceTempView("v")
@@ -183,7 +179,7 @@ def test_a_site_file_names_a_metastore_unless_a_setting_overrides_it(tmp_path, m
     )
     monkeypatch.setenv("HADOOP_CONF_DIR", str(tmp_path))
 
-    with session(warehouse(tmp_path)) as spark, pytest.raises(PySparkException, match="hive-site"):
+    with session(warehouse(tmp_path)) as spark, pytest.raises(PySparkException, match="127.0.0.1:1 cannot be reached"):
         spark.range(1).write.saveAsTable("t")
     with session(warehouse(tmp_path) | {"hive.metastore.uris": ""}) as spark:
         spark.range(1).write.saveAsTable("t")
@@ -317,3 +313,49 @@ def test_a_copy_of_an_empty_table_has_its_schema(spark, tmp_path):
     spark.table("t").write.parquet(str(tmp_path / "copy"))
 
     assert spark.read.parquet(str(tmp_path / "copy")).dtypes == [("n", "int")]
+
+
+def test_entries_of_the_first_version_open(tmp_path):
+    folder, schema = tmp_path / "_firesteel_catalog", {"type": "struct", "fields": []}
+    schema["fields"] = [
+        {"name": name, "type": "integer", "nullable": True, "metadata": {}} for name in ("n", "day")
+    ]
+    entry = {"format": "parquet", "location": str(tmp_path / "t"), "is_managed": True}
+    entry |= {"options": [], "schema": schema, "partition_by": ["day"]}
+    folder.mkdir()
+    (folder / "default.t.json").write_text(json.dumps({"version": 1, "entry": entry}))
+    with session(warehouse(tmp_path)) as spark:
+        days(spark, 1).write.parquet(str(tmp_path / "t"), partitionBy="day")
+        spark.sql("INSERT INTO t VALUES (20, 2)")
+        assert sorted(spark.table("t").collect()) == [(10, 1), (20, 2)]
+
+
+def test_a_partitions_own_location_outlasts_the_session_and_the_table(tmp_path):
+    with session(warehouse(tmp_path / "w")) as spark:
+        days(spark, 1).write.saveAsTable("t", partitionBy="day")
+        spark.sql(f"ALTER TABLE t ADD PARTITION (day = 2) LOCATION '{tmp_path}/own'")
+        days(spark, 2, 3).write.insertInto("t")
+    record = json.loads((tmp_path / "w/_firesteel_catalog/default.t.json").read_text())
+    assert record["version"] == 2
+    with session(warehouse(tmp_path / "w")) as spark:
+        assert sorted(spark.table("t").collect()) == [(10, 1), (20, 2), (30, 3)]
+        spark.sql("DROP TABLE t")
+        assert spark.read.parquet(str(tmp_path / "own")).collect() == [(20,)]
+
+
+def test_a_dropped_partition_of_an_external_table_keeps_its_files_and_stays_out(spark, tmp_path):
+    days(spark, 1, 2).write.saveAsTable("t", partitionBy="day", path=str(tmp_path / "t"))
+
+    spark.sql("ALTER TABLE t DROP PARTITION (day = 1)")
+
+    assert spark.table("t").collect() == [(20, 2)]
+    assert spark.read.parquet(str(tmp_path / "t")).count() == 2
+    spark.sql("MSCK REPAIR TABLE t")
+    assert spark.table("t").count() == 2
+
+
+def test_a_function_is_not_kept_only_for_the_session_where_tables_last(tmp_path):
+    with session(warehouse(tmp_path)) as spark:
+        with pytest.raises(PySparkNotImplementedError, match="TEMPORARY"):
+            spark.sql("CREATE FUNCTION f() RETURN 1")
+        assert not spark.catalog.functionExists("f")

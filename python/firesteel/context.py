@@ -2,10 +2,12 @@
 
 import atexit
 import contextlib
+import copy
 import functools
 import sys
 import threading
 import time
+import weakref
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
@@ -41,6 +43,15 @@ class _Settings:
         self.java_properties = _config_files.java_properties(conf)
         self.engine = _native.Session(self._for_engine(self.conf, self.hadoop), driver)
         self._lock = threading.Lock()
+        # Hadoop's configuration belongs to the application, so its changes reach these too.
+        self._others: weakref.WeakSet[_Settings] = weakref.WeakSet()
+
+    def for_new_session(self, conf: dict[str, str]) -> "_Settings":
+        other = copy.copy(self)
+        other.conf, other._lock, other._others = dict(conf), threading.Lock(), weakref.WeakSet()
+        other.engine = self.engine.new_session(other._for_engine(conf, other.hadoop))
+        self._others.add(other)
+        return other
 
     @property
     def local_zone(self) -> str:
@@ -74,6 +85,8 @@ class _Settings:
             new = changed(self.conf, conf), changed(self.hadoop, hadoop or self._hadoop_keys(conf))
             self.engine.configure(self._for_engine(*new))
             self.conf, self.hadoop = new
+        for other in list(self._others) if hadoop else ():
+            other.update({}, hadoop)
 
 
 class _HadoopConfiguration(Configuration):

@@ -11,6 +11,8 @@ class TaskContext:
     def __init__(self, stage: int, partition: int, attempt: int) -> None:
         self._stage, self._partition, self._attempt = stage, partition, attempt
         self._properties: dict[str, str] = {}
+        # That of the session whose query this is.
+        self._zone = "UTC"
 
     @classmethod
     def get(cls) -> "TaskContext | None":

@@ -10,9 +10,7 @@ use super::entries::Entries;
 use super::folder::FolderMetastore;
 use super::metastore::Metastore;
 use super::servers::Address;
-use super::{
-    Catalog, ENTRIES_FOLDER, IMPLEMENTATION, Table, TableName, is_valid_name, shared,
-};
+use super::{Catalog, ENTRIES_FOLDER, IMPLEMENTATION, Table, TableName, is_valid_name, shared};
 use crate::error::{Class, Result};
 use crate::settings::{CASE_SENSITIVE, Options, Settings};
 

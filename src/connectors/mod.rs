@@ -3,24 +3,28 @@
 mod jdbc;
 mod mongo;
 mod network;
+mod noop;
+mod python;
 mod range;
 mod redis;
 
 use std::sync::Arc;
 
 pub use jdbc::client;
+pub use python::{PythonFormat, PythonInstance, PythonSource};
 pub use range::Range;
 
-use crate::error::Result;
+use crate::error::{Class, Error, Result};
 use crate::formats;
 use crate::io::{Sink, Source, Task};
-use crate::plan::{ReadRequest, WriteRequest};
+use crate::plan::{ReadRequest, SaveMode, WriteRequest};
 use crate::settings::{DEFAULT_FORMAT, Settings};
 
 #[derive(Clone, Copy)]
 pub enum Connector {
     Jdbc,
     Mongo(mongo::Generation),
+    Noop,
     Redis,
 }
 
@@ -29,6 +33,7 @@ impl Connector {
     pub fn of_format(format: &str) -> Option<Self> {
         match format.to_lowercase().as_str() {
             "jdbc" | "org.apache.spark.sql.jdbc" => Some(Self::Jdbc),
+            "noop" => Some(Self::Noop),
             "org.apache.spark.sql.redis" | "org.apache.spark.sql.redis.defaultsource" => {
                 Some(Self::Redis)
             }
@@ -46,8 +51,24 @@ impl Connector {
         match self {
             Self::Jdbc => jdbc::sink(request, settings, task.is_remote()).await,
             Self::Mongo(generation) => mongo::sink(generation, request, settings, task).await,
+            Self::Noop => {
+                check_plain_write("noop", request.mode, &request.partition_by)?;
+                Ok(Some(Box::new(noop::Noop)))
+            }
             Self::Redis => redis::sink(request, settings).await,
         }
+    }
+}
+
+/// For a format that cannot tell whether its target exists, and has no folders for partitions.
+pub fn check_plain_write(format: &str, mode: SaveMode, partition_by: &[String]) -> Result<()> {
+    if !matches!(mode, SaveMode::Append | SaveMode::Overwrite) {
+        let message = format!("The format {format} needs the mode append or overwrite.");
+        return Err(Class::Analysis.error("UNSUPPORTED_DATA_SOURCE_SAVE_MODE", message));
+    }
+    match partition_by {
+        [] => Ok(()),
+        _ => Err(Error::argument(format!("The format {format} does not take partitionBy."))),
     }
 }
 
@@ -64,6 +85,10 @@ pub async fn open(
         }
         Some(Connector::Mongo(generation)) => {
             Arc::new(mongo::MongoSource::open(generation, request, settings, task).await?)
+        }
+        Some(Connector::Noop) => {
+            let message = "The format noop can only be written.";
+            return Err(Class::Analysis.error("_LEGACY_ERROR_TEMP_1135", message));
         }
         Some(Connector::Redis) => redis::open(request, settings, task).await?,
         None => Arc::new(formats::open(format, request, settings, task).await?),

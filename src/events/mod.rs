@@ -1,5 +1,6 @@
 //! What a running job reports about itself, and the switch that cancels it.
 
+mod metrics;
 mod probe;
 mod profile;
 
@@ -12,6 +13,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
+pub use metrics::{Metrics, MetricsOrigin, MetricsPart, OpenMetrics};
 pub use probe::{Probe, Scope, give_way, waiting};
 pub use profile::{
     Measures, Millis, OperatorProfile, Profile, Role, StageProfile, Status, TaskProfile,
@@ -50,6 +52,7 @@ pub enum Event {
         #[serde(with = "serde_bytes")]
         updates: Vec<u8>,
     },
+    Observed(MetricsPart),
     /// What the operator with this identity has done since it last said.
     Measured(u64, Measures),
     /// The attempt with this number began or ended.
@@ -106,6 +109,7 @@ pub struct Job {
     phases: Arc<Mutex<Vec<Tally>>>,
     accumulated: Arc<Mutex<Accumulated>>,
     observed: Arc<Observed>,
+    metrics: Arc<Metrics>,
     /// On an executor, the events that the driver has yet to hear of.
     unsent: Option<Arc<Mutex<Vec<Event>>>>,
     cancellation: CancellationToken,
@@ -142,6 +146,7 @@ impl Job {
 
     pub fn take_events(&self) -> Vec<Event> {
         self.read_probes();
+        self.metrics.take_parts().into_iter().for_each(|part| self.report(Event::Observed(part)));
         self.unsent.as_ref().map(|events| std::mem::take(&mut *events.lock())).unwrap_or_default()
     }
 
@@ -159,6 +164,7 @@ impl Job {
                 self.observed.profiler.lock().measure(operator, measures)
             }
             (Event::Task(attempt, task), _) => self.observed.profiler.lock().task(attempt, task),
+            (Event::Observed(part), _) => self.metrics.add([part]),
             (Event::Accumulated { operator, partition, updates }, _) => {
                 let mut accumulated = self.accumulated.lock();
                 if accumulated.counted.insert((operator, partition)) {
@@ -195,6 +201,10 @@ impl Job {
     /// The updates to accumulators since the last call.
     pub fn take_accumulated(&self) -> Vec<Vec<u8>> {
         std::mem::take(&mut self.accumulated.lock().unread)
+    }
+
+    pub fn metrics(&self) -> &Metrics {
+        &self.metrics
     }
 
     /// Its number among an application's jobs, once it has proved to be one.

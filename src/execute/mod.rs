@@ -32,7 +32,7 @@ pub use coalesce::{group_of, in_order};
 pub use measure::Label;
 pub use node::{Operator, OperatorExec, Plan, RemoteRows, over, partitions_of, properties_of};
 pub use physical::{PhysicalNode, PhysicalOp, PhysicalPlan, plan_physical};
-pub use python::{Chunk, chunk_batch, chunk_fields, chunks_in};
+pub use python::{Chunk, chunk_batch, chunk_fields, chunks_in, generated_in_worker};
 pub use scan::PlannedScan;
 pub use spill::{Block, Prepared, SpillBuffer, divided};
 pub use write::WritePartitions;

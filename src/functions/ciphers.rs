@@ -10,7 +10,8 @@ use aws_lc_rs::error::Unspecified;
 use aws_lc_rs::iv::FixedLength;
 
 use crate::error::{Class, Error, Result};
-use crate::functions::kernel::{Args, Rows, Run};
+use crate::functions::kernel::rows::Rows;
+use crate::functions::kernel::{Args, Run};
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType::{Binary, String as Text};
 
@@ -58,7 +59,8 @@ impl<'a> Cipher<'a> {
                 return Err(fail("INVALID_PARAMETER_VALUE.AES_KEY_LENGTH", message));
             }
         };
-        let modes = [("ECB", "PKCS", Mode::Ecb), ("CBC", "PKCS", Mode::Cbc), ("GCM", "NONE", Mode::Gcm)];
+        let modes =
+            [("ECB", "PKCS", Mode::Ecb), ("CBC", "PKCS", Mode::Cbc), ("GCM", "NONE", Mode::Gcm)];
         let found = modes.into_iter().find(|(name, own, _)| {
             mode.eq_ignore_ascii_case(name)
                 && [own, "DEFAULT"].iter().any(|known| padding.eq_ignore_ascii_case(known))
@@ -67,7 +69,10 @@ impl<'a> Cipher<'a> {
         let message = "AES takes ECB or CBC with the padding PKCS, or GCM with NONE.";
         let (.., mode) = found.ok_or_else(|| fail("UNSUPPORTED_FEATURE.AES_MODE", message))?;
         if mode != Mode::Gcm && !extra.is_empty() {
-            return Err(fail("UNSUPPORTED_FEATURE.AES_MODE_AAD", "Only GCM takes additional data."));
+            return Err(fail(
+                "UNSUPPORTED_FEATURE.AES_MODE_AAD",
+                "Only GCM takes additional data.",
+            ));
         }
         Ok(Self { key, mode, extra, blocks, sealing })
     }
@@ -91,7 +96,10 @@ impl<'a> Cipher<'a> {
             }
             length if length == vector.len() => vector.copy_from_slice(given),
             length => {
-                let message = format!("The initialisation vector needs {} bytes, not {length}.", vector.len());
+                let message = format!(
+                    "The initialisation vector needs {} bytes, not {length}.",
+                    vector.len()
+                );
                 return Err(fail("INVALID_PARAMETER_VALUE.AES_IV_LENGTH", message));
             }
         }
@@ -107,7 +115,11 @@ impl<'a> Cipher<'a> {
                 PaddedBlockEncryptingKey::cbc_pkcs7(key)?.less_safe_encrypt(text, context).map(drop)
             }
             Mode::Gcm => LessSafeKey::new(UnboundKey::new(self.sealing, self.key)?)
-                .seal_in_place_append_tag(Nonce::try_assume_unique_for_key(vector)?, Aad::from(self.extra), text),
+                .seal_in_place_append_tag(
+                    Nonce::try_assume_unique_for_key(vector)?,
+                    Aad::from(self.extra),
+                    text,
+                ),
         }
     }
 
@@ -116,13 +128,17 @@ impl<'a> Cipher<'a> {
         let (key, mut text) = (UnboundCipherKey::new(self.blocks, self.key)?, text.to_vec());
         let plain = match self.mode {
             _ if text.is_empty() && self.mode != Mode::Gcm => &mut [],
-            Mode::Ecb => PaddedBlockDecryptingKey::ecb_pkcs7(key)?.decrypt(&mut text, DecryptionContext::None)?,
+            Mode::Ecb => PaddedBlockDecryptingKey::ecb_pkcs7(key)?
+                .decrypt(&mut text, DecryptionContext::None)?,
             Mode::Cbc => {
                 let context = DecryptionContext::Iv128(FixedLength::try_from(vector)?);
                 PaddedBlockDecryptingKey::cbc_pkcs7(key)?.decrypt(&mut text, context)?
             }
-            Mode::Gcm => LessSafeKey::new(UnboundKey::new(self.sealing, self.key)?)
-                .open_in_place(Nonce::try_assume_unique_for_key(vector)?, Aad::from(self.extra), &mut text)?,
+            Mode::Gcm => LessSafeKey::new(UnboundKey::new(self.sealing, self.key)?).open_in_place(
+                Nonce::try_assume_unique_for_key(vector)?,
+                Aad::from(self.extra),
+                &mut text,
+            )?,
         };
         out.extend_from_slice(plain);
         Ok(())
@@ -153,13 +169,16 @@ fn decrypt(args: &Args, gives_null: bool) -> Result<ArrayRef> {
     let rows = Rows::of(args)?;
     let (mut inputs, bytes) = (rows.iter::<Common>(), rows.readers::<&[u8]>(4));
     rows.write_numbered(|row, out| {
-        let (Some((input, key, mode, padding)), Some(extra)) = (inputs.next().flatten(), bytes[0](row))
+        let (Some((input, key, mode, padding)), Some(extra)) =
+            (inputs.next().flatten(), bytes[0](row))
         else {
             return Ok(false);
         };
         let opened = Cipher::new((key, mode, padding), extra).and_then(|cipher| {
             let message = "A value cannot be decrypted with this key, mode and additional data.";
-            cipher.open(input, out).map_err(|_| fail("INVALID_PARAMETER_VALUE.AES_CRYPTO_ERROR", message))
+            cipher
+                .open(input, out)
+                .map_err(|_| fail("INVALID_PARAMETER_VALUE.AES_CRYPTO_ERROR", message))
         });
         if gives_null { Ok(opened.is_ok()) } else { opened.map(|()| true) }
     })

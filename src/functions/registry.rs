@@ -115,6 +115,10 @@ pub fn get(name: &str) -> Result<&'static Entry> {
     })
 }
 
+pub fn has(name: &str) -> bool {
+    find(name).is_some()
+}
+
 pub fn is_aggregate(name: &str) -> bool {
     find(name).is_some_and(|entry| matches!(entry.builder, Builder::Aggregate(_)))
 }

@@ -27,7 +27,9 @@ fn from_xml(call: Call) -> Result<Typed> {
         let message = format!("The schema of `from_xml` must be a struct, not {}.", output.sql());
         return Err(Class::Analysis.error("INVALID_SCHEMA.NON_STRUCT_TYPE", message));
     } else if !XmlRows::can_read(&output) {
-        return Err(call.mismatch("DATATYPE_MISMATCH.INVALID_XML_MAP_KEY_TYPE", "a map's keys are strings"));
+        return Err(
+            call.mismatch("DATATYPE_MISMATCH.INVALID_XML_MAP_KEY_TYPE", "a map's keys are strings")
+        );
     }
     XmlSyntax::new(&options, true)?;
     with_options(call, &options, output, read_xml)

@@ -69,7 +69,8 @@ fn evaluate(args: &Args) -> Result<ArrayRef> {
         let failed = |why: &dyn std::fmt::Display| {
             Error::argument(format!("The XPath '{}' fails: {why}.", path.unwrap_or_default()))
         };
-        let value = compiled.evaluate(&Context::new(), document.root()).map_err(|it| failed(&it))?;
+        let value =
+            compiled.evaluate(&Context::new(), document.root()).map_err(|it| failed(&it))?;
         push(&mut out, &value).ok_or_else(|| failed(&"it gives no nodes"))?;
     }
     out.finish()

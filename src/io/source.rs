@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 
 use super::{Batches, Filter, Ingredients, Recipe, Selection, Statistics, Task, UsedFields};
 use crate::error::{Error, Result};
-use crate::plan::Field;
+use crate::plan::{Field, PythonFunction};
 
 /// An opened source. Its `Display` text names it in plans, and holds no secret.
 #[async_trait]
@@ -135,6 +135,11 @@ pub trait SplitReader: Send + Sync + 'static {
 
     /// How an executor gets a reader of the same splits.
     fn recipe(&self) -> Result<Recipe<dyn SplitReader>>;
+
+    /// The user's function that gives the rows, if one does.
+    fn python_function(&self) -> Option<Arc<PythonFunction>> {
+        None
+    }
 
     /// How many rows all the splits hold, if that is certain.
     fn rows(&self) -> Option<usize> {

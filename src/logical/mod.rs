@@ -15,7 +15,7 @@ pub use cache::{Cache, CacheSlot, CachedRows};
 pub use dependent::{is_parameter, parameter, parameter_index};
 pub use join::{Join, JoinKind};
 pub use node::{
-    AggregateCall, Edge, Generate, Layout, MapPython, Node, Op, RankLimit, SortKey, Tag,
+    AggregateCall, Edge, Generate, Layout, MapPython, Node, Observed, Op, RankLimit, SortKey, Tag,
     WindowCall, WindowFunction, sort_keys, unchanged, window_keys,
 };
 pub use print::{Line, Printer, RowEstimates, address, print, tree};

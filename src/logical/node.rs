@@ -210,6 +210,7 @@ pub enum Op {
     Cache(Arc<Cache>, Vec<Id>),
     Tag(Tag),
     MapPython(MapPython),
+    Observe(Observed),
 }
 
 /// Something about the way that a plan was written, which changes no row.
@@ -252,6 +253,7 @@ impl Op {
             Self::Project(columns) => columns.iter().map(|(_, from)| from.clone()).collect(),
             Self::Generate(generate) => vec![generate.items.clone()],
             Self::MapPython(map) => map.inputs.clone(),
+            Self::Observe(it) => it.calls.iter().map(|call| call.input.clone()).collect(),
             _ => self.expr().map(ids_in).unwrap_or_default(),
         }
     }
@@ -284,6 +286,19 @@ pub struct MapPython {
     pub outputs: Vec<Field>,
     pub takes_chunks: bool,
     pub gives_chunks: bool,
+}
+
+/// Passes every row on, and aggregates them on the side for an observer. No filter moves below it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Observed {
+    pub observer: u64,
+    pub calls: Vec<AggregateCall>,
+}
+
+impl Observed {
+    pub fn inputs_mut(&mut self) -> impl Iterator<Item = &mut Id> {
+        self.calls.iter_mut().map(|call| &mut call.input)
+    }
 }
 
 pub type SortKey = (Id, SortOptions);

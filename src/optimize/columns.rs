@@ -213,6 +213,10 @@ impl Demand<'_> {
             Op::Generate(generate) => {
                 self.columns.retain(|id| *id != generate.position && *id != generate.item);
             }
+            Op::Observe(observed) => {
+                self.limit = limit;
+                self.columns.extend(observed.inputs_mut().map(|id| id.clone()));
+            }
             Op::MapPython(_) => *self = Self { numbered: true, ..Self::default() },
             Op::Tail(_)
             | Op::Cache(..)

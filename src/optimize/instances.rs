@@ -254,6 +254,7 @@ impl Instances {
                 }
                 generate.items = self.want(&generate.items, wanted);
             }
+            Op::Observe(observed) => self.want_all(observed.inputs_mut(), wanted),
             Op::MapPython(map) => {
                 for field in &mut map.outputs {
                     field.name = wanted.remove(&*field.name).unwrap_or_else(fresh_id).to_string();

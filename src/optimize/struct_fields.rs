@@ -93,6 +93,7 @@ impl FieldUses {
                 self.add_whole(partition.iter().chain(order.iter().map(|(id, _)| id)));
                 self.add_whole(calls.iter().flat_map(|call| call.inputs()));
             }
+            Op::Observe(_) => self.add_whole(&op.reads()),
             // Its keys are those of the window above it.
             Op::TopPerKey(_) => {}
             _ => self.add_whole(&input.columns()),

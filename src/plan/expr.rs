@@ -186,6 +186,15 @@ impl Expr {
         }
     }
 
+    /// What its aliases are around, and their names.
+    pub fn without_names(&self) -> (&Self, &[String]) {
+        match self {
+            Self::Alias { value, name, .. } => (value, std::slice::from_ref(name)),
+            Self::Aliases { value, names } => (value, names),
+            _ => (self, &[]),
+        }
+    }
+
     /// `name => value` among a call's arguments.
     pub fn named_argument(name: &str, value: ExprRef) -> ExprRef {
         Self::call(Self::NAMED_ARGUMENT, [Self::literal(name, DataType::String), value])

@@ -3,14 +3,17 @@
 mod changes;
 mod expr;
 mod limits;
+mod observer;
 mod python;
 mod requests;
 mod rewrite;
+mod routines;
 mod statement;
 mod step;
 mod storage_format;
 mod storage_level;
 mod subquery;
+mod table_function;
 mod tree;
 mod types;
 mod types_arrow;
@@ -25,8 +28,10 @@ pub use expr::{
     Binding, Bound, Expr, ExprRef, Literal, Modifiers, RelationId, WindowFrame, WindowSpec,
     parse_name,
 };
-pub use python::{AddedFile, Broadcast, PythonFunction, Udf, UdfKind};
+pub use observer::Observer;
+pub use python::{AddedFile, Batching, Broadcast, PythonFunction, Udf, UdfKind};
 pub use requests::{ReadRequest, SaveMode, WriteRequest};
+pub use routines::{Declaration, FunctionBody, FunctionKinds, Routine, SqlFunction};
 pub use statement::{
     Analysis, ExplainMode, GLOBAL_VIEWS, HIVE_FILE_FORMAT, HIVE_FORMAT, IfExists, Insert,
     InsertMode, Listing, Matching, PartitionSpec, PermanentView, Statement, TableBody, TableSpec,
@@ -36,6 +41,9 @@ pub use step::{Grouping, JoinKind, JoinOn, LocalData, Pivot, Query, SetOperation
 pub use storage_format::{Buckets, HiveFormat, SchemaMode, table_layout};
 pub use storage_level::StorageLevel;
 pub use subquery::{Subquery, SubqueryBody, SubqueryKind};
+pub use table_function::{
+    TABLE_ARGUMENT, TableFunction, TableFunctionAnalysis, TableFunctionArgument, TableFunctionCall,
+};
 pub use tree::{Definition, Name, Select, Tree};
 pub use types::{
     COMMENT_KEY, DEFAULT_KEY, DataType, Field, MAX_PRECISION, MISSING_DEFAULT_KEY, Metadata,

@@ -10,15 +10,14 @@ use serde::{Deserialize, Serialize};
 
 use super::types::DataType;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct PythonFunction {
     /// Unique among the driver's functions.
     pub id: u64,
     pub name: String,
     #[serde(with = "serde_bytes")]
     pub pickled: Vec<u8>,
-    /// The most rows in a batch that it is given.
-    pub batch_rows: Option<NonZero<usize>>,
+    pub batching: Batching,
     pub broadcasts: Vec<Broadcast>,
     pub files: Vec<AddedFile>,
 }
@@ -30,6 +29,14 @@ pub struct Batching {
     pub rows: Option<NonZero<usize>>,
     /// The time zone in which pandas sees timestamps.
     pub zone: String,
+}
+
+impl PythonFunction {
+    pub fn set_batching(self: &mut Arc<Self>, batching: &Batching) {
+        if self.batching != *batching {
+            Arc::make_mut(self).batching = batching.clone();
+        }
+    }
 }
 
 /// A pickled value in a file, which a worker loads once and keeps.

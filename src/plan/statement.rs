@@ -5,6 +5,7 @@ use std::str::FromStr;
 use super::changes::{DatabaseChange, TableChange, ViewChange};
 use super::expr::ExprRef;
 use super::requests::ReadRequest;
+use super::routines::Routine;
 use super::storage_format::{Buckets, SchemaMode};
 use super::storage_level::StorageLevel;
 use super::tree::{Name, Tree};
@@ -75,6 +76,7 @@ pub enum Statement {
     ClearCache,
     Refresh(Name),
     RefreshPath(String),
+    Routine(Routine),
 }
 
 pub enum Analysis {

@@ -6,8 +6,10 @@ use arrow::array::RecordBatch;
 use serde::{Deserialize, Serialize};
 
 use super::expr::ExprRef;
+use super::observer::Observer;
 use super::python::PythonFunction;
 use super::subquery::SubqueryBody;
+use super::table_function::TableFunctionCall;
 use super::types::Field;
 
 /// One operation on a DataFrame.
@@ -77,6 +79,13 @@ pub enum Step {
         takes_chunks: bool,
         output: Option<Vec<Field>>,
     },
+    /// Appends the columns of a Python table function, as `Generate` does those of a generator.
+    TableFunction(TableFunctionCall),
+    /// Changes no row. An action leaves these aggregates of the rows that passed with the observer.
+    Observe {
+        observer: Arc<Observer>,
+        metrics: Vec<ExprRef>,
+    },
     /// Takes a second DataFrame.
     Join {
         kind: JoinKind,
@@ -124,8 +133,10 @@ impl Step {
             Self::Select(exprs)
             | Self::Repartition { keys: exprs, .. }
             | Self::RepartitionByRange { keys: exprs, .. }
+            | Self::Observe { metrics: exprs, .. }
             | Self::Sort { keys: exprs, .. } => exprs.iter_mut().collect(),
             Self::WithColumns(columns) => columns.iter_mut().map(|(_, expr)| expr).collect(),
+            Self::TableFunction(call) => call.args.iter_mut().map(|(_, arg)| arg).collect(),
             Self::Filter(expr)
             | Self::RepartitionById { id: expr, .. }
             | Self::Generate { generator: expr, .. }

@@ -1,5 +1,7 @@
 //! A whole query, as SQL text gives it: steps over tables that are yet to be looked up.
 
+use std::collections::BTreeSet;
+
 use super::expr::{Expr, ExprRef};
 use super::step::{Pivot, Query, Step};
 
@@ -86,17 +88,22 @@ impl Tree {
         Self::generated(Expr::call("inline", [Expr::call("array", rows)]))
     }
 
-    /// The values of each row, if it is nothing but VALUES.
-    pub fn values(&self) -> Option<Vec<&[ExprRef]>> {
-        let Self::Steps(input, steps) = self else { return None };
-        let (Self::Range(_), [(Step::Generate { generator, .. }, None)]) = (&**input, &steps[..])
-        else {
-            return None;
-        };
-        let ("inline", [array]) = generator.as_call()? else { return None };
-        let ("array", rows) = array.as_call()? else { return None };
-        let members = rows.iter().map(|row| row.as_call().filter(|(name, _)| *name == "struct"));
-        members.map(|call| Some(call?.1)).collect()
+    /// The call that gives its rows, if it is VALUES, perhaps under `SELECT *`.
+    pub fn values_mut(&mut self) -> Option<&mut ExprRef> {
+        match self {
+            Self::Select(select) => {
+                let is_all = matches!(&select.query.outputs[..], [only] if matches!(**only, Expr::Star { .. }));
+                select.from.values_mut().filter(|_| is_all)
+            }
+            Self::Steps(input, steps) => match &mut steps[..] {
+                [(Step::Select(none), None), (Step::Generate { generator, .. }, None), ..] if none.is_empty() => {
+                    Some(generator)
+                }
+                [(Step::Alias(_), None), ..] => input.values_mut(),
+                _ => None,
+            },
+            _ => None,
+        }
     }
 
     /// The trees directly inside it, and its own expressions, whose subqueries hold further trees.
@@ -140,6 +147,34 @@ impl Tree {
                 inputs.into_iter().chain(subqueries).any(|tree| tree.reads(is_wanted))
             }
         }
+    }
+
+    /// The names of the functions and operators that it calls, at any depth.
+    pub fn calls(&self) -> BTreeSet<String> {
+        let (mut calls, mut trees) = (BTreeSet::new(), vec![self.clone()]);
+        while let Some(tree) = trees.pop() {
+            let (inputs, mut exprs) = tree.parts();
+            trees.extend(inputs.into_iter().cloned());
+            trees.extend(exprs.iter().flat_map(|expr| expr.subquery_trees()).cloned());
+            while let Some(expr) = exprs.pop() {
+                let call = match &*expr {
+                    Expr::Window { function, .. } => function.as_call(),
+                    other => other.as_call(),
+                };
+                calls.extend(call.map(|(name, _)| name.to_owned()));
+                exprs.extend(expr.children().into_iter().cloned());
+            }
+        }
+        calls
+    }
+
+    /// A SELECT with no FROM.
+    pub fn of_row(values: Vec<ExprRef>) -> Self {
+        Self::one_row().then(Step::Select(values))
+    }
+
+    pub fn is_one_row(&self) -> bool {
+        matches!(self, Self::Steps(_, steps) if matches!(&steps[..], [(Step::Select(none), None)] if none.is_empty()))
     }
 
     /// One row with no columns.

@@ -9,10 +9,9 @@ use crate::catalog::serdes;
 use crate::connectors::Connector;
 use crate::functions::registry;
 use crate::plan::{
-    Expr, ExprRef, HIVE_FILE_FORMAT, PermanentView, Statement, Step, Subquery, SubqueryBody,
-    TableBody, TableSpec, Tree, ViewBody,
+    HIVE_FILE_FORMAT, PermanentView, Routine, Statement, TableBody, TableSpec, Tree, ViewBody,
 };
-use crate::sql::{parse_expr, parse_statement};
+use crate::sql::{NOT_CONSTANT, Parameters, parse_expr, parse_statement};
 
 /// Whether a format is a server's, and not one of files.
 #[pyfunction]
@@ -38,9 +37,7 @@ pub fn registered_functions() -> BTreeMap<&'static str, (&'static str, usize, us
 /// The functions and operators that one expression calls.
 #[pyfunction]
 pub fn expression_calls(text: &str) -> PyResult<BTreeSet<String>> {
-    let mut calls = Calls::default();
-    calls.expr(&*parse_expr(text)?);
-    Ok(calls.0)
+    Ok(Tree::of_row(vec![parse_expr(text)?]).calls())
 }
 
 /// The functions and operators that a statement calls, and the format that it names.
@@ -49,8 +46,16 @@ pub fn statement_needs(
     text: &str,
     parameters: HashMap<String, PyExpr>,
 ) -> PyResult<(BTreeSet<String>, Option<String>)> {
-    let parameters = parameters.into_iter().map(|(name, value)| (name, value.0)).collect();
-    let (trees, format) = match parse_statement(text, &parameters)? {
+    let values = parameters.into_iter().map(|(name, value)| (name, value.0)).collect();
+    let statement = match parse_statement(text, &Parameters { values, evaluate: None }) {
+        // Only a session knows its variables.
+        Err(error) if error.condition() == Some(NOT_CONSTANT) => return Ok(Default::default()),
+        statement => statement?,
+    };
+    let (trees, format) = match statement {
+        Statement::Routine(Routine::CreateFunction { function, .. }) => {
+            (vec![function.body.as_tree()], None)
+        }
         Statement::Query(tree)
         | Statement::Cache { query: Some(tree), .. }
         | Statement::CreateView { body: ViewBody::Query(tree, _), .. }
@@ -65,9 +70,7 @@ pub fn statement_needs(
         Statement::CreateTable { table, .. } => (vec![], format_of(table)?),
         _ => (vec![], None),
     };
-    let mut calls = Calls::default();
-    trees.into_iter().for_each(|tree| calls.tree(tree));
-    Ok((calls.0, format))
+    Ok((trees.iter().flat_map(Tree::calls).collect(), format))
 }
 
 /// `None` leaves it to the settings. A format of Hive's is checked here.
@@ -78,57 +81,4 @@ fn format_of(table: TableSpec) -> PyResult<Option<String>> {
     let stored_as = table.options.iter().rfind(|(key, _)| key == HIVE_FILE_FORMAT);
     stored_as.map(|(_, name)| serdes::stored_as(name)).transpose()?;
     Ok(None)
-}
-
-#[derive(Default)]
-struct Calls(BTreeSet<String>);
-
-impl Calls {
-    #[recursive::recursive]
-    fn expr(&mut self, expr: &Expr) {
-        let call = match expr {
-            Expr::Window { function, .. } => function.as_call(),
-            other => other.as_call(),
-        };
-        self.0.extend(call.map(|(name, _)| name.to_owned()));
-        self.exprs(expr.children());
-        if let Expr::Subquery(Subquery { body: SubqueryBody::Tree(tree), .. }) = expr {
-            self.tree(Tree::clone(tree));
-        }
-    }
-
-    fn exprs<'a>(&mut self, exprs: impl IntoIterator<Item = &'a ExprRef>) {
-        exprs.into_iter().for_each(|expr| self.expr(expr));
-    }
-
-    fn step(&mut self, mut step: Step) {
-        step.exprs_mut().into_iter().for_each(|expr| self.expr(expr));
-    }
-
-    #[recursive::recursive]
-    fn tree(&mut self, tree: Tree) {
-        match tree {
-            Tree::Table(_) | Tree::Range(_) => {}
-            Tree::Steps(input, steps) => {
-                self.tree(*input);
-                for (step, other) in steps {
-                    self.step(step);
-                    other.into_iter().for_each(|tree| self.tree(tree));
-                }
-            }
-            Tree::Select(select) => {
-                select.steps().for_each(|step| self.step(step));
-                self.tree(select.from);
-            }
-            Tree::With { definitions, body } => {
-                definitions.into_iter().for_each(|definition| self.tree(definition.tree));
-                self.tree(*body);
-            }
-            Tree::Pivot { input, aggregates: exprs, .. }
-            | Tree::Unpivot { input, values: exprs, .. } => {
-                self.exprs(&exprs);
-                self.tree(*input);
-            }
-        }
-    }
 }

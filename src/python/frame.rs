@@ -64,7 +64,11 @@ impl PyFrame {
         Allowance::new(&self.frame.session.configuration().settings).map(Arc::new)
     }
 
-    fn then(&self, py: Python, step: Step) -> PyResult<Self> {
+    pub fn session(&self) -> &Session {
+        &self.frame.session
+    }
+
+    pub fn then(&self, py: Python, step: Step) -> PyResult<Self> {
         Ok(self.run(py, async |frame, job| frame.then(step, job).await)?.into())
     }
 
@@ -290,6 +294,15 @@ impl PyFrame {
     ) -> PyResult<Self> {
         let (function, output) = (function.0.clone(), parse_fields(output)?);
         self.then(py, Step::MapPython { function, takes_chunks, output })
+    }
+
+    fn observe(&self, py: Python, metrics: Vec<PyExpr>) -> PyResult<Self> {
+        self.then(py, Step::Observe { observer: Arc::default(), metrics: unwrap_all(metrics) })
+    }
+
+    /// For what `observe` gave. `None` until an action has ended.
+    fn metrics(&self, py: Python) -> PyResult<Option<Self>> {
+        Ok(self.run(py, async |frame, _| frame.metrics())?.map(Self::from))
     }
 
     fn partitions(&self, py: Python) -> PyResult<usize> {

@@ -10,10 +10,15 @@ use super::expr::{PyExpr, unwrap_all};
 use super::session::PySession;
 use crate::error::Error;
 use crate::plan::{AddedFile, Broadcast, DataType, Expr, PythonFunction, Udf, UdfKind};
-use crate::settings::ARROW_BATCH_ROWS;
 
 #[pyclass(name = "Function", module = "firesteel._native", frozen)]
 pub struct PyFunction(pub Arc<PythonFunction>);
+
+impl PyFunction {
+    pub fn inside(object: &Bound<PyAny>) -> PyResult<Arc<PythonFunction>> {
+        Ok(object.cast::<Self>()?.get().0.clone())
+    }
+}
 
 #[pymethods]
 impl PyFunction {
@@ -25,7 +30,6 @@ impl PyFunction {
         broadcasts: Vec<(u64, PathBuf)>,
         files: Vec<(PathBuf, bool)>,
     ) -> PyResult<Self> {
-        let batch_rows = session.0.configuration().settings.parsed::<i64>(ARROW_BATCH_ROWS)?;
         static NEXT: AtomicU64 = AtomicU64::new(0);
         let file = |(path, is_importable)| AddedFile { path, is_importable };
         Ok(Self(Arc::new(PythonFunction {
@@ -34,7 +38,7 @@ impl PyFunction {
             pickled: pickled.to_vec(),
             broadcasts: broadcasts.into_iter().map(|(id, path)| Broadcast { id, path }).collect(),
             files: files.into_iter().map(file).collect(),
-            batch_rows: batch_rows.and_then(|rows| usize::try_from(rows).ok()?.try_into().ok()),
+            batching: session.0.python_batching()?,
         })))
     }
 }

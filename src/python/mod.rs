@@ -1,10 +1,12 @@
 //! The extension module. A binding converts its arguments, calls one engine function, and
 //! converts the result.
 
+mod callbacks;
 mod check;
 mod cluster;
 mod codec;
 mod console;
+mod data_sources;
 mod endings;
 mod errors;
 mod expr;
@@ -18,6 +20,7 @@ mod rdd;
 mod run;
 mod session;
 mod sql;
+mod table_functions;
 mod values;
 
 use pyo3::prelude::*;
@@ -35,6 +38,8 @@ mod native {
         decode_columns, decode_table, encode_column, encode_rows, encode_table, infer_schema,
         naive_arrow_schema,
     };
+    #[pymodule_export]
+    use super::data_sources::{data_source_to_write, register_data_source};
     #[pymodule_export]
     use super::expr::PyExpr;
     #[pymodule_export]
@@ -60,6 +65,8 @@ mod native {
         clear_cache, create_view, current_database, drop_view, insert_into, save_as_table, sql,
         table, table_details, table_exists, table_keys, table_layout, table_name, uncache_table,
     };
+    #[pymodule_export]
+    use super::table_functions::PyTableFunction;
     use super::*;
 
     #[pymodule_export]

@@ -37,6 +37,10 @@ impl PySession {
         Ok(Self(Arc::new(Session::new(Settings::new(settings)?, driver)?)))
     }
 
+    fn new_session(&self, settings: BTreeMap<String, String>) -> PyResult<Self> {
+        Ok(Self(Arc::new(self.0.new_session(Settings::new(settings)?)?)))
+    }
+
     fn configure(&self, settings: BTreeMap<String, String>) -> PyResult<()> {
         self.0.configure(Settings::new(settings)?)?;
         if let Some(monitor) = monitor::current() {

@@ -28,10 +28,8 @@ pub fn sql(
     text: &str,
     parameters: HashMap<String, PyExpr>,
 ) -> PyResult<PyFrame> {
-    let statement = parse_statement(
-        text,
-        &parameters.into_iter().map(|(name, value)| (name, value.0)).collect(),
-    )?;
+    let values = parameters.into_iter().map(|(name, value)| (name, value.0)).collect();
+    let statement = parse_statement(text, &session.0.parameters(values))?;
     let is_command = !matches!(statement, Statement::Query(_));
     let mut frame: PyFrame =
         run(py, &session.0, async |job| session.0.sql(statement, job).await)?.into();

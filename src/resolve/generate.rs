@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::column::Output;
 use super::relation::{Context, Relation};
+use super::routines::in_order;
 use super::scope::{Clause, Scope};
 use super::steps::Outcome;
 use crate::error::{Class, Result};
@@ -15,11 +16,7 @@ use crate::plan::{DataType, Expr, ExprRef, Field};
 
 /// A generator's name and arguments, and the names given to its columns.
 fn generator_in(expr: &Expr) -> Option<(&str, &[ExprRef], &[String])> {
-    let (call, names) = match expr {
-        Expr::Alias { value, name, .. } => (&**value, std::slice::from_ref(name)),
-        Expr::Aliases { value, names } => (&**value, names.as_slice()),
-        _ => (expr, &[][..]),
-    };
+    let (call, names) = expr.without_names();
     let (name, args) = match call {
         Expr::Call { name, args } if registry::is_generator(name) => {
             (name.as_str(), args.as_slice())
@@ -42,7 +39,7 @@ impl Scope<'_> {
         else {
             return Ok(None);
         };
-        let generator = generators::call(name, self.values(args)?, self.rules)?;
+        let generator = generators::call(name, self.values(&in_order(name, args)?)?, self.rules)?;
         let outputs = self.spread(Generator { outer: outer || generator.outer, ..generator })?;
         if names.is_empty() {
             return Ok(Some(outputs));
@@ -57,7 +54,7 @@ impl Scope<'_> {
         ))
     }
 
-    fn spread(
+    pub(super) fn spread(
         &mut self,
         Generator { items, outer, with_position, inline }: Generator,
     ) -> Result<Vec<Output>> {

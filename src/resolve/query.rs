@@ -142,14 +142,16 @@ fn qualify(scope: &mut Scope, condition: &Expr, query: &Query) -> Result<()> {
 /// Returns the keys that the result shows.
 fn group(scope: &mut Scope, grouping: &Grouping, selected: &[ExprRef]) -> Result<Vec<Output>> {
     scope.clause = Clause::GroupKeys;
+    let spelt_out = |key: &ExprRef| match **key {
+        Expr::Ordinal(position) => at_position(selected, position).cloned(),
+        _ if grouping.shows_keys => Ok(key.clone()),
+        _ => Ok(with_aliases_spelt_out(scope, key, selected)),
+    };
+    let exprs = grouping.keys.iter().map(spelt_out).collect::<Result<Vec<_>>>()?;
+    scope.merge_sessions(&exprs)?;
     let mut keys = Vec::new();
-    for key in &grouping.keys {
-        let key = match **key {
-            Expr::Ordinal(position) => at_position(selected, position)?.clone(),
-            _ if grouping.shows_keys => key.clone(),
-            _ => with_aliases_spelt_out(scope, key, selected),
-        };
-        keys.extend(scope.outputs(&key)?);
+    for key in &exprs {
+        keys.extend(scope.outputs(key)?);
     }
     if std::mem::take(&mut scope.saw_star) {
         scope.input.require_all_columns()?;

@@ -62,9 +62,16 @@ impl<'a> Scope<'a> {
                 if let Some(metadata) = self.file_metadata(path)? {
                     return Ok(metadata);
                 }
-                match bare_function(path) {
-                    Some(name) => self.value(&Expr::call(name, [])),
-                    None => self.outer_reference(path, None, error),
+                if let Some(name) = bare_function(path) {
+                    return self.value(&Expr::call(name, []));
+                } else if let Some(window) = self.named_time_window(path) {
+                    return window;
+                }
+                match self.outer_reference(path, None, error) {
+                    Err(error) if error.is_unresolved_column() => {
+                        self.variable(path).unwrap_or(Err(error))
+                    }
+                    found => found,
                 }
             }
             found => found,

@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use super::column::{Column, ColumnRef, identify};
 use super::outer::Outer;
 use super::steps::{self, Outcome};
+use super::variables::Variables;
 use crate::error::{Error, Result};
 use crate::execute::relabel;
 use crate::functions::Rules;
@@ -38,6 +39,7 @@ pub struct Context {
     pub(super) may_wait: bool,
     /// The enclosing query, once it is.
     pub(super) outer: Option<Arc<Outer>>,
+    pub variables: Arc<Variables>,
 }
 
 impl Context {
@@ -48,6 +50,7 @@ impl Context {
             optimizer_rules: RuleSet::new(settings)?,
             may_wait: false,
             outer: None,
+            variables: Arc::default(),
         })
     }
 
@@ -269,7 +272,7 @@ impl Relation {
         self.ancestors().find(|relation| relation.id == id)
     }
 
-    fn ancestors(&self) -> impl Iterator<Item = &Self> {
+    pub(super) fn ancestors(&self) -> impl Iterator<Item = &Self> {
         let (mut open, mut seen) = (vec![self], HashSet::default());
         std::iter::from_fn(move || {
             let relation = open.pop()?;

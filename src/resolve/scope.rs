@@ -12,7 +12,9 @@ use super::groups::Groups;
 use super::outputs::own_name;
 use super::references::Precedence;
 use super::relation::{Context, Relation};
+use super::routines::{ROUTINE, in_order};
 use super::subquery::Subqueries;
+use super::time_window::TimeWindow;
 use crate::error::{Class, Result};
 use crate::formats::FileColumn;
 use crate::functions::cast::{cast, implicit_cast};
@@ -57,6 +59,7 @@ pub struct Scope<'a> {
     pub subqueries: Subqueries,
     /// The parameters of the enclosing lambdas, innermost last.
     pub parameters: Vec<(String, Typed)>,
+    pub time_window: Option<TimeWindow>,
     computed: HashMap<Resolved, Id>,
 }
 
@@ -77,6 +80,7 @@ impl<'a> Scope<'a> {
             draws: Draws::default(),
             subqueries: Subqueries::default(),
             parameters: Vec::new(),
+            time_window: None,
             computed: HashMap::default(),
         }
     }
@@ -217,7 +221,10 @@ impl<'a> Scope<'a> {
                 "NAMED_PARAMETERS_NOT_SUPPORTED",
                 "This function takes its arguments by position, and none by name.",
             )),
+            ROUTINE => self.routine(args),
             "window" => self.time_window(args),
+            "session_window" => self.session_window(args, None),
+            "mask" => functions::call(name, self.values(&in_order(name, args)?)?, self.rules),
             "struct" => make_struct(self.members(args)?, self.rules),
             "grouping" | "grouping_id" => self.grouping(name, args),
             "=" | "<=>" if let Some(sides) = self.both_copies(args) => {

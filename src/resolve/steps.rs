@@ -6,11 +6,11 @@ use super::column::ColumnRef;
 use super::outer::may_name_outer_query;
 use super::relation::{Context, Origin, Relation};
 use super::scope::{Clause, Scope};
-use super::{generate, join, python, query, sets};
+use super::{generate, join, observe, python, query, sets, table_function};
 use crate::error::{Class, Error, Result};
 use crate::functions::{self, Call, Rules, Typed, partition_of};
 use crate::logical::{Layout, Node, Op, Tag};
-use crate::plan::{DataType, Expr, ExprRef, Query, Step};
+use crate::plan::{DataType, Expr, ExprRef, JoinKind, JoinOn, Query, Step, TableFunctionCall};
 
 /// Each partition costs memory before it holds any row.
 const MAX_PARTITIONS: i64 = 1_000_000;
@@ -153,6 +153,8 @@ fn take_step(origin: &Origin) -> Result<Outcome> {
         Step::MapPython { function, takes_chunks, output } => {
             python::map_partitions(function, *takes_chunks, output.as_deref(), input)?
         }
+        Step::TableFunction(call) => table_function::resolve(call, false, input, context)?,
+        Step::Observe { observer, metrics } => observe::resolve(observer, metrics, input, context)?,
         Step::Distinct(names) => sets::distinct(names.as_deref(), input, rules)?,
         Step::Generate { generator, outer, qualifier } => {
             generate::lateral_view(generator, *outer, qualifier, input, context)?
@@ -161,10 +163,30 @@ fn take_step(origin: &Origin) -> Result<Outcome> {
             generate::unpivot(ids, values.as_deref(), [variable_name, value_name], input, context)?
         }
         Step::Join { kind, on } => join::resolve(*kind, on, [input, &inputs[1]], context)?,
-        Step::LateralJoin { kind, on } => join::lateral(*kind, on, [input, &inputs[1]], context)?,
+        Step::LateralJoin { kind, on } => lateral_join(*kind, on, [input, &inputs[1]], context)?,
         Step::Set { operation, all } => sets::combine(*operation, *all, inputs, rules)?,
         Step::UnionByName { allow_missing } => sets::union_by_name(*allow_missing, inputs, rules)?,
     })
+}
+
+/// A Python table function needs no join, unless a left join's condition may drop some of its rows.
+fn lateral_join(
+    kind: JoinKind,
+    on: &JoinOn,
+    inputs: [&Arc<Relation>; 2],
+    context: &Context,
+) -> Result<Outcome> {
+    match (table_function::call_in(inputs[1]), kind, on) {
+        (Some(call), JoinKind::Inner | JoinKind::Left, JoinOn::Nothing) => {
+            let call = TableFunctionCall { outer: kind == JoinKind::Left, ..call };
+            table_function::joined(&call, inputs, context)
+        }
+        (Some(call), JoinKind::Inner, JoinOn::Condition(condition)) => {
+            let rows = table_function::joined(&call, inputs, context)?;
+            filter(condition.as_ref(), &Arc::new(Relation::detached(inputs[0].id, rows)), context)
+        }
+        _ => join::lateral(kind, on, inputs, context),
+    }
 }
 
 fn row_count(rows: i64) -> Result<usize> {

@@ -2,6 +2,7 @@
 //! it is removed, and is computed again after the session has changed what it read.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use futures::TryStreamExt;
 use parking_lot::{Mutex, MutexGuard};
@@ -17,6 +18,8 @@ pub(super) struct Entry {
     pub relation: Arc<Relation>,
     pub plan: CachedPlan,
     level: StorageLevel,
+    /// The session that asked for it, whose temporary views are those that it names.
+    owner: u64,
 }
 
 impl Entry {
@@ -27,12 +30,26 @@ impl Entry {
 }
 
 #[derive(Default)]
-pub struct Caches(Mutex<Vec<Entry>>);
+pub struct Caches {
+    /// An application's sessions share them.
+    entries: Arc<Mutex<Vec<Entry>>>,
+    owner: u64,
+}
 
 impl Caches {
+    pub(super) fn for_new_session(&self) -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(1);
+        Self { entries: self.entries.clone(), owner: NEXT.fetch_add(1, Ordering::Relaxed) }
+    }
+
+    /// Whether a view's name means the same here as in the entry. Only a global view's has two parts.
+    pub(super) fn agrees_on_view(&self, entry: &Entry, name: &[String]) -> bool {
+        entry.owner == self.owner || name.len() > 1
+    }
+
     /// The entries, for the schemas that their sources have by now.
     fn entries(&self) -> MutexGuard<'_, Vec<Entry>> {
-        let mut entries = self.0.lock();
+        let mut entries = self.entries.lock();
         // A plan that a wider schema has made invalid is of no use to any query.
         entries.retain_mut(|entry| {
             let Ok(relation) = entry.relation.refreshed() else { return false };
@@ -53,7 +70,7 @@ impl Caches {
     fn add(&self, relation: Arc<Relation>, level: StorageLevel) -> Result<()> {
         let (plan, mut entries) = (relation.to_cache(), self.entries());
         if level != StorageLevel::NONE && find(&entries, &plan)?.is_none() {
-            entries.push(Entry { relation, plan, level });
+            entries.push(Entry { relation, plan, level, owner: self.owner });
         }
         Ok(())
     }
@@ -79,17 +96,21 @@ impl Caches {
     /// other seeds, or met other settings.
     pub(super) fn earlier_build_of(&self, view: &Relation) -> Option<Arc<Relation>> {
         let entries = self.entries();
-        let cached = entries.iter().find(|entry| entry.relation.view() == view.view())?;
+        let name = view.view()?;
+        let is_same = |entry: &&Entry| {
+            entry.relation.view() == Some(name) && self.agrees_on_view(entry, name)
+        };
+        let cached = entries.iter().find(is_same)?;
         (cached.plan.looks_like(&view.to_cache()) && cached.relation.fields() == view.fields())
             .then(|| cached.relation.clone())
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.0.lock().is_empty()
+        self.entries.lock().is_empty()
     }
 
     pub fn clear(&self) {
-        self.0.lock().clear();
+        self.entries.lock().clear();
     }
 }
 

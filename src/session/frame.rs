@@ -130,13 +130,14 @@ impl Frame {
         for expr in step.exprs_mut().into_iter().filter(|expr| expr.any(&Expr::is_marked_outer)) {
             (*expr, context) = (expr.without_outer_marks(), Arc::new(context.in_subquery()));
         }
+        self.session.expand_functions(&mut step)?;
         let mut subqueries = step.subquery_bodies();
         if !subqueries.is_empty() {
             Box::pin(self.session.build_subqueries(&mut step, job)).await?;
             step.exprs_mut().into_iter().for_each(|expr| *expr = expr.with_negations_noted(false));
             subqueries = step.subquery_bodies();
         }
-        let step = Arc::new(self.session.udfs.bind(step));
+        let step = Arc::new(self.session.bind_python(step)?);
         let relations = || {
             let own = inputs.iter().map(|input| input.maybe_correlated());
             own.chain(subqueries.iter().map(Relation::of_subquery)).collect::<Result<Vec<_>>>()
@@ -179,8 +180,28 @@ impl Frame {
         self.relation.lock().cache().into_iter().for_each(Cache::release);
     }
 
-    /// Runs an action that keeps nothing if it fails, and again where that can help.
+    /// Runs an action, and tells the plan's observers what it has counted.
     pub(super) async fn run<T>(
+        &self,
+        job: &Job,
+        mut action: impl AsyncFnMut(Vec<Field>, Plan, &Task) -> Result<T>,
+    ) -> Result<T> {
+        let (observations, mut is_empty) = (self.observations(job)?, false);
+        let outcome = self.run_unobserved(job, async |fields, plan: Plan, task: &Task| {
+            is_empty = plan.partitions() == 0;
+            action(fields, plan, task).await
+        });
+        let outcome = outcome.await;
+        // Some actions only plan.
+        if outcome.is_err() || is_empty || job.has_run_a_plan() {
+            observations.settle(outcome.as_ref().err());
+        }
+        outcome
+    }
+
+    /// Runs an action that keeps nothing if it fails, and again where that can help. As in Spark,
+    /// those of RDDs settle no observation.
+    pub(super) async fn run_unobserved<T>(
         &self,
         job: &Job,
         mut action: impl AsyncFnMut(Vec<Field>, Plan, &Task) -> Result<T>,

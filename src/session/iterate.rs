@@ -9,6 +9,7 @@ use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Frame;
+use super::observations::Observations;
 use crate::error::{Error, Result};
 use crate::events::{Hold, Job};
 use crate::execute::{SpillBuffer, in_order};
@@ -29,7 +30,7 @@ pub struct BatchIterator {
 impl Frame {
     /// Reads up to the first row, since until then the job can still start again.
     pub async fn iterate(&self, job: &Job) -> Result<BatchIterator> {
-        self.run(job, async |fields, plan, task| {
+        self.run_unobserved(job, async |fields, plan, task| {
             let partitions = plan.partitions();
             let mut batches = in_order(plan, 0..partitions)
                 .try_filter(|batch| std::future::ready(batch.num_rows() > 0))
@@ -37,7 +38,7 @@ impl Frame {
             let first = futures::stream::iter(batches.try_next().await?.map(Ok));
             Ok(BatchIterator::new(
                 fields,
-                first.chain(batches).boxed(),
+                observed(first.chain(batches).boxed(), self.observations(job)?),
                 SpillBuffer::new(task),
                 KEEP_ALIVE,
                 job,
@@ -45,6 +46,19 @@ impl Frame {
         })
         .await
     }
+}
+
+/// The same batches, whose end is that of the action.
+fn observed(mut batches: Batches, observations: Observations) -> Batches {
+    let stream = async_stream::try_stream! {
+        loop {
+            let next = batches.try_next().await.inspect_err(|error| observations.settle(Some(error)));
+            let Some(batch) = next? else { break };
+            yield batch;
+        }
+        observations.settle(None);
+    };
+    stream.boxed()
 }
 
 impl BatchIterator {

@@ -7,6 +7,7 @@ mod files;
 mod frame;
 mod iterate;
 mod machine;
+mod observations;
 mod rdd;
 pub mod resources;
 mod show;
@@ -24,16 +25,17 @@ pub use iterate::BatchIterator;
 pub use show::ShowOptions;
 
 use crate::cluster::{Driver, on_cluster};
-use crate::connectors::{self, Range};
+use crate::connectors::{self, PythonFormat, PythonSource, Range};
 use crate::error::{Error, Result};
 use crate::events::Job;
 use crate::execute::{Plan, plan_physical};
 use crate::io::{Cluster, Resources, Task};
 use crate::logical::Node;
-use crate::plan::{LocalData, ReadRequest};
+use crate::plan::{LocalData, ReadRequest, SqlFunction, TableFunction, Udf};
 use crate::resolve::{Context, Relation};
 use crate::settings::{DEFAULT_PARALLELISM, SHOW_PROGRESS, Settings};
 use crate::workers::Pool;
+use udfs::Registry;
 
 pub struct Session {
     configuration: RwLock<Configuration>,
@@ -41,7 +43,10 @@ pub struct Session {
     driver: Option<Arc<Driver>>,
     cores: usize,
     pub names: sql::Names,
-    pub udfs: udfs::Udfs,
+    pub udfs: Registry<Udf>,
+    pub table_functions: Registry<Arc<TableFunction>>,
+    sql_functions: Registry<Arc<SqlFunction>>,
+    python_formats: Registry<Arc<dyn PythonFormat>>,
     pub caches: caches::Caches,
 }
 
@@ -76,13 +81,35 @@ impl Session {
             cores,
             names: Default::default(),
             udfs: Default::default(),
+            table_functions: Default::default(),
+            sql_functions: Default::default(),
+            python_formats: Default::default(),
             caches: Default::default(),
+        })
+    }
+
+    /// Another session of the application. It shares the cores, the memory, the catalog, the global
+    /// views and the caches.
+    pub fn new_session(&self, settings: Settings) -> Result<Self> {
+        Ok(Self {
+            configuration: RwLock::new(Configuration::new(settings)?),
+            resources: self.resources.clone(),
+            driver: self.driver.clone(),
+            cores: self.cores,
+            names: self.names.for_new_session(),
+            udfs: Default::default(),
+            table_functions: Default::default(),
+            sql_functions: Default::default(),
+            python_formats: Default::default(),
+            caches: self.caches.for_new_session(),
         })
     }
 
     /// Cores and memory stay as they were when the session began.
     pub fn configure(&self, settings: Settings) -> Result<()> {
-        *self.configuration.write() = Configuration::new(settings)?;
+        let (mut new, mut old) = (Configuration::new(settings)?, self.configuration.write());
+        Arc::make_mut(&mut new.context).variables = old.context.variables.clone();
+        *old = new;
         Ok(())
     }
 
@@ -154,6 +181,10 @@ impl Session {
     }
 
     pub async fn read(self: &Arc<Self>, request: &ReadRequest, job: &Job) -> Result<Frame> {
+        if let Some((name, format)) = self.python_format(request.format.as_deref()) {
+            let source = job.unless_cancelled(PythonSource::open(&name, format, request.clone()));
+            return Ok(Frame::new(self.clone(), Relation::of_source(Arc::new(source.await?))?));
+        }
         let (settings, task) = (self.configuration().settings, self.task(job));
         let mut source = job.unless_cancelled(connectors::open(request, &settings, &task)).await?;
         if source.reads_files() {

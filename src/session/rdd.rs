@@ -37,7 +37,7 @@ impl Session {
 
 impl Frame {
     pub async fn partitions(&self, job: &Job) -> Result<usize> {
-        self.run(job, async |_, plan, _| Ok(plan.partitions())).await
+        self.run_unobserved(job, async |_, plan, _| Ok(plan.partitions())).await
     }
 
     /// How many elements each partition has.
@@ -46,7 +46,7 @@ impl Frame {
             plan.read(partition)
                 .try_fold(0, |sum, batch| async move { Ok(sum + elements(&chunks_in(&batch)?)) })
         };
-        self.run(job, async |_, plan, task| {
+        self.run_unobserved(job, async |_, plan, task| {
             task.for_each(0..plan.partitions(), |partition| count(&plan, partition)).await
         })
         .await
@@ -71,7 +71,7 @@ impl Frame {
             };
             plan.read(partition).map(admit).try_concat()
         };
-        self.run(job, async |_, plan, task| {
+        self.run_unobserved(job, async |_, plan, task| {
             allowance.reset();
             let all: Vec<_> = (0..plan.partitions()).collect();
             let (mut rest, mut chunks) = (chosen.unwrap_or(&all), Vec::new());
@@ -93,7 +93,7 @@ impl Frame {
 
     /// Every batch in order, while the next partitions are computed. Dropping it stops the work.
     pub async fn iterate_ahead(&self, job: &Job) -> Result<Batches> {
-        self.run(job, async |_, plan, task| {
+        self.run_unobserved(job, async |_, plan, task| {
             let mut batches = ahead(plan, task.clone()).fuse();
             // Until the first batch the job can still start again.
             let first = futures::stream::iter(batches.try_next().await?.map(Ok));

@@ -17,6 +17,9 @@ pub const ANSI: &str = "spark.sql.ansi.enabled";
 pub const ARROW_BATCH_ROWS: &str = "spark.sql.execution.arrow.maxRecordsPerBatch";
 pub const CASE_SENSITIVE: &str = "spark.sql.caseSensitive";
 pub const MAP_KEY_POLICY: &str = "spark.sql.mapKeyDedupPolicy";
+/// The Spark whose behaviour firesteel has. Readers of files and of metastores go by it.
+pub const SPARK_VERSION: &str = "4.3.0";
+
 pub const TIME_ZONE: &str = "spark.sql.session.timeZone";
 pub const SHUFFLE_PARTITIONS: &str = "spark.sql.shuffle.partitions";
 pub const DEFAULT_PARALLELISM: &str = "spark.default.parallelism";

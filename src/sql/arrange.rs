@@ -6,7 +6,6 @@ use sqlparser::tokenizer::Token;
 
 use super::dialect::Spark;
 use super::expr::Converter;
-use super::query::whole_number;
 use super::respell::{CLUSTER_BY, DISTRIBUTE_BY, SORT_BY};
 use super::{limits, refuse_clauses, syntax_error, tokens};
 use crate::error::{Error, Result};
@@ -87,7 +86,7 @@ impl Converter<'_> {
         for (name, args) in calls.iter().rev().filter_map(|call| call.as_call()) {
             let (partitions, keys) = match args.split_first() {
                 Some((count, keys)) if matches!(**count, Expr::Literal(_)) => {
-                    (whole_number(count).ok(), keys.to_vec())
+                    (self.parameters.whole_number(count).ok(), keys.to_vec())
                 }
                 _ => (None, args.to_vec()),
             };

@@ -3,15 +3,19 @@
 use std::cell::Cell;
 
 use sqlparser::ast::{
-    CastKind, DataType, DateTimeField, Expr, ExtractSyntax, Ident, ObjectName, TypedString,
-    UnaryOperator,
+    CastKind, DataType, DateTimeField, Expr, ExtractSyntax, Function, FunctionArg, FunctionArgExpr,
+    FunctionArgumentList, FunctionArguments, Ident, ObjectName, TypedString, UnaryOperator,
+    WindowSpec, WindowType,
 };
 use sqlparser::dialect::{Dialect, GenericDialect, Precedence};
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::Token;
 
+use super::keywords::keyword_of;
+use super::name_parts;
 use super::respell::UNSIGNED_SHIFT;
+use crate::plan::TABLE_ARGUMENT;
 
 /// Marks the expression that holds an interval's text.
 pub const INTERVAL_PREFIX: &str = "interval#";
@@ -136,6 +140,7 @@ impl Dialect for Spark {
             {
                 return None;
             }
+            ("table", Token::LParen) => parse_table_argument(parser),
             ("struct", Token::LParen) if third != Token::Mul => parse_struct(parser),
             ("array" | "exists" | "map" | "struct", Token::LParen) => parse_plain_call(parser),
             (
@@ -230,6 +235,69 @@ fn parse_interval(parser: &mut Parser) -> Expr {
 fn parse_plain_call(parser: &mut Parser) -> Result<Expr, ParserError> {
     let name = Ident::new(parser.next_token().to_string());
     parser.parse_function(ObjectName::from(vec![name]))
+}
+
+/// `TABLE(name)` or `TABLE(query)` among a call's arguments, with how its rows are partitioned and
+/// ordered. It becomes a subquery, or a window over one.
+fn parse_table_argument(parser: &mut Parser) -> Result<Expr, ParserError> {
+    parser.advance_token();
+    parser.advance_token();
+    let is_query = matches!(parser.peek_tokens(), [first, _] if first == Token::LParen
+        || matches!(keyword_of(&first), Keyword::SELECT | Keyword::WITH | Keyword::VALUES | Keyword::FROM));
+    let rows = match is_query {
+        true => Expr::Subquery(parser.parse_query()?),
+        false => {
+            let name = name_parts(&parser.parse_object_name(false)?);
+            Expr::CompoundIdentifier(name.into_iter().map(Ident::new).collect())
+        }
+    };
+    parser.expect_token(&Token::RParen)?;
+    let mut window = WindowSpec {
+        window_name: None,
+        partition_by: Vec::new(),
+        order_by: Vec::new(),
+        window_frame: None,
+    };
+    let is_single = matches!(parser.peek_tokens(), [with, single] if keyword_of(&with) == Keyword::WITH
+        && single.to_string().eq_ignore_ascii_case("single"));
+    if is_single {
+        parser.advance_token();
+        parser.advance_token();
+        parser.expect_keyword_is(Keyword::PARTITION)?;
+    } else if parser.parse_keywords(&[Keyword::PARTITION, Keyword::BY]) {
+        window.partition_by = one_or_several(parser, Parser::parse_expr)?;
+    }
+    let is_partitioned = is_single || !window.partition_by.is_empty();
+    if is_partitioned && parser.parse_keywords(&[Keyword::ORDER, Keyword::BY]) {
+        window.order_by = one_or_several(parser, Parser::parse_order_by_expr)?;
+    }
+    let args = vec![FunctionArg::Unnamed(FunctionArgExpr::Expr(rows))];
+    Ok(Expr::Function(Function {
+        name: ObjectName::from(vec![Ident::new(TABLE_ARGUMENT)]),
+        uses_odbc_syntax: false,
+        parameters: FunctionArguments::None,
+        args: FunctionArguments::List(FunctionArgumentList {
+            duplicate_treatment: None,
+            args,
+            clauses: Vec::new(),
+        }),
+        filter: None,
+        null_treatment: None,
+        over: is_partitioned.then_some(WindowType::WindowSpec(window)),
+        within_group: Vec::new(),
+    }))
+}
+
+/// Several stand in brackets, since a comma would start the call's next argument.
+fn one_or_several<'a, T>(
+    parser: &mut Parser<'a>,
+    item: fn(&mut Parser<'a>) -> Result<T, ParserError>,
+) -> Result<Vec<T>, ParserError> {
+    if !parser.consume_token(&Token::LParen) {
+        return Ok(vec![item(parser)?]);
+    }
+    let items = parser.parse_comma_separated(item)?;
+    parser.expect_token(&Token::RParen).map(|_| items)
 }
 
 /// Each member may be a star, or carry an alias.

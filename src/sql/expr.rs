@@ -9,13 +9,11 @@ use super::dialect::INTERVAL_PREFIX;
 use super::function::plain_arguments;
 use super::interval::parse_interval;
 use super::literal::{literal, number, string};
+use super::parameters::Parameters;
 use super::respell::DISTINCT_FROM;
 use super::{name_parts, parse_type, refuse_clauses};
 use crate::error::{Class, Error, Result};
 use crate::plan::{DataType, Expr, ExprRef, SubqueryBody, SubqueryKind, Tree, WindowSpec};
-
-/// The values of `:name` and of each `?`, by name or by position from 1.
-pub type Parameters = HashMap<String, ExprRef>;
 
 /// What the parts of one statement share while they are converted.
 pub(super) struct Converter<'a> {
@@ -213,7 +211,7 @@ impl<'a> Converter<'a> {
                         format!("The parameter {name} has no value in args."),
                     )
                 };
-                self.parameters.get(&name[1..]).cloned().ok_or_else(unbound)
+                self.parameters.values.get(&name[1..]).cloned().ok_or_else(unbound)
             }
             Sql::Value(value) => literal(&value.value),
             Sql::Prefixed { prefix, value } if prefix.value == INTERVAL_PREFIX => {

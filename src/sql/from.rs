@@ -5,7 +5,6 @@ use std::sync::Arc;
 use sqlparser::ast::{self, JoinConstraint, JoinOperator, TableFactor};
 
 use super::expr::Converter;
-use super::query::whole_number;
 use super::{name_parts, refuse_clauses};
 use crate::error::{Class, Error, Result};
 use crate::plan::{Expr, ExprRef, JoinKind, JoinOn, Pivot, Step, Tree};
@@ -168,7 +167,9 @@ impl Converter<'_> {
     fn table_function(&mut self, name: &str, args: &[ast::FunctionArg]) -> Result<Tree> {
         let args = self.arguments(args)?;
         Ok(match name.eq_ignore_ascii_case("range") {
-            true => Tree::Range(args.iter().map(|arg| whole_number(arg)).collect::<Result<_>>()?),
+            true => Tree::Range(
+                args.iter().map(|arg| self.parameters.whole_number(arg)).collect::<Result<_>>()?,
+            ),
             false => Tree::generated(Expr::call(name, args)),
         })
     }
@@ -194,16 +195,16 @@ impl Converter<'_> {
                     ("WITH ORDINALITY", *with_ordinality),
                     ("PARTITION in FROM", !partitions.is_empty()),
                     ("a JSON path in FROM", json_path.is_some()),
-                    ("TABLESAMPLE", sample.is_some()),
                     ("index hints", !index_hints.is_empty()),
                 ])?;
-                match args {
+                let rows = match args {
                     Some(ast::TableFunctionArgs { args, settings }) => {
                         refuse_clauses([("SETTINGS", settings.is_some())])?;
-                        (self.table_function(&name_parts(name).join("."), args)?, alias)
+                        self.table_function(&name_parts(name).join("."), args)?
                     }
-                    None => (Tree::Table(name_parts(name)), alias),
-                }
+                    None => Tree::Table(name_parts(name)),
+                };
+                (self.sampled(rows, sample.as_ref())?, alias)
             }
             // LATERAL is a matter for the join, and means nothing without one.
             TableFactor::Function { lateral: _, name, args, with_ordinality, alias } => {
@@ -211,9 +212,9 @@ impl Converter<'_> {
                 (self.table_function(&name_parts(name).join("."), args)?, alias)
             }
             TableFactor::Derived { lateral: _, subquery, alias, sample } => {
-                refuse_clauses([("TABLESAMPLE", sample.is_some())])?;
                 // The qualifiers inside a subquery end with it.
-                (self.query(subquery)?.then(Step::Alias(Vec::new())), alias)
+                let rows = self.query(subquery)?.then(Step::Alias(Vec::new()));
+                (self.sampled(rows, sample.as_ref())?, alias)
             }
             TableFactor::NestedJoin { table_with_joins, alias } => {
                 (self.joins(None, table_with_joins)?, alias)

@@ -10,7 +10,10 @@ use super::expr::{Converter, cast, text};
 use super::select::star;
 use super::{name_parts, refuse_clauses};
 use crate::error::{Class, Error, Result};
-use crate::plan::{Bound, DataType, Expr, ExprRef, Modifiers, WindowFrame, WindowSpec};
+use crate::plan::{
+    Bound, DataType, Expr, ExprRef, Modifiers, SubqueryBody, SubqueryKind, TABLE_ARGUMENT, Tree,
+    WindowFrame, WindowSpec,
+};
 
 /// With three arguments, the first of these is a bare unit such as DAY.
 const UNIT_FUNCTIONS: [(&str, &str); 7] = [
@@ -100,6 +103,9 @@ impl Converter<'_> {
             }
         };
         let (name, mut args) = (name_parts(name).join(".").to_lowercase(), self.arguments(args)?);
+        if name == TABLE_ARGUMENT && args.len() == 1 {
+            return self.table_argument(&args[0], over.as_ref());
+        }
         let modifiers = Modifiers {
             distinct: *duplicate_treatment == Some(ast::DuplicateTreatment::Distinct),
             filter: self.exprs(filter.as_deref())?.pop(),
@@ -134,6 +140,25 @@ impl Converter<'_> {
             Some(ast::WindowType::NamedWindow(name)) => self.named_window(name)?,
         };
         Ok(Arc::new(Expr::Window { function: call, spec }))
+    }
+
+    fn table_argument(
+        &mut self,
+        rows: &ExprRef,
+        over: Option<&ast::WindowType>,
+    ) -> Result<ExprRef> {
+        let mut parts = vec![match &**rows {
+            Expr::Column { path, .. } => {
+                let table = Arc::new(Tree::Table(path.clone()));
+                Expr::subquery(SubqueryKind::Scalar, SubqueryBody::Tree(table))
+            }
+            _ => rows.clone(),
+        }];
+        if let Some(ast::WindowType::WindowSpec(spec)) = over {
+            let WindowSpec { partition, order, frame: _ } = self.window(spec)?;
+            parts.extend([partition, order].map(|keys| Expr::call("struct", keys)));
+        }
+        Ok(Expr::call(TABLE_ARGUMENT, parts))
     }
 
     /// The WINDOW clause, in which one window may build on another, earlier or later.

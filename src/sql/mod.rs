@@ -9,13 +9,16 @@ mod expr;
 mod from;
 mod function;
 mod grouping;
+mod identifiers;
 mod interval;
 mod keywords;
 mod limits;
 mod literal;
+mod parameters;
 mod print;
 mod query;
 mod respell;
+mod sample;
 mod select;
 mod statement;
 mod tokens;
@@ -23,6 +26,7 @@ mod types;
 
 use sqlparser::ast::{ObjectName, ObjectNamePart};
 
+pub use parameters::{NOT_CONSTANT, Parameters};
 pub use print::{column_definition, comment_clause, identifier, quoted_name, string_literal};
 pub use statement::{parse_expr, parse_query, parse_statement, parse_table_name};
 pub use types::{parse_declared_schema, parse_schema, parse_type};

@@ -1,6 +1,5 @@
 //! Queries: WITH, set operations, VALUES and LIMIT.
 
-use datafusion::common::ScalarValue;
 use sqlparser::ast::{self, SetExpr, SetQuantifier};
 
 use super::arrange::Arrangement;
@@ -8,7 +7,7 @@ use super::expr::Converter;
 use super::from::alias_names;
 use super::refuse_clauses;
 use crate::error::{Class, Error, Result};
-use crate::plan::{Definition, Expr, SetOperation, Step, Tree};
+use crate::plan::{Definition, SetOperation, Step, Tree};
 
 impl Converter<'_> {
     #[recursive::recursive]
@@ -58,10 +57,10 @@ impl Converter<'_> {
         };
         refuse_clauses([("LIMIT BY", !limit_by.is_empty())])?;
         if let Some(ast::Offset { value, rows: _ }) = offset {
-            tree = tree.then(Step::Offset(whole_number(&*self.expr(value)?)?));
+            tree = tree.then(Step::Offset(self.parameters.whole_number(&*self.expr(value)?)?));
         }
         if let Some(limit) = limit {
-            tree = tree.then(Step::Limit(whole_number(&*self.expr(limit)?)?));
+            tree = tree.then(Step::Limit(self.parameters.whole_number(&*self.expr(limit)?)?));
         }
         Ok(tree)
     }
@@ -129,17 +128,5 @@ impl Converter<'_> {
             structs.push(self.row(row)?);
         }
         Ok(Tree::of_values(structs))
-    }
-}
-
-pub fn whole_number(expr: &Expr) -> Result<i64> {
-    match expr {
-        Expr::Literal(literal) if let ScalarValue::Int32(Some(number)) = literal.value => {
-            Ok(number.into())
-        }
-        Expr::Literal(literal) if let ScalarValue::Int64(Some(number)) = literal.value => {
-            Ok(number)
-        }
-        other => Err(Error::unsupported(format!("{other} in place of a whole number"))),
     }
 }

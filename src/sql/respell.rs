@@ -146,6 +146,15 @@ impl Respeller {
                 let start = if is_table { Vec::new() } else { select_all() };
                 (1 + length, [start, vec![first.clone()], rows].concat())
             }
+            // sqlparser takes the alias first.
+            (_, [TABLESAMPLE, ..]) if *next == Token::LParen => {
+                let mut clause = 1 + bracketed_length(&rest[1..]);
+                if keyword_of(token_at(rest, clause)) == REPEATABLE {
+                    clause += 1 + bracketed_length(&rest[clause + 1..]);
+                }
+                let end = clause + alias_length(&rest[clause..]);
+                (end, rest[clause..end].iter().chain(&rest[..clause]).map(|it| it.token.clone()).collect())
+            }
             (_, [GROUPING, SETS, ..])
                 if word_before == BY || matches!(previous, Token::Comma | Token::LParen) =>
             {
@@ -192,6 +201,27 @@ fn type_length(tokens: &[TokenWithSpan]) -> usize {
         was_open || depth > 0
     };
     1 + tokens[1..].iter().take_while(is_part).count()
+}
+
+/// How many tokens the brackets take that open at the start, if any do.
+fn bracketed_length(tokens: &[TokenWithSpan]) -> usize {
+    let mut depth = 0;
+    let is_inside = |next: &&TokenWithSpan| {
+        let was_open = depth > 0;
+        depth += i32::from(next.token == Token::LParen) - i32::from(next.token == Token::RParen);
+        was_open || depth > 0
+    };
+    tokens.iter().take_while(is_inside).count()
+}
+
+/// How many tokens a table's alias has, with its AS and its columns.
+fn alias_length(tokens: &[TokenWithSpan]) -> usize {
+    let name = match token_at(tokens, 0) {
+        Token::Word(word) if word.keyword == Keyword::AS && tokens.len() > 1 => 2,
+        Token::Word(word) if !is_keyword(&Token::RParen, word.keyword, token_at(tokens, 1)) => 1,
+        _ => return 0,
+    };
+    name + bracketed_length(&tokens[name..])
 }
 
 /// The constants of `VALUES 1, 2`, each in brackets, and the number of tokens that they had.

@@ -3,11 +3,11 @@
 
 pub mod ansi;
 pub mod arrays;
-pub mod leaves;
 pub mod bytes;
 pub mod cast;
 pub mod copy;
 pub mod decimal;
+pub mod leaves;
 pub mod marks;
 pub mod sizes;
 pub mod text;

@@ -1,4 +1,4 @@
-"""Real Spark, for recording results and for benchmarks. The tests themselves never need it."""
+"""Real Spark, for recording results and for benchmarks. Only `tests/catalogs` runs beside it."""
 
 from pathlib import Path
 

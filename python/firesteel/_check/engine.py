@@ -14,7 +14,7 @@ from firesteel.sql import DataFrameWriter, SparkSession, _set_statements
 
 
 class Engine(contextlib.ExitStack):
-    """`own_functions` are those that the scripts register."""
+    """`own_functions` are those that the scripts register, and their formats."""
 
     def __init__(self, own_functions: set[str]) -> None:
         super().__init__()
@@ -32,7 +32,7 @@ class Engine(contextlib.ExitStack):
             yield f"{refusal} Use one of {', '.join(known)}."
 
     def _try_format(self, name: str, writes: bool) -> str | None:
-        if _native.is_connector(name):
+        if _native.is_connector(name) or name.lower() in self._own_functions:
             return None
         folder = f"file://{tempfile.mkdtemp(dir=self._folder)}"
         try:

@@ -1,6 +1,7 @@
 """Follows a script's values from its imports, and reports the uses that firesteel refuses."""
 
 import ast
+import re
 import contextlib
 import importlib
 import re
@@ -22,6 +23,7 @@ from firesteel.sql import DataFrame, DataFrameReader, DataFrameWriter, SparkSess
 # What these names mean where a script takes them from elsewhere.
 _CUSTOMARY = {"spark": Instance(SparkSession), "sc": Instance(SparkContext)}
 _TAKE_EXPRESSIONS = (functions.expr, DataFrame.filter, DataFrame.selectExpr)
+_CREATED_FUNCTION = re.compile(r"\bFUNCTION\s+(?:IF\s+NOT\s+EXISTS\s+)?([\w.]+)\s*\(", re.I)
 # Where each method takes its format, if not by keyword.
 _FORMAT_POSITIONS = {"format": 0, "load": 1, "save": 1, "saveAsTable": 1}
 
@@ -31,8 +33,15 @@ class _Template(str):
 
 
 def registered_functions(tree: ast.Module) -> Iterator[str]:
+    """The names of a script's own functions and formats."""
     for node in ast.walk(tree):
         match node:
+            case ast.Constant(str(text)):
+                yield from (name.lower() for name in _CREATED_FUNCTION.findall(text))
+            case ast.ClassDef(name, bases) if any("DataSource" in ast.unparse(b) for b in bases):
+                returned = (each.value for each in ast.walk(node) if isinstance(each, ast.Return))
+                texts = (each.value for each in returned if isinstance(each, ast.Constant))
+                yield from (str(text).lower() for text in (name, *texts))
             case ast.Call(ast.Attribute(attr="register" | "registerFunction"), args, keywords):
                 given = [*args[:1], *(each.value for each in keywords if each.arg == "name")]
                 constants = (each.value for each in given if isinstance(each, ast.Constant))

@@ -16,7 +16,6 @@ from firesteel._alias import install
 from firesteel._worker.channel import DONE, FAILED, Channel, Wire
 from firesteel.taskcontext import TaskContext
 
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 # Elements are made and dropped by the million, and nearly none of them is in a cycle.
 _OBJECTS_PER_COLLECTION = 50_000
 
@@ -29,7 +28,7 @@ def serve(files_dir: str, stands_for_pyspark: bool) -> NoReturn:
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     while True:
         task = json.loads(wire.receive().payload)
-        functions = [wire.receive().payload for _ in range(task["functions"])]
+        functions = [wire.receive().payload for _ in task["zones"]]
         channel = Channel(wire, task["partition"])
         try:
             tag, payload = DONE, _run(task, functions, channel)
@@ -73,22 +72,15 @@ def _run(task: dict[str, Any], pickled: list[bytes], channel: Channel) -> bytes:
     accumulators._begin_task()
     TaskContext._current = context = TaskContext(task["stage"], task["partition"], task["attempt"])
     runners, functions, properties = zip(*map(pickle.loads, pickled), strict=True)
-    context._properties = properties[0]
+    context._properties, context._zone = properties[0], task["zones"][0]
     runners[0](channel, *functions)
     return accumulators._updates()
 
 
 def _describe(error: BaseException, partition: int) -> str:
-    """The traceback, without firesteel's own frames if it has any of the user's."""
-    import traceback
+    from firesteel._worker import tracebacks
 
-    report = traceback.TracebackException.from_exception(error)
-    link: traceback.TracebackException | None = report
-    while link:
-        theirs = [frame for frame in link.stack if not frame.filename.startswith(_PACKAGE)]
-        link.stack[:] = theirs or link.stack[-1:]
-        link = link.__cause__ or link.__context__
-    text = "".join(report.format()).rstrip()
+    text = tracebacks.describe(error)
     if isinstance(error, ModuleNotFoundError):
         text += "\nA worker imports from the driver's sys.path, and from what addPyFile added."
     return f"A Python function failed on partition {partition}.\n{text}"

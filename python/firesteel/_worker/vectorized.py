@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from firesteel._worker.channel import DATA, Channel, Message
 from firesteel._worker.udfs import Call
 from firesteel.errors import PySparkRuntimeError
+from firesteel.taskcontext import TaskContext
 
 if TYPE_CHECKING:
     from firesteel._worker.tables import Arrow
@@ -18,12 +19,12 @@ class Library:
     """The driver need not import what only the workers use."""
 
     is_pandas: bool
-    zone: str
 
     def load(self, schema: str) -> "Arrow":
         from firesteel._worker.tables import Arrow, Pandas
 
-        return (Pandas if self.is_pandas else Arrow)(schema, self.zone)
+        task = TaskContext.get()
+        return (Pandas if self.is_pandas else Arrow)(schema, task._zone if task else "UTC")
 
 
 def _check_length(given: int, taken: int) -> None:

@@ -1,5 +1,7 @@
 """DataFrames."""
 
+from typing import Any
+
 from firesteel import _missing
 from firesteel.sql._python import PandasCogroupedOps
 from firesteel.sql.catalog import Catalog
@@ -7,6 +9,7 @@ from firesteel.sql.column import Column
 from firesteel.sql.context import HiveContext, SQLContext
 from firesteel.sql.dataframe import DataFrame, DataFrameNaFunctions, DataFrameStatFunctions
 from firesteel.sql.group import GroupedData
+from firesteel.sql.observation import Observation
 from firesteel.sql.readwriter import DataFrameReader, DataFrameWriter, DataFrameWriterV2
 from firesteel.sql.session import SparkSession
 from firesteel.sql.types import Row
@@ -24,6 +27,7 @@ __all__ = [
     "DataFrameWriterV2",
     "GroupedData",
     "HiveContext",
+    "Observation",
     "PandasCogroupedOps",
     "Row",
     "SQLContext",
@@ -40,7 +44,13 @@ def is_remote() -> bool:
     return False
 
 
-__getattr__ = _missing.names(
-    "pyspark.sql",
-    "Geography Geometry MergeIntoWriter Observation UDTFRegistration VariantVal",
-)
+_missing_names = _missing.names("pyspark.sql", "Geography Geometry MergeIntoWriter VariantVal")
+
+
+def __getattr__(name: str) -> Any:
+    if name != "UDTFRegistration":
+        return _missing_names(name)
+    # Few scripts need it, and it would slow the start of all.
+    from firesteel.sql.udtf import UDTFRegistration
+
+    return UDTFRegistration

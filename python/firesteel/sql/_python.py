@@ -8,7 +8,7 @@ from firesteel._native import Expr
 from firesteel.errors import IllegalArgumentException, PySparkValueError
 from firesteel.sql.column import _wrong_type
 from firesteel.sql.types import Row, StructType, _as_type
-from firesteel.sql.udf import PythonEvalType, UserDefinedFunction, _hints, _iterates, _library
+from firesteel.sql.udf import PythonEvalType, UserDefinedFunction, _hints, _iterates
 
 if TYPE_CHECKING:
     from firesteel.rdd import RDD
@@ -69,7 +69,7 @@ def _map_batches(is_pandas: bool) -> Callable[..., "DataFrame"]:
         context, output = self.sparkSession.sparkContext, _schema_json(schema)
         if profile is not None:
             refuse("resource profiles")
-        task = vectorized.TableFunction(func, output, _library(context, is_pandas))
+        task = vectorized.TableFunction(func, output, vectorized.Library(is_pandas))
         function = context._workers.ship(_name(func), vectorized.map_batches, task)
         frame = self._frame.select([_WHOLE_ROW]).map_python(function, False, output)
         if barrier:
@@ -118,7 +118,7 @@ def _map_groups(
     keys = [Expr.column(f"_{at}") for at in range(count)]
     number = Expr.call("row_number", []).over(keys, [Expr.literal(0)], None)
     output, takes_key = _schema_json(schema), len(parameters) > len(sides)
-    library, iterates = _library(context, is_pandas), _iterates(_hints(func)[1])
+    library, iterates = vectorized.Library(is_pandas), _iterates(_hints(func)[1])
     task = vectorized.GroupFunction(func, output, library, count, takes_key, iterates)
     function = context._workers.ship(name, vectorized.map_groups, task)
     numbered = frame.select([number, Expr.column("*")])

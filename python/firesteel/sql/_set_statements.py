@@ -82,4 +82,4 @@ def _listing(session: "SparkSession") -> list[tuple[str, str]]:
 def _reset(session: "SparkSession", key: str | None) -> None:
     """Back to the values with which the session began."""
     keys = [key] if key else list(session.conf.getAll | session._first_settings)
-    session.sparkContext._settings.update({key: session._first_settings.get(key) for key in keys})
+    session.conf._settings.update({key: session._first_settings.get(key) for key in keys})

@@ -43,7 +43,8 @@ def run(
     values: dict[str, Any],
 ) -> DataFrame:
     formatter = _Formatter()
-    text = _variables.substitute(formatter.format(text, **values) if values else text)
+    text = formatter.format(text, **values) if values else text
+    text = _variables.substitute(text, session.conf._settings)
     if (result := _set_statements.run(session, text)) is not None:
         return result
     named = args if isinstance(args, Mapping) else {str(n): v for n, v in enumerate(args or [], 1)}

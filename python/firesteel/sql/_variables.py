@@ -16,16 +16,17 @@ _REMOVES_DATA = re.compile(
 )
 
 
-def substitute(text: str) -> str:
+def substitute(text: str, settings: _Settings | None = None) -> str:
     """As in Spark, a setting that is not set stands for nothing, and other unknown names stay.
 
     A filter or a name with such a hole would make a statement remove the wrong data, so there
     it is an error.
     """
     context = SparkContext._active_spark_context
-    if context is None or "${" not in text or not context._settings.is_on(_SWITCH):
+    settings = settings or (context._settings if context else None)
+    if settings is None or "${" not in text or not settings.is_on(_SWITCH):
         return text
-    return _fill(text, context._settings, bool(_REMOVES_DATA.search(text)), ())
+    return _fill(text, settings, bool(_REMOVES_DATA.search(text)), ())
 
 
 def _fill(text: str, settings: _Settings, needs_values: bool, enclosing: tuple[str, ...]) -> str:

@@ -15,7 +15,7 @@ from firesteel.errors import (
     PySparkIndexError,
     PySparkValueError,
 )
-from firesteel.sql import _combine, _display, _na, _python, _reshape, _stat
+from firesteel.sql import _combine, _display, _na, _python, _reshape, _stat, observation
 from firesteel.sql import functions as F
 from firesteel.sql._variables import substitute
 from firesteel.sql.column import (
@@ -28,6 +28,7 @@ from firesteel.sql.column import (
     _wrong_type,
 )
 from firesteel.sql.readwriter import DataFrameWriter, DataFrameWriterV2
+from firesteel.sql.table_arg import TableArg
 from firesteel.sql.types import Row, StructField, StructType, _parse_json
 from firesteel.storagelevel import StorageLevel
 
@@ -56,6 +57,12 @@ class DataFrame(BaseDataFrame):
 
     def _with(self, frame: _native.Frame) -> "DataFrame":
         return DataFrame(frame, self.sparkSession)
+
+    observe = observation.observe
+
+    def asTable(self) -> TableArg:
+        """These rows as the argument of a table function."""
+        return TableArg(self._frame.scalar())
 
     # The schema
 
@@ -471,7 +478,7 @@ class DataFrameStatFunctions:
 
 _missing.members(
     DataFrame,
-    "asTable dropDuplicatesWithinWatermark mergeInto observe"
+    "dropDuplicatesWithinWatermark mergeInto"
     " pandas_api sameSemantics semanticHash withWatermark writeStream"
     " executionInfo nearestByJoin plot zip",
 )

@@ -337,7 +337,11 @@ class DataFrameWriter(_Options):
         self.mode(mode).options(**options)._refuse_second_path(paths, "_LEGACY_ERROR_TEMP_1307")
         # The writer may be used again, for another path or for a table.
         pairs = [*self._options.items(), *(("path", each) for each in paths)]
-        _native.write(self._frame, format or self._format, self._mode, self._partition_by, pairs)
+        request = self._frame, format or self._format, self._mode, self._partition_by
+        if own := _native.data_source_to_write(*request):
+            own.write(self._frame, pairs, self._mode.lower() == "overwrite")
+        else:
+            _native.write(*request, pairs)
 
     def saveAsTable(
         self,

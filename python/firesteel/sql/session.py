@@ -7,7 +7,7 @@ from firesteel import _missing, _native, _workers
 from firesteel._contracts import BaseRDD
 from firesteel._jvm.objects import Unknown
 from firesteel.conf import SparkConf, _as_text
-from firesteel.context import SparkContext
+from firesteel.context import SparkContext, _Settings
 from firesteel.errors import PySparkRuntimeError
 from firesteel.sql import _local_data, _sql_text
 from firesteel.sql._lengths import refuse_lengths
@@ -22,6 +22,8 @@ from firesteel.sql.udf import UDFRegistration
 if TYPE_CHECKING:
     from firesteel._jvm.view import View
     from firesteel.rdd import RDD
+    from firesteel.sql._data_sources import DataSourceRegistration
+    from firesteel.sql.udtf import UDTFRegistration
 
 
 class _NewBuilder:
@@ -72,13 +74,19 @@ class SparkSession:
     _active: ClassVar["SparkSession | None"] = None
     _jsparkSession = Unknown("_jsparkSession")
 
-    def __init__(self, sparkContext: SparkContext) -> None:
+    def __init__(self, sparkContext: SparkContext, *, _settings: _Settings | None = None) -> None:
         self.sparkContext = self._sc = sparkContext
-        self.conf = RuntimeConfig(sparkContext._settings)
+        self.conf = RuntimeConfig(_settings or sparkContext._settings)
         self._first_settings = self.conf.getAll
         self._jsc = sparkContext._jsc
-        self._engine = sparkContext._settings.engine
+        self._engine = self.conf._settings.engine
         SparkSession._active = SparkSession.getActiveSession() or self
+
+    def newSession(self) -> "SparkSession":
+        """One with its own settings, temporary views and functions. Tables and caches are shared."""
+        context = self.sparkContext
+        first = SparkSession._of(context)._first_settings
+        return SparkSession(context, _settings=context._settings.for_new_session(first))
 
     @classmethod
     def getActiveSession(cls) -> "SparkSession | None":
@@ -164,6 +172,18 @@ class SparkSession:
         return UDFRegistration(self)
 
     @property
+    def udtf(self) -> "UDTFRegistration":
+        from firesteel.sql.udtf import UDTFRegistration
+
+        return UDTFRegistration(self)
+
+    @property
+    def dataSource(self) -> "DataSourceRegistration":
+        from firesteel.sql._data_sources import DataSourceRegistration
+
+        return DataSourceRegistration(self)
+
+    @property
     def _jvm(self) -> "View":
         return self.sparkContext._jvm
 
@@ -189,7 +209,7 @@ class SparkSession:
 _missing.members(
     SparkSession,
     "addArtifact addArtifacts addTag clearProgressHandlers clearTags client copyFromLocalToFs"
-    " dataSource emptyDataFrame getTags interruptAll interruptOperation interruptTag newSession"
-    " profile readStream registerProgressHandler removeProgressHandler removeTag streams udtf",
+    " emptyDataFrame getTags interruptAll interruptOperation interruptTag"
+    " profile readStream registerProgressHandler removeProgressHandler removeTag streams",
 )
 _missing.members(SparkSession.Builder, "create remote")

@@ -5,13 +5,12 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from firesteel import _missing, _native
-from firesteel.context import TIME_ZONE, SparkContext
+from firesteel.context import SparkContext
 from firesteel.errors import PySparkRuntimeError, PySparkTypeError
 from firesteel.sql.column import Column, ColumnOrName, _reference, _wrong_type
 from firesteel.sql.types import DataType, StringType, StructType, _as_type
 
 if TYPE_CHECKING:
-    from firesteel._worker.vectorized import Library
     from firesteel.sql.session import SparkSession
 
 __all__ = ["UDFRegistration", "UserDefinedFunction"]
@@ -78,10 +77,10 @@ def _hinted_type(function: Callable[..., Any], is_pandas: bool) -> int | None:
     return next(number for number, way in _VECTORIZED.items() if way == (kind, is_pandas))
 
 
-def _library(context: SparkContext, is_pandas: bool) -> "Library":
-    from firesteel._worker.vectorized import Library
-
-    return Library(is_pandas, context._settings.engine.setting(TIME_ZONE) or "")
+def _running_context() -> SparkContext:
+    if SparkContext._active_spark_context is None:
+        raise PySparkRuntimeError("No session is running.", "SESSION_OR_CONTEXT_NOT_EXISTS")
+    return SparkContext._active_spark_context
 
 
 class UserDefinedFunction:
@@ -115,9 +114,7 @@ class UserDefinedFunction:
         return self
 
     def __call__(self, *args: ColumnOrName, **kwargs: ColumnOrName) -> Column:
-        context = SparkContext._active_spark_context
-        if context is None:
-            raise PySparkRuntimeError("No session is running.", "SESSION_OR_CONTEXT_NOT_EXISTS")
+        context = _running_context()
         columns = [_reference(column) for column in (*args, *kwargs.values())]
         return Column(self._for_engine(context, tuple(kwargs)).call(columns))
 
@@ -130,13 +127,12 @@ class UserDefinedFunction:
         if self.evalType == PythonEvalType.SQL_GROUPED_MAP_PANDAS_UDF:
             raise PySparkTypeError("A GROUPED_MAP UDF can only be given to groupBy().apply().")
         kind, is_pandas = _VECTORIZED.get(self.evalType, ("scalar", False))
-        library = _library(context, is_pandas)
-        key = (context.applicationId, library.zone, keywords, self.deterministic)
+        key = (context.applicationId, keywords, self.deterministic)
         if key not in self._shipped:
             common = self.func, keywords, StructType().add(self._name, self.returnType).json()
             call: udfs.Call
             if self.evalType in _VECTORIZED:
-                call = vectorized.CALLS[kind](*common, library)
+                call = vectorized.CALLS[kind](*common, vectorized.Library(is_pandas))
             else:
                 call = udfs.RowCall(*common, self.evalType == PythonEvalType.SQL_ARROW_BATCHED_UDF)
             function = context._workers.ship(self._name, udfs.run, call)

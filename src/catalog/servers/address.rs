@@ -81,8 +81,10 @@ impl Address {
             let timeout = text(&["metastore.client.socket.timeout"]);
             return HiveAddress::new(&uris, timeout.as_deref()).map(Self::Hive).map(Some);
         }
-        let is_private = |url: &str| url.strip_prefix("jdbc:derby:").is_some_and(|it| !it.starts_with("//"));
-        let database = find(&["javax.jdo.option.connectionurl"]).filter(|(_, url)| !is_private(url));
+        let is_private =
+            |url: &str| url.strip_prefix("jdbc:derby:").is_some_and(|it| !it.starts_with("//"));
+        let database =
+            find(&["javax.jdo.option.connectionurl"]).filter(|(_, url)| !is_private(url));
         database.or(find(&[GLUE_ACCOUNT])).map_or(Ok(None), |(key, _)| refuse(key))
     }
 

@@ -58,7 +58,12 @@ impl Client {
         if location.contains(":/") { Ok(location.to_owned()) } else { self.files.qualify(location) }
     }
 
-    fn database_record(&self, name: &str, database: &Database, old: DatabaseRecord) -> Result<DatabaseRecord> {
+    fn database_record(
+        &self,
+        name: &str,
+        database: &Database,
+        old: DatabaseRecord,
+    ) -> Result<DatabaseRecord> {
         let location = Some(&database.location).filter(|location| !location.is_empty());
         Ok(DatabaseRecord {
             name: name.to_owned(),
@@ -69,14 +74,24 @@ impl Client {
         })
     }
 
-    fn record(&self, name: &TableName, entry: &Entry, old: Option<TableRecord>) -> Result<TableRecord> {
+    fn record(
+        &self,
+        name: &TableName,
+        entry: &Entry,
+        old: Option<TableRecord>,
+    ) -> Result<TableRecord> {
         match entry {
             Entry::Table(table) => record_of(name, entry, &self.url(&table.location)?, old),
             Entry::View(_) => record_of(name, entry, "", old),
         }
     }
 
-    async fn partitions_at(&self, name: &TableName, table: &Table, values: &[PartitionValues]) -> Result<Vec<PartitionRecord>> {
+    async fn partitions_at(
+        &self,
+        name: &TableName,
+        table: &Table,
+        values: &[PartitionValues],
+    ) -> Result<Vec<PartitionRecord>> {
         let columns: Vec<_> = table.partition_by.iter().map(|name| name.to_lowercase()).collect();
         let values: Vec<_> = values.iter().map(stored_values).collect();
         Ok(self.server.partitions_at(name, &columns, &values).await?)
@@ -123,7 +138,13 @@ impl Metastore for Client {
         let record = self.database_record(name, database, self.server.database(name).await?)?;
         self.server.alter_database(&record).await?;
         // Hive 2 says nothing when it keeps the old location.
-        match self.server.database(name).await?.location_uri.map(|it| self.files.qualify(&it)).transpose()?
+        match self
+            .server
+            .database(name)
+            .await?
+            .location_uri
+            .map(|it| self.files.qualify(&it))
+            .transpose()?
             == record.location_uri.map(|it| self.files.qualify(&it)).transpose()?
         {
             true => Ok(()),
@@ -196,12 +217,19 @@ impl Metastore for Client {
         unless_missing(self.server.drop_table(name).await).map(drop)
     }
 
-    async fn partitions(&self, name: &TableName, table: &Table, filters: &[Filter]) -> Result<Vec<Partition>> {
+    async fn partitions(
+        &self,
+        name: &TableName,
+        table: &Table,
+        filters: &[Filter],
+    ) -> Result<Vec<Partition>> {
         let (columns, quotes_dates) = (&table.partition_fields()?, self.server.quotes_dates());
         let condition = Predicate { columns, quotes_dates }.of(filters);
         let records = match self.server.partitions(name, condition.as_deref()).await {
             // Which conditions a metastore takes depends on its settings and on the stored values.
-            Err(Failure::Refused(_)) if condition.is_some() => self.server.partitions(name, None).await,
+            Err(Failure::Refused(_)) if condition.is_some() => {
+                self.server.partitions(name, None).await
+            }
             reply => reply,
         };
         let partition = |record: PartitionRecord| {
@@ -217,7 +245,12 @@ impl Metastore for Client {
         Ok(records?.into_iter().map(partition).collect())
     }
 
-    async fn add_partitions(&self, name: &TableName, _: &Table, partitions: &[Partition]) -> Result<()> {
+    async fn add_partitions(
+        &self,
+        name: &TableName,
+        _: &Table,
+        partitions: &[Partition],
+    ) -> Result<()> {
         if partitions.is_empty() {
             return Ok(());
         }
@@ -239,8 +272,14 @@ impl Metastore for Client {
         Ok(self.server.add_partitions(name, &records).await?)
     }
 
-    async fn relocate_partition(&self, name: &TableName, table: &Table, partition: &Partition) -> Result<()> {
-        let mut records = self.partitions_at(name, table, std::slice::from_ref(&partition.values)).await?;
+    async fn relocate_partition(
+        &self,
+        name: &TableName,
+        table: &Table,
+        partition: &Partition,
+    ) -> Result<()> {
+        let mut records =
+            self.partitions_at(name, table, std::slice::from_ref(&partition.values)).await?;
         for record in &mut records {
             record.storage_descriptor.location = Some(self.url(&partition.location)?);
             remove_statistics(&mut record.parameters);
@@ -248,13 +287,25 @@ impl Metastore for Client {
         Ok(self.server.alter_partitions(name, &records).await?)
     }
 
-    async fn drop_partitions(&self, name: &TableName, _: &Table, partitions: &[PartitionValues]) -> Result<()> {
+    async fn drop_partitions(
+        &self,
+        name: &TableName,
+        _: &Table,
+        partitions: &[PartitionValues],
+    ) -> Result<()> {
         let values: Vec<_> = partitions.iter().map(stored_values).collect();
         Ok(self.server.drop_partitions(name, &values).await?)
     }
 
-    async fn forget_statistics(&self, name: &TableName, table: &Table, partitions: &[PartitionValues]) -> Result<()> {
-        let Some(mut record) = unless_missing(self.server.table(name).await)? else { return Ok(()) };
+    async fn forget_statistics(
+        &self,
+        name: &TableName,
+        table: &Table,
+        partitions: &[PartitionValues],
+    ) -> Result<()> {
+        let Some(mut record) = unless_missing(self.server.table(name).await)? else {
+            return Ok(());
+        };
         if remove_statistics(&mut record.parameters) {
             self.server.alter_table(name, &record).await?;
         }

@@ -159,7 +159,11 @@ pub trait Server: Send + Sync {
 
     /// Whether a date in a condition has quotes.
     fn quotes_dates(&self) -> bool;
-    async fn partitions(&self, name: &TableName, condition: Option<&str>) -> Reply<Vec<PartitionRecord>>;
+    async fn partitions(
+        &self,
+        name: &TableName,
+        condition: Option<&str>,
+    ) -> Reply<Vec<PartitionRecord>>;
     /// Those that exist, of the ones with these values of these columns.
     async fn partitions_at(
         &self,
@@ -169,7 +173,8 @@ pub trait Server: Send + Sync {
     ) -> Reply<Vec<PartitionRecord>>;
     /// One that exists stays as it is.
     async fn add_partitions(&self, name: &TableName, partitions: &[PartitionRecord]) -> Reply<()>;
-    async fn alter_partitions(&self, name: &TableName, partitions: &[PartitionRecord]) -> Reply<()>;
+    async fn alter_partitions(&self, name: &TableName, partitions: &[PartitionRecord])
+    -> Reply<()>;
     /// One that does not exist is passed over.
     async fn drop_partitions(&self, name: &TableName, values: &[Vec<String>]) -> Reply<()>;
 }

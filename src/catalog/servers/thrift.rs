@@ -1,12 +1,12 @@
 //! Thrift's structs to and from JSON, by a table of their members. A member that the table lacks
 //! keeps its bytes, under a key that has its number.
 
-use serde_json::{Map, Value};
 use ::thrift::protocol::{
     TBinaryInputProtocol, TBinaryOutputProtocol, TFieldIdentifier, TInputProtocol, TListIdentifier,
     TMapIdentifier, TOutputProtocol, TType,
 };
 use ::thrift::{ProtocolErrorKind, Result, new_protocol_error};
+use serde_json::{Map, Value};
 
 const MAX_DEPTH: usize = 32;
 
@@ -80,7 +80,9 @@ impl Kind {
                     if let Some((id, _, kind)) = members.iter().find(|member| member.1 == key) {
                         to.write_field_begin(&field(*id, kind.on_wire()))?;
                         kind.write(value, to)?;
-                    } else if let (true, Some(Ok(kept))) = (key.starts_with('#'), value.as_str().map(hex::decode)) {
+                    } else if let (true, Some(Ok(kept))) =
+                        (key.starts_with('#'), value.as_str().map(hex::decode))
+                    {
                         let mut kept = TBinaryInputProtocol::new(&kept[..], true);
                         let start = kept.read_field_begin()?;
                         to.write_field_begin(&start)?;
@@ -98,7 +100,8 @@ pub fn read_struct(members: &[Member], from: &mut dyn TInputProtocol) -> Result<
     while let TFieldIdentifier { id: Some(id), field_type, .. } = from.read_field_begin()?
         && field_type != TType::Stop
     {
-        match members.iter().find(|(number, _, kind)| *number == id && kind.on_wire() == field_type) {
+        match members.iter().find(|(number, _, kind)| *number == id && kind.on_wire() == field_type)
+        {
             Some((_, key, kind)) => object.insert((*key).to_owned(), kind.read(from)?),
             None => object.insert(format!("#{id}"), unknown(from, id, field_type)?),
         };
@@ -118,7 +121,12 @@ fn unknown(from: &mut dyn TInputProtocol, id: i16, field_type: TType) -> Result<
     Ok(hex::encode(bytes).into())
 }
 
-fn copy(from: &mut dyn TInputProtocol, to: &mut dyn TOutputProtocol, kind: TType, depth: usize) -> Result<()> {
+fn copy(
+    from: &mut dyn TInputProtocol,
+    to: &mut dyn TOutputProtocol,
+    kind: TType,
+    depth: usize,
+) -> Result<()> {
     let garbled = || Err(new_protocol_error(ProtocolErrorKind::InvalidData, "an unknown type"));
     match kind {
         _ if depth > MAX_DEPTH => garbled(),

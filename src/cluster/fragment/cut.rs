@@ -73,7 +73,7 @@ impl Cutter<'_> {
         let mut inputs = inputs.collect::<Result<Vec<_>>>()?;
         match &node.op {
             PhysicalOp::Scan(scan, reader) => {
-                let step = Step::Scan(scan.clone(), reader.recipe()?);
+                let step = Step::Scan(scan.clone(), reader.recipe()?, reader.python_function());
                 Ok(Draft::new(step, node.label.clone(), node.exec.clone(), Vec::new()))
             }
             PhysicalOp::Local(_) | PhysicalOp::Cache(_) => {

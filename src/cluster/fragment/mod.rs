@@ -48,7 +48,8 @@ pub struct Sender {
 
 #[derive(Clone, Serialize, Deserialize)]
 enum Step {
-    Scan(Arc<PlannedScan>, Recipe<dyn SplitReader>),
+    /// Only the driver needs the reader's Python function, whose files it offers.
+    Scan(Arc<PlannedScan>, Recipe<dyn SplitReader>, #[serde(skip)] Option<Arc<PythonFunction>>),
     Held(Shape),
     Received(Shape),
     /// With its number of inputs.
@@ -90,6 +91,9 @@ impl Fragment {
     pub fn python_functions(&self) -> Vec<Arc<PythonFunction>> {
         let mut functions = Vec::new();
         for (step, _) in &self.steps {
+            if let Step::Scan(.., function) = step {
+                functions.extend(function.clone());
+            }
             let Step::Planned(op, _) = step else { continue };
             match &**op {
                 PhysicalOp::MapPython(_, map) => functions.push(map.function.clone()),
@@ -108,7 +112,9 @@ impl Fragment {
         let pop = |stack: &mut Vec<_>| stack.pop().ok_or_else(|| Error::internal("a lost input"));
         for (step, label) in &self.steps {
             let exec = match step {
-                Step::Scan(scan, reader) => scan.reading_with(reader.build(task).await?, task)?,
+                Step::Scan(scan, reader, _) => {
+                    scan.reading_with(reader.build(task).await?, task)?
+                }
                 Step::Held(shape) => supplied(Origin::Held(held.next().unwrap_or(0)), shape, None),
                 Step::Received(shape) => {
                     supplied(Origin::Received(received.next().unwrap_or(0)), shape, None)

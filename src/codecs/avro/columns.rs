@@ -105,7 +105,8 @@ impl Fitter {
         }
         Ok(match (array.data_type(), wanted) {
             (_, Arrow::Union(..)) => {
-                let what = format!("writing `{path}` as an Avro union of more than a type and null");
+                let what =
+                    format!("writing `{path}` as an Avro union of more than a type and null");
                 return Err(Error::unsupported(what));
             }
             (Arrow::Null, _) => new_null_array(wanted, array.len()),
@@ -128,7 +129,8 @@ impl Fitter {
                 };
                 let sides = entries.columns().iter().zip(pair);
                 let sides = sides.map(|(side, field)| self.fit(side, field, None, path));
-                let pairs = StructArray::try_new(pair.clone(), sides.collect::<Result<_>>()?, None)?;
+                let pairs =
+                    StructArray::try_new(pair.clone(), sides.collect::<Result<_>>()?, None)?;
                 Arc::new(MapArray::try_new(entry.clone(), offsets, pairs, nulls, false)?)
             }
             (Arrow::Utf8, Arrow::Dictionary(..)) => as_symbols(array.as_string(), to, path)?,

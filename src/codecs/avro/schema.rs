@@ -55,6 +55,8 @@ impl RecordSchema {
         let mut walk = Walk { unions, named: HashMap::default(), types: 0 };
         match walk.visit(&mut record, "", 0)?.data_type {
             DataType::Struct(fields) => {
+                // As in Java, a reader's schema fits a writer's whatever the two call their rows.
+                (record["name"], record["namespace"]) = (json!("row"), json!("firesteel"));
                 Ok(Self { plain: record.to_string(), fields: fields.to_vec() })
             }
             _ => Err(Error::internal("a record is a struct")),
@@ -140,8 +142,15 @@ impl Walk<'_> {
         }
     }
 
-    fn define(&mut self, kind: &str, schema: &mut Value, outer: &str, depth: usize) -> Result<Field> {
-        let given = schema["name"].as_str().ok_or_else(|| invalid(format!("a {kind} has no name")))?;
+    fn define(
+        &mut self,
+        kind: &str,
+        schema: &mut Value,
+        outer: &str,
+        depth: usize,
+    ) -> Result<Field> {
+        let given =
+            schema["name"].as_str().ok_or_else(|| invalid(format!("a {kind} has no name")))?;
         let namespace = schema["namespace"].as_str().unwrap_or(outer);
         let (namespace, name) = given.rsplit_once('.').unwrap_or((namespace, given));
         let (namespace, name, types_before) = (namespace.to_owned(), name.to_owned(), self.types);
@@ -161,6 +170,7 @@ impl Walk<'_> {
             "enum" => DataType::String,
             _ => simple_type("bytes", schema)?.unwrap_or(DataType::Binary),
         };
+        (schema["name"], schema["namespace"]) = (json!(name), json!(namespace));
         let field = Field::new(name, data_type).with_nullable(false);
         let definition = (schema.clone(), field.clone(), self.types - types_before);
         self.named.insert(full_name, Some(definition));
@@ -224,7 +234,8 @@ fn simple_type(kind: &str, schema: &mut Value) -> Result<Option<DataType>> {
     }
     let own = schema[SPARK_TYPE].as_str().map(parse_schema).transpose()?;
     Ok(Some(match (kind, own) {
-        ("int", Some(own @ DataType::YearMonth(..))) | ("long", Some(own @ DataType::DayTime(..))) => own,
+        ("int", Some(own @ DataType::YearMonth(..)))
+        | ("long", Some(own @ DataType::DayTime(..))) => own,
         (_, Some(own)) => {
             let message = format!("An Avro {kind} cannot hold {}.", own.sql());
             return Err(Class::Analysis.error("UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE", message));

@@ -37,7 +37,8 @@ struct Converter {
 impl XmlRows {
     /// A map's keys are the names of elements.
     pub fn can_read(data_type: &DataType) -> bool {
-        !data_type.contains(&|it| matches!(it, DataType::Map { key, .. } if **key != DataType::String))
+        !data_type
+            .contains(&|it| matches!(it, DataType::Map { key, .. } if **key != DataType::String))
     }
 
     /// `row` has some of the columns of `whole`.
@@ -83,7 +84,8 @@ impl XmlRows {
 
 impl Converter {
     fn position(&self, fields: &Builder, name: &str) -> Option<usize> {
-        let in_any_case = || fields.position_in_any_case(name).filter(|_| !self.syntax.case_sensitive);
+        let in_any_case =
+            || fields.position_in_any_case(name).filter(|_| !self.syntax.case_sensitive);
         fields.position(name).or_else(in_any_case)
     }
 
@@ -148,7 +150,9 @@ impl Converter {
             (DataType::Struct(_), _) if element.node().kind == Kind::Element => {
                 return self.members(out, element, false);
             }
-            (DataType::Map { .. } | DataType::Array { .. }, Some("")) if is_bare() => out.push_null(),
+            (DataType::Map { .. } | DataType::Array { .. }, Some("")) if is_bare() => {
+                out.push_null()
+            }
             (DataType::Map { .. }, _) if element.node().kind == Kind::Element => {
                 let mut keys = Vec::new();
                 self.each_part(element, |name, child| {
@@ -182,7 +186,8 @@ impl Converter {
         match self.syntax.value(text).filter(|text| is_text || !text.trim_ascii().is_empty()) {
             None => out.push_null(),
             Some(text) => self.values.push(out, text).ok_or_else(|| {
-                let problem = format!("has '{}', which is no {}", excerpt(text), out.data_type.sql());
+                let problem =
+                    format!("has '{}', which is no {}", excerpt(text), out.data_type.sql());
                 misfit(problem, fix_for(&out.data_type, text))
             })?,
         }

@@ -107,7 +107,8 @@ impl XmlInference {
     }
 
     pub fn fields(&self, shape: &Shape) -> Vec<Field> {
-        let listed = |data_type, repeats| if repeats { DataType::array(data_type, true) } else { data_type };
+        let listed =
+            |data_type, repeats| if repeats { DataType::array(data_type, true) } else { data_type };
         let member = |field: &Shape| {
             let single = match field.fields.is_empty() {
                 true => self.text_type(field),

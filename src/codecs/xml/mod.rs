@@ -14,4 +14,4 @@ pub use infer::{Shape, XmlInference};
 pub use print::XmlStyle;
 pub use records::{Found, RecordFinder};
 pub use syntax::XmlSyntax;
-pub use tree::{Element, Kind, Node, Tree};
+pub use tree::{Element, Kind, Tree};

@@ -50,7 +50,8 @@ impl XmlStyle {
             zone,
         };
         if style.syntax.attribute_prefix.is_empty() || !style.indent.trim_ascii().is_empty() {
-            let message = "To write XML, the option attributePrefix needs a text, and indent blanks.";
+            let message =
+                "To write XML, the option attributePrefix needs a text, and indent blanks.";
             return Err(Error::argument(message));
         }
         Self::check_name(&style.row_tag).and(Self::check_name(&style.item_tag)).map(|()| style)
@@ -82,11 +83,15 @@ impl XmlStyle {
 
     #[recursive::recursive]
     fn column<'a>(&'a self, array: &'a ArrayRef, data_type: &'a DataType) -> Column<'a> {
-        let text = |array, data_type| printer(array, data_type, Style::File(&self.patterns), &self.zone);
+        let text =
+            |array, data_type| printer(array, data_type, Style::File(&self.patterns), &self.zone);
         let content = match data_type {
             DataType::Array { element, .. } => {
                 let lists = array.as_list::<i32>();
-                Content::Items(lists.value_offsets(), Box::new(self.column(lists.values(), element)))
+                Content::Items(
+                    lists.value_offsets(),
+                    Box::new(self.column(lists.values(), element)),
+                )
             }
             DataType::Map { key, value, .. } => {
                 let maps = array.as_map();
@@ -95,7 +100,8 @@ impl XmlStyle {
             }
             DataType::Struct(fields) => {
                 let members = fields.iter().zip(array.as_struct().columns());
-                let members = members.map(|(it, array)| (&*it.name, self.column(array, &it.data_type)));
+                let members =
+                    members.map(|(it, array)| (&*it.name, self.column(array, &it.data_type)));
                 Content::Members(members.collect())
             }
             _ => Content::Text(text(array, data_type)),
@@ -192,7 +198,8 @@ impl XmlStyle {
             (_, Some(null)) if self.is_null(part) => out.extend_from_slice(null.as_bytes()),
             (Content::Text(print), _) => print(out, row),
             _ => {
-                let message = format!("`{name}` is an attribute or a text in XML, and so cannot be nested.");
+                let message =
+                    format!("`{name}` is an attribute or a text in XML, and so cannot be nested.");
                 return Err(Error::argument(message));
             }
         }

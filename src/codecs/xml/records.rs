@@ -87,9 +87,11 @@ fn name_at(tag: &str) -> &str {
 
 /// Where the tag, comment or the like that starts here ends, if the text goes that far.
 fn markup_end(bytes: &[u8], start: usize) -> Option<usize> {
-    const ENCLOSED: [(&[u8], &[u8]); 3] = [(b"<!--", b"-->"), (b"<![CDATA[", b"]]>"), (b"<?", b"?>")];
+    const ENCLOSED: [(&[u8], &[u8]); 3] =
+        [(b"<!--", b"-->"), (b"<![CDATA[", b"]]>"), (b"<?", b"?>")];
     let rest = &bytes[start..];
-    if let Some((opening, closing)) = ENCLOSED.iter().find(|(opening, _)| rest.starts_with(opening)) {
+    if let Some((opening, closing)) = ENCLOSED.iter().find(|(opening, _)| rest.starts_with(opening))
+    {
         let inside = memmem::find(&rest[opening.len()..], closing)?;
         return Some(start + opening.len() + inside + closing.len());
     }
@@ -97,7 +99,9 @@ fn markup_end(bytes: &[u8], start: usize) -> Option<usize> {
     loop {
         let next = at + memchr3(b'>', b'"', b'\'', &rest[at..])?;
         // What a DOCTYPE declares is passed over piece by piece.
-        if rest[1] == b'!' && let Some(bracket) = memchr(b'[', &rest[at..next]) {
+        if rest[1] == b'!'
+            && let Some(bracket) = memchr(b'[', &rest[at..next])
+        {
             return Some(start + at + bracket + 1);
         }
         match rest[next] {

@@ -21,7 +21,8 @@ impl XmlSyntax {
     pub fn new(options: &Options, case_sensitive: bool) -> Result<Self> {
         Known::Xml.check(options.iter())?;
         let text = |key, default: &str| options.get(key).unwrap_or(default).to_owned();
-        let (attribute_prefix, value_tag) = (text("attributePrefix", "_"), text("valueTag", "_VALUE"));
+        let (attribute_prefix, value_tag) =
+            (text("attributePrefix", "_"), text("valueTag", "_VALUE"));
         if value_tag.is_empty() || value_tag == attribute_prefix {
             let message = "The option valueTag cannot be empty, or the same as attributePrefix.";
             return Err(Error::argument(message));

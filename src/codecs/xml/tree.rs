@@ -87,9 +87,14 @@ impl<'a> Tree<'a> {
                     self.end(document, end);
                 }
                 Event::End(_) => self.end(document, start),
-                Event::Text(_) if self.open.is_empty() && document[start..end].trim().is_empty() => {}
-                Event::Text(text) => self.text(text.xml10_content().map_err(|it| it.to_string())?)?,
-                Event::CData(text) => self.text(text.xml10_content().map_err(|it| it.to_string())?)?,
+                Event::Text(_)
+                    if self.open.is_empty() && document[start..end].trim().is_empty() => {}
+                Event::Text(text) => {
+                    self.text(text.xml10_content().map_err(|it| it.to_string())?)?
+                }
+                Event::CData(text) => {
+                    self.text(text.xml10_content().map_err(|it| it.to_string())?)?
+                }
                 Event::GeneralRef(reference) => self.text(resolved(&reference)?)?,
                 Event::Eof if self.nodes.is_empty() => return Err("it has no element".to_owned()),
                 Event::Eof if self.open.is_empty() => return Ok(Element(&self.nodes)),
@@ -152,7 +157,8 @@ fn resolved(reference: &BytesRef) -> Result<Cow<'static, str>, String> {
 fn attribute_value(raw: &str) -> Result<Cow<'_, str>, String> {
     const BREAKS: [char; 3] = ['\t', '\n', '\r'];
     let value = match raw.contains(BREAKS) {
-        true => unescape(&raw.replace("\r\n", " ").replace(BREAKS, " ")).map(|it| it.into_owned().into()),
+        true => unescape(&raw.replace("\r\n", " ").replace(BREAKS, " "))
+            .map(|it| it.into_owned().into()),
         false => unescape(raw),
     };
     value.map_err(|error| format!("an attribute cannot be read: {error}"))

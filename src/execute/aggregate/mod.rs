@@ -1,6 +1,7 @@
 //! Grouping, in two halves with an exchange by key between them.
 
 mod merge;
+mod observe;
 mod partial;
 mod pass;
 
@@ -14,6 +15,7 @@ use crate::functions::program::Id;
 use crate::io::{Batches, Task};
 use crate::logical::AggregateCall;
 use merge::merged;
+pub(super) use observe::Observe;
 use partial::partial;
 use pass::Pass;
 

@@ -9,7 +9,7 @@ use datafusion::physical_plan::union::UnionExec;
 
 use super::{JoinSpec, PhysicalOp};
 use crate::error::{Error, Result};
-use crate::execute::aggregate::{FinalAggregate, PartialAggregate};
+use crate::execute::aggregate::{FinalAggregate, Observe, PartialAggregate};
 use crate::execute::cache::ReadCache;
 use crate::execute::coalesce::{Coalesce, Slice, Tail};
 use crate::execute::compute::Compute;
@@ -53,6 +53,9 @@ impl PhysicalOp {
                     output: arrow_schema(&map.outputs),
                 };
                 over(input, operator)
+            }
+            Self::Observe(number, observed) => {
+                over(input, Observe::new(&schema, observed.observer, *number, &observed.calls)?)
             }
             Self::PerPartition(op) => per_partition(op.clone(), input)?,
             Self::TopOfScan { keys, rows } => {

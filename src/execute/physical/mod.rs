@@ -22,7 +22,9 @@ use super::{Label, Plan};
 use crate::functions::portable::PortableExpr;
 use crate::functions::program::Id;
 use crate::io::{SplitReader, Task};
-use crate::logical::{AggregateCall, CacheSlot, JoinKind, MapPython, Op, SortKey, sort_keys};
+use crate::logical::{
+    AggregateCall, CacheSlot, JoinKind, MapPython, Observed, Op, SortKey, sort_keys,
+};
 use crate::optimize::JoinKey;
 
 /// What a computation is called that only drops columns or orders them.
@@ -64,6 +66,8 @@ pub enum PhysicalOp {
     /// These two have a number that is the same whenever the plan is made again.
     CallPython(u64, Vec<UdfCall>),
     MapPython(u64, MapPython),
+    /// With a number that no other such operator has.
+    Observe(u64, Observed),
     /// What the logical operator would make of each partition, if that were its whole input.
     PerPartition(Op),
     /// The first rows of each partition of a scan, which is told what it need not decode.

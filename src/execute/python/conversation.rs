@@ -109,7 +109,7 @@ impl Attempt {
             "stage": self.operator,
             "partition": self.partition,
             "attempt": self.number,
-            "functions": functions.len(),
+            "zones": functions.iter().map(|function| &function.batching.zone).collect::<Vec<_>>(),
             "broadcasts": broadcasts.collect::<Vec<_>>(),
             "importable": importable.map(|file| file.path.to_string_lossy()).collect::<Vec<_>>(),
         });

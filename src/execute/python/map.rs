@@ -66,7 +66,7 @@ impl Operator for MapPartitions {
             let (sender, receiver) = (self.clone(), self.clone());
             let batches = match self.takes_chunks {
                 true => input.read(partition),
-                false => regrouped(input.read(partition), self.function.batch_rows),
+                false => regrouped(input.read(partition), self.function.batching.rows),
             };
             let messages = batches.map(move |batch| {
                 sender.messages(&batch?).map(|all| futures::stream::iter(all).map(Ok::<_, Error>))

@@ -3,6 +3,7 @@
 mod chunks;
 mod conversation;
 mod extract;
+mod generate;
 mod map;
 mod regroup;
 mod rerun;
@@ -11,5 +12,6 @@ mod scalar;
 pub use chunks::{Chunk, chunk_batch, chunk_fields, chunks_in};
 pub use extract::UdfCall;
 pub(super) use extract::runs;
+pub use generate::generated_in_worker;
 pub(super) use map::MapPartitions;
 pub(super) use scalar::Calls;

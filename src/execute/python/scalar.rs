@@ -64,7 +64,7 @@ impl Calls {
     }
 
     fn arguments(self: Arc<Self>, input: Batches, waiting: Arc<Waiting>) -> Input {
-        let rows = self.spec.calls.iter().filter_map(|call| call.function.batch_rows).min();
+        let rows = self.spec.calls.iter().filter_map(|call| call.function.batching.rows).min();
         let mut input = regrouped(input, rows);
         let stream = async_stream::try_stream! {
             while let Some(batch) = input.try_next().await? {

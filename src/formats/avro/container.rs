@@ -102,7 +102,9 @@ impl Header {
                 return Err(io::Error::other("it is not an Avro file"));
             }
             let mut notes = HashMap::default();
-            while let count @ (..0 | 1..) = input.number(&mut Vec::new())? {
+            while let count = input.number(&mut Vec::new())?
+                && count != 0
+            {
                 // A negative count is followed by the size of its entries.
                 if count < 0 {
                     input.number(&mut Vec::new())?;
@@ -124,16 +126,20 @@ impl Header {
     /// Its bytes, with another schema.
     pub fn with_schema(&self, schema: &str) -> Vec<u8> {
         let codec = self.note(CODEC_METADATA_KEY).unwrap_or("null");
-        let mut bytes = MAGIC.to_vec();
-        push_count(&mut bytes, 2);
-        for text in [SCHEMA_METADATA_KEY, schema, CODEC_METADATA_KEY, codec] {
-            push_count(&mut bytes, text.len());
-            bytes.extend_from_slice(text.as_bytes());
-        }
-        push_count(&mut bytes, 0);
-        bytes.extend(self.marker);
-        bytes
+        header_bytes(&[(SCHEMA_METADATA_KEY, schema), (CODEC_METADATA_KEY, codec)], &self.marker)
     }
+}
+
+pub fn header_bytes(notes: &[(&str, &str)], marker: &[u8]) -> Vec<u8> {
+    let mut bytes = MAGIC.to_vec();
+    push_count(&mut bytes, notes.len());
+    for text in notes.iter().flat_map(|(key, value)| [key, value]) {
+        push_count(&mut bytes, text.len());
+        bytes.extend_from_slice(text.as_bytes());
+    }
+    push_count(&mut bytes, 0);
+    bytes.extend_from_slice(marker);
+    bytes
 }
 
 fn push_count(out: &mut Vec<u8>, count: usize) {

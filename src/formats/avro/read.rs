@@ -173,7 +173,12 @@ impl Piece {
         };
         run.rows_left -= count;
         self.run = Some(run);
-        Ok(Some(Rows { columns: self.selected.wanted(&columns, count)?, count, bytes, held: RUN_BYTES }))
+        Ok(Some(Rows {
+            columns: self.selected.wanted(&columns, count)?,
+            count,
+            bytes,
+            held: RUN_BYTES,
+        }))
     }
 
     fn reader(&self, run: Vec<u8>) -> Result<Reader<Cursor<Vec<u8>>>> {
@@ -186,7 +191,9 @@ impl Piece {
         }
         let file = &self.selected.file;
         builder.build(Cursor::new(run)).map_err(|error| match self.decoder.read_as {
-            Some(_) => Error::argument(format!("The option avroSchema does not fit {file}: {error}")),
+            Some(_) => {
+                Error::argument(format!("The option avroSchema does not fit {file}: {error}"))
+            }
             None => file.damaged(error),
         })
     }

@@ -1,20 +1,23 @@
 //! Writing Avro files.
 
+use std::io::Write;
 use std::sync::Arc;
 
 use arrow::array::{RecordBatch, StructArray};
 use arrow::datatypes::{Schema, SchemaRef};
-use arrow_avro::compression::CompressionCodec;
+use arrow_avro::compression::{CODEC_METADATA_KEY, CompressionCodec};
 use arrow_avro::schema::SCHEMA_METADATA_KEY;
 use arrow_avro::writer::format::AvroOcfFormat;
 use arrow_avro::writer::{AvroWriter, WriterBuilder};
 
+use super::container::header_bytes;
 use crate::codecs::avro::{Fitter, RecordSchema, UnionNames, schema_for};
 use crate::error::{Error, Result};
+use crate::formats::stored::VERSION_KEY;
 use crate::formats::stored::outlet::Outlet;
 use crate::formats::{Encoder, Format, Setup, check_distinct, unknown_codec};
 use crate::plan::{DataType, Field, arrow_schema};
-use crate::settings::Known;
+use crate::settings::{Known, SPARK_VERSION};
 
 pub struct Avro {
     /// The columns under their names, and as the library takes them.
@@ -22,7 +25,7 @@ pub struct Avro {
     fitted: SchemaRef,
     fitter: Fitter,
     codec: Option<CompressionCodec>,
-    extension: String,
+    codec_name: String,
 }
 
 impl Avro {
@@ -57,7 +60,7 @@ impl Avro {
             fitted: Arc::new(Schema::new_with_metadata(columns.fields().clone(), notes)),
             fitter: Fitter { by_position, case_sensitive: rules.case_sensitive },
             codec,
-            extension: codec.map_or(".avro".to_owned(), |_| format!(".{codec_name}.avro")),
+            codec_name,
         };
         // Columns that do not fit fail before anything is written.
         avro.fit(&RecordBatch::new_empty(avro.given.clone()))?;
@@ -73,13 +76,22 @@ impl Avro {
 
 impl Format for Avro {
     fn extension(&self) -> String {
-        self.extension.clone()
+        self.codec.map_or(".avro".to_owned(), |_| format!(".{}.avro", self.codec_name))
     }
 
     fn encoder(self: Arc<Self>) -> Result<Box<dyn Encoder>> {
         let outlet = Outlet::default();
         let builder = WriterBuilder::new(Schema::clone(&self.fitted)).with_compression(self.codec);
         let writer = builder.build::<_, AvroOcfFormat>(outlet.clone()).map_err(unwritable)?;
+        // The library's own header has a schema that it derives anew, and not the one that it follows.
+        outlet.move_to(&mut Vec::new());
+        let notes = [
+            (SCHEMA_METADATA_KEY, &*self.fitted.metadata[SCHEMA_METADATA_KEY]),
+            (CODEC_METADATA_KEY, self.codec.map_or("null", |_| &self.codec_name)),
+            (VERSION_KEY, SPARK_VERSION),
+        ];
+        let header = header_bytes(&notes, writer.sync_marker().map_or(&[], |marker| marker));
+        outlet.clone().write_all(&header).map_err(Error::internal)?;
         Ok(Box::new(AvroEncoder { format: self, writer, outlet }))
     }
 }

@@ -5,7 +5,7 @@ mod read;
 mod write;
 
 pub use read::HiveTextDecoder;
-pub use write::format;
+pub(super) use write::format;
 
 use crate::error::{Error, Result};
 use crate::settings::Options;

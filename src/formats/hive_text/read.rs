@@ -41,7 +41,9 @@ impl HiveTextDecoder {
         let (mut rest, escape) = (Some(text), self.delimiters.escape.unwrap_or(delimiter));
         std::iter::from_fn(move || {
             let (text, mut from) = (rest.take()?, 0);
-            let find = |from| Some(from + memchr::memchr2(delimiter, escape, text.as_bytes().get(from..)?)?);
+            let find = |from| {
+                Some(from + memchr::memchr2(delimiter, escape, text.as_bytes().get(from..)?)?)
+            };
             while let Some(at) = find(from) {
                 if text.as_bytes()[at] == delimiter {
                     rest = Some(&text[at + 1..]);
@@ -55,7 +57,9 @@ impl HiveTextDecoder {
 
     fn unescaped<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let escape = self.delimiters.escape.map(char::from);
-        let Some(escape) = escape.filter(|escape| text.contains(*escape)) else { return text.into() };
+        let Some(escape) = escape.filter(|escape| text.contains(*escape)) else {
+            return text.into();
+        };
         let mut rest = text.chars();
         let next = || rest.next().map(|c| if c == escape { rest.next().unwrap_or(c) } else { c });
         Cow::Owned(std::iter::from_fn(next).collect())
@@ -79,7 +83,9 @@ impl HiveTextDecoder {
                     field.truncate(if is_inside { field.len() } else { 0 });
                     is_inside = !is_inside;
                 }
-                None if c == char::from(levels[0]) && !is_inside => fields.push(std::mem::take(&mut field)),
+                None if c == char::from(levels[0]) && !is_inside => {
+                    fields.push(std::mem::take(&mut field))
+                }
                 None => field.push(c),
             }
         }
@@ -91,7 +97,9 @@ impl HiveTextDecoder {
     fn push_line(&self, rows: &mut Builder, line: &str, wanted: &Wanted) -> Result<bool, Fault> {
         let mut targets = wanted.columns.iter().zip(&mut rows.children).peekable();
         let mut push = |(at, text): (usize, &str)| {
-            let Some((_, column)) = targets.next_if(|(column, _)| **column == at) else { return Ok(true) };
+            let Some((_, column)) = targets.next_if(|(column, _)| **column == at) else {
+                return Ok(true);
+            };
             self.push_value(column, text, 1, &wanted.fields[at].name)
         };
         let mut is_kept = true;
@@ -109,7 +117,8 @@ impl HiveTextDecoder {
             }
             Some(None) => {
                 let problem = format!("'{}' ends inside quotes", excerpt(line));
-                self.malformed.tolerate(0, || (problem, "Read files with line breaks in values as CSV"))?;
+                self.malformed
+                    .tolerate(0, || (problem, "Read files with line breaks in values as CSV"))?;
                 is_kept = false;
             }
         }
@@ -118,17 +127,30 @@ impl HiveTextDecoder {
 
     /// Says whether all of it could be read. What could not is null.
     #[recursive::recursive]
-    fn push_value(&self, out: &mut Builder, text: &str, level: usize, column: &str) -> Result<bool, Fault> {
+    fn push_value(
+        &self,
+        out: &mut Builder,
+        text: &str,
+        level: usize,
+        column: &str,
+    ) -> Result<bool, Fault> {
         let is_plain = self.delimiters.quote.is_none();
         if (is_plain && text == self.delimiters.null)
-            || (text.is_empty() && !out.data_type.is_nested() && !matches!(out.data_type, DataType::String | DataType::Binary))
+            || (text.is_empty()
+                && !out.data_type.is_nested()
+                && !matches!(out.data_type, DataType::String | DataType::Binary))
         {
             out.push_null();
             return Ok(true);
         } else if !out.data_type.is_nested() {
-            return self.push_scalar(out, &if is_plain { self.unescaped(text) } else { text.into() }, column);
+            return self.push_scalar(
+                out,
+                &if is_plain { self.unescaped(text) } else { text.into() },
+                column,
+            );
         }
-        let delimiter = |level| self.delimiters.at_level(level).map_err(|error| Fault { at: 0, error });
+        let delimiter =
+            |level| self.delimiters.at_level(level).map_err(|error| Fault { at: 0, error });
         let (parts, mut is_whole) = (self.split(text, delimiter(level)?), true);
         for (at, part) in parts.enumerate() {
             is_whole &= match out.data_type {
@@ -137,7 +159,9 @@ impl HiveTextDecoder {
                     None => true,
                 },
                 _ if text.is_empty() => true,
-                DataType::Array { .. } => self.push_value(&mut out.children[0], part, level + 1, column)?,
+                DataType::Array { .. } => {
+                    self.push_value(&mut out.children[0], part, level + 1, column)?
+                }
                 _ => self.push_entry(out, part, delimiter(level + 1)?, level + 2, column)?,
             };
         }
@@ -145,11 +169,20 @@ impl HiveTextDecoder {
         Ok(is_whole)
     }
 
-    fn push_entry(&self, map: &mut Builder, entry: &str, delimiter: u8, level: usize, column: &str) -> Result<bool, Fault> {
+    fn push_entry(
+        &self,
+        map: &mut Builder,
+        entry: &str,
+        delimiter: u8,
+        level: usize,
+        column: &str,
+    ) -> Result<bool, Fault> {
         let key = self.split(entry, delimiter).next().unwrap_or_default();
         let entries = map.children[0].rows();
         // A map has no null key.
-        if key == self.delimiters.null || !self.push_scalar(&mut map.children[0], &self.unescaped(key), column)? {
+        if key == self.delimiters.null
+            || !self.push_scalar(&mut map.children[0], &self.unescaped(key), column)?
+        {
             map.children[0].truncate(entries);
             return Ok(key == self.delimiters.null);
         }
@@ -162,7 +195,11 @@ impl HiveTextDecoder {
             out.push_bytes(&BASE64_STANDARD.decode(text).unwrap_or_else(|_| text.into()));
         } else if self.values.push(out, text).is_none() {
             out.push_null();
-            let problem = format!("The column `{column}` has '{}', which is no {}", excerpt(text), out.data_type.sql());
+            let problem = format!(
+                "The column `{column}` has '{}', which is no {}",
+                excerpt(text),
+                out.data_type.sql()
+            );
             let fix = "Change the column's type. The table's property `mode` is this option";
             return self.malformed.tolerate(0, || (problem, fix)).map(|()| false);
         }
@@ -176,7 +213,11 @@ impl Decoder for HiveTextDecoder {
         "Hive text"
     }
 
-    async fn fields(self: Arc<Self>, given: Option<Vec<Field>>, _: Sample<'_>) -> Result<Vec<Field>> {
+    async fn fields(
+        self: Arc<Self>,
+        given: Option<Vec<Field>>,
+        _: Sample<'_>,
+    ) -> Result<Vec<Field>> {
         Ok(given.unwrap_or_default())
     }
 
@@ -209,12 +250,16 @@ impl Decoder for HiveTextDecoder {
                 let mut at = 0;
                 while at < chunk.stop
                     && rows.rows() < rows.batch_rows()
-                    && let Some((length, with_end)) = line_end.first_line(&chunk.text.as_bytes()[at..], chunk.last)
+                    && let Some((length, with_end)) =
+                        line_end.first_line(&chunk.text.as_bytes()[at..], chunk.last)
                 {
                     let (line, before) = (&chunk.text[at..at + length], rows.rows());
                     if header_lines > 0 {
                         header_lines -= 1;
-                    } else if self.push_line(&mut rows, line, &wanted).map_err(|it| Fault { at, ..it })? {
+                    } else if self
+                        .push_line(&mut rows, line, &wanted)
+                        .map_err(|it| Fault { at, ..it })?
+                    {
                         rows.close();
                     } else {
                         rows.truncate(before);

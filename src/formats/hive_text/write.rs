@@ -33,7 +33,8 @@ pub(in crate::formats) fn format(fields: &[Field], setup: &Setup) -> Result<Text
 impl Lines for HiveLines {
     /// Readers pass over these lines, which would otherwise be rows.
     fn push_header(&self, out: &mut Vec<u8>) {
-        let names: Vec<_> = self.fields.iter().map(|field| field.name.replace(['\n', '\r'], " ")).collect();
+        let names: Vec<_> =
+            self.fields.iter().map(|field| field.name.replace(['\n', '\r'], " ")).collect();
         let line = names.join(&char::from(self.delimiters.levels[0]).to_string()) + "\n";
         out.extend(line.repeat(self.delimiters.header_lines).bytes());
     }
@@ -74,7 +75,8 @@ impl HiveLines {
         column: &'a str,
     ) -> Result<Print<'a>> {
         let delimiter = |deeper| self.delimiters.at_level(level + deeper);
-        let inner = |array, data_type, deeper| self.printer(array, data_type, level + deeper, column);
+        let inner =
+            |array, data_type, deeper| self.printer(array, data_type, level + deeper, column);
         let print: Print = match data_type {
             DataType::Array { element, .. } => {
                 let lists = array.as_list::<i32>();
@@ -126,14 +128,17 @@ impl HiveLines {
             ))
         };
         let is_special = |byte: &u8| match quote {
-            Some(quote) => byte == quote || Some(*byte) == *escape || (*byte == b'\\' && *escape == Some(b'"')),
+            Some(quote) => {
+                byte == quote || Some(*byte) == *escape || (*byte == b'\\' && *escape == Some(b'"'))
+            }
             None => levels[..level].contains(byte) || Some(*byte) == *escape,
         };
         if out[start..].iter().any(|byte| matches!(byte, b'\n' | b'\r')) {
             return Err(lossy(&out[start..], "has a line break"));
         } else if quote.is_some() || out[start..].iter().any(is_special) {
             let value = out.split_off(start);
-            let escape = escape.ok_or_else(|| lossy(&value, "has a delimiter, and the table no ESCAPED BY"))?;
+            let escape = escape
+                .ok_or_else(|| lossy(&value, "has a delimiter, and the table no ESCAPED BY"))?;
             out.extend(*quote);
             for byte in &value {
                 // With the default escape, a quote and a backslash are each doubled.

@@ -40,7 +40,10 @@ impl OrcDecoder {
             matcher: Arc::new(Matcher::by_name(&setup.rules)),
             by_position: library_options(setup)?.flag("orc.force.positional.evolution", false)?,
             truncates_nanos: setup.options.flag("truncateNanoseconds", false)?,
-            trusts_statistics: setup.settings.parsed("spark.sql.orc.filterPushdown")?.unwrap_or(true),
+            trusts_statistics: setup
+                .settings
+                .parsed("spark.sql.orc.filterPushdown")?
+                .unwrap_or(true),
         })
     }
 }
@@ -103,7 +106,8 @@ impl Decoder for OrcDecoder {
         let selected = Selected::new(file, &stored, wanted, &self.matcher, by_position)?;
         let root = tail.metadata.root_data_type();
         let number = |place: &usize| root.children()[*place].data_type().column_index();
-        let columns = root.project(&ProjectionMask::roots(root, selected.places.iter().map(number)));
+        let columns =
+            root.project(&ProjectionMask::roots(root, selected.places.iter().map(number)));
         let may_match = |stripe: &StripeMetadata| {
             let known = |name: &str| {
                 let (at, data_type) = selected.source_of(name)?;
@@ -114,8 +118,12 @@ impl Decoder for OrcDecoder {
                 || wanted.filters.iter().all(|filter| may_hold(filter, &known))
         };
         let mut stripes = tail.metadata.stripe_metadatas().to_vec();
-        file.check_ranges(&Vec::from_iter(stripes.iter().map(|it| it.offset()..it.footer_offset())))?;
-        stripes.retain(|it| range.contains(&(it.offset().midpoint(it.footer_offset()))) && may_match(it));
+        file.check_ranges(&Vec::from_iter(
+            stripes.iter().map(|it| it.offset()..it.footer_offset()),
+        ))?;
+        stripes.retain(|it| {
+            range.contains(&(it.offset().midpoint(it.footer_offset()))) && may_match(it)
+        });
         let mut piece = Piece {
             truncates_nanos: self.truncates_nanos,
             tail,

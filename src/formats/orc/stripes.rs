@@ -42,7 +42,11 @@ pub fn bounds(stripe: &StripeMetadata, column: usize, data_type: &DataType) -> O
         }
         (
             Some(TypeStatistics::String {
-                lower_bound, upper_bound, is_exact_min: true, is_exact_max: true, ..
+                lower_bound,
+                upper_bound,
+                is_exact_min: true,
+                is_exact_max: true,
+                ..
             }),
             _,
         ) => [lower_bound, upper_bound].map(|text| ScalarValue::from(text.as_str())),
@@ -144,7 +148,10 @@ impl OpenStripe {
         place: &dyn Fn() -> String,
     ) -> Result<ArrayRef> {
         let is_instant = has_instants(stored).ok_or_else(|| {
-            Error::unsupported(format!("both of ORC's timestamps in one column. {} has them", place()))
+            Error::unsupported(format!(
+                "both of ORC's timestamps in one column. {} has them",
+                place()
+            ))
         })?;
         let clock = &self.clocks[usize::from(is_instant)];
         convert_leaves(column, to, &|leaf, to| match to {
@@ -179,7 +186,9 @@ fn library_field(column: &NamedColumn) -> ArrowField {
 #[recursive::recursive]
 fn with_exact_times(data_type: Arrow) -> Arrow {
     let inner = |field: &Arc<ArrowField>| {
-        Arc::new(ArrowField::clone(field).with_data_type(with_exact_times(field.data_type().clone())))
+        Arc::new(
+            ArrowField::clone(field).with_data_type(with_exact_times(field.data_type().clone())),
+        )
     };
     match data_type {
         Arrow::Timestamp(..) => Arrow::Decimal128(38, 9),

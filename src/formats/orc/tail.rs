@@ -126,7 +126,9 @@ impl Tail {
             Stored::Long { .. } => own(DataType::Long)?,
             Stored::Float { .. } => DataType::Float,
             Stored::Double { .. } => DataType::Double,
-            Stored::String { .. } | Stored::Varchar { .. } | Stored::Char { .. } => DataType::String,
+            Stored::String { .. } | Stored::Varchar { .. } | Stored::Char { .. } => {
+                DataType::String
+            }
             Stored::Binary { .. } => DataType::Binary,
             Stored::Decimal { precision, scale, .. } => {
                 DataType::decimal((*precision).into(), (*scale).into())?

@@ -33,21 +33,24 @@ impl Clock {
     pub fn instants(&self, stored: &ArrayRef, place: &dyn Fn() -> String) -> Result<ArrayRef> {
         let writer = &self.rebase.zone;
         let shift = i128::from(writer.to_instant(EPOCH_MICROS) - EPOCH_MICROS) * 1000;
-        let micros = stored.as_primitive::<Decimal128Type>().try_unary::<_, Int64Type, _>(|nanos| {
-            // Before 1970, a second with a fraction of a millisecond or more is stored one too high.
-            let borrows = |nanos: i128| nanos < 0 && nanos.rem_euclid(NANOS_PER_SECOND) > 999_999;
-            let borrowed = i128::from(borrows(nanos)) - i128::from(borrows(nanos + shift));
-            let nanos = nanos + shift + borrowed * NANOS_PER_SECOND;
-            if nanos % 1000 != 0 && !self.truncates_nanos {
-                return Err(lost_nanos(&place(), ""));
-            }
-            i64::try_from(nanos.div_euclid(1000)).map_err(|_| out_of_range(&place()))
-        })?;
+        let micros =
+            stored.as_primitive::<Decimal128Type>().try_unary::<_, Int64Type, _>(|nanos| {
+                // Before 1970, a second with a fraction of a millisecond or more is stored one too high.
+                let borrows =
+                    |nanos: i128| nanos < 0 && nanos.rem_euclid(NANOS_PER_SECOND) > 999_999;
+                let borrowed = i128::from(borrows(nanos)) - i128::from(borrows(nanos + shift));
+                let nanos = nanos + shift + borrowed * NANOS_PER_SECOND;
+                if nanos % 1000 != 0 && !self.truncates_nanos {
+                    return Err(lost_nanos(&place(), ""));
+                }
+                i64::try_from(nanos.div_euclid(1000)).map_err(|_| out_of_range(&place()))
+            })?;
         let instants = self.rebase.apply(&from_longs(micros, &DataType::Timestamp)?, place)?;
         match &self.reader {
             Some(reader) if reader.id() != writer.id() => {
                 let moved = to_longs(&instants)?.try_unary(|instant| {
-                    let moved = writer.checked_local(instant).and_then(|it| reader.checked_instant(it));
+                    let moved =
+                        writer.checked_local(instant).and_then(|it| reader.checked_instant(it));
                     moved.ok_or_else(|| out_of_range(&place()))
                 });
                 from_longs(moved?, &DataType::Timestamp)

@@ -58,7 +58,8 @@ impl Orc {
             "lz4" => Some(CompressionType::Lz4),
             other => return Err(unknown_codec(other, "none, snappy, zlib, zstd and lz4")),
         };
-        let as_stored = |field: &Field| field.replacing(&DataType::Timestamp, &DataType::TimestampNtz);
+        let as_stored =
+            |field: &Field| field.replacing(&DataType::Timestamp, &DataType::TimestampNtz);
         Ok(Self {
             fields: fields.to_vec(),
             schema: arrow_schema(&Vec::from_iter(fields.iter().map(as_stored))),
@@ -111,6 +112,10 @@ struct OrcEncoder {
     outlet: Outlet,
     taken: usize,
 }
+
+// SAFETY: The library's encoders hold only buffers and numbers of their own. It boxes them under a
+// trait that omits `Send`.
+unsafe impl Send for OrcEncoder {}
 
 impl Encoder for OrcEncoder {
     fn encode(&mut self, batch: &RecordBatch, out: &mut Vec<u8>) -> Result<()> {

@@ -15,11 +15,11 @@ use parquet::file::metadata::{
     FileMetaData, PageIndexPolicy, ParquetMetaData, ParquetMetaDataPushDecoder, RowGroupMetaData,
 };
 
-use crate::formats::stored::calendar::Rebase;
 use super::decode::schema_of_one;
 use super::footer::Footer;
 use super::projection::StoredColumn;
 use crate::formats::source::Bounds;
+use crate::formats::stored::calendar::Rebase;
 use crate::storage::InputFile;
 
 /// What a writer noted about some rows.

@@ -7,12 +7,12 @@ use parquet::file::metadata::KeyValue;
 use parquet::schema::types::{SchemaDescriptor, Type};
 
 use super::ZONE_KEY;
-use crate::formats::stored::calendar::Mode;
-use crate::values::leaves::map_leaves;
 use super::style::Style;
 use crate::error::{Error, Result};
 use crate::formats::Setup;
+use crate::formats::stored::calendar::Mode;
 use crate::plan::Field;
+use crate::values::leaves::map_leaves;
 
 pub struct Columns {
     /// The schema in the footer.

@@ -7,16 +7,16 @@ use arrow::datatypes::{DataType as Arrow, FieldRef};
 use parquet::schema::types::TypePtr;
 
 use super::ParquetDecoder;
-use crate::formats::stored::conform::Conformer;
 use super::decode::SpareBuffers;
 use super::footer::Footer;
-use crate::values::leaves::map_leaves;
 use super::times::FileTimes;
 use crate::error::{Error, Result};
 use crate::formats::source::Wanted;
+use crate::formats::stored::conform::Conformer;
 use crate::io::UsedFields;
 use crate::plan::{DataType, Field};
 use crate::storage::InputFile;
+use crate::values::leaves::map_leaves;
 
 /// A wanted column that a file has.
 pub struct StoredColumn {

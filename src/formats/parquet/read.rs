@@ -8,8 +8,6 @@ use parquet::schema::types::Type;
 
 use super::footer::Footer;
 use super::groups::Groups;
-use crate::formats::stored::infer::Inference;
-use crate::formats::stored::matching::Matcher;
 use super::projection::Projection;
 use super::schema::TypeOptions;
 use super::skipping::Skipper;
@@ -18,6 +16,8 @@ use super::{field_id, library_options, statistics};
 use crate::error::{Class, Result};
 use crate::formats::Setup;
 use crate::formats::source::{Decoder, NextGroup, Opened, Sample, Sizing, Wanted, even_ranges};
+use crate::formats::stored::infer::Inference;
+use crate::formats::stored::matching::Matcher;
 use crate::io::{Statistics, Task};
 use crate::plan::{DataType, Field};
 use crate::storage::InputFile;
@@ -39,7 +39,8 @@ impl ParquetDecoder {
         library_options(setup)?;
         let (settings, times) = (setup.settings, TimeOptions::new(setup)?);
         let types = TypeOptions::new(settings, times.infers_ntz)?;
-        let inference = Inference::new(setup, move |file| types.schema(&Footer::read(file)?, file))?;
+        let inference =
+            Inference::new(setup, move |file| types.schema(&*Footer::read(file)?, file))?;
         let uses_ids = settings.flag("spark.sql.parquet.fieldId.read.enabled")?;
         Ok(Self {
             inference: given.is_none().then_some(inference),

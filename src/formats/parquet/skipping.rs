@@ -9,10 +9,10 @@ use parquet::basic::Type as Physical;
 use parquet::bloom_filter::Sbbf;
 
 use super::bounds::{of_chunk, of_pages};
-use crate::formats::stored::calendar::Mode;
 use super::projection::{Projection, StoredColumn};
 use crate::error::Result;
 use crate::formats::source::{Bounds, may_hold, may_pass};
+use crate::formats::stored::calendar::Mode;
 use crate::io::{Filter, KeyFilter, Test};
 
 const BLOOM_FILTERS_AT_ONCE: usize = 16;

@@ -8,10 +8,10 @@ use parquet::basic::{ConvertedType, LogicalType, Repetition, TimeUnit, Type as P
 use parquet::errors::{ParquetError, Result as ParquetResult};
 use parquet::schema::types::{Type, TypePtr};
 
-use crate::formats::stored::calendar::{Direction, Kind, Mode, Rebase};
 use super::{field_id, int96};
 use crate::error::{Error, Result};
 use crate::formats::Setup;
+use crate::formats::stored::calendar::{Direction, Kind, Mode, Rebase};
 use crate::plan::{DataType, Field};
 use crate::settings::PARQUET_TIMESTAMPS;
 use crate::values::cast::{from_longs, to_longs};

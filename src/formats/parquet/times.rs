@@ -5,12 +5,12 @@ use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType as Arrow, TimeUnit};
 use parquet::basic::Type as Physical;
 
-use crate::formats::stored::calendar::{Kind, Mode, Rebase};
 use super::footer::Footer;
 use super::int96;
-use crate::formats::stored::conform::lost_nanos;
 use crate::error::Result;
 use crate::formats::Setup;
+use crate::formats::stored::calendar::{Kind, Mode, Rebase};
+use crate::formats::stored::conform::lost_nanos;
 use crate::plan::DataType;
 use crate::values::cast::{from_longs, to_longs};
 use crate::values::time::Zone;

@@ -15,6 +15,7 @@ use super::{SCHEMA_KEY, VERSION_KEY, library_options};
 use crate::error::{Error, Result};
 use crate::formats::{Encoder, Format, Setup, check_distinct, empty_schema};
 use crate::plan::{DataType, Field};
+use crate::settings::SPARK_VERSION;
 use crate::settings::{Options, PARQUET_CODEC, parse_size};
 
 /// A row group is built in memory, and copied as it ends, so ours are an eighth of Spark's.
@@ -26,9 +27,6 @@ const ROW_GROUP_ROWS: usize = 1 << 20;
 const MAX_NARROW_COLUMNS: usize = 256;
 /// About how much smaller their values become, which happens only as the row group ends.
 const SHRINKAGE: usize = 4;
-
-/// With this in the footer, Spark reads old dates on today's calendar, as they were written.
-const SPARK_VERSION: &str = "4.3.0";
 
 /// Spark and Hive can be told to take INT96 for local time, unless its writer's name starts so.
 const INT96_WRITER: &str =

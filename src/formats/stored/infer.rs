@@ -164,8 +164,7 @@ impl Inference {
                  `schema`, or set the option mergeSchema to true."
             ))
         };
-        for change in self.union().changes(&wanted.fields, &stated()?)
-        {
+        for change in self.union().changes(&wanted.fields, &stated()?) {
             match (change, wanted.basis) {
                 (Change::Added(field), SchemaBasis::Sample { open_ended: true }) => {
                     return Err(miss(&field.name));

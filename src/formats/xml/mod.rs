@@ -4,7 +4,7 @@ mod read;
 mod write;
 
 pub use read::XmlDecoder;
-pub use write::format;
+pub(super) use write::format;
 
 use crate::error::{Class, Result};
 use crate::settings::Options;

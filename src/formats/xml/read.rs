@@ -11,7 +11,9 @@ use regex::bytes::Regex;
 
 use super::row_tag;
 use crate::codecs::records::{Fault, Malformed, Mode, ValueReader, excerpt};
-use crate::codecs::xml::{Element, Found, RecordFinder, Shape, Tree, XmlInference, XmlRows, XmlSyntax};
+use crate::codecs::xml::{
+    Element, Found, RecordFinder, Shape, Tree, XmlInference, XmlRows, XmlSyntax,
+};
 use crate::error::{Error, Result};
 use crate::events::{Event, Job, Phase};
 use crate::formats::source::{Decoder, Opened, Sample, Sizing, Wanted, blocking, opened_at_once};
@@ -54,7 +56,8 @@ impl Records {
         window.feed(|chunk| {
             let (mut tree, mut from) = (Tree::default(), 0);
             let mut take = |range: Range<usize>| {
-                let taken = take(&mut tree, &chunk.text[range.clone()], position + range.start as u64);
+                let taken =
+                    take(&mut tree, &chunk.text[range.clone()], position + range.start as u64);
                 taken.map_err(|fault| Fault { at: range.start, ..fault })
             };
             loop {
@@ -73,7 +76,8 @@ impl Records {
         if *is_whole_file && window.is_at_file_end() && finder.depth > 0 {
             let root = finder.root.as_deref().unwrap_or_default();
             let problem = format!("The file ends before </{}>", excerpt(root));
-            let outcome = malformed.tolerate(0, || (problem, "It may be cut short. Fetch it again"));
+            let outcome =
+                malformed.tolerate(0, || (problem, "It may be cut short. Fetch it again"));
             outcome.map_err(|fault| window.locate(fault))?;
         }
         Ok(())
@@ -83,7 +87,8 @@ impl Records {
 impl XmlDecoder {
     pub(in crate::formats) fn new(given: Option<&[Field]>, setup: &Setup) -> Result<Self> {
         let options = &setup.options;
-        let malformed = Malformed::new(options, Mode::Lossless).for_schema(given.unwrap_or_default())?;
+        let malformed =
+            Malformed::new(options, Mode::Lossless).for_schema(given.unwrap_or_default())?;
         let values = Arc::new(ValueReader::new(options, &setup.rules.zone)?.under(malformed.mode));
         let syntax = XmlSyntax::new(options, setup.rules.case_sensitive)?;
         Ok(Self {
@@ -99,9 +104,8 @@ impl XmlDecoder {
 
     /// In the charset that the option names, or else the file's declaration. It may block.
     fn input(&self, file: &InputFile) -> Result<TextInput> {
-        static DECLARED: LazyLock<Option<Regex>> = LazyLock::new(|| {
-            Regex::new(r#"\A\s*<\?xml[^>]*encoding\s*=\s*["']([^"']+)"#).ok()
-        });
+        static DECLARED: LazyLock<Option<Regex>> =
+            LazyLock::new(|| Regex::new(r#"\A\s*<\?xml[^>]*encoding\s*=\s*["']([^"']+)"#).ok());
         let mut head = Vec::new();
         if self.options.get("encoding").or(self.options.get("charset")).is_none() {
             expanded(file, file.stream(0..file.size().min(DECLARATION_BYTES))?, Content::Text)
@@ -145,7 +149,12 @@ impl XmlDecoder {
         Ok(starts.array_windows().map(|[start, end]| *start..*end).collect())
     }
 
-    fn observe(&self, shape: &mut Shape, parsed: Result<Element, String>, record: &str) -> Result<(), Fault> {
+    fn observe(
+        &self,
+        shape: &mut Shape,
+        parsed: Result<Element, String>,
+        record: &str,
+    ) -> Result<(), Fault> {
         let problem = match parsed {
             Ok(element) => {
                 self.inference.observe(shape, element, &mut String::new());
@@ -253,8 +262,10 @@ impl Decoder for XmlDecoder {
         range: Range<u64>,
         wanted: &Arc<Wanted>,
     ) -> Result<Opened> {
-        let types = (&DataType::struct_of(wanted.selected()), &DataType::struct_of(wanted.fields.clone()));
-        let mut out = XmlRows::new(types, &self.syntax, self.values.clone(), self.malformed.clone());
+        let types =
+            (&DataType::struct_of(wanted.selected()), &DataType::struct_of(wanted.fields.clone()));
+        let mut out =
+            XmlRows::new(types, &self.syntax, self.values.clone(), self.malformed.clone());
         let mut records = self.records(file, range)?;
         Ok(Opened::rows(move || {
             if records.window.is_done() {

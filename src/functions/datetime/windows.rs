@@ -2,22 +2,26 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, StructArray};
-use arrow::datatypes::Int64Type;
+use arrow::array::{Array, ArrayRef, Int64Array, ListArray, StructArray};
+use arrow::buffer::OffsetBuffer;
 
 use super::arguments::{constant_text, in_range, timestamp_type, zone_of};
 use crate::error::{Class, Error, Result};
-use crate::functions::cast::implicit_cast;
+use crate::functions::cast::{cast, implicit_cast};
 use crate::functions::kernel::Args;
 use crate::functions::{Call, Function, Typed};
 use crate::plan::DataType::{self, Long};
-use crate::plan::{Field, Span, arrow_fields};
+use crate::plan::{Field, Span, arrow_fields, list_element};
 use crate::values::arrays::member;
 use crate::values::cast::{from_longs, to_longs};
 use crate::values::time::{MICROS_PER_DAY, Step};
 
+/// A batch holds every window of each of its rows.
+const MOST_OVERLAPPING: i64 = 10_000;
+
 pub const FUNCTIONS: &[Function] = &[
     ("window", 2..=4, window),
+    ("session_window", 2..=2, session_window),
     ("window_time", 1..=1, window_time),
     ("time_bucket", 2..=3, time_bucket),
 ];
@@ -54,41 +58,91 @@ fn window(mut call: Call) -> Result<Typed> {
             "the slide must not exceed the window, and the start must be less than the slide";
         return Err(call.mismatch("DATATYPE_MISMATCH.PARAMETER_CONSTRAINT_VIOLATION", detail));
     }
-    if slide < length {
-        return Err(Error::unsupported("sliding time windows"));
+    if length / slide > MOST_OVERLAPPING {
+        return Err(Error::argument(format!(
+            "A time may lie in {MOST_OVERLAPPING} windows at most."
+        )));
     }
     let time = timestamp_type(call.arg_type(0));
-    call.args.splice(1.., [length, offset].map(|micros| Typed::constant(micros, Long)));
+    call.args.splice(1.., [length, slide, offset].map(|micros| Typed::constant(micros, Long)));
     let call = call.taking(&[time.clone(), Long])?.named("window".to_owned());
-    call.kernel(DataType::struct_of(bounds(&time)), tumble)
+    let window = DataType::struct_of(bounds(&time));
+    match slide < length {
+        true => call.kernel(DataType::array(window, false), slide_over),
+        false => call.kernel(window, |args| windows_from(latest_starts(args)?, args)),
+    }
 }
 
-fn tumble(args: &Args) -> Result<ArrayRef> {
-    let (times, length, offset) =
-        (args.longs(0)?, args.longs(1)?.value(0), args.longs(2)?.value(0));
-    let bound = |after_start: i64| {
-        times.try_unary::<_, Int64Type, _>(|time| {
-            let past = (i128::from(time) - i128::from(offset)).rem_euclid(length.into()) as i64;
-            time.checked_add(after_start - past).ok_or_else(|| {
-                Class::Arithmetic
-                    .error("ARITHMETIC_OVERFLOW", "A window reaches past the range of timestamps.")
-            })
-        })
+fn out_of_range() -> Error {
+    Class::Arithmetic.error("ARITHMETIC_OVERFLOW", "A window reaches past the range of timestamps.")
+}
+
+/// For each time, the start of the last window that holds it.
+fn latest_starts(args: &Args) -> Result<Int64Array> {
+    let (slide, offset) = (args.longs(2)?.value(0), args.longs(3)?.value(0));
+    args.longs(0)?.try_unary(|time| {
+        let past = (i128::from(time) - i128::from(offset)).rem_euclid(slide.into()) as i64;
+        time.checked_sub(past).ok_or_else(out_of_range)
+    })
+}
+
+fn windows_from(starts: Int64Array, args: &Args) -> Result<ArrayRef> {
+    let (length, time, nulls) = (args.longs(1)?.value(0), &args.types[0], starts.nulls().cloned());
+    let ends = starts.try_unary(|start| start.checked_add(length).ok_or_else(out_of_range))?;
+    let columns = vec![from_longs(starts, time)?, from_longs(ends, time)?];
+    Ok(Arc::new(StructArray::try_new(arrow_fields(&bounds(time)), columns, nulls)?))
+}
+
+/// The list of the windows that hold each time.
+fn slide_over(args: &Args) -> Result<ArrayRef> {
+    let (times, length, slide) = (args.longs(0)?, args.longs(1)?.value(0), args.longs(2)?.value(0));
+    let (mut starts, mut counts) = (Vec::new(), Vec::new());
+    for (time, latest) in times.iter().zip(&latest_starts(args)?) {
+        let earlier = std::iter::successors(latest, |start| start.checked_sub(slide));
+        let before = starts.len();
+        starts.extend(earlier.take_while(|start| time.is_some_and(|time| time - start < length)));
+        counts.push(starts.len() - before);
+    }
+    let element = list_element(&DataType::struct_of(bounds(&args.types[0])));
+    let (offsets, windows) =
+        (OffsetBuffer::from_lengths(counts), windows_from(starts.into(), args)?);
+    Ok(Arc::new(ListArray::try_new(element, offsets, windows, times.nulls().cloned())?))
+}
+
+/// From a time until the gap has passed, or null if that is no later. The resolver merges them.
+fn session_window(call: Call) -> Result<Typed> {
+    let (start, gap) = (call.args[0].clone(), call.args[1].clone());
+    if !matches!(
+        start.data_type,
+        DataType::Timestamp | DataType::TimestampNtz | DataType::String | DataType::Date
+    ) {
+        return Err(call.unexpected(0, "TIMESTAMP"));
+    }
+    let start = implicit_cast(start.clone(), &timestamp_type(&start.data_type), call.rules)?;
+    let gap = match gap.data_type {
+        DataType::String => cast(gap, &DataType::CalendarInterval, false, call.rules)?,
+        DataType::CalendarInterval | DataType::DayTime(..) => gap,
+        _ => {
+            let message = "A session's gap is a text such as '5 minutes', or an interval.";
+            return Err(Class::Analysis.error("_LEGACY_ERROR_TEMP_1040", message));
+        }
     };
-    let (starts, ends) = (bound(0)?, bound(length)?);
-    let columns = vec![from_longs(starts, &args.types[0])?, from_longs(ends, &args.types[0])?];
-    Ok(Arc::new(StructArray::try_new(
-        arrow_fields(&bounds(&args.types[0])),
-        columns,
-        times.nulls().cloned(),
-    )?))
+    let end = call.rewritten("+", vec![start.clone(), gap])?;
+    let lasts = call.rewritten(">", vec![end.clone(), start.clone()])?;
+    let members = vec![Typed::text("start"), start, Typed::text("end"), end];
+    Ok(call.rewritten("named_struct", members)?.only_where(lasts.expr).named("session_window"))
 }
 
 /// The last microsecond of a window.
 fn window_time(call: Call) -> Result<Typed> {
     let time = match call.arg_type(0) {
         DataType::Struct(fields)
-            if fields.len() == 2 && **fields == bounds(&timestamp_type(&fields[1].data_type)) =>
+            if fields.len() == 2
+                && fields.iter().map(|it| (&it.name, &it.data_type)).eq(bounds(
+                    &timestamp_type(&fields[1].data_type),
+                )
+                .iter()
+                .map(|it| (&it.name, &it.data_type))) =>
         {
             fields[1].data_type.clone()
         }

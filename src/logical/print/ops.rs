@@ -158,6 +158,7 @@ impl Printer {
             Op::Tag(_) => return None,
             Op::Cache(_, ids) => format!("Cache: {}", self.columns(ids)),
             Op::MapPython(map) => format!("MapPython: {}", map.function.name),
+            Op::Observe(it) => format!("Observe: {}", self.aggregate(&[], &it.calls)),
         })
     }
 

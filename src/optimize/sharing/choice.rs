@@ -99,9 +99,10 @@ impl Lineage {
                 }
                 self.stop_filters(node, partition);
             }
-            Node::Unary(Op::Slice { .. } | Op::Series { .. } | Op::MapPython(_), _) => {
-                self.stop_filters(node, &[])
-            }
+            Node::Unary(
+                Op::Slice { .. } | Op::Series { .. } | Op::MapPython(_) | Op::Observe(_),
+                _,
+            ) => self.stop_filters(node, &[]),
             Node::Union { ids, inputs } => {
                 for (at, id) in ids.iter().enumerate() {
                     self.derive(id, &Vec::from_iter(inputs.iter().map(|(_, own)| own[at].clone())));

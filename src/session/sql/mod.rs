@@ -4,6 +4,7 @@ mod alter;
 mod commands;
 mod permanent_views;
 mod recursion;
+mod routines;
 mod store;
 mod subqueries;
 mod tables;

@@ -25,6 +25,11 @@ impl Builder<'_> {
     /// A step in sight of the common table expressions. It has at least one input.
     pub(super) async fn step(&self, mut step: Step, inputs: &[&Frame]) -> Result<Frame> {
         step.check_size()?;
+        if let Some((join, rows)) = self.session.call_of_table_function(&step)? {
+            // A function's body sees none of the caller's common table expressions.
+            let rows = Box::pin(Self::new(self.session, self.job).subquery(&rows)).await?;
+            return Box::pin(self.step(join, &[inputs[0], &rows])).await;
+        }
         self.build_subqueries(&mut step).await?;
         let context = self.context();
         let context = if self.is_subquery { Arc::new(context.in_subquery()) } else { context };

@@ -5,7 +5,7 @@ use sqlparser::tokenizer::{Token, TokenWithSpan};
 use super::reader::{Reader, is_word, not_allowed};
 use crate::error::Result;
 use crate::plan::{Insert, InsertMode, Matching, Tree};
-use crate::sql::expr::Parameters;
+use crate::sql::Parameters;
 
 const STARTS: [&str; 2] = ["INSERT INTO", "INSERT OVERWRITE"];
 /// The clauses that come after FROM in a query. SORT BY and its kin are an ORDER BY by now.

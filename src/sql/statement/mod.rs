@@ -7,25 +7,28 @@ mod alter;
 mod create;
 mod insert;
 mod reader;
+mod routines;
 mod row_format;
 mod show;
 
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
-use super::expr::Parameters;
+use super::identifiers::with_names_filled_in;
+use super::parameters::Parameters;
 use super::tokens;
 use crate::error::{Class, Error, Result};
 use crate::plan::{ExplainMode, ExprRef, Name, PartitionSpec, Statement, StorageLevel, Tree};
 use crate::settings::Options;
 use reader::Reader;
+pub use reader::is_word;
 
 /// The first words of Spark's statements that firesteel lacks.
 const UNSUPPORTED: &str = "ADD|ALTER|ANALYZE|BEGIN|CALL|CLEAR|COMMENT|CREATE|DECLARE|DELETE|DROP\
     |EXECUTE|EXPLAIN|LIST|LOAD|MERGE|OPTIMIZE|REFRESH|REPLACE|SHOW|UPDATE|VACUUM";
 
 pub fn parse_statement(text: &str, parameters: &Parameters) -> Result<Statement> {
-    with_tokens(text, |mut tokens| {
+    with_tokens(text, parameters, |mut tokens| {
         let mut words = tokens
             .iter()
             .map(|it| &it.token)
@@ -52,7 +55,7 @@ fn statement(text: &str, tokens: Vec<TokenWithSpan>, parameters: &Parameters) ->
 }
 
 pub fn parse_query(text: &str) -> Result<Tree> {
-    read(text, &Parameters::new(), |reader| {
+    read(text, &Parameters::default(), |reader| {
         let query = reader.query()?;
         reader.finish().map(|()| query)
     })
@@ -60,16 +63,28 @@ pub fn parse_query(text: &str) -> Result<Tree> {
 
 /// One expression, which may be a star or carry an alias.
 pub fn parse_expr(text: &str) -> Result<ExprRef> {
-    read(text, &Parameters::new(), |reader| {
+    read(text, &Parameters::default(), |reader| {
         let item = reader.parse(Parser::parse_select_item)?;
         reader.expect(&Token::EOF)?;
         reader.converter.select_item(&item)
     })
 }
 
+/// One expression, from some of the text's tokens.
+pub fn parse_tokens_as_expr(
+    text: &str,
+    tokens: Vec<TokenWithSpan>,
+    parameters: &Parameters,
+) -> Result<ExprRef> {
+    Reader::read(text, tokens, parameters, |reader| {
+        let expr = reader.expr()?;
+        reader.expect(&Token::EOF).map(|()| expr)
+    })
+}
+
 /// A table's name, as `spark.table` takes it.
 pub fn parse_table_name(text: &str) -> Result<Name> {
-    read(text, &Parameters::new(), |reader| {
+    read(text, &Parameters::default(), |reader| {
         let name = reader.name()?;
         reader.expect(&Token::EOF).map(|()| name)
     })
@@ -80,17 +95,26 @@ fn read<T>(
     parameters: &Parameters,
     rule: impl FnOnce(&mut Reader) -> Result<T>,
 ) -> Result<T> {
-    with_tokens(text, |tokens| Reader::read(text, tokens, parameters, rule))
+    with_tokens(text, parameters, |tokens| Reader::read(text, tokens, parameters, rule))
 }
 
 /// Works on a stack that is large enough for the text.
-fn with_tokens<T>(text: &str, work: impl FnOnce(Vec<TokenWithSpan>) -> Result<T>) -> Result<T> {
+fn with_tokens<T>(
+    text: &str,
+    parameters: &Parameters,
+    work: impl FnOnce(Vec<TokenWithSpan>) -> Result<T>,
+) -> Result<T> {
     let (tokens, stack_bytes) = tokens::for_parser(text)?;
-    stacker::maybe_grow(stack_bytes, stack_bytes, || work(tokens))
+    stacker::maybe_grow(stack_bytes, stack_bytes, || {
+        work(with_names_filled_in(text, tokens, parameters)?)
+    })
 }
 
 impl Reader<'_> {
     fn statement(&mut self) -> Result<Statement> {
+        if let Some(routine) = self.routine()? {
+            return Ok(Statement::Routine(routine));
+        }
         if let Some(listing) = self.listing()? {
             return Ok(Statement::Show(listing));
         }

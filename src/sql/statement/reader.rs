@@ -5,12 +5,12 @@ use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Location, Token, TokenWithSpan};
 
 use crate::error::{Class, Error, Result};
-use crate::plan::{Field, Name, PartitionSpec, Tree};
+use crate::plan::{ExprRef, Field, Name, PartitionSpec, Tree};
 use crate::sql::dialect::{Spark, text_until_closed};
-use crate::sql::expr::{Converter, Parameters};
+use crate::sql::expr::Converter;
 use crate::sql::literal::{string, unescape};
 use crate::sql::types::parse_columns;
-use crate::sql::{limits, name_parts, syntax_error};
+use crate::sql::{Parameters, limits, name_parts, syntax_error};
 
 pub fn is_word(token: &Token, wanted: &str) -> bool {
     matches!(token, Token::Word(word)
@@ -126,14 +126,7 @@ impl<'a> Reader<'a> {
         if self.is_at_string() {
             return self.expected("a name");
         }
-        let name = name_parts(&self.parse(|parser| parser.parse_object_name(false))?);
-        let is_call = matches!(self.parser.peek_tokens(), [Token::LParen, inner] if !matches!(inner, Token::Word(_)));
-        match &name[..] {
-            [word] if is_call && word.eq_ignore_ascii_case("identifier") => {
-                Err(Error::unsupported("IDENTIFIER(...) in place of a name"))
-            }
-            _ => Ok(name),
-        }
+        Ok(name_parts(&self.parse(|parser| parser.parse_object_name(false))?))
     }
 
     pub fn string(&mut self) -> Result<String> {
@@ -209,8 +202,7 @@ impl<'a> Reader<'a> {
             if !reader.parser.consume_token(&Token::Eq) {
                 return Ok((name, None));
             }
-            let value = reader.parse(Parser::parse_expr)?;
-            Ok((name, Some(reader.converter.expr(&value)?)))
+            Ok((name, Some(reader.expr()?)))
         };
         let columns = self.after("PARTITION", |reader| reader.list(column))?.unwrap_or_default();
         let mut values = columns.iter().filter_map(|(_, value)| value.as_ref());
@@ -234,6 +226,11 @@ impl<'a> Reader<'a> {
             self.parser.advance_token();
         }
         text.trim_end_matches(|c: char| c == ';' || c.is_whitespace()).to_owned()
+    }
+
+    pub fn expr(&mut self) -> Result<ExprRef> {
+        let expr = self.parse(Parser::parse_expr)?;
+        self.converter.expr(&expr)
     }
 
     pub fn query(&mut self) -> Result<Tree> {

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::plan::{Listing, Name};
 
 /// What else Spark can describe.
-const UNDESCRIBED: &str = "FUNCTION|PROCEDURE|CATALOG|HISTORY|DETAIL";
+const UNDESCRIBED: &str = "PROCEDURE|CATALOG|HISTORY|DETAIL";
 
 impl Reader<'_> {
     /// `None` if the statement is another.
@@ -61,7 +61,7 @@ impl Reader<'_> {
         self.after("FROM|IN", Self::name)
     }
 
-    fn pattern(&mut self) -> Result<Option<String>> {
+    pub fn pattern(&mut self) -> Result<Option<String>> {
         (self.take("LIKE") || self.is_at_string()).then(|| self.string()).transpose()
     }
 
@@ -89,7 +89,7 @@ impl Reader<'_> {
     }
 
     /// With no name after it, such a word is the name.
-    fn take_before_name(&mut self, words: &str) -> bool {
+    pub fn take_before_name(&mut self, words: &str) -> bool {
         matches!(self.parser.peek_nth_token_ref(1).token, Token::Word(_)) && self.take(words)
     }
 }

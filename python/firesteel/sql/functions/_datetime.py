@@ -409,6 +409,11 @@ def window(
     )
 
 
+def session_window(timeColumn: ColumnOrName, gapDuration: Column | str) -> Column:
+    """As a grouping key, the stretch in which rows follow each other with no longer gap."""
+    return _with_values("session_window", timeColumn, gapDuration)
+
+
 def window_time(windowColumn: ColumnOrName) -> Column:
     return _of_columns("window_time", windowColumn)
 

@@ -7,7 +7,7 @@ from typing import Any
 from firesteel.context import SparkContext
 from firesteel.errors import PySparkValueError
 from firesteel.sql.column import Column, ColumnOrName, _of_columns
-from firesteel.sql.types import DataType
+from firesteel.sql.types import DataType, StructType
 from firesteel.sql.udf import PythonEvalType, UserDefinedFunction, _hinted_type
 
 __all__ = [
@@ -15,9 +15,11 @@ __all__ = [
     "PandasUDFType",
     "UserDefinedFunction",
     "arrow_udf",
+    "arrow_udtf",
     "call_udf",
     "pandas_udf",
     "udf",
+    "udtf",
 ]
 
 _ARROW_SETTING = "spark.sql.execution.pythonUDF.arrow.enabled"
@@ -84,6 +86,38 @@ def _vectorized(ways: Any, f: Any, output: Any, way: int | None) -> Any:
         return UserDefinedFunction(f, output, evalType=found)
 
     return wrap if is_decorator else wrap(f)
+
+
+def udtf(
+    cls: type | None = None,
+    *,
+    returnType: StructType | str | None = None,
+    useArrow: bool | None = None,
+) -> Any:
+    """A table function, from a class whose `eval` yields rows, or a decorator that makes one.
+
+    >>> class Upto:
+    ...     def eval(self, n):
+    ...         yield from ((i,) for i in range(n))
+    >>> _ = spark.udtf.register("upto", udtf(Upto, returnType="i int"))
+    >>> spark.sql("SELECT * FROM upto(2)").collect()
+    [Row(i=0), Row(i=1)]
+    """
+    return _table_function(cls, returnType, takes_batches=False)
+
+
+def arrow_udtf(cls: type | None = None, *, returnType: StructType | str | None = None) -> Any:
+    """Like `udtf`, with an `eval` that takes pyarrow's arrays or batches and yields its tables."""
+    return _table_function(cls, returnType, takes_batches=True)
+
+
+def _table_function(cls: type | None, output: StructType | str | None, takes_batches: bool) -> Any:
+    from firesteel.sql.udtf import UserDefinedTableFunction
+
+    make = functools.partial(
+        UserDefinedTableFunction, returnType=output, takes_batches=takes_batches
+    )
+    return make if cls is None else make(cls)
 
 
 def call_udf(udfName: str, *cols: ColumnOrName) -> Column:

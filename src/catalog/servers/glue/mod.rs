@@ -18,7 +18,8 @@ use crate::error::{Error, Result};
 use requests::{ALREADY_EXISTS, MOST_TRIES, NOT_FOUND, Requests, is_passing, pause};
 
 /// What Glue takes of each record. It refuses the rest of what it gives.
-const DATABASE_INPUT: &str = "Name Description LocationUri Parameters CreateTableDefaultPermissions";
+const DATABASE_INPUT: &str =
+    "Name Description LocationUri Parameters CreateTableDefaultPermissions";
 const TABLE_INPUT: &str = "Name Description Owner Retention StorageDescriptor PartitionKeys \
                            ViewOriginalText ViewExpandedText TableType Parameters";
 const PARTITION_INPUT: &str = "Values StorageDescriptor Parameters";
@@ -42,7 +43,12 @@ impl Glue {
         Requests::new(address).map(Self)
     }
 
-    async fn every_page<T: DeserializeOwned>(&self, operation: &str, mut request: Value, key: &str) -> Reply<Vec<T>> {
+    async fn every_page<T: DeserializeOwned>(
+        &self,
+        operation: &str,
+        mut request: Value,
+        key: &str,
+    ) -> Reply<Vec<T>> {
         let mut all = Vec::new();
         loop {
             let mut page = self.0.send(operation, &request).await?;
@@ -70,13 +76,16 @@ impl Glue {
                 let (reply, mut again) = (self.0.send(operation, &request).await?, Vec::new());
                 for error in reply["Errors"].as_array().into_iter().flatten() {
                     let detail = &error["ErrorDetail"];
-                    let values = error.get("PartitionValues").unwrap_or(&error["PartitionValueList"]);
+                    let values =
+                        error.get("PartitionValues").unwrap_or(&error["PartitionValueList"]);
                     match detail["ErrorCode"].as_str().unwrap_or_default() {
                         code if code == excused => {}
                         code if is_passing(code) && attempt < MOST_TRIES => again.push(values),
                         code => {
                             let why = detail["ErrorMessage"].as_str().unwrap_or_default();
-                            let message = format!("Glue refused {operation} for {values} of {name}: {code}: {why}");
+                            let message = format!(
+                                "Glue refused {operation} for {values} of {name}: {code}: {why}"
+                            );
                             return Err(Failure::Refused(Error::External(message)));
                         }
                     }
@@ -109,7 +118,8 @@ impl Server for Glue {
     }
 
     async fn alter_database(&self, database: &DatabaseRecord) -> Reply<()> {
-        let request = json!({"Name": database.name, "DatabaseInput": input(database, DATABASE_INPUT)});
+        let request =
+            json!({"Name": database.name, "DatabaseInput": input(database, DATABASE_INPUT)});
         self.0.send("UpdateDatabase", &request).await.map(drop)
     }
 
@@ -118,8 +128,10 @@ impl Server for Glue {
     }
 
     async fn table_names(&self, database: &str, only_views: bool) -> Reply<Vec<String>> {
-        let all = self.every_page("GetTables", json!({"DatabaseName": database}), "TableList").await?;
-        let wanted = all.into_iter().filter(|it: &TableRecord| !only_views || it.table_type == VIEW);
+        let all =
+            self.every_page("GetTables", json!({"DatabaseName": database}), "TableList").await?;
+        let wanted =
+            all.into_iter().filter(|it: &TableRecord| !only_views || it.table_type == VIEW);
         Ok(wanted.map(|table| table.name).collect())
     }
 
@@ -129,13 +141,16 @@ impl Server for Glue {
     }
 
     async fn create_table(&self, table: &TableRecord) -> Reply<()> {
-        let request = json!({"DatabaseName": table.database_name, "TableInput": input(table, TABLE_INPUT)});
+        let request =
+            json!({"DatabaseName": table.database_name, "TableInput": input(table, TABLE_INPUT)});
         self.0.send("CreateTable", &request).await.map(drop)
     }
 
     async fn alter_table(&self, name: &TableName, table: &TableRecord) -> Reply<()> {
         if table.name != name.table {
-            return Err(Error::unsupported("renaming a table or a view in Glue, which cannot").into());
+            return Err(
+                Error::unsupported("renaming a table or a view in Glue, which cannot").into()
+            );
         }
         let request = to_json(json!({
             "DatabaseName": name.database,
@@ -155,11 +170,20 @@ impl Server for Glue {
         true
     }
 
-    async fn partitions(&self, name: &TableName, condition: Option<&str>) -> Reply<Vec<PartitionRecord>> {
+    async fn partitions(
+        &self,
+        name: &TableName,
+        condition: Option<&str>,
+    ) -> Reply<Vec<PartitionRecord>> {
         self.every_page("GetPartitions", about(name, "Expression", condition), "Partitions").await
     }
 
-    async fn partitions_at(&self, name: &TableName, _: &[String], values: &[Vec<String>]) -> Reply<Vec<PartitionRecord>> {
+    async fn partitions_at(
+        &self,
+        name: &TableName,
+        _: &[String],
+        values: &[Vec<String>],
+    ) -> Reply<Vec<PartitionRecord>> {
         let mut all = Vec::new();
         for batch in values.chunks(1000) {
             let mut left = Vec::from_iter(batch.iter().map(|values| json!({"Values": values})));
@@ -176,12 +200,17 @@ impl Server for Glue {
     }
 
     async fn add_partitions(&self, name: &TableName, partitions: &[PartitionRecord]) -> Reply<()> {
-        let items = partitions.iter().map(|it| (&it.values[..], input(it, PARTITION_INPUT))).collect();
+        let items =
+            partitions.iter().map(|it| (&it.values[..], input(it, PARTITION_INPUT))).collect();
         let batches = ("BatchCreatePartition", "PartitionInputList", 100);
         self.in_batches(batches, name, items, ALREADY_EXISTS).await
     }
 
-    async fn alter_partitions(&self, name: &TableName, partitions: &[PartitionRecord]) -> Reply<()> {
+    async fn alter_partitions(
+        &self,
+        name: &TableName,
+        partitions: &[PartitionRecord],
+    ) -> Reply<()> {
         let entry = |it: &PartitionRecord| json!({"PartitionValueList": it.values, "PartitionInput": input(it, PARTITION_INPUT)});
         let items = partitions.iter().map(|it| (&it.values[..], entry(it))).collect();
         self.in_batches(("BatchUpdatePartition", "Entries", 100), name, items, NOT_FOUND).await
@@ -189,6 +218,7 @@ impl Server for Glue {
 
     async fn drop_partitions(&self, name: &TableName, values: &[Vec<String>]) -> Reply<()> {
         let items = values.iter().map(|values| (&values[..], json!({"Values": values}))).collect();
-        self.in_batches(("BatchDeletePartition", "PartitionsToDelete", 25), name, items, NOT_FOUND).await
+        self.in_batches(("BatchDeletePartition", "PartitionsToDelete", 25), name, items, NOT_FOUND)
+            .await
     }
 }

@@ -61,11 +61,13 @@ impl Requests {
             Some(region) => Some(region.clone()),
             None => DefaultRegionChain::builder().build().region().await.map(|it| it.to_string()),
         };
-        let is_region = |name: &String| name.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'-');
+        let is_region =
+            |name: &String| name.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'-');
         let region = region.filter(is_region).ok_or_else(|| {
             Error::argument("Glue needs a region. Set AWS_REGION, or spark.hadoop.aws.region.")
         })?;
-        let variables = ["AWS_ENDPOINT_URL_GLUE", "AWS_ENDPOINT_URL"].map(|it| std::env::var(it).ok());
+        let variables =
+            ["AWS_ENDPOINT_URL_GLUE", "AWS_ENDPOINT_URL"].map(|it| std::env::var(it).ok());
         let endpoint = self.address.endpoint.iter().chain(variables.iter().flatten());
         let url = match endpoint.into_iter().find(|endpoint| !endpoint.is_empty()) {
             Some(url) if url.contains("://") => url.clone(),
@@ -75,7 +77,8 @@ impl Requests {
         };
         let is_plain = |url: &url::Url| url.has_host() && url.password().is_none();
         let url = url::Url::parse(&url).ok().filter(is_plain);
-        let url = url.ok_or_else(|| Error::argument("Glue's endpoint is not the URL of a host."))?;
+        let url =
+            url.ok_or_else(|| Error::argument("Glue's endpoint is not the URL of a host."))?;
         Ok(Service { url: url.into(), credentials: AwsCredentials::of_aws_chain(&region), region })
     }
 
@@ -88,7 +91,9 @@ impl Requests {
         let mut attempt = 0;
         loop {
             attempt += 1;
-            let failed = |why: String| Error::External(format!("Glue at {} did not do {operation}: {why}", service.url));
+            let failed = |why: String| {
+                Error::External(format!("Glue at {} did not do {operation}: {why}", service.url))
+            };
             let error = match self.exchange(service, operation, request.to_string()).await? {
                 Ok((200, reply, _)) => return Ok(reply),
                 Ok((status, reply, code)) => {
@@ -111,7 +116,12 @@ impl Requests {
     }
 
     /// The status, the reply and the code of its error.
-    async fn exchange(&self, service: &Service, operation: &str, body: String) -> Result<Result<(u16, Value, String), HttpError>> {
+    async fn exchange(
+        &self,
+        service: &Service,
+        operation: &str,
+        body: String,
+    ) -> Result<Result<(u16, Value, String), HttpError>> {
         let mut request = Request::post(&service.url)
             .header("content-type", "application/x-amz-json-1.1")
             .header("x-amz-target", format!("AWSGlue.{operation}"))
@@ -131,12 +141,17 @@ impl Requests {
             Ok(reply) if reply.is_object() => reply,
             // An empty listing would pass for a table with no partitions.
             _ if head.status.is_success() && operation.contains("Get") => {
-                return Err(Error::External(format!("The reply of {} is not Glue's.", service.url)));
+                return Err(Error::External(format!(
+                    "The reply of {} is not Glue's.",
+                    service.url
+                )));
             }
             _ => Value::Null,
         };
         // Such as `namespace#Code` in the body, or `Code:address` in the header.
-        let named = reply["__type"].as_str().or_else(|| head.headers.get("x-amzn-errortype")?.to_str().ok());
+        let named = reply["__type"]
+            .as_str()
+            .or_else(|| head.headers.get("x-amzn-errortype")?.to_str().ok());
         let code = named.and_then(|name| name.split(':').next()?.rsplit('#').next());
         let code = code.unwrap_or_default().to_owned();
         Ok(Ok((head.status.as_u16(), reply, code)))

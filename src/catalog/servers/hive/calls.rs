@@ -164,7 +164,17 @@ pub const PARTITIONS_BY_NAMES: Call = Call {
 };
 pub const ADD_PARTITIONS: Call = Call {
     name: "add_partitions_req",
-    arguments: &[(1, "request", Struct(&[DATABASE_NAME, TABLE_NAME, (3, "records", PARTITION_LIST), (4, "ifNotExists", Flag), (5, "needResult", Flag)]))],
+    arguments: &[(
+        1,
+        "request",
+        Struct(&[
+            DATABASE_NAME,
+            TABLE_NAME,
+            (3, "records", PARTITION_LIST),
+            (4, "ifNotExists", Flag),
+            (5, "needResult", Flag),
+        ]),
+    )],
     result: &[(0, RESULT, Struct(&[]))],
     missing: 0,
     exists: 2,

@@ -68,7 +68,8 @@ impl Drop for InUse {
 /// Whether the server has neither closed it nor sent anything while it was idle.
 fn is_open(socket: &TcpStream) -> bool {
     let peeked = socket.set_nonblocking(true).and_then(|()| socket.peek(&mut [0]));
-    peeked.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock) && socket.set_nonblocking(false).is_ok()
+    peeked.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
+        && socket.set_nonblocking(false).is_ok()
 }
 
 impl Connections {
@@ -89,7 +90,9 @@ impl Connections {
         };
         let mut reply = self.exchange(&socket, call, arguments).await?;
         self.idle.lock().push(socket);
-        let Some((number, key, _)) = EXCEPTIONS.into_iter().find(|(_, key, _)| reply.get(key).is_some()) else {
+        let Some((number, key, _)) =
+            EXCEPTIONS.into_iter().find(|(_, key, _)| reply.get(key).is_some())
+        else {
             return Ok(reply[RESULT].take());
         };
         let message = reply[key]["message"].as_str().unwrap_or_default().trim_end_matches('.');
@@ -105,7 +108,8 @@ impl Connections {
         let mut last_error = io::Error::from(io::ErrorKind::NotFound);
         for server in &self.address.servers {
             let connected = async {
-                let socket = timeout(CONNECT_TIMEOUT, tokio::net::TcpStream::connect(server)).await??;
+                let socket =
+                    timeout(CONNECT_TIMEOUT, tokio::net::TcpStream::connect(server)).await??;
                 let socket = socket.into_std()?;
                 socket.set_nonblocking(false)?;
                 socket.set_nodelay(true)?;
@@ -127,7 +131,12 @@ impl Connections {
         Err(self.failure(format!("cannot be reached: {last_error}. Check hive.metastore.uris.")))
     }
 
-    async fn exchange(&self, socket: &Arc<TcpStream>, call: &'static Call, arguments: Value) -> Result<Value> {
+    async fn exchange(
+        &self,
+        socket: &Arc<TcpStream>,
+        call: &'static Call,
+        arguments: Value,
+    ) -> Result<Value> {
         let (mut in_use, socket) = (InUse(Some(socket.clone())), socket.clone());
         let reply = tokio::task::spawn_blocking(move || send(&socket, call, &arguments)).await?;
         let reply = reply.map_err(|error| {

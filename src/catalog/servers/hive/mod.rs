@@ -90,15 +90,25 @@ impl Server for Hive {
         false
     }
 
-    async fn partitions(&self, name: &TableName, condition: Option<&str>) -> Reply<Vec<PartitionRecord>> {
+    async fn partitions(
+        &self,
+        name: &TableName,
+        condition: Option<&str>,
+    ) -> Reply<Vec<PartitionRecord>> {
         let call = condition.map_or(&calls::PARTITIONS, |_| &calls::PARTITIONS_BY_FILTER);
         let arguments = about(name, json!({"filter": condition, "most": -1}));
         Ok(from_json(self.0.call(call, arguments).await?)?)
     }
 
-    async fn partitions_at(&self, name: &TableName, columns: &[String], values: &[Vec<String>]) -> Reply<Vec<PartitionRecord>> {
+    async fn partitions_at(
+        &self,
+        name: &TableName,
+        columns: &[String],
+        values: &[Vec<String>],
+    ) -> Reply<Vec<PartitionRecord>> {
         let path = |values: &Vec<String>| {
-            let folders = columns.iter().zip(values).map(|(it, value)| partition_folder(it, Some(value)));
+            let folders =
+                columns.iter().zip(values).map(|(it, value)| partition_folder(it, Some(value)));
             folders.collect::<Vec<_>>().join("/")
         };
         let mut all = Vec::new();
@@ -111,13 +121,18 @@ impl Server for Hive {
 
     async fn add_partitions(&self, name: &TableName, partitions: &[PartitionRecord]) -> Reply<()> {
         for some in partitions.chunks(PARTITIONS_PER_CALL) {
-            let request = json!({"records": to_json(some), "ifNotExists": true, "needResult": false});
+            let request =
+                json!({"records": to_json(some), "ifNotExists": true, "needResult": false});
             self.0.call(&calls::ADD_PARTITIONS, json!({"request": about(name, request)})).await?;
         }
         Ok(())
     }
 
-    async fn alter_partitions(&self, name: &TableName, partitions: &[PartitionRecord]) -> Reply<()> {
+    async fn alter_partitions(
+        &self,
+        name: &TableName,
+        partitions: &[PartitionRecord],
+    ) -> Reply<()> {
         for some in partitions.chunks(PARTITIONS_PER_CALL) {
             let arguments = json!({"records": to_json(some), "context": without_statistics()});
             self.0.call(&calls::ALTER_PARTITIONS, about(name, arguments)).await?;

@@ -31,13 +31,15 @@ const BUCKET_COLUMNS: List =
     ("spark.sql.sources.schema.numBucketCols", "spark.sql.sources.schema.bucketCol.");
 const SORT_COLUMNS: List =
     ("spark.sql.sources.schema.numSortCols", "spark.sql.sources.schema.sortCol.");
-const VIEW_NAMESPACE: List = ("view.catalogAndNamespace.numParts", "view.catalogAndNamespace.part.");
+const VIEW_NAMESPACE: List =
+    ("view.catalogAndNamespace.numParts", "view.catalogAndNamespace.part.");
 const VIEW_COLUMNS: List = ("view.query.out.numCols", "view.query.out.col.");
 
 /// Whether a property counts the rows or the bytes of a table or a partition.
 pub fn is_statistic(key: &str) -> bool {
     key.starts_with("spark.sql.statistics.")
-        || ["COLUMN_STATS_ACCURATE", "numFiles", "numRows", "rawDataSize", "totalSize"].contains(&key)
+        || ["COLUMN_STATS_ACCURATE", "numFiles", "numRows", "rawDataSize", "totalSize"]
+            .contains(&key)
 }
 
 /// Whether a property says what an entry's other fields say, or is the server's own.

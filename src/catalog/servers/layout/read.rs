@@ -73,12 +73,15 @@ impl Reader<'_> {
         }
         let json: Value = serde_json::from_str(&text).map_err(|_| self.garbled(SCHEMA))?;
         let fields = fields_of(&json)?.into_iter().enumerate();
-        Ok(Some(fields.map(|(at, it)| it.with_text_types_of(&json["fields"][at]["type"])).collect()))
+        Ok(Some(
+            fields.map(|(at, it)| it.with_text_types_of(&json["fields"][at]["type"])).collect(),
+        ))
     }
 
     fn hives_field(&self, column: &Column) -> Result<Field> {
         let unknown = |_| self.refusal(format!("a table with the type {}", column.r#type));
-        let (row, texts) = parse_declared_schema(&format!("c {}", column.r#type)).map_err(unknown)?;
+        let (row, texts) =
+            parse_declared_schema(&format!("c {}", column.r#type)).map_err(unknown)?;
         let DataType::Struct(row) = row else { return Err(Error::internal("a row is a struct")) };
         let field = Field::new(&column.name, row[0].data_type.clone()).with_text_types(&texts);
         Ok(match column.comment.clone().filter(|comment| !comment.is_empty()) {
@@ -89,7 +92,8 @@ impl Reader<'_> {
 
     /// Spark's copy keeps the case of names, and counts unless Hive has changed the columns since.
     fn hives_fields(&self) -> Result<Vec<Field>> {
-        let columns = self.record.storage_descriptor.columns.iter().chain(&self.record.partition_keys);
+        let columns =
+            self.record.storage_descriptor.columns.iter().chain(&self.record.partition_keys);
         let hives = columns.map(|column| self.hives_field(column)).collect::<Result<Vec<_>>>()?;
         let shape = |fields: &[Field]| DataType::Struct(fields.into()).to_string().to_lowercase();
         Ok(self.sparks_fields()?.filter(|sparks| shape(sparks) == shape(&hives)).unwrap_or(hives))
@@ -117,10 +121,11 @@ impl Reader<'_> {
             created: record.create_time.map(|seconds| seconds as i64),
             ..Table::default()
         };
-        let table = match self.get(PROVIDER).filter(|provider| !provider.eq_ignore_ascii_case("hive")) {
-            Some(provider) => self.sparks_table(provider, common)?,
-            None => self.hives_table(common)?,
-        };
+        let table =
+            match self.get(PROVIDER).filter(|provider| !provider.eq_ignore_ascii_case("hive")) {
+                Some(provider) => self.sparks_table(provider, common)?,
+                None => self.hives_table(common)?,
+            };
         match table.location.is_empty() {
             true => Err(self.refusal(format!("a table of {} with no folder", table.format))),
             false => Ok(table),
@@ -145,7 +150,8 @@ impl Reader<'_> {
             location: path.map_or(common.location.clone(), |(_, path)| path),
             options: options.into_iter().collect(),
             schema: DataType::struct_of(fields).to_json(),
-            tracks_partitions: !partition_by.is_empty() && self.get(PARTITION_PROVIDER) == Some("catalog"),
+            tracks_partitions: !partition_by.is_empty()
+                && self.get(PARTITION_PROVIDER) == Some("catalog"),
             partition_by,
             buckets: buckets.transpose()?,
             ..common
@@ -160,17 +166,23 @@ impl Reader<'_> {
             output_format: storage.output_format.clone(),
             properties: storage.serde_info.parameters.clone(),
         };
-        let (format, options) = serdes::reading(&hive, &common.properties).map_err(|it| match it {
-            Error::Unsupported(what) => Error::unsupported(format!("{what}, which {} has", self.name)),
-            other => other,
-        })?;
+        let (format, options) =
+            serdes::reading(&hive, &common.properties).map_err(|it| match it {
+                Error::Unsupported(what) => {
+                    Error::unsupported(format!("{what}, which {} has", self.name))
+                }
+                other => other,
+            })?;
         if storage.columns.is_empty() {
             return Err(self.refusal("a table whose columns only its SerDe knows"));
         }
         let mut fields = self.hives_fields()?;
         let (stored, partitioning) = fields.split_at_mut(storage.columns.len());
         // This SerDe gives strings, whatever is declared.
-        stored.iter_mut().filter(|_| hive.serde == OPEN_CSV).for_each(|it| it.data_type = DataType::String);
+        stored
+            .iter_mut()
+            .filter(|_| hive.serde == OPEN_CSV)
+            .for_each(|it| it.data_type = DataType::String);
         if storage.number_of_buckets > 0 {
             common.properties.insert(HIVE_BUCKETS.to_owned(), storage.bucket_columns.join(", "));
         }
@@ -197,7 +209,8 @@ impl Reader<'_> {
             other => return Err(self.refusal(format!("a view over {}", other.join(".")))),
         };
         let settings = record.parameters.iter();
-        let settings = settings.filter_map(|(key, value)| Some((key.strip_prefix(VIEW_SETTINGS)?, &**value)));
+        let settings =
+            settings.filter_map(|(key, value)| Some((key.strip_prefix(VIEW_SETTINGS)?, &**value)));
         Known::Spark.check(settings.clone())?;
         let fields = self.sparks_fields()?.map_or_else(|| self.hives_fields(), Ok)?;
         let is_mode = |mode: &SchemaMode| Some(mode.words()) == self.get(VIEW_MODE);

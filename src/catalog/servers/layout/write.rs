@@ -17,7 +17,12 @@ use crate::settings::SPARK_VERSION;
 const PART_CHARACTERS: usize = 4000;
 
 /// Of the `old` record, what an entry has no place for stays. `location` is a table's, as a URL.
-pub fn record_of(name: &TableName, entry: &Entry, location: &str, old: Option<TableRecord>) -> Result<TableRecord> {
+pub fn record_of(
+    name: &TableName,
+    entry: &Entry,
+    location: &str,
+    old: Option<TableRecord>,
+) -> Result<TableRecord> {
     let mut record = old.unwrap_or_else(|| TableRecord {
         owner: std::env::var("HADOOP_USER_NAME").or(std::env::var("USER")).ok(),
         storage_descriptor: Storage { number_of_buckets: -1, ..Storage::default() },
@@ -71,14 +76,17 @@ fn columns(fields: &[Field]) -> Vec<Column> {
         name: field.name.to_lowercase(),
         r#type: field.declared_type(),
         // Hive and Glue take no longer one. Spark's copy of the schema has all of it.
-        comment: field.metadata_text(COMMENT_KEY).map(|it| it.chars().filter(|c| !c.is_control()).take(255).collect()),
+        comment: field
+            .metadata_text(COMMENT_KEY)
+            .map(|it| it.chars().filter(|c| !c.is_control()).take(255).collect()),
     };
     fields.iter().map(column).collect()
 }
 
 /// What Spark stores where only it can read a table, so that Hive does not misread the files.
 fn decoy() -> (Vec<Column>, HiveFormat) {
-    let column = Column { name: "col".to_owned(), r#type: "array<string>".to_owned(), comment: None };
+    let column =
+        Column { name: "col".to_owned(), r#type: "array<string>".to_owned(), comment: None };
     let format = HiveFormat {
         serde: LAZY_SIMPLE.to_owned(),
         input_format: "org.apache.hadoop.mapred.SequenceFileInputFormat".to_owned(),
@@ -98,8 +106,13 @@ fn set_storage(storage: &mut Storage, columns: Vec<Column>, format: HiveFormat) 
 fn describe_table(record: &mut TableRecord, table: &Table, location: &str) -> Result<()> {
     let (fields, properties) = (table.fields()?, &mut record.parameters);
     let (stored, partitioning) = fields.split_at(fields.len() - table.partition_by.len());
-    if let Some(Field { name, data_type, .. }) = foreign_column(if table.hive.is_some() { &fields } else { &[] }) {
-        let what = format!("the column `{name}` of the type {} in a Hive table. Create it with USING", data_type.sql());
+    if let Some(Field { name, data_type, .. }) =
+        foreign_column(if table.hive.is_some() { &fields } else { &[] })
+    {
+        let what = format!(
+            "the column `{name}` of the type {} in a Hive table. Create it with USING",
+            data_type.sql()
+        );
         return Err(Error::unsupported(what));
     }
     record.table_type = if table.is_managed { MANAGED } else { "EXTERNAL_TABLE" }.to_owned();

@@ -5,6 +5,7 @@ mod placement;
 mod rows;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use datafusion::datasource::memory::MemorySourceConfig;
 use foldhash::{HashMap, HashSet};
@@ -243,6 +244,12 @@ impl Planner<'_> {
                 let text = self.printer.op(op).unwrap_or_default();
                 let op = PhysicalOp::MapPython(self.python_number(&map.function), map.clone());
                 Ok(Rows { bytes: UNKNOWN, ..self.add(op, text, vec![input])? })
+            }
+            Op::Observe(observed) => {
+                static NEXT: AtomicU64 = AtomicU64::new(0);
+                let (number, text) = (NEXT.fetch_add(1, Ordering::Relaxed), self.printer.op(op));
+                let observe = PhysicalOp::Observe(number, observed.clone());
+                self.in_place(observe, text.unwrap_or_default(), input)
             }
             _ => self.per_partition(op, input),
         }

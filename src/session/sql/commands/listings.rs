@@ -15,7 +15,7 @@ use crate::session::Frame;
 use crate::session::sql::Builder;
 
 /// The patterns of SHOW are regular expressions in which `*` stands for any text.
-fn matches(pattern: Option<&str>, name: &str) -> bool {
+pub fn matches(pattern: Option<&str>, name: &str) -> bool {
     let accepts = |choice: &str| {
         let whole = Regex::new(&format!("(?i)^(?:{})$", choice.replace('*', ".*")));
         whole.is_ok_and(|whole| whole.is_match(name))
@@ -145,7 +145,11 @@ impl Builder<'_> {
         listing.then(Step::WithColumns(vec![("isTemporary".to_owned(), as_flag)]), self.job).await
     }
 
-    fn names_listing(&self, heading: &str, names: Vec<String>) -> Result<Frame> {
+    pub(in crate::session::sql) fn names_listing(
+        &self,
+        heading: &str,
+        names: Vec<String>,
+    ) -> Result<Frame> {
         self.listing([heading], &names.into_iter().map(|name| [Some(name)]).collect::<Vec<_>>())
     }
 

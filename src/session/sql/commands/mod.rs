@@ -5,7 +5,7 @@ mod databases;
 mod definitions;
 mod descriptions;
 mod explain;
-mod listings;
+pub(super) mod listings;
 
 use std::sync::Arc;
 
@@ -95,7 +95,7 @@ impl Frame {
 }
 
 impl Builder<'_> {
-    async fn run(&self, statement: Statement) -> Result<Option<Frame>> {
+    pub(super) async fn run(&self, statement: Statement) -> Result<Option<Frame>> {
         match statement {
             Statement::Query(tree) => return self.build(&tree).await.map(Some),
             Statement::Explain(mode, statement) => {
@@ -148,6 +148,7 @@ impl Builder<'_> {
             Statement::ClearCache => self.session.caches.clear(),
             Statement::RefreshPath(path) => self.session.refresh_path(&path)?,
             Statement::Refresh(name) => self.refresh(&name).await?,
+            Statement::Routine(routine) => return Box::pin(self.routine(routine)).await,
         }
         Ok(None)
     }

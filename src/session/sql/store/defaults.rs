@@ -7,7 +7,7 @@ use crate::catalog::{Table, TableName};
 use crate::error::{Class, Error, Result};
 use crate::formats::short_name;
 use crate::plan::{
-    DEFAULT_KEY, DataType, Expr, ExprRef, Field, Insert, MISSING_DEFAULT_KEY, Matching, Step, Tree,
+    DEFAULT_KEY, DataType, Expr, ExprRef, Field, Insert, MISSING_DEFAULT_KEY, Matching, Tree,
 };
 use crate::session::Frame;
 use crate::session::sql::Builder;
@@ -15,7 +15,10 @@ use crate::sql::{parse_expr, string_literal};
 
 /// What a column gets where an insert leaves it out.
 pub(super) fn default_of(column: &Field) -> Result<ExprRef> {
-    column.metadata_text(DEFAULT_KEY).map_or_else(|| Ok(Expr::null()), parse_expr)
+    let value = column.metadata_text(DEFAULT_KEY).map_or_else(|| Ok(Expr::null()), parse_expr)?;
+    // As in Spark, a text may spell a default of any type.
+    let is_text = matches!(&*value, Expr::Literal(literal) if literal.data_type == DataType::String);
+    Ok(if is_text { value.cast(column.data_type.clone()) } else { value })
 }
 
 fn is_keyword(expr: &Expr) -> bool {
@@ -64,15 +67,22 @@ impl Builder<'_> {
             }
         };
         let mut query = query.clone();
-        if let Some(rows) = query.values() {
-            let row = |row: &[ExprRef]| Ok(Expr::call("struct", filled(row, &columns)?));
-            return Ok(Tree::of_values(rows.into_iter().map(row).collect::<Result<_>>()?));
+        if let Some(values) = query.values_mut().filter(|values| values.any(&is_keyword))
+            && let Some(("inline", [array])) = values.as_call()
+            && let Some(("array", rows)) = array.as_call()
+        {
+            let row = |row: &ExprRef| match row.as_call() {
+                Some(("struct", members)) => Ok(Expr::call("struct", filled(members, &columns)?)),
+                _ => Ok(row.clone()),
+            };
+            let rows = rows.iter().map(row).collect::<Result<Vec<_>>>()?;
+            *values = Expr::call("inline", [Expr::call("array", rows)]);
         }
         if let Tree::Select(select) = &mut query {
             // A table's column may be called `default`, and then goes first.
             let has_such_column = fields.iter().any(|it| it.name.eq_ignore_ascii_case("default"));
             let has_star = select.query.outputs.iter().any(|it| matches!(**it, Expr::Star { .. }));
-            if matches!(select.from, Tree::Range(_)) && !has_such_column && !has_star {
+            if select.from.is_one_row() && !has_such_column && !has_star {
                 select.query.outputs = filled(&select.query.outputs, &columns)?;
             }
         }
@@ -80,7 +90,7 @@ impl Builder<'_> {
     }
 
     async fn constant(&self, value: ExprRef) -> Result<Frame> {
-        self.build(&Tree::one_row().then(Step::Select(vec![value]))).await
+        self.build(&Tree::of_row(vec![value])).await
     }
 
     async fn value_of(&self, value: ExprRef) -> Result<ArrayRef> {
@@ -93,17 +103,15 @@ impl Builder<'_> {
     pub async fn check_defaults(&self, name: &TableName, table: &Table) -> Result<()> {
         for column in table.fields()?.iter().filter(|it| it.metadata_text(DEFAULT_KEY).is_some()) {
             let matching = Matching::Listed(vec![column.name.clone()]);
-            let (value, named) =
-                (self.constant(default_of(column)?).await?, NamedPartitions(Vec::new()));
-            let rows = match self.as_rows_of(&value, &matching, (name, table), &named).await {
-                Err(error)
-                    if error.condition().is_some_and(|it| it.starts_with("INCOMPATIBLE")) =>
-                {
-                    return Err(Class::Analysis.error("INVALID_DEFAULT_VALUE.DATA_TYPE", error));
-                }
-                rows => rows?,
+            let try_default = async {
+                let (value, named) = (self.constant(default_of(column)?).await?, NamedPartitions(Vec::new()));
+                self.as_rows_of(&value, &matching, (name, table), &named).await?.collect(self.job).await
             };
-            rows.collect(self.job).await?;
+            let is_misfit = |it: &str| ["INCOMPATIBLE", "CAST_INVALID"].iter().any(|start| it.starts_with(start));
+            try_default.await.map_err(|error| match error.condition().is_some_and(is_misfit) {
+                true => Class::Analysis.error("INVALID_DEFAULT_VALUE.DATA_TYPE", error),
+                false => error,
+            })?;
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
 use super::Builder;
 use crate::catalog::{
@@ -31,26 +31,38 @@ pub(super) const FILE_FORMATS: [&str; 8] =
 /// A session's views, and its catalog.
 pub struct Names {
     /// Made at first use, since a SparkSession may bring its settings to a running SparkContext.
-    warehouse: OnceLock<Arc<Warehouse>>,
+    warehouse: Arc<OnceLock<Arc<Warehouse>>>,
     /// The working folder when the session began.
     start: PathBuf,
-    /// A global view's key starts with its database.
     views: Mutex<BTreeMap<String, View>>,
+    /// An application's sessions share them. Each key starts with their database.
+    global_views: Arc<Mutex<BTreeMap<String, View>>>,
     pub(super) database: Mutex<String>,
 }
 
 impl Default for Names {
     fn default() -> Self {
         Self {
-            warehouse: OnceLock::new(),
+            warehouse: Arc::default(),
             start: std::env::current_dir().unwrap_or_default(),
             views: Mutex::default(),
+            global_views: Arc::default(),
             database: Mutex::new(DEFAULT_DATABASE.to_owned()),
         }
     }
 }
 
 impl Names {
+    pub fn for_new_session(&self) -> Self {
+        let (warehouse, global_views) = (self.warehouse.clone(), self.global_views.clone());
+        Self { warehouse, global_views, start: self.start.clone(), ..Self::default() }
+    }
+
+    /// The views among which one of this name would be.
+    fn views_like(&self, name: &[String]) -> MutexGuard<'_, BTreeMap<String, View>> {
+        if name.len() > 1 { self.global_views.lock() } else { self.views.lock() }
+    }
+
     fn warehouse(&self, settings: &Settings) -> &Arc<Warehouse> {
         self.warehouse.get_or_init(|| Arc::new(Warehouse::new(settings, &self.start)))
     }
@@ -60,7 +72,7 @@ impl Names {
     }
 
     pub(super) fn view_keys(&self) -> Vec<String> {
-        self.views.lock().keys().cloned().collect()
+        self.global_views.lock().keys().chain(self.views.lock().keys()).cloned().collect()
     }
 }
 

@@ -44,7 +44,7 @@ impl Session {
 
     pub(super) fn view(&self, name: &[String]) -> Option<View> {
         let key = self.view_key(name);
-        self.names.views.lock().get(&key).cloned()
+        self.names.views_like(name).get(&key).cloned()
     }
 
     pub fn has_view(&self, name: &[String]) -> bool {
@@ -53,7 +53,7 @@ impl Session {
 
     fn set_view(&self, name: &[String], view: View) {
         let key = self.view_key(name);
-        self.names.views.lock().insert(key, view);
+        self.names.views_like(name).insert(key, view);
     }
 
     fn put_view(&self, name: &[String], view: View, if_exists: IfExists) -> Result<()> {
@@ -82,7 +82,7 @@ impl Session {
     /// Returns whether there was one.
     pub(in crate::session::sql) fn drop_view(&self, name: &[String]) -> Result<bool> {
         let key = self.view_key(name);
-        let dropped = self.names.views.lock().remove(&key);
+        let dropped = self.names.views_like(name).remove(&key);
         let Some(view) = dropped else { return Ok(false) };
         self.uncache_view(name, view.is_query()).map(|()| true)
     }
@@ -103,8 +103,10 @@ impl Session {
     ) -> Result<()> {
         let key = self.view_key(name);
         let is_named = |other: &[String]| self.view_key(other) == key;
-        self.caches.remove(|Entry { relation, .. }| {
-            Ok((cascades || relation.view().is_some()) && relation.views().any(is_named))
+        self.caches.remove(|entry @ Entry { relation, .. }| {
+            Ok(self.caches.agrees_on_view(entry, name)
+                && (cascades || relation.view().is_some())
+                && relation.views().any(is_named))
         })
     }
 }

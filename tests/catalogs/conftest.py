@@ -1,0 +1,65 @@
+import json
+import subprocess
+import uuid
+from pathlib import Path
+
+import pytest
+
+from firesteel.sql import SparkSession
+from tests.support import glue as moto
+from tests.support.metastore import metastore
+from tests.support.spark import spark_submit
+
+
+@pytest.fixture(scope="session")
+def hive():
+    with metastore() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def glue():
+    with moto.glue() as server:
+        yield server
+
+
+@pytest.fixture
+def connect(monkeypatch, tmp_path):
+    """Starts a session under a server's settings, in a new database whose folder is `tmp_path`/db."""
+    for key, value in moto.KEYS.items():
+        monkeypatch.setenv(key, value)
+    database = f"db_{uuid.uuid4().hex[:8]}"
+
+    def start(settings):
+        builder = SparkSession.builder.master("local[2]").enableHiveSupport()
+        builder.config("spark.sql.warehouse.dir", str(tmp_path / "warehouse"))
+        session = builder.config("spark.sql.session.timeZone", "UTC").config(map=settings).getOrCreate()
+        session.sql(f"CREATE DATABASE IF NOT EXISTS {database} LOCATION '{tmp_path}/db'")
+        session.sql(f"USE {database}")
+        return session
+
+    yield start
+    if session := SparkSession.getActiveSession():
+        session.stop()
+
+
+@pytest.fixture(scope="session")
+def real_spark(hive, tmp_path_factory):
+    """Runs one statement on Spark, through the metastore, and gives its rows as sorted text."""
+    settings = hive.settings | {"spark.sql.session.timeZone": "UTC"}
+    settings |= {"spark.hadoop.hive.exec.dynamic.partition.mode": "nonstrict"}
+    flags = [flag for pair in settings.items() for flag in ("--conf", "=".join(pair))]
+    command = [*spark_submit("spark", "--master", "local[1]", *flags), Path(__file__).with_name("shell.py")]
+    folder = tmp_path_factory.mktemp("spark")
+    with (
+        (folder / "log").open("w") as log,
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, text=True, cwd=folder) as shell,
+    ):
+
+        def run(statement):
+            print(json.dumps(statement), file=shell.stdin, flush=True)
+            answer = next(line for line in shell.stdout if line.startswith("{"))
+            assert "error" not in (answer := json.loads(answer)), f"{statement}: {answer['error']}"
+            return answer["rows"]
+
+        yield run
