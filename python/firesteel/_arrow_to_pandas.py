@@ -7,6 +7,8 @@ import pandas
 import pyarrow
 import pyarrow.compute
 
+from firesteel._variant import VariantVal
+
 _LARGEST_EXACT_DOUBLE = 2**53
 
 
@@ -20,9 +22,16 @@ def to_pandas(
 
 
 def to_series(column: pyarrow.ChunkedArray) -> Any:
+    if is_variant(column.type):
+        values = [parts and VariantVal(**parts) for parts in column.to_pylist()]
+        return pandas.Series(values, dtype=object)
     return column.to_pandas(
         maps_as_pydicts="strict", integer_object_nulls=_floats_would_round(column)
     )
+
+
+def is_variant(kind: pyarrow.DataType) -> bool:
+    return pyarrow.types.is_struct(kind) and any(b"variant" in (it.metadata or ()) for it in kind)
 
 
 def _floats_would_round(column: pyarrow.ChunkedArray) -> bool:

@@ -138,6 +138,7 @@ impl Decoding {
     fn decoder(&self) -> Result<Arc<dyn Decoder>> {
         let (name, given) = (&self.format, self.schema.as_deref());
         let setup = Setup::new(name, &self.options, &self.settings)?;
+        check_variants(name, given.unwrap_or_default())?;
         Ok(match short_name(name).as_str() {
             "avro" => Arc::new(avro::AvroDecoder::new(given, &setup)?),
             "binaryfile" => Arc::new(whole_files::BinaryFiles::new(&setup)),
@@ -192,6 +193,7 @@ fn for_writing(
         return Err(empty_schema("A DataFrame with no columns"));
     }
     let setup = Setup::new(name, options, settings)?;
+    check_variants(name, fields)?;
     Ok(match short_name(name).as_str() {
         "avro" => Arc::new(avro::Avro::new(fields, &setup)?),
         "csv" => Arc::new(csv::format(fields, &setup)?),
@@ -217,6 +219,19 @@ fn check_distinct(fields: &[Field], rules: &Rules) -> Result<()> {
             Err(Class::Analysis.error("COLUMN_ALREADY_EXISTS", message))
         }
         None => Ok(()),
+    }
+}
+
+/// Only Parquet and JSON hold variants.
+pub fn check_variants(format: &str, fields: &[Field]) -> Result<()> {
+    match fields.iter().find(|field| field.data_type.has_variant()) {
+        Some(Field { name, .. }) if !matches!(&*short_name(format), "parquet" | "json") => {
+            let message = format!(
+                "The format {format} cannot hold the variants of `{name}`. Keep them as text, with to_json and parse_json."
+            );
+            Err(Class::Analysis.error("UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE", message))
+        }
+        _ => Ok(()),
     }
 }
 

@@ -23,7 +23,7 @@ pub fn cast(value: Typed, to: &DataType, null_on_error: bool, rules: &Rules) -> 
     let keyword = if null_on_error { "TRY_CAST" } else { "CAST" };
     let name = format!("{keyword}({} AS {})", value.name, to.sql());
     // Spark leaves a cast to a nested type out of a column's name.
-    let shown = if to.is_nested() { value.name.clone() } else { name.clone() };
+    let shown = if to.is_nested() && *to != Variant { value.name.clone() } else { name.clone() };
     let from = value.data_type.clone();
     let call =
         Call::new(if null_on_error { TRY_CAST } else { CAST }, vec![value], rules).named(name);
@@ -126,7 +126,7 @@ fn run(args: &Args) -> Result<arrow::array::ArrayRef> {
 
 fn run_in(mode: Mode, args: &Args) -> Result<arrow::array::ArrayRef> {
     let (values, from, zone) = (args.array(0)?, &args.types[0], &args.rules.zone);
-    if args.rules.legacy.bracketed_casts && from.is_nested() && *args.output == String {
+    if args.rules.legacy.bracketed_casts && from.is_nested() && *from != Variant && *args.output == String {
         return text_array(&values, from, Style::BracketedCast, zone);
     }
     Converter { mode, zone }.convert(&values, from, args.output)

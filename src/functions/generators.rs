@@ -3,6 +3,7 @@
 use super::cast::implicit_cast;
 use super::collections::make_struct;
 use super::registry::{self, Builder, Row};
+use super::variants::entries;
 use super::{Call, MANY, Rules, Typed};
 use crate::error::Result;
 use crate::plan::DataType;
@@ -40,6 +41,8 @@ pub(super) const FUNCTIONS: &[Row<Build>] = &[
     ("posexplode_outer", 1..=1, |call| posexplode(call).map(Generator::into_outer)),
     ("inline", 1..=1, inline),
     ("inline_outer", 1..=1, |call| inline(call).map(Generator::into_outer)),
+    ("variant_explode", 1..=1, |call| entries(call).map(Generator::of_rows)),
+    ("variant_explode_outer", 1..=1, |call| Ok(Generator::of_rows(entries(call)?).into_outer())),
     ("stack", 2..=MANY, |call| stack(call).map(Generator::of_rows)),
     ("json_tuple", 2..=MANY, |call| json_tuple(call).map(Generator::of_rows)),
 ];

@@ -35,6 +35,7 @@ pub mod series;
 mod strings;
 mod typed;
 pub mod unbuilt;
+mod variants;
 pub mod windows;
 mod xml;
 mod xpath;

@@ -80,6 +80,14 @@ fn constant_text(arg: &Typed) -> Option<&str> {
     arg.value()?.try_as_str()?
 }
 
+/// Of the formats of a column's values, only JSON has variants.
+pub fn check_no_variant(call: &Call, data_type: &DataType) -> Result<()> {
+    match data_type.has_variant() && !call.function.ends_with("_json") {
+        true => Err(Error::unsupported(format!("the type VARIANT in `{}`", call.function))),
+        false => Ok(()),
+    }
+}
+
 /// Checks what `from_json` and `from_csv` share, and returns the call, its type and its options.
 pub fn parsing(call: Call) -> Result<(Call, DataType, Options)> {
     let Some(schema) = constant_text(&call.args[1]) else {
@@ -90,6 +98,7 @@ pub fn parsing(call: Call) -> Result<(Call, DataType, Options)> {
     let output =
         if is_json { DataType::from_json(schema) } else { parse_schema(schema) }?.nullable();
     let options = options_at(&call, 2)?;
+    check_no_variant(&call, &output)?;
     let call = of_first(call);
     if !matches!(call.arg_type(0), DataType::String | DataType::Null) {
         return Err(call.unexpected(0, "STRING"));
@@ -107,6 +116,7 @@ pub fn parsing(call: Call) -> Result<(Call, DataType, Options)> {
 }
 
 pub fn printing(call: Call, run: Run) -> Result<Typed> {
+    check_no_variant(&call, call.arg_type(0))?;
     let given = options_at(&call, 1)?;
     let options = PRINTING_DEFAULTS.into_iter().chain(given.iter()).collect();
     let zone = zone_of(&options, &call.rules.zone)?;
@@ -142,22 +152,22 @@ pub fn schema_of(
     };
     let text = text.map_err(|(condition, detail)| call.mismatch(condition, detail))?;
     let data_type = infer(text, &options, ValueReader::new(&options, &call.rules.zone)?)?;
-    Ok(Typed::constant(ddl(&data_type).as_str(), DataType::String).named(call.name))
+    Ok(Typed::constant(ddl(&data_type, "STRUCT").as_str(), DataType::String).named(call.name))
 }
 
-/// A type's SQL name, in a form that parses again.
+/// A type's SQL name, with names quoted where they need it, and this word for a struct.
 #[recursive::recursive]
-fn ddl(data_type: &DataType) -> String {
+pub fn ddl(data_type: &DataType, struct_word: &str) -> String {
     let member = |Field { name, data_type, .. }: &Field| {
         let is_plain = name.starts_with(|c: char| !c.is_ascii_digit())
             && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
         let name = if is_plain { name.clone() } else { format!("`{}`", name.replace('`', "``")) };
-        format!("{name}: {}", ddl(data_type))
+        format!("{name}: {}", ddl(data_type, struct_word))
     };
     match data_type {
-        DataType::Array { element, .. } => format!("ARRAY<{}>", ddl(element)),
+        DataType::Array { element, .. } => format!("ARRAY<{}>", ddl(element, struct_word)),
         DataType::Struct(fields) => {
-            format!("STRUCT<{}>", fields.iter().map(member).collect::<Vec<_>>().join(", "))
+            format!("{struct_word}<{}>", fields.iter().map(member).collect::<Vec<_>>().join(", "))
         }
         other => other.sql(),
     }

@@ -11,7 +11,7 @@ use foldhash::HashMap;
 
 use super::{
     Call, Function, MANY, Rules, Typed, aggregates, avro, cast, ciphers, collections, csv,
-    datetime, fields, generators, json, lambdas, logic, math, series, strings, windows, xml, xpath,
+    datetime, fields, generators, json, lambdas, logic, math, series, strings, variants, windows, xml, xpath,
 };
 use crate::error::{Class, Error, Result, near_names};
 use crate::plan::Expr;
@@ -52,6 +52,7 @@ const SCALARS: &[&[&[Function]]] = &[
     logic::FAMILIES,
     math::FAMILIES,
     strings::FAMILIES,
+    variants::FAMILIES,
     &[xml::FUNCTIONS, xpath::FUNCTIONS],
 ];
 

@@ -41,6 +41,8 @@ pub enum DataType {
     YearMonth(Unit, Unit),
     /// Months, days and a time, none of which converts to another.
     CalendarInterval,
+    /// Any JSON-like value.
+    Variant,
     Array {
         element: Arc<DataType>,
         contains_null: bool,
@@ -91,7 +93,7 @@ impl Field {
 }
 
 /// Each type without parameters, with its name in SQL and its name in schema JSON.
-pub(super) const SIMPLE_TYPES: [(DataType, &str, &str); 14] = [
+pub(super) const SIMPLE_TYPES: [(DataType, &str, &str); 15] = [
     (DataType::Null, "void", "void"),
     (DataType::Boolean, "boolean", "boolean"),
     (DataType::Byte, "tinyint", "byte"),
@@ -106,6 +108,7 @@ pub(super) const SIMPLE_TYPES: [(DataType, &str, &str); 14] = [
     (DataType::Timestamp, "timestamp", "timestamp"),
     (DataType::TimestampNtz, "timestamp_ntz", "timestamp_ntz"),
     (DataType::CalendarInterval, "interval", "interval"),
+    (DataType::Variant, "variant", "variant"),
 ];
 
 impl DataType {
@@ -172,8 +175,18 @@ impl DataType {
         matches!(self, Self::Date | Self::Timestamp | Self::TimestampNtz)
     }
 
+    /// Whether a value may hold others.
     pub fn is_nested(&self) -> bool {
-        matches!(self, Self::Array { .. } | Self::Map { .. } | Self::Struct(_))
+        matches!(self, Self::Array { .. } | Self::Map { .. } | Self::Struct(_) | Self::Variant)
+    }
+
+    pub fn has_variant(&self) -> bool {
+        self.contains(&|inner| *inner == Self::Variant)
+    }
+
+    /// Equal maps, and equal variants, may differ in their bytes.
+    pub fn is_orderable(&self) -> bool {
+        !self.contains(&|inner| matches!(inner, Self::Map { .. } | Self::Variant))
     }
 
     /// Whether this type, or any type inside it, passes the test.

@@ -34,6 +34,7 @@ impl DataType {
             Self::DayTime(..) => Arrow::Duration(TimeUnit::Microsecond),
             Self::YearMonth(..) => Arrow::Interval(IntervalUnit::YearMonth),
             Self::CalendarInterval => Arrow::Interval(IntervalUnit::MonthDayNano),
+            Self::Variant => Arrow::Struct(variant_parts()),
             Self::Array { element, .. } => Arrow::List(list_element(element)),
             Self::Map { key, value, .. } => Arrow::Map(map_entries(key, value).0, false),
             Self::Struct(fields) => Arrow::Struct(arrow_fields(fields)),
@@ -74,6 +75,7 @@ impl DataType {
                 }
                 _ => return Err(Error::argument("An Arrow map must hold keys and values.")),
             },
+            Arrow::Struct(_) if is_variant(arrow) => Self::Variant,
             Arrow::Struct(fields) => {
                 let convert = |field: &FieldRef| {
                     let data_type = Self::from_arrow(field.data_type())?;
@@ -84,6 +86,19 @@ impl DataType {
             other => return Err(Error::unsupported(format!("the Arrow type {other}"))),
         })
     }
+}
+
+/// Marks the field that tells a variant from a struct, as in PySpark.
+const VARIANT_MARK: &str = "variant";
+
+pub fn variant_parts() -> Fields {
+    let part = |name| ArrowField::new(name, Arrow::Binary, true);
+    let mark = [(VARIANT_MARK.to_owned(), "true".to_owned())];
+    Fields::from(vec![part("value"), part("metadata").with_metadata(mark.into())])
+}
+
+pub fn is_variant(arrow: &Arrow) -> bool {
+    matches!(arrow, Arrow::Struct(parts) if parts.len() == 2 && parts[1].metadata().contains_key(VARIANT_MARK))
 }
 
 pub fn arrow_fields(fields: &[Field]) -> Fields {

@@ -83,6 +83,13 @@ fn is_among(number: &str, numbers: impl Iterator<Item = usize>) -> Resolved {
         .unwrap_or(lit(false))
 }
 
+/// Equal variants may differ in their bytes, so they cannot tell groups apart.
+pub(super) fn check_keys(keys: &[Typed]) -> Result<()> {
+    let Some(key) = keys.iter().find(|key| key.data_type.has_variant()) else { return Ok(()) };
+    let message = format!("\"{}\" holds a variant, and cannot be a key. Cast it first.", key.name);
+    Err(Class::Analysis.error("GROUP_EXPRESSION_TYPE_IS_NOT_ORDERABLE", message))
+}
+
 /// One set with no keys is an aggregate of all the rows, which gives a row even if there are none.
 fn is_grand_total(sets: &[Vec<bool>]) -> bool {
     matches!(sets, [keys] if keys.is_empty())
@@ -176,6 +183,7 @@ impl Groups {
 impl Scope<'_> {
     /// From here on, expressions are about the groups with these keys.
     pub fn group_by(&mut self, values: &[Typed], sets: Option<&[Vec<usize>]>) -> Result<()> {
+        check_keys(values)?;
         let mut unique: Vec<&Typed> = Vec::new();
         for value in values {
             if unique.iter().all(|key| !are_equivalent(&key.expr, &value.expr)) {
@@ -315,6 +323,9 @@ impl Scope<'_> {
         let groups = self.groups.insert(groups);
 
         let (mut args, filter, mut aggregation) = arguments?;
+        if modifiers.distinct {
+            check_keys(&args)?;
+        }
         let conditions = groups.filter.iter().chain(filter.as_ref().map(|filter| &filter.expr));
         let condition = conditions.cloned().reduce(Resolved::and);
         let filtered = |value: Typed| condition.iter().cloned().fold(value, Typed::only_where);

@@ -61,7 +61,7 @@ pub fn in_order(function: &str, args: &[ExprRef]) -> Result<Vec<ExprRef>> {
     let parameters = match function.trim_end_matches("_outer") {
         _ if args.iter().all(|arg| arg.as_named_argument().is_none()) => return Ok(args.to_vec()),
         "explode" | "posexplode" => vec![("collection", None)],
-        "inline" => vec![("input", None)],
+        "inline" | "variant_explode" => vec![("input", None)],
         "mask" => vec![
             ("str", None),
             ("upperChar", text("X")),

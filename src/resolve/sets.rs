@@ -216,9 +216,13 @@ fn key_ids(columns: &[ColumnRef]) -> Result<Vec<Id>> {
     if let Some(column) =
         columns.iter().find(|column| check_orderable(&column.typed(), "").is_err())
     {
+        let (condition, kind) = match column.field.data_type.has_variant() {
+            true => ("UNSUPPORTED_FEATURE.SET_OPERATION_ON_VARIANT_TYPE", "variant"),
+            false => ("UNSUPPORTED_FEATURE.SET_OPERATION_ON_MAP_TYPE", "map"),
+        };
         let message =
-            format!("Rows cannot be compared, because `{}` holds a map.", column.field.name);
-        return Err(Class::Analysis.error("UNSUPPORTED_FEATURE.SET_OPERATION_ON_MAP_TYPE", message));
+            format!("Rows cannot be compared, because `{}` holds a {kind}.", column.field.name);
+        return Err(Class::Analysis.error(condition, message));
     }
     let ids: indexmap::IndexSet<_> = columns.iter().map(|column| column.id.clone()).collect();
     Ok(ids.into_iter().collect())

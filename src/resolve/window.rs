@@ -64,6 +64,7 @@ impl Scope<'_> {
             );
         }
         let (partition, order) = (self.values(&spec.partition)?, self.ordering(&spec.order)?);
+        super::groups::check_keys(&partition)?;
         let (args, filter, mut aggregation) = self.aggregate_arguments(name, args, modifiers)?;
         let end = if order.is_empty() { Bound::Unbounded } else { Bound::Current };
         let mut frame = spec.frame.clone().unwrap_or(WindowFrame {

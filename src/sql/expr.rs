@@ -41,6 +41,25 @@ pub(super) fn text(value: impl ToString) -> ExprRef {
     Expr::literal(value.to_string(), DataType::String)
 }
 
+/// What follows the `:` after a variant, as a path, and its last key.
+fn variant_path(written: &ast::JsonPath) -> Option<(String, String)> {
+    let (mut path, mut name) = ("$".to_owned(), String::new());
+    for step in &written.path {
+        match step {
+            ast::JsonPathElem::Dot { key, .. } => {
+                path += &format!(".{key}");
+                name.clone_from(key);
+            }
+            ast::JsonPathElem::Bracket { key } | ast::JsonPathElem::ColonBracket { key } => {
+                let ast::Expr::Value(constant) = key else { return None };
+                path += &format!("[{constant}]");
+                name = constant.value.clone().into_string().unwrap_or(name);
+            }
+        }
+    }
+    Some((path, name))
+}
+
 /// The function that one of Spark's operators stands for.
 fn operator_name(operator: &BinaryOperator) -> Option<&str> {
     Some(match operator {
@@ -202,6 +221,10 @@ impl<'a> Converter<'a> {
                     };
                     Ok(Arc::new(Expr::Extract { base, key }))
                 })
+            }
+            Sql::JsonAccess { value, path } => {
+                let (path, name) = variant_path(path).ok_or_else(unsupported)?;
+                Ok(Expr::call("$variant_member", [self.expr(value)?, text(path), text(name)]))
             }
             Sql::Nested(inner) => self.expr(inner),
             Sql::Value(ast::ValueWithSpan { value: ast::Value::Placeholder(name), span: _ }) => {

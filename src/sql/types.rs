@@ -158,7 +158,7 @@ impl<'a> TypeParser<'a> {
             ("real", []) => Ok(DataType::Float),
             ("timestamp_ltz", []) => Ok(DataType::Timestamp),
             ("interval", []) => self.interval(),
-            ("variant" | "time" | "geometry" | "geography", _) => {
+            ("time" | "geometry" | "geography", _) => {
                 Err(Error::unsupported(format!("the data type {name}")))
             }
             (_, parameters) => {

@@ -12,4 +12,5 @@ pub mod marks;
 pub mod sizes;
 pub mod text;
 pub mod time;
+pub mod variant;
 pub mod words;

@@ -12,7 +12,7 @@ from firesteel.sql.group import GroupedData
 from firesteel.sql.observation import Observation
 from firesteel.sql.readwriter import DataFrameReader, DataFrameWriter, DataFrameWriterV2
 from firesteel.sql.session import SparkSession
-from firesteel.sql.types import Row
+from firesteel.sql.types import Row, VariantVal
 from firesteel.sql.udf import UDFRegistration
 from firesteel.sql.window import Window, WindowSpec
 
@@ -33,6 +33,7 @@ __all__ = [
     "SQLContext",
     "SparkSession",
     "UDFRegistration",
+    "VariantVal",
     "Window",
     "WindowSpec",
     "is_remote",
@@ -44,7 +45,7 @@ def is_remote() -> bool:
     return False
 
 
-_missing_names = _missing.names("pyspark.sql", "Geography Geometry MergeIntoWriter VariantVal")
+_missing_names = _missing.names("pyspark.sql", "Geography Geometry MergeIntoWriter")
 
 
 def __getattr__(name: str) -> Any:

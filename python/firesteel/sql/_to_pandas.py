@@ -5,7 +5,7 @@ from typing import Any
 import pandas
 import pyarrow
 
-from firesteel._arrow_to_pandas import to_pandas, to_series
+from firesteel._arrow_to_pandas import is_variant, to_pandas, to_series
 from firesteel.sql._row import Row
 
 _STRUCTS = "spark.sql.execution.pandas.structHandlingMode"
@@ -21,7 +21,7 @@ def with_settings(table: pyarrow.Table, settings: dict[str, str]) -> pandas.Data
     as_rows = settings.get(_STRUCTS, "legacy").lower() != "dict"
 
     def series(column: pyarrow.ChunkedArray) -> Any:
-        if not pyarrow.types.is_nested(column.type):
+        if is_variant(column.type) or not pyarrow.types.is_nested(column.type):
             return to_series(column)
         return pandas.Series([_plain(value, as_rows) for value in column], dtype=object)
 

@@ -57,8 +57,13 @@ class TableValuedFunction:
     def stack(self, n: Column, *fields: Column) -> "DataFrame":
         return self._generate("stack", n, *fields)
 
+    def variant_explode(self, input: Column) -> "DataFrame":
+        """A row of `pos`, `key` and `value` for each item of an array or member of an object."""
+        return self._generate("variant_explode", input)
 
-_missing.members(
-    TableValuedFunction,
-    "collations python_worker_logs sql_keywords variant_explode variant_explode_outer",
-)
+    def variant_explode_outer(self, input: Column) -> "DataFrame":
+        """The same, with a row of nulls where there is none."""
+        return self._generate("variant_explode_outer", input)
+
+
+_missing.members(TableValuedFunction, "collations python_worker_logs sql_keywords")

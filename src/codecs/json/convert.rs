@@ -7,6 +7,7 @@ use base64::prelude::BASE64_STANDARD;
 use recursive::recursive;
 
 use super::print::push_compact;
+use super::variant::variant_of;
 use super::{JsonSyntax, Kind, Value};
 use crate::codecs::records::{Builder, Fault, Malformed, Mode, ValueReader, excerpt, fix_for};
 use crate::plan::DataType;
@@ -169,6 +170,7 @@ impl Converter {
     fn push(&mut self, column: &mut Builder, value: Value) -> Option<()> {
         match (&column.data_type, value.kind()) {
             (DataType::String, Kind::String) => column.push_bytes(value.text().as_bytes()),
+            (DataType::Variant, _) => return self.push_leaf(column, value),
             (_, Kind::Null) => column.push_null(),
             (DataType::Long, Kind::Integer) if let Ok(number) = value.text().parse::<i64>() => {
                 column.push(number)
@@ -263,6 +265,12 @@ impl Converter {
                 let mut compact = Vec::new();
                 push_compact(&mut compact, value);
                 column.push_bytes(&compact);
+            }
+            (Variant, _) => {
+                let (bytes, metadata) = variant_of(value).and_then(|node| node.encode()).ok()?;
+                column.children[0].push_bytes(&bytes);
+                column.children[1].push_bytes(&metadata);
+                column.close();
             }
             (Binary, Kind::String) => column.push_bytes(&BASE64_STANDARD.decode(text).ok()?),
             // Inference takes an empty string for a null.

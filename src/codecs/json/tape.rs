@@ -40,6 +40,10 @@ impl JsonSyntax {
         max_string_length: usize::MAX,
     };
 
+    /// JSON with no extensions.
+    pub const STANDARD: Self =
+        Self { single_quotes: false, control_characters: false, half_pairs: false, ..Self::LENIENT };
+
     pub fn new(options: &Options) -> Result<Self> {
         Known::Json.check(options.iter())?;
         Ok(Self {

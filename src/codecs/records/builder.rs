@@ -55,6 +55,9 @@ impl Builder {
                 positions.extend(fields.iter().map(|field| field.name.clone()).zip(0..));
                 (Layout::Struct, fields.iter().map(|field| Self::new(&field.data_type)).collect())
             }
+            DataType::Variant => {
+                (Layout::Struct, vec![Self::new(&DataType::Binary), Self::new(&DataType::Binary)])
+            }
             other => (Layout::Fixed(other.to_arrow().primitive_width().unwrap_or(1)), Vec::new()),
         };
         Self {

@@ -183,7 +183,7 @@ impl Projection {
 }
 
 #[recursive::recursive]
-fn count_leaves(stored: &Arrow) -> usize {
+pub fn count_leaves(stored: &Arrow) -> usize {
     match stored {
         Arrow::Struct(members) => members.iter().map(|it| count_leaves(it.data_type())).sum(),
         Arrow::List(item) | Arrow::Map(item, _) => count_leaves(item.data_type()),

@@ -4,12 +4,13 @@ use std::slice::Iter;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType as Arrow, Fields, TimeUnit};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use parquet::basic::{ConvertedType, LogicalType, Type as Physical};
 use parquet::schema::types::{ColumnDescPtr, Type};
 
 use super::SCHEMA_KEY;
 use super::footer::Footer;
+use super::projection::count_leaves;
 use crate::error::{Class, Error, Result};
 use crate::formats::stored::infer::FileSchema;
 use crate::plan::{DataType, Field, MAX_PRECISION};
@@ -45,20 +46,15 @@ impl TypeOptions {
     }
 
     pub fn schema(&self, footer: &Footer, file: &InputFile) -> Result<FileSchema> {
-        if let Some(name) = find_variant(footer.stored.root_schema())
-            && !self.ignores_variants
-        {
-            return Err(Error::unsupported(format!(
-                "the type VARIANT, which `{name}` has in {file}. To read its bytes as a struct, \
-                 set {IGNORES_VARIANTS} to true"
-            )));
-        }
         let noted = match footer.note(SCHEMA_KEY).map(DataType::from_json) {
             Some(Ok(DataType::Struct(fields))) => Some(fields),
             _ => None,
         };
         let is_from_spark = noted.is_some();
-        let mut walk = Walk { options: self, file, leaves: footer.stored.columns().iter() };
+        let (leaves, mut variants) = (footer.stored.columns(), HashSet::default());
+        find_variants(footer.stored.root_schema(), 0, &mut variants);
+        let mut walk =
+            Walk { options: self, file, leaves: leaves.iter(), leaf_count: leaves.len(), variants };
         let noted = noted.as_deref().unwrap_or_default();
         let fields = walk.fields(footer.arrow.schema().fields(), noted)?;
         let keeps_void = is_from_spark || self.respects_unknown;
@@ -69,13 +65,18 @@ impl TypeOptions {
     }
 }
 
+/// Notes the first leaf and the number of leaves of each group that is marked as a variant, and
+/// returns the position of the leaf after this node.
 #[recursive::recursive]
-fn find_variant(node: &Type) -> Option<&str> {
-    match node.get_basic_info().logical_type_ref() {
-        Some(LogicalType::Variant(_)) => Some(node.name()),
-        _ if node.is_group() => node.get_fields().iter().find_map(|field| find_variant(field)),
-        _ => None,
+fn find_variants(node: &Type, first: usize, found: &mut HashSet<(usize, usize)>) -> usize {
+    if !node.is_group() {
+        return first + 1;
     }
+    let end = node.get_fields().iter().fold(first, |next, field| find_variants(field, next, found));
+    if let Some(LogicalType::Variant(_)) = node.get_basic_info().logical_type_ref() {
+        found.insert((first, end - first));
+    }
+    end
 }
 
 /// Goes by the stored columns. The schema that Spark noted in the footer only adds to what they
@@ -84,6 +85,8 @@ struct Walk<'a> {
     options: &'a TypeOptions,
     file: &'a InputFile,
     leaves: Iter<'a, ColumnDescPtr>,
+    leaf_count: usize,
+    variants: HashSet<(usize, usize)>,
 }
 
 impl Walk<'_> {
@@ -111,6 +114,10 @@ impl Walk<'_> {
     #[recursive::recursive]
     fn data_type(&mut self, stored: &Arrow, noted: Option<&DataType>) -> Result<DataType> {
         Ok(match (stored, noted) {
+            (Arrow::Struct(parts), _) if self.is_variant(stored, parts, noted) => {
+                self.leaves.nth(count_leaves(stored) - 1);
+                DataType::Variant
+            }
             (Arrow::Struct(fields), Some(DataType::Struct(noted))) => {
                 DataType::struct_of(self.fields(fields, noted)?)
             }
@@ -133,6 +140,15 @@ impl Walk<'_> {
             }
             _ => self.leaf(stored, noted)?,
         })
+    }
+
+    /// Spark 4.0 says so only in its note.
+    fn is_variant(&self, stored: &Arrow, parts: &Fields, noted: Option<&DataType>) -> bool {
+        let first = self.leaf_count - self.leaves.len();
+        !self.options.ignores_variants
+            && parts.find("metadata").is_some_and(|(_, part)| *part.data_type() == Arrow::Binary)
+            && (noted == Some(&DataType::Variant)
+                || self.variants.contains(&(first, count_leaves(stored))))
     }
 
     fn leaf(&mut self, stored: &Arrow, noted: Option<&DataType>) -> Result<DataType> {

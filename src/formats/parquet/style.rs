@@ -112,6 +112,11 @@ impl Style {
         };
         let node = match data_type {
             DataType::Struct(fields) => group.with_fields(self.members(fields)?).build(),
+            DataType::Variant => {
+                let part = |name| self.node(name, &DataType::Binary, Repetition::REQUIRED, None);
+                let parts = vec![part("value")?, part("metadata")?];
+                group.with_logical_type(Some(LogicalType::variant(Some(1)))).with_fields(parts).build()
+            }
             DataType::Array { element, .. } => {
                 let (list, item) =
                     if self.is_legacy { ("bag", "array") } else { ("list", "element") };

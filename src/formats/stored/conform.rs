@@ -13,6 +13,7 @@ use crate::plan::{DataType, arrow_fields, list_element, map_entries};
 use crate::storage::InputFile;
 use crate::values::cast::{from_longs, to_longs};
 use crate::values::time::MICROS_PER_DAY;
+use crate::values::variant;
 
 pub const TYPE_MISMATCH: &str = "FAILED_READ_FILE.PARQUET_COLUMN_DATA_TYPE_MISMATCH";
 /// A double holds every whole number up to this.
@@ -67,6 +68,8 @@ impl Conformer<'_> {
                     array.len(),
                 )?)
             }
+            (Arrow::Struct(_), DataType::Variant) => variant::from_stored(array)
+                .map_err(|error| self.file.damaged(format!("in `{}`: {error}", self.column)))?,
             (Arrow::List(_), DataType::Array { element, .. }) => {
                 let lists = array.as_list::<i32>();
                 let items = self.conform(lists.values(), element)?;

@@ -159,7 +159,7 @@ fn both_present(call: &Call, value: Typed) -> Typed {
 }
 
 pub fn check_orderable(value: &Typed, user: &str) -> Result<()> {
-    if value.data_type.contains(&|inner| matches!(inner, DataType::Map { .. })) {
+    if !value.data_type.is_orderable() {
         let message =
             format!("{user} needs an order, but \"{}\" is {}.", value.name, value.data_type.sql());
         return Err(Class::Analysis.error("DATATYPE_MISMATCH.INVALID_ORDERING_TYPE", message));

@@ -70,9 +70,9 @@ fn build(
     contains_null: bool,
     run: Run,
 ) -> Result<Typed> {
-    if key.contains(&|inner| matches!(inner, Map { .. })) {
+    if !key.is_orderable() {
         return Err(
-            call.mismatch("DATATYPE_MISMATCH.INVALID_MAP_KEY_TYPE", "a key cannot hold a map")
+            call.mismatch("DATATYPE_MISMATCH.INVALID_MAP_KEY_TYPE", "a key cannot hold a map or a variant")
         );
     }
     call.kernel(DataType::map(key, value, contains_null), run)

@@ -15,9 +15,10 @@ pub fn comparator(left: &ArrayRef, right: &ArrayRef) -> Result<DynComparator> {
 }
 
 pub fn check_orderable(call: &Call, data_type: &DataType) -> Result<()> {
-    match data_type.contains(&|inner| matches!(inner, DataType::Map { .. })) {
+    match !data_type.is_orderable() {
         true => {
-            Err(call.mismatch("DATATYPE_MISMATCH.INVALID_ORDERING_TYPE", "maps cannot be compared"))
+            let detail = "maps and variants cannot be compared";
+            Err(call.mismatch("DATATYPE_MISMATCH.INVALID_ORDERING_TYPE", detail))
         }
         false => Ok(()),
     }

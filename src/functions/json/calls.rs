@@ -50,7 +50,7 @@ fn read_json(args: &Args) -> Result<ArrayRef> {
     let values = Arc::new(ValueReader::new(&options, &args.rules.zone)?);
     let malformed = Malformed::new(&options, Mode::Permissive);
     let mut out = JsonRows::new(args.output, values, &syntax, malformed.clone(), false);
-    let wants_object = !matches!(args.output, DataType::Array { .. });
+    let wants_object = !matches!(args.output, DataType::Array { .. } | DataType::Variant);
     for text in texts.as_string::<i32>() {
         let Some(text) = text.filter(|text| syntax.skip_blanks(text, 0) < text.len()) else {
             out.rows.push_null();

@@ -40,6 +40,9 @@ fn hash(call: Call, output: DataType, run: Run) -> Result<Typed> {
     {
         return Err(call.mismatch("DATATYPE_MISMATCH.HASH_MAP_TYPE", "maps cannot be hashed"));
     }
+    if call.args.iter().any(|arg| arg.data_type.has_variant()) {
+        return Err(call.mismatch("DATATYPE_MISMATCH.HASH_VARIANT_TYPE", "variants cannot be hashed"));
+    }
     Ok(call.kernel(output, run)?.with_nullable(false))
 }
 
@@ -96,7 +99,7 @@ fn hasher<'a>(
     let long = move |value: i64, seed| mix(&value.to_le_bytes(), seed);
     let longs = || to_longs(array).map(|longs| Arc::new(longs) as ArrayRef);
     Ok(match data_type {
-        DataType::Null => Box::new(|_, seed| seed),
+        DataType::Null | DataType::Variant => Box::new(|_, seed| seed),
         DataType::Boolean | DataType::Byte | DataType::Short | DataType::Integer => {
             of_numbers::<Int64Type>(&longs()?, int)
         }

@@ -171,6 +171,13 @@ impl<'py> Column<'_, 'py> {
                 let nulls: Vec<_> = self.each(&[Kind::None], |_, _| Ok(()))?;
                 Ok(arrow::array::new_null_array(&self.field.data_type.to_arrow(), nulls.len()))
             }
+            DataType::Variant => {
+                let rows: Vec<_> = self.each(&[Kind::Variant], |variant, _| {
+                    let part = |name| PyResult::Ok(variant.getattr(name)?.extract::<PyBackedBytes>()?);
+                    Ok([part("value")?, part("metadata")?])
+                })?;
+                Ok(super::variants::column_of(&rows)?)
+            }
             DataType::Array { element, contains_null } => self.lists(element, *contains_null),
             DataType::Map { key, value, contains_null } => self.maps(key, value, *contains_null),
             DataType::Struct(fields) => self.structs(fields),

@@ -92,6 +92,7 @@ pub fn data_type(value: &Bound<PyAny>, depth: usize) -> PyResult<DataType> {
         Kind::DateTime => DataType::Timestamp,
         Kind::Date => DataType::Date,
         Kind::Delta => DataType::DAY_TIME,
+        Kind::Variant => DataType::Variant,
         Kind::List => DataType::array(common(value)?, true),
         Kind::Dict => {
             DataType::map(common(value)?, common(value.cast::<PyDict>()?.values().as_any())?, true)

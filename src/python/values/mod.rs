@@ -4,6 +4,7 @@ mod from_python;
 mod infer;
 mod tables;
 mod to_python;
+pub mod variants;
 
 use arrow::array::{AsArray, RecordBatch};
 use datafusion::common::ScalarValue;
@@ -60,6 +61,7 @@ enum Kind {
     Tuple,
     /// An `array.array`.
     Packed,
+    Variant,
     Other,
 }
 
@@ -82,6 +84,7 @@ impl Kind {
             _ if value.is_instance_of::<PyDelta>() => Self::Delta,
             _ if value.is_instance(decimal_class(value.py())?)? => Self::Decimal,
             _ if value.is_instance(packed_class(value.py())?)? => Self::Packed,
+            _ if value.is_instance(variants::variant_class(value.py())?)? => Self::Variant,
             _ => Self::Other,
         })
     }

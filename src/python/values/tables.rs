@@ -16,6 +16,7 @@ use crate::plan::{DataType, Field, LocalData, arrow_schema};
 use crate::session::Table;
 use crate::values::cast::{Converter, Mode, castable};
 use crate::values::time::Zone;
+use crate::values::variant::check_variants;
 
 /// Columns match the `wanted` fields by position. A timestamp with no zone is taken to be in `zone`.
 pub fn from_arrow(
@@ -72,6 +73,7 @@ fn convert(column: &ArrayRef, from: &DataType, field: &Field, zone: &Zone) -> Re
     let strictly = CastOptions { safe: false, ..CastOptions::default() };
     let column = cast_with_options(column, &from.to_arrow(), &strictly)
         .map_err(|error| refuse(error.to_string()))?;
+    check_variants(&column, from)?;
     let converter = Converter { mode: Mode::Ansi, zone };
     let converted = converter.convert(&column, from, to)?;
     if let Some(fraction) = lost_fraction(&converter, &column, from, to)? {

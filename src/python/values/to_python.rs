@@ -155,6 +155,10 @@ impl<'py> RowMaker<'py> {
                     format!("{data_type} values in Python, nor does PySpark; cast them to string");
                 Err(Error::unsupported(what).into())
             }),
+            DataType::Variant => self.each(array, |row| {
+                let part = |at| PyBytes::new(py, array.as_struct().column(at).as_binary::<i32>().value(row));
+                super::variants::variant_class(py)?.call1((part(0), part(1)))
+            }),
             DataType::Array { element, .. } => {
                 // Without the items that a slice or a null hides.
                 let lists = without_hidden_values(array)?;

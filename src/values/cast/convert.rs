@@ -22,6 +22,7 @@ use crate::values::ansi::ansi_error;
 use crate::values::arrays::{checked_texts, each_row, member, without_hidden_values};
 use crate::values::text::{Style, TimePatterns, text_array, value_text};
 use crate::values::time::{Zone, parse_date, parse_timestamp};
+use crate::values::variant::variants_of;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
@@ -53,6 +54,12 @@ impl Converter<'_> {
         match (from, to) {
             _ if *array.data_type() == target && !cuts_fields(from, to) => Ok(array.clone()),
             (Null, _) => Ok(new_null_array(&target, array.len())),
+            (Variant, _) => {
+                let mode = if self.mode == Mode::Try { Mode::Try } else { Mode::Ansi };
+                let values = Vec::from_iter(variants_of(array));
+                Self { mode, zone: self.zone }.convert_variants(&values, to)
+            }
+            (_, Variant) => super::to_variants(array, from),
             (Date, _) if !to.is_datetime() && *to != String => {
                 Ok(new_null_array(&target, array.len()))
             }

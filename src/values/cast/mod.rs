@@ -1,14 +1,17 @@
 //! Casts: which ones Spark allows, and the conversion of an array from one type to another.
 
 mod convert;
+mod from_variant;
 mod intervals;
 mod longs;
 mod numbers;
+mod to_variant;
 mod whole_arrays;
 
 pub use convert::{Converter, Mode};
 pub use longs::{from_longs, to_longs};
 pub use numbers::parse_float;
+pub use to_variant::{fits_variant, object as variant_object, repeated_key, to_variants};
 
 use super::decimal::as_decimal;
 use crate::plan::DataType::{self, *};
@@ -19,6 +22,8 @@ pub fn castable(from: &DataType, to: &DataType, strict: bool) -> bool {
         _ if from == to => true,
         (Null, _) | (_, String) => true,
         (_, Null) => false,
+        (Variant, _) => fits_variant(to, true) && !to.contains(&|inner| *inner == Null),
+        (_, Variant) => fits_variant(from, false),
         (String, _) => !to.is_nested(),
         (Array { element: a, .. }, Array { element: b, .. }) => castable(a, b, strict),
         (Map { key: k, value: a, .. }, Map { key: l, value: b, .. }) => {
@@ -43,7 +48,8 @@ pub fn castable(from: &DataType, to: &DataType, strict: bool) -> bool {
 
 pub fn may_give_null(from: &DataType, to: &DataType) -> bool {
     match (from, to) {
-        (_, String) | (String, Binary) => false,
+        (Variant, _) => true,
+        (_, String | Variant) | (String, Binary) => false,
         (String, _) => true,
         (Date, _) => !to.is_datetime(),
         (Float | Double, _) => to.is_integral() || matches!(to, Timestamp | Decimal(..)),

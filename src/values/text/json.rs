@@ -103,7 +103,8 @@ impl<'a> JsonForm<'a> {
             DataType::Float | DataType::Double => {
                 quoted(plain(), |text| text.last().is_some_and(u8::is_ascii_digit))
             }
-            _ if data_type.is_numeric() || *data_type == DataType::Boolean => plain(),
+            DataType::Boolean | DataType::Variant => plain(),
+            _ if data_type.is_numeric() => plain(),
             _ => quoted(plain(), |_| false),
         }
     }

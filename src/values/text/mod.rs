@@ -18,6 +18,7 @@ pub use numbers::{push_decimal, push_float, push_integer};
 
 use super::arrays::{checked_texts, gather, presence, span};
 use super::time::{Civil, Pattern, Zone, push_date, push_fraction, push_offset, push_time};
+use super::variant::{push_json, variants_of};
 use crate::error::Result;
 use crate::plan::DataType;
 
@@ -192,6 +193,10 @@ pub fn printer<'a>(
         }
         (DataType::CalendarInterval, _) => {
             primitives::<IntervalMonthDayNanoType>(array, intervals::push_calendar_interval)
+        }
+        (DataType::Variant, _) => {
+            let values = Vec::from_iter(variants_of(array));
+            Box::new(move |out, row| values[row].iter().for_each(|it| push_json(out, it, zone)))
         }
         (_, Style::File(patterns)) => {
             JsonForm { patterns, zone, omits_nulls: false, has_spark_keys: false }

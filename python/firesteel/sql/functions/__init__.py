@@ -13,6 +13,7 @@ from firesteel.sql.functions._logic import *
 from firesteel.sql.functions._math import *
 from firesteel.sql.functions._strings import *
 from firesteel.sql.functions._udfs import *
+from firesteel.sql.functions._variants import *
 from firesteel.sql.functions._xml import *
 from firesteel.sql.functions.partitioning import bucket as bucket
 

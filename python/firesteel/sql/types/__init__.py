@@ -1,6 +1,7 @@
 """Spark's data types. They reach the engine as Spark's schema JSON."""
 
 from firesteel import _missing
+from firesteel._variant import VariantVal
 from firesteel.sql._row import Row
 from firesteel.sql.types._base import DataType
 from firesteel.sql.types._base import _as_type as _as_type
@@ -27,6 +28,7 @@ from firesteel.sql.types._scalars import (
     TimestampNTZType,
     TimestampType,
     VarcharType,
+    VariantType,
     YearMonthIntervalType,
 )
 from firesteel.sql.types._scalars import DatetimeType as DatetimeType
@@ -59,12 +61,14 @@ __all__ = [
     "TimestampNTZType",
     "TimestampType",
     "VarcharType",
+    "VariantType",
+    "VariantVal",
     "YearMonthIntervalType",
 ]
 
 __getattr__ = _missing.names(
     "pyspark.sql.types",
-    "Geography GeographyType Geometry GeometryType TimeType UserDefinedType VariantType VariantVal",
+    "Geography GeographyType Geometry GeometryType TimeType UserDefinedType",
 )
 
 # Private in PySpark, but scripts import them.

@@ -185,11 +185,16 @@ class CalendarIntervalType(DataType):
         return "interval"
 
 
+class VariantType(AtomicType):
+    pass
+
+
 _SIMPLE_TYPES = {
     cls.typeName(): cls
     for cls in (
         *(NullType, StringType, BinaryType, BooleanType, DateType, TimestampType, TimestampNTZType),
         *(ByteType, ShortType, IntegerType, LongType, FloatType, DoubleType, CalendarIntervalType),
+        VariantType,
     )
 }
 

@@ -4,6 +4,7 @@ use arrow::array::{Array, AsArray};
 use arrow::datatypes::DataType as Arrow;
 
 use crate::error::Result;
+use crate::plan::is_variant;
 use crate::values::arrays::span;
 
 /// What some rows have at one node of their column's type. A slot holds a value of that node, or
@@ -41,8 +42,9 @@ impl Slots {
         }
         match array.data_type() {
             Arrow::Struct(_) => {
+                let are_optional = !is_variant(array.data_type());
                 for member in array.as_struct().columns() {
-                    self.clone().for_each_leaf(member, true, visit)?;
+                    self.clone().for_each_leaf(member, are_optional, visit)?;
                 }
                 Ok(())
             }

@@ -1,0 +1,87 @@
+//! Columns of variants, each a struct of a value and the dictionary of its keys.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, BinaryBuilder, StructArray};
+use arrow::datatypes::DataType as Arrow;
+use parquet_variant::Variant;
+use parquet_variant_compute::{VariantArray, unshred_variant};
+
+use super::Node;
+use crate::error::{Class, Error, Result};
+use crate::plan::{DataType, variant_parts};
+use crate::values::leaves::convert_leaves;
+use crate::values::sizes::check_bytes;
+
+/// The library recurses into a value, and each level takes a few of its bytes.
+fn with_room_for<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
+    let room = (64 << 10) + bytes.min(64 << 10) * 1024;
+    stacker::maybe_grow(room, room, work)
+}
+
+fn malformed(cause: impl std::fmt::Display) -> Error {
+    Class::Runtime.error("MALFORMED_VARIANT", format!("A variant's bytes are malformed: {cause}."))
+}
+
+/// One variant from outside.
+pub fn decode<'a>(value: &'a [u8], metadata: &'a [u8]) -> Result<Variant<'a, 'a>> {
+    with_room_for(value.len(), || Variant::try_new(metadata, value)).map_err(malformed)
+}
+
+/// The value and the metadata of each row.
+fn parts(array: &ArrayRef) -> impl Iterator<Item = Option<(&[u8], &[u8])>> {
+    let [values, metadata] = [0, 1].map(|at| array.as_struct().column(at).as_binary::<i32>());
+    (0..array.len())
+        .map(move |row| array.is_valid(row).then(|| (values.value(row), metadata.value(row))))
+}
+
+pub fn variants_of(array: &ArrayRef) -> impl Iterator<Item = Option<Variant<'_, '_>>> {
+    parts(array).map(|row| row.map(|(value, metadata)| Variant::new(metadata, value)))
+}
+
+/// Validates the variants at any depth of a column from outside.
+pub fn check_variants(array: &ArrayRef, data_type: &DataType) -> Result<()> {
+    let check = |leaf: &ArrayRef, leaf_type: &DataType| {
+        if *leaf_type == DataType::Variant {
+            parts(leaf).flatten().try_for_each(|(value, keys)| decode(value, keys).map(drop))?;
+        }
+        Ok(leaf.clone())
+    };
+    match data_type.has_variant() {
+        true => convert_leaves(array, data_type, &check).map(drop),
+        false => Ok(()),
+    }
+}
+
+/// From a Parquet file's group, which may keep common fields in typed columns of their own.
+pub fn from_stored(group: &ArrayRef) -> Result<ArrayRef> {
+    let whole = VariantArray::try_new(group)
+        .and_then(|stored| with_room_for(usize::MAX, || unshred_variant(&stored)))
+        .map_err(malformed)?;
+    let binary = |part: &ArrayRef| arrow::compute::cast(part, &Arrow::Binary);
+    let columns = vec![binary(whole.value_column())?, binary(whole.metadata_column())?];
+    let variants: ArrayRef =
+        Arc::new(StructArray::try_new(variant_parts(), columns, whole.nulls().cloned())?);
+    check_variants(&variants, &DataType::Variant).map(|()| variants)
+}
+
+/// Asks `node` for each row's value, which it hands to the function that it is given. A row that
+/// gets none is null.
+pub fn variant_column(
+    rows: usize,
+    mut node: impl FnMut(usize, &mut dyn FnMut(&Node) -> Result<()>) -> Result<()>,
+) -> Result<ArrayRef> {
+    let (mut values, mut metadata) = (BinaryBuilder::new(), BinaryBuilder::new());
+    for row in 0..rows {
+        let mut encoded = None;
+        node(row, &mut |node| node.encode().map(|parts| encoded = Some(parts)))?;
+        let (value, keys) = encoded.unzip();
+        for (column, bytes) in [(&mut values, value), (&mut metadata, keys)] {
+            check_bytes(column.values_slice().len() + bytes.as_ref().map_or(0, Vec::len))?;
+            column.append_option(bytes);
+        }
+    }
+    let columns: Vec<ArrayRef> = vec![Arc::new(values.finish()), Arc::new(metadata.finish())];
+    let nulls = columns[0].nulls().cloned();
+    Ok(Arc::new(StructArray::try_new(variant_parts(), columns, nulls)?))
+}
