@@ -29,7 +29,7 @@ def test_the_nearest_name_may_be_of_any_kind(spark, typo, meant):
     [
         ("transform(array(1))", "`transform` takes 2 arguments, but was given 1"),
         ("zip_with(array(1), x -> x, array(1))", "lambda of `zip_with` must be argument 3"),
-        ("array_sort(array(1), true)", "lambda of `array_sort` must be argument 2"),
+        ("array_sort(array(1), true)", "the lambda must give INT"),
         ("upper('a', x -> x)", "`upper` takes no lambda"),
     ],
 )

@@ -179,7 +179,10 @@ def test_a_site_file_names_a_metastore_unless_a_setting_overrides_it(tmp_path, m
     )
     monkeypatch.setenv("HADOOP_CONF_DIR", str(tmp_path))
 
-    with session(warehouse(tmp_path)) as spark, pytest.raises(PySparkException, match="127.0.0.1:1 cannot be reached"):
+    with (
+        session(warehouse(tmp_path)) as spark,
+        pytest.raises(PySparkException, match=r"127\.0\.0\.1:1 cannot be reached"),
+    ):
         spark.range(1).write.saveAsTable("t")
     with session(warehouse(tmp_path) | {"hive.metastore.uris": ""}) as spark:
         spark.range(1).write.saveAsTable("t")

@@ -14,8 +14,7 @@ SPARK_VERSION = "4.3.0"
 
 _PACKAGES = {"pyspark": "firesteel", "py4j": "firesteel._py4j", "findspark": "firesteel._findspark"}
 _MISSING_MODULES = tuple(
-    f"pyspark.{name}."
-    for name in "ml mllib pandas streaming sql.pandas sql.streaming".split()
+    f"pyspark.{name}." for name in "ml mllib pandas streaming sql.pandas sql.streaming".split()
 )
 
 

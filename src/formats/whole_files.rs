@@ -124,7 +124,7 @@ impl PartFiles {
 
 impl Format for PartFiles {
     fn extension(&self) -> String {
-        self.0.extension()[1..].to_owned()
+        self.0.extension()
     }
 
     fn has_hadoop_names(&self) -> bool {

@@ -126,7 +126,11 @@ fn run(args: &Args) -> Result<arrow::array::ArrayRef> {
 
 fn run_in(mode: Mode, args: &Args) -> Result<arrow::array::ArrayRef> {
     let (values, from, zone) = (args.array(0)?, &args.types[0], &args.rules.zone);
-    if args.rules.legacy.bracketed_casts && from.is_nested() && *from != Variant && *args.output == String {
+    if args.rules.legacy.bracketed_casts
+        && from.is_nested()
+        && *from != Variant
+        && *args.output == String
+    {
         return text_array(&values, from, Style::BracketedCast, zone);
     }
     Converter { mode, zone }.convert(&values, from, args.output)

@@ -78,6 +78,7 @@ pub fn wider_type(a: &DataType, b: &DataType, rules: &Rules) -> Option<DataType>
 /// Under ANSI text yields to the other type; without it, the other type becomes text.
 fn with_text(other: &DataType, rules: &Rules) -> Option<DataType> {
     match other {
+        Variant => Some(if rules.ansi { Variant } else { String }),
         _ if other.is_nested() => None,
         Boolean | Binary if !rules.ansi => None,
         _ if !rules.ansi => Some(String),

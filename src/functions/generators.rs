@@ -6,7 +6,7 @@ use super::registry::{self, Builder, Row};
 use super::variants::entries;
 use super::{Call, MANY, Rules, Typed};
 use crate::error::Result;
-use crate::plan::DataType;
+use crate::plan::{DataType, Field};
 
 pub struct Generator {
     /// An array or a map.
@@ -43,6 +43,8 @@ pub(super) const FUNCTIONS: &[Row<Build>] = &[
     ("inline_outer", 1..=1, |call| inline(call).map(Generator::into_outer)),
     ("variant_explode", 1..=1, |call| entries(call).map(Generator::of_rows)),
     ("variant_explode_outer", 1..=1, |call| Ok(Generator::of_rows(entries(call)?).into_outer())),
+    ("unnest", 1..=MANY, |call| unnest(call, false)),
+    ("$unnest_with_ordinality", 1..=MANY, |call| unnest(call, true)),
     ("stack", 2..=MANY, |call| stack(call).map(Generator::of_rows)),
     ("json_tuple", 2..=MANY, |call| json_tuple(call).map(Generator::of_rows)),
 ];
@@ -72,6 +74,31 @@ fn inline(mut call: Call) -> Result<Generator> {
         }
         _ => Err(call.unexpected(0, "an array of structs")),
     }
+}
+
+/// Arrays side by side, for as many rows as the longest has, and perhaps each row's number.
+fn unnest(call: Call, is_numbered: bool) -> Result<Generator> {
+    let function = |name, args: &[Typed]| super::call(name, args.to_vec(), call.rules);
+    let (mut arrays, mut fields) = (Vec::new(), Vec::new());
+    for (index, array) in call.args.iter().enumerate() {
+        let DataType::Array { element, .. } = &array.data_type else {
+            return Err(call.unexpected(index, "an array"));
+        };
+        let name = if call.args.len() == 1 { "col".to_owned() } else { format!("col{index}") };
+        fields.push(Field::new(name, (**element).clone()));
+        arrays.push(function("coalesce", &[array.clone(), function("array", &[])?])?);
+    }
+    if is_numbered {
+        let one = Typed::constant(1_i64, DataType::Long);
+        let count = function("size", &[function("arrays_zip", &arrays)?])?;
+        // A sequence from 1 to 0 would count down.
+        let past =
+            function("sequence", &[one.clone(), function("+", &[count.clone(), one.clone()])?])?;
+        arrays.push(function("slice", &[past, one, count])?);
+        fields.push(Field::new("ordinality", DataType::Long).with_nullable(false));
+    }
+    let rows = DataType::array(DataType::struct_of(fields), false);
+    implicit_cast(function("arrays_zip", &arrays)?, &rows, call.rules).map(Generator::of_rows)
 }
 
 /// An array of structs, whose fields are named with a prefix and a number.

@@ -11,7 +11,8 @@ use foldhash::HashMap;
 
 use super::{
     Call, Function, MANY, Rules, Typed, aggregates, avro, cast, ciphers, collections, csv,
-    datetime, fields, generators, json, lambdas, logic, math, series, strings, variants, windows, xml, xpath,
+    datetime, fields, generators, json, lambdas, logic, math, series, strings, variants, windows,
+    xml, xpath,
 };
 use crate::error::{Class, Error, Result, near_names};
 use crate::plan::Expr;
@@ -131,6 +132,14 @@ pub fn is_window(name: &str) -> bool {
 
 pub fn is_generator(name: &str) -> bool {
     find(name).is_some_and(|entry| matches!(entry.builder, Builder::Generator(_)))
+}
+
+/// How many values come before the lambdas, if it takes any.
+pub fn values_before_lambdas(name: &str) -> Option<usize> {
+    match find(name)?.builder {
+        Builder::HigherOrder { values, .. } => Some(values),
+        _ => None,
+    }
 }
 
 pub fn is_series(name: &str) -> bool {

@@ -48,6 +48,8 @@ pub use tree::{Definition, Name, Select, Tree};
 pub use types::{
     COMMENT_KEY, DEFAULT_KEY, DataType, Field, MAX_PRECISION, MISSING_DEFAULT_KEY, Metadata,
 };
-pub use types_arrow::{is_variant, variant_parts, arrow_fields, arrow_schema, list_element, map_entries};
+pub use types_arrow::{
+    arrow_fields, arrow_schema, is_variant, list_element, map_entries, variant_parts,
+};
 pub use types_interval::{Span, Unit, read_interval_fields};
 pub use types_text::TextType;

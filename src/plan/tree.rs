@@ -96,7 +96,9 @@ impl Tree {
                 select.from.values_mut().filter(|_| is_all)
             }
             Self::Steps(input, steps) => match &mut steps[..] {
-                [(Step::Select(none), None), (Step::Generate { generator, .. }, None), ..] if none.is_empty() => {
+                [(Step::Select(none), None), (Step::Generate { generator, .. }, None), ..]
+                    if none.is_empty() =>
+                {
                     Some(generator)
                 }
                 [(Step::Alias(_), None), ..] => input.values_mut(),

@@ -41,8 +41,6 @@ mod native {
     #[pymodule_export]
     use super::data_sources::{data_source_to_write, register_data_source};
     #[pymodule_export]
-    use super::values::variants::{variant_from_json, variant_to_json, variant_to_python};
-    #[pymodule_export]
     use super::expr::PyExpr;
     #[pymodule_export]
     use super::file_system::PyFileSystem;
@@ -69,6 +67,8 @@ mod native {
     };
     #[pymodule_export]
     use super::table_functions::PyTableFunction;
+    #[pymodule_export]
+    use super::values::variants::{variant_from_json, variant_to_json, variant_to_python};
     use super::*;
 
     #[pymodule_export]

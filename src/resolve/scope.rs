@@ -41,8 +41,9 @@ pub enum Clause {
 pub struct Scope<'a> {
     pub input: &'a Arc<Relation>,
     /// The input's plan, which gains each of the `file_columns` when that is first used.
+    /// After a join, a column's id tells whose file is meant.
     pub base: Arc<Node>,
-    pub file_columns: Vec<(FileColumn, Id)>,
+    pub file_columns: Vec<(FileColumn, Option<Id>, Typed)>,
     pub context: &'a Context,
     pub rules: &'a Rules,
     pub clause: Clause,
@@ -216,6 +217,8 @@ impl<'a> Scope<'a> {
             Err(Class::Analysis.error(condition, format!("`{name}` {why}.")))
         };
         let first_lambda = args.iter().position(|arg| matches!(**arg, Expr::Lambda { .. }));
+        let first_lambda = first_lambda
+            .or_else(|| registry::values_before_lambdas(name).filter(|count| *count < args.len()));
         match name {
             Expr::NAMED_ARGUMENT => Err(Class::Analysis.error(
                 "NAMED_PARAMETERS_NOT_SUPPORTED",
@@ -291,7 +294,7 @@ impl<'a> Scope<'a> {
     fn lambda(
         &mut self,
         function: &str,
-        lambda: &Expr,
+        lambda: &ExprRef,
         offered: &[Parameter],
         required: usize,
     ) -> Result<Lambda> {
@@ -299,7 +302,12 @@ impl<'a> Scope<'a> {
             let message = format!("The lambda {lambda} should take {required} arguments.");
             Class::Analysis.error("INVALID_LAMBDA_FUNCTION_CALL.NUM_ARGS_MISMATCH", message)
         };
-        let Expr::Lambda { parameters: names, body } = lambda else { return Err(mismatch()) };
+        let Expr::Lambda { parameters: names, body } = &**lambda else {
+            // A plain value stands for a lambda that ignores its parameters.
+            let parameters = (0..required).map(|at| format!("ignored #{at}")).collect();
+            let lambda = Arc::new(Expr::Lambda { parameters, body: lambda.clone() });
+            return self.lambda(function, &lambda, offered, required);
+        };
         if !(required..=offered.len()).contains(&names.len()) {
             return Err(mismatch());
         }

@@ -42,6 +42,9 @@ impl<'a> Scope<'a> {
             Class::Analysis.error("CANNOT_RESOLVE_STAR_EXPAND", message)
         };
         if relation.find(path, self.rules)?.is_none() {
+            if let Some(metadata) = self.file_metadata(path)? {
+                return self.fields_of(&metadata);
+            }
             return match &self.context.outer {
                 Some(outer) => outer.expand(path),
                 None => Err(cannot_expand(format!("there is no `{}`", path.join(".")))),

@@ -40,12 +40,13 @@ impl Table {
 
     /// Each row's number in its partition.
     fn row_number(&self, analysis: &TableFunctionAnalysis) -> Result<Option<ExprRef>> {
-        let conflict = |why: &str| {
-            let condition = "TABLE_VALUED_FUNCTION_REQUIRED_METADATA_INCOMPATIBLE_WITH_CALL";
-            Class::Analysis.error(condition, format!("`{}` {why}.", analysis.function.name))
-        };
         let (partition, order) = match (&self.partition, &analysis.partition) {
-            (Some(_), Some(_)) => return Err(conflict("partitions its table itself")),
+            (Some(_), Some(_)) => {
+                let condition =
+                    "INVALID_SQL_SYNTAX.INVALID_TABLE_FUNCTION_TABLE_ARGUMENT_PARTITIONING";
+                let message = format!("`{}` partitions its table itself.", analysis.function.name);
+                return Err(Class::Parse.error(condition, message));
+            }
             (_, None) if !analysis.order.is_empty() => {
                 return Err(Class::Analysis.error(
                     "TABLE_VALUED_FUNCTION_REQUIRED_METADATA_INVALID",

@@ -102,6 +102,15 @@ impl Dialect for Spark {
             Token::ShiftLeft | Token::ShiftRight => Precedence::Xor,
             Token::CustomBinaryOperator(name) if name == UNSIGNED_SHIFT => Precedence::Xor,
             Token::CustomBinaryOperator(_) => Precedence::Is,
+            // A path into a variant binds as tightly as a cast.
+            Token::Colon
+                if matches!(
+                    parser.peek_nth_token_ref(1).token,
+                    Token::Word(_) | Token::LBracket
+                ) =>
+            {
+                Precedence::DoubleColon
+            }
             _ => return None,
         };
         Some(Ok(self.prec_value(like)))
@@ -122,6 +131,9 @@ impl Dialect for Spark {
         if parser.consume_tokens(&[Token::LParen, Token::RParen]) {
             // The empty grouping set.
             return Some(Ok(Expr::Tuple(Vec::new())));
+        }
+        if is_row_with_names(parser) {
+            return Some(parse_members(parser));
         }
         let Token::Word(word) = &parser.peek_token_ref().token else { return None };
         let name = word.quote_style.is_none().then(|| word.value.to_lowercase())?;
@@ -303,6 +315,16 @@ fn one_or_several<'a, T>(
 /// Each member may be a star, or carry an alias.
 fn parse_struct(parser: &mut Parser) -> Result<Expr, ParserError> {
     parser.advance_token();
+    parse_members(parser)
+}
+
+/// Whether a row such as `(0 AS total, 0 AS n)` starts here. Only its first member is looked at.
+fn is_row_with_names(parser: &Parser) -> bool {
+    let [open, _, word, _, comma] = parser.peek_tokens_ref().map(|next| &next.token);
+    *open == Token::LParen && keyword_of(word) == Keyword::AS && *comma == Token::Comma
+}
+
+fn parse_members(parser: &mut Parser) -> Result<Expr, ParserError> {
     parser.advance_token();
     let member = |parser: &mut Parser| {
         let expr = parser.parse_wildcard_expr()?;

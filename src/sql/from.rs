@@ -163,6 +163,52 @@ impl Converter<'_> {
         items.iter().map(convert).collect()
     }
 
+    /// Gives the names of the value columns too. Several of those are unpivoted as one struct.
+    fn unpivot(
+        &mut self,
+        table: &TableFactor,
+        value: &ast::Expr,
+        variable_name: &str,
+        columns: &[ast::ExprWithAlias],
+    ) -> Result<(Tree, Vec<String>)> {
+        const ROW: &str = "unpivoted values";
+        let names_in = |expr: &ast::Expr| {
+            let members = match expr {
+                ast::Expr::Tuple(members) => members.as_slice(),
+                one => std::slice::from_ref(one),
+            };
+            let name = |member: &ast::Expr| match member {
+                ast::Expr::Identifier(name) => Ok(name.value.clone()),
+                other => Err(Error::unsupported(format!("{other} as a column of UNPIVOT"))),
+            };
+            members.iter().map(name).collect::<Result<Vec<_>>>()
+        };
+        let (input, names) = (self.factor(table)?.into(), names_in(value)?);
+        let (mut values, variable_name) = (self.with_aliases(columns)?, variable_name.to_owned());
+        if let [value_name] = &names[..] {
+            let value_name = value_name.clone();
+            return Ok((Tree::Unpivot { input, values, variable_name, value_name }, names));
+        }
+        for (row, ast::ExprWithAlias { expr, alias }) in values.iter_mut().zip(columns) {
+            let members = names_in(expr)?;
+            if members.len() != names.len() {
+                let message = format!("{expr} must have as many columns as {value}.");
+                return Err(Class::Analysis.error("UNPIVOT_VALUE_SIZE_MISMATCH", message));
+            }
+            if alias.is_none() {
+                *row = row.clone().aliased(&members.join("_"));
+            }
+        }
+        let member = |(name, number): (&String, usize)| {
+            let path = vec![ROW.to_owned(), format!("col{number}")];
+            (name.clone(), Arc::new(Expr::Column { path, origin: None }))
+        };
+        let tree = Tree::Unpivot { input, values, variable_name, value_name: ROW.to_owned() }
+            .then(Step::WithColumns(names.iter().zip(1..).map(member).collect()))
+            .then(Step::DropNamed(vec![ROW.to_owned()]));
+        Ok((tree, names))
+    }
+
     /// `range` or a generator.
     fn table_function(&mut self, name: &str, args: &[ast::FunctionArg]) -> Result<Tree> {
         let args = self.arguments(args)?;
@@ -235,27 +281,13 @@ impl Converter<'_> {
                 let aggregates = self.with_aliases(aggregate_functions)?;
                 (Tree::Pivot { input: self.factor(table)?.into(), pivot, aggregates }, alias)
             }
-            TableFactor::Unpivot {
-                table,
-                value: ast::Expr::Identifier(value),
-                name,
-                columns,
-                null_inclusion,
-                alias,
-            } => {
-                let tree = Tree::Unpivot {
-                    input: self.factor(table)?.into(),
-                    values: self.with_aliases(columns)?,
-                    variable_name: name.value.clone(),
-                    value_name: value.value.clone(),
-                };
-                let has_value = Expr::call("isnotnull", [Expr::named(&value.value)]);
-                match null_inclusion {
-                    Some(ast::NullInclusion::IncludeNulls) => (tree, alias),
-                    Some(ast::NullInclusion::ExcludeNulls) | None => {
-                        (tree.then(Step::Filter(has_value)), alias)
-                    }
-                }
+            TableFactor::Unpivot { table, value, name, columns, null_inclusion, alias } => {
+                let (tree, values) = self.unpivot(table, value, &name.value, columns)?;
+                let has_value = values.iter().map(|it| Expr::call("isnotnull", [Expr::named(it)]));
+                let filter = has_value.reduce(|a, b| Expr::call("or", [a, b]));
+                let keeps_nulls = *null_inclusion == Some(ast::NullInclusion::IncludeNulls);
+                let filter = filter.filter(|_| !keeps_nulls).map(Step::Filter);
+                (filter.into_iter().fold(tree, Tree::then), alias)
             }
             other => return Err(Error::unsupported(format!("{other} in FROM"))),
         };

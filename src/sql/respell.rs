@@ -14,6 +14,7 @@ pub const UNSIGNED_SHIFT: &str = ">>>";
 pub const DISTINCT_FROM: &str = "IS DISTINCT FROM";
 /// A function, so that grouping sets nest as calls do.
 pub const GROUPING_SETS: &str = "grouping sets";
+const UNNEST_WITH_ORDINALITY: &str = "$unnest_with_ordinality";
 /// Keys of an ORDER BY, each before those of its own clause. sqlparser takes these clauses only
 /// ahead of HAVING, and for part of a union's last SELECT.
 pub const CLUSTER_BY: &str = "cluster by";
@@ -30,6 +31,8 @@ struct Respeller {
     is_in_query: bool,
     /// The depth of a DISTRIBUTE BY that a SORT BY may yet follow.
     distribution: Option<usize>,
+    /// How many WITH ORDINALITY are yet to come that have gone into a function's name.
+    ordinalities: usize,
 }
 
 /// The tokens for sqlparser's parser, and the bytes of stack that it needs.
@@ -146,6 +149,14 @@ impl Respeller {
                 let start = if is_table { Vec::new() } else { select_all() };
                 (1 + length, [start, vec![first.clone()], rows].concat())
             }
+            (Token::Word(word), _) if has_ordinality(word, rest) => {
+                self.ordinalities += 1;
+                (1, vec![name(UNNEST_WITH_ORDINALITY)])
+            }
+            _ if self.ordinalities > 0 && starts_with_ordinality(rest) => {
+                self.ordinalities -= 1;
+                (2, Vec::new())
+            }
             // sqlparser takes the alias first.
             (_, [TABLESAMPLE, ..]) if *next == Token::LParen => {
                 let mut clause = 1 + bracketed_length(&rest[1..]);
@@ -153,7 +164,14 @@ impl Respeller {
                     clause += 1 + bracketed_length(&rest[clause + 1..]);
                 }
                 let end = clause + alias_length(&rest[clause..]);
-                (end, rest[clause..end].iter().chain(&rest[..clause]).map(|it| it.token.clone()).collect())
+                (
+                    end,
+                    rest[clause..end]
+                        .iter()
+                        .chain(&rest[..clause])
+                        .map(|it| it.token.clone())
+                        .collect(),
+                )
             }
             (_, [GROUPING, SETS, ..])
                 if word_before == BY || matches!(previous, Token::Comma | Token::LParen) =>
@@ -178,6 +196,15 @@ impl Respeller {
             _ => return None,
         })
     }
+}
+
+fn starts_with_ordinality(tokens: &[TokenWithSpan]) -> bool {
+    [0, 1].map(|at| keyword_of(token_at(tokens, at))) == [Keyword::WITH, Keyword::ORDINALITY]
+}
+
+fn has_ordinality(function: &Word, call: &[TokenWithSpan]) -> bool {
+    function.value.eq_ignore_ascii_case("unnest")
+        && starts_with_ordinality(&call[1 + bracketed_length(&call[1..])..])
 }
 
 /// How many tokens a type has, as in `int`, `decimal(9, 2)`, `array<int>` or `interval day`.

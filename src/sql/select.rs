@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use sqlparser::ast::{self, GroupByExpr, SelectItem};
 
-use super::expr::Converter;
+use super::expr::{Converter, cast};
 use super::{name_parts, refuse_clauses};
 use crate::error::{Error, Result};
-use crate::plan::{Expr, ExprRef, Query, Select, Step, Tree, parse_name};
+use crate::plan::{DataType, Expr, ExprRef, Query, Select, Step, Tree, parse_name};
 
 /// A star, with the names after its EXCEPT.
 pub fn star(path: Vec<String>, options: &ast::WildcardAdditionalOptions) -> Result<ExprRef> {
@@ -114,7 +114,7 @@ impl Converter<'_> {
         let query = Query {
             outputs,
             grouping: self.grouping(group_by)?,
-            having: self.exprs(having)?.pop(),
+            having: self.exprs(having)?.pop().map(|test| cast(test, DataType::Boolean, false)),
             qualify: self.exprs(qualify)?.pop(),
             order,
         };

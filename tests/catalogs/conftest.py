@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import uuid
 from pathlib import Path
@@ -33,7 +34,9 @@ def connect(monkeypatch, tmp_path):
     def start(settings):
         builder = SparkSession.builder.master("local[2]").enableHiveSupport()
         builder.config("spark.sql.warehouse.dir", str(tmp_path / "warehouse"))
-        session = builder.config("spark.sql.session.timeZone", "UTC").config(map=settings).getOrCreate()
+        session = (
+            builder.config("spark.sql.session.timeZone", "UTC").config(map=settings).getOrCreate()
+        )
         session.sql(f"CREATE DATABASE IF NOT EXISTS {database} LOCATION '{tmp_path}/db'")
         session.sql(f"USE {database}")
         return session
@@ -49,17 +52,30 @@ def real_spark(hive, tmp_path_factory):
     settings = hive.settings | {"spark.sql.session.timeZone": "UTC"}
     settings |= {"spark.hadoop.hive.exec.dynamic.partition.mode": "nonstrict"}
     flags = [flag for pair in settings.items() for flag in ("--conf", "=".join(pair))]
-    command = [*spark_submit("spark", "--master", "local[1]", *flags), Path(__file__).with_name("shell.py")]
+    command = [
+        *spark_submit("spark", "--master", "local[1]", *flags),
+        Path(__file__).with_name("shell.py"),
+    ]
     folder = tmp_path_factory.mktemp("spark")
+    # spark-submit does not pass its input on to the script.
+    os.mkfifo(pipe := folder / "statements")
     with (
         (folder / "log").open("w") as log,
-        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, text=True, cwd=folder) as shell,
+        subprocess.Popen(
+            [*command, pipe],
+            stdout=subprocess.PIPE,
+            stderr=log,
+            text=True,
+            cwd=folder,
+        ) as shell,
+        pipe.open("w") as statements,
     ):
 
         def run(statement):
-            print(json.dumps(statement), file=shell.stdin, flush=True)
-            answer = next(line for line in shell.stdout if line.startswith("{"))
-            assert "error" not in (answer := json.loads(answer)), f"{statement}: {answer['error']}"
+            print(json.dumps(statement), file=statements, flush=True)
+            answer = next(line for line in shell.stdout if line.startswith("answer "))
+            answer = json.loads(answer.removeprefix("answer "))
+            assert "error" not in answer, f"{statement}: {answer['error']}"
             return answer["rows"]
 
         yield run

@@ -41,7 +41,9 @@ def proxy(glue, answer):
 
     with http.server.ThreadingHTTPServer((HOST, 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield glue.settings | {"spark.hadoop.aws.glue.endpoint": f"http://{HOST}:{server.server_port}"}
+        yield glue.settings | {
+            "spark.hadoop.aws.glue.endpoint": f"http://{HOST}:{server.server_port}"
+        }
         server.shutdown()
 
 
@@ -73,7 +75,9 @@ def test_pages_are_followed_and_throttling_is_waited_out(connect, glue):
     assert {request["CatalogId"] for _, request in requests} == {"123456789012"}
 
 
-@pytest.mark.parametrize("code", ["InternalServiceException", "ResourceNumberLimitExceededException"])
+@pytest.mark.parametrize(
+    "code", ["InternalServiceException", "ResourceNumberLimitExceededException"]
+)
 def test_a_failure_inside_a_successful_batch_is_not_overlooked(connect, glue, code):
     failures = [{"ErrorCode": code, "ErrorMessage": "not now"}]
 
@@ -82,7 +86,9 @@ def test_a_failure_inside_a_successful_batch_is_not_overlooked(connect, glue, co
             return forward(request)
         failed = request["PartitionInputList"].pop()
         forward(request)
-        return 200, {"Errors": [{"PartitionValues": failed["Values"], "ErrorDetail": failures.pop()}]}
+        return 200, {
+            "Errors": [{"PartitionValues": failed["Values"], "ErrorDetail": failures.pop()}]
+        }
 
     with proxy(glue, answer) as settings:
         spark = connect(settings)

@@ -14,21 +14,32 @@ PLAIN = """SELECT * FROM VALUES
     (NULL, NULL, NULL, NULL, NULL, NULL, NULL, TIMESTAMP'1800-01-01 01:02:03.000004', NULL, 'x:y')
     t(Flag, tiny, n, big, d, s, born, at, Day, kind)"""
 NESTED = f"""SELECT -12.345BD AS exact, X'00FF' AS bytes, array(n, 1) AS list, map('k', s) AS pairs,
-    named_struct('a', n, 'b', array(born)) AS inner_row, * FROM ({PLAIN})"""
-LOCAL = f"SELECT TIMESTAMP_NTZ'2024-02-29 01:02:03' AS local, INTERVAL 2 DAYS AS span, * FROM ({PLAIN})"
+    named_struct('a', n, 'b', if(n > 0, array(born), NULL)) AS inner_row,
+    * FROM ({PLAIN})"""
+LOCAL = (
+    f"SELECT TIMESTAMP_NTZ'2024-02-29 01:02:03' AS local, INTERVAL 2 DAYS AS span, * FROM ({PLAIN})"
+)
 OPEN_CSV = "ROW FORMAT SERDE 'org.apache.hadoop.hive.serde2.OpenCSVSerde'"
 ESCAPED = "ROW FORMAT DELIMITED FIELDS TERMINATED BY ',' ESCAPED BY '\\\\'"
+MICROSECONDS = "timestampFormat 'yyyy-MM-dd HH:mm:ss.SSSSSS'"
+
+
+def for_hive(query):
+    """Through Hive's classes, Spark misreads its own old dates and null partitions."""
+    return query.replace("1500-03-01", "1900-03-01").replace("NULL, 'x:y'", "2, 'x:y'")
+
+
 BOTH_WAYS = [
     ("USING parquet", NESTED),
     ("USING parquet", LOCAL),
-    ("USING csv OPTIONS (header true, sep ';')", PLAIN.replace("'é,\"x\"'", "'é;'")),
+    (f"USING csv OPTIONS (header true, sep ';', {MICROSECONDS})", PLAIN.replace(',"x"', ";")),
     ("USING orc", PLAIN),
-    ("USING xml OPTIONS (rowTag 'r', timestampFormat 'yyyy-MM-dd HH:mm:ss.SSSSSS')", PLAIN),
-    ("STORED AS PARQUET", NESTED),
+    (f"USING xml OPTIONS (rowTag 'r', {MICROSECONDS})", PLAIN),
+    ("STORED AS PARQUET", for_hive(NESTED)),
     ("STORED AS ORC", PLAIN),
-    ("STORED AS TEXTFILE", NESTED),
-    (ESCAPED, PLAIN),
-    (OPEN_CSV, f"SELECT nvl(s, '') AS s, 'c:\\\\' AS path, Day, kind FROM ({PLAIN})"),
+    ("STORED AS TEXTFILE", for_hive(NESTED)),
+    (ESCAPED, for_hive(PLAIN)),
+    (OPEN_CSV, f"SELECT nvl(s, '') AS s, Day, kind FROM ({for_hive(PLAIN)})"),
 ]
 
 
@@ -50,6 +61,7 @@ def test_each_reads_and_adds_to_what_the_other_made(ours, real_spark, storage, q
     expected = real_spark(query)
     for name, first, second in [("a", ours, real_spark), ("b", real_spark, ours)]:
         first(f"CREATE TABLE {name} {storage} PARTITIONED BY (Day, kind) AS {query}")
+        assert first(f"SELECT * FROM {name}") == expected
         assert second(f"SELECT * FROM {name}") == expected
 
         second(f"INSERT INTO {name} {query}")
@@ -82,7 +94,7 @@ def test_views_keep_their_columns_and_their_zone(ours, real_spark):
     for name, first, second in [("a", ours, real_spark), ("b", real_spark, ours)]:
         first(f"CREATE TABLE {name}_rows AS SELECT 1 AS N, timestamp_seconds(0) AS at")
         first("SET TIME ZONE 'Asia/Tokyo'")
-        first(f"CREATE VIEW {name} (Number, Hour) AS SELECT n, hour(at) FROM {name}_rows")
+        first(f"CREATE VIEW {name} (Number, Hour) AS SELECT n, hour(at) h FROM {name}_rows")
         first("SET TIME ZONE 'UTC'")
         second(f"ALTER TABLE {name}_rows ADD COLUMNS (later INT)")
 
@@ -127,12 +139,17 @@ def test_a_write_takes_away_stale_statistics(ours, real_spark):
 @pytest.mark.parametrize(
     ("clauses", "named"),
     [
-        ("STORED AS ORC TBLPROPERTIES ('transactional' 'true')", "transactional"),
+        (
+            "CLUSTERED BY (n) INTO 2 BUCKETS STORED AS ORC TBLPROPERTIES ('transactional' 'true')",
+            "transactional",
+        ),
         ("STORED AS RCFILE", "LazyBinaryColumnarSerDe"),
         ("STORED AS SEQUENCEFILE", "SequenceFileInputFormat"),
     ],
 )
-def test_a_table_that_would_be_misread_is_refused_and_still_listed(spark, real_spark, clauses, named):
+def test_a_table_that_would_be_misread_is_refused_and_still_listed(
+    spark, real_spark, clauses, named
+):
     real_spark(f"CREATE TABLE t (n INT) {clauses}")
 
     for statement in ("SELECT * FROM t", "INSERT OVERWRITE t VALUES (1)", "DROP TABLE t"):

@@ -32,9 +32,16 @@ def test_a_later_session_finds_tables_partitions_and_views(connect, server, spar
 
     assert spark.table("later").collect() == [("jam", 2)]
     assert spark.sql("DESCRIBE sales").first() == ("Item", "varchar(5)", "what")
-    assert column(spark, "SHOW PARTITIONS sales") == ["Day=1", "Day=2", "Day=__HIVE_DEFAULT_PARTITION__"]
+    assert column(spark, "SHOW PARTITIONS sales") == [
+        "Day=1",
+        "Day=2",
+        "Day=__HIVE_DEFAULT_PARTITION__",
+    ]
     assert column(spark, "SELECT item FROM sales WHERE day IS NULL") == ["ham"]
-    assert [(t.name, t.tableType) for t in spark.catalog.listTables()] == [("later", "VIEW"), ("sales", "MANAGED")]
+    assert [(t.name, t.tableType) for t in spark.catalog.listTables()] == [
+        ("later", "VIEW"),
+        ("sales", "MANAGED"),
+    ]
     assert not (tmp_path / "warehouse/_firesteel_catalog").exists()
 
 
@@ -65,7 +72,13 @@ def test_the_catalogs_list_is_the_table(spark, tmp_path):
     ],
 )
 def test_a_filter_finds_every_partition_that_matches(spark, condition):
-    values = [(1, 1, "a"), (2, 2, "B"), (10, 3, 'it\'s "x" or 1=1'), (None, 4, None), (2, 1, "a/b:c")]
+    values = [
+        (1, 1, "a"),
+        (2, 2, "B"),
+        (10, 3, 'it\'s "x" or 1=1'),
+        (None, 4, None),
+        (2, 1, "a/b:c"),
+    ]
     rows = spark.createDataFrame(values, "n int, d int, s string")
     rows = rows.selectExpr("d", "n", "make_date(2024, 1, d) AS day", "s")
     rows.write.saveAsTable("t", partitionBy=["n", "day", "s"])

@@ -83,22 +83,26 @@ def test_a_file_that_is_cut_short_is_named(spark, tmp_path, format):
 @both
 def test_damage_gives_an_error_or_rows_and_nothing_worse(spark, tmp_path, format):
     write_apart(tmp_path / "whole", format, 200)
-    whole, draw, failures = (tmp_path / "whole").read_bytes(), random.Random(7), 0
+    whole, draw, failures = (tmp_path / "whole").read_bytes(), random.Random(7), []
     for attempt in range(150):
         damaged = bytearray(whole)
-        damaged[draw.choice([draw.randrange(len(whole)), -draw.randrange(1, 300)])] ^= draw.randrange(1, 256)
+        damaged[draw.choice([draw.randrange(len(whole)), -draw.randrange(1, 300)])] ^= (
+            draw.randrange(1, 256)
+        )
         (path := tmp_path / str(attempt)).write_bytes(damaged)
         try:
             spark.read.load(str(path), format).collect()
         except PySparkException as error:
-            failures += 1
-            assert "Internal error" not in str(error)
-    assert failures > 0
+            failures.append(str(error))
+    assert failures
+    assert not [failure for failure in failures if "Internal error" in failure]
 
 
 @both
 def test_on_s3(spark, s3, format):
-    spark.range(100_000).selectExpr("id", "md5(string(id)) AS s").write.save(f"{s3.path}/out", format)
+    spark.range(100_000).selectExpr("id", "md5(string(id)) AS s").write.save(
+        f"{s3.path}/out", format
+    )
     spark.conf.set("spark.sql.files.maxPartitionBytes", 300_000)
 
     back = spark.read.load(f"{s3.path}/out", format).where("s = md5(string(id))")
@@ -108,12 +112,16 @@ def test_on_s3(spark, s3, format):
 
 def test_another_library_reads_our_avro(spark, tmp_path):
     query = "SELECT 1.50 AS m, DATE'2024-02-29' AS day, array(named_struct('a', 'é')) AS l, int(NULL) AS n"
-    spark.sql(query).write.save(str(tmp_path / "out"), "avro", compression="deflate", recordName="sale")
+    spark.sql(query).write.save(
+        str(tmp_path / "out"), "avro", compression="deflate", recordName="sale"
+    )
 
     with next(tmp_path.glob("out/*.avro")).open("rb") as file:
         reader = fastavro.reader(file)
         assert reader.writer_schema["name"] == "sale"
-        assert list(reader) == [{"m": Decimal("1.50"), "day": dt.date(2024, 2, 29), "l": [{"a": "é"}], "n": None}]
+        assert list(reader) == [
+            {"m": Decimal("1.50"), "day": dt.date(2024, 2, 29), "l": [{"a": "é"}], "n": None}
+        ]
 
 
 def test_a_named_type_serves_a_column_that_is_read_without_its_definition(spark, tmp_path):
@@ -130,7 +138,11 @@ def test_a_named_type_serves_a_column_that_is_read_without_its_definition(spark,
 
 
 def test_a_recursive_avro_schema_is_refused(spark):
-    schema = {"type": "record", "name": "node", "fields": [{"name": "next", "type": ["null", "node"]}]}
+    schema = {
+        "type": "record",
+        "name": "node",
+        "fields": [{"name": "next", "type": ["null", "node"]}],
+    }
 
     with pytest.raises(PySparkNotImplementedError, match="recursive Avro record node"):
         spark.sql("SELECT from_avro(X'00', :schema)", {"schema": json.dumps(schema)})
@@ -138,7 +150,11 @@ def test_a_recursive_avro_schema_is_refused(spark):
 
 @pytest.mark.parametrize(
     ("column", "cause"),
-    [("int(NULL) AS n", "has a null"), ("'1' AS n", "it is STRING"), ("1 AS n, 2 AS m", "`m`.*no such field")],
+    [
+        ("int(NULL) AS n", "has a null"),
+        ("'1' AS n", "it is STRING"),
+        ("1 AS n, 2 AS m", "`m`.*no such field"),
+    ],
 )
 def test_rows_that_do_not_fit_a_given_avro_schema_are_not_written(spark, tmp_path, column, cause):
     schema = json.dumps({"type": "record", "name": "r", "fields": [{"name": "n", "type": "int"}]})
@@ -154,8 +170,30 @@ def test_a_value_that_is_no_avro_is_an_error_by_default(spark):
         spark.sql("""SELECT from_avro(X'0861', '"string"')""").collect()
 
 
-def test_nested_orc_of_another_library(spark, tmp_path):
+def test_a_negative_fraction_of_a_second_is_refused_and_not_skipped(spark, tmp_path):
     at = dt.datetime(1969, 12, 31, 23, 59, 58, 500_000)
+    orc.write_table(pa.table({"at": [at]}), tmp_path / "f")
+
+    with pytest.raises(PySparkException, match="timestamps before 1970"):
+        spark.read.option("ignoreCorruptFiles", True).orc(str(tmp_path / "f")).collect()
+
+
+@pytest.mark.parametrize("claimed", [0, 1, 4])
+def test_an_avro_block_that_miscounts_its_rows_is_an_error(spark, tmp_path, claimed):
+    schema = {"type": "record", "name": "r", "fields": [{"name": "n", "type": "int"}]}
+    with open(tmp_path / "f", "wb") as file:
+        fastavro.writer(file, schema, [{"n": 1}] * 3)
+    content = bytearray((tmp_path / "f").read_bytes())
+    # Before the last marker stand the count, the length and three rows of a byte each.
+    content[-16 - 5] = 2 * claimed
+    (tmp_path / "f").write_bytes(content)
+
+    with pytest.raises(PySparkException, match="miscounts its rows"):
+        spark.read.load(str(tmp_path / "f"), "avro").collect()
+
+
+def test_nested_orc_of_another_library(spark, tmp_path):
+    at = dt.datetime(1969, 12, 31, 23, 59, 58)
     row = {"m": Decimal("1.50"), "l": [{"at": at}], "p": [("k", 1)]}
     types = {"m": pa.decimal128(5, 2), "l": pa.list_(pa.struct({"at": pa.timestamp("us")}))}
     schema = pa.schema(types | {"p": pa.map_(pa.string(), pa.int32())})
@@ -169,7 +207,10 @@ def test_nested_orc_of_another_library(spark, tmp_path):
 @pytest.mark.parametrize("codec", ["none", "snappy", "zlib", "zstd", "lz4"])
 def test_another_library_reads_our_orc(spark, tmp_path, codec):
     draw = random.Random(3)
-    numbers = [draw.choice([None, 0, n, -(2**63), 2**63 - 1, draw.getrandbits(draw.randrange(1, 63))]) for n in range(20_000)]
+    numbers = [
+        draw.choice([None, 0, n, -(2**63), 2**63 - 1, draw.getrandbits(draw.randrange(1, 63))])
+        for n in range(20_000)
+    ]
     df = spark.createDataFrame([(n, str(n)) for n in numbers], "n long, s string").coalesce(1)
 
     df.write.orc(str(tmp_path / "out"), compression=codec)
@@ -184,7 +225,9 @@ def test_times_around_1970_read_back_from_orc(spark, tmp_path):
 
     df.selectExpr("timestamp_micros(n) AS t").write.orc(str(tmp_path / "out"))
 
-    assert spark.read.orc(str(tmp_path / "out")).selectExpr("unix_micros(t)").collect() == df.collect()
+    assert (
+        spark.read.orc(str(tmp_path / "out")).selectExpr("unix_micros(t)").collect() == df.collect()
+    )
 
 
 def test_nanoseconds_in_orc_are_not_dropped_unasked(spark, tmp_path):
@@ -199,7 +242,13 @@ def test_nanoseconds_in_orc_are_not_dropped_unasked(spark, tmp_path):
 
 @pytest.mark.parametrize(
     ("condition", "count"),
-    [("n = 1234", 1), ("n < 0", 0), ("n >= 2900 OR n < 1", 101), ("s LIKE 'row 7r%'", 1), ("n IS NULL", 0)],
+    [
+        ("n = 1234", 1),
+        ("n < 0", 0),
+        ("n >= 2900 OR n < 1", 101),
+        ("s LIKE 'row 7r%'", 1),
+        ("n IS NULL", 0),
+    ],
 )
 def test_stripes_are_skipped_only_where_no_row_can_match(spark, tmp_path, condition, count):
     write_apart(tmp_path / "f", "orc")

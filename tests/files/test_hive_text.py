@@ -14,7 +14,9 @@ def table(spark, file, tmp_path):
 
     def make(content, columns, clauses=""):
         file(content, "t/data")
-        spark.sql(f"CREATE TABLE t ({columns}) {clauses or 'STORED AS TEXTFILE'} LOCATION '{tmp_path}/t'")
+        spark.sql(
+            f"CREATE TABLE t ({columns}) {clauses or 'STORED AS TEXTFILE'} LOCATION '{tmp_path}/t'"
+        )
         return spark.table("t")
 
     return make
@@ -32,7 +34,9 @@ def test_nested_values_nulls_and_short_lines(table):
 
 
 def test_a_header_is_skipped_and_written(spark, table):
-    clauses = "ROW FORMAT DELIMITED FIELDS TERMINATED BY ',' TBLPROPERTIES ('skip.header.line.count' 1)"
+    clauses = (
+        "ROW FORMAT DELIMITED FIELDS TERMINATED BY ',' TBLPROPERTIES ('skip.header.line.count' 1)"
+    )
     rows = table("\ufeffn,s\r\n1,a\r\n", "n INT, s STRING", clauses)
 
     spark.sql("INSERT INTO t VALUES (2, 'b')")
@@ -81,4 +85,6 @@ def test_a_quote_that_a_line_leaves_open_is_an_error(table):
 
 def test_a_footer_is_refused(table):
     with pytest.raises(PySparkNotImplementedError, match=r"skip\.footer"):
-        table("1\n", "n INT", "STORED AS TEXTFILE TBLPROPERTIES ('skip.footer.line.count' 1)").count()
+        table(
+            "1\n", "n INT", "STORED AS TEXTFILE TBLPROPERTIES ('skip.footer.line.count' 1)"
+        ).count()

@@ -97,6 +97,8 @@ def test_hadoops_configuration_reaches_every_session(spark, request):
 
 
 def test_each_encrypted_row_has_a_vector_of_its_own(spark):
-    sealed = spark.range(50).select(F.aes_encrypt(F.substring(F.col("id").cast("string"), 0, 0), F.lit("k" * 16)))
+    sealed = spark.range(50).select(
+        F.aes_encrypt(F.substring(F.col("id").cast("string"), 0, 0), F.lit("k" * 16))
+    )
 
     assert sealed.distinct().count() == 50

@@ -1,7 +1,6 @@
 """Follows a script's values from its imports, and reports the uses that firesteel refuses."""
 
 import ast
-import re
 import contextlib
 import importlib
 import re

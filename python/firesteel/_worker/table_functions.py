@@ -73,7 +73,7 @@ def over_partition(channel: Channel, call: TableCall) -> None:
 
     def group_of(numbered: Sequence[Any]) -> int:
         nonlocal groups
-        groups += numbered[0] == 1
+        groups += bool(numbered[0] == 1)
         return groups
 
     inputs = _batches(channel, call) if call.takes_batches else _rows(channel)

@@ -113,7 +113,7 @@ class _Read:
                 message = f"A reader with pushFilters needs {_PUSHES_FILTERS} set to true."
                 raise PySparkAssertionError(message, "DATA_SOURCE_PUSHDOWN_DISABLED")
             list(reader.pushFilters([_filter(*test) for test in tests]))
-        partitions = list(reader.partitions()) or [None]
+        partitions = list(reader.partitions()) or [datasource.InputPartition(None)]
         workers = self._session.sparkContext._workers
         function = workers.ship(self._source.name(), _read, (reader, self.schema))
         return function, [_pickled(partition) for partition in partitions]
@@ -141,6 +141,8 @@ def _read(channel: Channel, task: tuple[DataSourceReader, str]) -> None:
     names = [field["name"] for field in json.loads(schema)["fields"]]
 
     def by_name(row: Any) -> Any:
+        if not isinstance(row, tuple | list) and not hasattr(row, "num_rows"):
+            raise TypeError(f"A reader must yield tuples or batches, not {type(row).__name__}.")
         return tuple(row[name] for name in names) if hasattr(row, "__fields__") else row
 
     for message in channel.data():

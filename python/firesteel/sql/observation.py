@@ -31,7 +31,9 @@ class Observation:
         if not isinstance(name, str | None):
             raise PySparkTypeError("An observation's name is a str.", "NOT_EXPECTED_TYPE")
         if name == "":
-            raise PySparkValueError("An observation's name is not empty.", "VALUE_NOT_NON_EMPTY_STR")
+            raise PySparkValueError(
+                "An observation's name is not empty.", "VALUE_NOT_NON_EMPTY_STR"
+            )
         self._observed: DataFrame | None = None
 
     @property

@@ -21,7 +21,9 @@ class TableArg:
 
     def orderBy(self, *cols: ColumnOrName) -> "TableArg":
         if self._layout is None:
-            raise IllegalArgumentException("Call partitionBy or withSinglePartition before orderBy.")
+            raise IllegalArgumentException(
+                "Call partitionBy or withSinglePartition before orderBy."
+            )
         return TableArg(self._rows, (self._layout[0], _references(cols)))
 
     def _argument(self) -> Expr:

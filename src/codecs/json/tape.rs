@@ -41,8 +41,12 @@ impl JsonSyntax {
     };
 
     /// JSON with no extensions.
-    pub const STANDARD: Self =
-        Self { single_quotes: false, control_characters: false, half_pairs: false, ..Self::LENIENT };
+    pub const STANDARD: Self = Self {
+        single_quotes: false,
+        control_characters: false,
+        half_pairs: false,
+        ..Self::LENIENT
+    };
 
     pub fn new(options: &Options) -> Result<Self> {
         Known::Json.check(options.iter())?;

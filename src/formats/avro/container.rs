@@ -1,5 +1,6 @@
-//! The blocks of an Avro file. The library would take a file that is cut short for a whole one, and
-//! cannot start in the middle, so it is given only blocks that were found and checked here.
+//! The blocks of an Avro file. The library would take a file that is cut short for a whole one, cannot
+//! start in the middle, and never returns from a block that has more rows than it says. So it is given
+//! only rows that were found and unpacked here.
 
 use std::io::{self, BufRead, BufReader, Read};
 use std::ops::Range;
@@ -34,27 +35,21 @@ impl Input {
         Ok(Self { bytes: BufReader::new(file.stream(range)?), position, file_size: file.size() })
     }
 
-    fn append(&mut self, count: u64, out: &mut Vec<u8>) -> io::Result<()> {
+    fn take(&mut self, count: u64) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
         if count > self.file_size.saturating_sub(self.position)
-            || self.bytes.by_ref().take(count).read_to_end(out)? as u64 != count
+            || self.bytes.by_ref().take(count).read_to_end(&mut bytes)? as u64 != count
         {
             return Err(io::Error::other("it is cut short"));
         }
         self.position += count;
-        Ok(())
+        Ok(bytes)
     }
 
-    fn take(&mut self, count: u64) -> io::Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        self.append(count, &mut bytes).map(|()| bytes)
-    }
-
-    /// A number, whose bytes are appended to `out`.
-    fn number(&mut self, out: &mut Vec<u8>) -> io::Result<i64> {
+    fn number(&mut self) -> io::Result<i64> {
         let mut zigzag = 0;
         for shift in (0..u64::BITS).step_by(7) {
-            self.append(1, out)?;
-            let byte = out[out.len() - 1];
+            let byte = self.take(1)?[0];
             zigzag |= u64::from(byte & 0x7f) << shift;
             if byte < 0x80 {
                 return Ok((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64));
@@ -64,7 +59,7 @@ impl Input {
     }
 
     fn text(&mut self) -> io::Result<String> {
-        let length = self.number(&mut Vec::new())?;
+        let length = self.number()?;
         Ok(String::from_utf8_lossy(&self.take(length as u64)?).into_owned())
     }
 
@@ -102,12 +97,12 @@ impl Header {
                 return Err(io::Error::other("it is not an Avro file"));
             }
             let mut notes = HashMap::default();
-            while let count = input.number(&mut Vec::new())?
+            while let count = input.number()?
                 && count != 0
             {
                 // A negative count is followed by the size of its entries.
                 if count < 0 {
-                    input.number(&mut Vec::new())?;
+                    input.number()?;
                 }
                 for _ in 0..count.unsigned_abs() {
                     notes.insert(input.text()?, input.text()?);
@@ -122,12 +117,38 @@ impl Header {
     pub fn note(&self, key: &str) -> Option<&str> {
         self.notes.get(key).map(String::as_str)
     }
+}
 
-    /// Its bytes, with another schema.
-    pub fn with_schema(&self, schema: &str) -> Vec<u8> {
-        let codec = self.note(CODEC_METADATA_KEY).unwrap_or("null");
-        header_bytes(&[(SCHEMA_METADATA_KEY, schema), (CODEC_METADATA_KEY, codec)], &self.marker)
-    }
+/// A file of one block. It claims twice as many rows as it should have, so that a reader that takes
+/// `count` at a time finds either its end or an error after the first batch.
+pub fn file_of_rows(schema: &str, rows: &[u8], count: usize) -> Vec<u8> {
+    let marker = Marker::default();
+    let mut bytes = header_bytes(&[(SCHEMA_METADATA_KEY, schema)], &marker);
+    push_count(&mut bytes, count.saturating_mul(2));
+    push_count(&mut bytes, rows.len());
+    bytes.extend_from_slice(rows);
+    bytes.extend_from_slice(&marker);
+    bytes
+}
+
+fn unpack(codec: &str, block: &[u8], out: &mut Vec<u8>) -> io::Result<()> {
+    let mut plain: Box<dyn Read> = match codec {
+        "null" => Box::new(block),
+        "deflate" => Box::new(flate2::bufread::DeflateDecoder::new(block)),
+        "bzip2" => Box::new(bzip2::bufread::BzDecoder::new(block)),
+        "xz" => Box::new(liblzma::bufread::XzDecoder::new(block)),
+        "zstandard" => Box::new(zstd::Decoder::with_buffer(block)?),
+        "snappy" => {
+            let (packed, checksum) = block.split_last_chunk().unwrap_or((block, &[0; 4]));
+            let rows = snap::raw::Decoder::new().decompress_vec(packed)?;
+            if crc32fast::hash(&rows) != u32::from_be_bytes(*checksum) {
+                return Err(io::Error::other("a block does not match its checksum"));
+            }
+            Box::new(io::Cursor::new(rows))
+        }
+        other => return Err(io::Error::other(format!("there is no codec '{other}'"))),
+    };
+    plain.read_to_end(out).map(drop)
 }
 
 pub fn header_bytes(notes: &[(&str, &str)], marker: &[u8]) -> Vec<u8> {
@@ -174,17 +195,26 @@ impl Blocks {
         Ok(Self { header, file: file.clone(), input, end: range.end })
     }
 
+    pub fn position(&self) -> u64 {
+        self.input.position
+    }
+
     pub fn is_done(&self) -> bool {
         self.input.position >= self.end
     }
 
-    /// Appends the next block, and gives the number of its rows.
+    /// Appends the rows of the next block, and gives their number.
     pub fn append_next(&mut self, out: &mut Vec<u8>) -> Result<usize> {
         let mut read = || {
-            let (rows, length) = (self.input.number(out)?, self.input.number(out)?);
-            self.input.append((length as u64).saturating_add(MARKER_BYTES), out)?;
-            let rows = usize::try_from(rows).ok().filter(|_| out.ends_with(&self.header.marker));
-            rows.ok_or_else(|| io::Error::other("a block does not end where it says"))
+            let (rows, length) = (self.input.number()?, self.input.number()?);
+            let block = self.input.take((length as u64).saturating_add(MARKER_BYTES))?;
+            let (Ok(rows), Some(block)) =
+                (rows.try_into(), block.strip_suffix(&self.header.marker))
+            else {
+                return Err(io::Error::other("a block does not end where it says"));
+            };
+            unpack(self.header.note(CODEC_METADATA_KEY).unwrap_or("null"), block, out)
+                .map(|()| rows)
         };
         read().map_err(|error| read_error(&self.file, error))
     }

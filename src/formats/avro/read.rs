@@ -9,7 +9,7 @@ use arrow_avro::reader::{Reader, ReaderBuilder};
 use arrow_avro::schema::SCHEMA_METADATA_KEY;
 use async_trait::async_trait;
 
-use super::container::{Blocks, Header};
+use super::container::{Blocks, Header, file_of_rows};
 use crate::codecs::avro::{RecordSchema, UnionNames, from_library};
 use crate::error::{Error, Result};
 use crate::formats::Setup;
@@ -23,7 +23,7 @@ use crate::plan::Field;
 use crate::settings::Known;
 use crate::storage::InputFile;
 
-/// The library is given about so much of a file at a time.
+/// The library is given blocks until they have so many bytes or rows.
 const RUN_BYTES: usize = 2 << 20;
 const BATCH_ROWS: usize = 8192;
 
@@ -120,20 +120,14 @@ impl Decoder for AvroDecoder {
         let mut piece = Piece {
             selected: Selected::new(file, stored, wanted, &self.matcher, self.by_position)?,
             rebase: Rebase::for_file(Kind::Datetime, self.calendar, |key| blocks.header.note(key))?,
-            header: blocks.header.with_schema(&written.plain),
+            schema: written.plain.to_string(),
             blocks,
             decoder: self,
-            run: None,
+            rows_without_columns: 0,
         };
         let file = file.clone();
         Ok(Opened::rows(move || with_panics_as_damage(&file, || piece.next())))
     }
-}
-
-/// Some blocks that are being decoded.
-struct Run {
-    reader: Reader<Cursor<Vec<u8>>>,
-    rows_left: usize,
 }
 
 struct Piece {
@@ -141,48 +135,46 @@ struct Piece {
     selected: Selected,
     rebase: Rebase,
     /// As the library is to see it.
-    header: Vec<u8>,
+    schema: String,
     blocks: Blocks,
-    run: Option<Run>,
+    /// Rows that were counted and are not yet given, where no column is read.
+    rows_without_columns: usize,
 }
 
 impl Piece {
     fn next(&mut self) -> Result<Option<Rows>> {
-        let (mut bytes, file) = (0, &self.selected.file);
-        let mut run = match self.run.take().filter(|run| run.rows_left > 0) {
-            Some(run) => run,
-            None if self.blocks.is_done() => return Ok(None),
-            None => {
-                let (mut text, mut rows) = (self.header.clone(), 0_usize);
-                while text.len() < self.header.len() + RUN_BYTES && !self.blocks.is_done() {
-                    rows = rows.saturating_add(self.blocks.append_next(&mut text)?);
-                }
-                bytes = (text.len() - self.header.len()) as u64;
-                Run { reader: self.reader(text)?, rows_left: rows }
+        let (start, mut rows, mut count) =
+            (self.blocks.position(), Vec::new(), self.rows_without_columns);
+        while rows.len() < RUN_BYTES && count < BATCH_ROWS && !self.blocks.is_done() {
+            count = count.saturating_add(self.blocks.append_next(&mut rows)?);
+        }
+        let columns = match self.selected.places.is_empty() {
+            _ if count == 0 && rows.is_empty() => return Ok(None),
+            true => {
+                self.rows_without_columns = count.saturating_sub(BATCH_ROWS);
+                count -= self.rows_without_columns;
+                Vec::new()
             }
+            false => self.columns(&self.decode(&rows, count)?)?,
         };
-        // The blocks' counts say how many rows there are, even if those have no bytes.
-        let (columns, count) = match self.selected.places.is_empty() || run.rows_left == 0 {
-            true => (Vec::new(), run.rows_left.min(BATCH_ROWS)),
-            false => {
-                let batch = run.reader.next().transpose().map_err(|error| file.damaged(error))?;
-                let batch = batch.filter(|batch| batch.num_rows() <= run.rows_left);
-                let batch = batch.ok_or_else(|| file.damaged("a block miscounts its rows"))?;
-                (self.columns(&batch)?, batch.num_rows())
-            }
-        };
-        run.rows_left -= count;
-        self.run = Some(run);
-        Ok(Some(Rows {
-            columns: self.selected.wanted(&columns, count)?,
-            count,
-            bytes,
-            held: RUN_BYTES,
-        }))
+        let (columns, bytes) =
+            (self.selected.wanted(&columns, count)?, self.blocks.position() - start);
+        Ok(Some(Rows { columns, count, bytes, held: 0 }))
     }
 
-    fn reader(&self, run: Vec<u8>) -> Result<Reader<Cursor<Vec<u8>>>> {
-        let mut builder = ReaderBuilder::new().with_batch_size(BATCH_ROWS);
+    fn decode(&self, rows: &[u8], count: usize) -> Result<RecordBatch> {
+        let file = &self.selected.file;
+        let miscounted = || file.damaged("a block miscounts its rows");
+        if count == 0 || count > rows.len() {
+            return Err(miscounted());
+        }
+        let mut reader = self.reader(file_of_rows(&self.schema, rows, count), count)?;
+        let batch = reader.next().transpose().map_err(|error| file.damaged(error))?;
+        batch.filter(|_| reader.next().is_none()).ok_or_else(miscounted)
+    }
+
+    fn reader(&self, run: Vec<u8>, count: usize) -> Result<Reader<Cursor<Vec<u8>>>> {
+        let mut builder = ReaderBuilder::new().with_batch_size(count);
         if let Some(schema) = &self.decoder.read_as {
             builder = builder.with_reader_schema(schema.for_library());
         }

@@ -1,6 +1,7 @@
 //! Reading ORC files, a stripe at a time.
 
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -11,7 +12,7 @@ use orc_rust::stripe::StripeMetadata;
 use super::library_options;
 use super::stripes::{BATCH_ROWS, OpenStripe, bounds};
 use super::tail::Tail;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::formats::Setup;
 use crate::formats::source::{
     Decoder, Opened, Rows, Sample, Sizing, Wanted, even_ranges, may_hold,
@@ -20,7 +21,7 @@ use crate::formats::stored::infer::Inference;
 use crate::formats::stored::matching::Matcher;
 use crate::formats::stored::selection::{Selected, with_panics_as_damage};
 use crate::io::{Statistics, Task};
-use crate::plan::Field;
+use crate::plan::{DataType, Field};
 use crate::storage::InputFile;
 
 pub struct OrcDecoder {
@@ -135,7 +136,7 @@ impl Decoder for OrcDecoder {
             bytes_per_row: 0.0,
         };
         let file = file.clone();
-        Ok(Opened::rows(move || with_panics_as_damage(&file, || piece.next())))
+        Ok(Opened::rows(move || with_panics_as_damage(&file, || next_rows(&mut piece, &file))))
     }
 }
 
@@ -182,4 +183,19 @@ impl Piece {
         let bytes = (self.bytes_per_row * count as f64) as u64;
         Ok(Some(Rows { columns: selected.wanted(&read, count)?, count, bytes, held }))
     }
+}
+
+/// Arrow's writer gives a time before 1970 a negative fraction, on which the library overflows.
+/// Such a file is not damaged, and must not be skipped as if it were.
+fn next_rows(piece: &mut Piece, file: &InputFile) -> Result<Option<Rows>> {
+    let is_time = |inner: &DataType| matches!(inner, DataType::Timestamp | DataType::TimestampNtz);
+    let has_times = piece.selected.fields.iter().any(|field| field.data_type.contains(&is_time));
+    catch_unwind(AssertUnwindSafe(|| piece.next())).unwrap_or_else(|panic| {
+        if !has_times || panic.downcast_ref() != Some(&"attempt to multiply with overflow") {
+            resume_unwind(panic);
+        }
+        Err(Error::unsupported(format!(
+            "timestamps before 1970 whose fraction of a second is stored as negative, as in {file}"
+        )))
+    })
 }

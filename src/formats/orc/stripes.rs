@@ -105,7 +105,8 @@ impl OpenStripe {
         truncates_nanos: bool,
     ) -> Result<Self> {
         let (position, metadata) = (stripe.footer_offset(), &tail.metadata);
-        let stored = file.ranges(&[position..position.saturating_add(stripe.footer_length())])?;
+        let range = position..position.saturating_add(stripe.footer_length());
+        let stored = file.ranges(std::slice::from_ref(&range))?;
         let mut footer: StripeFooter = message(Ok(stored.concat().into()), metadata, file)?;
         let writer = footer.writer_timezone.take().filter(|zone| !zone.is_empty());
         let writer = writer.map_or_else(|| Ok(Zone::system()), |zone| Zone::parse(&zone))?;

@@ -115,7 +115,10 @@ impl Style {
             DataType::Variant => {
                 let part = |name| self.node(name, &DataType::Binary, Repetition::REQUIRED, None);
                 let parts = vec![part("value")?, part("metadata")?];
-                group.with_logical_type(Some(LogicalType::variant(Some(1)))).with_fields(parts).build()
+                group
+                    .with_logical_type(Some(LogicalType::variant(Some(1))))
+                    .with_fields(parts)
+                    .build()
             }
             DataType::Array { element, .. } => {
                 let (list, item) =

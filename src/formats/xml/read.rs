@@ -33,9 +33,12 @@ pub struct XmlDecoder {
     values: Arc<ValueReader>,
     inference: XmlInference,
     malformed: Malformed,
-    /// By a file's address, size and time, and the size of a split. Finding them reads the file.
-    known_ranges: Mutex<HashMap<(String, u64, i64, u64), Vec<Range<u64>>>>,
+    /// Finding them reads the file.
+    known_ranges: Mutex<HashMap<Cut, Vec<Range<u64>>>>,
 }
+
+/// A file's address, size and time, and the size of a split.
+type Cut = (String, u64, i64, u64);
 
 /// The records that start in a range of a file.
 struct Records {

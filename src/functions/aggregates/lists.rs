@@ -20,7 +20,11 @@ use crate::plan::{DataType, list_element};
 use crate::values::arrays::with_own_items;
 use crate::values::sizes::append;
 
-pub(super) const FUNCTIONS: &[Aggregate] = &[("listagg", 1..=2, join), ("string_agg", 1..=2, join), ("schema_of_variant_agg", 1..=1, variant_schema)];
+pub(super) const FUNCTIONS: &[Aggregate] = &[
+    ("listagg", 1..=2, join),
+    ("string_agg", 1..=2, join),
+    ("schema_of_variant_agg", 1..=1, variant_schema),
+];
 
 /// Makes the key of `WITHIN GROUP` the first argument, and gives its direction.
 pub(super) fn take_sort_key(call: &mut Call, aggregation: &mut Aggregation) -> Result<SortOptions> {
@@ -123,7 +127,8 @@ fn variant_schema(call: Call, aggregation: &mut Aggregation) -> Result<Typed> {
     let types = variants::type_of_each(Call::new(call.function, call.args.clone(), call.rules))?;
     let lists = DataType::array(DataType::String, false);
     let distinct = aggregation.add(AccumulatorKind::Collect { distinct: true }, types, lists);
-    Ok(finish(&call, vec![distinct], DataType::String, variants::merged_schemas)?.with_nullable(false))
+    Ok(finish(&call, vec![distinct], DataType::String, variants::merged_schemas)?
+        .with_nullable(false))
 }
 
 fn join(mut call: Call, aggregation: &mut Aggregation) -> Result<Typed> {

@@ -135,7 +135,8 @@ pub fn with_text_converted(
                 _ => Ok(TreeNodeRecursion::Continue),
             })?;
         }
-        match converted {
+        // Text that is only joined as bytes must still give text.
+        match converted.filter(|to| *to != DataType::Binary.to_arrow()) {
             Some(to) => implicit_cast(arg, &DataType::from_arrow(&to)?, rules),
             None => Ok(arg),
         }

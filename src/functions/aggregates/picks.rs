@@ -69,9 +69,10 @@ pub fn any_row(value: Typed, aggregation: &mut Aggregation, rules: &Rules) -> Re
 fn collect(mut call: Call, aggregation: &mut Aggregation, distinct: bool) -> Result<Typed> {
     aggregation.ignore_nulls = false;
     if distinct && check_orderable(&call.args[0], call.function).is_err() {
-        return Err(
-            call.mismatch("DATATYPE_MISMATCH.UNSUPPORTED_INPUT_TYPE", "a set holds no maps or variants")
-        );
+        return Err(call.mismatch(
+            "DATATYPE_MISMATCH.UNSUPPORTED_INPUT_TYPE",
+            "a set holds no maps or variants",
+        ));
     }
     // An accumulator skips nulls, unless they are inside a struct.
     let value =

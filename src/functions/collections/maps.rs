@@ -71,9 +71,10 @@ fn build(
     run: Run,
 ) -> Result<Typed> {
     if !key.is_orderable() {
-        return Err(
-            call.mismatch("DATATYPE_MISMATCH.INVALID_MAP_KEY_TYPE", "a key cannot hold a map or a variant")
-        );
+        return Err(call.mismatch(
+            "DATATYPE_MISMATCH.INVALID_MAP_KEY_TYPE",
+            "a key cannot hold a map or a variant",
+        ));
     }
     call.kernel(DataType::map(key, value, contains_null), run)
 }

@@ -12,7 +12,7 @@ use arrow::datatypes::DataType as Arrow;
 
 use self::invoke::{Run, invoke};
 use super::cast::implicit_cast;
-use super::coercion::wider_type;
+use super::coercion::{differ_only_in_names, wider_type};
 use super::collections::sort_with_nulls_last;
 use super::program::Id;
 use super::{Call, Rules, Typed, registry};
@@ -123,8 +123,9 @@ impl Builder<'_, '_> {
         required: usize,
     ) -> Result<()> {
         let (found, _) = self.lambda(parameters, required)?;
-        let same_shape = wider_type(&found, wanted, self.call.rules)
-            .is_some_and(|both| both.to_arrow() == wanted.to_arrow());
+        let same_shape = differ_only_in_names(&found, wanted)
+            || wider_type(&found, wanted, self.call.rules)
+                .is_some_and(|both| both.to_arrow() == wanted.to_arrow());
         if !same_shape || (!found.is_nested() && found != *wanted && found != DataType::Null) {
             let detail = format!("the lambda must give {}, not {}", wanted.sql(), found.sql());
             let condition = match self.call.function {

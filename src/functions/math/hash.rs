@@ -41,7 +41,9 @@ fn hash(call: Call, output: DataType, run: Run) -> Result<Typed> {
         return Err(call.mismatch("DATATYPE_MISMATCH.HASH_MAP_TYPE", "maps cannot be hashed"));
     }
     if call.args.iter().any(|arg| arg.data_type.has_variant()) {
-        return Err(call.mismatch("DATATYPE_MISMATCH.HASH_VARIANT_TYPE", "variants cannot be hashed"));
+        return Err(
+            call.mismatch("DATATYPE_MISMATCH.HASH_VARIANT_TYPE", "variants cannot be hashed")
+        );
     }
     Ok(call.kernel(output, run)?.with_nullable(false))
 }

@@ -80,7 +80,12 @@ fn put(args: &Args, change: Change, is_try: bool) -> Result<ArrayRef> {
     })
 }
 
-fn apply<'a>(mut node: &mut Node<'a>, path: &'a Path, change: Change, value: Node<'a>) -> Result<()> {
+fn apply<'a>(
+    mut node: &mut Node<'a>,
+    path: &'a Path,
+    change: Change,
+    value: Node<'a>,
+) -> Result<()> {
     let creates = matches!(change, Change::Insert | Change::Set);
     let mismatch = || {
         let message = format!("The path '{}' does not suit the variant's shape.", path.text);
@@ -94,13 +99,11 @@ fn apply<'a>(mut node: &mut Node<'a>, path: &'a Path, change: Change, value: Nod
             None => Node::NULL,
         };
         node = match (node, step) {
-            (Node::Object(members), Step::Key(key)) => {
-                match members.contains_key(key.as_str()) {
-                    true if inserts => return Err(repeated_key(key)),
-                    false if !creates => return Ok(()),
-                    _ => members.entry(key).or_insert_with(missing),
-                }
-            }
+            (Node::Object(members), Step::Key(key)) => match members.contains_key(key.as_str()) {
+                true if inserts => return Err(repeated_key(key)),
+                false if !creates => return Ok(()),
+                _ => members.entry(key).or_insert_with(missing),
+            },
             (Node::Array(items), Step::Index(index)) => {
                 if *index >= items.len() && !creates {
                     return Ok(());

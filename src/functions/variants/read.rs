@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, BooleanArray, Int32Array, ListArray, StringArray, StructArray};
+use arrow::array::{
+    ArrayRef, AsArray, BooleanArray, Int32Array, ListArray, StringArray, StructArray,
+};
 
 use super::{of_variant, paths};
 use crate::codecs::json::{Tape, parse_variant};
@@ -32,7 +34,9 @@ pub const FUNCTIONS: &[Function] = &[
     ("is_valid_variant", 1..=1, |call| {
         of_variant(call, &[])?.total_kernel(DataType::Boolean, |args| {
             let variants = args.array(0)?;
-            Ok(Arc::new(BooleanArray::from_iter(variants_of(&variants).map(|it| it.and(Some(true))))))
+            Ok(Arc::new(BooleanArray::from_iter(
+                variants_of(&variants).map(|it| it.and(Some(true))),
+            )))
         })
     }),
 ];
@@ -94,7 +98,8 @@ fn find(args: &Args, mode: Mode) -> Result<ArrayRef> {
 fn is_variant_null(call: Call) -> Result<Typed> {
     let result = of_variant(call, &[])?.kernel(DataType::Boolean, |args| {
         let variants = args.array(0)?;
-        let is_null = variants_of(&variants).map(|value| Some(matches!(value, Some(Variant::Null))));
+        let is_null =
+            variants_of(&variants).map(|value| Some(matches!(value, Some(Variant::Null))));
         Ok(Arc::new(BooleanArray::from_iter(is_null)))
     })?;
     Ok(result.with_nullable(false))

@@ -78,9 +78,9 @@ fn merge(a: &DataType, b: &DataType) -> DataType {
         }
         _ if a.is_datetime() && b.is_datetime() => Timestamp,
         _ if a.is_numeric() && b.is_numeric() => {
-            let exact = as_decimal(a).zip(as_decimal(b)).map(|((p, s), (q, t))| {
-                ((p - s).max(q - t) + s.max(t), s.max(t))
-            });
+            let exact = as_decimal(a)
+                .zip(as_decimal(b))
+                .map(|((p, s), (q, t))| ((p - s).max(q - t) + s.max(t), s.max(t)));
             let exact = exact.filter(|(precision, _)| *precision <= MAX_PRECISION);
             exact.map_or(Double, |(precision, scale)| Decimal(precision, scale))
         }

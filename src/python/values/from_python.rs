@@ -173,7 +173,8 @@ impl<'py> Column<'_, 'py> {
             }
             DataType::Variant => {
                 let rows: Vec<_> = self.each(&[Kind::Variant], |variant, _| {
-                    let part = |name| PyResult::Ok(variant.getattr(name)?.extract::<PyBackedBytes>()?);
+                    let part =
+                        |name| PyResult::Ok(variant.getattr(name)?.extract::<PyBackedBytes>()?);
                     Ok([part("value")?, part("metadata")?])
                 })?;
                 Ok(super::variants::column_of(&rows)?)

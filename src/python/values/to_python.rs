@@ -156,7 +156,9 @@ impl<'py> RowMaker<'py> {
                 Err(Error::unsupported(what).into())
             }),
             DataType::Variant => self.each(array, |row| {
-                let part = |at| PyBytes::new(py, array.as_struct().column(at).as_binary::<i32>().value(row));
+                let part = |at| {
+                    PyBytes::new(py, array.as_struct().column(at).as_binary::<i32>().value(row))
+                };
                 super::variants::variant_class(py)?.call1((part(0), part(1)))
             }),
             DataType::Array { element, .. } => {

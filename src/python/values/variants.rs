@@ -48,7 +48,8 @@ pub fn variant_to_python<'py>(
 #[recursive::recursive]
 fn to_python<'py>(py: Python<'py>, variant: &Variant) -> PyResult<Bound<'py, PyAny>> {
     let time = |micros, zone: Option<Bound<'py, PyTzInfo>>| {
-        let Civil { year, month, day, hour, minute, second, micro, .. } = Civil::from_micros(micros);
+        let Civil { year, month, day, hour, minute, second, micro, .. } =
+            Civil::from_micros(micros);
         py.get_type::<PyDateTime>().call1((year, month, day, hour, minute, second, micro, zone))
     };
     if let Variant::List(items) = variant {

@@ -12,6 +12,7 @@ use indexmap::IndexMap;
 use super::{Converter, Mode, castable, from_longs};
 use crate::error::{Class, Result};
 use crate::plan::{DataType, MAX_PRECISION, arrow_fields, list_element, map_entries};
+use crate::values::time::MICROS_PER_SECOND;
 use crate::values::variant::{Node, Scalar, Variant, to_json, variant_column};
 
 type Value<'a> = Option<Variant<'a, 'a>>;
@@ -59,7 +60,8 @@ impl Converter<'_> {
             }
             DataType::Struct(fields) => {
                 let members = fields.iter().map(|field| {
-                    let members = values.iter().map(|it| it.as_ref()?.get_object_field(&field.name));
+                    let members =
+                        values.iter().map(|it| it.as_ref()?.get_object_field(&field.name));
                     self.convert_variants(&Vec::from_iter(members), &field.data_type)
                 });
                 let members = members.collect::<Result<_>>()?;
@@ -93,6 +95,7 @@ impl Converter<'_> {
             let scalar = value.as_ref().and_then(|value| {
                 Scalar::of(value).or_else(|| (*to == DataType::String).then(|| as_text(value)))
             });
+            let scalar = scalar.filter(|it| *to != DataType::Timestamp || fits_timestamp(it));
             let scalar = scalar.unwrap_or(Scalar::Null);
             let group = groups.entry(match scalar {
                 Scalar::Decimal(_, scale) => DataType::Decimal(MAX_PRECISION, scale),
@@ -111,6 +114,16 @@ impl Converter<'_> {
         let converted = Vec::from_iter(converted.iter().map(AsRef::as_ref));
         Ok(arrow::compute::interleave(&converted, &places)?)
     }
+}
+
+/// A cast of a column would let a number of seconds wrap around.
+fn fits_timestamp(scalar: &Scalar) -> bool {
+    let seconds = match scalar {
+        Scalar::Long(seconds) => i128::from(*seconds),
+        Scalar::Decimal(unscaled, scale) => unscaled / 10_i128.pow((*scale).into()),
+        _ => 0,
+    };
+    seconds.abs() < (i64::MAX / MICROS_PER_SECOND).into()
 }
 
 /// `length` says how many items a value has, if it is of the wanted kind.

@@ -96,7 +96,8 @@ fn present_nodes<'a>(array: &'a ArrayRef, data_type: &'a DataType) -> Result<Nod
         }
         DataType::Struct(fields) => {
             let members = array.as_struct().columns().iter().zip(fields.iter());
-            let members = members.map(|(it, field)| Ok((&*field.name, nodes(it, &field.data_type)?)));
+            let members =
+                members.map(|(it, field)| Ok((&*field.name, nodes(it, &field.data_type)?)));
             let members = members.collect::<Result<Vec<_>>>()?;
             Box::new(move |row| object(members.iter().map(|(name, member)| (*name, member(row)))))
         }

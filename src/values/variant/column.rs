@@ -25,7 +25,18 @@ fn malformed(cause: impl std::fmt::Display) -> Error {
 
 /// One variant from outside.
 pub fn decode<'a>(value: &'a [u8], metadata: &'a [u8]) -> Result<Variant<'a, 'a>> {
-    with_room_for(value.len(), || Variant::try_new(metadata, value)).map_err(malformed)
+    let walked = || {
+        let variant = Variant::new(metadata, value);
+        drop(Node::of(variant.clone()));
+        variant
+    };
+    match with_room_for(value.len(), || Variant::try_new(metadata, value)) {
+        // The library takes the empty key for a fault. Its other way to check bytes is to panic.
+        Err(error) if error.to_string().contains("monotonically") => {
+            std::panic::catch_unwind(walked).map_err(|_| malformed(error))
+        }
+        outcome => outcome.map_err(malformed),
+    }
 }
 
 /// The value and the metadata of each row.

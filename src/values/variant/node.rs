@@ -46,7 +46,10 @@ impl<'a> Node<'a> {
         let four = || VariantDecimal4::try_new(unscaled.try_into().ok()?, scale).ok();
         let eight = || VariantDecimal8::try_new(unscaled.try_into().ok()?, scale).ok();
         let sixteen = || VariantDecimal16::try_new(unscaled, scale).ok();
-        four().map(Self::leaf).or_else(|| eight().map(Self::leaf)).or_else(|| sixteen().map(Self::leaf))
+        four()
+            .map(Self::leaf)
+            .or_else(|| eight().map(Self::leaf))
+            .or_else(|| sixteen().map(Self::leaf))
     }
 
     pub fn is_null(&self) -> bool {

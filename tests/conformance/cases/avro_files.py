@@ -39,7 +39,9 @@ def case_schemas_as_options(spark, tmp):
     colour = {"type": "enum", "name": "colour", "symbols": ["red", "blue"]}
     millis = {"type": "long", "logicalType": "timestamp-millis"}
     pair = {"type": "fixed", "name": "pair", "size": 2}
-    schema = record(("n", "int"), ("c", colour), ("t", millis), ("p", pair), ("x", ["null", "long"]))
+    schema = record(
+        ("n", "int"), ("c", colour), ("t", millis), ("p", pair), ("x", ["null", "long"])
+    )
     rows = spark.sql("SELECT 'blue' c, 1 N, TIMESTAMP'2024-01-01 00:00:00.123' t, X'0102' p")
     rows.write.save(str(tmp / "a"), "avro", avroSchema=schema)
     later = json.loads(record(("n", "long"), ("c", colour), ("added", "string")))
@@ -79,7 +81,12 @@ def case_unions(spark):
     stable = {"enableStableIdentifiersForUnionType": "true"}
     return [
         probe(spark, "v binary", values, from_avro("v", schema), from_avro("v", schema, stable)),
-        probe(spark, "v binary", [b"\x00\x02", b"\x02\x04"], from_avro("v", record(("u", ["int", "long"])))),
+        probe(
+            spark,
+            "v binary",
+            [b"\x00\x02", b"\x02\x04"],
+            from_avro("v", record(("u", ["int", "long"]))),
+        ),
     ]
 
 
@@ -87,7 +94,12 @@ def case_logical_types_that_spark_lacks(spark):
     uuid = json.dumps({"type": "string", "logicalType": "uuid"})
     time = json.dumps({"type": "int", "logicalType": "time-millis"})
     return [
-        probe(spark, "v binary", [b"\x48" + b"123e4567-e89b-12d3-a456-426614174000"], from_avro("v", uuid)),
+        probe(
+            spark,
+            "v binary",
+            [b"\x48" + b"123e4567-e89b-12d3-a456-426614174000"],
+            from_avro("v", uuid),
+        ),
         probe(spark, "v binary", [b"\x02"], from_avro("v", time)),
     ]
 

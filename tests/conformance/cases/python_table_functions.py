@@ -146,7 +146,13 @@ def case_values_of_another_type(spark):
         except Exception:
             return "error"
 
-    rows = [("a string", (1,)), ("a double", (1,)), ("a int", (1.0,)), ("a int", 1), ("a int", None)]
+    rows = [
+        ("a string", (1,)),
+        ("a double", (1,)),
+        ("a int", (1.0,)),
+        ("a int", 1),
+        ("a int", None),
+    ]
     rows += [("a int", {"a": 1}), ("a int", (1, 2)), ("a int", ()), ("a string", "x")]
     return [outcome(*row, None) for row in rows]
 

@@ -198,3 +198,59 @@ def case_range_of_dates_in_hours(spark):
 @raises
 def case_lambda_with_a_repeated_parameter(spark):
     return on_sales(spark, "SELECT transform(array(5), (n, n) -> n)")
+
+
+def case_values_in_place_of_lambdas(spark):
+    return on_sales(
+        spark,
+        "SELECT transform(array(1, 2), price) a, zip_with(array(1), array(2, 3), item) b,"
+        " aggregate(array(1), 0, shop) c FROM sales",
+    )
+
+
+def case_rows_with_names(spark):
+    return on_sales(
+        spark,
+        "SELECT aggregate(array(shop, price), (0 AS total, 0 AS n),"
+        " (so_far, x) -> (so_far.total + x, so_far.n + 1)) r FROM sales",
+    )
+
+
+def case_having_casts_its_condition(spark):
+    return on_sales(spark, "SELECT item FROM sales GROUP BY item HAVING count(*) - 1")
+
+
+def case_unnest(spark):
+    return on_sales(
+        spark,
+        "SELECT * FROM UNNEST(array('a', NULL))",
+        "SELECT * FROM UNNEST(array(1), array('a', 'b'), CAST(NULL AS ARRAY<INT>)) WITH ORDINALITY",
+        "SELECT item, n, at FROM sales LEFT JOIN LATERAL"
+        " UNNEST(filter(array(shop, price), x -> x > 3)) WITH ORDINALITY AS t(n, at) ON true",
+    )
+
+
+def case_unpivot_into_several_columns(spark):
+    rows = "(VALUES (1, 2, 'a', 3L, NULL), (2, NULL, NULL, 4L, 'b')) t(id, n1, s1, n2, s2)"
+    pairs = "((n, s) FOR kind IN ((n1, s1), (n2, s2) AS second))"
+    return [
+        spark.sql(f"SELECT * FROM (SELECT * FROM {rows}) UNPIVOT {nulls} {pairs}")
+        for nulls in ("", "INCLUDE NULLS")
+    ]
+
+
+def case_distinct_text_is_joined_as_text(spark):
+    return on_sales(
+        spark, "SELECT listagg(DISTINCT item, '+') WITHIN GROUP (ORDER BY item) FROM sales"
+    )
+
+
+def case_metadata_after_a_join(spark, tmp):
+    for name, text in [("a", "1\n2\n"), ("b", "2\n33\n444\n")]:
+        (tmp / name).write_text(text)
+    left, right = (spark.read.csv(str(tmp / name)).alias(name) for name in "ab")
+    joined = left.join(right, left["_c0"] == right["_c0"], "full")
+    return [
+        joined.selectExpr("a._c0", "a._metadata.file_size AS l", "b._metadata.file_name AS r"),
+        left.select("_metadata.*").select("file_name", "file_size"),
+    ]

@@ -50,7 +50,7 @@ def case_sliding_windows_in_sql(spark):
         for query in [
             "SELECT window.start, count(*) FROM visits GROUP BY window(t, '10 seconds', '5 seconds')",
             "SELECT window(t, '9 seconds', '3 seconds', '1 second') w, max(n) FROM visits GROUP BY 1",
-            "SELECT who, window_time(window), sum(n) FROM visits"
+            "SELECT who, window.end, sum(n) FROM visits"
             " GROUP BY who, window(t, '10 seconds', '5 seconds') HAVING sum(n) > 8",
             "SELECT window, count(*) FROM visits GROUP BY window(t, '10 seconds')",
         ]
@@ -86,8 +86,7 @@ def case_session_windows_in_sql(spark):
             " GROUP BY who, session_window(t, '5 seconds')",
             "SELECT session_window(t, '10 seconds') s, n % 2, count(DISTINCT who) FROM visits"
             " GROUP BY 1, 2",
-            "SELECT window_time(session_window), who FROM visits"
-            " GROUP BY session_window(t, '5 seconds'), who",
+            "SELECT session_window, who FROM visits GROUP BY session_window(t, '5 seconds'), who",
         ]
     ]
 

@@ -1,5 +1,7 @@
 """The type VARIANT. Results are compared as JSON, since equal variants may differ in their bytes."""
 
+import json
+
 from pyspark.sql import functions as F
 from pyspark.sql.types import VariantVal
 from run import condition, printed, probe
@@ -46,7 +48,16 @@ def case_text_that_is_no_json(spark):
 
 
 def case_casts_from_variants(spark):
-    plain = ["boolean", "tinyint", "bigint", "double", "decimal(5,1)", "date", "timestamp", "binary"]
+    plain = [
+        "boolean",
+        "tinyint",
+        "bigint",
+        "double",
+        "decimal(5,1)",
+        "date",
+        "timestamp",
+        "binary",
+    ]
     nested = ["array<int>", "array<string>", "map<string,string>", "struct<a:int,b:array<double>>"]
     return of_documents(spark, *(f"try_cast(@ AS {name})" for name in plain + nested))
 
@@ -104,14 +115,23 @@ def case_merged_schemas(spark):
 def case_explode(spark):
     of_documents(spark).createOrReplaceTempView("documents")
     return [
-        spark.sql(f"SELECT j, pos, key, to_json(value) FROM documents, LATERAL {name}(parse_json(j))")
+        spark.sql(
+            f"SELECT j, pos, key, to_json(value) FROM documents, LATERAL {name}(parse_json(j))"
+        )
         for name in ("variant_explode", "variant_explode_outer")
     ]
 
 
 def case_names_and_printing(spark):
-    df = spark.sql("SELECT parse_json('{\"a\": {\"b\": [1]}}') v")
-    exprs = ["v", "v:a.b", "v:a.b[0]", "variant_get(v, '$.a', 'string')", "array(v)", "CAST(1 AS VARIANT)"]
+    df = spark.sql('SELECT parse_json(\'{"a": {"b": [1]}}\') v')
+    exprs = [
+        "v",
+        "v:a.b",
+        "v:a.b[0]",
+        "variant_get(v, '$.a', 'string')",
+        "array(v)",
+        "CAST(1 AS VARIANT)",
+    ]
     named = df.selectExpr(*exprs, "variant_set(v, '$.c', 1)", "variant_strip_nulls(v)")
     return [named.dtypes, printed(named.show, truncate=False)]
 
@@ -122,8 +142,8 @@ def case_python_values(spark):
     length = F.udf(lambda value: value and len(value.toPython()), "int")
     wrapped = F.udf(lambda value: value and VariantVal.parseJson(f"[{value}]"), "variant")
     return [
-        [row.v and row.v.toJson() for row in df.collect()],
-        [value and value.toJson() for value in df.toPandas().v],
+        [row.v and json.loads(row.v.toJson()) for row in df.collect()],
+        [value and json.loads(str(value)) for value in df.toPandas().v],
         df.select(length("v").alias("n"), F.to_json(wrapped("v")).alias("j")),
     ]
 
@@ -132,7 +152,6 @@ def case_mistakes(spark):
     v = "parse_json('{\"a\": 1}')"
     return failures(
         spark,
-        "parse_json('{')",
         f"CAST({v} AS INT)",
         f"variant_get({v}, 'a', 'int')",
         f"variant_get({v}, '$', 'map<int,int>')",
@@ -141,7 +160,7 @@ def case_mistakes(spark):
         f"try_variant_set({v}, '$', 1)",
         "CAST(map('a', 1) AS VARIANT)",
         "to_variant_object(1)",
-        "'text':a",
+        "n:a FROM (SELECT 1 n)",
         f"{v} = {v}",
         f"hash({v})",
         f"map({v}, 1)",

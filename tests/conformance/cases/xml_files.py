@@ -111,9 +111,20 @@ def nested(spark):
     schema = """_id int, s string, d decimal(5,2), day date, l array<int>, ll array<array<int>>,
         m map<string,string>, p struct<_unit: string, _VALUE: double>, o struct<a: int, b: string>"""
     day = dt.date(2024, 2, 29)
-    full = (1, "a<b & 'c'", Decimal("1.50"), day, [1, None, 2], [[1, 2], [3]], {"k": "v", "_t": "u"})
+    full = (
+        1,
+        "a<b & 'c'",
+        Decimal("1.50"),
+        day,
+        [1, None, 2],
+        [[1, 2], [3]],
+        {"k": "v", "_t": "u"},
+    )
     return spark.createDataFrame(
-        [(*full, ('"kg"', 2.5), (1, None)), (None, "", None, None, [], None, {}, None, (None, None))],
+        [
+            (*full, ('"kg"', 2.5), (1, None)),
+            (None, "", None, None, [], None, {}, None, (None, None)),
+        ],
         schema,
     ).coalesce(1)
 

@@ -40,6 +40,8 @@ def metastore(**properties):
         site = {
             "javax.jdo.option.ConnectionURL": "jdbc:derby:memory:metastore;create=true",
             "datanucleus.schema.autoCreateAll": "true",
+            # The default pool's jar does not come with PySpark.
+            "datanucleus.connectionPoolingType": "HikariCP",
             "hive.metastore.schema.verification": "false",
             "hive.metastore.warehouse.dir": server.warehouse,
         }
@@ -47,5 +49,7 @@ def metastore(**properties):
         command = ["java", *JVM_FLAGS, "-Xmx1g", f"-Dderby.system.home={folder}"]
         command += ["-cp", os.pathsep.join([name, f"{jars}/*"])]
         command += [Path(__file__).with_name("Launcher.java"), str(server.port)]
-        with running(command, folder, lambda: socket.create_connection((HOST, server.port)).close()):
+        with running(
+            command, folder, lambda: socket.create_connection((HOST, server.port)).close()
+        ):
             yield server

@@ -2,7 +2,6 @@
 
 from firesteel.sql.column import Column, ColumnOrName, _call, _reference
 
-
 _Optional = Column | str | None
 
 

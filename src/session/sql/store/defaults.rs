@@ -17,7 +17,8 @@ use crate::sql::{parse_expr, string_literal};
 pub(super) fn default_of(column: &Field) -> Result<ExprRef> {
     let value = column.metadata_text(DEFAULT_KEY).map_or_else(|| Ok(Expr::null()), parse_expr)?;
     // As in Spark, a text may spell a default of any type.
-    let is_text = matches!(&*value, Expr::Literal(literal) if literal.data_type == DataType::String);
+    let is_text =
+        matches!(&*value, Expr::Literal(literal) if literal.data_type == DataType::String);
     Ok(if is_text { value.cast(column.data_type.clone()) } else { value })
 }
 
@@ -104,10 +105,16 @@ impl Builder<'_> {
         for column in table.fields()?.iter().filter(|it| it.metadata_text(DEFAULT_KEY).is_some()) {
             let matching = Matching::Listed(vec![column.name.clone()]);
             let try_default = async {
-                let (value, named) = (self.constant(default_of(column)?).await?, NamedPartitions(Vec::new()));
-                self.as_rows_of(&value, &matching, (name, table), &named).await?.collect(self.job).await
+                let (value, named) =
+                    (self.constant(default_of(column)?).await?, NamedPartitions(Vec::new()));
+                self.as_rows_of(&value, &matching, (name, table), &named)
+                    .await?
+                    .collect(self.job)
+                    .await
             };
-            let is_misfit = |it: &str| ["INCOMPATIBLE", "CAST_INVALID"].iter().any(|start| it.starts_with(start));
+            let is_misfit = |it: &str| {
+                ["INCOMPATIBLE", "CAST_INVALID"].iter().any(|start| it.starts_with(start))
+            };
             try_default.await.map_err(|error| match error.condition().is_some_and(is_misfit) {
                 true => Class::Analysis.error("INVALID_DEFAULT_VALUE.DATA_TYPE", error),
                 false => error,

@@ -9,7 +9,7 @@ use crate::formats::{FileWrite, short_name};
 use crate::plan::{Buckets, DataType, Field, PropertyChange, ReadRequest, TableSpec};
 use crate::session::sql::Builder;
 use crate::session::sql::tables::FILE_FORMATS;
-use crate::settings::{DEFAULT_FORMAT, Options};
+use crate::settings::DEFAULT_FORMAT;
 
 impl Builder<'_> {
     /// The entry for a new table that has no columns yet.
@@ -104,7 +104,7 @@ impl Builder<'_> {
             format: Some(write.format),
             paths: Vec::new(),
             schema: Some(stored),
-            options: Options::default(),
+            options: write.options.iter().filter(|(key, _)| *key != "path").collect(),
         };
         self.session.read(&no_files, self.job).await.map(drop)
     }
