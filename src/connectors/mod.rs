@@ -79,7 +79,7 @@ pub async fn open(
     task: &Task,
 ) -> Result<Arc<dyn Source>> {
     let format = request.format.as_deref().or(settings.get(DEFAULT_FORMAT)).unwrap_or_default();
-    formats::check_variants(format, request.schema.as_deref().unwrap_or_default())?;
+    formats::check_rare_types(format, request.schema.as_deref().unwrap_or_default())?;
     Ok(match Connector::of_format(format) {
         Some(Connector::Jdbc) => {
             Arc::new(jdbc::JdbcSource::open(request, settings, task.is_remote()).await?)

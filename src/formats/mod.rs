@@ -138,7 +138,7 @@ impl Decoding {
     fn decoder(&self) -> Result<Arc<dyn Decoder>> {
         let (name, given) = (&self.format, self.schema.as_deref());
         let setup = Setup::new(name, &self.options, &self.settings)?;
-        check_variants(name, given.unwrap_or_default())?;
+        check_rare_types(name, given.unwrap_or_default())?;
         Ok(match short_name(name).as_str() {
             "avro" => Arc::new(avro::AvroDecoder::new(given, &setup)?),
             "binaryfile" => Arc::new(whole_files::BinaryFiles::new(&setup)),
@@ -193,7 +193,7 @@ fn for_writing(
         return Err(empty_schema("A DataFrame with no columns"));
     }
     let setup = Setup::new(name, options, settings)?;
-    check_variants(name, fields)?;
+    check_rare_types(name, fields)?;
     Ok(match short_name(name).as_str() {
         "avro" => Arc::new(avro::Avro::new(fields, &setup)?),
         "csv" => Arc::new(csv::format(fields, &setup)?),
@@ -222,12 +222,19 @@ fn check_distinct(fields: &[Field], rules: &Rules) -> Result<()> {
     }
 }
 
-/// Only Parquet and JSON hold variants.
-pub fn check_variants(format: &str, fields: &[Field]) -> Result<()> {
-    match fields.iter().find(|field| field.data_type.has_variant()) {
-        Some(Field { name, .. }) if !matches!(&*short_name(format), "parquet" | "json") => {
+/// Few formats hold variants, or times of day.
+pub fn check_rare_types(format: &str, fields: &[Field]) -> Result<()> {
+    let format = short_name(format);
+    let is_missing = |inner: &DataType| match inner {
+        DataType::Variant => !matches!(&*format, "parquet" | "json"),
+        DataType::Time(_) => !matches!(&*format, "parquet" | "json" | "csv" | "xml"),
+        _ => false,
+    };
+    match fields.iter().find(|field| field.data_type.contains(&is_missing)) {
+        Some(Field { name, data_type, .. }) => {
             let message = format!(
-                "The format {format} cannot hold the variants of `{name}`. Keep them as text, with to_json and parse_json."
+                "The format {format} cannot hold the column `{name}`, which is {}. Keep it as text.",
+                data_type.sql()
             );
             Err(Class::Analysis.error("UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE", message))
         }

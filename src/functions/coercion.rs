@@ -49,6 +49,7 @@ pub fn wider_type(a: &DataType, b: &DataType, rules: &Rules) -> Option<DataType>
         (Decimal(..), other) | (other, Decimal(..)) if other.is_floating() => Some(Double),
         (Decimal(..), _) | (_, Decimal(..)) => Some(wider_decimal(as_decimal(a)?, as_decimal(b)?)),
         (Float, other) | (other, Float) if rules.ansi && other.is_integral() => Some(Double),
+        (Time(a), Time(b)) => Some(Time(*a.max(b))),
         (DayTime(a, b), DayTime(c, d)) | (YearMonth(a, b), YearMonth(c, d)) => {
             DataType::interval(*a.min(c), *b.max(d))
         }
@@ -134,6 +135,7 @@ pub fn converts_implicitly(from: &DataType, to: &DataType) -> bool {
         || *from == Null
         || (*from == String && !to.is_nested())
         || (*to == String && !from.is_nested())
+        || (from.is_time() && to.is_time())
         || (from.is_numeric() && to.is_numeric())
         || (from.is_datetime() && to.is_datetime())
 }

@@ -16,7 +16,7 @@ pub fn is_number(data_type: &Arrow) -> bool {
     use Arrow::*;
     data_type.is_signed_integer()
         || matches!(data_type, Boolean | Float32 | Float64 | Decimal128(..))
-        || matches!(data_type, Date32 | Timestamp(..) | Duration(_))
+        || matches!(data_type, Date32 | Timestamp(..) | Time64(_) | Duration(_))
         || *data_type == Interval(IntervalUnit::YearMonth)
 }
 

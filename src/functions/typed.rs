@@ -92,6 +92,7 @@ impl Typed {
         let name = match data_type {
             _ if value.is_null() => text,
             DataType::Binary => format!("X'{}'", text.replace(['[', ' ', ']'], "")),
+            DataType::Time(_) => format!("TIME '{text}'"),
             _ if data_type.is_datetime() => format!("{} '{text}'", data_type.sql()),
             _ => text,
         };

@@ -35,6 +35,8 @@ pub enum DataType {
     Date,
     Timestamp,
     TimestampNtz,
+    /// A time of day, with so many digits of a second.
+    Time(u8),
     /// An interval of microseconds, with its first and last field.
     DayTime(Unit, Unit),
     /// An interval of months, with its first and last field.
@@ -140,6 +142,21 @@ impl DataType {
             return Err(Class::Analysis.error("UNSUPPORTED_DATATYPE", message));
         }
         Ok(Self::Decimal(precision as u8, scale as u8))
+    }
+
+    pub const TIME: Self = Self::Time(6);
+
+    pub fn time(digits: u64) -> Result<Self> {
+        match digits {
+            0..=6 => Ok(Self::Time(digits as u8)),
+            _ => {
+                Err(Error::unsupported(format!("TIME({digits}), which is finer than microseconds")))
+            }
+        }
+    }
+
+    pub fn is_time(&self) -> bool {
+        matches!(self, Self::Time(_))
     }
 
     pub fn array(element: Self, contains_null: bool) -> Self {
@@ -256,6 +273,7 @@ impl fmt::Display for DataType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Decimal(precision, scale) => write!(f, "decimal({precision},{scale})"),
+            Self::Time(digits) => write!(f, "time({digits})"),
             Self::DayTime(start, end) | Self::YearMonth(start, end) => match start == end {
                 true => write!(f, "interval {}", start.name()),
                 false => write!(f, "interval {} to {}", start.name(), end.name()),

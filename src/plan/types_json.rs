@@ -114,6 +114,9 @@ fn from_name(name: &str) -> Option<Result<DataType>> {
     if name.starts_with("char(") || name.starts_with("varchar(") {
         return Some(Ok(DataType::String));
     }
+    if let Some(digits) = name.strip_prefix("time(") {
+        return Some(DataType::time(digits.strip_suffix(')')?.trim().parse().ok()?));
+    }
     let Some(parameters) = name.strip_prefix("decimal(") else {
         return DataType::named(name).map(Ok);
     };

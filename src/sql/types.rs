@@ -158,7 +158,9 @@ impl<'a> TypeParser<'a> {
             ("real", []) => Ok(DataType::Float),
             ("timestamp_ltz", []) => Ok(DataType::Timestamp),
             ("interval", []) => self.interval(),
-            ("time" | "geometry" | "geography", _) => {
+            ("time", []) => Ok(DataType::TIME),
+            ("time", [digits]) => DataType::time(*digits),
+            ("geometry" | "geography", _) => {
                 Err(Error::unsupported(format!("the data type {name}")))
             }
             (_, parameters) => {

@@ -77,6 +77,18 @@ def test_orc_of_types_that_only_spark_writes(ours, real_spark, query, codec):
     assert ours("SELECT * FROM t") == real_spark(query)
 
 
+def test_variants_pass_both_ways(ours, real_spark):
+    """Spark shreds the fields that most rows share into columns of their own."""
+    query = """SELECT parse_json(format_string(
+        '{"id": %d, "price": %d.50, "tags": ["a", %d], "rare%d": {"": null}}', id, id, id, id % 50
+    )) AS v FROM range(100) UNION ALL SELECT NULL UNION ALL SELECT parse_json('"text"')"""
+    for name, first, second in [("a", ours, real_spark), ("b", real_spark, ours)]:
+        first(f"CREATE TABLE {name} USING parquet AS {query}")
+
+        as_text = "SELECT to_json(v) AS text, try_cast(v:price AS DOUBLE) AS price FROM"
+        assert second(f"{as_text} {name}") == real_spark(f"{as_text} ({query})")
+
+
 def test_partitions_with_locations_of_their_own(ours, real_spark, tmp_path):
     real_spark("CREATE TABLE t (n INT) PARTITIONED BY (day INT) STORED AS PARQUET")
     real_spark(f"ALTER TABLE t ADD PARTITION (day = 1) LOCATION '{tmp_path}/one'")

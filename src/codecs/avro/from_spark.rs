@@ -50,7 +50,10 @@ pub fn schema_for(field: &Field, namespace: &str) -> Result<Value> {
             }
             record
         }
-        DataType::Map { .. } | DataType::CalendarInterval | DataType::Variant => {
+        DataType::Map { .. }
+        | DataType::CalendarInterval
+        | DataType::Variant
+        | DataType::Time(_) => {
             let message = format!("Avro cannot hold `{name}`, which is {}.", data_type.sql());
             return Err(Class::Analysis.error("UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE", message));
         }

@@ -289,7 +289,7 @@ impl Converter {
             (Boolean, Kind::Boolean)
             | (Byte | Short | Integer | Long | Float | Double, Kind::Integer)
             | (Float | Double, Kind::Float)
-            | (Decimal(..) | Date | Timestamp | TimestampNtz, Kind::String)
+            | (Decimal(..) | Date | Time(_) | Timestamp | TimestampNtz, Kind::String)
             | (DayTime(..) | YearMonth(..), Kind::String) => self.values.push(column, text)?,
             _ => return None,
         }

@@ -14,7 +14,7 @@ use crate::values::cast::{Converter, Mode, parse_float, to_longs};
 use crate::values::decimal::Exact;
 use crate::values::text::TimePatterns;
 use crate::values::time::{
-    MICROS_PER_DAY, ParserPolicy, Pattern, Zone, parse_date, parse_timestamp,
+    MICROS_PER_DAY, ParserPolicy, Pattern, Zone, cut_time, parse_date, parse_time, parse_timestamp,
 };
 
 pub const ISO_DATE: &str = "yyyy-MM-dd";
@@ -56,6 +56,7 @@ pub fn time_patterns(
     };
     Ok(TimePatterns {
         date: pattern("dateFormat")?.map(|pattern| pattern.without_zone(false)).transpose()?,
+        time: pattern("timeFormat")?.map(Pattern::only_time).transpose()?,
         timestamp: pattern("timestampFormat")?,
         timestamp_ntz: pattern("timestampNTZFormat")?
             .map(|pattern| pattern.without_zone(true))
@@ -153,6 +154,7 @@ impl ValueReader {
                 column.push(self.decimal(text)?.rounded(precision, scale)?)
             }
             DataType::Date => column.push(self.date(text)?),
+            DataType::Time(digits) => column.push(self.time(text, digits)?),
             DataType::Timestamp => column.push(self.timestamp(text)?),
             DataType::TimestampNtz => column.push(self.local_timestamp(text)?),
             DataType::DayTime(..) => column.push(self.interval(text, &column.data_type)?),
@@ -265,6 +267,15 @@ impl ValueReader {
         micros.div_euclid(MICROS_PER_DAY).try_into().ok()
     }
 
+    fn time(&self, text: &str, digits: u8) -> Option<i64> {
+        let time = match &self.patterns.time {
+            Some(pattern) => pattern.read_time(text),
+            None => parse_time(text),
+        }?;
+        let is_whole = cut_time(time, digits) == time && !has_nanoseconds(text);
+        (is_whole || !self.is_exact).then(|| cut_time(time, digits))
+    }
+
     fn iso_timestamp(&self, text: &str, zone: Option<&Zone>) -> Option<i64> {
         let is_refused = self.refuses_year(text) || (self.is_exact && has_nanoseconds(text));
         parse_timestamp(text, zone).filter(|_| !is_refused)
@@ -333,6 +344,9 @@ pub fn fix_for(data_type: &DataType, text: &str) -> &'static str {
             "It has digits past the microsecond. Read the column as a STRING to keep them"
         }
         DataType::Date => "Give its pattern in the option dateFormat",
+        DataType::Time(_) => {
+            "Give its pattern in the option timeFormat, or a type with more digits"
+        }
         DataType::Timestamp => "Give its pattern in the option timestampFormat",
         DataType::TimestampNtz => "Give its pattern in the option timestampNTZFormat",
         _ => "Change the column's type in the schema",

@@ -171,6 +171,7 @@ impl Walk<'_> {
             }
             (Arrow::Int32, Some(noted @ DataType::YearMonth(..)))
             | (Arrow::Int64, Some(noted @ DataType::DayTime(..)))
+            | (Arrow::Time64(TimeUnit::Microsecond), Some(noted @ DataType::Time(_)))
             | (Arrow::Binary, Some(noted @ (DataType::String | DataType::Binary)))
             | (
                 Arrow::Timestamp(..),
@@ -193,7 +194,7 @@ impl Walk<'_> {
             (Arrow::Decimal256(precision, scale), _) => {
                 return unsupported(&format!("DECIMAL({precision},{scale})"));
             }
-            (Arrow::Time32(_) | Arrow::Time64(_), _) => return unsupported("TIME"),
+            (Arrow::Time64(TimeUnit::Nanosecond), _) => return unsupported("TIME in nanoseconds"),
             _ => DataType::from_arrow(stored)?,
         })
     }

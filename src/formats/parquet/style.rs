@@ -175,6 +175,9 @@ impl Style {
             DataType::String => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
             DataType::Binary => (Physical::BYTE_ARRAY, None),
             DataType::Date => (Physical::INT32, Some(LogicalType::Date)),
+            DataType::Time(_) => {
+                (Physical::INT64, Some(LogicalType::time(false, TimeUnit::MICROS)))
+            }
             DataType::TimestampNtz => timestamp(false, TimeUnit::MICROS),
             DataType::Timestamp => match self.timestamps {
                 Timestamps::Micros => timestamp(true, TimeUnit::MICROS),

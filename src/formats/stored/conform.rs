@@ -110,7 +110,9 @@ impl Conformer<'_> {
             }
             (Arrow::Int32, DataType::YearMonth(..) | DataType::Date)
             | (Arrow::Int64, DataType::DayTime(..)) => return from_longs(to_longs(array)?, to),
-            (Arrow::Timestamp(..), DataType::Long) | (Arrow::Date32, DataType::Integer) => true,
+            (Arrow::Timestamp(..), DataType::Long)
+            | (Arrow::Date32, DataType::Integer)
+            | (Arrow::Time32(_), DataType::Time(_)) => true,
             (
                 Arrow::Binary | Arrow::FixedSizeBinary(_) | Arrow::Utf8,
                 DataType::String | DataType::Binary,

@@ -7,7 +7,8 @@ use arrow::datatypes::Decimal128Type;
 
 use super::arguments::zones;
 use super::intervals::interval_overflow;
-use crate::error::{Class, Error, Result};
+use super::time_of_day::on_date;
+use crate::error::{Class, Result};
 use crate::functions::cast::implicit_cast;
 use crate::functions::kernel::Args;
 use crate::functions::{Call, Function, Typed};
@@ -26,10 +27,10 @@ pub const FUNCTIONS: &[Function] = &[
         let fields = call.arg_names().into_iter().take(6).collect::<Vec<_>>().join(", ");
         timestamp(call.named(format!("try_make_timestamp({fields})")), Timestamp)
     }),
-    ("make_timestamp_ltz", 6..=7, |call| timestamp(call, Timestamp)),
-    ("try_make_timestamp_ltz", 6..=7, |call| timestamp(call, Timestamp)),
-    ("make_timestamp_ntz", 6..=6, |call| timestamp(call, TimestampNtz)),
-    ("try_make_timestamp_ntz", 6..=6, |call| timestamp(call, TimestampNtz)),
+    ("make_timestamp_ltz", 2..=7, |call| timestamp(call, Timestamp)),
+    ("try_make_timestamp_ltz", 2..=7, |call| timestamp(call, Timestamp)),
+    ("make_timestamp_ntz", 2..=6, |call| timestamp(call, TimestampNtz)),
+    ("try_make_timestamp_ntz", 2..=6, |call| timestamp(call, TimestampNtz)),
     ("make_interval", 0..=7, calendar_interval),
     ("try_make_interval", 0..=7, calendar_interval),
     ("make_dt_interval", 0..=4, |call| {
@@ -100,7 +101,7 @@ fn timestamp(call: Call, output: DataType) -> Result<Typed> {
             let mut call = call.taking(&[Date])?;
             Ok(implicit_cast(call.args.remove(0), &output, call.rules)?.named(call.name))
         }
-        2..=5 => Err(Error::unsupported(format!("the TIME type, as in {}", call.name))),
+        2..=5 => on_date(call, output),
         _ => {
             let types = [Integer, Integer, Integer, Integer, Integer, SECONDS, DataType::String];
             call.taking(&types)?.fallible(output, make_timestamp)

@@ -10,6 +10,7 @@ mod operators;
 mod parts;
 mod start_time;
 mod text;
+mod time_of_day;
 mod windows;
 
 pub use arguments::time_overflow;
@@ -26,5 +27,6 @@ pub const FAMILIES: &[&[Function]] = &[
     make::FUNCTIONS,
     parts::FUNCTIONS,
     text::FUNCTIONS,
+    time_of_day::FUNCTIONS,
     windows::FUNCTIONS,
 ];

@@ -6,6 +6,7 @@ use arrow::datatypes::IntervalMonthDayNanoType;
 use super::arguments::{in_range, timestamp_type, zone_of};
 use super::calendar::date_in_range;
 use super::intervals::{add_intervals, negate_interval, scale_interval};
+use super::time_of_day::add_to_time;
 use crate::error::{Class, Result};
 use crate::functions::cast::implicit_cast;
 use crate::functions::coercion::wider_type;
@@ -19,6 +20,9 @@ use crate::values::time::{MICROS_PER_DAY, Step, add_months};
 pub fn time_operator<const OPERATOR: char, const TRY: bool>(call: Call) -> Result<Typed> {
     let name = call.name.clone();
     let result = match OPERATOR {
+        '+' | '-' if call.args.iter().any(|arg| arg.data_type.is_time()) => {
+            add_to_time::<OPERATOR, TRY>(call)
+        }
         '+' | '-' => add::<OPERATOR, TRY>(call),
         '*' | '/' if call.args.iter().any(|arg| arg.data_type.is_interval()) => {
             scale_interval::<OPERATOR, TRY>(call)

@@ -87,7 +87,8 @@ fn names(args: &Args, name: impl Fn(&Civil) -> &'static str) -> Result<ArrayRef>
 }
 
 fn of_time(call: Call, output: DataType, run: Run) -> Result<Typed> {
-    let taken = timestamp_type(call.arg_type(0));
+    let given = call.arg_type(0);
+    let taken = if given.is_time() { given.clone() } else { timestamp_type(given) };
     call.taking(&[taken])?.total_kernel(output, run)
 }
 

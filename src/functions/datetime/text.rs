@@ -3,6 +3,7 @@
 use arrow::array::{Array, ArrayRef, AsArray, Int64Array};
 
 use super::arguments::timestamp_type;
+use super::time_of_day::print_time;
 use crate::error::{Class, Result};
 use crate::functions::cast::cast;
 use crate::functions::kernel::{Args, Parsed};
@@ -22,6 +23,9 @@ pub const FUNCTIONS: &[Function] = &[
     ("unix_timestamp", 0..=2, unix_timestamp),
     ("to_unix_timestamp", 1..=2, unix_timestamp),
     ("date_format", 2..=2, |call| {
+        if call.arg_type(0).is_time() {
+            return print_time(call);
+        }
         call.taking(&[Timestamp, DataType::String])?
             .kernel(DataType::String, |args| print(args, args.longs(0)?))
     }),

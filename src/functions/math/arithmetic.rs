@@ -122,7 +122,8 @@ fn decimal_result(
 
 /// With `TRY`, whatever would be an error under ANSI gives null.
 fn binary<const OPERATOR: char, const TRY: bool>(mut call: Call) -> Result<Typed> {
-    if call.args.iter().any(|arg| arg.data_type.is_datetime() || arg.data_type.is_interval()) {
+    let is_temporal = |it: &DataType| it.is_datetime() || it.is_interval() || it.is_time();
+    if call.args.iter().any(|arg| is_temporal(&arg.data_type)) {
         return time_operator::<OPERATOR, TRY>(call);
     }
     read_text_operands(&mut call, TRY)?;

@@ -109,6 +109,10 @@ fn hasher<'a>(
         DataType::Long | DataType::Timestamp | DataType::TimestampNtz | DataType::DayTime(..) => {
             of_numbers::<Int64Type>(&longs()?, long)
         }
+        // Spark counts nanoseconds.
+        DataType::Time(_) => {
+            of_numbers::<Int64Type>(&longs()?, move |micros, seed| long(micros * 1000, seed))
+        }
         DataType::CalendarInterval => {
             of_numbers::<IntervalMonthDayNanoType>(array, move |it, seed| {
                 int(it.months.into(), int(it.days.into(), long(it.nanoseconds / 1000, seed)))

@@ -22,7 +22,9 @@ pub const FUNCTIONS: &[Function] = &[
 
 fn to_char(mut call: Call) -> Result<Typed> {
     let number = match call.arg_type(0) {
-        time if time.is_datetime() => return functions::call("date_format", call.args, call.rules),
+        time if time.is_datetime() || time.is_time() => {
+            return functions::call("date_format", call.args, call.rules);
+        }
         Binary => return bytes_to_char(call),
         other => decimal_for(other),
     };

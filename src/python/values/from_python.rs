@@ -9,7 +9,7 @@ use arrow::array::{
 use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::datatypes::{
     Date32Type, Decimal128Type, DurationMicrosecondType, Float32Type, Float64Type, Int8Type,
-    Int16Type, Int32Type, Int64Type, TimestampMicrosecondType,
+    Int16Type, Int32Type, Int64Type, Time64MicrosecondType, TimestampMicrosecondType,
 };
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -20,7 +20,7 @@ use super::{EPOCH_ORDINAL, Kind, with_room};
 use crate::error::{Class, Error};
 use crate::plan::{DataType, Field, arrow_fields, list_element, map_entries};
 use crate::values::decimal::Exact;
-use crate::values::time::{MICROS_PER_DAY, MICROS_PER_SECOND};
+use crate::values::time::{MICROS_PER_DAY, MICROS_PER_SECOND, cut_time};
 
 type Value<'py> = Bound<'py, PyAny>;
 
@@ -158,6 +158,13 @@ impl<'py> Column<'_, 'py> {
             }
             DataType::TimestampNtz => {
                 self.primitives::<TimestampMicrosecondType>(&[Kind::DateTime], local_time)
+            }
+            DataType::Time(digits) => {
+                self.primitives::<Time64MicrosecondType>(&[Kind::Time], |time| {
+                    let part = |name| time.getattr(name)?.extract::<i64>();
+                    let seconds = (part("hour")? * 60 + part("minute")?) * 60 + part("second")?;
+                    Ok(cut_time(seconds * MICROS_PER_SECOND + part("microsecond")?, *digits))
+                })
             }
             DataType::DayTime(..) => {
                 self.primitives::<DurationMicrosecondType>(&[Kind::Delta], |delta| {

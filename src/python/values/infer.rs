@@ -91,6 +91,7 @@ pub fn data_type(value: &Bound<PyAny>, depth: usize) -> PyResult<DataType> {
         Kind::Decimal => DataType::Decimal(38, 18),
         Kind::DateTime => DataType::Timestamp,
         Kind::Date => DataType::Date,
+        Kind::Time => DataType::TIME,
         Kind::Delta => DataType::DAY_TIME,
         Kind::Variant => DataType::Variant,
         Kind::List => DataType::array(common(value)?, true),

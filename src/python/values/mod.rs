@@ -12,7 +12,7 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{
     PyBool, PyByteArray, PyBytes, PyDate, PyDateTime, PyDelta, PyDict, PyFloat, PyInt, PyList,
-    PyString, PyTuple, PyType,
+    PyString, PyTime, PyTuple, PyType,
 };
 
 pub use from_python::array;
@@ -55,6 +55,7 @@ enum Kind {
     Decimal,
     DateTime,
     Date,
+    Time,
     Delta,
     Dict,
     List,
@@ -81,6 +82,7 @@ impl Kind {
             }
             _ if value.is_instance_of::<PyDateTime>() => Self::DateTime,
             _ if value.is_instance_of::<PyDate>() => Self::Date,
+            _ if value.is_instance_of::<PyTime>() => Self::Time,
             _ if value.is_instance_of::<PyDelta>() => Self::Delta,
             _ if value.is_instance(decimal_class(value.py())?)? => Self::Decimal,
             _ if value.is_instance(packed_class(value.py())?)? => Self::Packed,

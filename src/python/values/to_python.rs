@@ -5,10 +5,10 @@ use std::ptr::null_mut;
 use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray, RecordBatch};
 use arrow::datatypes::{
     Date32Type, Decimal128Type, DurationMicrosecondType, Float32Type, Float64Type, Int8Type,
-    Int16Type, Int32Type, Int64Type, TimestampMicrosecondType,
+    Int16Type, Int32Type, Int64Type, Time64MicrosecondType, TimestampMicrosecondType,
 };
 use pyo3::prelude::*;
-use pyo3::types::{IntoPyDict, PyBytes, PyDate, PyDateTime, PyDelta, PyList, PyTuple};
+use pyo3::types::{IntoPyDict, PyBytes, PyDate, PyDateTime, PyDelta, PyList, PyTime, PyTuple};
 use pyo3::{IntoPyObjectExt, ffi};
 
 use super::{EPOCH_ORDINAL, decimal_class, with_room};
@@ -147,6 +147,10 @@ impl<'py> RowMaker<'py> {
                         .call1((year, month, day, hour, minute, second, micro))
                 })
             }
+            DataType::Time(_) => self.primitives::<Time64MicrosecondType>(array, |micros| {
+                let Civil { hour, minute, second, micro, .. } = Civil::from_micros(micros);
+                py.get_type::<PyTime>().call1((hour, minute, second, micro))
+            }),
             DataType::DayTime(..) => self.primitives::<DurationMicrosecondType>(array, |micros| {
                 py.get_type::<PyDelta>().call1((0, 0, micros))
             }),

@@ -9,7 +9,7 @@ use super::Frame;
 use crate::connectors::Connector;
 use crate::error::{Error, Result};
 use crate::events::Job;
-use crate::formats::{FileSink, FileWrite, check_variants};
+use crate::formats::{FileSink, FileWrite, check_rare_types};
 use crate::plan::{SaveMode, WriteRequest};
 use crate::settings::{DEFAULT_FORMAT, Options, Settings};
 use crate::storage::Scope;
@@ -53,7 +53,7 @@ impl Frame {
             return self.save_files(request, scope, false, job).await.map(drop);
         };
         if !matches!(connector, Connector::Noop) {
-            check_variants(format_of(request, &settings), &self.known_fields()?)?;
+            check_rare_types(format_of(request, &settings), &self.known_fields()?)?;
         }
         match job.unless_cancelled(connector.sink(request, &settings, &task)).await? {
             Some(mut sink) => self.write_to(&mut *sink, job).await,

@@ -112,6 +112,7 @@ impl Converter<'_> {
                     array.len(),
                 )?))
             }
+            (Time(_), _) | (_, Time(_)) => conversion.times_of_day(),
             _ if from.is_interval() || to.is_interval() => conversion.intervals(),
             (String, Boolean) => {
                 let texts = array.as_string::<i32>();
@@ -169,7 +170,7 @@ impl Conversion<'_> {
             (Failure::Malformed, to) if to.is_numeric() => {
                 (Class::NumberFormat, "CAST_INVALID_INPUT", "malformed")
             }
-            (Failure::Malformed, to) if to.is_datetime() => {
+            (Failure::Malformed, to) if to.is_datetime() || to.is_time() => {
                 (Class::DateTime, "CAST_INVALID_INPUT", "malformed")
             }
             (Failure::Malformed, DayTime(..)) => (

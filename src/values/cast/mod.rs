@@ -5,6 +5,7 @@ mod from_variant;
 mod intervals;
 mod longs;
 mod numbers;
+mod times_of_day;
 mod to_variant;
 mod whole_arrays;
 
@@ -33,6 +34,9 @@ pub fn castable(from: &DataType, to: &DataType, strict: bool) -> bool {
             a.len() == b.len()
                 && a.iter().zip(b.iter()).all(|(a, b)| castable(&a.data_type, &b.data_type, strict))
         }
+        (Time(_), Time(_) | Timestamp | TimestampNtz) | (Timestamp | TimestampNtz, Time(_)) => true,
+        (Time(_), _) => as_decimal(to).is_some(),
+        (_, Time(_)) => false,
         (DayTime(..), DayTime(..)) | (YearMonth(..), YearMonth(..)) => true,
         (DayTime(..) | YearMonth(..), other) | (other, DayTime(..) | YearMonth(..)) => {
             as_decimal(other).is_some()
@@ -56,12 +60,12 @@ pub fn may_give_null(from: &DataType, to: &DataType) -> bool {
         (_, Decimal(precision, scale)) => {
             as_decimal(from).is_none_or(|(p, s)| p - s + u8::from(s > *scale) > precision - scale)
         }
-        (Decimal(..) | Timestamp, _) => to.is_integral(),
+        (Decimal(..) | Timestamp | Time(_), _) => to.is_integral(),
         _ => false,
     }
 }
 
-/// Whether a cast between types of one layout may drop the last fields of an interval.
+/// Whether a cast between types of one layout may drop the last fields of an interval, or digits of a time.
 pub fn cuts_fields(from: &DataType, to: &DataType) -> bool {
-    from != to && to.contains(&|inner| inner.interval_fields().is_some())
+    from != to && to.contains(&|inner| inner.interval_fields().is_some() || inner.is_time())
 }

@@ -22,7 +22,7 @@ pub fn fits_variant(data_type: &DataType, takes_objects: bool) -> bool {
             takes_objects && **key == DataType::String && fits(value)
         }
         DataType::Struct(fields) => takes_objects && fields.iter().all(|it| fits(&it.data_type)),
-        other => !other.is_interval(),
+        other => !other.is_interval() && !other.is_time(),
     }
 }
 

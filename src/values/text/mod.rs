@@ -9,7 +9,7 @@ use arrow::array::{Array, ArrayRef, ArrowPrimitiveType, AsArray};
 use arrow::datatypes::{
     Date32Type, Decimal128Type, DurationMicrosecondType, Float32Type, Float64Type, Int8Type,
     Int16Type, Int32Type, Int64Type, IntervalMonthDayNanoType, IntervalYearMonthType,
-    TimestampMicrosecondType,
+    Time64MicrosecondType, TimestampMicrosecondType,
 };
 
 pub use encodings::{encoding_named, plain_charset_name};
@@ -39,6 +39,7 @@ pub enum Style<'a> {
 #[derive(Debug, Default)]
 pub struct TimePatterns {
     pub date: Option<Pattern>,
+    pub time: Option<Pattern>,
     pub timestamp: Option<Pattern>,
     pub timestamp_ntz: Option<Pattern>,
 }
@@ -178,6 +179,17 @@ pub fn printer<'a>(
         }
         (DataType::Date, _) => primitives::<Date32Type>(array, |out, days| {
             push_date(out, &Civil::from_days(days.into()))
+        }),
+        (DataType::Time(_), Style::File(TimePatterns { time: Some(pattern), .. })) => {
+            let utc = Zone::utc();
+            primitives::<Time64MicrosecondType>(array, move |out, time| {
+                pattern.push(out, time, &utc)
+            })
+        }
+        (DataType::Time(_), _) => primitives::<Time64MicrosecondType>(array, |out, micros| {
+            let civil = Civil::from_micros(micros);
+            push_time(out, &civil);
+            push_fraction(out, civil.micro);
         }),
         (DataType::Timestamp, _) => timestamps(array, style, Some(zone)),
         (DataType::TimestampNtz, _) => timestamps(array, style, None),

@@ -11,7 +11,7 @@ pub use calendar::{
     Civil, MONTHS, WEEKDAYS, days_from_civil, micros_on, push_date, push_fraction, push_padded,
     push_time,
 };
-pub use parse::{parse_date, parse_timestamp};
+pub use parse::{cut_time, parse_date, parse_time, parse_timestamp};
 pub use pattern::{PARSER_POLICY, ParserPolicy, Pattern};
 pub use shift::{Step, add_months};
 pub use zone::{Zone, push_offset};

@@ -88,6 +88,19 @@ pub fn parse_date(text: &str) -> Option<i32> {
     days.try_into().ok().filter(|_| cursor.leaves_date())
 }
 
+/// Microseconds since midnight, from `h:m` or `h:m:s.fraction`.
+pub fn parse_time(text: &str) -> Option<i64> {
+    let mut cursor = Cursor::new(text);
+    let has_minutes = cursor.0.contains(&b':');
+    cursor.take(b'T');
+    cursor.time().filter(|_| has_minutes && cursor.0.is_empty())
+}
+
+/// Keeps so many digits of the second.
+pub fn cut_time(micros: i64, digits: u8) -> i64 {
+    micros - micros % 10_i64.pow(6 - u32::from(digits))
+}
+
 /// Microseconds since 1970. With no `zone` the result is a local time, and a zone in the text
 /// is ignored. A time alone is taken to be today's.
 pub fn parse_timestamp(text: &str, zone: Option<&Zone>) -> Option<i64> {

@@ -2,7 +2,6 @@
 
 from decimal import Decimal
 
-from firesteel import _missing
 from firesteel.errors import PySparkValueError
 from firesteel.sql.column import Column, ColumnOrName, _call, _of_columns, _operand, _reference
 from firesteel.sql.functions._math import _of_numbers
@@ -25,13 +24,13 @@ def _timestamp(
     date: "Column | str | None",
     time: "Column | str | None",
 ) -> Column:
-    if time is not None:
-        _missing.refuse("the TIME type")
     given = [field for field in fields if field is not None]
-    if len(given) != (len(fields) if date is None else 0):
+    if len(given) != (len(fields) if date is None else 0) or (date is None and time is not None):
         message = f"{name} takes either a date, or every field from the year to the second."
         raise PySparkValueError(message, "CANNOT_SET_TOGETHER")
-    return _of_numbers(name, *given, date, timezone)
+    if date is not None and time is None and timezone is not None:
+        time = _call("to_time", "00:00")
+    return _of_numbers(name, *given, date, time, timezone)
 
 
 def current_date() -> Column:
@@ -266,6 +265,31 @@ def to_utc_timestamp(timestamp: ColumnOrName, tz: Column | str) -> Column:
 
 def convert_timezone(sourceTz: Column | None, targetTz: Column, sourceTs: ColumnOrName) -> Column:
     return _of_numbers("convert_timezone", sourceTz, targetTz, sourceTs)
+
+
+def make_time(hour: ColumnOrName, minute: ColumnOrName, second: ColumnOrName) -> Column:
+    """A time of day. The seconds may have a fraction."""
+    return _of_columns("make_time", hour, minute, second)
+
+
+def to_time(str: ColumnOrName, format: "ColumnOrName | None" = None) -> Column:
+    """Text as a time of day, by a pattern or else as `HH:mm:ss`."""
+    return _of_numbers("to_time", str, format)
+
+
+def try_to_time(str: ColumnOrName, format: "ColumnOrName | None" = None) -> Column:
+    """Like `to_time`, with null for other text."""
+    return _of_numbers("try_to_time", str, format)
+
+
+def time_trunc(unit: ColumnOrName, time: ColumnOrName) -> Column:
+    """A time of day, cut to a unit from `HOUR` to `MICROSECOND`."""
+    return _of_columns("time_trunc", unit, time)
+
+
+def time_diff(unit: ColumnOrName, start: ColumnOrName, end: ColumnOrName) -> Column:
+    """The whole units from one time of day to another."""
+    return _of_columns("time_diff", unit, start, end)
 
 
 def make_date(year: ColumnOrName, month: ColumnOrName, day: ColumnOrName) -> Column:

@@ -27,6 +27,7 @@ from firesteel.sql.types._scalars import (
     StringType,
     TimestampNTZType,
     TimestampType,
+    TimeType,
     VarcharType,
     VariantType,
     YearMonthIntervalType,
@@ -58,6 +59,7 @@ __all__ = [
     "StringType",
     "StructField",
     "StructType",
+    "TimeType",
     "TimestampNTZType",
     "TimestampType",
     "VarcharType",
@@ -68,7 +70,7 @@ __all__ = [
 
 __getattr__ = _missing.names(
     "pyspark.sql.types",
-    "Geography GeographyType Geometry GeometryType TimeType UserDefinedType",
+    "Geography GeographyType Geometry GeometryType UserDefinedType",
 )
 
 # Private in PySpark, but scripts import them.

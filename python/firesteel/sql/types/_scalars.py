@@ -62,6 +62,29 @@ class DateType(DatetimeType):
         return datetime.date.fromordinal(stored + _EPOCH.toordinal())
 
 
+class TimeType(DatetimeType):
+    """A time of day, with up to six digits of a second."""
+
+    def __init__(self, precision: int = 6) -> None:
+        self.precision = precision
+
+    def simpleString(self) -> str:
+        return f"time({self.precision})"
+
+    def jsonValue(self) -> str:
+        return self.simpleString()
+
+    def __repr__(self) -> str:
+        return f"TimeType({self.precision})"
+
+    def _store(self, value: datetime.time) -> int:
+        since_midnight = datetime.datetime.combine(_EPOCH, value, None) - _EPOCH
+        return since_midnight // _MICROSECOND * 1000
+
+    def _load(self, stored: int) -> datetime.time:
+        return (_EPOCH + stored // 1000 * _MICROSECOND).time()
+
+
 class TimestampType(DatetimeType):
     def _store(self, value: datetime.datetime) -> int:
         return int(value.replace(microsecond=0).timestamp()) * 10**6 + value.microsecond
@@ -206,6 +229,8 @@ def _from_json_name(value: Any) -> DataType:
         case str() if sized := re.fullmatch(r"(decimal|char|varchar)\(([\d, ]+)\)", value):
             kind: Any = {"decimal": DecimalType, "char": CharType, "varchar": VarcharType}[sized[1]]
             return _checked(kind(*map(int, sized[2].split(","))))
+        case str() if time := re.fullmatch(r"time\((\d)\)", value):
+            return _checked(TimeType(int(time[1])))
         case str() if value.startswith("interval "):
             units = value.split()[1::2]
             kind = (

@@ -65,7 +65,10 @@ fn foreign_column(fields: &[Field]) -> Option<&Field> {
     let is_plain = |name: &str| name.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'_');
     let is_foreign = |inner: &DataType| match inner {
         DataType::Struct(members) => !members.iter().all(|member| is_plain(&member.name)),
-        DataType::TimestampNtz | DataType::DayTime(..) | DataType::YearMonth(..) => true,
+        DataType::TimestampNtz
+        | DataType::Time(_)
+        | DataType::DayTime(..)
+        | DataType::YearMonth(..) => true,
         other => matches!(other, DataType::Null | DataType::CalendarInterval | DataType::Variant),
     };
     fields.iter().find(|it| it.name.contains([',', ':', ';']) || it.data_type.contains(&is_foreign))

@@ -24,6 +24,7 @@ fn is_assignable(from: &DataType, to: &DataType) -> bool {
     match (from, to) {
         (DataType::Null, _) => true,
         (_, DataType::String) => !from.is_nested(),
+        (DataType::Time(_), DataType::Time(_)) => true,
         (DataType::DayTime(..), DataType::DayTime(..)) => true,
         (DataType::YearMonth(..), DataType::YearMonth(..)) => true,
         _ => {

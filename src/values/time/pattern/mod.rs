@@ -173,6 +173,19 @@ impl Pattern {
         Ok(())
     }
 
+    /// Refuses the fields that a time of day lacks.
+    pub fn only_time(self) -> Result<Self> {
+        match find_field(&self.items, &|letter, _| !TIME_LETTERS.contains(letter)) {
+            None => Ok(self),
+            Some(_) => Err(invalid(&self.text, "a time of day has no date and no zone")),
+        }
+    }
+
+    /// Microseconds since midnight.
+    pub fn read_time(&self, text: &str) -> Option<i64> {
+        self.read(text, None).map(|micros| micros.rem_euclid(super::MICROS_PER_DAY))
+    }
+
     /// Whether any field prints as a word, which depends on the language.
     pub fn has_words(&self) -> bool {
         find_field(&self.items, &is_word).is_some()
