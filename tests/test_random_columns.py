@@ -117,4 +117,6 @@ def test_only_a_series_is_random():
         for path in (Path(__file__).parents[1] / "src" / layer).rglob("*.rs")
     ]
 
-    assert [path.name for path in sources if entropy.search(path.read_text())] == ["series.rs"]
+    # Any of the vectors that a cipher may draw gives a right result, so copies need not agree.
+    random = {path.name for path in sources if entropy.search(path.read_text())}
+    assert random == {"series.rs", "ciphers.rs"}

@@ -41,7 +41,7 @@ def test_version_1_entries_open_and_later_ones_are_refused(tmp_path):
     (tmp_path / "rows/a.csv").write_text("1;x\n")
     entry = VERSION_1 % (tmp_path / "rows")
     (tmp_path / "_firesteel_catalog/default.old.json").write_text(entry)
-    (tmp_path / "_firesteel_catalog/default.new.json").write_text(entry.replace(": 1,", ": 2,"))
+    (tmp_path / "_firesteel_catalog/default.new.json").write_text(entry.replace(": 1,", ": 99,"))
     with session(tmp_path) as spark:
         assert spark.table("old").collect() == [(1, "x")]
         with pytest.raises(PySparkException, match="needs a newer firesteel"):
@@ -82,8 +82,8 @@ def test_a_syntax_error_shows_its_text_unless_that_has_options(spark):
 
 
 def test_a_missing_statement_is_named_without_its_text(spark):
-    with pytest.raises(PySparkNotImplementedError, match="ALTER TABLE") as raised:
-        spark.sql("ALTER TABLE t SET TBLPROPERTIES ('password' = 'hunter2')")
+    with pytest.raises(PySparkNotImplementedError, match="MERGE") as raised:
+        spark.sql("MERGE INTO t USING s ON s.password = 'hunter2' WHEN MATCHED THEN DELETE")
     assert "hunter2" not in str(raised.value)
 
 
@@ -176,7 +176,6 @@ def test_dropping_a_view_never_drops_a_table(spark, statement):
     ("query", "clause"),
     [
         ("SELECT * FROM range(1) WITH (NOLOCK)", "WITH after a table's name"),
-        ("SELECT * FROM range(9) TABLESAMPLE (2 ROWS)", "TABLESAMPLE"),
         ("SELECT * FROM range(1) t (n INT)", "a type in a table's alias"),
         ("SELECT * FROM range(1) a JOIN range(1) b USING (a.id)", "a qualified name in USING"),
         ("SELECT DISTINCT ON (id) id FROM range(1)", "DISTINCT ON"),

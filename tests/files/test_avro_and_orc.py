@@ -165,6 +165,18 @@ def test_rows_that_do_not_fit_a_given_avro_schema_are_not_written(spark, tmp_pat
     assert not list(tmp_path.glob("out/*"))
 
 
+def test_columns_that_are_only_null_are_written(spark, tmp_path):
+    rows = spark.sql("SELECT 1 n, NULL v, struct(NULL v) s, array(NULL) a, map('k', NULL) m")
+    rows.write.save(str(tmp_path / "out"), "avro")
+
+    with next(tmp_path.glob("out/part-*")).open("rb") as file:
+        assert list(fastavro.reader(file)) == [rows.first().asDict(recursive=True)]
+    back = spark.read.load(str(tmp_path / "out"), "avro")
+    assert back.select("n", "v").collect() == [(1, None)]
+    with pytest.raises(PySparkException, match="null inside the column `s`"):
+        back.collect()
+
+
 def test_a_value_that_is_no_avro_is_an_error_by_default(spark):
     with pytest.raises(PySparkException, match="MALFORMED_AVRO_MESSAGE"):
         spark.sql("""SELECT from_avro(X'0861', '"string"')""").collect()

@@ -20,14 +20,14 @@ session.readStream  #: Run a batch job with read
 df = session.range(1).select(F.col("id"))
 (
     df.where("id > 0")
-    .observe("a")  #: DataFrame.observe
+    .sameSemantics(df)  #: DataFrame.sameSemantics
 )
-df.write.mode("append").orc("a")  #: DataFrameWriter.orc
+df.write.mode("append").clusterBy("a")  #: DataFrameWriter.clusterBy
 df.rdd.zip(df.rdd).sortBy(len)
 F.uper("a")  #: nearest names are upper
 Tokenizer()  #: pyspark.ml.feature.Tokenizer
 def save(frame, typed: DataFrame, path, other):
-    frame.writeTo("t")  #: Use write.saveAsTable
+    frame.writeStream  #: DataFrame.writeStream
     typed.plot  #: toPandas().plot
     path.exists(), other.plot(), other.sortBy(len)
 df = open("a")
@@ -38,12 +38,12 @@ from pyspark.sql.functions import *
 from pyspark.sql.types import *
 def own(): pass
 upper(own()), StructType(), print(reduce)
-xpath_int("a", "b")  #: pyspark.sql.functions.xpath_int
+st_srid("a")  #: pyspark.sql.functions.st_srid
 """,
     "formats": """
 kind = "delta"
-spark.read.format(kind).load("a")  #: reading the format delta. Use one of csv, jdbc, json, parquet, text.
-spark.read.load("a", "avro")  #: the format avro
+spark.read.format(kind).load("a")  #: reading the format delta. Use one of csv, jdbc, json, orc, parquet, text, xml.
+spark.read.load("a", "hudi")  #: the format hudi
 df.write.save("a", format="iceberg")  #: writing the format iceberg
 df.write.format("binaryFile")  #: writing the format binaryFile
 spark.read.format("binaryFile"), spark.read.format("com.databricks.spark.csv")
@@ -59,7 +59,7 @@ spark.sql(f"SELECT a FROM t {where} x y"), spark.sql("SELECT * FROM {df}", df=df
 spark.sql("SET a.b = c"), F.expr("transform(xs, x -> x + 1)")
 spark.sql("CREATE TABLE t (a int) USING delta")  #: the format delta
 spark.sql("SELECT FROM WHERE (")  #: PARSE_SYNTAX_ERROR
-F.expr("xpath_int(a, 'b')")  #: function `xpath_int`
+F.expr("st_srid(a)")  #: function `st_srid`
 """,
     "jvm": """
 from py4j.java_gateway import java_import

@@ -7,7 +7,6 @@ import pytest
 from firesteel.errors import (
     AnalysisException,
     DataLossError,
-    PySparkNotImplementedError,
     SparkRuntimeException,
 )
 from tests.support.frames import cut_files_into, rows
@@ -160,7 +159,8 @@ def test_a_commit_with_neither_set_whole_is_an_error(spark, store):
         spark.read.text(store.path)
 
 
-@pytest.mark.parametrize("name", ["bucketBy", "sortBy"])
-def test_bucketing_is_refused_by_name(spark, name):
-    with pytest.raises(PySparkNotImplementedError, match=name):
-        getattr(spark.range(1).write, name)("id")
+def test_buckets_need_a_table(spark, tmp_path):
+    with pytest.raises(AnalysisException, match="bucketBy"):
+        spark.range(1).write.bucketBy(2, "id").parquet(str(tmp_path / "out"))
+
+    assert not (tmp_path / "out").exists()

@@ -48,6 +48,8 @@ EDGES = {
         *["2147483647 months 2147483647 days 2562047 hours", "-2147483648 months", "0 days"],
         *["-2147483648 days", "1 month -28 days", "-1 microsecond"],
     ),
+    "time": ["TIME'00:00'", "TIME'23:59:59.999999'"],
+    "variant": [f"parse_json('{text}')" for text in ("null", "1e400", "[[], {}]", '{"": 0.1}')],
     "array<void>": ["array()", "array(NULL)"],
     "array<bigint>": ["array()", "array(NULL)", f"array({', '.join(_LONGS)})", "array(1, 1)"],
     "array<float>": ["array()", f"array({', '.join(_FLOATS)})", "array(0.5)", "array(0, NULL)"],
@@ -72,9 +74,24 @@ _FIELDS = ["2024", "2", "29", "23", "59", "60"]
 _VECTOR = "array(1F, 2F)"
 
 # A call that succeeds, for the functions whose arguments chance would seldom find.
+_VARIANT = """parse_json('{"a": [1]}')"""
 EXAMPLES = {
     name: args
     for names, args in {
+        "from_avro": ["X'02'", """'"int"'"""],
+        "from_xml": ["'<r><n>1</n></r>'", "'n int'"],
+        "schema_of_xml": ["'<r><n>1</n></r>'"],
+        "xpath xpath_boolean xpath_string": ["'<r>1</r>'", "'r/text()'"],
+        "aes_encrypt": ["'text'", "'sixteen letters.'"],
+        "aes_decrypt": ["aes_encrypt('text', 'sixteen letters.')", "'sixteen letters.'"],
+        "to_time": ["'10:00'", "'HH:mm'"],
+        "make_time": ["1", "2", "3.5"],
+        "time_trunc": ["'hour'", "TIME'10:30'"],
+        "time_diff": ["'hour'", "TIME'10:30'", "TIME'12:00'"],
+        "variant_get try_variant_get $variant_member": [_VARIANT, "'$.a'", "'variant'"],
+        "variant_delete": [_VARIANT, "'$.a[0]'"],
+        "variant_insert variant_set try_variant_insert try_variant_set": [_VARIANT, "'$.b'", "1"],
+        "variant_array_append try_variant_array_append": [_VARIANT, "'$.a'", "1"],
         "timestampadd": ["'month'", "1", _TIME],
         "timestampdiff": ["'month'", _TIME, _TIME],
         "date_part datepart extract": ["'second'", _TIME],

@@ -99,7 +99,7 @@ impl Fitter {
         let is_covered = |nulls: &NullBuffer| {
             nulls.null_count() == 0 || parent.is_some_and(|parent| parent.contains(nulls))
         };
-        if !to.is_nullable() && *wanted != Arrow::Null && !nulls.iter().all(is_covered) {
+        if !to.is_nullable() && !nulls.iter().all(is_covered) {
             let message = format!("`{path}` has a null, which its Avro schema does not allow.");
             return Err(Class::Runtime.error("AVRO_CANNOT_WRITE_NULL_FIELD", message));
         }

@@ -1,6 +1,8 @@
 //! An Avro schema, with its columns in Spark's types.
 
-use arrow::datatypes::SchemaRef;
+use std::sync::Arc;
+
+use arrow::datatypes::{DataType as Arrow, FieldRef, Fields, Schema, SchemaRef};
 use arrow_avro::reader::{Decoder, ReaderBuilder};
 use arrow_avro::schema::{AvroSchema, Fingerprint, FingerprintAlgorithm, SchemaStore};
 use foldhash::HashMap;
@@ -84,8 +86,23 @@ impl RecordSchema {
 
     /// The columns as the library takes them.
     pub fn arrow(&self) -> Result<SchemaRef> {
-        Ok(self.decoder(None)?.schema())
+        let fields =
+            self.decoder(None)?.schema().fields().iter().map(with_voids).collect::<Fields>();
+        Ok(Arc::new(Schema::new(fields)))
     }
+}
+
+/// The library says that Avro's type `null` allows no nulls, and so Arrow would refuse its values.
+#[recursive::recursive]
+fn with_voids(field: &FieldRef) -> FieldRef {
+    let data_type = match field.data_type() {
+        Arrow::Struct(members) => Arrow::Struct(members.iter().map(with_voids).collect()),
+        Arrow::List(item) => Arrow::List(with_voids(item)),
+        Arrow::Map(entry, is_sorted) => Arrow::Map(with_voids(entry), *is_sorted),
+        other => other.clone(),
+    };
+    let is_nullable = field.is_nullable() || data_type == Arrow::Null;
+    Arc::new(field.as_ref().clone().with_data_type(data_type).with_nullable(is_nullable))
 }
 
 fn invalid(why: impl std::fmt::Display) -> Error {

@@ -19,7 +19,7 @@ use crate::formats::stored::infer::Inference;
 use crate::formats::stored::matching::Matcher;
 use crate::formats::stored::selection::{Selected, nullable, with_panics_as_damage};
 use crate::io::Task;
-use crate::plan::Field;
+use crate::plan::{DataType, Field};
 use crate::settings::Known;
 use crate::storage::InputFile;
 
@@ -125,9 +125,23 @@ impl Decoder for AvroDecoder {
             decoder: self,
             rows_without_columns: 0,
         };
+        check_voids(&piece.selected)?;
         let file = file.clone();
         Ok(Opened::rows(move || with_panics_as_damage(&file, || piece.next())))
     }
+}
+
+/// The library would call such a file damaged.
+fn check_voids(selected: &Selected) -> Result<()> {
+    let hides_void = |field: &&Field| {
+        field.data_type.is_nested() && field.data_type.contains(&|inner| *inner == DataType::Null)
+    };
+    selected.fields.iter().find(hides_void).map_or(Ok(()), |Field { name, .. }| {
+        Err(Error::unsupported(format!(
+            "Avro's type null inside the column `{name}` of {}. Select the other columns",
+            selected.file
+        )))
+    })
 }
 
 struct Piece {

@@ -203,7 +203,13 @@ fn approximate(call: Call, aggregation: &mut Aggregation) -> Result<Typed> {
     let mut call = call.defaulting(2, [Typed::int(10_000)]);
     match call.arg_type(0) {
         DataType::String | Null => call.cast(0, &Double)?,
-        other if other.is_nested() || matches!(other, DataType::Boolean | DataType::Binary) => {
+        other
+            if other.is_nested()
+                || matches!(
+                    other,
+                    DataType::Boolean | DataType::Binary | DataType::CalendarInterval
+                ) =>
+        {
             return Err(call.unexpected(0, "a number or a time"));
         }
         _ => {}

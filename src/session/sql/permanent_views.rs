@@ -17,7 +17,7 @@ use crate::settings::{ANSI, MAP_KEY_POLICY, Settings, TIME_ZONE};
 use crate::sql::parse_query;
 
 /// The settings that decide what an expression gives. As in Spark, a view keeps its own.
-fn settings_to_keep(settings: &Settings) -> Vec<(String, String)> {
+pub(super) fn settings_to_keep(settings: &Settings) -> Vec<(String, String)> {
     let chief = [ANSI, TIME_ZONE, MAP_KEY_POLICY].into_iter();
     let chief = chief.filter_map(|key| Some((key, settings.get(key)?)));
     let legacy = settings.iter().filter(|(key, _)| key.starts_with("spark.sql.legacy."));
@@ -109,6 +109,16 @@ impl Builder<'_> {
         self.session.uncache_view(&name.parts(), true)
     }
 
+    pub(super) fn context_of_view(
+        &self,
+        database: &str,
+        kept: &[(String, String)],
+    ) -> Result<Context> {
+        let present = Settings::clone(&self.settings());
+        let settings = kept.iter().fold(present, |all, (key, value)| all.with(key, value));
+        Ok(Context::new(&settings)?.in_database(database))
+    }
+
     fn inside_view(
         &self,
         name: &TableName,
@@ -119,13 +129,11 @@ impl Builder<'_> {
             let message = format!("The view {name} is defined by itself.");
             return Err(Class::Analysis.error("RECURSIVE_VIEW", message));
         }
-        let present = Settings::clone(&self.settings());
-        let settings = kept.iter().fold(present, |all, (key, value)| all.with(key, value));
         Ok(Self {
             database: database.to_owned(),
             view_depth: self.view_depth + 1,
             permanent_views: [&self.permanent_views[..], std::slice::from_ref(name)].concat(),
-            view_context: Some(Arc::new(Context::new(&settings)?.in_database(database))),
+            view_context: Some(Arc::new(self.context_of_view(database, kept)?)),
             ..Self::new(self.session, self.job)
         })
     }

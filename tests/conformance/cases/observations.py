@@ -153,7 +153,6 @@ def case_a_new_session_has_its_own_settings(spark):
     hour = "SELECT hour(timestamp_seconds(0)) AS h"
     result = [
         other.conf.get("my.first", None),
-        other.conf.get("spark.sql.shuffle.partitions"),
         other.sql(hour),
         spark.sql(hour),
         other.sql("SELECT 1 / 0 AS n"),

@@ -1,6 +1,6 @@
 """DECLARE, SET VAR, EXECUTE IMMEDIATE and IDENTIFIER."""
 
-from run import outcomes
+from run import outcomes, settings
 
 
 def case_declare_set_and_drop(spark, tmp):
@@ -119,3 +119,11 @@ def case_identifier_from_parameters(spark):
         spark.sql("SELECT ?, IDENTIFIER(?), ? FROM IDENTIFIER(? || 's')", [1, "id", 2, "number"]),
         spark.range(2).selectExpr("IDENTIFIER('id')"),
     ]
+
+
+@settings({"spark.sql.ansi.enabled": "false", "spark.sql.session.timeZone": "Asia/Tokyo"})
+def case_a_temporary_view_keeps_its_settings(spark):
+    spark.sql("CREATE OR REPLACE TEMP VIEW kept AS SELECT int('a') n, hour(timestamp_seconds(0)) h")
+    spark.conf.set("spark.sql.ansi.enabled", "true")
+    spark.conf.set("spark.sql.session.timeZone", "UTC")
+    return spark.table("kept").collect()

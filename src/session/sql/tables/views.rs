@@ -9,6 +9,7 @@ use crate::plan::{
 };
 use crate::resolve::Relation;
 use crate::session::caches::Entry;
+use crate::session::sql::permanent_views::settings_to_keep;
 use crate::session::sql::{Builder, MAX_VIEW_DEPTH};
 use crate::session::{Frame, Session};
 
@@ -20,6 +21,7 @@ pub(super) enum View {
     Query {
         tree: Arc<Tree>,
         database: String,
+        settings: Vec<(String, String)>,
     },
 }
 
@@ -134,9 +136,14 @@ impl Builder<'_> {
                 "RECURSIVE_VIEW",
                 format!("The view `{}` is defined by itself.", name.join(".")),
             )),
-            View::Query { tree, database } => {
-                let view_depth = self.view_depth + 1;
-                Self { database, view_depth, ..Self::new(self.session, self.job) }
+            View::Query { tree, database, settings } => {
+                let (view_depth, mut view_context) = (self.view_depth + 1, None);
+                if settings != settings_to_keep(&self.settings()) {
+                    let mut context = self.context_of_view(&database, &settings)?;
+                    context.variables = self.session.configuration().context.variables.clone();
+                    view_context = Some(Arc::new(context));
+                }
+                Self { database, view_depth, view_context, ..Self::new(self.session, self.job) }
                     .build(&tree)
                     .await
             }
@@ -168,7 +175,8 @@ impl Builder<'_> {
             }
             ViewBody::Query(tree, columns) => self.with_columns(tree, columns).await?,
         };
-        let view = View::Query { tree: Arc::new(tree), database: self.database.clone() };
+        let (database, settings) = (self.database.clone(), settings_to_keep(&self.settings()));
+        let view = View::Query { tree: Arc::new(tree), database, settings };
         let old = self.session.view(name);
         self.session.put_view(name, view.clone(), if_exists)?;
         // A new definition may name the view that it replaces.
