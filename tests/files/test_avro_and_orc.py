@@ -167,7 +167,7 @@ def test_rows_that_do_not_fit_a_given_avro_schema_are_not_written(spark, tmp_pat
 
 def test_columns_that_are_only_null_are_written(spark, tmp_path):
     rows = spark.sql("SELECT 1 n, NULL v, struct(NULL v) s, array(NULL) a, map('k', NULL) m")
-    rows.write.save(str(tmp_path / "out"), "avro")
+    rows.write.save(str(tmp_path / "out"), "avro", compression="deflate")
 
     with next(tmp_path.glob("out/part-*")).open("rb") as file:
         assert list(fastavro.reader(file)) == [rows.first().asDict(recursive=True)]
