@@ -76,7 +76,7 @@ impl Builder<'_> {
         table: &Table,
         clause: &PartitionSpec,
     ) -> Result<(Partition, Option<Partition>)> {
-        let named = self.named_partitions(name, table, clause).await?;
+        let named = self.named_partitions(name, table, clause)?;
         let values = named.single_values().ok_or_else(|| {
             let columns = table.partition_by.join(", ");
             let message =
@@ -94,7 +94,7 @@ impl Builder<'_> {
     ) -> Result<Partition> {
         match self.one_partition(name, table, clause).await? {
             (_, Some(found)) => Ok(found),
-            _ => Err(no_partition(name, &self.named_partitions(name, table, clause).await?)),
+            _ => Err(no_partition(name, &self.named_partitions(name, table, clause)?)),
         }
     }
 
@@ -143,7 +143,7 @@ impl Builder<'_> {
     ) -> Result<()> {
         let mut dropped = Vec::new();
         for clause in clauses {
-            let named = self.named_partitions(name, table, clause).await?;
+            let named = self.named_partitions(name, table, clause)?;
             match self.partitions_named(name, table, &named).await? {
                 found if found.is_empty() && must_exist => return Err(no_partition(name, &named)),
                 found => dropped.extend(found),

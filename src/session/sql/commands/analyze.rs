@@ -23,7 +23,7 @@ impl Builder<'_> {
         if partition.is_empty() {
             return self.note_statistics(&name, table, analysis).await;
         }
-        let named = self.named_partitions(&name, &table, partition).await?;
+        let named = self.named_partitions(&name, &table, partition)?;
         match named.is_single() && self.partitions_named(&name, &table, &named).await?.is_empty() {
             true => Err(no_partition(&name, &named)),
             false => Ok(()),

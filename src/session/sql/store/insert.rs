@@ -50,7 +50,7 @@ impl Builder<'_> {
     pub async fn insert(&self, rows: &Frame, insert: &Insert) -> Result<()> {
         let (name, table) = self.target(&insert.table).await?;
         let table = self.with_found_partitions(&name, table).await?;
-        let named = self.named_partitions(&name, &table, &insert.partition).await?;
+        let named = self.named_partitions(&name, &table, &insert.partition)?;
         check_clause(insert, &name, &named)?;
         let rows = self.as_rows_of(rows, &insert.matching, (&name, &table), &named).await?;
         let outer: Vec<_> = named.leading_folders().into_iter().map(Level::Named).collect();

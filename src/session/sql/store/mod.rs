@@ -101,8 +101,7 @@ impl Builder<'_> {
             let message = format!("The table {name} does not own its files, so they stay.");
             return Err(Class::Analysis.error("CANNOT_TRUNCATE_EXTERNAL_TABLE", message));
         }
-        let (named, mut found) =
-            (self.named_partitions(&name, &table, partition).await?, Vec::new());
+        let (named, mut found) = (self.named_partitions(&name, &table, partition)?, Vec::new());
         if named.is_single() || table.tracks_partitions {
             found = self.partitions_named(&name, &table, &named).await?;
         }

@@ -1,13 +1,13 @@
 //! A table's partitions, and those that a PARTITION clause names.
 
-use arrow::array::AsArray;
 use datafusion::common::ScalarValue;
 
 use crate::catalog::{Partition, PartitionValues, Table, TableName};
 use crate::error::{Class, Error, Result};
 use crate::formats::{partition_folder, partition_of};
 use crate::io::{Filter, Test};
-use crate::plan::{DataType, ExprRef, Field, Name, PartitionSpec, Step, Tree};
+use crate::plan::{DataType, ExprRef, Field, Name, PartitionSpec};
+use crate::resolve::constant;
 use crate::session::sql::Builder;
 use crate::storage::{Directory, Level, parent};
 
@@ -107,7 +107,7 @@ impl Builder<'_> {
         )))
     }
 
-    pub async fn named_partitions(
+    pub fn named_partitions(
         &self,
         name: &TableName,
         table: &Table,
@@ -122,32 +122,30 @@ impl Builder<'_> {
                 return Err(Class::Analysis.error("PARTITIONS_NOT_FOUND", message));
             };
             if let Some(value) = value {
-                named[at].1 = Some(self.partition_value(value, &keys[at]).await?);
+                named[at].1 = Some(self.partition_value(value, &keys[at])?);
             }
         }
         Ok(NamedPartitions(named))
     }
 
     /// `'01'` names the same partition of an integer column as `1`.
-    async fn partition_value(&self, value: &ExprRef, column: &Field) -> Result<Constant> {
+    fn partition_value(&self, value: &ExprRef, column: &Field) -> Result<Constant> {
         let given = value.clone().cast(DataType::String);
         let stored =
             self.with_lengths_checked(given.clone().cast(column.data_type.clone()), column)?;
-        let texts = Step::Select(vec![given, stored.cast(DataType::String)]);
-        let row = self
-            .build(&Tree::one_row())
-            .await?
-            .then_under(texts, &self.context_with_ansi(true)?)?;
-        let batches = row.collect(self.job).await?.batches;
-        let text = |at: usize| {
-            let texts = batches.iter().flat_map(|batch| batch.column(at).as_string::<i32>());
-            texts.flatten().next().map(str::to_owned)
+        let context = self.context_with_ansi(true)?;
+        let text = |value: &ExprRef| match constant(value, &context)? {
+            Some(literal) => Ok(literal.value.try_as_str().flatten().map(str::to_owned)),
+            None => {
+                let message = format!("The partition column `{}` needs a constant.", column.name);
+                Err(Class::Analysis.error("INVALID_PARTITION_SPEC", message))
+            }
         };
-        if text(0).is_some_and(|given| given.is_empty()) {
+        if text(&given)?.is_some_and(|given| given.is_empty()) {
             let message = format!("The value of the partition column `{}` is empty.", column.name);
             return Err(Class::Analysis.error("INVALID_PARTITION_SPEC", message));
         }
-        Ok(text(1))
+        text(&stored.cast(DataType::String))
     }
 
     /// The table's partitions that have the clause's constants.
@@ -187,7 +185,7 @@ impl Builder<'_> {
                 format!("The table {name} is not partitioned."),
             ));
         }
-        let named = self.named_partitions(&name, &table, clause).await?;
+        let named = self.named_partitions(&name, &table, clause)?;
         let found = self.partitions_named(&name, &table, &named).await?;
         let mut names: Vec<_> = found.iter().map(|it| table.partition_name(&it.values)).collect();
         names.sort();
