@@ -68,8 +68,16 @@ impl Conformer<'_> {
                     array.len(),
                 )?)
             }
-            (Arrow::Struct(_), DataType::Variant) => variant::from_stored(array)
-                .map_err(|error| self.file.damaged(format!("in `{}`: {error}", self.column)))?,
+            (Arrow::Struct(_), DataType::Variant) => {
+                variant::from_stored(array).map_err(|error| {
+                    let cause = error.to_string();
+                    self.file.damaged(format!(
+                        "in `{}`: {}",
+                        self.column,
+                        cause.trim_end_matches('.')
+                    ))
+                })?
+            }
             (Arrow::List(_), DataType::Array { element, .. }) => {
                 let lists = array.as_list::<i32>();
                 let items = self.conform(lists.values(), element)?;

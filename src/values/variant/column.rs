@@ -1,10 +1,13 @@
 //! Columns of variants, each a struct of a value and the dictionary of its keys.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BinaryBuilder, StructArray};
-use arrow::datatypes::DataType as Arrow;
-use parquet_variant::Variant;
+use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, BinaryBuilder, StructArray};
+use arrow::datatypes::{DataType as Arrow, Field};
+use arrow::error::ArrowError;
+use indexmap::IndexSet;
+use parquet_variant::{Variant, VariantBuilder, VariantMetadata};
 use parquet_variant_compute::{VariantArray, unshred_variant};
 
 use super::Node;
@@ -23,6 +26,30 @@ fn malformed(cause: impl std::fmt::Display) -> Error {
     Class::Runtime.error("MALFORMED_VARIANT", format!("A variant's bytes are malformed: {cause}."))
 }
 
+/// The library takes the empty key for a fault, unless the keys are sorted.
+fn may_be_empty_key(error: &ArrowError) -> bool {
+    error.to_string().contains("monotonically")
+}
+
+/// Puts the next key in order in the place of the empty one.
+fn without_empty_key(metadata: &[u8]) -> Cow<'_, [u8]> {
+    const STAND_IN: &str = "\0";
+    let replaced = || {
+        let keys = Vec::from_iter(VariantMetadata::new(metadata).iter());
+        let others = keys.iter().map(|key| if key.is_empty() { STAND_IN } else { key });
+        let others = IndexSet::<_>::from_iter(others);
+        let keeps_numbers = others.len() == keys.len();
+        keeps_numbers
+            .then(|| VariantBuilder::new().with_field_names(others).with_value(()).finish().0)
+    };
+    match VariantMetadata::try_new(metadata) {
+        Err(error) if may_be_empty_key(&error) => {
+            std::panic::catch_unwind(replaced).ok().flatten().map_or(metadata.into(), Cow::Owned)
+        }
+        _ => metadata.into(),
+    }
+}
+
 /// One variant from outside.
 pub fn decode<'a>(value: &'a [u8], metadata: &'a [u8]) -> Result<Variant<'a, 'a>> {
     let walked = || {
@@ -31,8 +58,8 @@ pub fn decode<'a>(value: &'a [u8], metadata: &'a [u8]) -> Result<Variant<'a, 'a>
         variant
     };
     match with_room_for(value.len(), || Variant::try_new(metadata, value)) {
-        // The library takes the empty key for a fault. Its other way to check bytes is to panic.
-        Err(error) if error.to_string().contains("monotonically") => {
+        // The library's other way to check bytes is to panic.
+        Err(error) if may_be_empty_key(&error) => {
             std::panic::catch_unwind(walked).map_err(|_| malformed(error))
         }
         outcome => outcome.map_err(malformed),
@@ -66,11 +93,24 @@ pub fn check_variants(array: &ArrayRef, data_type: &DataType) -> Result<()> {
 
 /// From a Parquet file's group, which may keep common fields in typed columns of their own.
 pub fn from_stored(group: &ArrayRef) -> Result<ArrayRef> {
-    let whole = VariantArray::try_new(group)
+    let binary = |part: &ArrayRef| arrow::compute::cast(part, &Arrow::Binary);
+    let stored = VariantArray::try_new(group).map_err(malformed)?;
+    let metadata = binary(stored.metadata_column())?;
+    // Values name their keys by number, so the library may be shown other keys than the true ones.
+    let shown = metadata.as_binary::<i32>().iter().map(|keys| keys.map(without_empty_key));
+    let shown: ArrayRef = Arc::new(BinaryArray::from_iter(shown));
+    let parts = stored.inner().fields().iter().zip(stored.inner().columns());
+    let (fields, parts): (Vec<_>, _) = parts
+        .map(|(field, part)| (field, if field.name() == "metadata" { &shown } else { part }))
+        .map(|(field, part)| {
+            (Field::new(field.name(), part.data_type().clone(), true), part.clone())
+        })
+        .unzip();
+    let whole = StructArray::try_new(fields.into(), parts, stored.nulls().cloned())
+        .and_then(|stored| VariantArray::try_new(&stored))
         .and_then(|stored| with_room_for(usize::MAX, || unshred_variant(&stored)))
         .map_err(malformed)?;
-    let binary = |part: &ArrayRef| arrow::compute::cast(part, &Arrow::Binary);
-    let columns = vec![binary(whole.value_column())?, binary(whole.metadata_column())?];
+    let columns = vec![binary(whole.value_column())?, metadata];
     let variants: ArrayRef =
         Arc::new(StructArray::try_new(variant_parts(), columns, whole.nulls().cloned())?);
     check_variants(&variants, &DataType::Variant).map(|()| variants)
