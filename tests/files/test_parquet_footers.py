@@ -109,8 +109,10 @@ def test_types_that_spark_lacks(spark, patched):
     columns = {"id": pa.array([b"\xff" * 16], pa.uuid()), "doc": pa.array(["{}"], pa.json_())}
     assert rows(spark.read.parquet(patched(columns))) == [(b"\xff" * 16, "{}")]
 
-    path = patched({"n": [1], "at": [time(1, 2)]})
-    with pytest.raises(PySparkNotImplementedError, match="TIME, which the column `at`"):
+    path = patched({"n": [1], "at": pa.array([time(1, 2)], pa.time64("ns"))})
+    with pytest.raises(
+        PySparkNotImplementedError, match="TIME in nanoseconds, which the column `at`"
+    ):
         spark.read.parquet(path)
     assert rows(spark.read.schema("n long").parquet(path)) == [(1,)]
 
