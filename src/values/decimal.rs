@@ -286,3 +286,8 @@ impl Exact {
         })
     }
 }
+
+/// The fewest bytes that hold so many digits and a sign.
+pub fn decimal_bytes(precision: u8) -> i32 {
+    (10u128.pow(precision.into()).ilog2() + 2).div_ceil(8) as i32
+}

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::SPARK_TYPE;
 use crate::error::{Class, Result};
 use crate::plan::{DataType, Field};
+use crate::values::decimal::decimal_bytes;
 
 /// A struct becomes a record with the field's name, in the namespace.
 #[recursive::recursive]
@@ -29,7 +30,7 @@ pub fn schema_for(field: &Field, namespace: &str) -> Result<Value> {
         DataType::YearMonth(..) => json!({"type": "int", SPARK_TYPE: data_type.to_string()}),
         DataType::DayTime(..) => json!({"type": "long", SPARK_TYPE: data_type.to_string()}),
         DataType::Decimal(precision, scale) => json!({
-            "type": "fixed", "name": "fixed", "namespace": within, "size": bytes_for(*precision),
+            "type": "fixed", "name": "fixed", "namespace": within, "size": decimal_bytes(*precision),
             "logicalType": "decimal", "precision": precision, "scale": scale,
         }),
         DataType::Array { element, contains_null } => {
@@ -59,11 +60,6 @@ pub fn schema_for(field: &Field, namespace: &str) -> Result<Value> {
         }
     };
     Ok(if field.nullable { json!([schema, "null"]) } else { schema })
-}
-
-/// With a bit for the sign.
-fn bytes_for(precision: u8) -> u32 {
-    (10_u128.pow(precision.into()).ilog2() + 2).div_ceil(8)
 }
 
 fn check_name(name: &str) -> Result<()> {

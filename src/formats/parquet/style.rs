@@ -15,6 +15,7 @@ use crate::formats::stored::calendar::{Direction, Kind, Mode, Rebase};
 use crate::plan::{DataType, Field};
 use crate::settings::PARQUET_TIMESTAMPS;
 use crate::values::cast::{from_longs, to_longs};
+use crate::values::decimal::decimal_bytes;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Timestamps {
@@ -187,9 +188,4 @@ impl Style {
             _ => return Err(ParquetError::NYI(data_type.sql())),
         })
     }
-}
-
-/// The fewest bytes that hold so many digits and a sign.
-fn decimal_bytes(precision: u8) -> i32 {
-    (10u128.pow(precision.into()).ilog2() + 2).div_ceil(8) as i32
 }

@@ -15,11 +15,9 @@ pub fn comparator(left: &ArrayRef, right: &ArrayRef) -> Result<DynComparator> {
 }
 
 pub fn check_orderable(call: &Call, data_type: &DataType) -> Result<()> {
-    match !data_type.is_orderable() {
-        true => {
-            let detail = "maps and variants cannot be compared";
-            Err(call.mismatch("DATATYPE_MISMATCH.INVALID_ORDERING_TYPE", detail))
-        }
-        false => Ok(()),
+    if data_type.is_orderable() {
+        return Ok(());
     }
+    let detail = "maps and variants cannot be compared";
+    Err(call.mismatch("DATATYPE_MISMATCH.INVALID_ORDERING_TYPE", detail))
 }

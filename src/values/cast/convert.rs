@@ -54,11 +54,7 @@ impl Converter<'_> {
         match (from, to) {
             _ if *array.data_type() == target && !cuts_fields(from, to) => Ok(array.clone()),
             (Null, _) => Ok(new_null_array(&target, array.len())),
-            (Variant, _) => {
-                let mode = if self.mode == Mode::Try { Mode::Try } else { Mode::Ansi };
-                let values = Vec::from_iter(variants_of(array));
-                Self { mode, zone: self.zone }.convert_variants(&values, to)
-            }
+            (Variant, _) => self.convert_variants(&Vec::from_iter(variants_of(array)), to),
             (_, Variant) => super::to_variants(array, from),
             (Date, _) if !to.is_datetime() && *to != String => {
                 Ok(new_null_array(&target, array.len()))
