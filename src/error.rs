@@ -57,10 +57,13 @@ pub enum Class {
     DateTime,
     NumberFormat,
     Runtime,
+    UnsupportedOperation,
     /// An exception in a user's function.
     Python,
     /// Something that only an older Spark took.
     Upgrade,
+    /// Another writer's commit got in the way. The condition says how.
+    Conflict,
     /// A Python value of the wrong type.
     Type,
     /// A Python value of the right type that cannot be used.
@@ -85,6 +88,16 @@ impl Error {
 
     pub fn internal(message: impl Display) -> Self {
         Self::Internal(message.to_string())
+    }
+
+    /// The same error, under another condition if it has this one.
+    pub fn renamed(self, from: &str, to: &'static str) -> Self {
+        match self {
+            Self::User { class, condition, message } if condition == Some(from) => {
+                class.error(to, message)
+            }
+            other => other,
+        }
     }
 
     pub fn is_unresolved_column(&self) -> bool {

@@ -21,7 +21,7 @@ SCALE = int(os.environ.get("FUZZ_SCALE", "1"))
 ROWS = 12
 ZONES = ["UTC", "America/Los_Angeles", "Pacific/Kiritimati", "-18:00"]
 FUNCTIONS = _native.registered_functions()
-NEVER_SUCCEED = {"raise_error", "sentences"}
+NEVER_SUCCEED = {"$violation", "raise_error", "sentences"}
 # Types with edges that ask for gigabytes, yet within the limit. As an int, each can be two billion.
 LENGTHY = ["repeat", "space", "lpad", "rpad", "randstr", "$char_as_read", "$char_as_stored"]
 SLOW = {name: ["decimal(20,6)", "float", "double"] for name in LENGTHY}

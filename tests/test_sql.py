@@ -82,8 +82,8 @@ def test_a_syntax_error_shows_its_text_unless_that_has_options(spark):
 
 
 def test_a_missing_statement_is_named_without_its_text(spark):
-    with pytest.raises(PySparkNotImplementedError, match="MERGE") as raised:
-        spark.sql("MERGE INTO t USING s ON s.password = 'hunter2' WHEN MATCHED THEN DELETE")
+    with pytest.raises(PySparkNotImplementedError, match="LOAD") as raised:
+        spark.sql("LOAD DATA INPATH 's3a://key:hunter2@bucket/a' INTO TABLE t")
     assert "hunter2" not in str(raised.value)
 
 

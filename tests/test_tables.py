@@ -82,7 +82,7 @@ def test_a_hive_tables_properties_choose_its_codec(spark):
         ("CREATE TEMPORARY TABLE u (n INT)", "CREATE TEMPORARY TABLE"),
         ("CREATE GLOBAL TABLE u (n INT)", "CREATE GLOBAL"),
         ("CREATE TABLE u USING jsn AS SELECT 1 n", "jsn"),
-        ("CREATE TABLE u (n INT) USING delta LOCATION '/nowhere'", "delta"),
+        ("CREATE TABLE u (n INT) USING hudi LOCATION '/nowhere'", "hudi"),
         ("CREATE TABLE u (n INT) STORED AS SEQUENCEFILE", "SEQUENCEFILE"),
         ("CREATE TABLE u (n INT) STORED AS csv", "STORED AS CSV"),
         ("CREATE TABLE u (n INT) ROW FORMAT SERDE 'OpenCSVSerde'", "OpenCSVSerde"),

@@ -1,10 +1,11 @@
-"""Makes `import pyspark` give firesteel's modules, and likewise the two packages around it."""
+"""Makes `import pyspark` give firesteel's modules, and likewise the packages around it."""
 
 import importlib
 import importlib.util
 import sys
 from collections.abc import Sequence
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
 from types import ModuleType
 
 from firesteel import _missing
@@ -12,7 +13,12 @@ from firesteel.errors import PySparkImportError
 
 SPARK_VERSION = "4.3.0"
 
-_PACKAGES = {"pyspark": "firesteel", "py4j": "firesteel._py4j", "findspark": "firesteel._findspark"}
+_PACKAGES = {
+    "pyspark": "firesteel",
+    "py4j": "firesteel._py4j",
+    "findspark": "firesteel._findspark",
+    "delta": "firesteel._delta",
+}
 _MISSING_MODULES = tuple(
     f"pyspark.{name}." for name in "ml mllib pandas streaming sql.pandas sql.streaming".split()
 )
@@ -22,7 +28,7 @@ class _Importer:
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name.partition(".")[0] not in _PACKAGES:
+        if name.partition(".")[0] not in _PACKAGES or _is_programs_own(name):
             return None
         if _is_missing(name) or importlib.util.find_spec(_own_name(name)):
             return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
@@ -44,6 +50,14 @@ class _Importer:
             vars(module).update(shared, __version__=SPARK_VERSION)
         else:
             sys.modules[name] = own
+
+
+def _is_programs_own(name: str) -> bool:
+    """A program may well have a `delta` of its own. That of `delta-spark` needs a JVM, and gives way."""
+    found = PathFinder.find_spec("delta") if name.partition(".")[0] == "delta" else None
+    if found is None or found.origin is None:
+        return False
+    return not Path(found.origin).with_name("pip_utils.py").exists()
 
 
 def _is_missing(name: str) -> bool:

@@ -7,11 +7,9 @@ from firesteel._base_errors import PySparkNotImplementedError
 
 # What to write instead, by the start of what is refused. The first match counts.
 _INSTEAD = {
-    "DataFrame.mergeInto": "Join the rows, and overwrite the table.",
     "DataFrame.pandas_api": "Use toPandas or mapInPandas.",
     "DataFrame.plot": "Use toPandas().plot.",
     "DataFrame.writeStream": "Run a batch job with write, on a schedule.",
-    "DataFrameWriterV2.overwrite": "Use overwritePartitions or createOrReplace.",
     "SparkSession.readStream": "Run a batch job with read, on a schedule.",
     "pyspark.ml": "Use a Python library, on toPandas() or in mapInPandas.",
     "pyspark.pandas": "Use toPandas or mapInPandas.",

@@ -24,6 +24,9 @@ const PLUGINS: [(&str, &str); 3] = [
     ("spark.sql.catalog.spark_catalog.defaultDatabase", super::DEFAULT_DATABASE),
 ];
 
+/// It adds Delta tables to the built-in catalog, which has them here anyway.
+const DELTA_CATALOG: &str = "org.apache.spark.sql.delta.catalog.DeltaCatalog";
+
 /// Only the key is shown, since a value may hold a password.
 pub fn refusal(key: &str) -> Error {
     Error::unsupported(format!(
@@ -57,7 +60,8 @@ pub fn hive_setting<'a>(
 
 pub fn refuse_other_default(settings: &Settings) -> Result<()> {
     let is_changed = |(key, built_in): &(&str, &str)| {
-        given(settings, key).is_some_and(|value| !value.trim().eq_ignore_ascii_case(built_in))
+        let value = given(settings, key).map(str::trim).filter(|value| *value != DELTA_CATALOG);
+        value.is_some_and(|value| !value.eq_ignore_ascii_case(built_in))
     };
     PLUGINS.into_iter().find(is_changed).map_or(Ok(()), |(key, _)| Err(refusal(key)))
 }

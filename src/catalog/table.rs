@@ -72,8 +72,9 @@ impl Table {
     }
 
     pub fn partition_fields(&self) -> Result<Vec<Field>> {
-        let mut fields = self.fields()?;
-        Ok(fields.split_off(fields.len().saturating_sub(self.partition_by.len())))
+        let fields = self.fields()?;
+        let named = |name: &String| fields.iter().rfind(|field| field.name == *name).cloned();
+        Ok(self.partition_by.iter().filter_map(named).collect())
     }
 
     /// Such as `a=1/b=x`.

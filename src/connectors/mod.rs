@@ -1,5 +1,6 @@
 //! Sources and sinks that are not files, and the one place that finds them by their format's name.
 
+pub mod delta;
 mod jdbc;
 mod mongo;
 mod network;

@@ -114,6 +114,7 @@ pub struct Job {
     unsent: Option<Arc<Mutex<Vec<Event>>>>,
     cancellation: CancellationToken,
     has_millisecond_clock: Arc<AtomicBool>,
+    table_versions: Arc<Mutex<HashMap<String, u64>>>,
 }
 
 impl Job {
@@ -201,6 +202,11 @@ impl Job {
     /// The updates to accumulators since the last call.
     pub fn take_accumulated(&self) -> Vec<Vec<u8>> {
         std::mem::take(&mut self.accumulated.lock().unread)
+    }
+
+    /// By their URLs, the versions of tables that all the job's scans keep to.
+    pub fn table_versions(&self) -> &Mutex<HashMap<String, u64>> {
+        &self.table_versions
     }
 
     pub fn metrics(&self) -> &Metrics {

@@ -11,6 +11,7 @@ mod partitions;
 mod sink;
 mod source;
 mod stored;
+mod summary;
 mod text;
 mod text_file;
 mod whole_files;
@@ -24,11 +25,15 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 
 use partitions::Layout;
-pub use partitions::{ListedPartitions, partition_folder, partition_of};
+pub use partitions::{ListedPartitions, partition_folder, partition_of, partition_values};
 use serde::{Deserialize, Serialize};
 pub use sink::FileSink;
-pub use source::FileColumn;
+pub use source::{
+    Bounds, FileColumn, FileRows, Files, LoggedFile, RowMask, blocking, by_name, may_hold,
+};
 use source::{Decoder, FileSource};
+pub use stored::{FIELD_ID_KEY, STORED_NAME_KEY};
+pub use summary::{Bound, FileSummary, LeafSummary};
 pub use write::FileWrite;
 
 use crate::error::{Class, Error, Result};
@@ -58,6 +63,11 @@ pub trait Encoder: Send {
     /// The bytes held back in memory.
     fn buffered(&self) -> usize {
         0
+    }
+
+    /// What the format knows of all the values. It may append to `out`, and no rows may follow.
+    fn summarize(&mut self, _out: &mut Vec<u8>) -> Result<Vec<LeafSummary>> {
+        Ok(Vec::new())
     }
 
     fn finish(self: Box<Self>, out: &mut Vec<u8>) -> Result<()>;
@@ -161,14 +171,14 @@ pub async fn open(
     settings: &Settings,
     task: &Task,
 ) -> Result<FileSource> {
-    open_table(name, request, None, settings, task).await
+    open_table(name, request, Files::AtPaths, settings, task).await
 }
 
-/// With `partitions`, the files are theirs, and not those at the request's paths.
+/// The same for files that a catalog or a log may name.
 pub async fn open_table(
     name: &str,
     request: &ReadRequest,
-    partitions: Option<&ListedPartitions>,
+    files: Files<'_>,
     settings: &Settings,
     task: &Task,
 ) -> Result<FileSource> {
@@ -179,7 +189,7 @@ pub async fn open_table(
         settings: with_own_zone(settings)?,
     };
     let setup = Setup::new(name, &request.options, settings)?;
-    FileSource::open(decoding, request, partitions, &setup, task).await
+    FileSource::open(decoding, request, files, &setup, task).await
 }
 
 /// `fields` are the columns that go into the files.

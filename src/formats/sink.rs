@@ -6,11 +6,13 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use super::FileWrite;
+use super::writer::FileReceipt;
+use super::{FileSummary, FileWrite};
 use crate::error::{Error, Result};
 use crate::events::Job;
 use crate::io::{PartitionWriter, Receipt, Sink, Task};
 use crate::plan::{Field, SaveMode};
+use crate::portable::from_bytes;
 use crate::storage::{Output, Scope, Written};
 
 pub struct FileSink {
@@ -20,6 +22,8 @@ pub struct FileSink {
     output: Option<Output>,
     /// Those that got files, once it is committed.
     pub folders: BTreeSet<String>,
+    /// The files themselves, if they are for a log.
+    pub summaries: Vec<FileSummary>,
 }
 
 impl FileSink {
@@ -35,9 +39,13 @@ impl FileSink {
         let extension = write.check()?.extension();
         let FileWrite { options, settings, .. } = &write;
         let path = options.get("path").ok_or_else(|| Error::argument("A write needs a path."))?;
-        let output = Output::begin(path, mode, scope, &settings.hadoop(options), job).await?;
-        let folders = BTreeSet::new();
-        Ok(output.map(|output| Self { write, extension, output: Some(output), folders }))
+        let hadoop = settings.hadoop(options);
+        let Some(output) = Output::begin(path, mode, scope, write.is_logged, &hadoop, job).await?
+        else {
+            return Ok(None);
+        };
+        let (folders, summaries) = Default::default();
+        Ok(Some(Self { write, extension, output: Some(output), folders, summaries }))
     }
 }
 
@@ -57,16 +65,28 @@ impl Sink for FileSink {
 
     async fn prepare(&mut self, fields: &[Field], task: &Task) -> Result<Arc<dyn PartitionWriter>> {
         let stager = self.output.as_mut().ok_or_else(ended)?.attempt(task.resources.concurrency);
-        let write = FileWrite { fields: fields.to_vec(), ..self.write.clone() };
+        let mut write = self.write.clone();
+        // A log's files have its own names for the columns.
+        if !write.is_logged {
+            write.fields = fields.to_vec();
+        } else if fields.len() != write.fields.len() {
+            return Err(Error::DataLoss("The rows have gained a column meanwhile.".to_owned()));
+        }
         Ok(Arc::new(write.writer(stager)?))
     }
 
     async fn commit(&mut self, receipts: Vec<Receipt>, _: &Task) -> Result<()> {
         let mut written = Written::default();
         for receipt in receipts {
-            written.join(serde_json::from_slice(&receipt).map_err(Error::internal)?);
+            let receipt: FileReceipt = from_bytes(&receipt)?;
+            written.join(receipt.written);
+            self.summaries.extend(receipt.summaries);
         }
-        self.folders = self.output.take().ok_or_else(ended)?.commit(written).await?;
+        let output = self.output.take().ok_or_else(ended)?;
+        if self.write.is_logged {
+            return output.publish(written).await;
+        }
+        self.folders = output.commit(written).await?;
         Ok(())
     }
 

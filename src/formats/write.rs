@@ -22,6 +22,8 @@ pub struct FileWrite {
     pub partition_by: Vec<String>,
     /// Whether the last field is the number of each row's bucket, which goes into its file's name.
     pub is_bucketed: bool,
+    /// Whether the files are for a table's log, which then decides when they count.
+    pub is_logged: bool,
     pub options: Options,
     pub settings: Arc<Settings>,
 }

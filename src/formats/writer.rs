@@ -6,12 +6,14 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use async_trait::async_trait;
 use futures::TryStreamExt;
+use serde::{Deserialize, Serialize};
 
 use super::partitions::by_folder;
-use super::{Encoder, FileWrite, Format, Layout};
-use crate::error::{Error, Result};
+use super::{Encoder, FileSummary, FileWrite, Format, Layout};
+use crate::error::Result;
 use crate::execute::{batch_bytes, bytes_of};
 use crate::io::{Batches, PartitionWriter, Receipt, Recipe, Task};
+use crate::portable::to_bytes;
 use crate::storage::{Stager, Upload, Written};
 
 /// Rows are encoded and written in slices of about this size, which stay in a core's cache.
@@ -25,12 +27,21 @@ pub struct FileWriter {
     pub write: FileWrite,
 }
 
+/// What a task has written, with a summary of each file if they are for a log.
+#[derive(Default, Serialize, Deserialize)]
+pub struct FileReceipt {
+    pub written: Written,
+    pub summaries: Vec<FileSummary>,
+}
+
 /// A file is staged once it is known not to be small, since small ones are staged in groups.
 struct Outgoing {
     name: String,
     stager: Stager,
     upload: Option<Box<dyn Upload>>,
     bytes: Vec<u8>,
+    /// How many bytes went before those.
+    sent: u64,
 }
 
 impl Outgoing {
@@ -43,6 +54,7 @@ impl Outgoing {
             Some(upload) => upload,
             None => self.stager.stage(self.name.clone()).await?,
         };
+        self.sent += self.bytes.len() as u64;
         upload.write(&mut self.bytes).await?;
         Ok(upload)
     }
@@ -52,6 +64,7 @@ struct OpenFile {
     encoder: Box<dyn Encoder>,
     out: Outgoing,
     rows: usize,
+    is_logged: bool,
 }
 
 impl OpenFile {
@@ -69,9 +82,16 @@ impl OpenFile {
         self.out.bytes.capacity() + self.encoder.buffered() + sending
     }
 
-    async fn finish(self, written: &mut Written) -> Result<()> {
-        let Self { encoder, mut out, .. } = self;
+    async fn finish(self, FileReceipt { written, summaries }: &mut FileReceipt) -> Result<()> {
+        let Self { mut encoder, mut out, rows, is_logged } = self;
+        let leaves = is_logged.then(|| encoder.summarize(&mut out.bytes)).transpose()?;
         encoder.finish(&mut out.bytes)?;
+        summaries.extend(leaves.map(|leaves| FileSummary {
+            name: out.name.clone(),
+            bytes: out.sent + out.bytes.len() as u64,
+            rows: rows as u64,
+            leaves,
+        }));
         if out.is_small() {
             let Outgoing { name, stager, bytes, .. } = out;
             return stager.stage_small(name, bytes, written).await;
@@ -98,8 +118,10 @@ impl FileWriter {
                 format!("{folder}part-{partition:05}-{id}{bucket}{link}c{number:03}{extension}")
             }
         };
-        let out = Outgoing { name, stager: stager.clone(), upload: None, bytes: Vec::new() };
-        Ok(OpenFile { encoder: self.format.clone().encoder()?, out, rows: 0 })
+        let out =
+            Outgoing { name, stager: stager.clone(), upload: None, bytes: Vec::new(), sent: 0 };
+        let (encoder, is_logged) = (self.format.clone().encoder()?, self.write.is_logged);
+        Ok(OpenFile { encoder, out, rows: 0, is_logged })
     }
 }
 
@@ -109,15 +131,15 @@ impl PartitionWriter for FileWriter {
         let memory = task.reserve("file sink");
         let mut batches = by_folder(batches, self.layout.clone(), task.clone());
         let stager = self.stager.for_task();
-        let (mut written, mut current) = (Written::default(), None::<OpenFile>);
+        let (mut receipt, mut current) = (FileReceipt::default(), None::<OpenFile>);
         // The folder being written, and how many files were finished before it.
         let (mut folder, mut earlier) = (Arc::from(""), 0);
         while let Some((destination, batch)) = batches.try_next().await? {
             if destination != folder {
                 if let Some(file) = current.take() {
-                    file.finish(&mut written).await?;
+                    file.finish(&mut receipt).await?;
                 }
-                (folder, earlier) = (destination, written.files());
+                (folder, earlier) = (destination, receipt.written.files());
             }
             let slice_bytes = batch_bytes(SLICE_BYTES, batch.num_columns());
             let slice_rows = (slice_bytes * batch.num_rows() / bytes_of(&batch).max(1)).max(1);
@@ -125,7 +147,9 @@ impl PartitionWriter for FileWriter {
             while done < batch.num_rows() {
                 let mut file = match current.take() {
                     Some(file) => file,
-                    None => self.open(&stager, &folder, partition, written.files() - earlier)?,
+                    None => {
+                        self.open(&stager, &folder, partition, receipt.written.files() - earlier)?
+                    }
                 };
                 let rows =
                     slice_rows.min(batch.num_rows() - done).min(self.max_rows_per_file - file.rows);
@@ -133,23 +157,24 @@ impl PartitionWriter for FileWriter {
                 done += rows;
                 memory.resize(file.buffered());
                 match file.rows == self.max_rows_per_file {
-                    true => file.finish(&mut written).await?,
+                    true => file.finish(&mut receipt).await?,
                     false => current = Some(file),
                 }
             }
         }
         // As in Spark, only the first partition writes a file with no rows, to carry the schema.
         if (partition == 0 || self.format.has_hadoop_names())
-            && written.files() == 0
+            && receipt.written.files() == 0
+            && !self.write.is_logged
             && current.is_none()
             && !self.layout.is_partitioned()
         {
             current = Some(self.open(&stager, "", partition, 0)?);
         }
         if let Some(file) = current {
-            file.finish(&mut written).await?;
+            file.finish(&mut receipt).await?;
         }
-        serde_json::to_vec(&stager.end_task(written).await?).map_err(Error::internal)
+        to_bytes(&FileReceipt { written: stager.end_task(receipt.written).await?, ..receipt })
     }
 
     fn recipe(&self) -> Result<Recipe<dyn PartitionWriter>> {

@@ -6,12 +6,24 @@ use super::statement::PartitionSpec;
 use super::storage_format::SchemaMode;
 use super::tree::{Name, Tree};
 use super::types::{COMMENT_KEY, Field};
+use crate::error::{Class, Error};
 
 pub enum TableChange {
     Rename(Name),
     Properties(PropertyChange),
     AddColumns(Vec<Field>),
     Columns(Vec<(String, ColumnChange)>),
+    RenameColumn(String, String),
+    DropColumns {
+        names: Vec<String>,
+        must_exist: bool,
+    },
+    /// Its name, and its condition's text.
+    AddConstraint(String, String),
+    DropConstraint {
+        name: String,
+        must_exist: bool,
+    },
     Location(String),
     /// SET SERDE and SET SERDEPROPERTIES.
     Serde {
@@ -25,6 +37,7 @@ pub enum ColumnChange {
     Comment(Option<String>),
     /// The expression's text.
     Default(Option<String>),
+    Nullable(bool),
     /// Its name and type must be the old ones, since the files keep theirs.
     Definition(Field),
 }
@@ -78,4 +91,10 @@ impl PropertyChange {
             }
         }
     }
+}
+
+/// For a change that would alter what a table's files mean. Spark refuses it too.
+pub fn not_for_files(what: &str) -> Error {
+    let message = format!("A table of files cannot {what}. Write a new table from a query.");
+    Class::Analysis.error("UNSUPPORTED_FEATURE.TABLE_OPERATION", message)
 }

@@ -13,6 +13,7 @@ mod step;
 mod storage_format;
 mod storage_level;
 mod subquery;
+mod table_commands;
 mod table_function;
 mod tree;
 mod types;
@@ -23,6 +24,7 @@ mod types_text;
 
 pub use changes::{
     ColumnChange, DatabaseChange, PartitionChange, PropertyChange, TableChange, ViewChange,
+    not_for_files,
 };
 pub use expr::{
     Binding, Bound, Expr, ExprRef, Literal, Modifiers, RelationId, WindowFrame, WindowSpec,
@@ -41,12 +43,14 @@ pub use step::{Grouping, JoinKind, JoinOn, LocalData, Pivot, Query, SetOperation
 pub use storage_format::{Buckets, HiveFormat, SchemaMode, table_layout};
 pub use storage_level::StorageLevel;
 pub use subquery::{Subquery, SubqueryBody, SubqueryKind};
+pub use table_commands::{AsOf, Clause, Merge, RowAction, TableCommand, Target, When};
 pub use table_function::{
     TABLE_ARGUMENT, TableFunction, TableFunctionAnalysis, TableFunctionArgument, TableFunctionCall,
 };
 pub use tree::{Definition, Name, Select, Tree};
 pub use types::{
-    COMMENT_KEY, DEFAULT_KEY, DataType, Field, MAX_PRECISION, MISSING_DEFAULT_KEY, Metadata,
+    COMMENT_KEY, DEFAULT_KEY, DataType, Field, GENERATION_KEY, MAX_PRECISION, MISSING_DEFAULT_KEY,
+    Metadata,
 };
 pub use types_arrow::{
     arrow_fields, arrow_schema, is_variant, list_element, map_entries, variant_parts,

@@ -8,7 +8,8 @@ use super::requests::ReadRequest;
 use super::routines::Routine;
 use super::storage_format::{Buckets, SchemaMode};
 use super::storage_level::StorageLevel;
-use super::tree::{Name, Tree};
+use super::table_commands::{TableCommand, Target};
+use super::tree::{Definition, Name, Tree};
 use super::types::Field;
 use crate::error::{Error, Result};
 use crate::settings::Options;
@@ -31,8 +32,11 @@ pub enum Statement {
         name: Name,
         table: TableSpec,
         body: TableBody,
-        must_be_new: bool,
+        if_exists: IfExists,
+        must_exist: bool,
     },
+    /// After the common table expressions that it may use.
+    OnTable(Vec<Definition>, Target, TableCommand),
     CreateDatabase {
         name: Name,
         location: Option<String>,
@@ -232,6 +236,8 @@ pub struct Insert {
     pub options: Options,
     pub matching: Matching,
     pub partition: PartitionSpec,
+    /// REPLACE WHERE.
+    pub replaced: Option<ExprRef>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::expr::{Expr, ExprRef};
 use super::step::{Pivot, Query, Step};
+use super::table_commands::AsOf;
 
 /// A table's name, perhaps after its database's.
 pub type Name = Vec<String>;
@@ -11,6 +12,9 @@ pub type Name = Vec<String>;
 #[derive(Clone, Debug)]
 pub enum Tree {
     Table(Name),
+    TableAsOf(Name, AsOf),
+    /// A table's change feed, from a version or a time and perhaps up to another.
+    Changes(Name, ExprRef, Option<ExprRef>),
     /// The arguments of `range`. A query with no FROM is over `range(1)`.
     Range(Vec<i64>),
     /// Steps in order, some with a second input.
@@ -113,7 +117,9 @@ impl Tree {
         let exprs =
             |mut step: Step| Vec::from_iter(step.exprs_mut().into_iter().map(|it| it.clone()));
         match self {
-            Self::Table(_) | Self::Range(_) => (Vec::new(), Vec::new()),
+            Self::Table(_) | Self::TableAsOf(..) | Self::Changes(..) | Self::Range(_) => {
+                (Vec::new(), Vec::new())
+            }
             Self::Steps(input, steps) => {
                 let others = steps.iter().filter_map(|(_, other)| other.as_ref());
                 let own = steps.iter().flat_map(|(step, _)| exprs(step.clone()));

@@ -15,6 +15,8 @@ pub const COMMENT_KEY: &str = "comment";
 pub const DEFAULT_KEY: &str = "CURRENT_DEFAULT";
 /// The default as it was when the column was added, which files that lack the column give.
 pub const MISSING_DEFAULT_KEY: &str = "EXISTS_DEFAULT";
+/// The SQL that a generated column is computed by. Only a Delta table has such columns.
+pub const GENERATION_KEY: &str = "delta.generationExpression";
 
 pub type Metadata = serde_json::Map<String, serde_json::Value>;
 

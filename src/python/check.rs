@@ -9,7 +9,8 @@ use crate::catalog::serdes;
 use crate::connectors::Connector;
 use crate::functions::registry;
 use crate::plan::{
-    HIVE_FILE_FORMAT, PermanentView, Routine, Statement, TableBody, TableSpec, Tree, ViewBody,
+    HIVE_FILE_FORMAT, PermanentView, Routine, Statement, TableBody, TableCommand, TableSpec, Tree,
+    ViewBody,
 };
 use crate::sql::{NOT_CONSTANT, Parameters, parse_expr, parse_statement};
 
@@ -61,6 +62,12 @@ pub fn statement_needs(
         | Statement::CreateView { body: ViewBody::Query(tree, _), .. }
         | Statement::CreateView { body: ViewBody::Permanent(PermanentView { tree, .. }), .. } => {
             (vec![tree], None)
+        }
+        Statement::OnTable(_, _, TableCommand::Merge(source, mut merge)) => {
+            (vec![source, Tree::of_row(merge.exprs_mut().map(|it| it.clone()).collect())], None)
+        }
+        Statement::OnTable(_, _, TableCommand::Change(mut clause)) => {
+            (vec![Tree::of_row(clause.exprs_mut().map(|it| it.clone()).collect())], None)
         }
         Statement::Insert(inserts) => (inserts.into_iter().map(|(_, tree)| tree).collect(), None),
         Statement::CreateView { body: ViewBody::Source(request), .. } => (vec![], request.format),

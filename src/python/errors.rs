@@ -16,8 +16,10 @@ impl From<Error> for PyErr {
                 Class::DateTime => "DateTimeException",
                 Class::NumberFormat => "NumberFormatException",
                 Class::Runtime => "SparkRuntimeException",
+                Class::UnsupportedOperation => "UnsupportedOperationException",
                 Class::Python => "PythonException",
                 Class::Upgrade => "SparkUpgradeException",
+                Class::Conflict => "_of_conflict",
                 Class::Type => "PySparkTypeError",
                 Class::Value => "PySparkValueError",
             },
@@ -26,8 +28,10 @@ impl From<Error> for PyErr {
             Error::External(_) | Error::Restart(_) | Error::Cancelled => "SparkRuntimeException",
             Error::Internal(_) => "UnknownException",
         };
+        let is_conflict = matches!(error, Error::User { class: Class::Conflict, .. });
+        let module = if is_conflict { "firesteel._delta.exceptions" } else { "firesteel.errors" };
         Python::attach(|py| {
-            let raised = py.import("firesteel.errors").and_then(|errors| {
+            let raised = py.import(module).and_then(|errors| {
                 errors.call_method1(class, (error.to_string(), error.condition()))
             });
             raised.map_or_else(|failure| failure, PyErr::from_value)

@@ -64,6 +64,10 @@ impl PyFrame {
         Allowance::new(&self.frame.session.configuration().settings).map(Arc::new)
     }
 
+    pub fn frame(&self) -> &Frame {
+        &self.frame
+    }
+
     pub fn session(&self) -> &Session {
         &self.frame.session
     }

@@ -7,6 +7,7 @@ mod cluster;
 mod codec;
 mod console;
 mod data_sources;
+mod delta;
 mod endings;
 mod errors;
 mod expr;
@@ -40,6 +41,11 @@ mod native {
     };
     #[pymodule_export]
     use super::data_sources::{data_source_to_write, register_data_source};
+    #[pymodule_export]
+    use super::delta::{
+        change_rows, create_delta_table, delta_location, delta_name_of_path, delta_statement,
+        merge_rows,
+    };
     #[pymodule_export]
     use super::expr::PyExpr;
     #[pymodule_export]

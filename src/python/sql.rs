@@ -118,6 +118,16 @@ pub struct NewTable {
     properties: Vec<(String, String)>,
 }
 
+impl NewTable {
+    pub fn spec(self) -> PyResult<TableSpec> {
+        let Self { format, options, partition_by, buckets, properties } = self;
+        let buckets =
+            buckets.map(|(count, columns, sorted_by)| Buckets::new(count, columns, sorted_by));
+        let buckets = buckets.transpose()?;
+        Ok(TableSpec { format, options, partition_by, buckets, properties, ..Default::default() })
+    }
+}
+
 #[pyfunction]
 pub fn table_layout(transforms: Vec<PyExpr>) -> PyResult<(Vec<String>, Option<BucketSpec>)> {
     let transforms: Vec<_> = transforms.into_iter().map(|transform| transform.0).collect();
@@ -132,15 +142,10 @@ pub fn save_as_table(
     name: &str,
     mode: &str,
     table: NewTable,
+    replaces: bool,
 ) -> PyResult<()> {
-    let NewTable { format, options, partition_by, buckets, properties } = table;
-    let buckets =
-        buckets.map(|(count, columns, sorted_by)| Buckets::new(count, columns, sorted_by));
-    let buckets = buckets.transpose()?;
-    let table =
-        TableSpec { format, options, partition_by, buckets, properties, ..Default::default() };
-    let (name, mode) = (parse_table_name(name)?, mode.parse()?);
-    frame.run(py, async |frame, job| frame.save_as_table(&name, table, mode, job).await)
+    let (name, mode, table) = (parse_table_name(name)?, mode.parse()?, table.spec()?);
+    frame.run(py, async |frame, job| frame.save_as_table(&name, table, (mode, replaces), job).await)
 }
 
 #[pyfunction]
@@ -151,6 +156,7 @@ pub fn insert_into(
     overwrite: bool,
     by_name: bool,
     options: Vec<(String, String)>,
+    replaced: Option<PyExpr>,
 ) -> PyResult<()> {
     let insert = Insert {
         table: parse_table_name(name)?,
@@ -158,6 +164,7 @@ pub fn insert_into(
         options: options.into_iter().collect(),
         matching: if by_name { Matching::ByName } else { Matching::ByPosition },
         partition: Vec::new(),
+        replaced: replaced.map(|condition| condition.0),
     };
     frame.run(py, async |frame, job| frame.insert_into(&insert, job).await)
 }

@@ -32,6 +32,9 @@ mod time_window;
 mod variables;
 mod window;
 
+pub use draws::has_draw;
+pub use generate::is_generator;
+pub use query::has_aggregate;
 pub use relation::{Context, Relation};
 pub use routines::{call_of_routine, constant};
 pub use variables::{Variable, Variables};

@@ -272,6 +272,17 @@ impl Relation {
         self.ancestors().find(|relation| relation.id == id)
     }
 
+    pub fn descends_from(&self, id: RelationId) -> bool {
+        self.ancestor(id).is_some()
+    }
+
+    /// Its source, if it has all that source's rows and columns under no more than another name.
+    pub fn plain_source(&self) -> Option<&Arc<dyn Source>> {
+        let mut steps = self.ancestors().filter_map(|relation| relation.origin.as_ref());
+        let is_plain = steps.all(|origin| matches!(*origin.step, Step::Alias(_) | Step::View(_)));
+        self.sources().next().filter(|_| is_plain)
+    }
+
     pub(super) fn ancestors(&self) -> impl Iterator<Item = &Self> {
         let (mut open, mut seen) = (vec![self], HashSet::default());
         std::iter::from_fn(move || {

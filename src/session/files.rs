@@ -11,10 +11,10 @@ use tokio::sync::OnceCell;
 
 use super::Session;
 use crate::connectors;
-use crate::error::{Class, Error, Result};
-use crate::formats::FileColumn;
+use crate::error::{Class, Result};
+use crate::formats::by_name;
 use crate::io::{Identity, Inference, Scan, ScanRequest, Source, SourceSchema, Statistics, Task};
-use crate::plan::{Field, ReadRequest};
+use crate::plan::ReadRequest;
 use crate::settings::{DEFAULT_FORMAT, Options, Settings};
 use crate::storage::{FileSystem, absolute_path};
 
@@ -134,27 +134,6 @@ impl Source for PathSource {
             false => self.first.infer(inference, task).await,
         }
     }
-}
-
-/// The request for files that were listed after the plan was resolved, and whose folders may give
-/// the columns another order. `lost` makes the error for a column that they no longer have.
-pub(super) fn by_name(
-    request: ScanRequest,
-    files: &dyn Source,
-    lost: impl Fn(&str) -> Error,
-) -> Result<ScanRequest> {
-    let added = request.fields.iter().filter(|field| FileColumn::named(&field.name).is_some());
-    let present = files.schema().fields;
-    let fields: Arc<[Field]> = present.iter().chain(added).cloned().collect();
-    let position = |column: &usize| {
-        let Field { name, data_type, .. } = &request.fields[*column];
-        let is_same = |field: &Field| {
-            field.name == *name && field.data_type.to_arrow() == data_type.to_arrow()
-        };
-        fields.iter().position(is_same).ok_or_else(|| lost(name))
-    };
-    let columns = request.columns.iter().map(position).collect::<Result<_>>()?;
-    Ok(ScanRequest { fields, columns, ..request })
 }
 
 impl Session {

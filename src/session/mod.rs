@@ -23,9 +23,10 @@ pub use allowance::Allowance;
 pub use frame::{Frame, Table};
 pub use iterate::BatchIterator;
 pub use show::ShowOptions;
+pub use sql::RowChange;
 
 use crate::cluster::{Driver, on_cluster};
-use crate::connectors::{self, PythonFormat, PythonSource, Range};
+use crate::connectors::{self, PythonFormat, PythonSource, Range, delta};
 use crate::error::{Error, Result};
 use crate::events::Job;
 use crate::execute::{Plan, plan_physical};
@@ -33,7 +34,7 @@ use crate::io::{Cluster, Resources, Task};
 use crate::logical::Node;
 use crate::plan::{LocalData, ReadRequest, SqlFunction, TableFunction, Udf};
 use crate::resolve::{Context, Relation};
-use crate::settings::{DEFAULT_PARALLELISM, SHOW_PROGRESS, Settings};
+use crate::settings::{DEFAULT_FORMAT, DEFAULT_PARALLELISM, SHOW_PROGRESS, Settings};
 use crate::workers::Pool;
 use udfs::Registry;
 
@@ -186,6 +187,10 @@ impl Session {
             return Ok(Frame::new(self.clone(), Relation::of_source(Arc::new(source.await?))?));
         }
         let (settings, task) = (self.configuration().settings, self.task(job));
+        if request.format.as_deref().or(settings.get(DEFAULT_FORMAT)).is_some_and(delta::is_format)
+        {
+            return Box::pin(self.read_delta(request, job)).await;
+        }
         let mut source = job.unless_cancelled(connectors::open(request, &settings, &task)).await?;
         if source.reads_files() {
             source = Arc::new(files::PathSource::new(source, request, settings)?);

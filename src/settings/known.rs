@@ -38,10 +38,12 @@ pub enum Known {
     /// The properties of Connector/J and of MariaDB's driver.
     MySql,
     Postgres,
+    /// The settings and options of Delta Lake, which are checked where a table is used.
+    Delta,
 }
 
 /// In the order of [`Known`].
-const SOURCES: [&str; 17] = [
+const SOURCES: [&str; 18] = [
     include_str!("known/spark.txt"),
     include_str!("known/hadoop.txt"),
     include_str!("known/s3.txt"),
@@ -59,6 +61,7 @@ const SOURCES: [&str; 17] = [
     include_str!("known/jdbc.txt"),
     include_str!("known/mysql.txt"),
     include_str!("known/postgresql.txt"),
+    include_str!("known/delta.txt"),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -73,6 +73,7 @@ impl Dialect for Spark {
         supports_lambda_functions
         supports_nested_comments
         supports_parens_around_table_factor
+        supports_table_versioning
         supports_select_item_multi_column_alias
         supports_select_wildcard_except
         // Without this, a star among a function's arguments takes no EXCEPT.

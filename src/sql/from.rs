@@ -5,9 +5,9 @@ use std::sync::Arc;
 use sqlparser::ast::{self, JoinConstraint, JoinOperator, TableFactor};
 
 use super::expr::Converter;
-use super::{name_parts, refuse_clauses};
+use super::{name_parts, parse_table_name, refuse_clauses};
 use crate::error::{Class, Error, Result};
-use crate::plan::{Expr, ExprRef, JoinKind, JoinOn, Pivot, Step, Tree};
+use crate::plan::{AsOf, Expr, ExprRef, JoinKind, JoinOn, Pivot, Step, Target, Tree};
 
 fn names<'a>(idents: impl IntoIterator<Item = &'a ast::Ident>) -> Vec<String> {
     idents.into_iter().map(|ident| ident.value.clone()).collect()
@@ -209,19 +209,43 @@ impl Converter<'_> {
         Ok((tree, names))
     }
 
-    /// `range` or a generator.
+    pub fn as_of(&mut self, version: &ast::TableVersion) -> Result<AsOf> {
+        match version {
+            ast::TableVersion::VersionAsOf(number) => self.expr(number).map(AsOf::Version),
+            ast::TableVersion::TimestampAsOf(time) => self.expr(time).map(AsOf::Time),
+            other => Err(Error::unsupported(format!("{other} after a table's name"))),
+        }
+    }
+
+    /// `table_changes`, whose first argument names a table or, `by_path`, its folder.
+    fn changes(&self, args: &[ExprRef], by_path: bool) -> Result<Tree> {
+        let table = args.first().map(|table| self.parameters.constant(table)).transpose()?;
+        let (Some(table), 2..=3) =
+            (table.as_ref().and_then(|it| it.value.try_as_str()?), args.len())
+        else {
+            let message =
+                "`table_changes` takes a table's name as text, a start and perhaps an end.";
+            return Err(Class::Analysis.error("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", message));
+        };
+        let name = if by_path { Target::name_of_path(table) } else { parse_table_name(table)? };
+        Ok(Tree::Changes(name, args[1].clone(), args.get(2).cloned()))
+    }
+
+    /// `range`, a change feed or a generator.
     fn table_function(&mut self, name: &str, args: &[ast::FunctionArg]) -> Result<Tree> {
         let args = self.arguments(args)?;
-        Ok(match name.eq_ignore_ascii_case("range") {
-            true => Tree::Range(
+        Ok(match name.to_lowercase().as_str() {
+            "range" => Tree::Range(
                 args.iter().map(|arg| self.parameters.whole_number(arg)).collect::<Result<_>>()?,
             ),
-            false => Tree::generated(Expr::call(name, args)),
+            "table_changes" => self.changes(&args, false)?,
+            "table_changes_by_path" => self.changes(&args, true)?,
+            _ => Tree::generated(Expr::call(name, args)),
         })
     }
 
     #[recursive::recursive]
-    fn factor(&mut self, factor: &TableFactor) -> Result<Tree> {
+    pub fn factor(&mut self, factor: &TableFactor) -> Result<Tree> {
         let (tree, alias) = match factor {
             TableFactor::Table {
                 name,
@@ -237,7 +261,7 @@ impl Converter<'_> {
             } => {
                 refuse_clauses([
                     ("WITH after a table's name", !with_hints.is_empty()),
-                    ("a table's version", version.is_some()),
+                    ("a function's version", version.is_some() && args.is_some()),
                     ("WITH ORDINALITY", *with_ordinality),
                     ("PARTITION in FROM", !partitions.is_empty()),
                     ("a JSON path in FROM", json_path.is_some()),
@@ -247,6 +271,9 @@ impl Converter<'_> {
                     Some(ast::TableFunctionArgs { args, settings }) => {
                         refuse_clauses([("SETTINGS", settings.is_some())])?;
                         self.table_function(&name_parts(name).join("."), args)?
+                    }
+                    None if let Some(version) = version => {
+                        Tree::TableAsOf(name_parts(name), self.as_of(version)?)
                     }
                     None => Tree::Table(name_parts(name)),
                 };

@@ -29,7 +29,7 @@ use sqlparser::ast::{ObjectName, ObjectNamePart};
 pub use parameters::{NOT_CONSTANT, Parameters};
 pub use print::{column_definition, comment_clause, identifier, quoted_name, string_literal};
 pub use statement::{parse_expr, parse_query, parse_statement, parse_table_name};
-pub use types::{parse_declared_schema, parse_schema, parse_type};
+pub use types::{parse_declared_schema, parse_schema, parse_type, refuse_generated};
 
 use crate::error::{Class, Error, Result};
 

@@ -1,6 +1,6 @@
 //! Names, strings and columns as SQL text that reads back as the same.
 
-use crate::plan::{COMMENT_KEY, DEFAULT_KEY, DataType, Field, TextType};
+use crate::plan::{COMMENT_KEY, DEFAULT_KEY, DataType, Field, GENERATION_KEY, TextType};
 
 pub fn string_literal(text: &str) -> String {
     format!("'{}'", text.replace('\\', "\\\\").replace('\'', "\\'"))
@@ -23,7 +23,9 @@ pub fn column_definition(column: &Field) -> String {
     let data_type = declared_type(&column.data_type, &mut texts.iter());
     let default = column.metadata_text(DEFAULT_KEY).map(|text| format!(" DEFAULT {text}"));
     let (name, default) = (identifier(&column.name), default.unwrap_or_default());
-    format!("{name} {data_type}{default}{}", comment_clause(column))
+    let formula = column.metadata_text(GENERATION_KEY);
+    let formula = formula.map(|text| format!(" GENERATED ALWAYS AS ({text})")).unwrap_or_default();
+    format!("{name} {data_type}{default}{formula}{}", comment_clause(column))
 }
 
 pub fn comment_clause(field: &Field) -> String {

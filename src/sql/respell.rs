@@ -127,6 +127,14 @@ impl Respeller {
             (Token::Word(word), [DIV, ..]) => {
                 (1, vec![Token::Word(Word { keyword: XOR, ..word.clone() })])
             }
+            // Its words are keywords nowhere else, and have other spellings.
+            (_, [FOR, _, AS, OF]) if let Some(kind) = travel_word(next) => (4, as_of(kind)),
+            (_, [_, AS, OF, _])
+                if let Some(kind) = travel_word(first)
+                    && starts_value(token_at(rest, 3)) =>
+            {
+                (3, as_of(kind))
+            }
             (_, [SOME, ..]) if matches!(word_before, LIKE | ILIKE) => (1, vec![keyword("ANY")]),
             // As in `trim(BOTH FROM text)`.
             (_, [BOTH | LEADING | TRAILING, FROM, ..]) if *previous == Token::LParen => {
@@ -196,6 +204,25 @@ impl Respeller {
             _ => return None,
         })
     }
+}
+
+fn travel_word(token: &Token) -> Option<&'static str> {
+    let Token::Word(Word { value, quote_style: None, .. }) = token else { return None };
+    match value.to_uppercase().as_str() {
+        "VERSION" | "SYSTEM_VERSION" => Some("VERSION"),
+        "TIMESTAMP" | "SYSTEM_TIME" => Some("TIMESTAMP"),
+        _ => None,
+    }
+}
+
+/// `version AS of` may also give a column an alias.
+fn starts_value(token: &Token) -> bool {
+    !matches!(token, Token::Comma | Token::RParen | Token::EOF)
+        && keyword_of(token) != Keyword::FROM
+}
+
+fn as_of(kind: &str) -> Vec<Token> {
+    [kind, "AS", "OF"].map(keyword).into()
 }
 
 fn starts_with_ordinality(tokens: &[TokenWithSpan]) -> bool {

@@ -8,7 +8,7 @@ use super::literal::unescape;
 use super::syntax_error;
 use super::tokens::tokenize;
 use crate::error::{Class, Error, Result};
-use crate::plan::{COMMENT_KEY, DEFAULT_KEY, DataType, Field, TextType, Unit};
+use crate::plan::{COMMENT_KEY, DEFAULT_KEY, DataType, Field, GENERATION_KEY, TextType, Unit};
 
 /// The words that start a constraint, on a column or on a table, or a column that is computed.
 const REFUSED_CLAUSES: [&str; 7] =
@@ -33,8 +33,21 @@ pub fn parse_declared_schema(text: &str) -> Result<(DataType, Vec<TextType>)> {
     })
 }
 
-/// The columns of CREATE TABLE, with their lengths and defaults in their metadata.
+/// Declared columns, with their lengths and defaults in their metadata.
 pub(super) fn parse_columns(text: &str) -> Result<Vec<Field>> {
+    let columns = parse_table_columns(text)?;
+    refuse_generated(&columns).map(|()| columns)
+}
+
+pub fn refuse_generated(columns: &[Field]) -> Result<()> {
+    match columns.iter().any(|column| column.metadata_text(GENERATION_KEY).is_some()) {
+        true => Err(Error::unsupported("GENERATED columns, but in creating a table USING delta")),
+        false => Ok(()),
+    }
+}
+
+/// Those of CREATE TABLE, which may also be generated.
+pub(super) fn parse_table_columns(text: &str) -> Result<Vec<Field>> {
     // A table's columns are a struct, which counts towards the depth.
     let columns = |parser: &mut TypeParser| {
         parser.depth = 1;
@@ -254,6 +267,19 @@ impl<'a> TypeParser<'a> {
             let column_so_far = column.with_metadata_text(DEFAULT_KEY, self.expression_text());
             column = self.with_attributes(column_so_far)?;
         }
+        if self.take_word("generated") {
+            let has_formula = self.take_word("always")
+                && self.take_word("as")
+                && self.tokens.front() == Some(&Token::LParen);
+            if !has_formula {
+                return Err(Error::unsupported("a column that is GENERATED as an IDENTITY"));
+            }
+            let text = self.expression_text();
+            let formula = text[1..].strip_suffix(')').ok_or_else(|| self.expected("a bracket"))?;
+            column = self.with_attributes(
+                column.with_metadata_text(GENERATION_KEY, formula.trim().to_owned()),
+            )?;
+        }
         if self.is_word(0, "first") || self.is_word(0, "after") {
             return Err(Error::unsupported("FIRST or AFTER: a new column follows the others"));
         }
@@ -266,7 +292,7 @@ impl<'a> TypeParser<'a> {
 
     fn refuse_clauses(&self) -> Result<()> {
         self.refused_clause().map_or(Ok(()), |word| {
-            Err(Error::unsupported(format!("constraints and generated columns, such as {word}")))
+            Err(Error::unsupported(format!("{word} in the declaration of columns")))
         })
     }
 

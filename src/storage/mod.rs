@@ -5,6 +5,7 @@
 mod address;
 mod answered;
 mod commit;
+mod delta_guard;
 mod directory;
 mod file_system;
 mod folder;
@@ -15,21 +16,25 @@ mod local;
 mod location;
 mod removal;
 mod s3;
+mod table_folder;
 mod umask;
 
 use std::sync::Arc;
 
 pub use answered::{has_answered, note_answer};
 pub use commit::{Output, PortableStager, Stager, Written};
+pub use delta_guard::not_plain;
 pub use directory::Directory;
 pub use file_system::{FileStatus, FileSystem};
-pub use folder::Upload;
+pub use folder::{SUCCESS, Upload};
+pub use input::DELTA_LOG;
 pub use input::{
     FILE_DAMAGED, FILE_GONE, FileVersion, Glob, InputFile, Listing, LocalFile, PortableFiles, Root,
     absolute_path, file_name, list_each, list_inputs, parent,
 };
 pub use removal::{Level, Scope};
 pub use s3::{Credentials as AwsCredentials, root_cause};
+pub use table_folder::TableFolder;
 
 use crate::error::Result;
 use crate::settings::Options;

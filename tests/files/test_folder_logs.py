@@ -118,7 +118,6 @@ def parquet_files(folder, *names):
         ("Hudi", "k=1/a", ".hoodie/hoodie.properties", ""),
         ("Iceberg", "data/k=1/a", "metadata/v1.metadata.json", "data"),
         ("Hive ACID", "k=1/delta_0000001_0000001_0000/a", "_SUCCESS", ""),
-        ("Delta", "a", "_delta_log/00000000000000000010.json", ""),
     ],
 )
 def test_a_table_format_is_not_read_as_plain_files(spark, tmp_path, file, kind, data, marker, path):
@@ -128,23 +127,3 @@ def test_a_table_format_is_not_read_as_plain_files(spark, tmp_path, file, kind, 
     with pytest.raises(PySparkNotImplementedError, match=f"{kind} tables.* ignoreTableLogs"):
         spark.read.parquet(tmp_path / path)
     assert lines(spark.read.option("ignoreTableLogs", True).parquet(tmp_path / path)) == [data]
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        {"remove": {"path": "a"}},
-        {"add": {"path": "a", "deletionVector": {"cardinality": 1}}},
-        {"metaData": {"configuration": {"delta.columnMapping.mode": "name"}}},
-    ],
-)
-def test_a_delta_table_is_read_while_its_files_are_its_rows(spark, tmp_path, file, change):
-    parquet_files(tmp_path, "a", "b c")
-    added = [json.dumps({"add": {"path": path}}) for path in ("a", "b%20c")]
-    file("\n".join(added), f"_delta_log/{0:020}.json")
-    assert lines(spark.read.parquet(tmp_path)) == ["a", "b c"]
-
-    file(json.dumps(change), f"_delta_log/{1:020}.json")
-
-    with pytest.raises(PySparkNotImplementedError, match="_delta_log"):
-        spark.read.parquet(tmp_path)

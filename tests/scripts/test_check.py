@@ -41,8 +41,8 @@ upper(own()), StructType(), print(reduce)
 st_srid("a")  #: pyspark.sql.functions.st_srid
 """,
     "formats": """
-kind = "delta"
-spark.read.format(kind).load("a")  #: reading the format delta. Use one of csv, jdbc, json, orc, parquet, text, xml.
+kind = "iceberg"
+spark.read.format(kind).load("a")  #: reading the format iceberg. Use one of avro, csv, delta, jdbc, json, orc, parquet, text, xml.
 spark.read.load("a", "hudi")  #: the format hudi
 df.write.save("a", format="iceberg")  #: writing the format iceberg
 df.write.format("binaryFile")  #: writing the format binaryFile
@@ -57,7 +57,7 @@ spark.sql("WITH c AS (SELECT (SELECT lowr(a) FROM t)) SELECT * FROM c")  #: func
 spark.sql(f"SELECT nope(a) OVER () FROM {table}")  #: function `nope`
 spark.sql(f"SELECT a FROM t {where} x y"), spark.sql("SELECT * FROM {df}", df=df)
 spark.sql("SET a.b = c"), F.expr("transform(xs, x -> x + 1)")
-spark.sql("CREATE TABLE t (a int) USING delta")  #: the format delta
+spark.sql("CREATE TABLE t (a int) USING iceberg")  #: the format iceberg
 spark.sql("SELECT FROM WHERE (")  #: PARSE_SYNTAX_ERROR
 F.expr("st_srid(a)")  #: function `st_srid`
 """,

@@ -23,6 +23,7 @@ SCOPES = {
     "jdbc": "JDBC options",
     "mysql": "MySQL and MariaDB properties",
     "postgresql": "PostgreSQL properties",
+    "delta": "Delta Lake's settings and options",
 }
 LABELS = {"honoured": "Honoured", "secret": "Secret", "harmless": "Harmless", "refused": "Refused"}
 

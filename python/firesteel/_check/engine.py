@@ -28,7 +28,8 @@ class Engine(contextlib.ExitStack):
     def format(self, name: str, writes: bool) -> Iterator[str]:
         if refusal := self._try_format(name, writes):
             methods = (each for each in vars(DataFrameWriter) if not each.startswith("_"))
-            known = sorted(each for each in methods if not self._try_format(each, writes))
+            formats = sorted([*methods, "avro", "delta"])
+            known = [each for each in formats if not self._try_format(each, writes)]
             yield f"{refusal} Use one of {', '.join(known)}."
 
     def _try_format(self, name: str, writes: bool) -> str | None:

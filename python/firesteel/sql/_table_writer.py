@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from firesteel import _missing, _native
 from firesteel.conf import _as_text
 from firesteel.sql._variables import substitute
-from firesteel.sql.column import Column, _references
+from firesteel.sql.column import Column, _reference, _references
 
 # The number of buckets, their columns, and those that their rows are sorted by.
 Buckets = tuple[int, list[str], list[str]]
@@ -62,14 +62,14 @@ class DataFrameWriterV2:
         return self
 
     def create(self) -> None:
-        _native.save_as_table(self._frame, self._name, "error", self._table)
+        _native.save_as_table(self._frame, self._name, "error", self._table, False)
 
     def createOrReplace(self) -> None:
         # Whatever the session's mode, no partition of the old table stays.
         table = self._table
         if table.partition_by and any(key.lower() == "path" for key, _ in table.options):
             table = table._replace(options=[*table.options, ("partitionOverwriteMode", "static")])
-        _native.save_as_table(self._frame, self._name, "overwrite", table)
+        _native.save_as_table(self._frame, self._name, "overwrite", table, True)
 
     def replace(self) -> None:
         """Like `createOrReplace`, but the table must exist."""
@@ -77,12 +77,17 @@ class DataFrameWriterV2:
         self.createOrReplace()
 
     def append(self) -> None:
-        _native.insert_into(self._frame, self._name, False, True, self._table.options)
+        _native.insert_into(self._frame, self._name, False, True, self._table.options, None)
+
+    def overwrite(self, condition: Column | str) -> None:
+        """Replace the rows of a Delta table that meet the condition."""
+        options, replaced = self._table.options, _reference(condition)
+        _native.insert_into(self._frame, self._name, True, True, options, replaced)
 
     def overwritePartitions(self) -> None:
         """Replace the partitions that get rows, or all of a table that has no partitions."""
         options = [*self._table.options, ("partitionOverwriteMode", "dynamic")]
-        _native.insert_into(self._frame, self._name, True, True, options)
+        _native.insert_into(self._frame, self._name, True, True, options, None)
 
 
-_missing.members(DataFrameWriterV2, "clusterBy overwrite")
+_missing.members(DataFrameWriterV2, "clusterBy")

@@ -27,6 +27,7 @@ from firesteel.sql.column import (
     _spread,
     _wrong_type,
 )
+from firesteel.sql.merge import MergeIntoWriter
 from firesteel.sql.readwriter import DataFrameWriter, DataFrameWriterV2
 from firesteel.sql.table_arg import TableArg
 from firesteel.sql.types import Row, StructField, StructType, _parse_json
@@ -395,6 +396,9 @@ class DataFrame(BaseDataFrame):
     def writeTo(self, table: str) -> DataFrameWriterV2:
         return DataFrameWriterV2(self._frame, self.sparkSession._engine, table)
 
+    def mergeInto(self, table: str, condition: Column) -> MergeIntoWriter:
+        return MergeIntoWriter(self._frame, table, condition)
+
     def metadataColumn(self, colName: str) -> Column:
         """A column that `*` leaves out. Rows from files have `_metadata`."""
         self.select(colName)
@@ -478,7 +482,7 @@ class DataFrameStatFunctions:
 
 _missing.members(
     DataFrame,
-    "dropDuplicatesWithinWatermark mergeInto"
+    "dropDuplicatesWithinWatermark"
     " pandas_api sameSemantics semanticHash withWatermark writeStream"
     " executionInfo nearestByJoin plot zip",
 )

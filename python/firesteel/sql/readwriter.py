@@ -356,7 +356,7 @@ class DataFrameWriter(_Options):
             self.partitionBy(partitionBy)
         pairs = list(self.mode(mode).options(**options)._options.items())
         table = NewTable(format or self._format, pairs, self._partition_by, self._buckets())
-        _native.save_as_table(self._frame, substitute(name), self._mode, table)
+        _native.save_as_table(self._frame, substitute(name), self._mode, table, False)
 
     def insertInto(self, tableName: str, overwrite: bool | None = None) -> None:
         """Write into an existing table, matching columns by position."""
@@ -367,7 +367,7 @@ class DataFrameWriter(_Options):
         if overwrite is None:
             overwrite = self._mode.lower() == "overwrite"
         _native.insert_into(
-            self._frame, substitute(tableName), overwrite, False, list(self._options.items())
+            self._frame, substitute(tableName), overwrite, False, list(self._options.items()), None
         )
 
     def jdbc(

@@ -46,6 +46,11 @@ impl Columns {
         notes.into_iter().map(|(key, value)| KeyValue::new(key.into(), value.to_owned())).collect()
     }
 
+    /// Whether a leaf's stored values may be other than the rows'.
+    pub fn may_convert(&self, leaf: usize) -> bool {
+        self.converted[self.stored.get_column_root_idx(leaf)].is_some()
+    }
+
     /// The values that are stored for those of the column at this position.
     pub fn convert(&self, at: usize, values: &ArrayRef) -> Result<ArrayRef> {
         match &self.converted[at] {

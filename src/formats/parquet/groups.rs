@@ -29,6 +29,8 @@ pub struct Groups {
     projection: Arc<Projection>,
     skipper: Skipper,
     share: Share,
+    /// For each of the file's row groups, how many rows precede it.
+    first_rows: Vec<u64>,
     /// The row groups that are still to be read.
     chosen: VecDeque<usize>,
     /// For the first of those, the chunks of the wanted leaves.
@@ -46,7 +48,12 @@ impl Groups {
         let chosen = skipper.row_groups(share.groups.iter().copied())?;
         let own_rows = |at: &usize| share.rows(projection.footer.row_group(*at)).len() as f64;
         let rows: f64 = chosen.iter().map(own_rows).sum();
+        let groups = projection.footer.arrow.metadata().row_groups().iter();
+        let first_rows = groups.scan(0, |next: &mut u64, group| {
+            Some(std::mem::replace(next, next.saturating_add(group.num_rows() as u64)))
+        });
         Ok(Self {
+            first_rows: first_rows.collect(),
             null_bytes_per_row: projection.null_leaves() as i64 * NULL_BYTES,
             projection,
             skipper,
@@ -76,7 +83,8 @@ impl Groups {
         let columns = columns.collect();
         let rows =
             self.skipper.rows(group, self.share.rows(self.projection.footer.row_group(group)));
-        Ok(Some(RowGroup { rows, columns, batch_rows, bytes_per_row: self.bytes_per_row, held }))
+        let (first_row, bytes_per_row) = (self.first_rows[group], self.bytes_per_row);
+        Ok(Some(RowGroup { first_row, rows, columns, batch_rows, bytes_per_row, held }))
     }
 
     /// Those of the wanted leaves of the next row group, and the memory that they take.

@@ -15,6 +15,7 @@ mod shares;
 mod skipping;
 mod statistics;
 mod style;
+mod summary;
 mod times;
 mod write;
 

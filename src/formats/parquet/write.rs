@@ -11,9 +11,9 @@ use parquet::schema::types::ColumnDescPtr;
 
 use super::columns::Columns;
 use super::encode::{Codec, Compressor, Leaf, LeafWriter, write_column};
-use super::{SCHEMA_KEY, VERSION_KEY, library_options};
+use super::{SCHEMA_KEY, VERSION_KEY, library_options, summary};
 use crate::error::{Error, Result};
-use crate::formats::{Encoder, Format, Setup, check_distinct, empty_schema};
+use crate::formats::{Encoder, Format, LeafSummary, Setup, check_distinct, empty_schema};
 use crate::plan::{DataType, Field};
 use crate::settings::SPARK_VERSION;
 use crate::settings::{Options, PARQUET_CODEC, parse_size};
@@ -184,6 +184,15 @@ impl Encoder for ParquetEncoder {
 
     fn buffered(&self) -> usize {
         self.leaves.iter().map(LeafWriter::memory).sum()
+    }
+
+    fn summarize(&mut self, out: &mut Vec<u8>) -> Result<Vec<LeafSummary>> {
+        self.end_row_group(out)?;
+        let leaves =
+            (0..self.format.leaves.len()).filter(|at| !self.format.columns.may_convert(*at));
+        Ok(leaves
+            .filter_map(|leaf| summary::of_leaf(self.file.flushed_row_groups(), leaf))
+            .collect())
     }
 
     fn finish(mut self: Box<Self>, out: &mut Vec<u8>) -> Result<()> {

@@ -11,6 +11,7 @@ pub use discover::{Partitioning, partitions_above};
 pub use group::by_folder;
 pub use layout::Layout;
 pub use listed::ListedPartitions;
+pub use values::convert as partition_values;
 
 /// The value of a null, and of an empty string.
 const NULL_VALUE: &str = "__HIVE_DEFAULT_PARTITION__";

@@ -16,6 +16,8 @@ use crate::storage::{InputFile, file_name};
 pub enum FileColumn {
     Name,
     Metadata,
+    /// Tells apart the rows of a table that has a log.
+    RowId,
 }
 
 fn metadata_fields() -> [Field; 6] {
@@ -35,17 +37,19 @@ impl FileColumn {
         match self {
             Self::Name => "input_file_name()",
             Self::Metadata => "_metadata()",
+            Self::RowId => "row_id()",
         }
     }
 
     pub fn named(name: &str) -> Option<Self> {
-        [Self::Name, Self::Metadata].into_iter().find(|column| column.name() == name)
+        [Self::Name, Self::Metadata, Self::RowId].into_iter().find(|column| column.name() == name)
     }
 
     pub fn data_type(self) -> DataType {
         match self {
             Self::Name => DataType::String,
             Self::Metadata => DataType::struct_of(metadata_fields()),
+            Self::RowId => DataType::Long,
         }
     }
 

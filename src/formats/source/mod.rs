@@ -4,10 +4,12 @@
 mod columnar;
 mod columns;
 mod file_columns;
+mod logged;
 mod logs;
 mod piece;
 mod prune;
 mod read;
+mod request;
 mod select;
 mod splits;
 mod statistics;
@@ -25,12 +27,14 @@ use tokio::sync::OnceCell;
 
 pub use columnar::{Access, ColumnReader, NextGroup, RowGroup, RowSet, bits_where};
 pub use file_columns::FileColumn;
+pub use logged::{FileRows, LoggedFile, RowMask};
 pub use prune::{Bounds, may_hold, may_pass};
 pub use read::opened_at_once;
-pub use select::job_of;
+pub use request::by_name;
+pub use select::{Files, job_of};
 pub use splits::{Sizing, even_ranges};
 
-use super::partitions::{ListedPartitions, Partitioning};
+use super::partitions::Partitioning;
 use super::{Decoding, Setup, check_distinct};
 use crate::error::{Class, Error, Result};
 use crate::events::{Event, Phase, Scope};
@@ -214,6 +218,7 @@ pub struct FileSource {
     roots: Vec<String>,
     files: Arc<[InputFile]>,
     partitioning: Arc<Partitioning>,
+    logged_rows: Arc<[FileRows]>,
     columns: Mutex<Arc<Columns>>,
     /// Whether the first schema came from a sample of the files.
     was_sampled: bool,
@@ -231,7 +236,7 @@ impl FileSource {
     pub(super) async fn open(
         decoding: Decoding,
         request: &ReadRequest,
-        partitions: Option<&ListedPartitions>,
+        files: Files<'_>,
         setup: &Setup<'_>,
         task: &Task,
     ) -> Result<Self> {
@@ -245,11 +250,14 @@ impl FileSource {
             fields.iter().map(nullable).collect()
         });
         check_distinct(given.as_deref().unwrap_or_default(), rules)?;
-        let select::Selection { roots, files, partitioning, found_any } = match partitions {
-            Some(partitions) => select::in_partitions(partitions, decoder.name(), setup).await?,
-            None => {
-                let given = given.as_deref().unwrap_or_default();
-                select::at_paths(&request.paths, decoder.name(), given, setup).await?
+        let (format, declared) = (decoder.name(), given.as_deref().unwrap_or_default());
+        let mut logged_rows = Vec::new();
+        let select::Selection { roots, files, partitioning, found_any } = match files {
+            Files::AtPaths => select::at_paths(&request.paths, format, declared, setup).await?,
+            Files::InPartitions(listed) => select::in_partitions(listed, format, setup).await?,
+            Files::Logged(logged) => {
+                logged_rows.extend(logged.iter().map(|file| file.rows.clone()));
+                select::logged(logged, declared, setup)?
             }
         };
         if !found_any && given.is_none() && !matches!(decoder.name(), "text" | "binaryFile") {
@@ -288,6 +296,7 @@ impl FileSource {
             roots,
             files: files.into(),
             partitioning: Arc::new(partitioning),
+            logged_rows: logged_rows.into(),
             columns: Mutex::new(Arc::new(columns)),
             was_sampled,
             defaults: Vec::new(),
@@ -434,6 +443,7 @@ impl Source for FileSource {
         let scan = FileScan {
             decoding: self.decoding.clone(),
             partitioning: self.partitioning.clone(),
+            logged_rows: self.logged_rows.clone(),
             skipped: self.skipped,
             wanted: Arc::new(wanted),
             origins,

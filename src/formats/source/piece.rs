@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::columnar::{Check, OpenGroups, ScanColumn, SelectedRows};
 use super::splits::Piece;
-use super::{Bounds, Decoder, FileColumn, Opened, Rows, Skipped, Wanted};
+use super::{Bounds, Decoder, FileColumn, FileRows, Opened, Rows, Skipped, Wanted};
 use crate::error::Result;
 use crate::execute::batch_of;
 use crate::formats::Decoding;
@@ -31,6 +31,8 @@ pub enum Origin {
 pub struct FileScan {
     pub decoding: Arc<Decoding>,
     pub partitioning: Arc<Partitioning>,
+    /// One for each file, if a log named them.
+    pub logged_rows: Arc<[FileRows]>,
     pub skipped: Skipped,
     pub wanted: Arc<Wanted>,
     pub origins: Vec<Origin>,
@@ -137,13 +139,18 @@ impl FileScan {
             (self.fallbacks[*column].logical_null_count() > 0).then(|| (at, keys.clone()))
         });
         let next_group = open(&Vec::from_iter(on_stored))?;
+        let rows = self.logged_rows.get(position).cloned().unwrap_or_default();
         let column = |(at, origin): (usize, &Origin)| {
-            let (stored, constant): (_, ArrayRef) = match *origin {
-                Origin::Stored(stored) => (Some(self.decoded(stored)), self.fallbacks[at].clone()),
-                Origin::Partition(at) => (None, self.partitioning.values[at].slice(position, 1)),
-                Origin::File(column) => (None, column.value(file, &piece.range)?),
-            };
-            Ok(ScanColumn { stored, constant })
+            Ok(match *origin {
+                Origin::Stored(stored) => {
+                    ScanColumn::Stored(self.decoded(stored), self.fallbacks[at].clone())
+                }
+                Origin::Partition(at) => {
+                    ScanColumn::Constant(self.partitioning.values[at].slice(position, 1))
+                }
+                Origin::File(FileColumn::RowId) => ScanColumn::RowId(rows.first_id),
+                Origin::File(column) => ScanColumn::Constant(column.value(file, &piece.range)?),
+            })
         };
         let check = |&(stored, column): &(usize, usize)| -> Check {
             let (partitioning, file) = (self.partitioning.clone(), file.clone());
@@ -153,7 +160,7 @@ impl FileScan {
         };
         let columns = self.origins.iter().enumerate().map(column).collect::<Result<_>>()?;
         let checks = self.shadows.iter().map(check).collect();
-        let mut selected = SelectedRows::new(next_group, columns, checks, selection);
+        let mut selected = SelectedRows::new(next_group, columns, checks, rows.mask, selection);
         let mut fields = self.schema.project(&selection.outputs)?.fields().to_vec();
         for program in &*selection.computed {
             fields.push(Arc::new(Field::new("", program.data_type()?, true)));

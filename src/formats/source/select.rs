@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
-use super::logs;
+use super::{LoggedFile, logs};
 use crate::codecs::records::zone_of;
 use crate::error::{Class, Error, Result};
 use crate::formats::Setup;
@@ -25,6 +25,20 @@ pub struct Selection {
     pub partitioning: Partitioning,
     /// Whether there was any file, even an empty one.
     pub found_any: bool,
+}
+
+/// Where a read's files come from.
+pub enum Files<'a> {
+    AtPaths,
+    InPartitions(&'a ListedPartitions),
+    Logged(&'a [LoggedFile]),
+}
+
+pub fn logged(logged: &[LoggedFile], given: &[Field], setup: &Setup) -> Result<Selection> {
+    let files: Vec<_> = logged.iter().map(|it| it.file.clone()).collect();
+    let parts: Vec<_> = logged.iter().map(|it| &it.partition[..]).collect();
+    let partitioning = Partitioning::new(&files, &parts, given, setup)?;
+    Ok(Selection { roots: Vec::new(), files, partitioning, found_any: true })
 }
 
 /// `given` is the user's schema, which settles the types of the partition columns in it.

@@ -4,7 +4,7 @@ use arrow::datatypes::Fields;
 use foldhash::HashMap;
 use parquet::arrow::PARQUET_FIELD_ID_META_KEY;
 
-use super::field_id;
+use super::{STORED_NAME_KEY, field_id};
 use crate::error::{Class, Result};
 use crate::functions::Rules;
 use crate::plan::Field;
@@ -57,6 +57,9 @@ impl Matcher {
         file: &InputFile,
     ) -> Result<Vec<Option<usize>>> {
         let stored_names: Vec<_> = stored.iter().map(|field| field.name().as_str()).collect();
+        let wanted_names =
+            wanted.iter().map(|it| it.metadata_text(STORED_NAME_KEY).unwrap_or(&it.name));
+        let wanted_names: Vec<_> = wanted_names.collect();
         let with_id = |id: i32| {
             let id = Some(id.to_string());
             let has_id =
@@ -80,6 +83,6 @@ impl Matcher {
                 Err(Class::Runtime.error("AMBIGUOUS_REFERENCE_TO_FIELDS", message))
             }
         };
-        wanted.iter().zip(by_name(&names(wanted), &stored_names, &self.rules)).map(place).collect()
+        wanted.iter().zip(by_name(&wanted_names, &stored_names, &self.rules)).map(place).collect()
     }
 }

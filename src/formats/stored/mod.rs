@@ -15,7 +15,11 @@ use crate::plan::Field;
 pub const VERSION_KEY: &str = "org.apache.spark.version";
 pub const ZONE_KEY: &str = "org.apache.spark.timeZone";
 
+/// Keys of a field's metadata: its id, and the name that files have for it if that is another.
+pub const FIELD_ID_KEY: &str = "parquet.field.id";
+pub const STORED_NAME_KEY: &str = "firesteel.storedName";
+
 /// The id that a schema's metadata gives a field.
 pub fn field_id(field: &Field) -> Option<i32> {
-    field.metadata.as_ref()?.get("parquet.field.id")?.as_i64()?.try_into().ok()
+    field.metadata.as_ref()?.get(FIELD_ID_KEY)?.as_i64()?.try_into().ok()
 }

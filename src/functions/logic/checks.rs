@@ -16,6 +16,7 @@ pub const FUNCTIONS: &[Function] = &[
     ("current_schema", 0..=0, current_schema),
     ("raise_error", 1..=1, raise_error),
     ("$scalar_subquery", 2..=2, scalar_subquery),
+    ("$violation", 2..=2, violation),
     ("typeof", 1..=1, |call| Ok(Typed::text(&call.arg_type(0).to_string()).named(call.name))),
 ];
 
@@ -51,6 +52,21 @@ fn scalar_subquery(call: Call) -> Result<Typed> {
             return Err(Class::Runtime.error("SCALAR_SUBQUERY_TOO_MANY_ROWS", message));
         }
         args.array(1)
+    })
+}
+
+/// A row breaks a table's rule. It takes the error's condition and its message.
+fn violation(call: Call) -> Result<Typed> {
+    const CONDITIONS: [&str; 3] = [
+        "DELTA_NOT_NULL_CONSTRAINT_VIOLATED",
+        "DELTA_REPLACE_WHERE_MISMATCH",
+        "DELTA_VIOLATE_CONSTRAINT_WITH_VALUES",
+    ];
+    call.taking(&[String, String])?.partial_kernel(Boolean, |args| {
+        let rows = Rows::of(args)?;
+        let (given, message) = rows.iter::<(&str, &str)>().flatten().next().unwrap_or_default();
+        let condition = CONDITIONS.into_iter().find(|known| *known == given);
+        Err(condition.map_or_else(|| raised(Some(message)), |it| Class::Runtime.error(it, message)))
     })
 }
 

@@ -2,6 +2,7 @@
 
 mod alter;
 mod commands;
+mod delta;
 mod permanent_views;
 mod recursion;
 mod routines;
@@ -11,6 +12,7 @@ mod tables;
 
 use std::sync::Arc;
 
+pub use delta::RowChange;
 pub use tables::Names;
 
 use super::{Frame, Session};
@@ -18,7 +20,7 @@ use crate::catalog::TableName;
 use crate::error::{Class, Result};
 use crate::events::Job;
 use crate::functions::registry;
-use crate::plan::{Expr, ExprRef, Grouping, Query, Select, Step, Tree};
+use crate::plan::{Definition, Expr, ExprRef, Grouping, Query, Select, Step, Tree};
 use crate::resolve::Context;
 
 /// Stops views that are defined by each other.
@@ -82,6 +84,10 @@ impl<'a> Builder<'a> {
     async fn build_unboxed(&self, tree: &Tree) -> Result<Frame> {
         match tree {
             Tree::Table(name) => Box::pin(self.table(name)).await,
+            Tree::TableAsOf(name, as_of) => Box::pin(self.table_as_of(name, as_of)).await,
+            Tree::Changes(name, start, end) => {
+                Box::pin(self.table_changes(name, start, end.as_ref())).await
+            }
             Tree::Range(arguments) => match arguments[..] {
                 [end] => self.session.range(0, end, 1, (end == 1).then_some(1)),
                 [start, end] => self.session.range(start, end, 1, None),
@@ -112,13 +118,7 @@ impl<'a> Builder<'a> {
                 Box::pin(self.select(self.build(&select.from).await?, select)).await
             }
             Tree::With { definitions, body } => {
-                let mut inner = self.clone();
-                for definition in definitions {
-                    let frame = Box::pin(inner.define(definition)).await?;
-                    let frame = inner.steps(frame, [Step::Cte]).await?;
-                    inner.definitions.push((definition.name.clone(), Arc::new(frame)));
-                }
-                inner.build(body).await
+                self.with_definitions(definitions).await?.build(body).await
             }
             Tree::Pivot { input, pivot, aggregates } => {
                 let input = self.build(input).await?;
@@ -158,6 +158,17 @@ impl<'a> Builder<'a> {
                     .await
             }
         }
+    }
+
+    /// A builder in sight of these common table expressions too.
+    async fn with_definitions(&self, definitions: &[Definition]) -> Result<Self> {
+        let mut inner = self.clone();
+        for definition in definitions {
+            let frame = Box::pin(inner.define(definition)).await?;
+            let frame = inner.steps(frame, [Step::Cte]).await?;
+            inner.definitions.push((definition.name.clone(), Arc::new(frame)));
+        }
+        Ok(inner)
     }
 
     /// The columns that none of the expressions name.

@@ -23,7 +23,7 @@ async fn send(
 }
 
 impl Frame {
-    pub(super) async fn write_to(&self, sink: &mut dyn Sink, job: &Job) -> Result<()> {
+    pub(in crate::session) async fn write_to(&self, sink: &mut dyn Sink, job: &Job) -> Result<()> {
         let written = async {
             let rows = self.ready_for(sink, job).await?;
             let receipts = match sink.is_staged() {

@@ -6,7 +6,7 @@ mod keys;
 use std::collections::BTreeSet;
 
 use super::Frame;
-use crate::connectors::Connector;
+use crate::connectors::{Connector, delta};
 use crate::error::{Error, Result};
 use crate::events::Job;
 use crate::formats::{FileSink, FileWrite, check_rare_types};
@@ -48,6 +48,9 @@ impl Frame {
     /// Writes in any format.
     pub async fn save(&self, request: &WriteRequest, job: &Job) -> Result<()> {
         let (settings, task) = (self.session.configuration().settings, self.session.task(job));
+        if delta::is_format(format_of(request, &settings)) {
+            return Box::pin(self.save_delta(request, job)).await;
+        }
         let Some(connector) = Connector::of_format(format_of(request, &settings)) else {
             let scope = replaced_by(request, &settings)?;
             return self.save_files(request, scope, false, job).await.map(drop);
@@ -76,6 +79,7 @@ impl Frame {
             fields: self.known_fields()?,
             partition_by: request.partition_by.clone(),
             is_bucketed,
+            is_logged: false,
             options: request.options.clone(),
             settings,
         };

@@ -4,22 +4,12 @@ use sqlparser::tokenizer::Token;
 
 use super::parse_expr;
 use super::reader::Reader;
-use crate::error::{Class, Error, Result};
+use crate::error::{Error, Result};
 use crate::plan::{
     Analysis, COMMENT_KEY, ColumnChange, DatabaseChange, Field, PartitionChange, PropertyChange,
-    Statement, TableChange, ViewChange,
+    Statement, TableChange, ViewChange, not_for_files,
 };
 use crate::sql::types::parse_columns;
-
-/// These would change what the files hold, and Spark refuses them too.
-const NOT_FOR_FILES: &str =
-    "RENAME COLUMN|DROP COLUMNS|DROP COLUMN|REPLACE COLUMNS|ADD CONSTRAINT|DROP CONSTRAINT";
-const NOT_FOR_COLUMNS: &str = "SET NOT NULL|DROP NOT NULL|FIRST|AFTER";
-
-fn not_for_files(what: &str) -> Error {
-    let message = format!("A table of files cannot {what}. Write a new table from a query.");
-    Class::Analysis.error("UNSUPPORTED_FEATURE.TABLE_OPERATION", message)
-}
 
 impl Reader<'_> {
     /// `None` if the statement is another.
@@ -122,7 +112,23 @@ impl Reader<'_> {
             return Ok(TableChange::Partitions(change));
         }
         Ok(match () {
-            () if let Some(words) = self.peek(NOT_FOR_FILES) => return Err(not_for_files(words)),
+            () if self.peek("REPLACE COLUMNS").is_some() => {
+                return Err(not_for_files("REPLACE COLUMNS"));
+            }
+            () if self.take("RENAME COLUMN") => {
+                let old = self.whole_column()?;
+                self.require("TO")?;
+                TableChange::RenameColumn(old, self.word()?)
+            }
+            () if self.take("DROP COLUMNS|DROP COLUMN") => {
+                let must_exist = !self.take("IF EXISTS");
+                TableChange::DropColumns { names: self.items(Self::whole_column)?, must_exist }
+            }
+            () if self.take("ADD CONSTRAINT") => self.check_constraint()?,
+            () if self.take("DROP CONSTRAINT") => TableChange::DropConstraint {
+                must_exist: !self.take("IF EXISTS"),
+                name: self.word()?,
+            },
             () if self.take("RENAME TO") => TableChange::Rename(self.name()?),
             () if let Some(change) = self.table_properties()? => TableChange::Properties(change),
             () if self.take("ADD COLUMNS|ADD COLUMN") => {
@@ -146,16 +152,34 @@ impl Reader<'_> {
         })
     }
 
+    fn check_constraint(&mut self) -> Result<TableChange> {
+        let name = self.word()?;
+        self.refuse("PRIMARY KEY|FOREIGN KEY|UNIQUE", "ADD CONSTRAINT")?;
+        self.require("CHECK")?;
+        let text = self.take_rest();
+        match text.strip_prefix('(').and_then(|text| text.strip_suffix(')')) {
+            Some(inner) => {
+                parse_expr(inner).map(|_| TableChange::AddConstraint(name, inner.trim().to_owned()))
+            }
+            None => self.expected("nothing but a condition in brackets"),
+        }
+    }
+
+    fn whole_column(&mut self) -> Result<String> {
+        let name = <[String; 1]>::try_from(self.name()?);
+        name.map(|[name]| name).map_err(|_| not_for_files("change a field inside a column"))
+    }
+
     fn column_change(&mut self) -> Result<(String, ColumnChange)> {
-        let Ok([name]) = <[String; 1]>::try_from(self.name()?) else {
-            return Err(not_for_files("change a field inside a column"));
-        };
+        let name = self.whole_column()?;
         let definition = |text: &str| match <[Field; 1]>::try_from(parse_columns(text)?) {
             Ok([field]) => Ok(field),
             Err(_) => Err(Error::unsupported("a column after one whose type is given")),
         };
         let change = match () {
-            () if let Some(words) = self.peek(NOT_FOR_COLUMNS) => return Err(not_for_files(words)),
+            () if let Some(words) = self.peek("FIRST|AFTER") => return Err(not_for_files(words)),
+            () if self.take("SET NOT NULL") => ColumnChange::Nullable(false),
+            () if self.take("DROP NOT NULL") => ColumnChange::Nullable(true),
             () if self.take("COMMENT") => ColumnChange::Comment(Some(self.string()?)),
             () if self.take("DROP COMMENT") => ColumnChange::Comment(None),
             () if self.take("DROP DEFAULT") => ColumnChange::Default(None),

@@ -34,6 +34,9 @@ impl Reader<'_> {
         if self.take("VIEW") {
             return self.create_view(replaces, Lifetime::Permanent);
         }
+        if replaces && self.take("TABLE") {
+            return self.create_table(false, IfExists::Replace, false);
+        }
         if replaces {
             return Err(self.unsupported("CREATE OR REPLACE"));
         }
@@ -42,7 +45,10 @@ impl Reader<'_> {
         }
         let is_external = self.take("EXTERNAL TABLE");
         match is_external || self.take("TABLE") {
-            true => self.create_table(is_external),
+            true if self.take("IF NOT EXISTS") => {
+                self.create_table(is_external, IfExists::Keep, false)
+            }
+            true => self.create_table(is_external, IfExists::Fail, false),
             false if self.take("TEMPORARY|TEMP") => Err(self.unsupported("CREATE TEMPORARY")),
             false => Err(self.unsupported("CREATE")),
         }
@@ -145,10 +151,16 @@ impl Reader<'_> {
         Ok(Statement::CreateDatabase { name, location, properties, must_be_new })
     }
 
-    fn create_table(&mut self, is_external: bool) -> Result<Statement> {
-        let (must_be_new, name) = (!self.take("IF NOT EXISTS"), self.name()?);
+    pub fn create_table(
+        &mut self,
+        is_external: bool,
+        if_exists: IfExists,
+        must_exist: bool,
+    ) -> Result<Statement> {
+        let name = self.name()?;
+        self.refuse("SHALLOW CLONE|DEEP CLONE|CLONE", "CREATE TABLE")?;
         let model = self.after("LIKE", Self::name)?;
-        let mut columns = self.columns()?;
+        let mut columns = self.table_columns()?;
         let table = self.table_clauses(&mut columns)?;
         match table.options.iter().filter(|(key, _)| key.eq_ignore_ascii_case("path")).count() {
             0 if is_external => {
@@ -181,7 +193,7 @@ impl Reader<'_> {
                 TableBody::Query(query)
             }
         };
-        Ok(Statement::CreateTable { name, table, body, must_be_new })
+        Ok(Statement::CreateTable { name, table, body, if_exists, must_exist })
     }
 
     /// Partition columns that are given with their types join the `columns`.

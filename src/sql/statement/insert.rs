@@ -44,7 +44,7 @@ pub fn read_all(
     starts.iter().zip(ends).map(read).collect()
 }
 
-fn visible(tokens: &[TokenWithSpan]) -> impl Iterator<Item = (usize, &Token)> {
+pub fn visible(tokens: &[TokenWithSpan]) -> impl Iterator<Item = (usize, &Token)> {
     let all = tokens.iter().map(|next| &next.token).enumerate();
     all.filter(|(_, token)| !matches!(token, Token::Whitespace(_)))
 }
@@ -67,7 +67,7 @@ fn outer_phrases(tokens: &[TokenWithSpan], phrases: &[&str]) -> Vec<usize> {
     starts
 }
 
-fn split_before<'t>(
+pub fn split_before<'t>(
     tokens: &'t [TokenWithSpan],
     phrases: &[&str],
 ) -> (&'t [TokenWithSpan], &'t [TokenWithSpan]) {
@@ -104,8 +104,10 @@ impl Reader<'_> {
             false if self.is_at_names() => Matching::Listed(self.list(Self::word)?),
             false => Matching::ByPosition,
         };
-        self.refuse("REPLACE WHERE|REPLACE USING|REPLACE ON", "INSERT")?;
+        self.refuse("REPLACE USING|REPLACE ON", "INSERT")?;
+        let replaced = self.after("REPLACE WHERE", Self::expr)?;
+        let mode = if replaced.is_some() { InsertMode::Overwrite } else { mode };
         let options = options.into_iter().flatten().collect();
-        Ok(Insert { table, mode, options, matching, partition })
+        Ok(Insert { table, mode, options, matching, partition, replaced })
     }
 }

@@ -10,6 +10,7 @@ mod reader;
 mod routines;
 mod row_format;
 mod show;
+mod table_commands;
 
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::{Token, TokenWithSpan};
@@ -18,14 +19,16 @@ use super::identifiers::with_names_filled_in;
 use super::parameters::Parameters;
 use super::tokens;
 use crate::error::{Class, Error, Result};
-use crate::plan::{ExplainMode, ExprRef, Name, PartitionSpec, Statement, StorageLevel, Tree};
+use crate::plan::{
+    ExplainMode, ExprRef, IfExists, Name, PartitionSpec, Statement, StorageLevel, Tree,
+};
 use crate::settings::Options;
 use reader::Reader;
 pub use reader::is_word;
 
 /// The first words of Spark's statements that firesteel lacks.
 const UNSUPPORTED: &str = "ADD|ALTER|ANALYZE|BEGIN|CALL|CLEAR|COMMENT|CREATE|DECLARE|DELETE|DROP\
-    |EXECUTE|EXPLAIN|LIST|LOAD|MERGE|OPTIMIZE|REFRESH|REPLACE|SHOW|UPDATE|VACUUM";
+    |EXECUTE|EXPLAIN|FSCK|GENERATE|LIST|LOAD|REFRESH|REORG|REPLACE|SHOW";
 
 pub fn parse_statement(text: &str, parameters: &Parameters) -> Result<Statement> {
     with_tokens(text, parameters, |mut tokens| {
@@ -45,6 +48,9 @@ pub fn parse_statement(text: &str, parameters: &Parameters) -> Result<Statement>
 }
 
 fn statement(text: &str, tokens: Vec<TokenWithSpan>, parameters: &Parameters) -> Result<Statement> {
+    if let Some(statement) = table_commands::read(text, &tokens, parameters)? {
+        return Ok(statement);
+    }
     match insert::read_all(text, &tokens, parameters)? {
         inserts if inserts.is_empty() => Reader::read(text, tokens, parameters, |reader| {
             let statement = reader.statement()?;
@@ -123,6 +129,9 @@ impl Reader<'_> {
         }
         Ok(match () {
             () if self.take("CREATE") => self.create()?,
+            () if self.take("REPLACE TABLE") => {
+                self.create_table(false, IfExists::Replace, true)?
+            }
             () if self.take("TRUNCATE TABLE") => {
                 Statement::Truncate(self.name()?, self.partition_with_values()?)
             }

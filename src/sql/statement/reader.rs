@@ -9,7 +9,7 @@ use crate::plan::{ExprRef, Field, Name, PartitionSpec, Tree};
 use crate::sql::dialect::{Spark, text_until_closed};
 use crate::sql::expr::Converter;
 use crate::sql::literal::{string, unescape};
-use crate::sql::types::parse_columns;
+use crate::sql::types::{parse_columns, parse_table_columns};
 use crate::sql::{Parameters, limits, name_parts, syntax_error};
 
 pub fn is_word(token: &Token, wanted: &str) -> bool {
@@ -134,7 +134,7 @@ impl<'a> Reader<'a> {
     }
 
     /// A string, a number or a boolean, as text.
-    fn constant(&mut self) -> Result<String> {
+    pub fn constant(&mut self) -> Result<String> {
         match self.parse(Parser::parse_value)?.value {
             value @ (Value::Number(..) | Value::Boolean(_)) => Ok(value.to_string()),
             value => string(&value).ok_or_else(|| {
@@ -159,6 +159,14 @@ impl<'a> Reader<'a> {
         self.expect(&Token::RParen).map(|()| items)
     }
 
+    /// Items with or without brackets around them.
+    pub fn items<T>(&mut self, item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        match self.parser.peek_token_ref().token {
+            Token::LParen => self.list(item),
+            _ => self.separated(item),
+        }
+    }
+
     /// Whether names in brackets come next, and not a query or columns with types.
     pub fn is_at_names(&self) -> bool {
         matches!(
@@ -169,8 +177,16 @@ impl<'a> Reader<'a> {
 
     /// `(name type, ...)`, or nothing.
     pub fn columns(&mut self) -> Result<Vec<Field>> {
+        self.columns_by(parse_columns)
+    }
+
+    pub fn table_columns(&mut self) -> Result<Vec<Field>> {
+        self.columns_by(parse_table_columns)
+    }
+
+    fn columns_by(&mut self, parse: fn(&str) -> Result<Vec<Field>>) -> Result<Vec<Field>> {
         match self.parser.consume_token(&Token::LParen) {
-            true => parse_columns(&self.parse(text_until_closed)?),
+            true => parse(&self.parse(text_until_closed)?),
             false => Ok(Vec::new()),
         }
     }

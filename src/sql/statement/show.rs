@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::plan::{Listing, Name};
 
 /// What else Spark can describe.
-const UNDESCRIBED: &str = "PROCEDURE|CATALOG|HISTORY|DETAIL";
+const UNDESCRIBED: &str = "PROCEDURE|CATALOG";
 
 impl Reader<'_> {
     /// `None` if the statement is another.

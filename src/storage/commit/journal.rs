@@ -143,26 +143,7 @@ impl Journal {
         for (old, aside) in self.in_the_way(name) {
             folder.move_file(&old, &aside).await?;
         }
-        job.report(Event::Expected(self.add.len() as u64));
-        let failed = &AtomicBool::new(false);
-        let publish = |index: usize| async move {
-            if job.is_cancelled() || failed.load(Ordering::Relaxed) {
-                return job.is_cancelled().then_some(Err(Error::Cancelled));
-            }
-            let outcome = folder.publish(&self.add[index]).await;
-            failed.fetch_or(!matches!(outcome, Ok(true)), Ordering::Relaxed);
-            job.report(Event::Advanced { units: 1, bytes: 0 });
-            Some(outcome)
-        };
-        let outcomes: Vec<_> = futures::stream::iter(0..self.add.len())
-            .map(publish)
-            .buffer_unordered(CONCURRENT_PUBLISHES)
-            .collect()
-            .await;
-        let published = outcomes
-            .into_iter()
-            .flatten()
-            .try_fold(true, |all, outcome| outcome.map(|published| all && published))?;
+        let published = publish_all(folder, &self.add, job).await?;
         if published && !self.delete.is_empty() {
             job.unless_cancelled(folder.settle(&self.add)).await?;
         }
@@ -197,4 +178,22 @@ impl Journal {
 
 async fn mark(folder: &dyn Folder, success: bool) -> Result<()> {
     if success { folder.write(SUCCESS, Vec::new()).await } else { Ok(()) }
+}
+
+/// Returns whether every file is in place. No request is under way when it returns.
+pub async fn publish_all(folder: &dyn Folder, files: &[Staged], job: &Job) -> Result<bool> {
+    job.report(Event::Expected(files.len() as u64));
+    let failed = &AtomicBool::new(false);
+    let publish = |index: usize| async move {
+        if job.is_cancelled() || failed.load(Ordering::Relaxed) {
+            return job.is_cancelled().then_some(Err(Error::Cancelled));
+        }
+        let outcome = folder.publish(&files[index]).await;
+        failed.fetch_or(!matches!(outcome, Ok(true)), Ordering::Relaxed);
+        job.report(Event::Advanced { units: 1, bytes: 0 });
+        Some(outcome)
+    };
+    let publishing = futures::stream::iter(0..files.len()).map(publish);
+    let outcomes: Vec<_> = publishing.buffer_unordered(CONCURRENT_PUBLISHES).collect().await;
+    outcomes.into_iter().flatten().try_fold(true, |all, outcome| Ok(outcome? && all))
 }

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use uuid::Uuid;
 
+use super::delta_guard::refuse_table;
 use super::folder::{Folder, SUCCESS, Staged, is_work};
 use super::input::parent;
 use super::removal::{Intent, Removal, Scope};
@@ -38,11 +39,13 @@ pub struct Output {
 impl Output {
     /// Checks access, takes the lease and finishes what a dead writer left, all before any row is
     /// read. Returns `None` if the save mode says to write nothing. `scope` is what the write
-    /// replaces, which is nothing unless the mode is to overwrite.
+    /// replaces, which is nothing unless the mode is to overwrite. Files that are for a table's log
+    /// must survive a power cut once they are published.
     pub async fn begin(
         path: &str,
         mode: SaveMode,
         scope: Scope,
+        is_for_log: bool,
         hadoop: &Options,
         job: &Job,
     ) -> Result<Option<Self>> {
@@ -67,10 +70,16 @@ impl Output {
         let id = Uuid::new_v4().to_string();
         let role = if intent == Intent::Update { Role::Append } else { Role::Replace };
         let lease = job.unless_cancelled(Lease::take(&*folder, &id, role)).await?;
-        let durable = existed && *removal.scope() != Scope::Nothing;
+        let durable = is_for_log || (existed && *removal.scope() != Scope::Nothing);
         let stager = Stager::new(folder.clone(), id, lease.name.clone(), durable);
         let mut output = Self { stager, removal, mark_success, lease, job: job.clone() };
-        match job.unless_cancelled(output.prepare(intent)).await {
+        let guard =
+            async { if is_for_log { Ok(()) } else { refuse_table(&*folder, path, hadoop).await } };
+        let prepare = async {
+            let (may_write, guarded) = futures::join!(output.prepare(intent), guard);
+            guarded.and(may_write)
+        };
+        match job.unless_cancelled(prepare).await {
             Ok(true) => Ok(Some(output)),
             refusal => {
                 output.abort().await;
@@ -111,7 +120,7 @@ impl Output {
 
     /// Removes what lies in the scope, by a commit of no files.
     pub async fn clear(path: &str, scope: Scope, hadoop: &Options, job: &Job) -> Result<()> {
-        match Self::begin(path, SaveMode::Overwrite, scope, hadoop, job).await? {
+        match Self::begin(path, SaveMode::Overwrite, scope, false, hadoop, job).await? {
             Some(output) => {
                 Self { mark_success: false, ..output }.commit(Written::default()).await.map(drop)
             }
@@ -217,6 +226,29 @@ impl Output {
         let (_turn, journal, folders) = self.job.unless_cancelled(prepare).await?;
         journal.commit(folder, &WorkFile::journal_of(&self.stager.id), &self.job).await?;
         Ok(folders)
+    }
+
+    /// Publishes the files one by one, for a table whose own log then makes them count at once.
+    /// It needs no turn and no journal.
+    pub async fn publish(self, written: Written) -> Result<()> {
+        let publish = async {
+            self.job.report(Event::Began(Phase::Committing));
+            let (folder, files) = (self.folder(), self.stager.wait_for(written).await?);
+            self.stager.deactivate().await;
+            if !journal::publish_all(folder, &files, &self.job).await? {
+                return Err(Error::External(format!(
+                    "This write stalled for so long that another removed its files in {folder}. Nothing was committed."
+                )));
+            }
+            folder.settle(&files).await
+        };
+        match self.job.unless_cancelled(publish).await {
+            Ok(()) => self.finish(true).await,
+            failure => {
+                self.abort().await;
+                failure
+            }
+        }
     }
 
     /// Gives the write up and leaves the folder as it was.

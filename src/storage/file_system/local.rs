@@ -4,7 +4,9 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
 
-use super::{Content, Editor, partial_path};
+use bytes::Bytes;
+
+use super::{Content, Editor, hidden_path, partial_path};
 use crate::error::{Error, Result};
 use crate::storage::input::{Entry, LocalStore, parent};
 
@@ -54,5 +56,34 @@ impl Editor for LocalStore {
             file.sync_data().and_then(|()| fs::rename(&partial, path)).map_err(failed)
         });
         outcome.inspect_err(|_| drop(fs::remove_file(&partial)))
+    }
+
+    /// A rename would replace the other file, while a link fails.
+    fn create(&self, path: &str, content: &Bytes) -> Result<bool> {
+        let hidden = hidden_path(path);
+        self.put(&hidden, &mut std::iter::once(Ok(content.clone())))?;
+        let linked = fs::hard_link(&hidden, path);
+        let _ = fs::remove_file(&hidden);
+        match linked.and_then(|()| File::open(parent(path))?.sync_all()) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
+            outcome => outcome.map(|()| true).map_err(|error| failure("create", path, error)),
+        }
+    }
+
+    /// A mounted bucket has no hard links, and nothing else that could tell who came first.
+    fn require_exclusive_creation(&self, folder: &str) -> Result<()> {
+        let Some(existing) = Path::new(folder).ancestors().find(|folder| folder.is_dir()) else {
+            return Ok(());
+        };
+        let probe = format!("{}/probe", existing.display());
+        let (file, link) = (hidden_path(&probe), hidden_path(&probe));
+        File::create_new(&file).map_err(|error| failure("write to", folder, error))?;
+        let linked = fs::hard_link(&file, &link);
+        let _ = [file, link].map(fs::remove_file);
+        linked.map_err(|error| {
+            Error::unsupported(format!(
+                "committing to the log in {folder}, whose file system makes no hard links ({error})"
+            ))
+        })
     }
 }

@@ -46,6 +46,38 @@ pub(super) trait Editor: Store {
 
     /// Writes a file, whole or not at all, and the folders above it.
     fn put(&self, path: &str, content: Content) -> Result<()>;
+
+    /// Passes over those that do not exist.
+    fn remove_files(&self, paths: Vec<String>) -> Result<()> {
+        for path in paths {
+            self.entry(&path)?
+                .iter()
+                .filter(|it| !it.is_folder)
+                .try_for_each(|it| self.remove(it))?;
+        }
+        Ok(())
+    }
+
+    /// Like [`Self::put`], but returns false if the name is taken. Of two callers only one succeeds.
+    fn create(&self, path: &str, content: &Bytes) -> Result<bool>;
+
+    /// Fails unless [`Self::create`] can keep its word in this folder.
+    fn require_exclusive_creation(&self, _folder: &str) -> Result<()> {
+        Ok(())
+    }
+}
+
+pub(super) async fn open_editor(path: &str, hadoop: &Options) -> Result<Arc<dyn Editor>> {
+    Ok(match Location::parse(path, hadoop)? {
+        Location::Local(_) => Arc::new(LocalStore),
+        Location::S3(location) => Arc::new(S3Store::open(location, hadoop).await?),
+        Location::Hdfs(location) => Arc::new(HdfsStore::new(location.service.open()?)),
+    })
+}
+
+/// A fresh name beside `path` that the readers of a table's log pass over.
+pub(super) fn hidden_path(path: &str) -> String {
+    format!("{}/.{}.{}.tmp", input::parent(path), input::file_name(path), Uuid::new_v4())
 }
 
 /// A fresh name beside `path` for a file that is not yet whole. Readers pass over it.
@@ -120,11 +152,7 @@ impl FileSystem {
         path: &str,
         work: impl FnOnce(&dyn Editor, &str) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let store: Arc<dyn Editor> = match Location::parse(path, &self.hadoop)? {
-            Location::Local(_) => Arc::new(LocalStore),
-            Location::S3(location) => Arc::new(S3Store::open(location, &self.hadoop).await?),
-            Location::Hdfs(location) => Arc::new(HdfsStore::new(location.service.open()?)),
-        };
+        let store = open_editor(path, &self.hadoop).await?;
         let path = absolute_path(path, &self.hadoop)?;
         tokio::task::spawn_blocking(move || work(&*store, &path)).await?
     }
@@ -208,8 +236,7 @@ impl FileSystem {
             file if file.is_folder => {
                 Err(Error::argument(format!("{} is a folder.", shown(store, path))))
             }
-            file if file.size == 0 => Ok(Vec::new()),
-            file => Ok(store.ranges(&file, std::slice::from_ref(&(0..file.size)))?.concat()),
+            _ => Ok(store.read(path)?.unwrap_or_default().into()),
         })
         .await
     }

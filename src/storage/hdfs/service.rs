@@ -214,6 +214,17 @@ impl Service {
             || self.status(to).await?.is_some())
     }
 
+    /// Returns false if the name is taken, perhaps by an earlier try whose reply was lost.
+    pub(super) async fn rename_if_absent(&self, from: &str, to: &str) -> Result<bool> {
+        match self.call(|client| async move { client.rename(from, to, false).await }).await {
+            Err(HdfsError::AlreadyExists(_)) => Ok(false),
+            Err(error) if errors::exception(&error) == Some("FileAlreadyExistsException") => {
+                Ok(false)
+            }
+            renamed => Ok(self.if_found("write to", to, renamed)?.is_some()),
+        }
+    }
+
     /// Unless it is `recursive`, this leaves a folder that is not empty, and returns false.
     pub(super) async fn delete(&self, path: &str, recursive: bool) -> Result<bool> {
         match self.call(|client| async move { client.delete(path, recursive).await }).await {

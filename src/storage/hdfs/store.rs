@@ -15,7 +15,7 @@ use super::service::Service;
 use super::upload::{self, HdfsFile};
 use crate::error::{Error, Result};
 use crate::storage::address::StoreAddress;
-use crate::storage::file_system::{Content, Editor};
+use crate::storage::file_system::{Content, Editor, hidden_path};
 use crate::storage::input::{Download, Entry, Store, gone, parent};
 
 /// Ranges that lie this close together share a request.
@@ -28,13 +28,9 @@ pub struct HdfsStore {
 }
 
 pub(super) fn describe(status: FileStatus) -> Entry {
-    Entry {
-        path: status.path.trim_end_matches('/').to_owned(),
-        is_folder: status.isdir,
-        size: status.length as u64,
-        modified: (status.modification_time as i64).saturating_mul(1000),
-        tag: None,
-    }
+    let path = status.path.trim_end_matches('/').to_owned();
+    let modified = (status.modification_time as i64).saturating_mul(1000);
+    Entry { is_folder: status.isdir, ..Entry::file(path, status.length as u64, modified) }
 }
 
 impl HdfsStore {
@@ -59,7 +55,7 @@ impl OpenFile {
         let Entry { path, size, .. } = &self.entry;
         let reader = client.read(path).await?;
         // If the file is unchanged now, then those were its blocks.
-        let is_same = describe(client.get_file_info(path).await?) == self.entry;
+        let is_same = self.entry.is_still(&describe(client.get_file_info(path).await?));
         match is_same && reader.file_length() as u64 >= *size {
             true => Ok(self.blocks.lock().insert(Arc::new(reader)).clone()),
             false => Err(HdfsError::FileNotFound(path.clone())),
@@ -149,5 +145,15 @@ impl Editor for HdfsStore {
             file.close().await
         };
         self.runtime.block_on(upload::atomically(&self.service, path, write))
+    }
+
+    fn create(&self, path: &str, content: &Bytes) -> Result<bool> {
+        let hidden = hidden_path(path);
+        self.put(&hidden, &mut std::iter::once(Ok(content.clone())))?;
+        let outcome = self.runtime.block_on(self.service.rename_if_absent(&hidden, path));
+        if !matches!(outcome, Ok(true)) {
+            let _ = self.runtime.block_on(self.service.delete(&hidden, false));
+        }
+        outcome
     }
 }

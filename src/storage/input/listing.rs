@@ -34,11 +34,21 @@ fn is_hidden(name: &str) -> bool {
     is_bookkeeping(name) || name.ends_with("._COPYING_")
 }
 
+/// The folder that makes its parent a Delta table.
+pub const DELTA_LOG: &str = "_delta_log";
+
 /// Of Structured Streaming, Delta Lake, Hudi and Databricks.
 fn is_log(name: &str) -> bool {
-    matches!(name, "_spark_metadata" | "_delta_log" | ".hoodie")
+    matches!(name, "_spark_metadata" | DELTA_LOG | ".hoodie")
         || name.starts_with("_started_")
         || name.starts_with("_committed_")
+}
+
+/// The folder that holds the outermost partition, if the path is a partition's.
+pub fn table_above(path: &str) -> Option<&str> {
+    let folders =
+        std::iter::successors(Some(path.trim_end_matches('/')), |path| Some(parent(path)));
+    folders.take_while(|folder| file_name(folder).contains('=')).last().map(parent)
 }
 
 fn is_journal(path: &str) -> bool {
@@ -60,8 +70,7 @@ impl Root {
     /// A file that a log names and the listing lacks. Reading it fails.
     pub fn missing_file(&self, name: &str, size: u64) -> InputFile {
         let path = format!("{}/{name}", self.path);
-        let entry = Entry { path, is_folder: false, size, modified: 0, tag: None };
-        InputFile { store: self.store.clone(), entry }
+        InputFile::new(self.store.clone(), Entry::file(path, size, 0))
     }
 
     /// Whether this folder is in it, even with no files. That is not worth a request to a bucket.
@@ -70,6 +79,16 @@ impl Root {
             return Ok(false);
         }
         Ok(self.store.entry(&format!("{}/{name}", self.path))?.is_some_and(|entry| entry.is_folder))
+    }
+
+    /// The log of the Delta table that it is a partition of, if it is.
+    pub fn delta_log_above(&self) -> Option<String> {
+        let log = table_above(&self.path)
+            .filter(|_| self.is_folder)
+            .map(|it| format!("{it}/{DELTA_LOG}"));
+        // Whoever may read a partition need not be allowed to list the folder above it.
+        let is_there = |log: &String| self.store.entry(log).is_ok_and(|entry| entry.is_some());
+        log.filter(is_there).map(|log| shown(&*self.store, &log))
     }
 
     /// What lies in another folder of the same store.

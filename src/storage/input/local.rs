@@ -52,13 +52,8 @@ pub fn absolute(path: &Path) -> Result<String> {
 
 fn describe(path: &str, metadata: &Metadata) -> Entry {
     let modified = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-    Entry {
-        path: path.to_owned(),
-        is_folder: metadata.is_dir(),
-        size: metadata.len(),
-        modified: modified.map_or(0, |since| since.as_micros() as i64),
-        tag: None,
-    }
+    let modified = modified.map_or(0, |since| since.as_micros() as i64);
+    Entry { is_folder: metadata.is_dir(), ..Entry::file(path.to_owned(), metadata.len(), modified) }
 }
 
 /// An open file that is as it was listed.
@@ -102,7 +97,7 @@ impl LocalStore {
     pub(super) fn open(&self, entry: &Entry) -> Result<LocalFile> {
         let opened = File::open(&entry.path).and_then(|file| Ok((file.metadata()?, file)));
         match if_found(&entry.path, opened)? {
-            Some((metadata, file)) if describe(&entry.path, &metadata) == *entry => {
+            Some((metadata, file)) if entry.is_still(&describe(&entry.path, &metadata)) => {
                 Ok(LocalFile { file, path: entry.path.clone(), metadata })
             }
             _ => Err(gone(self, entry)),
@@ -129,13 +124,19 @@ impl Store for LocalStore {
     }
 
     fn children(&self, folder: &str) -> Result<Vec<Entry>> {
+        self.children_after(folder, "")
+    }
+
+    fn children_after(&self, folder: &str, last: &str) -> Result<Vec<Entry>> {
         let mut children = Vec::new();
         for child in if_found(folder, fs::read_dir(format!("{folder}/")))?.into_iter().flatten() {
             let name = child.map_err(|error| failure(folder, &error))?.file_name();
             let name = name.to_str().ok_or_else(|| {
                 Error::External(format!("Cannot read {folder}: the name {name:?} is not UTF-8"))
             })?;
-            children.extend(self.entry(&format!("{folder}/{name}"))?);
+            if name > last {
+                children.extend(self.entry(&format!("{folder}/{name}"))?);
+            }
         }
         Ok(children)
     }

@@ -22,10 +22,10 @@ use serde::{Deserialize, Serialize};
 
 pub use glob::Glob;
 pub(super) use glob::fixed_start;
-pub use listing::{Listing, Root, file_name, parent};
+pub use listing::{DELTA_LOG, Listing, Root, file_name, parent, table_above};
 pub use local::LocalFile;
 pub use portable::PortableFiles;
-pub(super) use {download::Download, listing::matches, local::LocalStore};
+pub(super) use {download::Download, listing::matches, local::LocalStore, overlap::ask_each};
 
 use super::address::StoreAddress;
 use super::hdfs::HdfsStore;
@@ -70,11 +70,22 @@ pub(super) struct Entry {
     /// In microseconds since 1970.
     pub modified: i64,
     pub tag: Option<String>,
+    /// Whether it is known from a table's log, whose time need not be the store's.
+    pub is_logged: bool,
 }
 
 impl Entry {
+    pub fn file(path: String, size: u64, modified: i64) -> Self {
+        Self { path, is_folder: false, size, modified, tag: None, is_logged: false }
+    }
+
     pub fn folder(path: String) -> Self {
-        Self { path, is_folder: true, size: 0, modified: 0, tag: None }
+        Self { is_folder: true, ..Self::file(path, 0, 0) }
+    }
+
+    /// Whether the file is as it was when this was noted.
+    pub fn is_still(&self, now: &Self) -> bool {
+        if self.is_logged { !now.is_folder && now.size == self.size } else { self == now }
     }
 }
 
@@ -93,6 +104,22 @@ pub(super) trait Store: Send + Sync {
     fn entry(&self, path: &str) -> Result<Option<Entry>>;
 
     fn children(&self, folder: &str) -> Result<Vec<Entry>>;
+
+    /// Those whose names sort after this one.
+    fn children_after(&self, folder: &str, name: &str) -> Result<Vec<Entry>> {
+        let mut children = self.children(folder)?;
+        children.retain(|child| file_name(&child.path) > name);
+        Ok(children)
+    }
+
+    /// All of a small file, if it exists.
+    fn read(&self, path: &str) -> Result<Option<Bytes>> {
+        let Some(file) = self.entry(path)?.filter(|entry| !entry.is_folder) else {
+            return Ok(None);
+        };
+        let whole = Vec::from_iter((file.size > 0).then_some(0..file.size));
+        Ok(Some(self.ranges(&file, &whole)?.pop().unwrap_or_default()))
+    }
 
     /// The files at any depth. Folders whose name fails the test may be left out.
     fn tree(&self, folder: &str, enters: fn(&str) -> bool) -> Result<Vec<Entry>>;
@@ -117,6 +144,10 @@ pub struct InputFile {
 }
 
 impl InputFile {
+    pub(super) fn new(store: Arc<dyn Store>, entry: Entry) -> Self {
+        Self { store, entry }
+    }
+
     pub fn path(&self) -> &str {
         &self.entry.path
     }
@@ -133,7 +164,8 @@ impl InputFile {
     /// A local file as it is now, if it was written again with the same size. Spark reads such a
     /// file, and loses nothing by that. A change while a job runs is still an error.
     pub fn rewritten(&self) -> Option<Self> {
-        let entry = (!self.is_remote()).then(|| self.store.entry(self.path()))?.ok()??;
+        let may_change = !self.is_remote() && !self.entry.is_logged;
+        let entry = may_change.then(|| self.store.entry(self.path()))?.ok()??;
         (entry != self.entry && entry.size == self.size())
             .then(|| Self { store: self.store.clone(), entry })
     }
@@ -183,6 +215,7 @@ impl InputFile {
         let tagged = |tag| FileVersion::Tagged { url: self.url(), size, modified, tag };
         Ok(match self.open_local()? {
             Some(local) => local.version(),
+            None if self.entry.is_logged => Some(tagged(String::new())),
             None => self.entry.tag.clone().map(tagged),
         })
     }
@@ -216,11 +249,16 @@ pub(super) fn shown(store: &dyn Store, path: &str) -> String {
 }
 
 pub(super) fn gone(store: &dyn Store, file: &Entry) -> Error {
-    let message = format!(
-        "{} was removed or changed after it was listed. Make the DataFrame again, or set the \
-         option ignoreMissingFiles to true.",
-        shown(store, &file.path)
-    );
+    let why = match file.is_logged {
+        true => {
+            "is in its table's log, but is gone or has another size. VACUUM may have removed it"
+        }
+        false => {
+            "was removed or changed after it was listed. Make the DataFrame again, or set the \
+             option ignoreMissingFiles to true"
+        }
+    };
+    let message = format!("{} {why}.", shown(store, &file.path));
     Class::Runtime.error(FILE_GONE, message)
 }
 

@@ -75,3 +75,10 @@ pub fn check_room(store: &dyn Editor, path: &str, overwrite: bool) -> Result<()>
         _ => Ok(()),
     }
 }
+
+/// Whether a folder is `top` or lies in it, with no link on the way.
+pub fn lies_in(store: &dyn Editor, top: &str, folder: &str) -> bool {
+    let below = std::iter::successors(Some(folder), |folder| Some(parent(folder)));
+    let mut below = below.take_while(|folder| folder.len() > top.len());
+    format!("{folder}/").starts_with(&format!("{top}/")) && !below.any(|it| store.is_link(it))
+}

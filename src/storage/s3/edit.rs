@@ -1,18 +1,21 @@
 //! Editing objects as if they were files in folders.
 
+use std::collections::BTreeSet;
+
 use axum::http::{HeaderMap, StatusCode};
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt};
+use parking_lot::Mutex;
 
 use super::CONCURRENT_REQUESTS;
 use super::client::check_key;
-use super::errors::Attempt;
+use super::errors::{Attempt, Failure};
 use super::input::{S3Store, file, key, object};
 use super::markers::{marked_folder, prefix_of};
 use super::multipart::{FIRST_PART_BYTES, PartWriter, Size};
 use super::objects::Object;
 use crate::error::{Error, Result};
-use crate::storage::file_system::{Content, Editor, pieces};
+use crate::storage::file_system::{Content, Editor, hidden_path, pieces};
 use crate::storage::input::{Entry, Store};
 
 /// S3 copies no larger object by itself.
@@ -165,5 +168,37 @@ impl Editor for S3Store {
     fn put(&self, path: &str, content: Content) -> Result<()> {
         let headers = self.bucket.client.config.headers.for_new_object(key(path))?;
         self.upload(key(path), headers, content)
+    }
+
+    fn remove_files(&self, paths: Vec<String>) -> Result<()> {
+        let keys = paths.iter().map(|path| key(path).to_owned());
+        self.runtime.block_on(self.bucket.delete(keys.collect()))
+    }
+
+    fn create(&self, path: &str, content: &Bytes) -> Result<bool> {
+        self.wait("write to", self.bucket.client.put_if_absent(key(path), content.clone()))
+    }
+
+    /// Older stores pass over the condition without a word, so each bucket is tried once.
+    fn require_exclusive_creation(&self, folder: &str) -> Result<()> {
+        static TRIED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+        let client = &self.bucket.client;
+        if TRIED.lock().contains(&client.config.bucket_url) {
+            return Ok(());
+        }
+        let probe = hidden_path(&format!("{folder}/probe"));
+        let put = || client.put_if_absent(key(&probe), Bytes::from_static(b"probe"));
+        let second = self.runtime.block_on(async { put().await.and(put().await) });
+        let _ = self.remove_files(vec![probe.clone()]);
+        let is_unknown = |failure: &Failure| failure.has_status(StatusCode::NOT_IMPLEMENTED);
+        if second.as_ref().is_err_and(is_unknown) || self.bucket.check("write to", second)? {
+            return Err(Error::unsupported(format!(
+                "committing to a table's log in {}, whose store does not honour If-None-Match. \
+                 Two writers could each replace the other's commit",
+                self.origin()
+            )));
+        }
+        TRIED.lock().insert(client.config.bucket_url.clone());
+        Ok(())
     }
 }

@@ -38,7 +38,7 @@ pub(super) fn key(path: &str) -> &str {
 
 pub(super) fn file(object: Object) -> Entry {
     let Object { key, size, modified, tag } = object;
-    Entry { path: format!("/{key}"), is_folder: false, size, modified, tag }
+    Entry { tag, ..Entry::file(format!("/{key}"), size, modified) }
 }
 
 pub(super) fn object(file: &Entry) -> Object {
@@ -146,6 +146,16 @@ impl Store for S3Store {
         };
         let files = listed.objects.iter().filter(is_file).cloned().map(file);
         Ok(folders.iter().map(|key| Entry::folder(format!("/{key}"))).chain(files).collect())
+    }
+
+    fn children_after(&self, path: &str, name: &str) -> Result<Vec<Entry>> {
+        let prefix = prefix_of(key(path));
+        let objects = self.wait("list", self.bucket.client.list_level_after(&prefix, name))?;
+        Ok(objects.into_iter().filter(|it| marked_folder(&it.key).is_none()).map(file).collect())
+    }
+
+    fn read(&self, path: &str) -> Result<Option<Bytes>> {
+        self.wait("read from", self.bucket.client.get(key(path)))
     }
 
     fn tree(&self, path: &str, _: fn(&str) -> bool) -> Result<Vec<Entry>> {

@@ -26,6 +26,8 @@ enum Cursor {
     Token(String),
     /// After this key, by the first version of the listing.
     Marker(String),
+    /// After this key, by either version.
+    After(String),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -55,6 +57,16 @@ impl Client {
         self.list(prefix, Extent::Level, |_| true).await
     }
 
+    /// The objects of one level whose names sort after this one.
+    pub async fn list_level_after(&self, prefix: &str, name: &str) -> Attempt<Vec<Object>> {
+        let last = format!("{prefix}{name}");
+        let start = Some(Cursor::After(last.clone()));
+        let mut objects = self.list_from(start, prefix, Extent::Level, |_| true).await?.objects;
+        // A store may pass over the start.
+        objects.retain(|object| object.key > last);
+        Ok(objects)
+    }
+
     pub async fn list_first(&self, prefix: &str) -> Attempt<Option<Object>> {
         Ok(self.list(prefix, Extent::First, |_| true).await?.objects.into_iter().next())
     }
@@ -76,18 +88,31 @@ impl Client {
             Some(Cursor::Token(token)) => {
                 request.query("list-type", 2).query("continuation-token", token)
             }
-            Some(Cursor::Marker(key)) => request.query("marker", key),
+            Some(Cursor::After(key)) if !self.config.lists_by_marker => {
+                request.query("list-type", 2).query("start-after", key)
+            }
+            Some(Cursor::Marker(key) | Cursor::After(key)) => request.query("marker", key),
         }
     }
 
-    /// In a versioned bucket, a page may be empty and yet not be the last.
     async fn list(
         &self,
         prefix: &str,
         extent: Extent,
+        goes_on: impl FnMut(&[Object]) -> bool,
+    ) -> Attempt<Listed> {
+        self.list_from(None, prefix, extent, goes_on).await
+    }
+
+    /// In a versioned bucket, a page may be empty and yet not be the last.
+    async fn list_from(
+        &self,
+        mut cursor: Option<Cursor>,
+        prefix: &str,
+        extent: Extent,
         mut goes_on: impl FnMut(&[Object]) -> bool,
     ) -> Attempt<Listed> {
-        let (mut listed, mut cursor) = (Listed::default(), None);
+        let mut listed = Listed::default();
         loop {
             let request = match extent {
                 Extent::First if cursor.is_none() => self.listing(prefix),

@@ -134,6 +134,16 @@ impl Client {
         self.send_object(self.writing(key, headers, content)?).await
     }
 
+    /// Returns false if the key is taken, perhaps by an earlier try whose reply was lost.
+    pub async fn put_if_absent(&self, key: &str, content: Bytes) -> Attempt<bool> {
+        let headers = self.config.headers.for_new_object(key)?;
+        let request = self.writing(key, headers, content)?.header("if-none-match", "*")?;
+        match self.send_object(request).await {
+            Err(failure) if failure.has_status(StatusCode::PRECONDITION_FAILED) => Ok(false),
+            outcome => outcome.map(|()| true),
+        }
+    }
+
     /// Has the store copy an object by itself.
     pub async fn copy(&self, from: &str, to: &str, headers: HeaderMap) -> Attempt<()> {
         let request = Request::new(Method::PUT, to)

@@ -11,6 +11,7 @@ use crate::catalog::serdes::{self, HIVE_BUCKETS, OPEN_CSV};
 use crate::catalog::servers::records::{Column, TableRecord};
 use crate::catalog::table::fields_of;
 use crate::catalog::{Entry, Properties, SESSION_CATALOG, Table, TableName, TableStatistics, View};
+use crate::connectors::delta;
 use crate::error::{Error, Result};
 use crate::plan::{Buckets, COMMENT_KEY, DataType, Field, HiveFormat, SchemaMode};
 use crate::settings::Known;
@@ -21,7 +22,7 @@ use crate::sql::parse_declared_schema;
 const MISREAD: [(&str, &str, &str); 4] = [
     ("transactional", "false", "a transactional Hive table"),
     ("storage_handler", "", "a table with a storage handler"),
-    ("table_type", "hive", "a table in a format such as Iceberg or Delta"),
+    ("table_type", "hive", "a table in a format such as Iceberg"),
     ("projection.enabled", "false", "a table with Athena's partition projection"),
 ];
 
@@ -101,8 +102,11 @@ impl Reader<'_> {
 
     fn table(&self) -> Result<Table> {
         let (record, storage) = (self.record, &self.record.storage_descriptor);
+        let is_delta = self.get(PROVIDER).is_some_and(delta::is_format);
         for (key, idle, what) in MISREAD {
-            if self.get(key).is_some_and(|value| !value.eq_ignore_ascii_case(idle)) {
+            // Glue's crawlers and Athena mark a Delta table in both ways.
+            let value = self.get(key).filter(|value| !(is_delta && delta::is_format(value)));
+            if value.is_some_and(|value| !value.eq_ignore_ascii_case(idle)) {
                 return Err(self.refusal(what));
             }
         }
@@ -133,8 +137,14 @@ impl Reader<'_> {
     }
 
     fn sparks_table(&self, provider: &str, common: Table) -> Result<Table> {
-        let fields = self.sparks_fields()?.ok_or_else(|| self.garbled(SCHEMA))?;
-        let partition_by = self.list(PARTITION_COLUMNS)?;
+        // A Delta table's columns are in its log.
+        let (fields, partition_by) = match delta::is_format(provider) {
+            true => Default::default(),
+            false => (
+                self.sparks_fields()?.ok_or_else(|| self.garbled(SCHEMA))?,
+                self.list(PARTITION_COLUMNS)?,
+            ),
+        };
         let place = |field: &Field| partition_by.iter().position(|name| *name == field.name);
         let mut fields = fields;
         fields.sort_by_key(place);

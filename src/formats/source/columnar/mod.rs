@@ -15,6 +15,7 @@ use arrow::compute::take;
 pub use rows::{RowSet, bits_where};
 
 use super::Rows;
+use super::logged::{RowIds, RowMask};
 use crate::error::{Error, Result};
 use crate::io::{KeyFilter, Selection};
 use computed::Computed;
@@ -58,6 +59,8 @@ pub trait ColumnReader: Send {
 pub type Readers = [Box<dyn ColumnReader>];
 
 pub struct RowGroup {
+    /// Its position among the file's rows.
+    pub first_row: u64,
     /// The ascending ranges that may hold a wanted row.
     pub rows: Vec<Range<u32>>,
     /// One for each wanted column that the file has.
@@ -77,11 +80,12 @@ pub type NextGroup = Box<dyn FnMut() -> Result<Option<RowGroup>> + Send>;
 pub type OpenGroups = Box<dyn FnOnce(&[(usize, Arc<KeyFilter>)]) -> Result<NextGroup>>;
 
 /// A column of a scan, in one file.
-pub struct ScanColumn {
-    /// Its position among the wanted columns, if it comes from inside the file.
-    pub stored: Option<usize>,
-    /// Its one value otherwise, or if the file lacks it.
-    pub constant: ArrayRef,
+pub enum ScanColumn {
+    /// Its position among the wanted columns, and its one value if the file lacks it.
+    Stored(usize, ArrayRef),
+    Constant(ArrayRef),
+    /// With that of the file's first row.
+    RowId(i64),
 }
 
 /// A test of every value of a wanted column, whether or not its row passes the conditions.
@@ -111,6 +115,7 @@ pub struct SelectedRows {
     next_group: NextGroup,
     columns: Vec<ScanColumn>,
     checks: Vec<Check>,
+    mask: Option<RowMask>,
     conditions: Conditions,
     outputs: Arc<[usize]>,
     computed: Vec<Computed>,
@@ -127,6 +132,7 @@ impl SelectedRows {
         next_group: NextGroup,
         columns: Vec<ScanColumn>,
         checks: Vec<Check>,
+        mask: Option<RowMask>,
         selection: &Selection,
     ) -> Self {
         let (rows, readers) = (Vec::new(), Vec::new());
@@ -134,10 +140,12 @@ impl SelectedRows {
             next_group,
             columns,
             checks,
+            mask,
             conditions: Conditions::new(selection),
             outputs: selection.outputs.clone(),
             computed: selection.computed.iter().map(Computed::new).collect(),
             group: RowGroup {
+                first_row: 0,
                 rows,
                 columns: Vec::new(),
                 batch_rows: 0,
@@ -159,7 +167,7 @@ impl SelectedRows {
             return Ok(None);
         }
         let (mut passed, mut scanned) = (Vec::new(), 0);
-        let rows = match self.conditions.is_empty() {
+        let rows = match self.conditions.is_empty() && self.mask.is_none() {
             true => {
                 let step = self.next_step()?;
                 scanned = step.len();
@@ -206,9 +214,14 @@ impl SelectedRows {
         self.readers.clear();
         self.group.columns.clear();
         let Some(mut group) = (self.next_group)()? else { return Ok(false) };
-        let reader = |column: &ScanColumn| {
-            let stored = column.stored.and_then(|at| group.columns[at].take());
-            stored.unwrap_or_else(|| Box::new(Constant(column.constant.clone())))
+        let reader = |column: &ScanColumn| -> Box<dyn ColumnReader> {
+            match column {
+                ScanColumn::Stored(at, _) if let Some(stored) = group.columns[*at].take() => stored,
+                ScanColumn::Stored(_, value) | ScanColumn::Constant(value) => {
+                    Box::new(Constant(value.clone()))
+                }
+                ScanColumn::RowId(first) => Box::new(RowIds(first + group.first_row as i64)),
+            }
         };
         self.readers = self.columns.iter().map(reader).collect();
         self.conditions.start_group(&self.readers);
@@ -240,6 +253,8 @@ impl SelectedRows {
                 *scanned += step.len();
                 let rows_left: usize = self.group.rows.iter().map(Range::len).sum();
                 let steps = 1 + rows_left / step.len().max(1);
+                let live = self.mask.as_ref().map(|mask| mask.select(step, self.group.first_row));
+                let step = live.as_deref().map_or(step, RowSet::of);
                 self.conditions.select(step, steps, &mut self.readers, passed)
             });
             if let Err(error) = outcome {

@@ -3,7 +3,7 @@
 use crate::catalog::{Table, TableName};
 use crate::error::{Class, Result, near_names};
 use crate::formats::short_name;
-use crate::plan::{COMMENT_KEY, ColumnChange, DEFAULT_KEY, Field};
+use crate::plan::{COMMENT_KEY, ColumnChange, DEFAULT_KEY, Field, not_for_files};
 use crate::session::sql::Builder;
 
 fn with_text(column: Field, key: &str, text: Option<String>) -> Field {
@@ -13,10 +13,11 @@ fn with_text(column: Field, key: &str, text: Option<String>) -> Field {
     }
 }
 
-fn changed(column: Field, change: ColumnChange) -> Result<Field> {
+pub fn changed(column: Field, change: ColumnChange) -> Result<Field> {
     Ok(match change {
         ColumnChange::Comment(text) => with_text(column, COMMENT_KEY, text),
         ColumnChange::Default(text) => with_text(column, DEFAULT_KEY, text),
+        ColumnChange::Nullable(_) => return Err(not_for_files("change NOT NULL")),
         ColumnChange::Definition(new) => {
             let (old_type, new_type) = (column.declared_type(), new.declared_type());
             if new.name.to_lowercase() != column.name.to_lowercase() || old_type != new_type {

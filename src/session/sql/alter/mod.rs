@@ -1,13 +1,16 @@
 //! ALTER TABLE and ALTER VIEW.
 
-mod columns;
+pub(super) mod columns;
 mod partitions;
 
 use super::Builder;
 use super::store::{change_hive_format, change_properties};
 use crate::catalog::{Table, TableName, already_exists};
 use crate::error::{Class, Error, Result};
-use crate::plan::{GLOBAL_VIEWS, IfExists, Name, PermanentView, TableChange, ViewBody, ViewChange};
+use crate::plan::{
+    GLOBAL_VIEWS, IfExists, Name, PermanentView, TableChange, ViewBody, ViewChange, not_for_files,
+};
+use crate::settings::Options;
 
 impl Builder<'_> {
     pub(super) async fn alter_table(&self, name: &Name, change: TableChange) -> Result<()> {
@@ -17,8 +20,20 @@ impl Builder<'_> {
             let message = format!("`{}` is a view. Use ALTER VIEW.", name.join("."));
             return Err(Class::Analysis.error("EXPECT_TABLE_NOT_VIEW.USE_ALTER_VIEW", message));
         }
-        let (name, mut table) = self.target(name).await?;
+        let is_of_entry = matches!(change, TableChange::Rename(_) | TableChange::Location(_));
+        if !is_of_entry && let Some(table) = self.find_delta(name, &Options::default()).await? {
+            return Box::pin(self.alter_delta(&table, change)).await;
+        }
+        let (name, mut table) = match is_of_entry && !self.session.has_view(name) {
+            true => self.stored(name).await?,
+            false => self.target(name).await?,
+        };
         match change {
+            TableChange::RenameColumn(..) => return Err(not_for_files("RENAME COLUMN")),
+            TableChange::DropColumns { .. } => return Err(not_for_files("DROP COLUMN")),
+            TableChange::AddConstraint(..) | TableChange::DropConstraint { .. } => {
+                return Err(not_for_files("have constraints"));
+            }
             TableChange::Rename(new_name) => {
                 return self.rename_table(&name, table, &new_name).await;
             }

@@ -24,7 +24,7 @@ type Row = [Option<String>; 3];
 type Details = Vec<(&'static str, String)>;
 
 /// In order, and without secrets.
-pub(super) fn shown<'p>(pairs: impl IntoIterator<Item = (&'p String, &'p String)>) -> Properties {
+pub fn shown<'p>(pairs: impl IntoIterator<Item = (&'p String, &'p String)>) -> Properties {
     let is_secret = |text: &str| SECRET.as_ref().is_none_or(|secret| secret.is_match(text));
     let hide = |(key, value): (&String, &String)| match is_secret(key) || is_secret(value) {
         true => (key.clone(), "*********(redacted)".to_owned()),
@@ -164,7 +164,7 @@ impl Builder<'_> {
     async fn columns_of(&self, name: &Name) -> Result<Vec<Field>> {
         match self.is_view(name).await? || name.len() == 2 && self.table_name(name).is_err() {
             true => self.table(name).await?.fields(self.job).await,
-            false => self.stored(name).await?.1.fields(),
+            false => self.described(name).await?.1.fields(),
         }
     }
 
@@ -226,7 +226,7 @@ impl Builder<'_> {
         .concat())
     }
 
-    pub(super) fn column_among<'f>(&self, fields: &'f [Field], name: &str) -> Result<&'f Field> {
+    pub fn column_among<'f>(&self, fields: &'f [Field], name: &str) -> Result<&'f Field> {
         let context = self.context();
         fields.iter().find(|field| context.rules.same_name(&field.name, name)).ok_or_else(|| {
             let near = near_names(name, fields.iter().map(|field| field.name.as_str()));

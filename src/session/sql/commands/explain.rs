@@ -50,6 +50,9 @@ fn parts(statement: &Statement) -> Vec<(Option<String>, Option<&Tree>)> {
         }
         Statement::CreateTable { name, .. } => (named("CREATE TABLE", name), None),
         Statement::CreateDatabase { name, .. } => (named("CREATE DATABASE", name), None),
+        Statement::OnTable(_, target, _) => {
+            (named("a statement on the Delta table", &target.name), None)
+        }
         Statement::Truncate(name, _) => (named("TRUNCATE TABLE", name), None),
         Statement::Drop { name, .. } => (named("DROP", name), None),
         Statement::DropDatabase { name, .. } => (named("DROP DATABASE", name), None),

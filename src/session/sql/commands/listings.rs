@@ -13,6 +13,7 @@ use crate::plan::{
 };
 use crate::session::Frame;
 use crate::session::sql::Builder;
+use crate::settings::Options;
 
 /// The patterns of SHOW are regular expressions in which `*` stands for any text.
 pub fn matches(pattern: Option<&str>, name: &str) -> bool {
@@ -38,6 +39,9 @@ impl Builder<'_> {
                 self.show_tables(database.unwrap_or_default(), pattern.as_deref(), false).await
             }
             Listing::Partitions(name, partition) => {
+                if let Some(table) = self.find_delta(&name, &Options::default()).await? {
+                    return Box::pin(self.delta_partitions(&table, &partition)).await;
+                }
                 self.names_listing("partition", self.partitions_of(&name, &partition).await?)
             }
             Listing::ColumnNames(name) => {
@@ -154,7 +158,7 @@ impl Builder<'_> {
     }
 
     /// A result of text columns.
-    pub(super) fn listing<const N: usize>(
+    pub(in crate::session::sql) fn listing<const N: usize>(
         &self,
         names: [&str; N],
         rows: &[[Option<String>; N]],

@@ -3,13 +3,14 @@
 mod analyze;
 mod databases;
 mod definitions;
-mod descriptions;
+pub(super) mod descriptions;
 mod explain;
 pub(super) mod listings;
 
 use std::sync::Arc;
 
 use super::Builder;
+use super::delta::{Content, Creation, path_in};
 use crate::catalog::{DEFAULT_DATABASE, Entry};
 use crate::error::{Class, Error, Result};
 use crate::events::Job;
@@ -34,6 +35,9 @@ impl Session {
     }
 
     pub async fn table_exists(self: &Arc<Self>, name: &Name, job: &Job) -> Result<bool> {
+        if path_in(name).is_some() {
+            return Ok(self.delta_location(name, &Options::default(), job).await?.is_some());
+        }
         let builder = Builder::new(self, job);
         match builder.table_name(name) {
             _ if self.has_view(name) => Ok(true),
@@ -53,7 +57,7 @@ impl Session {
         if builder.is_view(name).await? {
             return Ok(Default::default());
         }
-        let (_, table) = builder.stored(name).await?;
+        let (_, table) = builder.described(name).await?;
         Ok((table.partition_by, table.buckets.map(|it| it.columns).unwrap_or_default()))
     }
 
@@ -79,14 +83,22 @@ impl Session {
 }
 
 impl Frame {
+    /// With `replaces`, an overwrite leaves nothing of what a Delta table was.
     pub async fn save_as_table(
         &self,
         name: &Name,
         table: TableSpec,
-        mode: SaveMode,
+        (mode, replaces): (SaveMode, bool),
         job: &Job,
     ) -> Result<()> {
-        Builder::new(&self.session, job).save(self, name, table, mode).await
+        let builder = Builder::new(&self.session, job);
+        match builder.saves_delta(name, &table, mode).await? {
+            true => {
+                let creation = Creation { mode, replaces, must_exist: false };
+                Box::pin(builder.save_delta_table(name, table, Content::Rows(self), creation)).await
+            }
+            false => builder.save(self, name, table, mode).await,
+        }
     }
 
     pub async fn insert_into(&self, insert: &Insert, job: &Job) -> Result<()> {
@@ -105,8 +117,12 @@ impl Builder<'_> {
             Statement::CreateView { name, body, if_exists } => {
                 self.create_view(&name, body, if_exists).await?
             }
-            Statement::CreateTable { name, table, body, must_be_new } => {
-                Box::pin(self.create_table(&name, table, body, must_be_new)).await?
+            Statement::CreateTable { name, table, body, if_exists, must_exist } => {
+                Box::pin(self.create_table(&name, table, body, (if_exists, must_exist))).await?
+            }
+            Statement::OnTable(definitions, target, command) => {
+                let inner = self.with_definitions(&definitions).await?;
+                return Box::pin(inner.on_table(&target, command)).await.map(Some);
             }
             Statement::Insert(inserts) => Box::pin(self.insert_all(&inserts)).await?,
             Statement::Truncate(name, partition) => self.truncate(&name, &partition).await?,

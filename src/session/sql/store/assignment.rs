@@ -161,8 +161,17 @@ impl Builder<'_> {
         Ok(Arc::new(Context::new(&settings)?.in_database(&self.database)))
     }
 
-    /// The rows with the table's columns and types. The policy, and not ANSI mode, says what becomes
-    /// of a value that does not fit.
+    /// For the casts into a table. The policy, and not ANSI mode, says what becomes of a value that
+    /// does not fit.
+    pub fn assignment_context(&self) -> Result<Arc<Context>> {
+        match self.settings().get(POLICY).unwrap_or("ANSI").to_uppercase().trim() {
+            "ANSI" => self.context_with_ansi(true),
+            "LEGACY" => self.context_with_ansi(false),
+            other => Err(Error::unsupported(format!("{POLICY}={other}"))),
+        }
+    }
+
+    /// The rows with the table's columns and types.
     pub(super) async fn as_rows_of(
         &self,
         rows: &Frame,
@@ -170,12 +179,8 @@ impl Builder<'_> {
         (name, table): (&TableName, &Table),
         named: &NamedPartitions,
     ) -> Result<Frame> {
-        let is_legacy = match self.settings().get(POLICY).unwrap_or("ANSI").to_uppercase().trim() {
-            "ANSI" => false,
-            "LEGACY" => true,
-            other => return Err(Error::unsupported(format!("{POLICY}={other}"))),
-        };
-        let context = self.context_with_ansi(!is_legacy)?;
+        let context = self.assignment_context()?;
+        let is_legacy = !context.rules.ansi;
         let assignment = Assignment { table: name, rules: &context.rules, matching, is_legacy };
         let constant = |column: &Field| {
             let (_, constant) =

@@ -2,15 +2,16 @@
 
 use super::HIVE_BY_DEFAULT;
 use crate::catalog::{Table, TableName, already_exists};
-use crate::error::{Class, Result};
+use crate::error::{Class, Error, Result};
 use crate::formats::short_name;
 use crate::plan::{
-    Buckets, Field, HIVE_FORMAT, Insert, InsertMode, MISSING_DEFAULT_KEY, Matching, Name,
+    Buckets, Field, HIVE_FORMAT, IfExists, Insert, InsertMode, MISSING_DEFAULT_KEY, Matching, Name,
     ReadRequest, SaveMode, TableBody, TableSpec,
 };
 use crate::session::Frame;
 use crate::session::sql::Builder;
 use crate::settings::Options;
+use crate::sql::refuse_generated;
 use crate::storage::Scope;
 
 const REPLACES_FILES: &str = "spark.sql.legacy.allowNonEmptyLocationInCTAS";
@@ -43,11 +44,21 @@ impl Builder<'_> {
         name: &Name,
         mut spec: TableSpec,
         body: TableBody,
-        must_be_new: bool,
+        (if_exists, must_exist): (IfExists, bool),
     ) -> Result<()> {
+        if self.makes_delta(name, &spec, &body, if_exists).await? {
+            return Box::pin(self.create_delta(name, spec, body, (if_exists, must_exist))).await;
+        }
+        if if_exists == IfExists::Replace {
+            return Err(Error::unsupported("CREATE OR REPLACE TABLE, but for one USING delta"));
+        }
         let table_name = self.table_name(name)?;
         if self.catalog()?.has(&table_name).await? {
-            return if must_be_new { Err(already_exists(&table_name)) } else { Ok(()) };
+            return if if_exists == IfExists::Fail {
+                Err(already_exists(&table_name))
+            } else {
+                Ok(())
+            };
         }
         let is_copy = matches!(body, TableBody::Like(_));
         if spec.format.is_none() && !is_copy && self.settings().flag(HIVE_BY_DEFAULT)? {
@@ -58,7 +69,7 @@ impl Builder<'_> {
                 let rows = self.build(&query).await?;
                 return Box::pin(self.save(&rows, name, spec, SaveMode::ErrorIfExists)).await;
             }
-            TableBody::Columns(fields) => fields,
+            TableBody::Columns(fields) => refuse_generated(&fields).map(|()| fields)?,
             TableBody::Like(model) if self.is_view(&model).await? => {
                 self.table(&model).await?.fields(self.job).await?
             }
@@ -242,6 +253,7 @@ impl Builder<'_> {
             options,
             matching: Matching::ByName,
             partition: Vec::new(),
+            replaced: None,
         };
         Box::pin(self.insert(rows, &insert)).await
     }

@@ -14,7 +14,7 @@ use crate::session::sql::Builder;
 use crate::sql::{parse_expr, string_literal};
 
 /// What a column gets where an insert leaves it out.
-pub(super) fn default_of(column: &Field) -> Result<ExprRef> {
+pub fn default_of(column: &Field) -> Result<ExprRef> {
     let value = column.metadata_text(DEFAULT_KEY).map_or_else(|| Ok(Expr::null()), parse_expr)?;
     // As in Spark, a text may spell a default of any type.
     let is_text =
@@ -22,7 +22,7 @@ pub(super) fn default_of(column: &Field) -> Result<ExprRef> {
     Ok(if is_text { value.cast(column.data_type.clone()) } else { value })
 }
 
-fn is_keyword(expr: &Expr) -> bool {
+pub fn is_keyword(expr: &Expr) -> bool {
     matches!(expr, Expr::Column { path, .. } if path.len() == 1 && path[0].eq_ignore_ascii_case("default"))
 }
 
@@ -53,9 +53,9 @@ impl Builder<'_> {
         &self,
         query: &Tree,
         insert: &Insert,
-        table: &Table,
+        fields: &[Field],
     ) -> Result<Tree> {
-        let (fields, context) = (table.fields()?, self.context());
+        let context = self.context();
         let is_named = |field: &Field, name: &String| context.rules.same_name(&field.name, name);
         let is_constant = |field: &Field| {
             insert.partition.iter().any(|(name, value)| value.is_some() && is_named(field, name))

@@ -3,7 +3,7 @@
 use super::hive::store_as_hive;
 use super::properties::change_properties;
 use crate::catalog::{ENTRIES_FOLDER, Table, TableName};
-use crate::connectors::Connector;
+use crate::connectors::{Connector, delta};
 use crate::error::{Class, Error, Result};
 use crate::formats::{FileWrite, short_name};
 use crate::plan::{Buckets, DataType, Field, PropertyChange, ReadRequest, TableSpec};
@@ -13,11 +13,7 @@ use crate::settings::DEFAULT_FORMAT;
 
 impl Builder<'_> {
     /// The entry for a new table that has no columns yet.
-    pub(super) async fn define_table(
-        &self,
-        name: &TableName,
-        mut spec: TableSpec,
-    ) -> Result<Table> {
+    pub async fn define_table(&self, name: &TableName, mut spec: TableSpec) -> Result<Table> {
         let is_hive = spec.is_hive();
         let paths = spec.options.extract_if(.., |(key, _)| key.eq_ignore_ascii_case("path"));
         let path = paths.last().map(|(_, path)| path);
@@ -94,6 +90,7 @@ impl Builder<'_> {
             fields: table.fields()?,
             partition_by: table.partition_by.clone(),
             is_bucketed: false,
+            is_logged: false,
             options: table.options(),
             settings: self.settings(),
         };
@@ -111,12 +108,12 @@ impl Builder<'_> {
 }
 
 fn file_format(format: &str) -> Result<String> {
-    if FILE_FORMATS.contains(&short_name(format).as_str()) {
+    if FILE_FORMATS.contains(&short_name(format).as_str()) || delta::is_format(format) {
         return Ok(format.to_owned());
     }
     let advice = match Connector::of_format(format) {
         Some(_) => "Use CREATE TEMP VIEW ... USING to read, and save() to write",
-        None => "A table's files are parquet, orc, avro, csv, json, xml or text",
+        None => "A table's format is delta, parquet, orc, avro, csv, json, xml or text",
     };
     Err(Error::unsupported(format!("a table in the format {format}. {advice}")))
 }

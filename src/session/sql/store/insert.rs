@@ -30,8 +30,19 @@ impl Builder<'_> {
     pub async fn insert_all(&self, inserts: &[(Insert, Tree)]) -> Result<()> {
         let (mut frames, mut changed) = (Vec::new(), Vec::<TableName>::new());
         for (insert, query) in inserts {
+            if let Some(table) = self.find_delta(&insert.table, &insert.options).await? {
+                if inserts.len() > 1 {
+                    return Err(Error::unsupported(
+                        "a Delta table in a statement with several inserts",
+                    ));
+                }
+                let query =
+                    self.with_defaults(query, insert, &self.columns_of_delta(&table).await?)?;
+                return Box::pin(self.insert_delta(&table, &self.build(&query).await?, insert))
+                    .await;
+            }
             let (name, table) = self.target(&insert.table).await?;
-            let rows = self.build(&self.with_defaults(query, insert, &table)?).await?;
+            let rows = self.build(&self.with_defaults(query, insert, &table.fields()?)?).await?;
             let relation = rows.relation()?;
             if let Some(name) = changed.iter().find(|name| reads_table(&relation, name)) {
                 return Err(Error::unsupported(format!(
@@ -48,7 +59,15 @@ impl Builder<'_> {
     }
 
     pub async fn insert(&self, rows: &Frame, insert: &Insert) -> Result<()> {
+        if let Some(table) = self.find_delta(&insert.table, &insert.options).await? {
+            return Box::pin(self.insert_delta(&table, rows, insert)).await;
+        }
         let (name, table) = self.target(&insert.table).await?;
+        if insert.replaced.is_some() {
+            return Err(Error::unsupported(format!(
+                "REPLACE WHERE for {name}, which is not a Delta table"
+            )));
+        }
         let table = self.with_found_partitions(&name, table).await?;
         let named = self.named_partitions(&name, &table, &insert.partition)?;
         check_clause(insert, &name, &named)?;

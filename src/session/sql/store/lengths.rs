@@ -70,7 +70,7 @@ fn treated(
 
 impl Builder<'_> {
     /// A value of the column's type, as it is stored.
-    pub(super) fn with_lengths_checked(&self, value: ExprRef, column: &Field) -> Result<ExprRef> {
+    pub fn with_lengths_checked(&self, value: ExprRef, column: &Field) -> Result<ExprRef> {
         let is_plain = self.settings().flag(AS_STRING)?;
         Ok(treated_column(&value, column, on_write).filter(|_| !is_plain).unwrap_or(value))
     }

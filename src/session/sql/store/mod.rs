@@ -10,12 +10,13 @@ mod insert;
 mod lengths;
 mod listed;
 mod location;
-mod nested;
+pub(super) mod nested;
 mod partitions;
 mod properties;
 
 use std::collections::BTreeSet;
 
+pub(super) use defaults::{default_of, is_keyword};
 pub(super) use hive::change_hive_format;
 pub(super) use partitions::no_partition;
 pub(super) use properties::{change_properties, check_database_properties};
@@ -23,6 +24,7 @@ pub(super) use properties::{change_properties, check_database_properties};
 use super::Builder;
 use crate::catalog::serdes::HIVE_BUCKETS;
 use crate::catalog::{Partition, Table, TableName};
+use crate::connectors::delta;
 use crate::error::{Class, Error, Result};
 use crate::formats::short_name;
 use crate::plan::{DEFAULT_KEY, Expr, Name, PartitionSpec, SaveMode, Step, WriteRequest};
@@ -96,6 +98,9 @@ impl Builder<'_> {
 
     /// Of a partitioned table, only the files of partitions go.
     pub async fn truncate(&self, name: &Name, partition: &PartitionSpec) -> Result<()> {
+        if let Some(table) = self.find_delta(name, &Options::default()).await? {
+            return Box::pin(self.truncate_delta(&table, partition)).await;
+        }
         let (name, table) = self.target(name).await?;
         if !table.is_managed {
             let message = format!("The table {name} does not own its files, so they stay.");
@@ -139,6 +144,9 @@ impl Builder<'_> {
         }
         self.catalog()?.remove(name).await?;
         self.session.uncache_readers_of(name)?;
+        if delta::is_format(&table.format) {
+            self.session.refresh_path(&table.location)?;
+        }
         self.delete_if_managed(table).await
     }
 

@@ -30,6 +30,11 @@ pub fn changed_array(array: &ExprRef, element: Option<ExprRef>) -> Option<ExprRe
     element.map(|element| with_lambda("transform", array.clone(), &[ITEM], element))
 }
 
+/// Whether every [`item`] of an array passes the test.
+pub fn every(array: ExprRef, test: ExprRef) -> ExprRef {
+    with_lambda("forall", array, &[ITEM], test)
+}
+
 pub fn changed_map(map: &ExprRef, key: Option<ExprRef>, value: Option<ExprRef>) -> Option<ExprRef> {
     let changes = [("transform_keys", key), ("transform_values", value)];
     changes.into_iter().fold(None, |changed, (function, body)| match body {

@@ -15,6 +15,7 @@ use crate::catalog::{
     Catalog, DEFAULT_DATABASE, Entry, SESSION_CATALOG, Table, TableName, Warehouse, found_view,
     is_valid_name, refuse_plugin,
 };
+use crate::connectors::delta;
 use crate::error::{Class, Error, Result, near_names};
 use crate::plan::{ReadRequest, Step};
 use crate::resolve::Relation;
@@ -131,7 +132,8 @@ impl Builder<'_> {
             }
             (_, Some(view), _) => return self.named_view(view, name).await,
             (.., [format, path])
-                if FILE_FORMATS.contains(&format.to_lowercase().as_str())
+                if (FILE_FORMATS.contains(&format.to_lowercase().as_str())
+                    || delta::is_format(format))
                     && !is_valid_name(path) =>
             {
                 let request = ReadRequest {
@@ -149,6 +151,14 @@ impl Builder<'_> {
                     }
                     found => found?,
                 };
+                if delta::is_format(&table.format) {
+                    let (alias, table) =
+                        (Step::Alias(name.parts()), self.delta_of(name, &table, options).await?);
+                    return Box::pin(self.read_delta_table(&table))
+                        .await?
+                        .then(alias, self.job)
+                        .await;
+                }
                 let (qualifier, defaults) = (name.parts(), self.missing_defaults(&table).await?);
                 let source =
                     TableSource::new(self.catalog()?, name, table, options, self.settings())?
@@ -187,16 +197,22 @@ impl Builder<'_> {
     pub async fn entry(&self, name: &[String]) -> Result<(TableName, Entry)> {
         match self.find_view(name).await? {
             Some((name, view)) => Ok((name, Entry::View(Box::new(view)))),
-            None => self.stored(name).await.map(|(name, it)| (name, Entry::Table(Box::new(it)))),
+            None => self.described(name).await.map(|(name, it)| (name, Entry::Table(Box::new(it)))),
         }
     }
 
-    /// The table that a statement changes. A view of that name hides it, as it does from a query.
+    /// The table of plain files that a statement changes. A view of that name hides it, as it does from a query.
     pub async fn target(&self, name: &[String]) -> Result<(TableName, Table)> {
         if self.session.has_view(name) {
             let message = format!("`{}` is a view, and this needs a table.", name.join("."));
             return Err(Class::Analysis.error("EXPECT_TABLE_NOT_VIEW.NO_ALTERNATIVE", message));
         }
-        self.stored(name).await
+        let (name, table) = self.stored(name).await?;
+        match delta::is_format(&table.format) {
+            true => Err(Error::unsupported(format!(
+                "this statement for {name}, which is a Delta table"
+            ))),
+            false => Ok((name, table)),
+        }
     }
 }

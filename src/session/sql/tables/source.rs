@@ -12,14 +12,13 @@ use serde::{Deserialize, Serialize};
 use crate::catalog::{Catalog, Table, TableName};
 use crate::error::{Class, Error, Result};
 use crate::events::Job;
-use crate::formats::{self, ListedPartitions};
+use crate::formats::{self, Files, ListedPartitions, by_name};
 use crate::io::{
     Batches, Filter, Identity, Recipe, Scan, ScanRequest, Source, SourceSchema, SplitReader,
     Statistics, Task,
 };
 use crate::plan::{Field, ReadRequest};
 use crate::resolve::Relation;
-use crate::session::files::by_name;
 use crate::settings::{Options, Settings};
 
 /// A reader's options that ask for another state of a table than its present one, or for other files.
@@ -107,9 +106,8 @@ impl TableSource {
             true => Some(self.partitions(&table, filters, &request.options).await?),
             false => None,
         };
-        let open =
-            formats::open_table(&table.format, &request, partitions.as_ref(), &self.settings, task);
-        match open.await {
+        let files = partitions.as_ref().map_or(Files::AtPaths, Files::InPartitions);
+        match formats::open_table(&table.format, &request, files, &self.settings, task).await {
             Err(error) if error.condition() == Some("PATH_NOT_FOUND") => Ok(None),
             Ok(files) if partitions.is_some() && files.is_empty() => Ok(None),
             files => Ok(Some(Arc::new(files?.with_defaults(self.defaults.clone())?))),
