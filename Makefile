@@ -12,7 +12,7 @@ export PYO3_BUILD_EXTENSION_MODULE := 1
 DEV := .venv/dev
 BENCH := .venv/bench
 
-.PHONY: build tune test test-browser test-hadoop test-catalogs test-pythons faults fuzz compare lint format record names docs demo wheel check-install install-wheel bench scale race clean
+.PHONY: build tune test test-browser test-hadoop test-catalogs test-delta-spark test-pythons faults fuzz compare lint format record names docs demo wheel check-install install-wheel bench scale race clean
 
 build: $(DEV)/ready
 	VIRTUAL_ENV=$(abspath $(DEV)) $(DEV)/bin/maturin develop --quiet --locked
@@ -24,7 +24,7 @@ tune: $(DEV)/ready
 
 test: build
 	cargo test --locked --lib
-	$(DEV)/bin/pytest --ignore=tests/hadoop --ignore=tests/catalogs --ignore=tests/ui/browser $(PYTEST_ARGS)
+	$(DEV)/bin/pytest --ignore=tests/hadoop --ignore=tests/catalogs --ignore=tests/ui/browser --ignore=tests/delta/beside_spark $(PYTEST_ARGS)
 
 # The web UI in a real browser. Needs `chromium` on the PATH, or its path in CHROMIUM.
 test-browser: build
@@ -37,6 +37,10 @@ test-hadoop: build
 # Against Hive's metastore with real Spark beside it, and against moto for Glue. Needs a JDK too.
 test-catalogs: build .venv/spark/ready
 	$(DEV)/bin/pytest tests/catalogs $(PYTEST_ARGS)
+
+# Delta tables, in turns with Delta's own Spark. Needs a JDK too.
+test-delta-spark: build .venv/delta/ready
+	$(DEV)/bin/pytest tests/delta/beside_spark $(PYTEST_ARGS)
 
 # The code that reads bytecode, on each of these interpreters.
 PYTHONS ?= python3.10 python3.11 python3.12 python3.13 python3.14
@@ -68,7 +72,7 @@ format: $(DEV)/ready
 	$(DEV)/bin/ruff check --fix
 
 # Records the expected results of CASES, or of every case, from real Spark. Needs Java.
-record: .venv/spark/ready .venv/spark3/ready
+record: .venv/spark/ready .venv/spark3/ready .venv/delta/ready
 	.venv/spark/bin/python -m tests.support.record $(CASES)
 
 # Records PySpark's public names and Spark's settings, after a change of its version.
@@ -95,7 +99,7 @@ check-install: wheel
 install-wheel: wheel
 	$(BENCH)/bin/pip install --quiet --force-reinstall --no-deps dist/*.whl
 
-bench: install-wheel .venv/spark/ready .venv/spark3/ready .venv/sail/ready
+bench: install-wheel .venv/spark/ready .venv/spark3/ready .venv/delta/ready .venv/sail/ready
 	$(BENCH)/bin/python -m benchmarks.run $(BENCH_ARGS)
 
 # Every workload at ten times its size, under a memory cap. Needs 30 GB of disk.

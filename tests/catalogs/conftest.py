@@ -1,15 +1,11 @@
-import json
-import os
-import subprocess
 import uuid
-from pathlib import Path
 
 import pytest
 
 from firesteel.sql import SparkSession
 from tests.support import glue as moto
 from tests.support.metastore import metastore
-from tests.support.spark import spark_submit
+from tests.support.spark import spark_sql
 
 
 @pytest.fixture(scope="session")
@@ -48,34 +44,9 @@ def connect(monkeypatch, tmp_path):
 
 @pytest.fixture(scope="session")
 def real_spark(hive, tmp_path_factory):
-    """Runs one statement on Spark, through the metastore, and gives its rows as sorted text."""
+    """Spark on the same metastore."""
     settings = hive.settings | {"spark.sql.session.timeZone": "UTC"}
     settings |= {"spark.hadoop.hive.exec.dynamic.partition.mode": "nonstrict"}
     flags = [flag for pair in settings.items() for flag in ("--conf", "=".join(pair))]
-    command = [
-        *spark_submit("spark", "--master", "local[1]", *flags),
-        Path(__file__).with_name("shell.py"),
-    ]
-    folder = tmp_path_factory.mktemp("spark")
-    # spark-submit does not pass its input on to the script.
-    os.mkfifo(pipe := folder / "statements")
-    with (
-        (folder / "log").open("w") as log,
-        subprocess.Popen(
-            [*command, pipe],
-            stdout=subprocess.PIPE,
-            stderr=log,
-            text=True,
-            cwd=folder,
-        ) as shell,
-        pipe.open("w") as statements,
-    ):
-
-        def run(statement):
-            print(json.dumps(statement), file=statements, flush=True)
-            answer = next(line for line in shell.stdout if line.startswith("answer "))
-            answer = json.loads(answer.removeprefix("answer "))
-            assert "error" not in answer, f"{statement}: {answer['error']}"
-            return answer["rows"]
-
+    with spark_sql("spark", flags, tmp_path_factory.mktemp("spark")) as run:
         yield run

@@ -7,7 +7,14 @@ import random
 import sys
 import time
 
-from tests.faults import faults, load_faults, mongo_faults, postgres_faults, redis_faults  # noqa: F401 (they fill FAULTS)
+from tests.faults import (  # noqa: F401 (they fill FAULTS)
+    delta_faults,
+    faults,
+    load_faults,
+    mongo_faults,
+    postgres_faults,
+    redis_faults,
+)
 from tests.faults.checker import NEW, OLD, UNMARKED, Violation
 from tests.faults.lab import Lab
 from tests.faults.registry import FAULTS

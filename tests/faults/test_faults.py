@@ -48,6 +48,8 @@ QUICK = {
     "load-pooler-busy": 0,
     "load-server-crashes": 0,
     "load-staged-rows-lost": 1,
+    "delta-SIGKILL": 0,
+    "delta-reply-to-commit-lost": 0,
 }
 
 

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from tests.support import databases, servers
-from tests.support.spark import AVRO, CONNECTORS, JDBC_DRIVERS, spark_submit
+from tests.support.spark import AVRO, CONNECTORS, DELTA, JDBC_DRIVERS, spark_submit
 
 TESTS = Path(__file__).parents[1]
 GENERATIONS = {f"connector{generation}.py": generation for generation in CONNECTORS}
@@ -20,13 +20,16 @@ def record(command, files, **variables):
 
 def main():
     everything = [*TESTS.glob("conformance/cases/*.py"), *TESTS.glob("mongo/recorded/*.py")]
-    everything += TESTS.glob("jdbc/recorded/*.py")
+    everything += [*TESTS.glob("jdbc/recorded/*.py"), *TESTS.glob("delta/recorded/*.py")]
     files = [Path(name) for name in sys.argv[1:]] or everything
     if jdbc := [file for file in files if file.resolve().parents[1] == TESTS / "jdbc"]:
         with databases.mysql() as mysql, databases.postgres() as postgres:
             command = spark_submit("spark", "--packages", JDBC_DRIVERS)
             record(command, jdbc, **databases.describe(mysql=mysql, postgres=postgres))
         files = [file for file in files if file not in jdbc]
+    if delta := [file for file in files if file.resolve().parents[1] == TESTS / "delta"]:
+        record(spark_submit("delta", *DELTA), delta)
+        files = [file for file in files if file not in delta]
     if avro := [file for file in files if file.name.startswith("avro")]:
         record(spark_submit("spark", "--packages", AVRO), avro)
         files = [file for file in files if file not in avro]
