@@ -145,3 +145,16 @@ def test_the_default_database_takes_a_table(spark):
 
     assert spark.table("default.kept").count() == 2
     spark.sql("DROP TABLE default.kept")
+
+
+def test_a_later_session_finds_a_delta_table(connect, server, spark, tmp_path):
+    spark.sql("CREATE TABLE stock USING delta PARTITIONED BY (day) AS SELECT 'tea' item, 1 day")
+    spark.sql("ALTER TABLE stock ADD COLUMN amount INT")
+    spark.stop()
+
+    spark = connect(server.settings)
+    spark.sql("UPDATE stock SET amount = 3")
+
+    assert spark.table("stock").collect() == [("tea", 1, 3)]
+    spark.sql("DROP TABLE stock")
+    assert not (tmp_path / "db/stock").exists()
