@@ -362,3 +362,19 @@ def test_a_function_is_not_kept_only_for_the_session_where_tables_last(tmp_path)
         with pytest.raises(PySparkNotImplementedError, match="TEMPORARY"):
             spark.sql("CREATE FUNCTION f() RETURN 1")
         assert not spark.catalog.functionExists("f")
+
+
+def test_an_entry_may_spell_its_partition_column_in_another_case(tmp_path):
+    """The first release stored the name as the script gave it."""
+    with session(warehouse(tmp_path)) as spark:
+        days(spark, 1).write.partitionBy("day").saveAsTable("t")
+    file = tmp_path / "_firesteel_catalog/default.t.json"
+    record = json.loads(file.read_text())
+    assert record["entry"]["partition_by"] == ["day"]
+    record["entry"]["partition_by"] = ["DAY"]
+    file.write_text(json.dumps(record))
+
+    with session(warehouse(tmp_path)) as spark:
+        spark.sql("INSERT INTO t PARTITION (day = 3) VALUES (5)")
+
+        assert sorted(spark.table("t").collect()) == [(5, 3), (10, 1)]

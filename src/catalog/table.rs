@@ -73,7 +73,12 @@ impl Table {
 
     pub fn partition_fields(&self) -> Result<Vec<Field>> {
         let fields = self.fields()?;
-        let named = |name: &String| fields.iter().rfind(|field| field.name == *name).cloned();
+        // An entry of version 1 has the names as a script spelt them.
+        let named = |name: &String| {
+            let in_any_case = |field: &&Field| field.name.to_lowercase() == name.to_lowercase();
+            let exact = fields.iter().rfind(|field| field.name == *name);
+            exact.or_else(|| fields.iter().rfind(in_any_case)).cloned()
+        };
         Ok(self.partition_by.iter().filter_map(named).collect())
     }
 
