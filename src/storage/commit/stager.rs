@@ -20,7 +20,7 @@ pub struct Stager {
     pub id: String,
     /// The name of the lease that the driver holds throughout the write.
     lease: String,
-    pub(super) durable: bool,
+    durable: bool,
     /// Whether the attempt that this belongs to may still open files.
     active: Arc<RwLock<bool>>,
     /// Away from the driver, only the lease tells whether the write goes on.

@@ -236,7 +236,7 @@ impl FileSystem {
             file if file.is_folder => {
                 Err(Error::argument(format!("{} is a folder.", shown(store, path))))
             }
-            _ => Ok(store.read(path)?.unwrap_or_default().into()),
+            file => Ok(store.whole(&file)?.into()),
         })
         .await
     }

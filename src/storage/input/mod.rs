@@ -114,11 +114,17 @@ pub(super) trait Store: Send + Sync {
 
     /// All of a small file, if it exists.
     fn read(&self, path: &str) -> Result<Option<Bytes>> {
-        let Some(file) = self.entry(path)?.filter(|entry| !entry.is_folder) else {
-            return Ok(None);
-        };
-        let whole = Vec::from_iter((file.size > 0).then_some(0..file.size));
-        Ok(Some(self.ranges(&file, &whole)?.pop().unwrap_or_default()))
+        self.entry(path)?.filter(|entry| !entry.is_folder).map(|file| self.whole(&file)).transpose()
+    }
+
+    /// The same for one that has been looked up.
+    fn whole(&self, file: &Entry) -> Result<Bytes> {
+        match file.size {
+            0 => Ok(Bytes::new()),
+            size => {
+                Ok(self.ranges(file, std::slice::from_ref(&(0..size)))?.pop().unwrap_or_default())
+            }
+        }
     }
 
     /// The files at any depth. Folders whose name fails the test may be left out.
