@@ -47,6 +47,5 @@ def real_spark(hive, tmp_path_factory):
     """Spark on the same metastore."""
     settings = hive.settings | {"spark.sql.session.timeZone": "UTC"}
     settings |= {"spark.hadoop.hive.exec.dynamic.partition.mode": "nonstrict"}
-    flags = [flag for pair in settings.items() for flag in ("--conf", "=".join(pair))]
-    with spark_sql("spark", flags, tmp_path_factory.mktemp("spark")) as run:
+    with spark_sql("spark", settings, tmp_path_factory.mktemp("spark")) as run:
         yield run

@@ -32,9 +32,10 @@ def spark_submit(environment, *flags):
 
 
 @contextmanager
-def spark_sql(environment, flags, folder):
+def spark_sql(environment, settings, folder, *flags):
     """Gives a function that runs one statement on Spark, and returns its rows as sorted text."""
-    command = spark_submit(environment, "--master", "local[1]", *flags)
+    given = [flag for pair in settings.items() for flag in ("--conf", "=".join(pair))]
+    command = spark_submit(environment, "--master", "local[1]", *flags, *given)
     # spark-submit does not pass its input on to the script.
     os.mkfifo(pipe := folder / "statements")
     with (

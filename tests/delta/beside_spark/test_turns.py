@@ -36,8 +36,7 @@ def hive():
 @pytest.fixture(scope="module")
 def theirs(hive, tmp_path_factory):
     settings = hive.settings | {"spark.sql.session.timeZone": "UTC"}
-    flags = [flag for pair in settings.items() for flag in ("--conf", "=".join(pair))]
-    with spark_sql("delta", [*DELTA, *flags], tmp_path_factory.mktemp("spark")) as run:
+    with spark_sql("delta", settings, tmp_path_factory.mktemp("spark"), *DELTA) as run:
         yield run
 
 
